@@ -1,0 +1,258 @@
+//! Replaces exactly one match, and keeps every other byte.
+
+use similar::TextDiff;
+use std::ops::Range;
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Refusal {
+    /// `old_str` is not there; this shows the nearest text.
+    NoMatch(String),
+    Other(String),
+}
+
+pub(crate) fn apply(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Refusal> {
+    let refuse = |why: &str| Err(Refusal::Other(why.into()));
+    if file.starts_with(&[0xff, 0xfe]) || file.starts_with(&[0xfe, 0xff]) || file.contains(&0) {
+        return refuse("The file is UTF-16 or binary, which patch cannot edit. Convert it with iconv in bash.");
+    } else if old.is_empty() {
+        return refuse("old_str is empty. Give the text to replace, or use write_file for a new file.");
+    } else if !new.is_ascii() && std::str::from_utf8(file).is_err() {
+        return refuse("The file is not UTF-8, so new_str may hold only ASCII.");
+    } else if let Some(line) = placeholder(old, new) {
+        return refuse(&format!("`{line}` would replace real code. Write that code out, or patch a smaller part."));
+    }
+    let (old_lf, new_lf) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let as_it_is =
+        |ranges: Vec<Range<usize>>| ranges.into_iter().map(|range| (range, new_lf.clone())).collect::<Vec<_>>();
+    let mut matches = as_it_is(find_all(file, old.as_bytes()));
+    if matches.is_empty() {
+        matches = as_it_is(find_ignoring_line_ends(file, &old_lf));
+    }
+    if matches.is_empty() {
+        matches = find_reindented(file, &old_lf, &new_lf);
+    }
+    let text = String::from_utf8_lossy(file);
+    if (matches.is_empty() && is_numbered(old, 1))
+        || (is_numbered(new, 2) && !is_numbered(old, 1) && !text.lines().any(|line| is_numbered(line, 1)))
+    {
+        return refuse("Line numbers are not part of the file. Send the text without them.");
+    }
+    match &matches[..] {
+        _ if old_lf == new_lf => refuse("old_str and new_str are the same, so nothing would change."),
+        [] => Err(Refusal::NoMatch(nearest(&text, &old_lf))),
+        [(range, new)] => Ok(splice(file, range.clone(), new)),
+        several => {
+            let line = |range: &Range<usize>| {
+                (file[..range.start].iter().filter(|byte| **byte == b'\n').count() + 1).to_string()
+            };
+            let lines: Vec<_> = several.iter().take(10).map(|(range, _)| line(range)).collect();
+            refuse(&format!(
+                "old_str matches more than once, at lines {}. Add nearby lines to make it unique.",
+                lines.join(", ")
+            ))
+        }
+    }
+}
+
+/// Overlapping matches count, and a few are enough to refuse.
+fn find_all(file: &[u8], old: &[u8]) -> Vec<Range<usize>> {
+    let starts = file.windows(old.len().max(1)).enumerate().filter(|(_, window)| *window == old);
+    starts.take(10).map(|(start, _)| start..start + old.len()).collect()
+}
+
+/// Without carriage returns and the white space before a newline; also where each byte came from.
+fn without_line_ends(bytes: &[u8]) -> (Vec<u8>, Vec<usize>) {
+    let (mut kept, mut origins) = (Vec::new(), Vec::new());
+    for (at, &byte) in bytes.iter().enumerate() {
+        while byte == b'\n' && kept.pop_if(|last| b" \t\r".contains(last)).is_some() {
+            origins.pop();
+        }
+        kept.push(byte);
+        origins.push(at);
+    }
+    (kept, origins)
+}
+
+fn find_ignoring_line_ends(file: &[u8], old: &str) -> Vec<Range<usize>> {
+    let (kept, origins) = without_line_ends(file);
+    find_all(&kept, &without_line_ends(old.as_bytes()).0)
+        .into_iter()
+        .map(|range| origins[range.start]..origins[range.end - 1] + 1)
+        .collect()
+}
+
+fn indentation(line: &[u8]) -> &[u8] {
+    &line[..line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count()]
+}
+
+/// Whole lines that match once one leading prefix is swapped for another, each with `new` swapped alike.
+fn find_reindented(file: &[u8], old: &str, new: &str) -> Vec<(Range<usize>, String)> {
+    let wanted: Vec<_> = old.lines().map(|line| line.as_bytes().trim_ascii_end()).collect();
+    let Some(anchor) = wanted.iter().position(|line| !line.is_empty()) else { return Vec::new() };
+    let mut start = if file.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    let with_start = |line| (std::mem::replace(&mut start, start + <[u8]>::len(line)), line);
+    let lines: Vec<(usize, &[u8])> = file
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(file)
+        .split_inclusive(|byte| *byte == b'\n')
+        .map(with_start)
+        .collect();
+    let found = lines.windows(wanted.len()).filter_map(|window| {
+        let (mut from, mut to) = (indentation(wanted[anchor]), indentation(window[anchor].1));
+        while !from.is_empty() && from.last() == to.last() {
+            (from, to) = (&from[..from.len() - 1], &to[..to.len() - 1]);
+        }
+        let same = |((_, line), wanted): (&(usize, &[u8]), &&[u8])| match line.trim_ascii_end() {
+            [] => wanted.is_empty(),
+            line => wanted.strip_prefix(from).is_some_and(|rest| line.strip_prefix(to) == Some(rest)),
+        };
+        window.iter().zip(&wanted).all(same).then_some(())?;
+        let (from, to) = (String::from_utf8_lossy(from), String::from_utf8_lossy(to));
+        let swap = |line: &str| {
+            line.strip_prefix(&*from)
+                .filter(|_| !line.trim().is_empty())
+                .map_or(line.into(), |rest| format!("{to}{rest}"))
+        };
+        let (last_start, last) = window[window.len() - 1];
+        let end = last_start + if old.ends_with('\n') { last.len() } else { last.trim_ascii_end().len() };
+        let new =
+            if last.ends_with(b"\n") || !old.ends_with('\n') { new } else { new.strip_suffix('\n').unwrap_or(new) };
+        Some((window[0].0..end, new.split_inclusive('\n').map(swap).collect()))
+    });
+    found.take(10).collect()
+}
+
+fn splice(file: &[u8], mut range: Range<usize>, new: &str) -> Vec<u8> {
+    let is_newline = |byte: &u8| *byte == b'\n';
+    let ahead = file[range.start..].iter().position(is_newline).map(|at| range.start + at);
+    let newline = ahead.or_else(|| file.iter().rposition(is_newline));
+    let crlf = newline.is_some_and(|at| file[..at].ends_with(b"\r"));
+    if crlf && newline == Some(range.start) {
+        range.start -= 1;
+    }
+    let new = if crlf { new.replace('\n', "\r\n") } else { new.to_owned() };
+    [&file[..range.start], new.as_bytes(), &file[range.end..]].concat()
+}
+
+/// Whether the text has at least `least` lines, and they start with rising numbers as in a listing.
+fn is_numbered(text: &str, least: usize) -> bool {
+    let number = |line: &str| {
+        line.split_once(['|', '\t', ':', '→', '│'])
+            .filter(|(_, rest)| least == 1 || !rest.ends_with(','))?
+            .0
+            .trim()
+            .parse::<usize>()
+            .ok()
+    };
+    let numbers: Option<Vec<_>> = text.lines().filter(|line| !line.trim().is_empty()).map(number).collect();
+    numbers.is_some_and(|numbers| numbers.len() >= least && numbers.is_sorted_by(|a, b| a.checked_add(1) == Some(*b)))
+}
+
+/// A new comment that stands for code which `old` has and `new` lacks.
+pub(crate) fn placeholder<'a>(old: &str, new: &'a str) -> Option<&'a str> {
+    let stands_in = |line: &&str| {
+        let lower = line.to_lowercase();
+        let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
+        let is_comment =
+            ["#", "//", "/*", "{/*", "<!--", "--", "... ", "…"].iter().any(|start| line.starts_with(start));
+        let untouched = says(&["unchanged", "the same", "as before", "omitted"]);
+        let remainder =
+            says(&["rest ", "remaining", "existing code", "other methods", "previous code", "everything else"]);
+        is_comment
+            && !old.contains(line)
+            && ((untouched && remainder)
+                || (says(&["...", "…"]) && (untouched || remainder))
+                || says(&["rest of the code", "existing code here"]))
+    };
+    let line = new.lines().map(str::trim).find(stands_in)?;
+    old.lines().any(|kept| !new.contains(kept.trim())).then_some(line)
+}
+
+/// How alike two lines are, from 0 to 1.
+pub(crate) fn likeness(a: &str, b: &str) -> f32 {
+    let short = |line| {
+        let line = str::trim(line);
+        &line[..line.floor_char_boundary(200)]
+    };
+    TextDiff::from_chars(short(a), short(b)).ratio()
+}
+
+fn nearest(text: &str, old: &str) -> String {
+    let (lines, wanted): (Vec<_>, Vec<_>) = (text.lines().collect(), old.lines().take(30).collect());
+    let Some((offset, anchor)) = wanted.iter().enumerate().max_by_key(|(_, line)| line.trim().len()) else {
+        return String::new();
+    };
+    let words: Vec<_> =
+        anchor.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).take(20).collect();
+    // Shared words narrow a long file down before the dearer comparison.
+    let mut candidates: Vec<_> = (0..lines.len()).collect();
+    candidates
+        .sort_by_cached_key(|at| std::cmp::Reverse(words.iter().filter(|word| lines[*at].contains(**word)).count()));
+    let fit =
+        |start: usize| lines[start..].iter().zip(&wanted).map(|(line, wanted)| likeness(line, wanted)).sum::<f32>();
+    let best = candidates
+        .iter()
+        .take(20)
+        .map(|at| at.saturating_sub(offset))
+        .map(|start| (fit(start), start))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    match best.filter(|(fit, _)| *fit > 0.3 * wanted.len() as f32) {
+        Some((_, start)) => format!(
+            "The nearest text, from line {}:\n{}",
+            start + 1,
+            lines[start..lines.len().min(start + wanted.len())].join("\n")
+        ),
+        None => "Nothing in the file is like it. Read the file again.".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use base64::prelude::*;
+    use proptest::{prelude::*, test_runner::RngSeed};
+
+    #[test]
+    fn every_recorded_patch_gives_its_result() {
+        for line in include_str!("../tests/patches.jsonl").lines() {
+            let case: serde_json::Value = serde_json::from_str(line).unwrap();
+            let bytes = |key: &str| case[key].as_str().map(|text| BASE64_STANDARD.decode(text).unwrap());
+            let patched = apply(
+                &bytes("before_b64").unwrap(),
+                case["old_str"].as_str().unwrap(),
+                case["new_str"].as_str().unwrap(),
+            );
+            assert_eq!(patched.ok(), bytes("after_b64"), "{}", case["name"]);
+        }
+    }
+
+    #[test]
+    fn refusals_say_where_to_look() {
+        let file = b"a = 1\nlimit = 7\na = 1\n";
+        assert!(matches!(apply(file, "a = 1", "a = 2"), Err(Refusal::Other(why)) if why.contains("lines 1, 3")));
+        assert_eq!(
+            apply(file, "limit = 6", "x"),
+            Err(Refusal::NoMatch("The nearest text, from line 2:\nlimit = 7".into()))
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(6), ..ProptestConfig::default() })]
+
+        #[test]
+        fn a_patch_changes_only_its_match(before: Vec<u8>, after: Vec<u8>, new in "[a-z ]{0,9}") {
+            let text = |bytes: Vec<u8>| bytes.into_iter().filter(|byte| ![0, 0xfe, 0xff].contains(byte)).collect::<Vec<_>>();
+            let (before, after) = (text(before), text(after));
+            let patched = apply(&[&before[..], b"<MATCH>", &after].concat(), "<MATCH>", &new).unwrap();
+            prop_assert_eq!(patched, [&before[..], new.as_bytes(), &after].concat());
+        }
+
+        #[test]
+        fn a_loose_match_never_loses_other_lines(file in "[ab \t\r\n]{0,16}", old in "[ab \t\r\n]{1,6}") {
+            if let Ok(patched) = apply(file.as_bytes(), &old, "X") {
+                let letters = |bytes: &[u8]| bytes.iter().filter(|byte| b"ab".contains(byte)).count();
+                prop_assert_eq!(letters(&patched) + letters(old.as_bytes()), letters(file.as_bytes()));
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! The one writer of `.small/`. Other actors send it events; other processes leave it answers in an inbox.
+
+mod handoff;
+pub mod inbox;
+mod lock;
+mod plan;
+mod progress;
+mod store;
+
+pub use lock::Lock;
+pub use store::{Charter, Snapshot, create_workspace};
+
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use smallcode_mailbox::{Events, Gone, Handle, Jobs, Reply, blocking, fault, tell};
+use smallcode_protocol::event::{Event, Stamped};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+use store::Store;
+
+const TICK: Duration = Duration::from_millis(200);
+
+type AnswerListener = Box<dyn Fn(&Event) + Send>;
+
+#[derive(Clone, Default)]
+pub struct Ledger(Handle<Message>);
+
+pub enum Message {
+    Record(Event, Option<Reply<()>>),
+    Snapshot(Option<AnswerListener>, Reply<Snapshot>),
+    Close(Reply<Snapshot>),
+    Flush,
+    Tick,
+}
+
+impl Ledger {
+    /// Returns once the event is on disk.
+    pub async fn record(&self, event: Event) -> Result<(), Gone> {
+        self.0.ask(|reply| Message::Record(event, Some(reply))).await
+    }
+
+    /// Records an event that nothing waits for. It keeps its place in the order.
+    pub fn note(&self, event: Event) {
+        self.0.tell(Message::Record(event, None));
+    }
+
+    pub async fn snapshot(&self) -> Result<Snapshot, Gone> {
+        self.0.ask(|reply| Message::Snapshot(None, reply)).await
+    }
+
+    /// A snapshot, and from then on each answer that a person gives.
+    pub async fn follow(&self, listener: impl Fn(&Event) + Send + 'static) -> Result<Snapshot, Gone> {
+        self.0.ask(|reply| Message::Snapshot(Some(Box::new(listener)), reply)).await
+    }
+
+    /// Brings the plan and the handoff up to date.
+    pub async fn close(&self) -> Result<Snapshot, Gone> {
+        self.0.ask(Message::Close).await
+    }
+}
+
+/// A failure to write, as opposed to a panic: restarting cannot cure it.
+#[derive(Debug)]
+pub struct CannotWrite(String);
+
+impl std::fmt::Display for CannotWrite {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for CannotWrite {}
+
+#[derive(Clone)]
+pub struct LedgerActor {
+    pub handle: Ledger,
+    pub charter: Charter,
+    pub events: Events,
+}
+
+pub struct State {
+    store: Arc<Mutex<Store>>,
+    pending: Vec<Event>,
+    waiting: Vec<Reply<()>>,
+    listener: Option<AnswerListener>,
+    _jobs: Jobs,
+}
+
+impl State {
+    async fn with_store<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Store) -> anyhow::Result<T> + Send + 'static,
+    ) -> Result<T, CannotWrite> {
+        let store = self.store.clone();
+        let done = blocking(move || work(&mut store.lock().unwrap_or_else(|poisoned| poisoned.into_inner()))).await;
+        done.map_err(|error| CannotWrite(format!("the ledger cannot write: {error:#}")))
+    }
+
+    /// One write and one sync for all that has gathered.
+    async fn flush(&mut self, events: &Events) -> Result<(), CannotWrite> {
+        if self.pending.is_empty() {
+            return Ok(());
+        }
+        let (batch, sync, started) = (std::mem::take(&mut self.pending), !self.waiting.is_empty(), Instant::now());
+        let written = self.with_store(move |store| store.append(batch, sync)).await?;
+        events.emit(Event::Synced { entries: written.len(), seconds: started.elapsed().as_secs_f64() });
+        self.announce(written, events);
+        self.waiting.drain(..).for_each(|reply| reply.send(()));
+        Ok(())
+    }
+
+    fn announce(&self, written: Vec<Stamped>, events: &Events) {
+        for stamped in written {
+            if let (Event::Answered { .. }, Some(listener)) = (&stamped.event, &self.listener) {
+                listener(&stamped.event);
+            }
+            events.forward(stamped);
+        }
+    }
+}
+
+impl Actor for LedgerActor {
+    type Msg = Message;
+    type State = State;
+    type Arguments = ();
+
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
+        let charter = self.charter.clone();
+        let (store, written) = blocking(move || Store::open(charter)).await.map_err(|error| format!("{error:#}"))?;
+        written.into_iter().for_each(|stamped| self.events.forward(stamped));
+        let mut jobs = Jobs::new(myself.get_cell());
+        jobs.every(TICK, myself.clone(), || Message::Tick);
+        self.handle.0.point_to(myself);
+        Ok(State {
+            store: Arc::new(Mutex::new(store)),
+            pending: Vec::new(),
+            waiting: Vec::new(),
+            listener: None,
+            _jobs: jobs,
+        })
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        if let Message::Record(event, reply) = message {
+            fault::point("ledger");
+            // The flush queues behind every record that is already in the mailbox, so they share one sync.
+            if state.pending.is_empty() {
+                tell(&myself, Message::Flush);
+            }
+            state.pending.push(event);
+            state.waiting.extend(reply);
+            return Ok(());
+        }
+        state.flush(&self.events).await?;
+        match message {
+            Message::Snapshot(listener, reply) => {
+                state.listener = listener.or(state.listener.take());
+                reply.send(state.with_store(|store| Ok(store.snapshot())).await?);
+            }
+            Message::Close(reply) => reply.send(state.with_store(Store::close).await?),
+            Message::Tick => {
+                let answers = state.with_store(Store::tick).await?;
+                state.announce(answers, &self.events);
+            }
+            Message::Record(..) | Message::Flush => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,40 @@
+//! One writer at a time. The kernel drops the lock with its holder, so a dead one needs no clean-up.
+
+use anyhow::{Context, Result, bail};
+use smallcode_protocol::layout::Layout;
+use std::fs::{self, File, TryLockError};
+use std::time::Duration;
+
+/// A killed holder takes a moment to go, and a new one a moment to write its pid.
+const TRIES: u32 = 10;
+
+pub struct Lock {
+    _folder: File,
+}
+
+impl Lock {
+    /// Locks the repository's folder itself: `git clean` could delete a lock file from under its holder.
+    pub fn acquire(layout: &Layout) -> Result<Self> {
+        let folder = File::open(&layout.root)?;
+        let pid = layout.cache().join("pid");
+        for _ in 0..TRIES {
+            match folder.try_lock() {
+                Ok(()) => {
+                    layout
+                        .create_cache()
+                        .and_then(|_| fs::write(&pid, std::process::id().to_string()))
+                        .context("cannot write to .small-cache/")?;
+                    return Ok(Self { _folder: folder });
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(30)),
+                Err(TryLockError::Error(error)) => {
+                    return Err(error).context("cannot lock the repository; move it to a local disk");
+                }
+            }
+        }
+        let holder = fs::read_to_string(pid).unwrap_or_else(|_| "unknown".into());
+        bail!(
+            "another smallcode-orch (pid {holder}) is at work here; follow it with `smallcode-orch status`, or stop it first"
+        )
+    }
+}

@@ -1,0 +1,288 @@
+//! All six files together: opening a workspace, and keeping it valid as events arrive.
+
+use crate::plan::{self, Template};
+use crate::progress::{Progress, Version, patiently};
+use crate::{Lock, handoff, inbox};
+use anyhow::{Context, Result, anyhow, bail};
+use serde_json::Value;
+use smallcode_protocol::event::{Event, Stamped};
+use smallcode_protocol::layout::{Layout, if_found};
+use smallcode_protocol::small::{self, Artifact, Mandate, Status, entry};
+use smallcode_protocol::{board::Board, graph::Graph, text::digest, yaml::Node};
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// What the ledger is opened for. Holding the lock is part of it.
+#[derive(Clone)]
+pub struct Charter {
+    pub layout: Layout,
+    pub graph: Arc<Graph>,
+    /// The graph's path from the repository's root.
+    pub graph_file: String,
+    pub lock: Arc<Lock>,
+}
+
+impl Charter {
+    fn graph_is_plan(&self) -> bool {
+        self.layout.root.join(&self.graph_file) == self.layout.artifact(Artifact::Plan)
+    }
+}
+
+#[derive(Clone)]
+pub struct Snapshot {
+    pub board: Board,
+    pub mandate: Mandate,
+    /// The start of the SMALL run's replayId.
+    pub run: String,
+}
+
+/// Writes a valid `.small/` for the graph, and runs nothing.
+pub fn create_workspace(charter: Charter) -> Result<()> {
+    Store::open(charter)?.0.close().map(drop)
+}
+
+pub(crate) struct Store {
+    charter: Charter,
+    progress: Progress,
+    board: Board,
+    mandate: Mandate,
+    replay_id: String,
+    /// The human-owned files as they were found or seeded.
+    seeds: [(Artifact, String); 2],
+    plan: Template,
+    plan_version: Option<Version>,
+    fingerprints: Vec<String>,
+    /// Tasks whose status an event has set since the ledger was opened.
+    touched: HashSet<usize>,
+    stale: bool,
+    next_checkpoint: Instant,
+}
+
+fn read(layout: &Layout, artifact: Artifact) -> Result<Option<String>> {
+    if_found(std::fs::read_to_string(layout.artifact(artifact)))
+        .with_context(|| format!("cannot read .small/{}", artifact.file_name()))
+}
+
+fn parse(artifact: Artifact, text: &str) -> Result<Node> {
+    small::parse(text).map_err(|error| {
+        anyhow!(".small/{}, {error}; it was left as it is, so mend it or restore it from git", artifact.file_name())
+    })
+}
+
+fn read_json(layout: &Layout, artifact: Artifact) -> Result<Value> {
+    let json = parse(artifact, &read(layout, artifact)?.unwrap_or_default())?.to_json();
+    anyhow::ensure!(
+        json.is_object() || json.is_null(),
+        ".small/{} is not a mapping; mend it or restore it from git",
+        artifact.file_name()
+    );
+    Ok(json)
+}
+
+/// Parses a file that only its owner may mend. What only the strict rules object to is a warning.
+fn valid(artifact: Artifact, text: &str, warnings: &mut Vec<String>) -> Result<Node> {
+    let root = parse(artifact, text)?;
+    let problems =
+        |strict| small::check_artifact(artifact, &root, strict).into_iter().map(|problem| problem.to_string());
+    let errors: Vec<_> = problems(false).collect();
+    if !errors.is_empty() {
+        bail!("{}", errors.join("\n"));
+    }
+    warnings.extend(problems(true));
+    Ok(root)
+}
+
+impl Store {
+    /// Reads everything before it writes anything. Also returns the events that opening recorded.
+    pub(crate) fn open(charter: Charter) -> Result<(Self, Vec<Stamped>)> {
+        let (layout, graph) = (&charter.layout, &charter.graph);
+        let mut warnings = Vec::new();
+        let intent = read(layout, Artifact::Intent)?
+            .unwrap_or_else(|| handoff::intent(graph.intent.as_deref().unwrap_or_default()));
+        let constraints = read(layout, Artifact::Constraints)?.unwrap_or_else(handoff::constraints);
+        let mut mandate = Mandate::new(
+            &valid(Artifact::Intent, &intent, &mut warnings)?,
+            &valid(Artifact::Constraints, &constraints, &mut warnings)?,
+        );
+        // The placeholders tell a model nothing, and a small one is easily distracted.
+        mandate.rules.retain(|rule| rule != handoff::DEFAULT_RULE);
+        if mandate.intent == handoff::DEFAULT_INTENT {
+            mandate.intent = graph.intent.clone().unwrap_or_default();
+        }
+        let old_plan = read(layout, Artifact::Plan)?.unwrap_or_default();
+        let plan_text = if charter.graph_is_plan() {
+            valid(Artifact::Plan, &old_plan, &mut warnings).map(|_| old_plan.clone())?
+        } else {
+            plan::mirror(&old_plan, graph, false)?
+        };
+        let (workspace, earlier) = (read_json(layout, Artifact::Workspace)?, read_json(layout, Artifact::Handoff)?);
+        let is_id = |id: &&str| id.len() == 64 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let pin = workspace["run"]["replay_id"]
+            .as_str()
+            .filter(is_id)
+            .or(earlier["replayId"]["value"].as_str().filter(is_id));
+
+        let (mut board, mut unreadable) = (Board::default(), None);
+        // Runs whose entries name a task that the graph has dropped: going on with one would break S2.
+        let mut outdated = HashSet::new();
+        let is_dropped = |id: &str| !id.starts_with("meta/") && graph.position(id.trim()).is_none();
+        let (progress, torn) = Progress::open(layout, &mut |node| {
+            if node.text_of("task_id").is_some_and(is_dropped) {
+                outdated.extend(node.text_of("replayId").map(str::to_owned));
+            }
+            match entry::decode(node) {
+                Ok(stamped) => stamped.iter().for_each(|stamped| board.apply(&stamped.event)),
+                Err(error) => unreadable = Some(error),
+            }
+        })?;
+        if let Some(error) = unreadable {
+            bail!(".small/progress.small.yml, {error}");
+        }
+        if plan::parse(&old_plan)?.items_of("tasks").iter().filter_map(|task| task.text_of("id")).any(is_dropped) {
+            outdated.extend(pin.map(str::to_owned));
+        }
+
+        let mut store = Self {
+            plan: Template::new(&plan_text, graph)?,
+            plan_version: Version::of(&layout.artifact(Artifact::Plan))?,
+            fingerprints: graph.tasks.iter().map(|task| task.fingerprint()).collect(),
+            replay_id: pin.unwrap_or_default().to_owned(),
+            seeds: [(Artifact::Intent, intent), (Artifact::Constraints, constraints)],
+            touched: HashSet::new(),
+            stale: true,
+            next_checkpoint: Instant::now(),
+            charter,
+            progress,
+            board,
+            mandate,
+        };
+        if store.replay_id.is_empty() || outdated.contains(&store.replay_id) {
+            let statuses = store.statuses();
+            store.replay_id =
+                small::replay_id(&store.seeds[0].1, &store.plan.fill(|task| statuses[task]), &store.seeds[1].1);
+            while outdated.contains(&store.replay_id) {
+                store.replay_id = digest(&store.replay_id);
+            }
+        }
+        store.checkpoint()?;
+        let mut written =
+            store.append(warnings.into_iter().chain(torn).map(|text| Event::Warning { text }).collect(), true)?;
+        written.extend(store.take_answers()?);
+        Ok((store, written))
+    }
+
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        Snapshot { board: self.board.clone(), mandate: self.mandate.clone(), run: self.replay_id[..12].to_owned() }
+    }
+
+    pub(crate) fn append(&mut self, events: Vec<Event>, sync: bool) -> Result<Vec<Stamped>> {
+        if events.is_empty() {
+            return Ok(Vec::new());
+        }
+        let written = self.progress.append(events, &self.replay_id, sync)?;
+        for Stamped { event, .. } in &written {
+            self.board.apply(event);
+            if event.status().is_some() {
+                self.touched.extend(event.task().and_then(|id| self.charter.graph.position(id)));
+                self.stale = true;
+            }
+        }
+        Ok(written)
+    }
+
+    fn take_answers(&mut self) -> Result<Vec<Stamped>> {
+        let (paths, mut events): (Vec<_>, Vec<_>) = inbox::waiting(&self.charter.layout)?.into_iter().unzip();
+        for event in &mut events {
+            if let Some(id) = event.task().filter(|id| self.charter.graph.position(id).is_none()) {
+                *event =
+                    Event::Warning { text: format!("an answer for `{id}` was dropped: the graph has no such task") };
+            }
+        }
+        let written = self.append(events, true)?;
+        paths.into_iter().try_for_each(|path| if_found(std::fs::remove_file(path)).map(drop))?;
+        Ok(written)
+    }
+
+    pub(crate) fn tick(&mut self) -> Result<Vec<Stamped>> {
+        self.progress.reconcile()?;
+        let answers = self.take_answers()?;
+        if self.stale && Instant::now() >= self.next_checkpoint {
+            self.checkpoint()?;
+        }
+        Ok(answers)
+    }
+
+    pub(crate) fn close(&mut self) -> Result<Snapshot> {
+        self.progress.reconcile()?;
+        self.checkpoint()?;
+        Ok(self.snapshot())
+    }
+
+    fn statuses(&self) -> Vec<Status> {
+        let status = |(at, task): (usize, &Arc<smallcode_protocol::graph::Task>)| {
+            let record = self
+                .board
+                .tasks
+                .get(&task.id)
+                .filter(|record| record.fingerprint.as_ref() == Some(&self.fingerprints[at]));
+            match task.status {
+                Status::Cancelled => Status::Cancelled,
+                // The plan is the only place that says so yet, and a crash must not lose it.
+                Status::Completed if self.charter.graph_is_plan() && !self.touched.contains(&at) => Status::Completed,
+                _ => record.map_or(Status::Pending, |record| record.status),
+            }
+        };
+        self.charter.graph.tasks.iter().enumerate().map(status).collect()
+    }
+
+    /// Brings every file but progress up to date, and puts back any that has gone.
+    fn checkpoint(&mut self) -> Result<()> {
+        let started = Instant::now();
+        let Charter { layout, graph, graph_file, .. } = &self.charter.clone();
+        let write = |artifact: Artifact, text: &str| {
+            layout
+                .replace(&layout.artifact(artifact), text.as_bytes())
+                .with_context(|| format!(".small/{}", artifact.file_name()))
+        };
+        for (artifact, text) in self.seeds.iter().filter(|(artifact, _)| !layout.artifact(*artifact).exists()) {
+            write(*artifact, text)?;
+        }
+        self.progress.create_if_missing()?;
+        let plan_path = layout.artifact(Artifact::Plan);
+        if Version::of(&plan_path)? != self.plan_version {
+            self.plan = patiently(|| self.reread_plan(false)).or_else(|_| self.reread_plan(true))?;
+        }
+        let statuses = self.statuses();
+        write(Artifact::Plan, &self.plan.fill(|task| statuses[task]))?;
+        self.plan_version = Version::of(&plan_path)?;
+        let workspace = patiently(|| read_json(layout, Artifact::Workspace))?;
+        if workspace["run"]["replay_id"] != self.replay_id {
+            write(Artifact::Workspace, &handoff::pinned(&workspace, &self.replay_id))?;
+        }
+        let earlier = patiently(|| read_json(layout, Artifact::Handoff))?;
+        write(
+            Artifact::Handoff,
+            &handoff::handoff(&earlier, &self.replay_id, graph_file, graph, &statuses, &self.board),
+        )?;
+        // The plan's size grows with the graph, so the pause does too, and the cost per task stays level.
+        let pause = (started.elapsed() * 20).min(Duration::from_micros(500) * statuses.len() as u32);
+        (self.stale, self.next_checkpoint) = (false, Instant::now() + pause);
+        Ok(())
+    }
+
+    /// Takes in what another tool wrote to the plan, and adds any of our tasks that it lost.
+    fn reread_plan(&self, allow_empty: bool) -> Result<Template> {
+        let Charter { layout, graph, .. } = &self.charter;
+        let text = read(layout, Artifact::Plan)?.filter(|text| !text.trim().is_empty());
+        let text = text
+            .or_else(|| allow_empty.then(|| self.plan.fill(|_| Status::Pending)))
+            .context("the plan is being written")?;
+        let template = Template::new(&text, graph)?;
+        if template.is_complete(graph) {
+            Ok(template)
+        } else {
+            Template::new(&plan::mirror(&text, graph, true)?, graph)
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! A command's output in bounded memory: its head, its tail, and how much lay between.
+
+use smallcode_protocol::{redact::redact, text::printable};
+
+const HEAD_BYTES: usize = 32 << 10;
+const TAIL_BYTES: usize = 96 << 10;
+
+#[derive(Default)]
+pub(crate) struct Capture {
+    head: Vec<u8>,
+    tail: Vec<u8>,
+    dropped: usize,
+}
+
+impl Capture {
+    pub(crate) fn push(&mut self, bytes: &[u8]) {
+        let (head, tail) = bytes.split_at(bytes.len().min(HEAD_BYTES - self.head.len()));
+        self.head.extend_from_slice(head);
+        self.tail.extend_from_slice(tail);
+        if self.tail.len() > 2 * TAIL_BYTES {
+            self.dropped += self.tail.drain(..self.tail.len() - TAIL_BYTES).len();
+        }
+    }
+
+    /// Printable, and without secrets.
+    pub(crate) fn text(self) -> String {
+        let gap =
+            if self.dropped == 0 { String::new() } else { format!("\n[… {} bytes left out …]\n", self.dropped) };
+        let bytes = [&self.head, gap.as_bytes(), &self.tail].concat();
+        redact(&printable(&String::from_utf8_lossy(&bytes))).into_owned()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn endless_output_keeps_its_ends() {
+        let mut capture = Capture::default();
+        capture.push(b"start\xff");
+        (0..300).for_each(|_| capture.push(&[b'y'; 10_000]));
+        capture.push(b"end");
+        let text = capture.text();
+        assert!(
+            text.starts_with("start\u{fffd}")
+                && text.ends_with("end")
+                && text.contains("bytes left out")
+                && text.len() < 240_000
+        );
+    }
+}

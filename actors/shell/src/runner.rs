@@ -1,0 +1,107 @@
+//! Runs `setup`, `run`, `verify` and `check`, each in a fresh sandboxed `bash -e`.
+
+use crate::{Kept, Sandbox, Site, capture::Capture};
+use dashmap::DashMap;
+use smallcode_protocol::event::{Checked, Phase, seconds};
+use smallcode_protocol::layout::Layout;
+use smallcode_protocol::text::{clip, digest, last_lines, one_line};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{fs, io};
+use tokio::io::AsyncReadExt;
+use tokio::sync::{Mutex, Semaphore};
+
+/// Output beyond this goes to a log file, and the ledger refers to it.
+const EXCERPT_BYTES: usize = 600;
+
+#[derive(Clone, Debug)]
+pub struct Ran {
+    pub command: String,
+    /// `None` when it ran out of time.
+    pub exit_code: Option<i32>,
+    pub output: String,
+    pub took: Duration,
+}
+
+pub struct Runner {
+    pub sandbox: Arc<Sandbox>,
+    layout: Layout,
+    jobs: Semaphore,
+    exclusive: DashMap<String, Arc<Mutex<()>>>,
+}
+
+impl Ran {
+    pub fn passed(&self) -> bool {
+        self.exit_code == Some(0)
+    }
+
+    /// `` `make test` exited with 2 ``
+    pub fn headline(&self) -> String {
+        let command = one_line(&self.command, 120);
+        match self.exit_code {
+            Some(code) => format!("`{command}` exited with {code}"),
+            None => format!("`{command}` ran out of time after {} s; `timeout` sets the limit", self.took.as_secs()),
+        }
+    }
+
+    pub fn report(&self, limit: usize) -> String {
+        format!("{}\n{}", self.headline(), clip(self.output.trim(), limit)).trim_end().to_owned()
+    }
+}
+
+impl Runner {
+    /// At most `jobs` commands run at once.
+    pub fn new(sandbox: Sandbox, layout: Layout, jobs: usize) -> Self {
+        Self { sandbox: Arc::new(sandbox), layout, jobs: Semaphore::new(jobs), exclusive: DashMap::new() }
+    }
+
+    /// Commands that share an `exclusive` name take turns, even a landed task's check that is run again.
+    pub async fn run(&self, command: &str, site: &Site, timeout: Duration, exclusive: &[String]) -> io::Result<Ran> {
+        let mut held = Vec::new();
+        for name in exclusive.iter().collect::<std::collections::BTreeSet<_>>() {
+            let lock = self.exclusive.entry(name.clone()).or_default().clone();
+            held.push(lock.lock_owned().await);
+        }
+        let _job = self.jobs.acquire().await.map_err(io::Error::other)?;
+        let started = Instant::now();
+        let (mut kept, mut output) = Kept::bash(&self.sandbox, site, &["-e", "-c", command], false)?;
+        let (mut capture, mut buffer) = (Capture::default(), vec![0; 16 << 10]);
+        let finishing = async {
+            while let count @ 1.. = output.read(&mut buffer).await? {
+                capture.push(&buffer[..count]);
+            }
+            kept.wait().await
+        };
+        let exit_code = tokio::time::timeout(timeout, finishing).await.ok().transpose()?;
+        kept.stop().await;
+        // Paths from the root mean the same in every worktree, and cost a small model fewer tokens.
+        let mut output = capture.text().replace(&format!("{}/", site.worktree.display()), "");
+        if let Some(hint) = self.sandbox.explain(&output).filter(|_| exit_code != Some(0)) {
+            output = format!("{}\n{hint}", output.trim_end());
+        }
+        Ok(Ran { command: command.into(), exit_code, output, took: started.elapsed() })
+    }
+
+    /// The event for a command. Long output of a failed one goes to a log file.
+    pub fn evidence(&self, ran: &Ran, task: Option<&str>, phase: Phase, commit: &str) -> io::Result<Checked> {
+        let mut log = None;
+        if !ran.passed() && ran.output.len() > EXCERPT_BYTES {
+            let folder = task.map_or_else(|| self.layout.cache().join("logs"), |task| self.layout.logs(task));
+            let path = folder.join(format!("output-{}.txt", &digest(&ran.output)[..12]));
+            self.layout.create_cache()?;
+            fs::create_dir_all(folder)?;
+            fs::write(&path, &ran.output)?;
+            log = path.strip_prefix(&self.layout.root).ok().map(|path| path.display().to_string());
+        }
+        Ok(Checked {
+            task: task.map(Into::into),
+            phase,
+            command: clip(&ran.command, EXCERPT_BYTES),
+            exit_code: ran.exit_code,
+            commit: smallcode_protocol::event::short(commit),
+            seconds: seconds(ran.took),
+            output: (!ran.passed()).then(|| clip(&last_lines(&ran.output, 12), EXCERPT_BYTES)),
+            log,
+        })
+    }
+}

@@ -1,0 +1,195 @@
+//! What a command may touch: its writable folders, the secrets hidden from it, and its variables.
+
+use crate::confine::{Policy, sandbox_works};
+use crate::process::CLOUD_KEYS;
+use smallcode_protocol::graph;
+use smallcode_protocol::layout::{home, user_cache, user_config};
+use smallcode_protocol::redact::{is_secret_name, redact};
+use std::{env, ffi::OsString, io, path::Path, path::PathBuf};
+use tokio::process::Command;
+
+const DEVICES: &[&str] = &[
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+    "/dev/ptmx",
+    "/dev/pts",
+    "/dev/shm",
+];
+const KEY_PATHS: &[&str] = &[
+    ".ssh",
+    ".gnupg",
+    ".aws",
+    ".azure",
+    ".kube",
+    ".docker",
+    ".netrc",
+    ".git-credentials",
+    ".pypirc",
+    ".password-store",
+    ".config/gcloud",
+    ".config/gh",
+    ".cargo/credentials",
+    ".cargo/credentials.toml",
+    ".local/share/keyrings",
+    ".cache/huggingface/token",
+    ".ollama/id_ed25519",
+];
+/// Variables that would point a command at the user's own checkout, or make worktrees share build output.
+const MISLEADING: &[&str] = &[
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "CARGO_TARGET_DIR",
+    "CARGO_BUILD_TARGET_DIR",
+    "BASH_ENV",
+    "CDPATH",
+];
+const QUIET: &[(&str, &str)] = &[
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("EDITOR", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    // Bytecode is matched by size and whole seconds, so a quick edit could be tested in its old form.
+    ("PYTHONDONTWRITEBYTECODE", "1"),
+];
+
+/// Where a command runs.
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub worktree: PathBuf,
+    /// A private, writable folder beside it.
+    pub scratch: PathBuf,
+}
+
+impl Site {
+    pub fn temporary(&self) -> PathBuf {
+        self.scratch.join("tmp")
+    }
+}
+
+#[derive(Debug)]
+pub struct Sandbox {
+    confined: bool,
+    network: bool,
+    writable: Vec<PathBuf>,
+    /// Package caches, each with the manifests whose tools use it.
+    caches: Vec<(PathBuf, &'static [&'static str])>,
+    hidden: Vec<PathBuf>,
+    removed: Vec<OsString>,
+}
+
+fn package_caches(home: &Path) -> Vec<(PathBuf, &'static [&'static str])> {
+    const RUST: &[&str] = &["Cargo.toml"];
+    const NODE: &[&str] = &["package.json"];
+    const PYTHON: &[&str] = &["pyproject.toml", "requirements.txt", "setup.py"];
+    let at = |variable: &str, default: PathBuf| env::var_os(variable).map_or(default, PathBuf::from);
+    let (cargo, cache) = (at("CARGO_HOME", home.join(".cargo")), user_cache().unwrap_or_default());
+    // Only the caches: `~/.cargo/bin` and the tools' settings run later, outside any sandbox.
+    vec![
+        (cargo.join("registry"), RUST),
+        (cargo.join("git"), RUST),
+        (cargo.join(".package-cache"), &[]),
+        (cargo.join(".package-cache-mutate"), &[]),
+        (at("npm_config_cache", home.join(".npm")), NODE),
+        (cache.join("node-gyp"), &[]),
+        (cache.join("yarn"), &["yarn.lock"]),
+        (home.join(".yarn/berry"), &[".yarnrc.yml"]),
+        (cache.join("pnpm"), &["pnpm-lock.yaml"]),
+        (home.join(".local/share/pnpm/store"), &["pnpm-lock.yaml"]),
+        (home.join(".bun/install/cache"), &["bun.lock"]),
+        (at("PIP_CACHE_DIR", cache.join("pip")), PYTHON),
+        (at("UV_CACHE_DIR", cache.join("uv")), &["uv.lock"]),
+        (cache.join("pypoetry"), &["poetry.lock"]),
+        (at("GOCACHE", cache.join("go-build")), &["go.mod"]),
+        (at("GOMODCACHE", at("GOPATH", home.join("go")).join("pkg")), &["go.mod"]),
+        (home.join(".m2/repository"), &["pom.xml"]),
+        (cache.join("ccache"), &[]),
+    ]
+}
+
+impl Sandbox {
+    /// `checkout` is the user's own, and `wanted` is false when they turned the sandbox off.
+    pub fn new(rules: &graph::Sandbox, checkout: &Path, wanted: bool) -> io::Result<Self> {
+        let home = home().unwrap_or_default();
+        let mut writable: Vec<PathBuf> = DEVICES.iter().map(PathBuf::from).collect();
+        for typed in &rules.writable {
+            let path = typed
+                .strip_prefix('~')
+                .map_or_else(|| checkout.join(typed), |rest| home.join(rest.trim_start_matches('/')));
+            if !path.exists() {
+                std::fs::create_dir_all(&path)
+                    .map_err(|error| io::Error::other(format!("sandbox.writable: cannot create {typed}: {error}")))?;
+            }
+            writable.push(path);
+        }
+        let secrets = KEY_PATHS
+            .iter()
+            .map(|path| home.join(path))
+            .chain(user_config())
+            .chain([".env", ".env.local"].map(|name| checkout.join(name)));
+        let is_removed = |(name, value): &(OsString, OsString)| {
+            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+            let secret = is_secret_name(&name) || (value.contains(['@', '_', '-']) && redact(&value) != value);
+            CLOUD_KEYS.contains(&&*name)
+                || MISLEADING.contains(&&*name)
+                || (secret && !rules.env.iter().any(|passed| *passed == name))
+        };
+        Ok(Self {
+            confined: wanted && sandbox_works(),
+            network: rules.network,
+            writable,
+            caches: package_caches(&home),
+            hidden: secrets.filter_map(|path| path.canonicalize().ok()).collect(),
+            removed: env::vars_os().filter(is_removed).map(|(name, _)| name).collect(),
+        })
+    }
+
+    pub(crate) fn policy(&self, site: &Site) -> io::Result<Option<Policy>> {
+        std::fs::create_dir_all(site.temporary())?;
+        if !self.confined {
+            return Ok(None);
+        }
+        let mut writable = [&self.writable[..], &[site.worktree.clone(), site.scratch.clone()]].concat();
+        for (cache, manifests) in &self.caches {
+            // A rule needs its folder to exist, and the tool could not create it from inside.
+            let needed = || manifests.iter().any(|manifest| site.worktree.join(manifest).exists());
+            if cache.exists() || (needed() && std::fs::create_dir_all(cache).is_ok()) {
+                writable.push(cache.clone());
+            }
+        }
+        Ok(Some(Policy { writable, hidden: self.hidden.clone(), network: self.network }))
+    }
+
+    pub(crate) fn prepare(&self, command: &mut Command, site: &Site) {
+        self.removed.iter().for_each(|name| _ = command.env_remove(name));
+        command
+            .current_dir(&site.worktree)
+            .env("PWD", &site.worktree)
+            .env("TMPDIR", site.temporary())
+            .envs(QUIET.iter().copied());
+    }
+
+    /// If a failure looks like the sandbox's doing, the setting that lifts it.
+    pub(crate) fn explain(&self, output: &str) -> Option<&'static str> {
+        let says = |phrases: &[&str]| self.confined && phrases.iter().any(|phrase| output.contains(phrase));
+        if !self.network
+            && says(&["unreachable", "resolve host", "name resolution", "EAI_AGAIN", "ENOTFOUND", "ENETUNREACH"])
+        {
+            Some("[The sandbox cuts the network. `sandbox.network: true` in the graph lifts that.]")
+        } else if says(&["Permission denied", "permission denied", "EACCES"]) {
+            Some(
+                "[The sandbox allows writes only in the worktree, $TMPDIR and package caches, and hides key folders. `sandbox.writable` in the graph opens a path.]",
+            )
+        } else {
+            None
+        }
+    }
+}

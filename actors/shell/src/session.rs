@@ -1,0 +1,153 @@
+//! One long-lived bash, which no command can hang, confuse or take down for good.
+//!
+//! Each command is one quoted word for `eval`, so an unclosed quote swallows nothing. It reads from `/dev/null` and
+//! writes to a pipe of its own, so a background job can neither delay its end nor leak into the next result.
+
+use crate::{Kept, Sandbox, Settings, Site, capture::Capture};
+use smallcode_protocol::{layout::if_found, text::shell_word};
+use std::os::unix::{ffi::OsStrExt, fs::OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::{ffi::CString, io, sync::Arc};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::unix::pipe::Receiver;
+use tokio::task::JoinSet;
+
+const MARK: &str = "smallcode-done ";
+
+pub(crate) struct Session {
+    sandbox: Arc<Sandbox>,
+    site: Site,
+    settings: Settings,
+    bash: Option<Bash>,
+    /// Where the next command must first go.
+    return_to: Option<PathBuf>,
+    /// Readers that keep background jobs from dying on a closed pipe.
+    drains: JoinSet<()>,
+}
+
+struct Bash {
+    kept: Kept,
+    /// The shell's own output, which carries only the line that ends each command.
+    control: BufReader<Receiver>,
+}
+
+enum Ending {
+    Done { code: i32, folder: PathBuf },
+    ShellDied,
+    TimedOut,
+}
+
+impl Bash {
+    async fn execute(&mut self, command: &str, first: Option<PathBuf>, pipe: &Path) -> io::Result<Ending> {
+        let word = |path: &Path| shell_word(&path.to_string_lossy());
+        let go = first.map(|folder| format!("builtin cd -- {}; ", word(&folder))).unwrap_or_default();
+        let script = format!(
+            "{go}builtin eval -- {} </dev/null >{} 2>&1; builtin printf '\\n{MARK}%s %s\\0' \"$?\" \"$PWD\"; builtin set +euxv\n",
+            shell_word(&command.replace('\0', "")),
+            word(pipe),
+        );
+        let Some(input) = &mut self.kept.input else { return Ok(Ending::ShellDied) };
+        if input.write_all(script.as_bytes()).await.is_err() {
+            return Ok(Ending::ShellDied);
+        }
+        loop {
+            let mut said = Vec::new();
+            if (&mut self.control).take(1 << 20).read_until(0, &mut said).await? == 0 {
+                return Ok(Ending::ShellDied);
+            }
+            let said = String::from_utf8_lossy(&said);
+            if let Some((code, folder)) =
+                said.rsplit_once(MARK).and_then(|(_, rest)| rest.strip_suffix('\0')?.split_once(' '))
+            {
+                return Ok(Ending::Done { code: code.parse().unwrap_or(-1), folder: folder.into() });
+            }
+        }
+    }
+}
+
+/// A new named pipe: its reading end, and a writing end that keeps it from reading as ended too early.
+fn new_pipe(path: &Path) -> io::Result<(std::fs::File, std::fs::File)> {
+    if_found(std::fs::remove_file(path))?;
+    // SAFETY: the string is valid for the length of the call.
+    if unsafe { libc::mkfifo(CString::new(path.as_os_str().as_bytes())?.as_ptr(), 0o600) } != 0 {
+        return Err(io::Error::last_os_error());
+    }
+    let open = |write: bool| {
+        std::fs::File::options().read(!write).write(write).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(path)
+    };
+    Ok((open(false)?, open(true)?))
+}
+
+impl Session {
+    pub(crate) fn new(sandbox: Arc<Sandbox>, site: Site, settings: Settings) -> Self {
+        Self { sandbox, site, settings, bash: None, return_to: None, drains: JoinSet::new() }
+    }
+
+    pub(crate) async fn end(&mut self) {
+        self.return_to = None;
+        if let Some(bash) = self.bash.take() {
+            bash.kept.stop().await;
+        }
+    }
+
+    pub(crate) async fn run(&mut self, command: &str) -> String {
+        let mut capture = Capture::default();
+        let ending = self.execute(command, &mut capture).await;
+        let mut lines = vec![capture.text().trim_end().to_owned()];
+        let lost =
+            "The next command gets a new shell at the repository's root; variables and background jobs are gone.";
+        let failed = !matches!(ending, Ok(Ending::Done { code: 0, .. }));
+        lines.extend(self.sandbox.explain(&lines[0]).filter(|_| failed).map(Into::into));
+        if !self.settings.persist || !matches!(ending, Ok(Ending::Done { .. })) {
+            self.end().await;
+        }
+        match ending {
+            Ok(Ending::Done { code, folder }) => {
+                lines.extend((code != 0 || lines[0].is_empty()).then(|| format!("[exit {code}]")));
+                let inside = folder.canonicalize().is_ok_and(|folder| folder.starts_with(&self.site.worktree));
+                if self.settings.persist && self.settings.contain && !inside {
+                    self.return_to = Some(self.site.worktree.clone());
+                    lines.push("[That left the repository, so the shell is back at its root.]".into());
+                }
+            }
+            Ok(Ending::ShellDied) => lines.push(format!("[The shell exited. {lost}]")),
+            Ok(Ending::TimedOut) => {
+                lines.push(format!("[Stopped after {} s. {lost}]", self.settings.timeout.as_secs()))
+            }
+            Err(error) => lines.push(format!("[The shell failed: {error}. {lost}]")),
+        }
+        lines.join("\n").trim_start_matches('\n').to_owned()
+    }
+
+    async fn execute(&mut self, command: &str, capture: &mut Capture) -> io::Result<Ending> {
+        let bash = match &mut self.bash {
+            Some(bash) => bash,
+            empty => {
+                let (kept, control) = Kept::bash(&self.sandbox, &self.site, &["-s"], true)?;
+                empty.insert(Bash { kept, control: BufReader::new(control) })
+            }
+        };
+        let pipe = self.site.scratch.join("output");
+        let (reader, _keep_open) = new_pipe(&pipe)?;
+        let (mut output, mut buffer) = (Receiver::from_file(reader.try_clone()?)?, vec![0; 64 << 10]);
+        let executing =
+            tokio::time::timeout(self.settings.timeout, bash.execute(command, self.return_to.take(), &pipe));
+        let mut executing = std::pin::pin!(executing);
+        let ending = loop {
+            tokio::select! {
+                ending = &mut executing => break ending.unwrap_or(Ok(Ending::TimedOut))?,
+                count = output.read(&mut buffer) => capture.push(&buffer[..count?]),
+            }
+        };
+        // All that the command wrote is in the pipe by now. The bound is for a background job that never stops.
+        for _ in 0..16 {
+            match io::Read::read(&mut &reader, &mut buffer) {
+                Ok(count @ 1..) => capture.push(&buffer[..count]),
+                _ => break,
+            }
+        }
+        while self.drains.try_join_next().is_some() {}
+        self.drains.spawn(async move { drop(tokio::io::copy(&mut output, &mut tokio::io::sink()).await) });
+        Ok(ending)
+    }
+}

@@ -1,0 +1,298 @@
+//! A compiled program: what the runtime executes.
+
+use serde_json::{Value, json};
+use std::time::Duration;
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub models: Vec<Model>,
+    pub routers: Vec<Router>,
+    pub prompts: Vec<Prompt>,
+    pub(crate) policies: Vec<Policy>,
+    /// The declarations in effect, as they were written.
+    pub listing: Vec<Listed>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Listed {
+    pub(crate) key: String,
+    pub file: String,
+    pub text: String,
+}
+
+/// How a model is asked to act, from the most to the least demanding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Way {
+    Native,
+    Schema,
+    Blocks,
+}
+
+impl Way {
+    pub fn name(self) -> &'static str {
+        ["native", "schema", "blocks"][self as usize]
+    }
+
+    pub fn lower(self) -> Option<Self> {
+        [Self::Schema, Self::Blocks].get(self as usize).copied()
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Model {
+    pub label: String,
+    /// The base URL. Without one, the declaration stands for any model in the pool.
+    pub endpoint: Option<String>,
+    /// The server's name for the model. Without one, the best that the server offers.
+    pub name: Option<String>,
+    pub api_key: Option<crate::wire::Key>,
+    pub command: Option<String>,
+    pub context_window: Option<usize>,
+    pub max_output: Option<usize>,
+    pub temperature: Option<f64>,
+    pub slots: Option<usize>,
+    pub tools: Option<Way>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Router {
+    pub name: String,
+    pub(crate) by: String,
+    pub tiers: Vec<Tier>,
+    pub fallback: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Tier {
+    pub name: String,
+    pub(crate) max: Option<f64>,
+    pub model: String,
+}
+
+impl Router {
+    pub fn tier_for(&self, complexity: f64) -> usize {
+        let fits = |tier: &Tier| tier.max.is_none_or(|max| complexity <= max);
+        self.tiers.iter().position(fits).unwrap_or(self.tiers.len().saturating_sub(1))
+    }
+}
+
+/// Which models may answer a call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Target {
+    #[default]
+    Any,
+    Model(String),
+    Tier {
+        router: usize,
+        tier: usize,
+    },
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Prompt {
+    pub name: String,
+    pub parameters: Vec<(String, Type)>,
+    pub model: Option<String>,
+    pub(crate) router: Option<String>,
+    /// One text per way of asking.
+    pub(crate) system: [Option<String>; 3],
+    pub(crate) template: Option<Vec<Piece>>,
+    pub(crate) returns: Type,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) max_output: Option<usize>,
+    pub(crate) temperature: Option<f64>,
+    pub(crate) cache: Option<Cache>,
+    pub(crate) retry: Retry,
+    pub(crate) constraints: Vec<Constraint>,
+    pub(crate) unvalidated: bool,
+    pub(crate) on_invalid: OnInvalid,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Piece {
+    Text(String),
+    Parameter(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Type {
+    #[default]
+    String,
+    Int,
+    Uint,
+    Float,
+    Bool,
+    Json,
+    ToolCalls,
+    List(Box<Type>),
+    Object(Vec<(String, Type)>),
+}
+
+impl Type {
+    /// Reads a command-line argument or a reply as this type.
+    pub fn read(&self, text: &str) -> Result<Value, String> {
+        let value = match self {
+            Self::String | Self::ToolCalls => return Ok(text.into()),
+            Self::Bool => smallcode_protocol::text::parse_flag(text.trim().trim_end_matches('.')).map(Value::from),
+            Self::Int | Self::Uint | Self::Float => serde_json::from_str(text.trim().trim_end_matches('.')).ok(),
+            Self::Json | Self::List(_) | Self::Object(_) => crate::reply::first_json(text),
+        };
+        let value = value.ok_or_else(|| format!("it is not {}", self.describe()))?;
+        self.check(&value, "it").map(|()| value)
+    }
+
+    fn check(&self, value: &Value, name: &str) -> Result<(), String> {
+        match (self, value) {
+            (Self::List(item), Value::Array(items)) => {
+                items.iter().try_for_each(|one| item.check(one, &format!("each item of {name}")))
+            }
+            (Self::Object(fields), Value::Object(_)) => {
+                fields.iter().try_for_each(|(key, kind)| kind.check(&value[key], &format!("`{key}`")))
+            }
+            (Self::Json, _)
+            | (Self::String, Value::String(_))
+            | (Self::Bool, Value::Bool(_))
+            | (Self::Float, Value::Number(_)) => Ok(()),
+            (Self::Int, _) if value.is_i64() => Ok(()),
+            (Self::Uint, _) if value.is_u64() => Ok(()),
+            _ => Err(format!("{name} must be {}", self.describe())),
+        }
+    }
+
+    fn describe(&self) -> &'static str {
+        match self {
+            Self::String | Self::ToolCalls => "a string",
+            Self::Int => "a whole number",
+            Self::Uint => "a whole number from 0 up",
+            Self::Float => "a number",
+            Self::Bool => "true or false",
+            Self::Json => "JSON",
+            Self::List(_) => "a JSON list",
+            Self::Object(_) => "a JSON object",
+        }
+    }
+
+    pub(crate) fn is_number(&self) -> bool {
+        matches!(self, Self::Int | Self::Uint | Self::Float)
+    }
+
+    pub(crate) fn schema(&self) -> Value {
+        match self {
+            Self::String | Self::ToolCalls => json!({"type": "string"}),
+            Self::Int | Self::Uint => json!({"type": "integer"}),
+            Self::Float => json!({"type": "number"}),
+            Self::Bool => json!({"type": "boolean"}),
+            Self::Json => json!({}),
+            Self::List(item) => json!({"type": "array", "items": item.schema()}),
+            Self::Object(fields) => json!({
+                "type": "object",
+                "properties": fields.iter().map(|(key, kind)| (key, kind.schema())).collect::<Value>(),
+                "required": fields.iter().map(|(key, _)| key).collect::<Vec<_>>(),
+                "additionalProperties": false,
+            }),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Cache {
+    pub(crate) key: Vec<String>,
+    pub(crate) ttl: Duration,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Retry {
+    pub(crate) max_attempts: u32,
+    pub(crate) exponential: bool,
+    pub(crate) interval: Duration,
+}
+
+impl Default for Retry {
+    fn default() -> Self {
+        Self { max_attempts: 1, exponential: false, interval: Duration::ZERO }
+    }
+}
+
+impl Retry {
+    /// The pause after the given number of failures, from 1.
+    pub(crate) fn pause(self, failures: u32) -> Duration {
+        let factor = if self.exponential { 2u32.saturating_pow(failures - 1) } else { 1 };
+        self.interval.saturating_mul(factor).min(self.interval.max(Duration::from_secs(300)))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum OnInvalid {
+    Fail,
+    #[default]
+    Retry,
+    Repair,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Constraint {
+    /// The fields after `output`.
+    pub(crate) path: Vec<String>,
+    pub(crate) rule: Rule,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Rule {
+    /// `open` is the `...`: other words pass too.
+    OneOf {
+        words: Vec<String>,
+        open: bool,
+    },
+    Compare {
+        operator: &'static str,
+        bound: Bound,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Bound {
+    Number(f64),
+    Parameter(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Policy {
+    pub(crate) name: String,
+    /// The rate limit is among them: a budget of calls that throttles.
+    pub(crate) budgets: Vec<Budget>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Budget {
+    pub(crate) scope: Scope,
+    pub(crate) window: Option<Duration>,
+    pub(crate) tokens: Option<u64>,
+    pub(crate) calls: Option<u64>,
+    pub(crate) throttle: bool,
+    pub(crate) retry_after: Duration,
+    pub(crate) code: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Scope {
+    #[default]
+    Run,
+    Task,
+    Prompt(String),
+}
+
+impl Program {
+    pub fn prompt(&self, name: &str) -> Option<&Prompt> {
+        self.prompts.iter().find(|prompt| prompt.name == name)
+    }
+
+    pub fn model(&self, label: &str) -> Option<&Model> {
+        self.models.iter().find(|model| model.label == label)
+    }
+
+    /// The router that places tasks: the one that `agent` names, else the first.
+    pub fn task_router(&self) -> Option<usize> {
+        let named = self.prompt("agent").and_then(|agent| agent.router.as_ref());
+        self.routers.iter().position(|router| named.is_none_or(|name| *name == router.name))
+    }
+}

@@ -1,0 +1,144 @@
+//! The `blocks` way of asking: each file whole, in a code block.
+
+use super::{Reading, without_thinking};
+use crate::wire::Reply;
+use serde_json::Map;
+use smallcode_protocol::attempt::Call;
+
+struct Block<'a> {
+    /// The last line before the fence that was not blank.
+    heading: &'a str,
+    info: &'a str,
+    content: String,
+    closed: bool,
+}
+
+fn blocks(text: &str) -> Vec<Block<'_>> {
+    fn fence(line: &str) -> Option<(usize, &str)> {
+        let info = line.trim().trim_start_matches('`');
+        Some((line.trim().len() - info.len(), info.trim())).filter(|(width, info)| *width >= 3 && !info.contains('`'))
+    }
+    let (mut found, mut heading, mut lines) = (Vec::new(), "", text.lines());
+    while let Some(line) = lines.next() {
+        let Some((width, info)) = fence(line) else {
+            heading = if line.trim().is_empty() { heading } else { line };
+            continue;
+        };
+        let indent = &line[..line.len() - line.trim_start().len()];
+        let mut block = Block { heading: std::mem::take(&mut heading), info, content: String::new(), closed: false };
+        let mut inner = 0;
+        for line in lines.by_ref() {
+            // A fence with a language opens a block inside this one, as in a README.
+            match fence(line).filter(|(other, _)| *other >= width) {
+                Some((_, "")) if inner == 0 => block.closed = true,
+                Some((_, "")) => inner -= 1,
+                Some(_) => inner += 1,
+                None => {}
+            }
+            if block.closed {
+                break;
+            }
+            block.content.extend([line.strip_prefix(indent).unwrap_or(line), "\n"]);
+        }
+        found.push(block);
+    }
+    found
+}
+
+impl Block<'_> {
+    /// The path that the fence, or the line above it, gives. In a sentence only a declared file counts.
+    fn path(&self, declared: &[String]) -> Option<String> {
+        fn words(line: &str) -> Vec<&str> {
+            let apart = |c: char| c.is_whitespace() || "`*\"':=#,".contains(c);
+            line.split(apart)
+                .map(|word| word.trim_end_matches('.').trim_start_matches("./"))
+                .filter(|word| !word.is_empty())
+                .collect()
+        }
+        let is_path =
+            |word: &&str| word.contains(['.', '/']) && word.contains(char::is_alphabetic) && !word.contains('(');
+        let (info, heading) = (words(self.info), words(self.heading));
+        let known =
+            info.iter().chain(heading.iter().rev()).copied().find(|word| declared.iter().any(|path| path == word));
+        let short = heading.last().copied().filter(|_| heading.len() <= 2);
+        known.or(info.last().copied().filter(is_path)).or(short.filter(is_path)).map(str::to_owned)
+    }
+
+    /// Whether its language could be that of the file; a `bash` block beside a Python file is a usage hint.
+    fn suits(&self, path: &str) -> bool {
+        let (language, extension) = (self.info.to_lowercase(), path.rsplit('.').next().unwrap_or_default());
+        matches!(language.as_str(), "bash" | "sh" | "shell" | "console") == matches!(extension, "sh" | "bash")
+    }
+}
+
+/// A `write_file` call for each file in the reply. `declared` are the task's files that are plain paths.
+pub fn read_blocks(reply: &Reply, declared: &[String], only_one: bool) -> Reading {
+    let text = without_thinking(&reply.text);
+    let mut found = blocks(text);
+    let cut = found.pop_if(|last| !last.closed && reply.is_cut()).is_some();
+    let mut files: Vec<(String, &str)> = Vec::new();
+    if let ([path], true) = (declared, only_one) {
+        let named = found.iter().find(|block| block.path(declared).as_ref() == Some(path) && block.suits(path));
+        let chosen = named
+            .or(found.iter().find(|block| block.suits(path)))
+            .or(found.first().filter(|_| found.len() == 1 && !cut));
+        files.extend(chosen.map(|block| (path.clone(), block.content.as_str())));
+    } else if !reply.is_cut() {
+        files.extend(
+            found
+                .iter()
+                .take(super::MAX_CALLS)
+                .filter_map(|block| Some((block.path(declared)?, block.content.as_str()))),
+        );
+    }
+    let problem = match (files.is_empty(), reply.is_cut()) {
+        (false, _) => None,
+        (true, true) => Some("The reply was cut off. Reply with shorter code, and nothing else."),
+        (true, false) if only_one => Some("Reply with the whole file in one code block."),
+        (true, false) => Some("Reply with each file's path on its own line, then the whole file in a code block."),
+    };
+    let call = |(path, content): (String, &str)| {
+        let arguments = Map::from_iter([("path".into(), path.into()), ("content".into(), content.into())]);
+        Call { id: String::new(), name: "write_file".into(), arguments }
+    };
+    Reading {
+        calls: files.into_iter().map(call).collect(),
+        prose: text.trim().into(),
+        problems: problem.map(Into::into).into_iter().collect(),
+    }
+}
+
+/// A whole file from a reply that is the file, or holds it in one code block.
+pub fn unfenced(text: &str) -> Option<String> {
+    match blocks(text).as_slice() {
+        [] => Some(text.to_owned()),
+        [only] if only.closed => Some(only.content.clone()),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn files(text: &str, finish: &str, declared: &[&str]) -> Vec<(String, String)> {
+        let reply = Reply { text: text.into(), finish: Some(finish.into()), ..Reply::default() };
+        let declared: Vec<_> = declared.iter().map(|path| path.to_string()).collect();
+        let calls = read_blocks(&reply, &declared, declared.len() == 1).calls;
+        calls.iter().map(|call| (call.text("path").into(), call.text("content").into())).collect()
+    }
+
+    #[test]
+    fn one_declared_file_takes_the_code_and_not_the_usage_hint() {
+        let text = "```bash\npip install x\n```\n```python\nx = 1\n```\nUse it:\n```python\nprint(";
+        assert_eq!(files(text, "length", &["a.py"]), [("a.py".into(), "x = 1\n".into())]);
+        assert_eq!(files("```python\nx = ", "length", &["a.py"]), []);
+    }
+
+    #[test]
+    fn several_files_need_their_names() {
+        let text = "**src/a.py**\n```python\na\n```\nNow for b.md, as asked:\n```md\n```sh\nls\n```\n```\nThen call os.exit:\n```\nc\n```";
+        let expected = [("src/a.py".into(), "a\n".into()), ("b.md".into(), "```sh\nls\n```\n".into())];
+        assert_eq!(files(text, "stop", &["b.md", "c.py"]), expected);
+    }
+}

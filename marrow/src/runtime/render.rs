@@ -1,0 +1,74 @@
+//! From a prompt's declaration to a request for one model.
+
+use super::{Arguments, Runtime, argument};
+use crate::program::{Piece, Prompt, Rule, Type, Way};
+use crate::reply::tools;
+use crate::wire::{Chat, Endpoint, Failure};
+use serde_json::Value;
+
+const TEMPERATURE: f64 = 0.2;
+const MAX_OUTPUT: usize = 8192;
+
+impl Prompt {
+    pub fn render(&self, arguments: &Arguments) -> String {
+        let value = |name: &str| match argument(arguments, name) {
+            Some(Value::String(text)) => text.clone(),
+            other => other.map(Value::to_string).unwrap_or_default(),
+        };
+        let text: String = match &self.template {
+            Some(pieces) => {
+                let piece = |piece: &Piece| match piece {
+                    Piece::Text(text) => text.clone(),
+                    Piece::Parameter(name) => value(name),
+                };
+                pieces.iter().map(piece).collect()
+            }
+            None => {
+                let given = self.parameters.iter().map(|(name, _)| format!("{name}: {}\n", value(name)));
+                let choices = self.constraints.iter().filter_map(|constraint| match &constraint.rule {
+                    Rule::OneOf { words, .. } => Some(format!("\nReply with one of: {}.", words.join(", "))),
+                    Rule::Compare { .. } => None,
+                });
+                std::iter::once(format!("Task: {}\n\n", self.name.replace('_', " ")))
+                    .chain(given)
+                    .chain(choices)
+                    .collect()
+            }
+        };
+        text.trim().to_owned()
+    }
+}
+
+impl Runtime {
+    /// The prompt's request for this model, complete but for its messages.
+    pub fn chat(&self, name: &str, endpoint: &Endpoint) -> Result<Chat, Failure> {
+        let prompt = self.declared(name)?;
+        let model = prompt.model.as_ref().and_then(|label| self.program.model(label));
+        let limits = [prompt.max_output, model.and_then(|model| model.max_output), endpoint.max_output];
+        let acts = prompt.returns == Type::ToolCalls;
+        let mut system = prompt.system[endpoint.way as usize].clone().or(prompt.system[0].clone()).unwrap_or_default();
+        let schema = match &prompt.returns {
+            Type::ToolCalls if endpoint.way == Way::Schema => {
+                system = format!("{system}\n\nTools:\n{}", tools::listing());
+                Some(tools::call_schema())
+            }
+            Type::Object(_) if !prompt.unvalidated => Some(prompt.returns.schema()),
+            _ => None,
+        };
+        Ok(Chat {
+            prompt: prompt.name.clone(),
+            system,
+            messages: Vec::new(),
+            tools: acts && endpoint.way == Way::Native,
+            schema,
+            max_output: limits.into_iter().flatten().min().unwrap_or(MAX_OUTPUT),
+            temperature: prompt
+                .temperature
+                .or(model.and_then(|model| model.temperature))
+                .or(endpoint.temperature)
+                .unwrap_or(TEMPERATURE),
+            seed: None,
+            timeout: prompt.timeout,
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! One request to one server: its budget, its span, its headers and its record.
+
+use super::Runtime;
+use crate::semconv;
+use crate::wire::{self, Chat, Endpoint, Failure, Reply};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use smallcode_protocol::event::{ModelCall, Usage, seconds};
+use std::time::{Duration, Instant};
+use tracing::Span;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// On whose behalf a request is made.
+#[derive(Clone, Debug, Default)]
+pub struct Caller {
+    pub task: Option<String>,
+    pub attempt: u32,
+}
+
+/// The slot that a request runs in, and how long it waited for it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Place {
+    pub slot: usize,
+    pub waited: Duration,
+}
+
+/// Reports when it is dropped, so that a cancelled request is on record too.
+struct Record<'a> {
+    runtime: &'a Runtime,
+    call: ModelCall,
+    span: Span,
+    started: Instant,
+    first_chunk: Option<Instant>,
+}
+
+impl Drop for Record<'_> {
+    fn drop(&mut self) {
+        self.call.seconds = seconds(self.started.elapsed());
+        self.call.first_chunk_seconds = self.first_chunk.map(|at| seconds(at - self.started));
+        if let Some(kind) = &self.call.error {
+            semconv::failed(&self.span, kind);
+        }
+        (self.runtime.observer)(self.call.clone());
+    }
+}
+
+impl Runtime {
+    /// The result, and how long the server worked on it.
+    pub async fn request(
+        &self,
+        endpoint: &Endpoint,
+        mut chat: Chat,
+        caller: &Caller,
+        place: Place,
+    ) -> (Result<Reply, Failure>, Duration) {
+        let mut reservation = match self.budgets.reserve(caller.task.as_deref(), &mut chat).await {
+            Ok(reservation) => reservation,
+            Err(failure) => return (Err(failure), Duration::ZERO),
+        };
+        let span =
+            semconv::chat(endpoint, &chat, caller.task.as_ref().map(|task| format!("{task}#{}", caller.attempt)));
+        let traceparent = semconv::traceparent(&span);
+        let encoded = |text| utf8_percent_encode(text, RESERVED).to_string();
+        let mut headers = vec![("traceparent", traceparent.clone()), ("x-smallcode-prompt", encoded(&chat.prompt))];
+        if let Some(task) = &caller.task {
+            headers.extend([("x-smallcode-task", encoded(task)), ("x-smallcode-attempt", caller.attempt.to_string())]);
+        }
+        let call = ModelCall {
+            task: caller.task.clone(),
+            attempt: caller.attempt,
+            prompt: chat.prompt.clone(),
+            provider: endpoint.api.provider().into(),
+            model: endpoint.model.clone(),
+            server: wire::server_name(&endpoint.base),
+            slot: place.slot,
+            traceparent,
+            usage: Usage::default(),
+            seconds: 0.0,
+            first_chunk_seconds: None,
+            waited_seconds: seconds(place.waited),
+            error: Some("cancelled".into()),
+        };
+        let mut record = Record { runtime: self, call, span, started: Instant::now(), first_chunk: None };
+        let exchange = wire::exchange(endpoint, &chat, &headers, self.silence, &mut record.first_chunk);
+        let result = tokio::time::timeout(chat.timeout.unwrap_or(Duration::MAX), exchange)
+            .await
+            .unwrap_or(Err(Failure::TimedOut));
+        record.call.error = result.as_ref().err().map(|failure| failure.kind().into());
+        if let Ok(reply) = &result {
+            record.call.usage = reply.usage;
+            semconv::replied(&record.span, reply);
+            if self.capture_content {
+                semconv::content(&record.span, &chat, reply);
+            }
+            // A server that reports no usage must not make a budget endless.
+            let estimate = || {
+                (chat.tokens()
+                    + (reply.text.len() + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>()) / 3)
+                    as u64
+            };
+            reservation.used = Some(reply.usage.input.saturating_add(reply.usage.output))
+                .filter(|used| *used > 0)
+                .unwrap_or_else(estimate);
+        }
+        (result, record.started.elapsed())
+    }
+}

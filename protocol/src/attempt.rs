@@ -1,0 +1,135 @@
+//! An attempt at a task, as a request and an outcome that could travel to another machine.
+
+use crate::board::Advice;
+use crate::event::{Doubt, Question, Stage, Usage};
+use crate::graph::Task;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub task: Arc<Task>,
+    pub attempt: u32,
+    pub stage: Stage,
+    pub base: String,
+    /// Failed attempts so far. They raise the temperature and the tier.
+    pub failures: u32,
+    /// Its place among attempts that run side by side, from 0.
+    pub racer: u32,
+    /// The length of the longest path that starts here; the greatest gets the next free slot.
+    pub priority: u64,
+    pub landed_before: bool,
+    pub notes: Notes,
+}
+
+/// What an attempt is told beyond its task.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Notes {
+    pub advice: Advice,
+    /// What each dependency did.
+    pub dependencies: Vec<String>,
+    pub last_failure: Option<String>,
+    /// A change that passed alone, and could not land.
+    pub earlier_diff: Option<String>,
+    /// Other checks that this task has broken before.
+    pub also_verify: Vec<String>,
+    /// The attempt that an escalation goes on from.
+    pub carried: Option<Carried>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Carried {
+    pub base: String,
+    pub commit: Option<String>,
+    pub history: Vec<Message>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outcome {
+    pub end: End,
+    pub model: Option<String>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum End {
+    Passed(Work),
+    Failed(Failure),
+    Asked(Question),
+    /// No further attempt can help.
+    Hopeless(String),
+    /// Escalation was refused after all.
+    NotEscalated(String),
+    ModelsAway(String),
+    /// The run cannot go on until the user mends something.
+    Fatal(String),
+    Interrupted(String),
+}
+
+/// A commit on top of `base` that passed its own check.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Work {
+    pub carried: Carried,
+    pub summary: String,
+    pub diff: String,
+    pub doubts: Vec<Doubt>,
+    /// The first failure that the attempt got over, if any.
+    pub stumble: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Failure {
+    pub reason: String,
+    /// The failing check's output.
+    pub detail: String,
+    pub diff: String,
+    pub carried: Option<Carried>,
+}
+
+/// A message of a conversation, in no provider's form.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum Message {
+    User {
+        text: String,
+    },
+    Assistant {
+        text: String,
+        calls: Vec<Call>,
+        /// Reasoning that a provider wants back untouched.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        thinking: Vec<serde_json::Value>,
+    },
+    Tool {
+        id: String,
+        name: String,
+        text: String,
+    },
+}
+
+impl Message {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self::User { text: text.into() }
+    }
+
+    pub fn assistant(text: impl Into<String>, calls: Vec<Call>) -> Self {
+        Self::Assistant { text: text.into(), calls, thinking: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub name: String,
+    pub arguments: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Call {
+    pub fn text(&self, argument: &str) -> &str {
+        self.arguments.get(argument).and_then(|value| value.as_str()).unwrap_or_default()
+    }
+
+    pub fn number(&self, argument: &str) -> Option<usize> {
+        self.arguments.get(argument)?.as_u64()?.try_into().ok()
+    }
+}

@@ -1,0 +1,221 @@
+//! What the events add up to. The ledger, the scheduler and every view fold them with this one function.
+
+use crate::event::{Approach, Ending, Event, Landed, Question, Stage, Usage};
+use crate::small::Status;
+use serde::Serialize;
+use std::collections::{BTreeMap, HashMap};
+
+#[derive(Clone, Debug, Default)]
+pub struct Board {
+    pub tasks: HashMap<String, Record>,
+    pub models: BTreeMap<String, ModelRecord>,
+    /// The SMALL run that `escalations` belong to.
+    pub run: String,
+    pub escalations: u32,
+    pub graph: Option<String>,
+    pub branch: Option<String>,
+    /// Where the branch stood when the latest `up` started.
+    pub start: Option<String>,
+    /// The branch's latest commit that the ledger knows of.
+    pub tip: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Record {
+    pub status: Status,
+    pub fingerprint: Option<String>,
+    /// The highest attempt number given out under this id.
+    pub attempts: u32,
+    /// Why it is blocked, or how it was adopted.
+    pub reason: Option<String>,
+    pub commit: Option<String>,
+    pub landed: Option<Landed>,
+    pub question: Option<Question>,
+    pub usage: Usage,
+    /// The length of its latest attempt.
+    pub seconds: Option<f64>,
+    #[serde(skip)]
+    pub advice: Advice,
+    /// The stages that failed since the task was last opened, so that a restarted scheduler goes on from there.
+    #[serde(skip)]
+    pub failures: Vec<Stage>,
+    #[serde(skip)]
+    stage: Option<Stage>,
+}
+
+/// What a person has said about a task.
+#[derive(Clone, Debug, Default, Serialize, serde::Deserialize)]
+pub struct Advice {
+    pub hints: Vec<String>,
+    pub chosen: Option<Approach>,
+    pub rejected: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct ModelRecord {
+    pub calls: u32,
+    pub usage: Usage,
+    pub seconds: f64,
+    pub passed: u32,
+    pub failed: u32,
+}
+
+impl Board {
+    pub fn status(&self, task: &str) -> Status {
+        self.tasks.get(task).map_or(Status::Pending, |record| record.status)
+    }
+
+    pub fn apply(&mut self, event: &Event) {
+        match event {
+            Event::RunStarted { run, graph, branch, tip, .. } => {
+                if *run != self.run {
+                    (self.run, self.escalations) = (run.clone(), 0);
+                }
+                (self.graph, self.branch) = (Some(graph.clone()), Some(branch.clone()));
+                (self.start, self.tip) = (Some(tip.clone()), Some(tip.clone()));
+                self.stand_down();
+            }
+            Event::RunFinished { .. } => self.stand_down(),
+            Event::Escalated { .. } => self.escalations += 1,
+            Event::Landed(Landed { commit: Some(commit), .. }) => self.tip = Some(commit.clone()),
+            Event::ModelCall(call) if call.error.is_none() => {
+                let model = self.models.entry(call.model.clone()).or_default();
+                model.calls += 1;
+                model.usage += call.usage;
+                model.seconds += call.seconds;
+            }
+            Event::AttemptEnded(ended) => {
+                if let Some(model) = ended.model.as_ref().and_then(|name| self.models.get_mut(name)) {
+                    model.passed += u32::from(ended.ending == Ending::Passed);
+                    model.failed += u32::from(ended.ending == Ending::Failed);
+                }
+            }
+            _ => {}
+        }
+        if let Some(task) = event.task() {
+            self.tasks.entry(task.to_owned()).or_default().apply(event);
+        }
+    }
+
+    /// Nothing runs between two runs.
+    fn stand_down(&mut self) {
+        for record in self.tasks.values_mut() {
+            record.failures.clear();
+            if record.status == Status::InProgress {
+                record.status = Status::Pending;
+            }
+        }
+    }
+}
+
+impl Record {
+    fn apply(&mut self, event: &Event) {
+        match event {
+            Event::AttemptStarted { fingerprint, attempt, stage, .. } => {
+                self.identify(fingerprint);
+                // Racers start together, and fail as one.
+                self.stage = Some(*stage);
+                self.attempts = self.attempts.max(*attempt);
+            }
+            Event::AttemptEnded(ended) => {
+                if ended.ending == Ending::Failed {
+                    self.failures.extend(self.stage.take());
+                }
+                if ended.ending != Ending::Cancelled {
+                    self.seconds = Some(ended.seconds);
+                }
+            }
+            Event::Bounced { counted: true, .. } => self.failures.extend(self.stage.take()),
+            Event::ModelCall(call) => self.usage += call.usage,
+            Event::Landed(landed) => {
+                self.identify(&landed.fingerprint);
+                self.commit = landed.commit.clone().or(self.commit.take());
+                self.landed = Some(landed.clone());
+            }
+            Event::Adopted { fingerprint, commit, reason, .. } => {
+                self.identify(fingerprint);
+                (self.commit, self.reason) = (commit.clone(), Some(reason.clone()));
+            }
+            Event::Blocked { fingerprint, reason, .. } => {
+                self.identify(fingerprint);
+                self.reason = Some(reason.clone());
+            }
+            Event::Reopened { fingerprint, .. } => {
+                self.identify(fingerprint);
+                self.failures.clear();
+            }
+            Event::Asked { fingerprint, question, .. } => {
+                self.identify(fingerprint);
+                self.question = Some(question.clone());
+            }
+            Event::Answered { text, .. } => self.answer(text.trim()),
+            _ => {}
+        }
+        self.status = event.status().unwrap_or(self.status);
+    }
+
+    fn identify(&mut self, fingerprint: &str) {
+        if self.fingerprint.as_deref().is_some_and(|known| known != fingerprint) {
+            *self = Self { attempts: self.attempts, ..Self::default() };
+        }
+        (self.fingerprint, self.reason) = (Some(fingerprint.to_owned()), None);
+    }
+
+    fn answer(&mut self, text: &str) {
+        let approaches = self.question.take().map(|question| question.approaches).unwrap_or_default();
+        let numbered = text.parse::<usize>().ok().and_then(|number| approaches.get(number.checked_sub(1)?));
+        if let Some(chosen) = numbered.or_else(|| approaches.iter().find(|one| one.name.eq_ignore_ascii_case(text))) {
+            self.advice.chosen = Some(chosen.clone());
+            return;
+        }
+        let rejects_all = !approaches.is_empty() && text.trim_end_matches('.').eq_ignore_ascii_case("none");
+        self.advice.rejected.extend(approaches.into_iter().map(|approach| approach.name));
+        if rejects_all {
+            let problem = "What is missing from these approaches, or what are you looking for?".into();
+            self.question = Some(Question { problem, ..Question::default() });
+        } else {
+            self.advice.hints.push(text.to_owned());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn asked(board: &mut Board, fingerprint: &str) {
+        let approaches = ["one", "two", "three"].map(|name| Approach { name: name.into(), tradeoff: String::new() });
+        let question = Question { approaches: approaches.into(), ..Question::default() };
+        board.apply(&Event::Asked { task: "t".into(), fingerprint: fingerprint.into(), question });
+    }
+
+    fn answer(board: &mut Board, text: &str) -> Record {
+        board.apply(&Event::Answered { task: "t".into(), text: text.into() });
+        board.tasks["t"].clone()
+    }
+
+    #[test]
+    fn rejecting_all_asks_what_is_missing_and_the_reply_refines() {
+        let mut board = Board::default();
+        asked(&mut board, "f");
+        assert!(answer(&mut board, "None").question.unwrap().problem.contains("missing"));
+        let record = answer(&mut board, "must be fast");
+        assert_eq!(
+            (record.question, record.advice.hints, record.advice.rejected.len()),
+            (None, vec!["must be fast".into()], 3)
+        );
+        asked(&mut board, "f");
+        assert_eq!(answer(&mut board, "2").advice.chosen.unwrap().name, "two");
+    }
+
+    #[test]
+    fn a_new_task_under_an_old_id_keeps_only_the_attempt_number() {
+        let mut board = Board::default();
+        let (task, base) = ("t".to_owned(), String::new());
+        board.apply(&Event::AttemptStarted { task, fingerprint: "f".into(), attempt: 4, stage: Stage::Direct, base });
+        asked(&mut board, "f");
+        answer(&mut board, "1");
+        asked(&mut board, "g");
+        assert_eq!((board.tasks["t"].attempts, &board.tasks["t"].advice.chosen), (4, &None));
+    }
+}

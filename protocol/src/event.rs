@@ -1,0 +1,358 @@
+//! The one stream of run events. The ledger stores the lasting ones, and everything a person sees is a view of them.
+
+use crate::small::Status;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// The version of events, in `--json` and in the ledger's evidence.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug)]
+pub struct Stamped {
+    pub at: Timestamp,
+    pub event: Event,
+}
+
+impl Stamped {
+    pub fn now(event: Event) -> Self {
+        Self { at: Timestamp::now(), event }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    RunStarted {
+        run: String,
+        graph: String,
+        branch: String,
+        tip: String,
+        trace: String,
+    },
+    RunFinished {
+        exit: Exit,
+        reason: Option<String>,
+    },
+    AttemptStarted {
+        task: String,
+        fingerprint: String,
+        attempt: u32,
+        stage: Stage,
+        base: String,
+    },
+    AttemptEnded(AttemptEnded),
+    ModelCall(ModelCall),
+    Checked(Checked),
+    /// Work that passed alone was refused at the branch.
+    Bounced {
+        task: String,
+        reason: String,
+        counted: bool,
+    },
+    Landed(Landed),
+    /// Completed without landing now: the graph, a trailer or the user says so.
+    Adopted {
+        task: String,
+        fingerprint: String,
+        commit: Option<String>,
+        reason: String,
+    },
+    Blocked {
+        task: String,
+        fingerprint: String,
+        reason: String,
+    },
+    /// Pending again. A fingerprint that differs makes it a new task under the old id.
+    Reopened {
+        task: String,
+        fingerprint: String,
+        reason: String,
+    },
+    Asked {
+        task: String,
+        fingerprint: String,
+        question: Question,
+    },
+    Answered {
+        task: String,
+        text: String,
+    },
+    Escalated {
+        task: String,
+        provider: String,
+        model: String,
+    },
+    Server {
+        server: String,
+        state: ServerState,
+        detail: String,
+    },
+    Failover {
+        task: Option<String>,
+        from: String,
+        to: String,
+        reason: String,
+    },
+    Restarted {
+        actor: String,
+        reason: String,
+    },
+    Warning {
+        text: String,
+    },
+
+    // The rest describe the present moment, and are not stored.
+    Planned {
+        tasks: Vec<Card>,
+    },
+    Activity {
+        task: String,
+        attempt: u32,
+        model: Option<String>,
+        turn: u32,
+        doing: String,
+    },
+    Load {
+        server: String,
+        busy: usize,
+        slots: usize,
+        healthy: bool,
+    },
+    Queue {
+        ready: usize,
+        running: usize,
+        landing: usize,
+    },
+    Synced {
+        entries: usize,
+        seconds: f64,
+    },
+    /// Only answers are missing, and the run waits this long for one.
+    Idle {
+        seconds: u64,
+    },
+}
+
+impl Event {
+    pub fn task(&self) -> Option<&str> {
+        match self {
+            Self::AttemptStarted { task, .. }
+            | Self::AttemptEnded(AttemptEnded { task, .. })
+            | Self::Bounced { task, .. }
+            | Self::Landed(Landed { task, .. })
+            | Self::Adopted { task, .. }
+            | Self::Blocked { task, .. }
+            | Self::Reopened { task, .. }
+            | Self::Asked { task, .. }
+            | Self::Answered { task, .. }
+            | Self::Escalated { task, .. }
+            | Self::Activity { task, .. } => Some(task),
+            Self::ModelCall(ModelCall { task, .. })
+            | Self::Checked(Checked { task, .. })
+            | Self::Failover { task, .. } => task.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// The status that the event gives its task.
+    pub fn status(&self) -> Option<Status> {
+        match self {
+            Self::AttemptStarted { .. } => Some(Status::InProgress),
+            Self::Landed(_) | Self::Adopted { .. } => Some(Status::Completed),
+            Self::Blocked { .. } => Some(Status::Blocked),
+            Self::Reopened { .. } | Self::Asked { .. } => Some(Status::Pending),
+            _ => None,
+        }
+    }
+}
+
+/// How `up` ends. Of several reasons, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Completed,
+    Waiting,
+    Blocked,
+    ModelsAway,
+    BadInput,
+    Interrupted,
+}
+
+impl Exit {
+    pub fn code(self) -> u8 {
+        match self {
+            Self::Completed => 0,
+            Self::Blocked => 1,
+            Self::BadInput => 2,
+            Self::Waiting => 3,
+            Self::ModelsAway => 4,
+            Self::Interrupted => 130,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Brainstorm,
+    Direct,
+    Decomposed,
+    Escalated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Passed,
+    Failed,
+    Asked,
+    /// Not the model's doing: a faster racer, a crash or an absent server.
+    Cancelled,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input: u64,
+    pub output: u64,
+    pub cached: u64,
+}
+
+impl std::ops::AddAssign for Usage {
+    fn add_assign(&mut self, other: Self) {
+        self.input = self.input.saturating_add(other.input);
+        self.output = self.output.saturating_add(other.output);
+        self.cached = self.cached.saturating_add(other.cached);
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct AttemptEnded {
+    pub task: String,
+    pub attempt: u32,
+    pub ending: Ending,
+    pub reason: String,
+    pub model: Option<String>,
+    pub usage: Usage,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ModelCall {
+    pub task: Option<String>,
+    pub attempt: u32,
+    pub prompt: String,
+    pub provider: String,
+    pub model: String,
+    pub server: String,
+    pub slot: usize,
+    pub traceparent: String,
+    pub usage: Usage,
+    pub seconds: f64,
+    pub first_chunk_seconds: Option<f64>,
+    /// How long the call waited for a slot.
+    pub waited_seconds: f64,
+    /// The kind of failure.
+    pub error: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Base,
+    Run,
+    Reproduction,
+    Attempt,
+    Landing,
+    Final,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Checked {
+    pub task: Option<String>,
+    pub phase: Phase,
+    pub command: String,
+    /// `None` when the command ran out of time.
+    pub exit_code: Option<i32>,
+    pub commit: String,
+    pub seconds: f64,
+    /// The last lines, if it failed.
+    pub output: Option<String>,
+    /// Where the rest is, from the repository's root.
+    pub log: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Landed {
+    pub task: String,
+    pub fingerprint: String,
+    /// `None` when the task had nothing to change.
+    pub commit: Option<String>,
+    pub attempt: u32,
+    pub model: Option<String>,
+    pub summary: String,
+    pub files: Vec<String>,
+    pub doubts: Vec<Doubt>,
+}
+
+/// Why a person should look at work that landed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    Unverified,
+    GreenBefore,
+    EditedTests,
+    FewerTests,
+}
+
+impl Doubt {
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Unverified => "unverified: no test ran for it",
+            Self::GreenBefore => "its check was green before the change, and proves little",
+            Self::EditedTests => "it edited existing tests or test configuration",
+            Self::FewerTests => "its check ran fewer tests than before the change",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ServerState {
+    Started,
+    Up,
+    Down,
+    Busy,
+    SteppedDown,
+}
+
+/// Approaches to choose from or, with none, an open question.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Question {
+    pub problem: String,
+    pub approaches: Vec<Approach>,
+    pub recommendation: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Approach {
+    pub name: String,
+    pub tradeoff: String,
+}
+
+/// What views need to know of a task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Card {
+    pub id: String,
+    pub title: String,
+    pub needs: Vec<String>,
+}
+
+/// A commit id for an event. SMALL takes 32 or more hex digits for a secret.
+pub fn short(commit: &str) -> String {
+    commit.chars().take(16).collect()
+}
+
+/// A duration for an event: seconds, to the millisecond.
+pub fn seconds(duration: std::time::Duration) -> f64 {
+    duration.as_millis() as f64 / 1000.0
+}

@@ -1,0 +1,202 @@
+//! Reads single fields as people type them, and collects the mistakes.
+
+use super::{Mistake, Task};
+use crate::fence::Pattern;
+use crate::small::Status;
+use crate::text::did_you_mean;
+use crate::yaml::Node;
+use std::time::Duration;
+
+pub(super) const TASK_FIELDS: &[&str] = &[
+    "id",
+    "title",
+    "description",
+    "steps",
+    "acceptance",
+    "dependencies",
+    "depends_on",
+    "needs",
+    "files",
+    "protect",
+    "verify",
+    "run",
+    "model",
+    "tier",
+    "skill",
+    "exclusive",
+    "race",
+    "attempts",
+    "timeout",
+    "recheck",
+    "status",
+];
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
+
+#[derive(Default)]
+pub(super) struct Reader {
+    pub(super) mistakes: Vec<Mistake>,
+    pub(super) warnings: Vec<Mistake>,
+    /// SMALL lets a plan's tasks hold any key and any status.
+    pub(super) is_plan: bool,
+}
+
+impl Reader {
+    pub(super) fn wrong(&mut self, node: &Node, message: impl Into<String>) {
+        self.mistakes.push(Mistake { line: node.line, message: message.into() });
+    }
+
+    fn unknown(&mut self, node: &Node, message: String) {
+        let list = if self.is_plan { &mut self.warnings } else { &mut self.mistakes };
+        list.push(Mistake { line: node.line, message });
+    }
+
+    /// The known fields that have a value, under their proper names.
+    pub(super) fn fields<'a>(
+        &mut self,
+        node: &'a Node,
+        what: &str,
+        known: &[&'static str],
+    ) -> Vec<(&'static str, &'a Node)> {
+        let Some(pairs) = node.pairs() else {
+            self.wrong(node, format!("{what} must be a mapping of fields, such as `{}: ...`", known[0]));
+            return Vec::new();
+        };
+        let bare = |name: &str| name.trim().to_lowercase().replace(['-', '_', ' '], "");
+        let mut fields: Vec<(&str, &Node)> = Vec::new();
+        for (key, value) in pairs {
+            let typed = key.text().unwrap_or_default();
+            let proper = known
+                .iter()
+                .find(|name| **name == typed)
+                .or_else(|| known.iter().find(|name| bare(name) == bare(typed)));
+            let proper = proper.map(|name| if matches!(*name, "depends_on" | "needs") { "dependencies" } else { name });
+            match proper {
+                _ if typed.to_lowercase().starts_with("x-") => {}
+                Some(_) if value.is_null() => {}
+                // A task's own keys come before those of `<<`, so the first one wins.
+                Some(name) if fields.iter().any(|(taken, first)| *taken == name && first.line > value.line) => {}
+                Some(name) if fields.iter().any(|(taken, _)| *taken == name) => {
+                    self.wrong(key, format!("`{typed}` gives `{name}` a second time; keep one"));
+                }
+                Some(name) => fields.push((name, value)),
+                None => match did_you_mean(typed, known.iter().copied()) {
+                    hint if !hint.is_empty() => self.unknown(key, format!("{what} has no field `{typed}`{hint}")),
+                    _ if self.is_plan => {}
+                    _ => self.wrong(
+                        key,
+                        format!(
+                            "{what} has no field `{typed}`; use one of {}, or `x-{typed}` for your own",
+                            known.join(", ")
+                        ),
+                    ),
+                },
+            }
+        }
+        fields
+    }
+
+    pub(super) fn text(&mut self, name: &str, node: &Node) -> Option<String> {
+        if node.text().is_none() {
+            self.wrong(node, format!("`{name}` must be text; quote it if it holds `: ` or starts with a bracket"));
+        }
+        node.text().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// A list, or one value in place of a list.
+    pub(super) fn list(&mut self, name: &str, node: &Node) -> Vec<String> {
+        one_or_many(node).filter_map(|item| self.text(name, item)).collect()
+    }
+
+    pub(super) fn commands(&mut self, name: &str, node: &Node) -> Vec<String> {
+        // Unquoted, `[ -f x ]` is a list that holds `-f x`.
+        if node.is_flow()
+            && node
+                .items()
+                .is_some_and(|items| items.iter().any(|item| item.text().is_some_and(|text| text.starts_with('-'))))
+        {
+            self.wrong(node, format!("YAML reads this `{name}` as a list; put the whole command in quotes"));
+        }
+        self.list(name, node)
+    }
+
+    pub(super) fn globs(&mut self, name: &str, node: &Node) -> Vec<String> {
+        for item in one_or_many(node) {
+            match item.text().map(|text| (text, Pattern::new(text))) {
+                Some((_, Err(why))) => self.wrong(item, why),
+                Some((text, _)) if text.contains(", ") && !text.contains('{') => {
+                    self.wrong(item, format!("`{text}` would be one path; write a list: `[{text}]`"));
+                }
+                _ => {}
+            }
+        }
+        self.list(name, node).into_iter().map(|glob| glob.replace('\\', "/")).collect()
+    }
+
+    pub(super) fn flag(&mut self, name: &str, node: &Node) -> Option<bool> {
+        let flag = node.text().and_then(crate::text::parse_flag);
+        if flag.is_none() {
+            self.wrong(node, format!("`{name}` must be true or false"));
+        }
+        flag
+    }
+
+    fn count(&mut self, name: &str, node: &Node, most: u32) -> Option<u32> {
+        let count = node
+            .text()
+            .and_then(|text| text.trim().trim_end_matches(".0").parse().ok())
+            .filter(|n| (1..=most).contains(n));
+        if count.is_none() {
+            self.wrong(node, format!("`{name}` must be a whole number from 1 to {most}"));
+        }
+        count
+    }
+
+    fn duration(&mut self, node: &Node) -> Option<Duration> {
+        let duration =
+            node.text().and_then(crate::text::parse_duration).filter(|d| !d.is_zero() && *d <= LONGEST_TIMEOUT);
+        if duration.is_none() {
+            self.wrong(node, "`timeout` must be a duration of up to 7 days, such as 90s, 20m or 1h");
+        }
+        duration
+    }
+
+    /// Sets the mapping's fields on a task that already holds the defaults.
+    pub(super) fn task(&mut self, fields: &[(&str, &Node)], task: &mut Task) {
+        let given = |name| fields.iter().find(|field| field.0 == name);
+        match (given("model"), given("tier")) {
+            (Some(_), Some((_, tier))) => self.wrong(tier, "give `model` or `tier`, not both"),
+            (None, None) => {}
+            _ => (task.model, task.tier) = (None, None),
+        }
+        for &(name, node) in fields {
+            match name {
+                "id" => task.id = self.text(name, node).unwrap_or_default(),
+                "title" => task.title = self.text(name, node).unwrap_or_default(),
+                "description" => task.description = self.text(name, node),
+                "steps" => task.steps = self.list(name, node),
+                "acceptance" => task.acceptance = self.list(name, node),
+                "dependencies" => task.dependencies = self.list(name, node),
+                "files" => task.files = Some(self.globs(name, node)),
+                "protect" => task.protect = self.globs(name, node),
+                "verify" => task.verify = self.commands(name, node),
+                "run" => task.run = self.commands(name, node),
+                "model" => task.model = self.text(name, node),
+                "tier" => task.tier = self.text(name, node),
+                "skill" => task.skill = self.text(name, node).map(|skill| skill.to_lowercase()),
+                "exclusive" => task.exclusive = self.list(name, node),
+                "race" => task.race = self.count(name, node, 64),
+                "attempts" => task.attempts = self.count(name, node, 1000).unwrap_or(task.attempts),
+                "timeout" => task.timeout = self.duration(node).unwrap_or(task.timeout),
+                "recheck" => task.recheck = self.flag(name, node).unwrap_or(task.recheck),
+                _ => match node.text().and_then(Status::parse) {
+                    Some(status) => task.status = status,
+                    None => self.unknown(node, format!("`status` must be one of {}", Status::NAMES.join(", "))),
+                },
+            }
+        }
+    }
+}
+
+pub(super) fn one_or_many(node: &Node) -> impl Iterator<Item = &Node> {
+    node.items().unwrap_or(std::slice::from_ref(node)).iter().filter(|item| !item.is_null())
+}

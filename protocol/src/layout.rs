@@ -1,0 +1,99 @@
+//! Where the orchestrator keeps things in a repository.
+
+use crate::{small::Artifact, text::slug};
+use std::{fs, io, io::Write, path::Path, path::PathBuf};
+
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub root: PathBuf,
+}
+
+impl Layout {
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into() }
+    }
+
+    pub fn small(&self) -> PathBuf {
+        self.root.join(".small")
+    }
+
+    pub fn artifact(&self, artifact: Artifact) -> PathBuf {
+        self.small().join(artifact.file_name())
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.root.join(".small-cache")
+    }
+
+    /// Creates the cache folder, which ignores itself so that the user's `.gitignore` needs no edit.
+    pub fn create_cache(&self) -> io::Result<PathBuf> {
+        let cache = self.cache();
+        fs::create_dir_all(&cache)?;
+        let ignore = cache.join(".gitignore");
+        if fs::metadata(&ignore).map_or(true, |found| found.len() == 0) {
+            fs::write(ignore, "*\n")?;
+        }
+        Ok(cache)
+    }
+
+    /// A task's transcripts, check output and best diff.
+    pub fn logs(&self, task: &str) -> PathBuf {
+        self.cache().join("logs").join("tasks").join(slug(task))
+    }
+
+    pub fn transcript(&self, task: &str, attempt: u32) -> PathBuf {
+        self.logs(task).join(format!("attempt-{attempt}.jsonl"))
+    }
+
+    pub fn best_diff(&self, task: &str) -> PathBuf {
+        self.logs(task).join("best.diff")
+    }
+
+    pub fn memory(&self) -> PathBuf {
+        self.root.join(".smallcode").join("memory")
+    }
+
+    pub fn skills(&self) -> PathBuf {
+        self.root.join(".smallcode").join("skills")
+    }
+
+    /// Replaces a file so that a crash leaves the old or the new one, never a mixture.
+    pub fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let aside = self.create_cache()?.join(format!("{name}.new"));
+        let mut file = fs::File::create(&aside)?;
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        let folder = path.parent().unwrap_or(&self.root);
+        fs::create_dir_all(folder)?;
+        fs::rename(aside, path)?;
+        fs::File::open(folder)?.sync_all()
+    }
+}
+
+pub fn home() -> Option<PathBuf> {
+    std::env::home_dir().filter(|home| home.is_absolute())
+}
+
+fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
+    let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    chosen.or_else(|| Some(home()?.join(default)))
+}
+
+/// `$XDG_CACHE_HOME`, or `~/.cache`.
+pub fn user_cache() -> Option<PathBuf> {
+    user_folder("XDG_CACHE_HOME", ".cache")
+}
+
+/// The folder of the user's own `smallcode.marrow` and skills.
+pub fn user_config() -> Option<PathBuf> {
+    Some(user_folder("XDG_CONFIG_HOME", ".config")?.join("smallcode"))
+}
+
+/// Treats a missing file as `None`, and every other failure as one.
+pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        other => other.map(Some),
+    }
+}

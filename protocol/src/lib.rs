@@ -1,0 +1,12 @@
+//! Plain data shared by every actor: SMALL artifacts and their rules, the task graph, and run events.
+
+pub mod attempt;
+pub mod board;
+pub mod event;
+pub mod fence;
+pub mod graph;
+pub mod layout;
+pub mod redact;
+pub mod small;
+pub mod text;
+pub mod yaml;

@@ -1,0 +1,81 @@
+//! Keeps secrets out of the ledger, logs, memory and cloud requests.
+
+use regex::Regex;
+use std::{borrow::Cow, sync::LazyLock, sync::RwLock};
+
+const MARK: &str = "[redacted]";
+
+/// Shorter values, such as `true` or `1`, would match ordinary text.
+const SHORTEST_SECRET: usize = 8;
+
+static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(concat!(
+        r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z))",
+        r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|pypi-Ag|AIza)[A-Za-z0-9_-]{20,}",
+        r"|(?-u:\b)(?:sk-[A-Za-z0-9_-]{20,}|(?:hf|npm)_[A-Za-z0-9]{30,}|A[KS]IA[A-Z0-9]{16})",
+        r"|eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
+        r"|(?<before>Bearer )[A-Za-z0-9._~+/=-]{20,}",
+        r"|(?<scheme>://[A-Za-z0-9._%-]*:)[!-.0-?A-~]{3,}(?<at>@)",
+    ))
+    .expect("the pattern is a constant")
+});
+
+static VALUES: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
+    let values = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .filter(|(name, value)| is_secret_name(name) && value.len() >= SHORTEST_SECRET)
+        .map(|(_, value)| value);
+    let mut values: Vec<_> = values.collect();
+    values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+    RwLock::new(values)
+});
+
+/// Whether an environment variable of this name is likely to hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let words = ["KEY", "KEYS", "PASS", "PAT", "AUTH", "DSN", "COOKIE"];
+    ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY"].iter().any(|part| name.contains(part))
+        || name.split('_').any(|word| words.contains(&word) || word.ends_with("TOKEN"))
+        || (name.starts_with("OTEL_") && name.ends_with("_HEADERS"))
+}
+
+/// Adds a secret that is not in the environment, such as a key in `smallcode.marrow`.
+pub fn also_hide(value: &str) {
+    if value.len() >= SHORTEST_SECRET {
+        VALUES.write().unwrap_or_else(|poisoned| poisoned.into_inner()).push(value.to_owned());
+    }
+}
+
+/// Replaces known key shapes, and the values of secret-looking variables.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    let mut text = Cow::Borrowed(text);
+    for value in VALUES.read().unwrap_or_else(|poisoned| poisoned.into_inner()).iter() {
+        if text.contains(value) {
+            text = text.replace(value, MARK).into();
+        }
+    }
+    match SHAPES.replace_all(&text, "${before}${scheme}[redacted]${at}") {
+        Cow::Owned(replaced) => replaced.into(),
+        Cow::Borrowed(_) => text,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn key_shapes_go_and_their_surroundings_stay() {
+        let key = format!("ghp_{}", "Zq3x".repeat(9));
+        assert_eq!(redact(&format!("token={key} end")), "token=[redacted] end");
+        assert_eq!(redact("postgres://app:hunter22@db/x"), "postgres://app:[redacted]@db/x");
+        let plain = "task-with-a-rather-long-name-in-it at https://example.com:8080/a@b";
+        assert_eq!(redact(plain), plain);
+    }
+
+    #[test]
+    fn names_are_judged_by_whole_words() {
+        assert!(["GITHUB_TOKEN", "openai_api_key", "PGPASSWORD", "SSH_AUTH_SOCK"].iter().all(|n| is_secret_name(n)));
+        assert!(!["PATH", "GIT_AUTHOR_NAME", "TOKENIZERS_PARALLELISM", "KEYBOARD"].iter().any(|n| is_secret_name(n)));
+    }
+}

@@ -1,0 +1,104 @@
+//! The SMALL protocol, version 1.0.0, as its reference CLI enforces it.
+
+pub mod entry;
+mod scan;
+mod schema;
+mod verify;
+
+pub use scan::{acceptable, looks_like_secret_key};
+pub use verify::{Problem, Verdict, check_artifact, verify};
+
+use crate::text::{digest, with_lf};
+use crate::yaml::{self, Node};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Artifact {
+    Intent,
+    Constraints,
+    Plan,
+    Progress,
+    Handoff,
+    Workspace,
+}
+
+impl Artifact {
+    pub const ALL: [Self; 6] =
+        [Self::Intent, Self::Constraints, Self::Plan, Self::Progress, Self::Handoff, Self::Workspace];
+
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Intent => "intent.small.yml",
+            Self::Constraints => "constraints.small.yml",
+            Self::Plan => "plan.small.yml",
+            Self::Progress => "progress.small.yml",
+            Self::Handoff => "handoff.small.yml",
+            Self::Workspace => "workspace.small.yml",
+        }
+    }
+
+    /// The lines that open the file.
+    pub fn header(self) -> &'static str {
+        match self {
+            Self::Intent | Self::Constraints => "small_version: \"1.0.0\"\nowner: human\n",
+            _ => "small_version: \"1.0.0\"\nowner: agent\n",
+        }
+    }
+}
+
+/// Reads an artifact whole.
+pub fn parse(text: &str) -> Result<Node, yaml::Error> {
+    yaml::parse_streaming(text, "\0", &mut |_| {})
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Pending,
+    InProgress,
+    Completed,
+    Blocked,
+    Cancelled,
+}
+
+impl Status {
+    pub const NAMES: [&str; 5] = ["pending", "in_progress", "completed", "blocked", "cancelled"];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize]
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        serde_json::from_value(text.trim().to_lowercase().replace(['-', ' '], "_").into()).ok()
+    }
+}
+
+/// The id of a run that starts from these artifacts.
+pub fn replay_id(intent: &str, plan: &str, constraints: &str) -> String {
+    digest([intent, plan, constraints].map(with_lf).join("\n"))
+}
+
+/// What the human-owned artifacts ask of every task.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Mandate {
+    pub intent: String,
+    pub include: Vec<String>,
+    pub exclude: Vec<String>,
+    pub success_criteria: Vec<String>,
+    pub rules: Vec<String>,
+}
+
+impl Mandate {
+    pub fn new(intent: &Node, constraints: &Node) -> Self {
+        let scope = |key| intent.get("scope").map(|scope| scope.texts_of(key)).unwrap_or_default();
+        let rules = constraints.items_of("constraints").iter().filter_map(|constraint| constraint.text_of("rule"));
+        Self {
+            intent: intent.text_of("intent").unwrap_or_default().trim().to_owned(),
+            include: scope("include"),
+            exclude: scope("exclude"),
+            success_criteria: intent.texts_of("success_criteria"),
+            rules: rules.map(|rule| rule.trim().to_owned()).collect(),
+        }
+    }
+}
