@@ -90,7 +90,11 @@ fn find_reindented(file: &[u8], old: &str, new: &str) -> Vec<(Range<usize>, Stri
     let wanted: Vec<_> = old.lines().map(|line| line.as_bytes().trim_ascii_end()).collect();
     let Some(anchor) = wanted.iter().position(|line| !line.is_empty()) else { return Vec::new() };
     let mut start = if file.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
-    let with_start = |line| (std::mem::replace(&mut start, start + <[u8]>::len(line)), line);
+    let with_start = |line| {
+        let at = start;
+        start += <[u8]>::len(line);
+        (at, line)
+    };
     let lines: Vec<(usize, &[u8])> = file
         .strip_prefix("\u{feff}".as_bytes())
         .unwrap_or(file)

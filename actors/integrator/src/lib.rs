@@ -1,1 +1,252 @@
+//! Owns git: lends worktrees, and is the only one to move the work branch, after merged work has passed its checks.
 
+mod branch;
+mod checkout;
+mod gate;
+mod lease;
+mod merge;
+mod repository;
+mod scan;
+mod worktree;
+
+pub use branch::Claim;
+pub use gate::Candidate;
+pub use lease::{Lease, Snapshot, Yard};
+pub use repository::{Change, Repository};
+
+use anyhow::{Context, Result};
+use gate::{Gate, Stacked, Trial};
+use git2::Oid;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use smallcode_ledger::Ledger;
+use smallcode_mailbox::{Gone, Handle, Jobs, Reply, blocking, fault, tell};
+use smallcode_protocol::event::{Event, Landed, short};
+use smallcode_protocol::{board::Board, graph::Task};
+use smallcode_shell::Ran;
+use std::{collections::VecDeque, sync::Arc};
+use tracing::Span;
+
+const MAX_BATCH: usize = 64;
+const FILES_RECORDED: usize = 50;
+
+pub enum Verdict {
+    /// `count` tasks have landed in this run, and the ledger knows of them.
+    Landed { landed: Landed, tip: String, count: usize },
+    /// It cannot be combined with newer work.
+    Lost(String),
+    Failed { ran: Ran, failed_before: bool },
+    Fatal(String),
+}
+
+/// Completed tasks, each with the commit at which it was last known to be good.
+type Completed = Vec<(Arc<Task>, Option<String>)>;
+type Waiting = (Arc<Candidate>, Reply<Verdict>);
+
+#[derive(Clone, Default)]
+pub struct Integrator(Handle<Message>);
+
+pub struct Message(Order);
+
+enum Order {
+    Unrecorded(Box<Board>, Reply<Result<Vec<Event>>>),
+    Settle(Vec<Claim>, bool, Reply<Result<(String, Vec<Event>)>>),
+    Tip(Reply<String>),
+    Lease(Reply<Lease>),
+    Land(Box<Candidate>, Reply<Verdict>),
+    Tried(Vec<Waiting>, Result<Trial>),
+    Audit(Completed, Span, Reply<Result<Vec<(String, String)>>>),
+}
+
+impl Integrator {
+    async fn ask<T>(&self, order: impl FnOnce(Reply<T>) -> Order) -> Result<T, Gone> {
+        self.0.ask(|reply| Message(order(reply))).await
+    }
+
+    /// Landings that the ledger never heard of.
+    pub async fn unrecorded(&self, board: Board) -> Result<Vec<Event>> {
+        self.ask(|reply| Order::Unrecorded(Box::new(board), reply)).await?
+    }
+
+    /// Reconciles the branch with HEAD. Returns its tip, and what became of work that moved.
+    pub async fn settle(&self, claims: Vec<Claim>, assume_merged: bool) -> Result<(String, Vec<Event>)> {
+        self.ask(|reply| Order::Settle(claims, assume_merged, reply)).await?
+    }
+
+    pub async fn tip(&self) -> Result<String, Gone> {
+        self.ask(Order::Tip).await
+    }
+
+    pub async fn lease(&self) -> Result<Lease, Gone> {
+        self.ask(Order::Lease).await
+    }
+
+    pub async fn land(&self, candidate: Candidate) -> Result<Verdict, Gone> {
+        self.ask(|reply| Order::Land(Box::new(candidate), reply)).await
+    }
+
+    /// The tasks whose checks fail on the tip, each with the reason.
+    pub async fn audit(&self, completed: Completed, span: Span) -> Result<Vec<(String, String)>> {
+        self.ask(|reply| Order::Audit(completed, span, reply)).await?
+    }
+}
+
+#[derive(Clone)]
+pub struct IntegratorActor {
+    pub handle: Integrator,
+    pub yard: Arc<Yard>,
+    pub ledger: Ledger,
+}
+
+pub struct State {
+    tip: Oid,
+    landed: Vec<Arc<Task>>,
+    waiting: VecDeque<Waiting>,
+    /// The halves of batches that failed, the next one last.
+    halves: Vec<Vec<Waiting>>,
+    trying: bool,
+    gate: Arc<tokio::sync::Mutex<Gate>>,
+    jobs: Jobs,
+}
+
+impl State {
+    fn try_next(&mut self, myself: &ActorRef<Message>) {
+        if self.trying {
+            return;
+        }
+        let splitting = !self.halves.is_empty();
+        let batch = self.halves.pop().unwrap_or_else(|| self.waiting.drain(..self.waiting.len().min(MAX_BATCH)).collect());
+        let Some(since) = batch.iter().map(|(one, _)| one.since).min() else { return };
+        let (gate, tip, landed, myself) = (self.gate.clone(), self.tip, self.landed[since..].to_vec(), myself.clone());
+        self.trying = true;
+        self.jobs.spawn(async move {
+            let mut gate = gate.lock().await;
+            let trial = async {
+                if !splitting {
+                    gate.forget_all_but(tip).await?;
+                }
+                gate.try_batch(tip, batch.iter().map(|(one, _)| one.clone()).collect(), (since, landed)).await
+            };
+            let trial = trial.await;
+            tell(&myself, Message(Order::Tried(batch, trial)));
+        });
+    }
+}
+
+impl IntegratorActor {
+    /// The branch moves here and not in a job, so that no job of a dead integrator can move it.
+    async fn advance(&self, state: &mut State, trial: Trial) -> Result<Trial> {
+        if trial.failed.is_none() && trial.top != state.tip {
+            fault::point("checked");
+            let (yard, from, to) = (self.yard.clone(), state.tip, trial.top);
+            blocking(move || yard.repository.move_branch(&yard.repository.open()?, &yard.graph.branch(), Some(from), to)).await?;
+            state.tip = to;
+            fault::point("moved");
+        }
+        Ok(trial)
+    }
+
+    async fn conclude(&self, state: &mut State, batch: Vec<Waiting>, trial: Trial) -> Result<(), Gone> {
+        let (mut suspects, mut passed) = (Vec::new(), Vec::new());
+        for ((one, reply), stacked) in batch.into_iter().zip(trial.stacked) {
+            match stacked {
+                // What it lost to is not landing after all.
+                Stacked::Lost(_) if trial.failed.is_some() => state.waiting.push_front((one, reply)),
+                Stacked::Lost(why) => reply.send(Verdict::Lost(why)),
+                Stacked::On { .. } if trial.failed.is_some() => suspects.push((one, reply)),
+                Stacked::On { commit, files } => {
+                    state.landed.push(one.task.clone());
+                    passed.push((landing(&one, commit, files), reply));
+                }
+            }
+        }
+        if suspects.len() > 1 {
+            state.halves.extend([suspects.split_off(suspects.len() / 2), suspects]);
+        } else if let Some(((_, reply), ran)) = suspects.pop().zip(trial.failed) {
+            reply.send(Verdict::Failed { ran, failed_before: trial.failed_before });
+        }
+        futures_util::future::try_join_all(passed.iter().map(|(landed, _)| self.ledger.record(Event::Landed(landed.clone())))).await?;
+        for (landed, reply) in passed {
+            fault::point("recorded");
+            reply.send(Verdict::Landed { landed, tip: state.tip.to_string(), count: state.landed.len() });
+        }
+        Ok(())
+    }
+}
+
+fn landing(one: &Candidate, commit: Option<Oid>, mut files: Vec<String>) -> Landed {
+    files.truncate(FILES_RECORDED);
+    Landed {
+        task: one.task.id.clone(),
+        fingerprint: one.task.fingerprint(),
+        commit: commit.map(|commit| short(&commit.to_string())),
+        attempt: one.attempt,
+        model: one.model.clone(),
+        summary: one.work.summary.clone(),
+        files,
+        doubts: one.work.doubts.clone(),
+    }
+}
+
+impl Actor for IntegratorActor {
+    type Msg = Message;
+    type State = State;
+    type Arguments = ();
+
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
+        let yard = self.yard.clone();
+        let tip = blocking(move || {
+            let git = yard.repository.open()?;
+            repository::find_branch(&git, &yard.graph.branch())?.map_or_else(|| Ok(repository::head(&git)?.id()), anyhow::Ok)
+        });
+        let state = State {
+            tip: tip.await?,
+            landed: Vec::new(),
+            waiting: VecDeque::new(),
+            halves: Vec::new(),
+            trying: false,
+            gate: Arc::new(Gate::new(self.yard.clone(), self.ledger.clone()).into()),
+            jobs: Jobs::new(myself.get_cell()),
+        };
+        self.handle.0.point_to(myself);
+        Ok(state)
+    }
+
+    async fn handle(&self, myself: ActorRef<Message>, Message(order): Message, state: &mut State) -> Result<(), ActorProcessingErr> {
+        fault::point("integrator");
+        let yard = self.yard.clone();
+        match order {
+            Order::Unrecorded(board, reply) => {
+                reply.send(blocking(move || branch::unrecorded(&yard.repository.open()?, &yard.graph, &board)).await);
+            }
+            Order::Settle(claims, assume_merged, reply) => {
+                let settled = blocking(move || branch::settle(&yard.repository, &yard.graph.branch(), claims, assume_merged)).await;
+                state.tip = settled.as_ref().map_or(state.tip, |(tip, _)| *tip);
+                reply.send(settled.map(|(tip, events)| (tip.to_string(), events)));
+            }
+            Order::Tip(reply) => reply.send(state.tip.to_string()),
+            Order::Lease(reply) => reply.send(yard.lend(false)),
+            Order::Land(candidate, reply) => state.waiting.push_back((candidate.into(), reply)),
+            Order::Tried(batch, trial) => {
+                state.trying = false;
+                match async { self.advance(state, trial?).await }.await.context("cannot land work") {
+                    Ok(trial) => self.conclude(state, batch, trial).await?,
+                    Err(error) => batch.into_iter().for_each(|(_, reply)| reply.send(Verdict::Fatal(format!("{error:#}")))),
+                }
+            }
+            Order::Audit(completed, span, reply) => {
+                let (gate, tip) = (state.gate.clone(), state.tip);
+                state.jobs.spawn(async move {
+                    let mut gate = gate.lock().await;
+                    reply.send(async { gate.forget_all_but(tip).await?; gate.audit(tip, completed, &span).await }.await);
+                });
+            }
+        }
+        state.try_next(&myself);
+        Ok(())
+    }
+
+    async fn post_stop(&self, _: ActorRef<Message>, state: &mut State) -> Result<(), ActorProcessingErr> {
+        state.jobs.stop().await;
+        Ok(())
+    }
+}

@@ -19,7 +19,7 @@ use store::Store;
 
 const TICK: Duration = Duration::from_millis(200);
 
-type AnswerListener = Box<dyn Fn(&Event) + Send>;
+type AnswerListener = Box<dyn Fn(&Event) + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct Ledger(Handle<Message>);
@@ -48,7 +48,7 @@ impl Ledger {
     }
 
     /// A snapshot, and from then on each answer that a person gives.
-    pub async fn follow(&self, listener: impl Fn(&Event) + Send + 'static) -> Result<Snapshot, Gone> {
+    pub async fn follow(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Result<Snapshot, Gone> {
         self.0.ask(|reply| Message::Snapshot(Some(Box::new(listener)), reply)).await
     }
 

@@ -1,0 +1,107 @@
+//! What a person does with landed work: look at it, audit it, take it, and clear up afterwards.
+
+use crate::repository::{self, Repository, cited, find_branch, git_command, output_of};
+use crate::{branch, scan};
+use anyhow::{Context, Result, bail, ensure};
+use smallcode_protocol::layout::if_found;
+use smallcode_protocol::text::some_of;
+use std::{fs, path::Path};
+
+impl Repository {
+    pub fn has_commit(&self, commits: &[String]) -> Result<Vec<bool>> {
+        let git = self.open()?;
+        Ok(commits.iter().map(|commit| cited(&git, commit).is_some()).collect())
+    }
+
+    /// What one commit changed, if it still exists.
+    pub fn diff_of(&self, commit: &str) -> Result<Option<String>> {
+        let git = self.open()?;
+        let Some(id) = cited(&git, commit) else { return Ok(None) };
+        repository::diff(&git, git.find_commit(id)?.parent_id(0)?, id).map(Some)
+    }
+
+    /// The branch's tip, if it has work that HEAD's history does not hold.
+    pub fn unaccepted(&self, branch: &str) -> Result<Option<String>> {
+        let git = self.open()?;
+        let Some(tip) = find_branch(&git, branch)? else { return Ok(None) };
+        Ok((!branch::holds(&git, repository::head(&git)?.id(), tip)?).then(|| tip.to_string()))
+    }
+
+    /// All that `accept` would bring in.
+    pub fn diff_to(&self, tip: &str) -> Result<String> {
+        let printed = output_of(git_command(&self.root).args(["diff", "--no-color", "--no-ext-diff", &format!("HEAD...{tip}")]))?;
+        Ok(String::from_utf8_lossy(&printed).into_owned())
+    }
+
+    /// Merges the branch into the user's checkout with their own git, hooks and all.
+    pub fn accept(&self, branch: &str, squash: bool) -> Result<()> {
+        let git = self.open()?;
+        let (head, tip) = (repository::head(&git)?.id(), find_branch(&git, branch)?.context("the branch is gone")?);
+        let is_ours = |path: &String| path.starts_with(".small");
+        let changed = |staged: &[&str]| -> Result<Vec<String>> {
+            let names = output_of(git_command(&self.root).args(["diff", "--name-only", "-z"]).args(staged))?;
+            Ok(String::from_utf8_lossy(&names).split_terminator('\0').map(str::to_owned).collect())
+        };
+        let mut dirty = changed(&["--cached"])?;
+        let incoming = repository::changes(&git, git.merge_base(head, tip)?, tip)?;
+        dirty.extend(changed(&[])?.into_iter().filter(|path| !is_ours(path) && incoming.iter().any(|change| change.name() == *path)));
+        // git would overwrite an ignored file without a word.
+        let head_tree = repository::tree_of(&git, head)?;
+        let in_the_way = |change: &&repository::Change| {
+            repository::entry_at(&head_tree, &change.path).is_none() && self.root.join(&change.path).symlink_metadata().is_ok()
+        };
+        dirty.extend(incoming.iter().filter(in_the_way).map(|change| change.name()));
+        ensure!(dirty.is_empty(), "there are uncommitted changes in {}; commit or stash them first", some_of(&dirty, 8));
+        if let Err(paths) = crate::merge::three_way(&git, git.merge_base(head, tip)?, head, tip)? {
+            bail!("{branch} conflicts with HEAD in {paths}; nothing was changed, so merge it yourself: git merge {branch}");
+        }
+        let command = |arguments: &[&str]| {
+            let mut command = git_command(&self.root);
+            if git.signature().is_err() {
+                command.args(["-c", "user.name=smallcode-orch", "-c", "user.email=smallcode-orch@localhost"]);
+            }
+            output_of(command.args(arguments)).map(drop)
+        };
+        let name = format!("refs/heads/{branch}");
+        if !squash {
+            return command(&["merge", "--no-edit", "-m", &format!("Merge {branch}"), &name]);
+        }
+        command(&["merge", "--squash", "--ff", &name])?;
+        let mut message = format!("Squash {branch}\n");
+        for id in branch::between(&git, Some(head), tip)?.into_iter().rev() {
+            let commit = git.find_commit(id)?;
+            if commit.parent_count() == 1 {
+                message.extend(["\n", &String::from_utf8_lossy(commit.message_bytes())]);
+            }
+        }
+        fs::write(git.path().join("SQUASH_MSG"), message)?;
+        command(&["commit", "--no-edit"]).context("the work is staged, and could not be committed")
+    }
+
+    /// Every committed version of a file in HEAD's history, oldest first, with its commit.
+    pub fn each_version(&self, path: &str, visit: &mut dyn FnMut(&str, &[u8])) -> Result<()> {
+        let git = self.open()?;
+        let Ok(head) = repository::head(&git) else { return Ok(()) };
+        let mut seen = std::collections::HashSet::new();
+        for id in branch::between(&git, None, head.id())?.into_iter().rev() {
+            let entry = repository::entry_at(&repository::tree_of(&git, id)?, Path::new(path));
+            if let Some((blob, _)) = entry.filter(|(blob, _)| seen.insert(*blob)) {
+                visit(&id.to_string()[..10], git.find_blob(blob)?.content());
+            }
+        }
+        Ok(())
+    }
+
+    /// Removes this checkout's worktrees, and git's records of them.
+    pub fn remove_worktrees(&self) -> Result<()> {
+        scan::remove(&self.yard()?)?;
+        let ours = format!("smallcode-{}-", self.key());
+        for entry in if_found(fs::read_dir(self.common.join("worktrees")))?.into_iter().flatten() {
+            let entry = entry?;
+            if entry.file_name().to_string_lossy().starts_with(&ours) {
+                scan::remove(&entry.path())?;
+            }
+        }
+        Ok(())
+    }
+}

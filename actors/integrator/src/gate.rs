@@ -1,0 +1,214 @@
+//! Tries merged work in a worktree that no model has touched.
+
+use crate::lease::{Lease, Yard};
+use crate::{branch, merge, repository};
+use anyhow::Result;
+use git2::Oid;
+use smallcode_ledger::Ledger;
+use smallcode_mailbox::blocking;
+use smallcode_marrow::semconv;
+use smallcode_protocol::event::{Phase, short};
+use smallcode_protocol::{attempt::Work, graph::Task, text::one_line};
+use smallcode_shell::{Ran, Site};
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use tracing::Span;
+
+/// Work that passed alone, and asks to land.
+pub struct Candidate {
+    pub task: Arc<Task>,
+    pub attempt: u32,
+    pub model: Option<String>,
+    pub work: Work,
+    /// How many tasks had landed when its first attempt began.
+    pub since: usize,
+    /// The checks of other tasks that it has broken before.
+    pub also_verify: Vec<String>,
+    pub span: Span,
+}
+
+/// A command, and the task that it proves. The graph's `check` proves none.
+#[derive(Clone)]
+pub(crate) struct Proof {
+    pub(crate) command: String,
+    pub(crate) task: Option<Arc<Task>>,
+}
+
+/// What became of one candidate when its batch was stacked on the tip.
+pub(crate) enum Stacked {
+    /// No commit when it changes nothing.
+    On { commit: Option<Oid>, files: Vec<String> },
+    Lost(String),
+}
+
+pub(crate) struct Trial {
+    pub(crate) stacked: Vec<Stacked>,
+    pub(crate) top: Oid,
+    pub(crate) failed: Option<Ran>,
+    /// The command that failed is the graph's `check`, and fails without this work too.
+    pub(crate) failed_before: bool,
+}
+
+pub(crate) struct Gate {
+    yard: Arc<Yard>,
+    lease: Lease,
+    ledger: Ledger,
+    /// The commit that is checked out and set up.
+    prepared: Option<(Oid, Site)>,
+    /// By tree and command; `None` is a pass.
+    results: HashMap<(Oid, String), Option<Ran>>,
+}
+
+pub(crate) fn proofs_of(task: &Arc<Task>) -> impl Iterator<Item = Proof> {
+    task.checks().into_iter().map(|command| Proof { command, task: Some(task.clone()) })
+}
+
+impl Gate {
+    pub(crate) fn new(yard: Arc<Yard>, ledger: Ledger) -> Self {
+        Self { lease: yard.lend(true), yard, ledger, prepared: None, results: HashMap::new() }
+    }
+
+    async fn git<T: Send + 'static>(&self, work: impl FnOnce(&git2::Repository) -> Result<T> + Send + 'static) -> Result<T> {
+        let yard = self.yard.clone();
+        blocking(move || work(&yard.repository.open()?)).await
+    }
+
+    /// Keeps only the passes on this tree: a failure may have been a fluke, and older trees do not come back.
+    pub(crate) async fn forget_all_but(&mut self, tip: Oid) -> Result<()> {
+        let tree = self.tree_of(tip).await?;
+        self.results.retain(|(of, _), failure| *of == tree && failure.is_none());
+        Ok(())
+    }
+
+    async fn tree_of(&self, commit: Oid) -> Result<Oid> {
+        self.git(move |git| Ok(git.find_commit(commit)?.tree_id())).await
+    }
+
+    /// The first command that fails on the commit. None runs twice on one tree.
+    async fn first_failure(&mut self, commit: Oid, proofs: &[Proof], phase: Phase, parent: &Span) -> Result<Option<Ran>> {
+        let (tree, name) = (self.tree_of(commit).await?, commit.to_string());
+        for Proof { command, task } in proofs {
+            let key = (tree, command.clone());
+            if !self.results.contains_key(&key) {
+                let span = semconv::check(parent, if phase == Phase::Final { "final" } else { "landing" });
+                let ran = match self.prepare(commit).await? {
+                    Ok(site) => {
+                        let (timeout, exclusive) = task.as_ref().map_or((self.yard.graph.timeout, &[][..]), |task| (task.timeout, &task.exclusive));
+                        self.yard.runner.run(command, &site, timeout, exclusive).await?
+                    }
+                    Err(setup) => setup,
+                };
+                let evidence = self.yard.runner.evidence(&ran, task.as_ref().map(|task| &*task.id), phase, &name)?;
+                self.ledger.note(smallcode_protocol::event::Event::Checked(evidence));
+                if !ran.passed() {
+                    semconv::failed(&span, "check_failed");
+                }
+                self.results.insert(key.clone(), Some(ran).filter(|ran| !ran.passed()));
+            }
+            if let Some(Some(failure)) = self.results.get(&key) {
+                return Ok(Some(failure.clone()));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The place to run checks on the commit, or the `setup` command that failed on it.
+    async fn prepare(&mut self, commit: Oid) -> Result<Result<Site, Ran>> {
+        if let Some((_, site)) = self.prepared.as_ref().filter(|(at, _)| *at == commit) {
+            return Ok(Ok(site.clone()));
+        }
+        self.prepared = None;
+        let site = self.lease.start_at(&commit.to_string()).await?;
+        if let Some(failed) = self.lease.set_up(&commit.to_string()).await? {
+            return Ok(Err(failed));
+        }
+        self.prepared = Some((commit, site.clone()));
+        Ok(Ok(site))
+    }
+
+    /// Stacks a batch on the tip, and checks the top. `landed` are the run's landings from the earliest `since` on.
+    pub(crate) async fn try_batch(&mut self, tip: Oid, batch: Vec<Arc<Candidate>>, (first, landed): (usize, Vec<Arc<Task>>)) -> Result<Trial> {
+        let checks: Vec<_> = self.yard.graph.check.iter().map(|command| Proof { command: command.clone(), task: None }).collect();
+        let binds = |task: &&Arc<Task>| task.recheck && !task.checks().is_empty();
+        let last_binding = landed.iter().rposition(|task| binds(&task)).map(|at| first + at);
+        let (has_check, stacking) = (!checks.is_empty(), batch.clone());
+        let (stacked, top) = self.git(move |git| stack(git, tip, &stacking, |since| has_check || last_binding >= Some(since))).await?;
+        let on: Vec<_> = batch.iter().zip(&stacked).filter(|(_, how)| matches!(how, Stacked::On { .. })).map(|(one, _)| one).collect();
+        let Some(since) = on.iter().map(|one| one.since).min() else {
+            return Ok(Trial { stacked, top, failed: None, failed_before: false });
+        };
+        let own = on.iter().flat_map(|one| proofs_of(&one.task));
+        let broken = on.iter().flat_map(|one| {
+            one.also_verify.iter().map(|command| Proof { command: command.clone(), task: Some(one.task.clone()) })
+        });
+        let newer = landed[since - first..].iter().filter(binds).flat_map(proofs_of);
+        let mut distinct = HashSet::new();
+        let proofs: Vec<_> = own.chain(newer).chain(broken).chain(checks.clone()).filter(|proof| distinct.insert(proof.command.clone())).collect();
+        self.prepared = None;
+        let failed = self.first_failure(top, &proofs, Phase::Landing, &on[0].span).await?;
+        let check: Vec<_> = checks.into_iter().filter(|check| failed.as_ref().is_some_and(|ran| ran.command == check.command)).collect();
+        let failed_before = on.len() == 1 && self.first_failure(tip, &check, Phase::Base, &on[0].span).await?.is_some();
+        Ok(Trial { stacked, top, failed, failed_before })
+    }
+
+    /// Runs each task's check on the final tip. Returns the tasks that fail there, each with the commit to blame.
+    pub(crate) async fn audit(&mut self, tip: Oid, tasks: Vec<(Arc<Task>, Option<String>)>, span: &Span) -> Result<Vec<(String, String)>> {
+        let mut failures = Vec::new();
+        for (task, commit) in tasks {
+            let proofs: Vec<_> = proofs_of(&task).collect();
+            if let Some(ran) = self.first_failure(tip, &proofs, Phase::Final, span).await? {
+                failures.push((task, commit, ran));
+            }
+        }
+        let mut broken = Vec::new();
+        for (task, commit, ran) in failures {
+            let proof = Proof { command: ran.command.clone(), task: Some(task.clone()) };
+            let blame = self.blame(tip, commit, proof, span).await?;
+            broken.push((task.id.clone(), format!("its check fails on the final tip{blame}: {}", ran.headline())));
+        }
+        Ok(broken)
+    }
+
+    /// Bisects the commits since the task's own.
+    async fn blame(&mut self, tip: Oid, good: Option<String>, proof: Proof, span: &Span) -> Result<String> {
+        let later = self.git(move |git| {
+            let Some(good) = good.and_then(|good| repository::cited(git, &good)) else { return Ok(Vec::new()) };
+            let mut walk = git.revwalk()?;
+            walk.simplify_first_parent()?;
+            walk.push(tip)?;
+            walk.hide(good)?;
+            Ok(if branch::reaches(git, tip, good)? { walk.collect::<Result<_, _>>()? } else { Vec::new() })
+        });
+        let mut suspects = &later.await?[..];
+        // Newest first, and the first is known to fail.
+        while suspects.len() > 1 {
+            let (newer, older) = suspects.split_at(suspects.len() / 2);
+            let fails = self.first_failure(older[0], std::slice::from_ref(&proof), Phase::Final, span).await?.is_some();
+            suspects = if fails { older } else { newer };
+        }
+        let Some(&culprit) = suspects.first() else { return Ok(String::new()) };
+        let subject = self.git(move |git| Ok(String::from_utf8_lossy(git.find_commit(culprit)?.summary_bytes().unwrap_or_default()).into_owned()));
+        Ok(format!(", since {} ({})", &short(&culprit.to_string())[..10], one_line(&subject.await?, 60)))
+    }
+}
+
+/// One commit per candidate. `others_check` says whether anything but a task's own commands will run on the result.
+fn stack(git: &git2::Repository, tip: Oid, batch: &[Arc<Candidate>], others_check: impl Fn(usize) -> bool) -> Result<(Vec<Stacked>, Oid)> {
+    let (mut stacked, mut top) = (Vec::new(), tip);
+    for one in batch {
+        let carried = &one.work.carried;
+        let span = (carried.base.parse()?, carried.commit.as_ref().unwrap_or(&carried.base).parse()?);
+        let checked = !one.task.checks().is_empty() || !one.also_verify.is_empty() || others_check(one.since);
+        stacked.push(match merge::combine(git, top, span, checked)? {
+            Err(why) => Stacked::Lost(why),
+            Ok(tree) if tree == git.find_commit(top)?.tree_id() => Stacked::On { commit: None, files: Vec::new() },
+            Ok(tree) => {
+                let (below, message) = (top, merge::message(&one.task, one.model.as_deref(), &one.work.summary));
+                top = repository::commit(git, tree, &[below], &message)?;
+                let files = repository::changes(git, below, top)?.iter().map(|change| change.name()).collect();
+                Stacked::On { commit: Some(top), files }
+            }
+        });
+    }
+    Ok((stacked, top))
+}

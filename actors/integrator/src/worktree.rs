@@ -1,0 +1,276 @@
+//! One linked worktree: making it hold exactly a commit, and making a commit of what it holds.
+
+use crate::repository::{self, Repository, each_difference, entry_at, git_command, output_of, tree_of};
+use crate::scan::{self, Scan, Stamps};
+use anyhow::{Context, Result};
+use git2::build::{CheckoutBuilder, TreeUpdateBuilder};
+use git2::{AttrCheckFlags, FileMode, ObjectType, Oid};
+use smallcode_protocol::layout::if_found;
+use smallcode_shell::Site;
+use std::collections::{BTreeMap, BTreeSet};
+use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
+use std::path::{Path, PathBuf};
+use std::fs;
+
+const MAX_FILE_BYTES: u64 = 50 << 20;
+/// Above this many paths, one pass over the whole tree is quicker than a list.
+const BULK: usize = 2000;
+
+pub(crate) struct Worktree {
+    pub(crate) git: git2::Repository,
+    pub(crate) site: Site,
+    /// Its folder in the repository's `.git`, which no sandboxed command can write.
+    pub(crate) admin: PathBuf,
+    checkout: PathBuf,
+    /// The commit that `stamps` describe.
+    at: Option<Oid>,
+    stamps: Stamps,
+    submodules: BTreeMap<PathBuf, Oid>,
+    /// What `setup` made.
+    pub(crate) made: BTreeSet<PathBuf>,
+    has_filters: bool,
+}
+
+impl Worktree {
+    /// Creates it, or takes over the one that an earlier run left, in whatever state.
+    pub(crate) fn open(repository: &Repository, name: &str, head: Oid) -> Result<Self> {
+        let home = repository.yard()?.join(name);
+        let admin = repository.common.join("worktrees").join(format!("smallcode-{}-{name}", repository.key()));
+        if !home.join("tree").exists() {
+            scan::remove(&admin)?;
+        }
+        for folder in [&home.join("tree"), &home.join("scratch"), &admin] {
+            fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        }
+        let home = home.canonicalize()?;
+        let site = Site { worktree: home.join("tree"), scratch: home.join("scratch") };
+        // `git worktree add` would make a branch, run hooks and check everything out, and none of it survives a kill.
+        let files = [
+            ("commondir", b"../..\n".to_vec()),
+            ("HEAD", format!("{head}\n").into_bytes()),
+            ("gitdir", [site.worktree.join(".git").as_os_str().as_bytes(), b"\n"].concat()),
+        ];
+        files.iter().try_for_each(|(name, bytes)| replace(&admin.join(name), bytes))?;
+        // With its index in the scratch folder, `git status` and `git checkout -- file` work inside the sandbox.
+        for stale in ["index", "own-index.lock"] {
+            scan::remove(&admin.join(stale))?;
+        }
+        std::os::unix::fs::symlink(site.scratch.join("index"), admin.join("index"))?;
+        link(&site, &admin)?;
+        let git = git2::Repository::open(&admin)?;
+        git.set_index(&mut git2::Index::new()?)?;
+        Ok(Self {
+            git,
+            site,
+            admin,
+            checkout: repository.root.clone(),
+            at: None,
+            stamps: Stamps::default(),
+            submodules: BTreeMap::new(),
+            made: BTreeSet::new(),
+            has_filters: false,
+        })
+    }
+
+    pub(crate) fn scan(&self) -> Result<Scan> {
+        let apart = self.made.iter().chain(self.submodules.keys()).cloned().collect();
+        self.stamps.scan(&self.git, &self.site.worktree, &apart)
+    }
+
+    /// Makes git, run inside, see `commit` as its HEAD, and empties the temporary folder.
+    pub(crate) fn point_head(&mut self, commit: Oid) -> Result<()> {
+        replace(&self.admin.join("HEAD"), format!("{commit}\n").as_bytes())?;
+        let own = self.admin.join("own-index");
+        scan::remove(&own)?;
+        let mut index = git2::Index::open(&own)?;
+        index.read_tree(&tree_of(&self.git, commit)?)?;
+        index.write()?;
+        // A command may have left links in the scratch folder, so nothing there is written through.
+        for name in ["index", "index.lock", "tmp"] {
+            scan::remove(&self.site.scratch.join(name))?;
+        }
+        fs::copy(own, self.site.scratch.join("index"))?;
+        link(&self.site, &self.admin)?;
+        self.submodules.iter().try_for_each(|(path, commit)| self.fill_submodule(path, *commit))
+    }
+
+    /// Makes every file that git would see match the commit. Of ignored paths, those that `keep` names stay.
+    pub(crate) fn sync(&mut self, commit: Oid, keep: &dyn Fn(&Path) -> bool) -> Result<()> {
+        let (root, before) = (self.site.worktree.clone(), self.at.take());
+        if before.is_none() {
+            (self.stamps, self.submodules) = Default::default();
+        }
+        let rules_changed = self.retrack(before, commit)?;
+        let scan = self.scan()?;
+        let mut stale = self.missing(&scan, commit)?;
+        let tree = tree_of(&self.git, commit)?;
+        for path in scan.touched {
+            if entry_at(&tree, &path) == Some(self.on_disk(&path)?) {
+                self.stamps.confirm(&root, &path)?;
+            } else {
+                scan::remove(&root.join(&path))?;
+                stale.push(path);
+            }
+        }
+        let unwanted: Vec<_> = scan.new.iter().chain(scan.ignored.iter().filter(|path| !keep(path))).collect();
+        unwanted.iter().try_for_each(|path| scan::remove(&root.join(path)))?;
+        for path in unwanted.iter().filter_map(|path| path.parent()).chain(scan.new_folders.iter().rev().map(|path| &**path)) {
+            // Removing fails for a folder that is not empty, and that is the test.
+            path.ancestors().take_while(|path| path.parent().is_some()).find(|path| fs::remove_dir(root.join(path)).is_err());
+        }
+        if !stale.is_empty() {
+            let mut options = CheckoutBuilder::new();
+            options.force().update_index(false).refresh(false).disable_pathspec_match(true);
+            stale.iter().filter(|_| stale.len() < BULK || before.is_some()).for_each(|path| _ = options.path(path));
+            self.git.checkout_tree(tree.as_object(), Some(&mut options)).context("cannot fill a worktree")?;
+        }
+        drop(tree);
+        let is_rules = |path: &PathBuf| path.ends_with(".gitignore");
+        let look_again = rules_changed || stale.iter().chain(unwanted).any(is_rules);
+        for path in stale {
+            if self.is_filtered(&path)? {
+                let mut object = std::ffi::OsString::from(format!("{commit}:"));
+                object.push(&path);
+                fs::write(root.join(&path), output_of(self.command().args(["cat-file", "--filters"]).arg(object))?)?;
+            }
+            self.stamps.confirm(&root, &path)?;
+        }
+        self.at = Some(commit);
+        // What the old rules hid may be in plain sight now.
+        if look_again {
+            self.scan()?.new.iter().try_for_each(|path| scan::remove(&root.join(path)))?;
+        }
+        Ok(())
+    }
+
+    /// Makes `stamps` list the files of `commit`. Says whether a `.gitignore` is among those that differ.
+    fn retrack(&mut self, before: Option<Oid>, commit: Oid) -> Result<bool> {
+        let (git, mut rules_changed) = (&self.git, false);
+        let (old, new) = (before.map(|at| tree_of(git, at)).transpose()?, tree_of(git, commit)?);
+        each_difference(git, Path::new(""), (old.as_ref(), Some(&new)), &mut |path, _, after| {
+            rules_changed |= path.ends_with(".gitignore");
+            self.stamps.forget(&path);
+            self.submodules.remove(&path);
+            match after {
+                Some((id, mode)) if mode == i32::from(FileMode::Commit) => drop(self.submodules.insert(path, id)),
+                Some((id, _)) => {
+                    let filters = |blob: git2::Blob| String::from_utf8_lossy(blob.content()).contains("filter=");
+                    self.has_filters |= path.ends_with(".gitattributes") && git.find_blob(id).is_ok_and(filters);
+                    self.made.retain(|made| !path.starts_with(made));
+                    self.stamps.track(&path);
+                }
+                None => {}
+            }
+        })?;
+        
+        Ok(rules_changed)
+    }
+
+    fn missing(&self, scan: &Scan, commit: Oid) -> Result<Vec<PathBuf>> {
+        let mut missing = Vec::new();
+        if scan.misses_files() {
+            each_difference(&self.git, Path::new(""), (None, Some(&tree_of(&self.git, commit)?)), &mut |path, _, _| {
+                missing.extend(Some(path).filter(|path| self.stamps.is_missing(scan, path)));
+            })?;
+        }
+        Ok(missing)
+    }
+
+    fn on_disk(&self, path: &Path) -> Result<(Oid, i32)> {
+        let full = self.site.worktree.join(path);
+        let mode = mode_of(&fs::symlink_metadata(&full)?);
+        let id = match mode {
+            FileMode::Link => Oid::hash_object(ObjectType::Blob, fs::read_link(full)?.as_os_str().as_bytes())?,
+            // A file that cannot be read is not the one that is wanted.
+            _ => Oid::hash_file(ObjectType::Blob, full).unwrap_or(Oid::ZERO_SHA1),
+        };
+        Ok((id, mode.into()))
+    }
+
+    /// What the worktree holds, as a commit on `base`, and the files that were left out for their size.
+    pub(crate) fn snapshot(&self, base: Oid) -> Result<(Oid, Vec<PathBuf>)> {
+        let at = self.at.context("the worktree was never filled")?;
+        let (scan, mut tree, mut too_large) = (self.scan()?, tree_of(&self.git, at)?, Vec::new());
+        // Removals go first and alone, since a file may have become a folder.
+        let (mut update, missing) = (TreeUpdateBuilder::new(), self.missing(&scan, at)?);
+        if !missing.is_empty() {
+            missing.iter().for_each(|path| _ = update.remove(path));
+            tree = self.git.find_tree(update.create_updated(&self.git, &tree)?)?;
+        }
+        let mut update = TreeUpdateBuilder::new();
+        for path in scan.touched.into_iter().chain(scan.new) {
+            let full = self.site.worktree.join(&path);
+            let Some(found) = if_found(fs::symlink_metadata(&full))? else { continue };
+            let id = if found.is_file() && self.is_filtered(&path)? {
+                let printed = output_of(self.command().args(["hash-object", "-w", "--"]).arg(&path))?;
+                String::from_utf8_lossy(&printed).trim().parse()?
+            } else if found.len() > MAX_FILE_BYTES {
+                too_large.extend((entry_at(&tree, &path) != Some(self.on_disk(&path)?)).then_some(path));
+                continue;
+            } else if found.is_symlink() {
+                self.git.blob(fs::read_link(full)?.as_os_str().as_bytes())?
+            } else if entry_at(&tree, &path) == Some(self.on_disk(&path)?) {
+                continue;
+            } else {
+                self.git.blob_path(&full)?
+            };
+            update.upsert(&path, id, mode_of(&found));
+        }
+        let tree = update.create_updated(&self.git, &tree)?;
+        let same = tree == tree_of(&self.git, base)?.id();
+        Ok((if same { base } else { repository::commit(&self.git, tree, &[base], "Work in progress\n")? }, too_large))
+    }
+
+    fn is_filtered(&self, path: &Path) -> Result<bool> {
+        Ok(self.has_filters
+            && !self.site.worktree.join(path).is_symlink()
+            && self.git.get_attr_bytes(path, "filter", AttrCheckFlags::FILE_THEN_INDEX).is_ok_and(|value| {
+                matches!(git2::AttrValue::from_bytes(value), git2::AttrValue::String(_))
+            }))
+    }
+
+    /// git on this worktree, whatever its `.git` file has been made to say.
+    fn command(&self) -> tokio::process::Command {
+        let mut command = git_command(&self.site.worktree);
+        command.env("GIT_DIR", &self.admin).env("GIT_WORK_TREE", &self.site.worktree);
+        command.env("GIT_INDEX_FILE", self.admin.join("own-index"));
+        command
+    }
+
+    /// Copies a submodule's files from the user's checkout of it. One that they never initialised stays empty.
+    fn fill_submodule(&self, path: &Path, commit: Oid) -> Result<()> {
+        let folder = self.site.worktree.join(path);
+        if folder.is_symlink() {
+            scan::remove(&folder)?;
+        }
+        fs::create_dir_all(&folder)?;
+        let Ok(source) = git2::Repository::open(self.checkout.join(path)) else { return Ok(()) };
+        let index = self.admin.join(format!("index-{}", smallcode_protocol::text::slug(&path.to_string_lossy())));
+        let mut command = git_command(&folder);
+        command.env("GIT_DIR", source.path()).env("GIT_WORK_TREE", &folder).env("GIT_INDEX_FILE", index);
+        output_of(command.args(["read-tree", "-u", "--reset", &commit.to_string()]))
+            .map(drop)
+            .with_context(|| format!("cannot fill the submodule {}; run `git submodule update`", path.display()))
+    }
+}
+
+fn mode_of(found: &fs::Metadata) -> FileMode {
+    match found.mode() & 0o100 {
+        _ if found.is_symlink() => FileMode::Link,
+        0 => FileMode::Blob,
+        _ => FileMode::BlobExecutable,
+    }
+}
+
+fn link(site: &Site, admin: &Path) -> std::io::Result<()> {
+    let file = site.worktree.join(".git");
+    scan::remove(&file)?;
+    fs::write(file, [b"gitdir: ", admin.as_os_str().as_bytes(), b"\n"].concat())
+}
+
+/// The user's git reads these files, and must never find one half written.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let aside = path.with_extension("new");
+    fs::write(&aside, bytes)?;
+    fs::rename(aside, path)
+}
