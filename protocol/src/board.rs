@@ -58,6 +58,21 @@ pub struct ModelRecord {
     pub seconds: f64,
     pub passed: u32,
     pub failed: u32,
+    /// Seconds per call lately, on each server.
+    #[serde(skip)]
+    pub pace: HashMap<String, f64>,
+}
+
+impl ModelRecord {
+    /// The share of attempts that pass. Two imagined passes keep one early failure from condemning a model.
+    pub fn pass_rate(&self) -> f64 {
+        f64::from(self.passed + 2) / f64::from(self.passed + self.failed + 2)
+    }
+}
+
+/// A running mean that favours recent calls.
+pub fn paced(before: Option<f64>, seconds: f64) -> f64 {
+    before.map_or(seconds, |before| before * 0.8 + seconds * 0.2)
 }
 
 impl Board {
@@ -83,6 +98,7 @@ impl Board {
                 model.calls += 1;
                 model.usage += call.usage;
                 model.seconds += call.seconds;
+                model.pace.insert(call.server.clone(), paced(model.pace.get(&call.server).copied(), call.seconds));
             }
             Event::AttemptEnded(ended) => {
                 if let Some(model) = ended.model.as_ref().and_then(|name| self.models.get_mut(name)) {

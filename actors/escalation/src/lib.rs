@@ -1,1 +1,81 @@
+//! Owns the cloud key and the cap on its use.
 
+mod line;
+mod providers;
+
+pub use line::Line;
+pub use providers::provider;
+
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use smallcode_ledger::Ledger;
+use smallcode_mailbox::{Gone, Handle, Reply, fault};
+use smallcode_marrow::{Caller, Runtime, wire::Endpoint};
+use smallcode_protocol::event::Event;
+use std::sync::Arc;
+
+pub struct Message(Caller, Reply<Result<Line, String>>);
+
+#[derive(Clone)]
+pub struct Escalation {
+    handle: Handle<Message>,
+    possible: bool,
+}
+
+impl Escalation {
+    /// False without both the user's consent and a key.
+    pub fn can_escalate(&self) -> bool {
+        self.possible
+    }
+
+    /// A line to the provider, already on record, or why there is none.
+    pub async fn grant(&self, caller: Caller) -> Result<Result<Line, String>, Gone> {
+        self.handle.ask(|reply| Message(caller, reply)).await
+    }
+}
+
+#[derive(Clone)]
+pub struct EscalationActor {
+    pub handle: Escalation,
+    provider: Option<Endpoint>,
+    cap: u32,
+    runtime: Arc<Runtime>,
+    ledger: Ledger,
+}
+
+impl EscalationActor {
+    /// `provider` is given only when the user asked to escalate.
+    pub fn new(provider: Option<Endpoint>, cap: u32, runtime: Arc<Runtime>, ledger: Ledger) -> Self {
+        let handle = Escalation { handle: Handle::default(), possible: provider.is_some() };
+        Self { handle, provider, cap, runtime, ledger }
+    }
+
+    /// The count is the ledger's alone, so that no restart of any actor can reset it.
+    async fn decide(&self, caller: Caller) -> Result<Result<Line, String>, Gone> {
+        let Some(endpoint) = self.provider.clone() else { return Ok(Err("escalation is off".into())) };
+        if self.ledger.snapshot().await?.board.escalations >= self.cap {
+            return Ok(Err(format!("the cap of {} escalations is reached; SMALLCODE_ESCALATION_MAX raises it", self.cap)));
+        }
+        let (task, provider) = (caller.task.clone().unwrap_or_default(), endpoint.api.provider().into());
+        self.ledger.record(Event::Escalated { task, provider, model: endpoint.model.clone() }).await?;
+        Ok(Ok(Line { endpoint, runtime: self.runtime.clone(), caller }))
+    }
+}
+
+impl Actor for EscalationActor {
+    type Msg = Message;
+    type State = ();
+    type Arguments = ();
+
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<(), ActorProcessingErr> {
+        self.handle.handle.point_to(myself);
+        Ok(())
+    }
+
+    async fn handle(&self, _: ActorRef<Message>, Message(caller, reply): Message, (): &mut ()) -> Result<(), ActorProcessingErr> {
+        fault::point("escalation");
+        if !reply.is_abandoned() {
+            reply.send(self.decide(caller).await?);
+        }
+        Ok(())
+    }
+}

@@ -45,18 +45,15 @@ impl Drop for Record<'_> {
 }
 
 impl Runtime {
-    /// The result, and how long the server worked on it.
+    
     pub async fn request(
         &self,
         endpoint: &Endpoint,
         mut chat: Chat,
         caller: &Caller,
         place: Place,
-    ) -> (Result<Reply, Failure>, Duration) {
-        let mut reservation = match self.budgets.reserve(caller.task.as_deref(), &mut chat).await {
-            Ok(reservation) => reservation,
-            Err(failure) => return (Err(failure), Duration::ZERO),
-        };
+    ) -> Result<Reply, Failure> {
+        let mut reservation = self.budgets.reserve(caller.task.as_deref(), &mut chat).await?;
         let span =
             semconv::chat(endpoint, &chat, caller.task.as_ref().map(|task| format!("{task}#{}", caller.attempt)));
         let traceparent = semconv::traceparent(&span);
@@ -102,6 +99,6 @@ impl Runtime {
                 .filter(|used| *used > 0)
                 .unwrap_or_else(estimate);
         }
-        (result, record.started.elapsed())
+        result.map(|reply| Reply { took: record.started.elapsed(), ..reply })
     }
 }

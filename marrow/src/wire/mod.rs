@@ -114,6 +114,8 @@ pub struct Reply {
     pub thinking: Vec<Value>,
     pub finish: Option<String>,
     pub usage: Usage,
+    /// How long the server worked on it.
+    pub took: Duration,
     pub(crate) id: Option<String>,
     pub(crate) model: Option<String>,
 }
