@@ -1,0 +1,161 @@
+//! Answers a query over one view, from the ranking and the exact matches.
+
+use crate::exact::Exact;
+use crate::index::Index;
+use crate::rank::{rank, standing};
+use crate::view::View;
+use anyhow::Result;
+use serde::Serialize;
+use smallcode_protocol::{layout::Layout, text::one_line};
+use std::collections::HashMap;
+use std::ops::Range;
+
+/// The files that a run indexes in memory before it writes them to disk.
+const IN_MEMORY: usize = 512;
+const LONGEST_LINE: usize = 400;
+/// A phrase is looked for in this many of the best snippets' files.
+const PHRASE_CANDIDATES: usize = 30;
+/// More than any ranked score.
+const EXACT: f32 = 10.0;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Hit {
+    pub path: String,
+    pub start_line: usize,
+    pub end_line: usize,
+    pub score: f32,
+    pub text: String,
+    /// It matches enough of the query to be shown unasked.
+    #[serde(skip)]
+    pub relevant: bool,
+}
+
+pub(crate) struct Engine {
+    pub(crate) index: Index,
+    pub(crate) view: View,
+}
+
+/// Searches the files on disk under the layout's root. `without` names [`SIGNALS`](crate::SIGNALS).
+pub fn search_folder(layout: &Layout, query: &str, limit: usize, without: &[String]) -> Result<Vec<Hit>> {
+    let stems = !without.iter().any(|signal| signal == "stemming");
+    let mut engine = Engine { index: Index::new(layout.clone(), stems), view: View::of_folder(&layout.root) };
+    engine.index.cover(&engine.view, engine.view.files.keys().copied().collect(), 0);
+    engine.search(query, limit, without)
+}
+
+impl Engine {
+    pub(crate) fn of_repository(layout: &Layout) -> Result<Self> {
+        Ok(Self { index: Index::new(layout.clone(), true), view: View::of_repository(&layout.root)? })
+    }
+
+    pub(crate) fn look_at(&mut self, commit: &str) -> Result<()> {
+        let added = self.view.move_to(commit)?;
+        self.index.cover(&self.view, added, IN_MEMORY);
+        Ok(())
+    }
+
+    pub(crate) fn search(&mut self, query: &str, limit: usize, without: &[String]) -> Result<Vec<Hit>> {
+        let (query, view) = (query.trim(), &self.view);
+        let exact = Exact::read(query)?;
+        let ranked = rank(&mut self.index, view, query, without)?;
+        let candidates = match query.split(' ').count() {
+            _ if query.is_empty() => Vec::new(),
+            _ if exact.needs_scan || (ranked.is_empty() && query.len() < 40) => view.by_path(),
+            3..=20 => ranked.iter().take(PHRASE_CANDIDATES).map(|one| &view.files[&one.place.key]).collect(),
+            _ => Vec::new(),
+        };
+        let lines = |one: &crate::rank::Ranked| one.place.start as usize..one.place.end as usize;
+        let ranked = ranked.iter().map(|one| ((&view.files[&one.place.key].path, lines(one)), (&view.files[&one.place.key], one.score, one.relevant)));
+        let mut found: HashMap<_, _> = ranked.collect();
+        let mut matched = HashMap::new();
+        for (file, matching) in exact.scan(view, &candidates) {
+            let snippets = crate::chunk::cut(&file.path, &view.text(file)).into_iter().map(|(range, _)| range).collect::<Vec<_>>();
+            let holds_match = |range: &Range<usize>| matching.get(matching.partition_point(|line| *line < range.start)).is_some_and(|line| *line < range.end);
+            for (earlier, range) in snippets.into_iter().filter(holds_match).enumerate() {
+                let ranked = found.get(&(&file.path, range.clone())).map_or(0.0, |(_, score, _)| *score);
+                // A phrase of plain words may be chance, and only adds to the ranking.
+                let bonus = if exact.needs_scan { EXACT + EXACT / (1 + earlier) as f32 } else { standing(&file.path, query) / 2.0 };
+                matched.insert((&file.path, range), (file, ranked + bonus, true));
+            }
+        }
+        if exact.is_explicit {
+            found.clear();
+        }
+        found.extend(matched);
+        let mut found: Vec<_> = found.into_iter().collect();
+        found.sort_unstable_by(|(one, ours), (other, theirs)| theirs.1.total_cmp(&ours.1).then_with(|| (one.0, one.1.start).cmp(&(other.0, other.1.start))));
+        let hits = found.into_iter().take(limit).map(|((path, lines), (file, score, relevant))| {
+            let text = view.text(file);
+            let shown = text.lines().skip(lines.start).take(lines.len());
+            let shown: Vec<_> = shown.map(|line| if line.len() > LONGEST_LINE { one_line(line, LONGEST_LINE) } else { line.into() }).collect();
+            Hit { path: path.clone(), start_line: lines.start + 1, end_line: lines.end, score, text: shown.join("\n"), relevant }
+        });
+        Ok(hits.collect())
+    }
+}
+
+impl std::fmt::Display for Hit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}-{}\n{}", self.path, self.start_line, self.end_line, self.text.trim_end())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::fs;
+
+    fn project() -> (tempfile::TempDir, Layout) {
+        let folder = tempfile::tempdir().unwrap();
+        for (path, text) in [
+            ("net.py", "def computeRetryBackoff(attempt):\n    return 2 ** attempt\n"),
+            ("client.py", "def fetch(url):\n    return computeRetryBackoff(1) + computeRetryBackoff(2)\n"),
+            ("test_net.py", "def test_backoff():\n    assert computeRetryBackoff(1) == 2  # retry backoff\n"),
+            ("ignored.py", "def computeRetryBackoff(): pass\n"),
+            ("blob.bin", "computeRetryBackoff\0"),
+            (".gitignore", "ignored.py\n"),
+        ] {
+            fs::write(folder.path().join(path), text).unwrap();
+        }
+        let layout = Layout::new(folder.path());
+        (folder, layout)
+    }
+
+    fn paths(layout: &Layout, query: &str) -> Vec<String> {
+        search_folder(layout, query, 10, &[]).unwrap().into_iter().map(|hit| hit.path).collect()
+    }
+
+    #[test]
+    fn the_definition_comes_first_and_the_test_last() {
+        assert_eq!(paths(&project().1, "computeRetryBackoff"), ["net.py", "client.py", "test_net.py"]);
+    }
+
+    #[test]
+    fn a_misspelled_name_is_found() {
+        assert!(paths(&project().1, "computretrybakoff").contains(&"net.py".into()));
+    }
+
+    #[test]
+    fn strings_and_patterns_match_to_the_letter() {
+        let (_folder, layout) = project();
+        assert_eq!(paths(&layout, "\"2 ** att\""), ["net.py"]);
+        assert_eq!(paths(&layout, r"/^def \w+\(url/"), ["client.py"]);
+        assert_eq!(paths(&layout, r"\(1\) ==.*")[0], "test_net.py");
+        assert!(search_folder(&layout, "/(/", 1, &[]).is_err());
+    }
+
+    #[test]
+    fn edits_are_seen_and_a_damaged_index_is_rebuilt() {
+        let (folder, layout) = project();
+        assert!(paths(&layout, "walrus").is_empty());
+        fs::write(folder.path().join("net.py"), "walrus = 1\n").unwrap();
+        assert_eq!(paths(&layout, "walrus"), ["net.py"]);
+        assert!(!paths(&layout, "backoff").contains(&"net.py".into()));
+        for file in fs::read_dir(layout.cache().join("index-1")).unwrap().map(|entry| entry.unwrap().path()) {
+            if file.extension().is_some_and(|extension| extension == "term") {
+                fs::write(file, "damaged").unwrap();
+            }
+        }
+        assert_eq!(paths(&layout, "walrus"), ["net.py"]);
+    }
+}

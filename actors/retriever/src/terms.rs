@@ -1,0 +1,99 @@
+//! From code and questions to search terms.
+
+use rust_stemmers::{Algorithm, Stemmer};
+use std::collections::HashMap;
+
+const LONGEST_TERM: usize = 48;
+const STEMS_KEPT: usize = 200_000;
+const STOP_WORDS: &[&str] = &[
+    "a", "an", "and", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "how", "in", "into", "is",
+    "it", "its", "of", "on", "or", "should", "so", "that", "the", "their", "this", "to", "was", "we", "what", "when",
+    "where", "which", "why", "with",
+];
+
+/// Identifiers and words.
+pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty() && word.len() <= 4 * LONGEST_TERM)
+}
+
+/// `parseHTTPHeader_v2` is `parse`, `HTTP`, `Header` and `v2`.
+pub(crate) fn parts(word: &str) -> Vec<&str> {
+    let mut parts = Vec::new();
+    for piece in word.split('_').filter(|piece| !piece.is_empty()) {
+        let (bytes, mut from) = (piece.as_bytes(), 0);
+        for at in 1..bytes.len() {
+            let ends_acronym = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase) && &bytes[at + 1..] != b"s";
+            if bytes[at].is_ascii_uppercase() && (!bytes[at - 1].is_ascii_uppercase() || ends_acronym) {
+                parts.push(&piece[from..at]);
+                from = at;
+            }
+        }
+        parts.push(&piece[from..]);
+    }
+    parts
+}
+
+/// One spelling for `retry_backoff` and `RetryBackoff`.
+pub(crate) fn folded(word: &str) -> String {
+    word.replace('_', "").to_lowercase()
+}
+
+pub(crate) struct Analyzer {
+    stemmer: Option<Stemmer>,
+    known: HashMap<String, Vec<String>>,
+}
+
+impl Analyzer {
+    pub(crate) fn new(stems: bool) -> Self {
+        Self { stemmer: stems.then(|| Stemmer::create(Algorithm::English)), known: HashMap::new() }
+    }
+
+    /// The stem of each part of each word, and each compound word whole.
+    pub(crate) fn each(&mut self, text: &str, mut found: impl FnMut(&str)) {
+        if self.known.len() > STEMS_KEPT {
+            self.known.clear();
+        }
+        for word in words(text) {
+            if !self.known.contains_key(word) {
+                self.known.insert(word.into(), self.analyze(word));
+            }
+            self.known[word].iter().for_each(|term| found(term));
+        }
+    }
+
+    fn analyze(&self, word: &str) -> Vec<String> {
+        let mut terms: Vec<_> = parts(word).into_iter().map(str::to_lowercase).collect();
+        if terms.len() > 1 {
+            terms.push(folded(word));
+        }
+        terms.retain(|term| (2..=LONGEST_TERM).contains(&term.len()) && !STOP_WORDS.contains(&term.as_str()));
+        let stem = |term: String| self.stemmer.as_ref().map_or_else(|| term.clone(), |stemmer| stemmer.stem(&term).into());
+        terms.into_iter().map(stem).collect()
+    }
+
+    pub(crate) fn distinct(&mut self, text: &str) -> Vec<String> {
+        let mut terms = Vec::new();
+        self.each(text, |term| terms.push(term.to_owned()));
+        terms.sort();
+        terms.dedup();
+        terms
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn identifiers_split_on_case_and_underscores() {
+        assert_eq!(parts("parseHTTPHeader_v2"), ["parse", "HTTP", "Header", "v2"]);
+        assert_eq!(parts("URLs"), ["URLs"]);
+        assert_eq!(parts("größeÄndernNow"), ["größeÄndern", "Now"]);
+    }
+
+    #[test]
+    fn forms_of_a_word_meet() {
+        let mut analyzer = Analyzer::new(true);
+        assert_eq!(analyzer.distinct("the retries"), analyzer.distinct("Retrying"));
+    }
+}
