@@ -3,7 +3,7 @@
 pub mod fault;
 
 use futures_util::FutureExt;
-use ractor::{ActorCell, ActorRef, Message};
+use ractor::{ActorCell, ActorId, ActorRef, Message, SupervisionEvent};
 use smallcode_protocol::event::{Event, Stamped};
 use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::sync::{Arc, mpsc};
@@ -77,6 +77,15 @@ impl<M: Message> Handle<M> {
 /// Sends to one incarnation of an actor. Its supervisor hears of its death, so the sender need not.
 pub fn tell<M: Message>(actor: &ActorRef<M>, message: M) {
     drop(actor.cast(message));
+}
+
+/// The child that ended, and why, if that is what the event says.
+pub fn death(event: &SupervisionEvent) -> Option<(ActorId, String)> {
+    match event {
+        SupervisionEvent::ActorFailed(child, error) => Some((child.get_id(), error.to_string())),
+        SupervisionEvent::ActorTerminated(child, _, why) => Some((child.get_id(), why.clone().unwrap_or("it stopped".into()))),
+        _ => None,
+    }
 }
 
 /// An actor's slow work. It ends with the actor, and a panic in it is the actor's own.

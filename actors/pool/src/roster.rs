@@ -7,6 +7,9 @@ use smallcode_protocol::text::{did_you_mean, some_of};
 
 const USUAL_PORTS: [u16; 4] = [11434, 1234, 8080, 8000];
 const UNKNOWN_WINDOW: usize = 8192;
+/// A model this small that writes more than this has started to repeat itself.
+const TINY_PARAMETERS: u64 = 400_000_000;
+const TINY_OUTPUT: usize = 320;
 
 #[derive(Debug, Default)]
 pub struct Roster {
@@ -61,7 +64,7 @@ impl Member {
             key: model.api_key.clone(),
             model: offer.name,
             window: model.context_window.or(offer.window).unwrap_or(UNKNOWN_WINDOW),
-            max_output: model.max_output,
+            max_output: model.max_output.or(offer.parameters.filter(|count| *count < TINY_PARAMETERS).map(|_| TINY_OUTPUT)),
             temperature: model.temperature,
             way: model.tools.unwrap_or(if offer.tools == Some(false) { Way::Blocks } else { Way::Native }),
         };

@@ -43,8 +43,7 @@ impl Engine {
                     definitions.push(format!("{path}:{}-{}: {}{calls}", defined.start, defined.end, shown(defined.start)));
                 }
                 for call in symbols.calls.iter().filter(|call| call.name == name) {
-                    let around = symbols.definitions.iter().filter(|defined| (defined.start..=defined.end).contains(&call.line));
-                    let caller = around.max_by_key(|defined| defined.start).map_or("the top level", |defined| &defined.name);
+                    let caller = call.within.map_or("the top level", |at| &symbols.definitions[at].name);
                     callers.push(format!("{path}:{} in {caller}: {}", call.line, shown(call.line)));
                 }
             }

@@ -91,7 +91,7 @@ impl Chat {
     }
 }
 
-pub fn tokens_of(message: &Message) -> usize {
+fn tokens_of(message: &Message) -> usize {
     // Digits are often a token each, and so is each character outside ASCII.
     let weigh =
         |text: &str| text.len() + text.bytes().filter(|byte| byte.is_ascii_digit() || *byte == b'\n').count() * 3 / 2;
