@@ -49,6 +49,8 @@ pub struct Outcome {
     pub end: End,
     pub model: Option<String>,
     pub usage: Usage,
+    /// Its own work, without the waiting.
+    pub seconds: f64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -25,7 +25,7 @@ type AnswerListener = Box<dyn Fn(&Event) + Send + Sync>;
 pub struct Ledger(Handle<Message>);
 
 pub enum Message {
-    Record(Event, Option<Reply<()>>),
+    Record(Box<Event>, Option<Reply<()>>),
     Snapshot(Option<AnswerListener>, Reply<Snapshot>),
     Close(Reply<Snapshot>),
     Flush,
@@ -35,12 +35,12 @@ pub enum Message {
 impl Ledger {
     /// Returns once the event is on disk.
     pub async fn record(&self, event: Event) -> Result<(), Gone> {
-        self.0.ask(|reply| Message::Record(event, Some(reply))).await
+        self.0.ask(|reply| Message::Record(Box::new(event), Some(reply))).await
     }
 
     /// Records an event that nothing waits for. It keeps its place in the order.
     pub fn note(&self, event: Event) {
-        self.0.tell(Message::Record(event, None));
+        self.0.tell(Message::Record(Box::new(event), None));
     }
 
     pub async fn snapshot(&self) -> Result<Snapshot, Gone> {
@@ -151,7 +151,7 @@ impl Actor for LedgerActor {
             if state.pending.is_empty() {
                 tell(&myself, Message::Flush);
             }
-            state.pending.push(event);
+            state.pending.push(*event);
             state.waiting.extend(reply);
             return Ok(());
         }

@@ -78,6 +78,11 @@ impl Pool {
         BTreeSet::from_iter(servers).into_iter().map(|server| self.capacity.borrow()[server]).sum()
     }
 
+    /// Notes a server's slots before the pool has asked it.
+    pub fn assume_slots(&self, server: usize, slots: usize) {
+        self.capacity.send_modify(|capacity| capacity[server] = slots);
+    }
+
     /// Changes whenever `slots` may have.
     pub fn watch_slots(&self) -> watch::Receiver<Vec<usize>> {
         self.capacity.subscribe()

@@ -143,7 +143,7 @@ impl Knowledge {
         };
         if *health == Health::Up {
             // The prober takes one pause for each time that it found the server up, so there is always room.
-            drop(watch.prober.try_send(tend::backoff(watch.failures).max(asked)));
+            let _ = watch.prober.try_send(tend::backoff(watch.failures).max(asked));
             watch.failures += 1;
         }
         if !matches!(health, Health::Down(_)) {

@@ -13,7 +13,7 @@ use smallcode_mailbox::fault;
 use smallcode_marrow::program::Target;
 use smallcode_marrow::{Arguments, Caller, semconv, wire};
 use smallcode_protocol::attempt::{Carried, End, Message, Outcome, Request};
-use smallcode_protocol::event::{Event, Question, Stage, short};
+use smallcode_protocol::event::{Event, Question, Stage, seconds, short};
 use smallcode_protocol::small::Mandate;
 use smallcode_protocol::text::one_line;
 use std::sync::Arc;
@@ -42,7 +42,8 @@ pub(crate) async fn run(crew: Arc<Crew>, mandate: Arc<Mandate>, request: Request
     if !matches!(end, End::Passed(_) | End::Asked(_)) {
         semconv::failed(&Span::current(), "failed");
     }
-    Outcome { end, model: attempt.voice.model.take(), usage: attempt.voice.usage }
+    let seconds = seconds(attempt.request.task.timeout - attempt.voice.time_left);
+    Outcome { end, model: attempt.voice.model.take(), usage: attempt.voice.usage, seconds }
 }
 
 impl Attempt {
@@ -97,7 +98,10 @@ impl Attempt {
 
     async fn perform(&mut self, bench: &Workbench, judge: &mut Judge) -> Step<End> {
         self.show("running");
-        bench.perform().await?;
+        let started = std::time::Instant::now();
+        let performed = bench.perform().await;
+        self.voice.spend(started.elapsed());
+        performed?;
         let summary = format!("Ran `{}`.", one_line(&self.request.task.run.join("; "), 200));
         Ok(judge.judge(bench, summary).await?.map_or_else(End::Failed, End::Passed))
     }

@@ -54,7 +54,7 @@ impl Tools {
             let started = Instant::now();
             let looking = tokio::time::timeout(attempt.voice.time_left, self.look(&attempt.crew, bench, call, limit));
             let text = looking.await.map_err(|_| wire::Failure::TimedOut)??;
-            attempt.voice.time_left = attempt.voice.time_left.saturating_sub(started.elapsed());
+            attempt.voice.spend(started.elapsed());
             (text, Effect::Looked)
         };
         // The editor keeps to the limit itself, and adds a line on how to read on.

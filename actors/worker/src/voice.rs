@@ -19,6 +19,10 @@ pub(crate) struct Voice {
 }
 
 impl Voice {
+    pub(crate) fn spend(&mut self, time: Duration) {
+        self.time_left = self.time_left.saturating_sub(time);
+    }
+
     /// Waits until a model is free.
     pub(crate) async fn endpoint(&mut self, target: &Target) -> Result<Endpoint, Failure> {
         match &self.cloud {
@@ -45,7 +49,7 @@ impl Channel for Voice {
             None => self.seat.send(target, &mut bounded).await?,
         };
         self.usage += reply.usage;
-        self.time_left = time_left.saturating_sub(reply.took);
+        self.spend(reply.took);
         Ok(reply)
     }
 }

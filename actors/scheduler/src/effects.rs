@@ -1,0 +1,75 @@
+//! Performs what the schedule decides.
+
+use crate::schedule::Effect;
+use crate::{Message, Order, SchedulerActor, State};
+use anyhow::Context;
+use ractor::{Actor, ActorRef};
+use smallcode_integrator::{Candidate, Verdict};
+use smallcode_mailbox::{blocking, tell};
+use smallcode_marrow::semconv;
+use smallcode_protocol::attempt::Request;
+use smallcode_protocol::event::{Event, Exit};
+use smallcode_protocol::{redact::redact, text::one_line};
+use smallcode_worker::{Assignment, Crew, WorkerActor};
+use tracing::Span;
+
+impl SchedulerActor {
+    pub(crate) async fn perform(&self, effect: Effect, state: &mut State, myself: &ActorRef<Message>) -> anyhow::Result<()> {
+        let (crew, myself) = (self.crew.clone(), myself.clone());
+        match effect {
+            Effect::Start(task, request) => self.hire(task, *request, state, myself).await?,
+            Effect::Cancel { task, attempt } => state.dismiss(task, attempt),
+            Effect::Record(event) => crew.ledger.note(event),
+            Effect::Rest(task) => drop(state.spans.remove(&task)),
+            Effect::Abort(why) => self.finish(state, Exit::BadInput, Some(why)),
+            Effect::KeepDiff(task, diff) => {
+                let (layout, path) = (crew.layout.clone(), crew.layout.best_diff(&crew.graph.tasks[task].id));
+                if let Err(error) = blocking(move || layout.replace(&path, redact(&diff).as_bytes())).await {
+                    crew.ledger.note(Event::Warning { text: format!("cannot keep the diff of {}: {error}", crew.graph.tasks[task].id) });
+                }
+            }
+            Effect::Land { task, attempt, model, mut work, since, also_verify, stumble } => {
+                let span = semconv::landing(&self.span_of(task, state));
+                let diff = std::mem::take(&mut work.diff);
+                let candidate = Candidate { task: crew.graph.tasks[task].clone(), attempt, model, work: *work, since, also_verify, span };
+                state.jobs.spawn(async move {
+                    // The supervisor restarts the scheduler with the integrator, so a missing verdict is not waited for.
+                    if let Ok(verdict) = crew.integrator.land(candidate).await {
+                        remember(&crew, task, &verdict, stumble).await;
+                        tell(&myself, Message(Order::Judged(task, Box::new(verdict), diff)));
+                    }
+                });
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn span_of(&self, task: usize, state: &mut State) -> Span {
+        state.spans.entry(task).or_insert_with(|| semconv::task(&self.span, &self.crew.graph.tasks[task].id)).clone()
+    }
+
+    async fn hire(&self, task: usize, request: Request, state: &mut State, myself: ActorRef<Message>) -> anyhow::Result<()> {
+        let (attempt, supervisor) = (request.attempt, myself.get_cell());
+        let assignment = Assignment {
+            crew: self.crew.clone(),
+            mandate: state.mandate.clone(),
+            span: semconv::attempt(&self.span_of(task, state), &request.task.id, attempt),
+            request,
+            report: Box::new(move |outcome| tell(&myself, Message(Order::Ended(task, attempt, Box::new(outcome))))),
+        };
+        let (worker, _) = Actor::spawn_linked(None, WorkerActor, assignment, supervisor).await.context("cannot start a worker")?;
+        state.workers.insert((task, attempt), worker.get_cell());
+        Ok(())
+    }
+}
+
+/// A task that passed only after failing leaves what went wrong for later runs.
+async fn remember(crew: &Crew, task: usize, verdict: &Verdict, stumble: Option<String>) {
+    let task = &crew.graph.tasks[task];
+    let (Verdict::Landed { landed, .. }, Some(stumble), true) = (verdict, stumble, task.needs_model()) else { return };
+    let outcome = if landed.summary == task.title { String::new() } else { format!(" What passed: {}", landed.summary) };
+    let text = format!("A try at \"{}\" failed: {}{outcome}", one_line(&task.title, 160), one_line(&stumble, 500));
+    if let Err(error) = crew.retriever.remember("gotcha", &text).await {
+        crew.ledger.note(Event::Warning { text: format!("cannot remember what went wrong in {}: {error:#}", task.id) });
+    }
+}

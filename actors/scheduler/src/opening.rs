@@ -1,0 +1,42 @@
+//! What a new `up` makes of the ledger: which tasks stand, which run again, and which are believed.
+
+use smallcode_integrator::Claim;
+use smallcode_protocol::{board::Board, event::Event, graph::Graph, small::Status};
+
+const PLAN: &str = ".small/plan.small.yml";
+
+#[derive(Default)]
+pub struct Opening {
+    pub events: Vec<Event>,
+    /// Completed work that must still be on the branch or in HEAD.
+    pub(crate) claims: Vec<Claim>,
+}
+
+pub fn opening(graph: &Graph, graph_file: &str, board: &Board, redo: &[usize]) -> Opening {
+    // In a plan that was run as the graph, `completed` may be our own word about an earlier version of the task.
+    let statuses_are_ours = graph_file == PLAN && board.graph.as_deref() == Some(PLAN);
+    let mut opening = Opening::default();
+    for (at, declared) in graph.tasks.iter().enumerate().filter(|(_, task)| task.status != Status::Cancelled) {
+        let (task, fingerprint) = (declared.id.clone(), declared.fingerprint());
+        let (record, status) = (board.tasks.get(&task), board.status(&task));
+        let changed = record.and_then(|record| record.fingerprint.as_ref()).is_some_and(|known| *known != fingerprint);
+        let believed = declared.status == Status::Completed && !(statuses_are_ours && status == Status::Completed);
+        let reason = match status {
+            _ if redo.contains(&at) => "--redo names it",
+            Status::Completed if !changed => {
+                let commit = record.and_then(|record| record.commit.clone()).filter(|_| !believed);
+                opening.claims.extend(commit.map(|commit| Claim { task, fingerprint, commit }));
+                continue;
+            }
+            _ if believed => {
+                opening.events.push(Event::Adopted { task, fingerprint, commit: None, reason: "the graph says that it is completed".into() });
+                continue;
+            }
+            _ if changed => "the task has changed",
+            Status::Blocked => "a new run tries it afresh",
+            _ => continue,
+        };
+        opening.events.push(Event::Reopened { task, fingerprint, reason: reason.into() });
+    }
+    opening
+}

@@ -1,0 +1,37 @@
+//! What a task tries next, and how urgent it is.
+
+use smallcode_protocol::board::{Board, Record};
+use smallcode_protocol::event::Stage;
+use smallcode_protocol::graph::{Graph, Task};
+use smallcode_protocol::small::Status;
+
+/// What a command is taken to cost beside a model's task, until it has been timed.
+const RUN_SHARE: f64 = 0.1;
+
+/// Retry, then decompose, then escalate. `None` blocks the task.
+pub(crate) fn next_stage(task: &Task, record: &Record, can_escalate: bool) -> Option<Stage> {
+    let failed = |stage| record.failures.iter().filter(|failed| **failed == stage).count() as u32;
+    if task.brainstorms() && record.advice.chosen.is_none() {
+        return (failed(Stage::Brainstorm) < task.attempts).then_some(Stage::Brainstorm);
+    }
+    let once = |possible: bool| u32::from(possible && task.needs_model());
+    let allowed = [(Stage::Direct, task.attempts), (Stage::Decomposed, once(true)), (Stage::Escalated, once(can_escalate))];
+    allowed.into_iter().find(|(stage, most)| failed(*stage) < *most).map(|(stage, _)| stage)
+}
+
+/// For each task, the expected milliseconds along the longest path that starts at it.
+pub fn priorities(graph: &Graph, board: &Board) -> Vec<u64> {
+    let timed = |task: &Task| board.tasks.get(&task.id).and_then(|record| record.seconds);
+    let known: Vec<_> = graph.tasks.iter().filter(|task| task.needs_model()).filter_map(|task| timed(task)).collect();
+    let usual = if known.is_empty() { 1.0 } else { known.iter().sum::<f64>() / known.len() as f64 };
+    graph.remaining(|at| {
+        let task = &graph.tasks[at];
+        if board.status(&task.id) == Status::Completed {
+            return 0;
+        }
+        let seconds = timed(task).unwrap_or(if task.needs_model() { usual } else { usual * RUN_SHARE });
+        let pass_rate = task.model.as_ref().and_then(|model| board.models.get(model)).map_or(1.0, |model| model.pass_rate());
+        let tries = (1.0 / pass_rate).min(f64::from(task.attempts));
+        ((seconds * tries * 1000.0) as u64).clamp(1, u64::from(u32::MAX))
+    })
+}

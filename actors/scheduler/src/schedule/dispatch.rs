@@ -1,0 +1,87 @@
+//! Which ready tasks start now.
+
+use super::{Effect, Lane, Route, Schedule, State};
+use crate::policy::next_stage;
+use smallcode_protocol::attempt::Request;
+use smallcode_protocol::event::{Event, Stage};
+use smallcode_protocol::text::{one_line, some_of};
+
+const DEPENDENCIES_TOLD: usize = 8;
+
+impl Lane {
+    /// A second worker per slot is prepared, or being checked, while the first talks. A third may overtake them.
+    fn has_room(&self, route: &Route, slots: usize, priority: u64) -> bool {
+        let overtakes = || self.running.values().any(|running| *running < priority);
+        match route {
+            _ if self.is_away => true,
+            None => self.running.len() < slots,
+            Some(_) => self.running.len() <= 2 * slots || (self.running.len() <= 3 * slots && overtakes()),
+        }
+    }
+}
+
+impl Schedule {
+    /// Starts all that can start, and hands over the effects so far.
+    pub(crate) fn advance(&mut self) -> Vec<Effect> {
+        while self.alone.is_none() && self.running() < self.rules.workers {
+            if !self.loners.is_empty() {
+                self.alone = self.is_idle().then(|| self.loners.pop_front()).flatten();
+                self.alone.into_iter().for_each(|task| self.start(task));
+                break;
+            }
+            let heads = self.lanes.iter().filter_map(|(route, lane)| Some((*lane.ready.peek()?, route, lane)));
+            let with_room = heads.filter(|(ticket, route, lane)| lane.has_room(route, (self.rules.slots)(route), ticket.0));
+            let Some((ticket, route)) = with_room.map(|(ticket, route, _)| (ticket, route.clone())).max() else { break };
+            let (task, lane, mut woken) = (ticket.1.0, self.lanes.entry(route).or_default(), Vec::new());
+            lane.ready.pop();
+            if lane.is_away {
+                self.turns.pass_on(task, &mut woken);
+                self.rest(task, State::Stranded);
+            } else if self.turns.take(ticket, &self.graph.tasks[task], &mut woken) {
+                self.start(task);
+            }
+            self.enqueue(woken);
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    fn start(&mut self, at: usize) {
+        let (task, record, route) = (self.graph.tasks[at].clone(), self.record_of(at).clone(), self.route(at));
+        let stage = next_stage(&task, &record, self.rules.can_escalate).unwrap_or(Stage::Direct);
+        let room = (self.rules.slots)(&route).min(self.rules.workers - self.running()).max(1);
+        let wanted = if stage == Stage::Direct && task.needs_model() { task.race.unwrap_or(self.rules.race) } else { 1 };
+        let racers: Vec<_> = (record.attempts + 1..).take(room.min(wanted as usize)).collect();
+        let mut notes = self.entries[at].notes.clone();
+        notes.advice = record.advice;
+        notes.carried.take_if(|_| stage != Stage::Escalated);
+        notes.dependencies = self.graph.needs[at].iter().take(DEPENDENCIES_TOLD).map(|need| self.result_of(*need)).collect();
+        for (racer, &attempt) in (0..).zip(&racers) {
+            // The worker records this itself, before it asks any model.
+            self.board.apply(&Event::AttemptStarted { task: task.id.clone(), fingerprint: task.fingerprint(), attempt, stage, base: String::new() });
+            self.lanes.entry(route.clone()).or_default().running.insert((at, attempt), self.priorities[at]);
+            let request = Request {
+                task: task.clone(),
+                attempt,
+                stage,
+                base: self.tip.clone(),
+                failures: record.failures.len() as u32,
+                racer,
+                priority: self.priorities[at],
+                landed_before: record.landed.is_some() || record.commit.is_some(),
+                notes: notes.clone(),
+            };
+            self.effects.push(Effect::Start(at, Box::new(request)));
+        }
+        self.entries[at].since.get_or_insert(self.landed);
+        self.entries[at].state = State::Running { route, racers };
+    }
+
+    fn result_of(&self, task: usize) -> String {
+        let title = one_line(&self.graph.tasks[task].title, 160);
+        match self.record_of(task).landed.as_ref().filter(|landed| !landed.files.is_empty()) {
+            Some(landed) if landed.summary != title => format!("{title} ({}): {}", some_of(&landed.files, 5), landed.summary),
+            Some(landed) => format!("{title} ({})", some_of(&landed.files, 5)),
+            None => title,
+        }
+    }
+}

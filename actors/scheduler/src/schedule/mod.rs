@@ -1,0 +1,236 @@
+//! The state of every task, as a machine that takes outcomes and gives effects. It does no input or output.
+
+mod dispatch;
+mod outcomes;
+#[cfg(test)]
+mod tests;
+
+use crate::policy::{next_stage, priorities};
+use crate::turns::{Ticket, Turns};
+use smallcode_marrow::program::Target;
+use smallcode_protocol::attempt::{Notes, Request, Work};
+use smallcode_protocol::board::{Board, Record};
+use smallcode_protocol::event::{Event, Exit};
+use smallcode_protocol::graph::{Graph, Task};
+use smallcode_protocol::small::Status;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::sync::Arc;
+
+const LOSSES_BEFORE_ALONE: u32 = 2;
+
+/// What a task's attempts wait for: some models' slots or, for a `run` task, a processor.
+pub(crate) type Route = Option<Target>;
+
+pub(crate) struct Rules {
+    /// Which tasks this run covers.
+    pub(crate) selected: Vec<bool>,
+    pub(crate) workers: usize,
+    pub(crate) race: u32,
+    pub(crate) can_escalate: bool,
+    pub(crate) route: Box<dyn Fn(&Task, u32) -> Route + Send + Sync>,
+    pub(crate) slots: Box<dyn Fn(&Route) -> usize + Send + Sync>,
+}
+
+pub(crate) enum Effect {
+    Start(usize, Box<Request>),
+    Cancel { task: usize, attempt: u32 },
+    Land { task: usize, attempt: u32, model: Option<String>, work: Box<Work>, since: usize, also_verify: Vec<String>, stumble: Option<String> },
+    Record(Event),
+    KeepDiff(usize, String),
+    /// Nothing more happens to the task for now.
+    Rest(usize),
+    Abort(String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+enum State {
+    /// It waits for its dependencies, or is not part of this run.
+    #[default]
+    Pending,
+    Ready,
+    Running { route: Route, racers: Vec<u32> },
+    Landing,
+    Asking,
+    /// Its models stayed away.
+    Stranded,
+    Completed,
+    Blocked,
+}
+
+#[derive(Default)]
+struct Entry {
+    state: State,
+    unmet: usize,
+    /// How many tasks had landed when its first attempt began.
+    since: Option<usize>,
+    losses: u32,
+    crashes: u32,
+    /// How near the best kept diff came to landing.
+    best: u8,
+    notes: Notes,
+}
+
+#[derive(Default)]
+struct Lane {
+    ready: BinaryHeap<Ticket>,
+    /// The priority of each running attempt.
+    running: BTreeMap<(usize, u32), u64>,
+    is_away: bool,
+}
+
+pub(crate) struct Schedule {
+    graph: Arc<Graph>,
+    rules: Rules,
+    board: Board,
+    entries: Vec<Entry>,
+    dependents: Vec<Vec<usize>>,
+    priorities: Vec<u64>,
+    lanes: BTreeMap<Route, Lane>,
+    turns: Turns,
+    /// Tasks that wait to run with nothing beside them.
+    loners: VecDeque<usize>,
+    alone: Option<usize>,
+    tip: String,
+    landed: usize,
+    landing: usize,
+    away: Option<String>,
+    effects: Vec<Effect>,
+}
+
+impl Schedule {
+    pub(crate) fn new(graph: Arc<Graph>, rules: Rules, board: Board, tip: String) -> Self {
+        let mut schedule = Self {
+            entries: graph.tasks.iter().map(|_| Entry::default()).collect(),
+            dependents: graph.dependents(),
+            priorities: priorities(&graph, &board),
+            lanes: BTreeMap::new(),
+            turns: Turns::default(),
+            loners: VecDeque::new(),
+            alone: None,
+            landed: 0,
+            landing: 0,
+            away: None,
+            effects: Vec::new(),
+            graph: graph.clone(),
+            rules,
+            board,
+            tip,
+        };
+        let statuses: Vec<_> = graph.tasks.iter().map(|task| schedule.board.status(&task.id)).collect();
+        for (at, task) in graph.tasks.iter().enumerate() {
+            schedule.board.tasks.entry(task.id.clone()).or_default();
+            schedule.entries[at].unmet = graph.needs[at].iter().filter(|need| statuses[**need] != Status::Completed).count();
+            match statuses[at] {
+                _ if task.status == Status::Cancelled => {}
+                Status::Completed => schedule.entries[at].state = State::Completed,
+                Status::Blocked if schedule.rules.selected[at] => schedule.entries[at].state = State::Blocked,
+                _ => schedule.consider(at),
+            }
+        }
+        schedule
+    }
+
+    fn record_of(&self, task: usize) -> &Record {
+        &self.board.tasks[&self.graph.tasks[task].id]
+    }
+
+    fn record(&mut self, event: Event) {
+        self.board.apply(&event);
+        self.effects.push(Effect::Record(event));
+    }
+
+    /// Finds the next state of a task that is doing nothing.
+    fn consider(&mut self, at: usize) {
+        let (task, record) = (&self.graph.tasks[at], self.record_of(at));
+        if !self.rules.selected[at] || self.entries[at].unmet > 0 {
+            self.entries[at].state = State::Pending;
+        } else if record.question.is_some() {
+            self.rest(at, State::Asking);
+        } else if next_stage(task, record, self.rules.can_escalate).is_none() {
+            let failure = self.entries[at].notes.last_failure.as_deref().and_then(|failure| failure.lines().next());
+            self.block(at, failure.unwrap_or("its attempts are used up").into());
+        } else if self.entries[at].losses >= LOSSES_BEFORE_ALONE {
+            self.entries[at].state = State::Ready;
+            self.loners.push_back(at);
+        } else {
+            self.entries[at].state = State::Ready;
+            self.enqueue(vec![(self.priorities[at], Reverse(at))]);
+        }
+    }
+
+    fn route(&self, task: usize) -> Route {
+        (self.rules.route)(&self.graph.tasks[task], self.record_of(task).failures.len() as u32)
+    }
+
+    fn enqueue(&mut self, tickets: Vec<Ticket>) {
+        for ticket in tickets {
+            self.lanes.entry(self.route(ticket.1.0)).or_default().ready.push(ticket);
+        }
+    }
+
+    /// Ends the task's turn at its files.
+    fn step_aside(&mut self, task: usize) {
+        let mut woken = Vec::new();
+        self.turns.release(task, &mut woken);
+        self.enqueue(woken);
+        self.alone.take_if(|alone| *alone == task);
+    }
+
+    fn rest(&mut self, task: usize, state: State) {
+        self.entries[task] = Entry { state, unmet: self.entries[task].unmet, ..Entry::default() };
+        self.effects.push(Effect::Rest(task));
+    }
+
+    pub(crate) fn block(&mut self, at: usize, reason: String) {
+        let task = &self.graph.tasks[at];
+        self.record(Event::Blocked { task: task.id.clone(), fingerprint: task.fingerprint(), reason });
+        self.rest(at, State::Blocked);
+    }
+
+    /// An answer that the ledger has already recorded.
+    pub(crate) fn answered(&mut self, answer: &Event) {
+        self.board.apply(answer);
+        let Some(at) = answer.task().and_then(|task| self.graph.position(task)) else { return };
+        if self.entries[at].state == State::Blocked {
+            let task = &self.graph.tasks[at];
+            self.record(Event::Reopened { task: task.id.clone(), fingerprint: task.fingerprint(), reason: "a person gave a hint".into() });
+        }
+        if matches!(self.entries[at].state, State::Blocked | State::Asking) {
+            self.consider(at);
+        }
+    }
+
+    fn running(&self) -> usize {
+        self.lanes.values().map(|lane| lane.running.len()).sum()
+    }
+
+    /// After `advance`, it means that nothing can happen without a person.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.running() + self.landing == 0
+    }
+
+    pub(crate) fn queue(&self) -> (usize, usize, usize) {
+        (self.lanes.values().map(|lane| lane.ready.len()).sum::<usize>() + self.loners.len(), self.running(), self.landing)
+    }
+
+    pub(crate) fn is_asking(&self) -> bool {
+        self.entries.iter().any(|entry| entry.state == State::Asking)
+    }
+
+    /// The tasks whose checks must hold on the final tip, each with its commit.
+    pub(crate) fn to_audit(&self) -> Vec<(Arc<Task>, Option<String>)> {
+        let completed = (0..self.entries.len()).filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].recheck);
+        completed.map(|at| (self.graph.tasks[at].clone(), self.record_of(at).commit.clone())).collect()
+    }
+
+    pub(crate) fn exit(&self) -> (Exit, Option<String>) {
+        let exit = |entry: &Entry| match entry.state {
+            State::Stranded => Exit::ModelsAway,
+            State::Blocked => Exit::Blocked,
+            State::Asking => Exit::Waiting,
+            _ => Exit::Completed,
+        };
+        (self.entries.iter().map(exit).max().unwrap_or(Exit::Completed), self.away.as_ref().map(|why| format!("no model came back in time: {why}")))
+    }
+}

@@ -1,0 +1,170 @@
+//! What follows from an attempt's outcome, and from the integrator's verdict.
+
+use super::{Effect, Schedule, State};
+use smallcode_integrator::Verdict;
+use smallcode_protocol::attempt::{End, Failure, Outcome, Work};
+use smallcode_protocol::event::{AttemptEnded, Ending, Event};
+use smallcode_protocol::text::{clip, last_lines, one_line};
+
+/// An attempt that is interrupted this often is itself to blame.
+const MAX_CRASHES: u32 = 3;
+const NOTE_BYTES: usize = 8000;
+
+/// How near a diff came to landing.
+const FAILED_ITS_CHECK: u8 = 1;
+const PASSED_ALONE: u8 = 2;
+
+impl Schedule {
+    /// The outcome of an attempt that is no longer running is ignored.
+    pub(crate) fn ended(&mut self, at: usize, attempt: u32, Outcome { mut end, model, usage, seconds }: Outcome) {
+        let entry = &mut self.entries[at];
+        let State::Running { route, racers } = &mut entry.state else { return };
+        let Some(place) = racers.iter().position(|racer| *racer == attempt) else { return };
+        racers.remove(place);
+        let (route, rivals) = (route.clone(), racers.clone());
+        if let End::Interrupted(why) = &end {
+            entry.crashes += 1;
+            if entry.crashes.is_multiple_of(MAX_CRASHES) {
+                let reason = format!("its worker was interrupted {MAX_CRASHES} times: {why}");
+                end = End::Failed(Failure { reason, detail: String::new(), diff: String::new(), carried: None });
+            }
+        }
+        let (ending, reason) = match &end {
+            End::Passed(work) => (Ending::Passed, work.summary.clone()),
+            End::Failed(Failure { reason, .. }) | End::Hopeless(reason) => (Ending::Failed, reason.clone()),
+            End::Asked(_) => (Ending::Asked, String::new()),
+            End::NotEscalated(why) | End::ModelsAway(why) | End::Fatal(why) | End::Interrupted(why) => (Ending::Cancelled, why.clone()),
+        };
+        let task = self.graph.tasks[at].clone();
+        let ended = AttemptEnded { task: task.id.clone(), attempt, ending, reason: one_line(&reason, 400), model: model.clone(), usage, seconds };
+        self.record(Event::AttemptEnded(ended));
+        let lane = self.lanes.entry(route).or_default();
+        lane.running.remove(&(at, attempt));
+        lane.is_away |= matches!(end, End::ModelsAway(_));
+        let is_decided = !matches!(end, End::Failed(_) | End::Interrupted(_));
+        if is_decided {
+            lane.running.retain(|(task, _), _| *task != at);
+            rivals.iter().for_each(|rival| self.cancel(at, *rival));
+        }
+        match end {
+            End::Passed(work) => return self.land(at, attempt, model, work),
+            End::Failed(failure) => {
+                self.note_failure(at, failure);
+                if rivals.is_empty() {
+                    self.consider(at);
+                }
+            }
+            End::Interrupted(_) if rivals.is_empty() => self.consider(at),
+            End::Interrupted(_) => {}
+            End::Asked(question) => {
+                self.record(Event::Asked { task: task.id.clone(), fingerprint: task.fingerprint(), question });
+                self.rest(at, State::Asking);
+            }
+            End::Hopeless(why) => self.block(at, why),
+            End::NotEscalated(why) => {
+                let failure = self.entries[at].notes.last_failure.as_deref().and_then(|failure| failure.lines().next());
+                self.block(at, format!("{}; not escalated: {why}", failure.unwrap_or("its attempts are used up")));
+            }
+            End::ModelsAway(why) => {
+                self.away = Some(why);
+                self.rest(at, State::Stranded);
+            }
+            End::Fatal(why) => self.effects.push(Effect::Abort(why)),
+        }
+        if is_decided || rivals.is_empty() {
+            self.step_aside(at);
+        }
+    }
+
+    fn cancel(&mut self, task: usize, attempt: u32) {
+        self.effects.push(Effect::Cancel { task, attempt });
+        self.record(Event::AttemptEnded(AttemptEnded {
+            task: self.graph.tasks[task].id.clone(),
+            attempt,
+            ending: Ending::Cancelled,
+            reason: "another attempt decided the race".into(),
+            model: None,
+            usage: Default::default(),
+            seconds: 0.0,
+        }));
+    }
+
+    fn note_failure(&mut self, at: usize, Failure { reason, detail, diff, carried }: Failure) {
+        let notes = &mut self.entries[at].notes;
+        // A last try that came to nothing says less than a failing check before it.
+        if !diff.is_empty() || notes.last_failure.is_none() {
+            notes.last_failure = Some(format!("{}\n{detail}", one_line(&reason, 400)).trim_end().into());
+        }
+        // Only an escalation reads it, and a history is large.
+        if let Some(carried) = carried.filter(|carried| self.rules.can_escalate && !carried.history.is_empty()) {
+            notes.carried = Some(carried);
+        }
+        self.keep(at, diff, FAILED_ITS_CHECK);
+    }
+
+    fn keep(&mut self, at: usize, diff: String, nearness: u8) {
+        if !diff.is_empty() && nearness >= self.entries[at].best {
+            self.entries[at].best = nearness;
+            self.effects.push(Effect::KeepDiff(at, diff));
+        }
+    }
+
+    fn land(&mut self, task: usize, attempt: u32, model: Option<String>, mut work: Work) {
+        let entry = &mut self.entries[task];
+        let earlier = entry.notes.last_failure.as_ref().filter(|failure| failure.contains('\n'));
+        let stumble = earlier.map(|failure| one_line(&format!("{}: {}", failure.lines().next().unwrap_or_default(), last_lines(failure, 2)), 500));
+        let (stumble, history) = (stumble.or(work.stumble.take()), std::mem::take(&mut work.carried.history));
+        entry.notes.carried = self.rules.can_escalate.then(|| smallcode_protocol::attempt::Carried { history, ..work.carried.clone() });
+        entry.state = State::Landing;
+        self.landing += 1;
+        let (since, also_verify) = (entry.since.unwrap_or(0), entry.notes.also_verify.clone());
+        self.effects.push(Effect::Land { task, attempt, model, work: Box::new(work), since, also_verify, stumble });
+    }
+
+    /// `diff` is the change that was judged.
+    pub(crate) fn judged(&mut self, at: usize, verdict: Verdict, diff: String) {
+        self.landing -= 1;
+        let task = self.graph.tasks[at].clone();
+        let entry = &mut self.entries[at];
+        let (reason, counted) = match verdict {
+            Verdict::Fatal(why) => return self.effects.push(Effect::Abort(why)),
+            Verdict::Landed { landed, tip, count } => {
+                // Verdicts on one batch may arrive in any order.
+                if count >= self.landed {
+                    (self.tip, self.landed) = (tip, count);
+                }
+                self.board.apply(&Event::Landed(landed));
+                self.rest(at, State::Completed);
+                self.step_aside(at);
+                return self.release_dependents(at);
+            }
+            Verdict::Lost(why) => {
+                entry.losses += 1;
+                entry.notes.carried = None;
+                (why, false)
+            }
+            Verdict::Failed { ran, failed_before } => {
+                let reason = format!("{} on the merged result{}", ran.headline(), if failed_before { ", and it fails without this task too" } else { "" });
+                entry.notes.last_failure = Some(format!("{reason}\n{}", clip(ran.output.trim(), NOTE_BYTES)));
+                if !task.checks().contains(&ran.command) && !entry.notes.also_verify.contains(&ran.command) {
+                    entry.notes.also_verify.push(ran.command);
+                }
+                (reason, true)
+            }
+        };
+        entry.notes.earlier_diff = Some(clip(&diff, NOTE_BYTES)).filter(|diff| !diff.is_empty());
+        self.keep(at, diff, PASSED_ALONE);
+        self.record(Event::Bounced { task: task.id.clone(), reason, counted });
+        self.consider(at);
+        self.step_aside(at);
+    }
+
+    fn release_dependents(&mut self, task: usize) {
+        for dependent in self.dependents[task].clone() {
+            self.entries[dependent].unmet -= 1;
+            if self.entries[dependent].state == State::Pending {
+                self.consider(dependent);
+            }
+        }
+    }
+}

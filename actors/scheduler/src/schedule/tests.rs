@@ -1,0 +1,128 @@
+use super::*;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use smallcode_integrator::Verdict;
+use smallcode_protocol::attempt::{Carried, End, Failure, Outcome};
+use smallcode_protocol::event::{Landed, Stage};
+
+fn schedule(tasks: &str, slots: usize, can_escalate: bool) -> Schedule {
+    let graph = Arc::new(Graph::parse("tasks.yml", tasks).unwrap());
+    let rules = Rules {
+        selected: graph.select(&[]),
+        workers: slots,
+        race: 1,
+        can_escalate,
+        route: Box::new(|_, _| Some(Target::Any)),
+        slots: Box::new(move |_| slots),
+    };
+    Schedule::new(graph, rules, Board::default(), "tip".into())
+}
+
+fn outcome(end: End) -> Outcome {
+    Outcome { end, model: None, usage: Default::default(), seconds: 0.0 }
+}
+
+fn failed() -> Outcome {
+    outcome(End::Failed(Failure { reason: "red".into(), detail: String::new(), diff: String::new(), carried: None }))
+}
+
+fn passed() -> Outcome {
+    let carried = Carried { base: String::new(), commit: None, history: Vec::new() };
+    outcome(End::Passed(Work { carried, summary: String::new(), diff: String::new(), doubts: Vec::new(), stumble: None }))
+}
+
+fn landed(task: &Task) -> Verdict {
+    let (task, fingerprint) = (task.id.clone(), task.fingerprint());
+    let landed = Landed { task, fingerprint, commit: None, attempt: 1, model: None, summary: String::new(), files: vec![], doubts: vec![] };
+    Verdict::Landed { landed, tip: "tip".into(), count: 0 }
+}
+
+fn starts(schedule: &mut Schedule) -> Vec<Request> {
+    schedule.advance().into_iter().filter_map(|effect| if let Effect::Start(_, request) = effect { Some(*request) } else { None }).collect()
+}
+
+#[test]
+fn the_longest_path_starts_first() {
+    let mut schedule = schedule("[{id: leaf, title: T}, {id: root, title: T}, {id: next, title: T, needs: root}]", 1, false);
+    assert_eq!(starts(&mut schedule)[0].task.id, "root");
+}
+
+#[test]
+fn failure_climbs_from_retry_to_decomposition_to_escalation() {
+    let (mut schedule, mut stages) = (schedule("[{id: a, title: T, attempts: 2}]", 1, true), Vec::new());
+    while let Some(request) = starts(&mut schedule).pop() {
+        stages.push(request.stage);
+        schedule.ended(0, request.attempt, failed());
+    }
+    assert_eq!(stages, [Stage::Direct, Stage::Direct, Stage::Decomposed, Stage::Escalated]);
+    assert_eq!(schedule.exit().0, Exit::Blocked);
+}
+
+#[test]
+fn after_two_lost_races_a_task_runs_alone_at_no_cost_in_attempts() {
+    let mut schedule = schedule("[{id: a, title: T, attempts: 1}, {id: b, title: T}]", 4, false);
+    for attempt in 1..=2 {
+        assert_eq!(starts(&mut schedule)[0].stage, Stage::Direct);
+        schedule.ended(0, attempt, passed());
+        schedule.judged(0, Verdict::Lost("a conflict".into()), String::new());
+    }
+    assert!(starts(&mut schedule).is_empty());
+    schedule.ended(1, 1, failed());
+    assert_eq!(starts(&mut schedule).iter().map(|request| (request.task.id.as_str(), request.stage)).collect::<Vec<_>>(), [("a", Stage::Direct)]);
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn whatever_happens_every_task_ends_once_after_its_needs_and_apart_from_its_rivals(
+        shapes in prop::collection::vec((0..30usize, 0..6usize, 0..4usize, 1..3u32), 1..25),
+        dice in prop::collection::vec(0..1000usize, 2000),
+        slots in 1..6usize,
+    ) {
+        let files = ["", ", files: [src]", ", files: [src/a.rs]", ", files: [src/b.rs, x.rs]", ", files: [x.rs]", ""];
+        let task = |(at, (need, file, name, race)): (usize, &(usize, usize, usize, u32))| {
+            let needs = if *need < at { format!(", needs: t{need}") } else { String::new() };
+            format!("- {{id: t{at}, title: T, race: {race}{needs}{}{}}}\n", files[*file], if *name == 0 { ", exclusive: port" } else { "" })
+        };
+        let mut schedule = schedule(&shapes.iter().enumerate().map(task).collect::<String>(), slots, false);
+        let (graph, mut dice) = (schedule.graph.clone(), dice.into_iter().chain(std::iter::repeat(999)));
+        let (mut busy, mut ends, mut numbers) = (Vec::<(usize, Option<u32>)>::new(), vec![0; shapes.len()], std::collections::HashSet::new());
+        loop {
+            for effect in schedule.advance() {
+                match effect {
+                    Effect::Start(task, request) => {
+                        prop_assert!(numbers.insert((task, request.attempt)));
+                        prop_assert!(graph.needs[task].iter().all(|need| schedule.entries[*need].state == State::Completed));
+                        for &(other, _) in busy.iter().filter(|(other, _)| *other != task) {
+                            let pair = (shapes[task].1.min(shapes[other].1), shapes[task].1.max(shapes[other].1));
+                            prop_assert!(!matches!(pair, (1, 1..=3) | (2, 2) | (3, 3..=4) | (4, 4)) && shapes[task].2 + shapes[other].2 > 0);
+                        }
+                        busy.push((task, Some(request.attempt)));
+                    }
+                    Effect::Cancel { task, attempt } => busy.retain(|one| *one != (task, Some(attempt))),
+                    Effect::Land { task, .. } => busy.push((task, None)),
+                    Effect::Rest(task) => ends[task] += 1,
+                    _ => {}
+                }
+            }
+            prop_assert!(busy.iter().filter(|(_, attempt)| attempt.is_some()).count() <= slots);
+            prop_assert_eq!(schedule.is_idle(), busy.is_empty());
+            if busy.is_empty() {
+                break;
+            }
+            let (pick, luck) = (dice.next().unwrap() % busy.len(), dice.next().unwrap());
+            match busy.swap_remove(pick) {
+                (task, Some(attempt)) if luck < 400 => schedule.ended(task, attempt, failed()),
+                (task, Some(attempt)) if luck < 500 => schedule.ended(task, attempt, outcome(End::Interrupted("crash".into()))),
+                (task, Some(attempt)) => schedule.ended(task, attempt, passed()),
+                (task, None) if luck < 300 => schedule.judged(task, Verdict::Lost("a conflict".into()), String::new()),
+                (task, None) => schedule.judged(task, landed(&graph.tasks[task]), String::new()),
+            }
+        }
+        for (task, entry) in schedule.entries.iter().enumerate() {
+            prop_assert_eq!(ends[task], usize::from(entry.unmet == 0));
+            prop_assert_eq!(matches!(entry.state, State::Completed | State::Blocked), entry.unmet == 0);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Brings the ledger and the branch into agreement, and builds the schedule from them.
+
+use crate::schedule::{Rules, Schedule};
+use crate::{SchedulerActor, opening};
+use anyhow::Result;
+use smallcode_ledger::Snapshot;
+use smallcode_marrow::{program::Target, semconv};
+use smallcode_protocol::board::Board;
+use smallcode_protocol::event::{Event, short};
+use smallcode_protocol::small::Mandate;
+use std::sync::atomic::Ordering;
+
+impl SchedulerActor {
+    pub(crate) async fn start(&self, Snapshot { mut board, mandate, run }: Snapshot) -> Result<(Schedule, Mandate)> {
+        let (crew, options) = (&self.crew, &self.options);
+        let mut events = crew.integrator.unrecorded(board.clone()).await?;
+        events.iter().for_each(|event| board.apply(event));
+        if !self.begun.load(Ordering::Relaxed) {
+            let opening = opening(&crew.graph, &crew.graph_file, &board, &options.redo);
+            let (tip, moved) = crew.integrator.settle(opening.claims, options.assume_merged).await?;
+            let trace = semconv::traceparent(&self.span);
+            // Last, because it moves the point from which unrecorded landings are looked for.
+            let started = Event::RunStarted { run, graph: crew.graph_file.clone(), branch: crew.graph.branch(), tip: short(&tip), trace };
+            for event in moved.into_iter().chain(opening.events).chain([started]) {
+                board.apply(&event);
+                events.push(event);
+            }
+        }
+        let last = events.pop();
+        events.into_iter().for_each(|event| crew.ledger.note(event));
+        if let Some(event) = last {
+            crew.ledger.record(event).await?;
+        }
+        self.begun.store(true, Ordering::Relaxed);
+        crew.events.emit(Event::Planned { tasks: crew.graph.cards() });
+        Ok((self.schedule(board, crew.integrator.tip().await?), mandate))
+    }
+
+    fn schedule(&self, board: Board, tip: String) -> Schedule {
+        let (crew, options) = (&self.crew, &self.options);
+        let (routing, pool, jobs) = (crew.pool.routing.clone(), crew.pool.clone(), options.jobs);
+        let rules = Rules {
+            selected: crew.graph.select(&options.only),
+            workers: options.workers,
+            race: options.race,
+            can_escalate: crew.escalation.can_escalate(),
+            route: Box::new(move |task, failures| task.needs_model().then(|| routing.settled(task, failures).unwrap_or(Target::Any))),
+            slots: Box::new(move |route| route.as_ref().map_or(jobs, |target| pool.slots(target))),
+        };
+        Schedule::new(crew.graph.clone(), rules, board, tip)
+    }
+}
