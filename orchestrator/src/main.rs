@@ -1,1 +1,43 @@
-fn main() {}
+//! The `smallcode-orch` binary: arguments, wiring, views and telemetry.
+
+#[macro_use]
+mod output;
+
+mod cli;
+mod commands;
+mod detect;
+mod models;
+mod project;
+mod settings;
+mod telemetry;
+mod views;
+mod web;
+
+use anyhow::Context;
+use clap::Parser;
+use smallcode_protocol::event::Exit;
+use smallcode_shell::keeper;
+
+fn main() {
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|first| first == keeper::ARGUMENT) {
+        keeper::main(arguments);
+    }
+    let code = run(cli::Cli::parse()).unwrap_or_else(|error| {
+        output::error(&format!("{error:#}"));
+        Exit::BadInput.code()
+    });
+    // Nothing is left to wait for, and an index may still be being built.
+    std::process::exit(code.into());
+}
+
+fn run(cli: cli::Cli) -> anyhow::Result<u8> {
+    if let Some(folder) = &cli.directory {
+        std::env::set_current_dir(folder).with_context(|| format!("cannot enter {}", folder.display()))?;
+    }
+    let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let code = runtime.block_on(commands::run(cli.command));
+    runtime.shutdown_background();
+    code
+}

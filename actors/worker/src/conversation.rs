@@ -39,6 +39,8 @@ pub(crate) struct Conversation {
     refusals: Vec<Failure>,
     /// Whether the transcript has the opening.
     is_transcribed: bool,
+    /// Who was asked last, and whether it has shown that it can act in that way.
+    ability: Option<(Endpoint, bool)>,
 }
 
 /// What a turn came to.
@@ -55,7 +57,7 @@ fn temperature(declared: f64, tries_before: u32) -> f64 {
 
 impl Conversation {
     pub(crate) fn new(opening: Opening, goal: Goal) -> Self {
-        Self { history: History::new(opening), goal, guards: Guards::default(), overflows: 0, refusals: Vec::new(), is_transcribed: false }
+        Self { history: History::new(opening), goal, guards: Guards::default(), overflows: 0, refusals: Vec::new(), is_transcribed: false, ability: None }
     }
 
     /// `None` when a step is over.
@@ -65,6 +67,9 @@ impl Conversation {
             self.history.rest.push(Message::user("That did not solve the task. You take over from here; the files are as they were left."));
         }
         let end = self.converse(attempt, tools, bench, judge).await;
+        if let (Ok(Some(end)), Some((endpoint, able))) = (&end, &self.ability) {
+            attempt.voice.seat.judge(endpoint, *able || matches!(end, End::Passed(_)));
+        }
         attempt.history = self.history.messages(Way::Native);
         end
     }
@@ -157,9 +162,8 @@ impl Conversation {
             self.history.rest.push(Message::Tool { id: call.id.clone(), name: call.name.clone(), text });
         }
         // Constrained decoding always yields a call, so there only a deed shows that the model can use tools.
-        if acted || endpoint.way == Way::Native || calls.is_empty() || matches!(turn, Turn::Finishes(_) | Turn::Stuck(_)) {
-            attempt.voice.seat.judge(endpoint, if endpoint.way == Way::Schema { acted } else { !calls.is_empty() });
-        }
+        let was_able = self.ability.as_ref().is_some_and(|(_, able)| *able);
+        self.ability = Some((endpoint.clone(), was_able || acted || (endpoint.way == Way::Native && !calls.is_empty())));
         match self.guards.turn(!calls.is_empty()) {
             Sign::End(why) => turn = Turn::Stuck(why),
             Sign::Warn(nudge) if problems.is_empty() => problems.push(nudge.into()),

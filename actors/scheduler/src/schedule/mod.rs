@@ -22,13 +22,16 @@ const LOSSES_BEFORE_ALONE: u32 = 2;
 /// What a task's attempts wait for: some models' slots or, for a `run` task, a processor.
 pub(crate) type Route = Option<Target>;
 
+/// A task's route after so many failures.
+type Router = dyn Fn(&Task, u32) -> Route + Send + Sync;
+
 pub(crate) struct Rules {
     /// Which tasks this run covers.
     pub(crate) selected: Vec<bool>,
     pub(crate) workers: usize,
     pub(crate) race: u32,
     pub(crate) can_escalate: bool,
-    pub(crate) route: Box<dyn Fn(&Task, u32) -> Route + Send + Sync>,
+    pub(crate) route: Box<Router>,
     pub(crate) slots: Box<dyn Fn(&Route) -> usize + Send + Sync>,
 }
 

@@ -1,0 +1,57 @@
+//! `up --dry-run`: the order, the critical path, and which model gets what.
+
+use super::preflight::Prepared;
+use crate::output::json_line;
+use serde_json::json;
+use smallcode_protocol::graph::Task;
+use smallcode_protocol::text::{counted, one_line, some_of};
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, BinaryHeap};
+
+fn performer(prepared: &Prepared, task: &Task) -> String {
+    let routing = &prepared.routing;
+    if !task.needs_model() {
+        return "a command".into();
+    }
+    let Some(target) = routing.settled(task, 0) else { return "the router decides".into() };
+    let names = routing.first_choices(&target).into_iter().map(|member| routing.roster.members[member].name());
+    let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
+    if names.is_empty() { "the embedded model".into() } else { some_of(&names, 3) }
+}
+
+pub(super) fn dry_run(prepared: &Prepared, json: bool) {
+    let Prepared { graph, open, board, routing, examined, .. } = prepared;
+    let (priorities, dependents) = (smallcode_scheduler::priorities(graph, board), graph.dependents());
+    let ticket = |task: usize| (priorities[task], Reverse(task));
+    let mut unmet: Vec<_> = graph.needs.iter().map(|needs| needs.iter().filter(|need| open[**need]).count()).collect();
+    let mut ready: BinaryHeap<_> = (0..open.len()).filter(|task| open[*task] && unmet[*task] == 0).map(ticket).collect();
+    let mut order = Vec::new();
+    while let Some((_, Reverse(task))) = ready.pop() {
+        order.push(task);
+        for &dependent in dependents[task].iter().filter(|dependent| open[**dependent]) {
+            unmet[dependent] -= 1;
+            ready.extend((unmet[dependent] == 0).then(|| ticket(dependent)));
+        }
+    }
+    let next = |task: &usize| dependents[*task].iter().copied().filter(|next| open[*next]).max_by_key(|next| ticket(*next));
+    let path: Vec<_> = std::iter::successors(order.first().copied(), next).map(|task| graph.tasks[task].id.as_str()).collect();
+    let tasks = order.iter().map(|task| &graph.tasks[*task]);
+    if json {
+        let order: Vec<_> = tasks.map(|task| json!({"id": task.id, "title": task.title, "by": performer(prepared, task)})).collect();
+        return out!("{}", json_line(&json!({"format": 1, "branch": graph.branch(), "order": order, "critical_path": path})));
+    }
+    out!("{} of {} would run, and land on {}.", order.len(), counted(graph.tasks.len(), "task"), graph.branch());
+    let width = tasks.clone().map(|task| task.id.chars().count()).max().unwrap_or(0).min(30);
+    for (task, number) in tasks.zip(1..) {
+        let after = if task.dependencies.is_empty() { String::new() } else { format!(", after {}", some_of(&task.dependencies, 4)) };
+        let unverified = if task.checks().is_empty() { ", unverified" } else { "" };
+        out!("{number:4}. {:width$}  {} [{}{after}{unverified}]", task.id, one_line(&task.title, 60), performer(prepared, task));
+    }
+    if !path.is_empty() {
+        out!("Critical path: {}", path.join(" → "));
+    }
+    for (server, found) in routing.roster.servers.iter().zip(examined) {
+        let silent = if server.command.is_some() { "would be started" } else { "does not answer" };
+        out!("Server {}: {}", server.name, found.as_ref().map_or(silent.into(), super::doctor::describe_server));
+    }
+}

@@ -1,0 +1,68 @@
+//! `init`: a commented graph that fits the project, and a valid `.small/`.
+
+use crate::detect::{Toolchain, toolchain};
+use crate::project::{GRAPH_FILE, Project};
+use anyhow::{Context, Result};
+use smallcode_ledger::{Charter, Lock, create_workspace};
+use std::sync::Arc;
+
+fn template(toolchain: Option<&Toolchain>) -> String {
+    let quoted = |command: &str| serde_json::Value::from(command).to_string();
+    let setup = toolchain.and_then(|found| found.setup.as_deref()).map_or("# setup: make deps".into(), |setup| format!("setup: {}", quoted(setup)));
+    let test = quoted(toolchain.map_or("echo 'Put the test command in tasks.yml'; false", |found| &found.test));
+    format!(
+        "\
+# `smallcode-orch up` runs these tasks, and lands each one whose check passes on the branch smallcode/work.
+# `smallcode-orch schema` prints a JSON Schema of this file, for your editor.
+
+# Runs once in each worktree.
+{setup}
+
+# Must pass for anything to land.
+# check: make lint
+
+defaults:
+  attempts: 3
+  timeout: 20m
+  # Existing files that no task may change.
+  # protect: [\"tests/**\"]
+
+tasks:
+  # This one needs no model. It shows that the tests run in a fresh, sandboxed worktree.
+  - id: baseline
+    title: The tests pass before any change
+    run: \"true\"
+    verify: {test}
+    attempts: 1
+
+  # - id: first
+  #   title: Say what to change in one line
+  #   description: Name the function and the file, and give an example of what it should do.
+  #   needs: [baseline]
+  #   files: [src/**]  # what it may change
+  #   verify: {test}  # best if it fails now, and passes once the task is done
+"
+    )
+}
+
+pub(super) fn init(project: &Project) -> Result<()> {
+    let (layout, toolchain) = (&project.layout, toolchain(&project.layout.root));
+    let lock = Arc::new(Lock::acquire(layout)?);
+    let path = project.default_graph().unwrap_or_else(|| layout.root.join(GRAPH_FILE));
+    if path.exists() {
+        out!("{} is already there, and stays as it is.", project.relative(&path));
+    } else {
+        std::fs::write(&path, template(toolchain.as_ref())).context("cannot write tasks.yml")?;
+        match &toolchain {
+            Some(found) => out!("Wrote {GRAPH_FILE} for a {} project that tests with `{}`.", found.language, found.test),
+            None => out!("Wrote {GRAPH_FILE}. No test command was recognised, so put yours in it."),
+        }
+    }
+    if !layout.small().exists() {
+        let (graph, graph_file) = project.graph(Some(&path))?;
+        create_workspace(Charter { layout: layout.clone(), graph: Arc::new(graph), graph_file, lock })?;
+        out!("Wrote .small/. Its intent and constraints are yours to edit, and reach every model.");
+    }
+    out!("Next: add tasks, or have them written with `smallcode-orch plan --force GOAL`; then run `smallcode-orch up`.");
+    Ok(())
+}

@@ -1,0 +1,35 @@
+//! `status`: each task's status, and what needs a person.
+
+use crate::output::json_line;
+use crate::project::Project;
+use crate::views::summary::note_on;
+use anyhow::Result;
+use serde_json::json;
+use smallcode_protocol::small::Status;
+use smallcode_protocol::text::one_line;
+
+pub(super) fn status(project: &Project, json: bool) -> Result<()> {
+    let (plan, board) = (project.plan()?, project.board()?);
+    let record = |id: &str| board.tasks.get(id).cloned().unwrap_or_default();
+    if json {
+        let task = |(card, status): &(smallcode_protocol::event::Card, Status)| {
+            let record = record(&card.id);
+            json!({
+                "id": card.id, "title": card.title, "status": status, "dependencies": card.needs,
+                "attempts": record.attempts, "commit": record.commit, "reason": record.reason, "question": record.question,
+                "model": record.landed.as_ref().and_then(|landed| landed.model.as_ref()),
+                "doubts": record.landed.as_ref().map_or(&[][..], |landed| &landed.doubts), "usage": record.usage,
+            })
+        };
+        out!("{}", json_line(&json!({"format": 1, "branch": board.branch, "tasks": plan.iter().map(task).collect::<Vec<_>>()})));
+        return Ok(());
+    }
+    let width = plan.iter().map(|(card, _)| card.id.chars().count()).max().unwrap_or(0).min(30);
+    for (card, status) in &plan {
+        out!("{:11}  {:width$}  {}", status.name(), card.id, one_line(&card.title, 80));
+        note_on(&record(&card.id), *status).iter().flat_map(|note| note.lines()).for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
+    }
+    let completed = plan.iter().filter(|(_, status)| *status == Status::Completed).count();
+    out!("{completed} of {} completed{}", plan.len(), board.branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}")));
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! The user's repository, and the files in it that commands read.
+
+use crate::output;
+use crate::settings::Settings;
+use anyhow::{Context, Result, anyhow, bail};
+use smallcode_integrator::Repository;
+use smallcode_protocol::board::Board;
+use smallcode_protocol::event::Card;
+use smallcode_protocol::graph::Graph;
+use smallcode_protocol::layout::{Layout, if_found};
+use smallcode_protocol::small::{self, Artifact, Status, entry::read_events};
+use smallcode_protocol::text::{did_you_mean, read_typed, some_of};
+use std::path::{Path, PathBuf};
+
+pub(crate) const GRAPH_FILE: &str = "tasks.yml";
+
+pub(crate) struct Project {
+    pub(crate) repository: Repository,
+    pub(crate) layout: Layout,
+    pub(crate) settings: Settings,
+}
+
+/// The repository's root or, for commands that need none, the current folder.
+pub(crate) fn root() -> Result<PathBuf> {
+    let here = std::env::current_dir().context("cannot tell the current folder")?;
+    Ok(Repository::discover(&here).map_or(here, |repository| repository.root))
+}
+
+pub(crate) fn unknown_task<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> anyhow::Error {
+    let known: Vec<_> = known.into_iter().collect();
+    anyhow!("no task has the id `{typed}`; there are {}{}", some_of(&known, 8), did_you_mean(typed, known.clone()))
+}
+
+impl Project {
+    pub(crate) fn open() -> Result<Self> {
+        Self::at(&std::env::current_dir().context("cannot tell the current folder")?)
+    }
+
+    pub(crate) fn at(folder: &Path) -> Result<Self> {
+        let repository = Repository::discover(folder)?;
+        Ok(Self { layout: Layout::new(&repository.root), settings: Settings::load(&repository.root)?, repository })
+    }
+
+    /// A path from the root, where it is under it.
+    pub(crate) fn relative(&self, path: &Path) -> String {
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let root = self.layout.root.canonicalize().unwrap_or_else(|_| self.layout.root.clone());
+        path.strip_prefix(root).unwrap_or(&path).display().to_string()
+    }
+
+    pub(crate) fn default_graph(&self) -> Option<PathBuf> {
+        let root = &self.layout.root;
+        [root.join(GRAPH_FILE), root.join("tasks.yaml"), self.layout.artifact(Artifact::Plan)].into_iter().find(|path| path.exists())
+    }
+
+    /// The graph, and its path from the root.
+    pub(crate) fn graph(&self, named: Option<&Path>) -> Result<(Graph, String)> {
+        let path = match named {
+            // From a subfolder, `up tasks.yml` still means the one that there is.
+            Some(path) if !path.exists() && self.layout.root.join(path).exists() => self.layout.root.join(path),
+            Some(path) => path.into(),
+            None => self.default_graph().context("there is no tasks.yml; write one with `smallcode-orch init` or `smallcode-orch plan GOAL`")?,
+        };
+        let file = self.relative(&path);
+        let graph = Graph::parse(&file, &read_typed(&path).with_context(|| format!("cannot read {file}"))?).map_err(|mistakes| anyhow!("{mistakes}"))?;
+        graph.warnings.iter().for_each(|warning| output::warning(&format!("{file}:{}: {}", warning.line, warning.message)));
+        Ok((graph, file))
+    }
+
+    pub(crate) fn board(&self) -> Result<Board> {
+        let mut board = Board::default();
+        read_events(&self.layout, &mut |stamped| board.apply(&stamped.event))?;
+        Ok(board)
+    }
+
+    /// The tasks of the latest run, with the plan's statuses.
+    pub(crate) fn plan(&self) -> Result<Vec<(Card, Status)>> {
+        let Some(text) = if_found(read_typed(&self.layout.artifact(Artifact::Plan))).context("cannot read .small/plan.small.yml")? else {
+            bail!("nothing has run in this repository yet; start with `smallcode-orch up`");
+        };
+        let plan = small::parse(&text).map_err(|error| anyhow!(".small/plan.small.yml, {error}"))?;
+        let task = |node: &smallcode_protocol::yaml::Node| {
+            let text = |key| node.text_of(key).unwrap_or_default().trim().to_owned();
+            let needs = ["dependencies", "depends_on", "needs"].into_iter().flat_map(|key| node.texts_of(key)).collect();
+            (Card { id: text("id"), title: text("title"), needs }, Status::parse(&text("status")).unwrap_or_default())
+        };
+        Ok(plan.items_of("tasks").iter().map(task).collect())
+    }
+
+    pub(crate) fn task(&self, id: &str) -> Result<(Card, Status)> {
+        let plan = self.plan()?;
+        plan.iter().find(|(card, _)| card.id == id).cloned().ok_or_else(|| unknown_task(id, plan.iter().map(|(card, _)| card.id.as_str())))
+    }
+}

@@ -1,0 +1,104 @@
+//! Metrics, as a view of the run's events. No label names a task.
+
+use opentelemetry::KeyValue;
+use opentelemetry::metrics::{Counter, Gauge, Histogram, Meter};
+use smallcode_marrow::semconv;
+use smallcode_protocol::event::{Event, ModelCall};
+
+pub(crate) struct Metrics {
+    tokens: Histogram<u64>,
+    duration: Histogram<f64>,
+    first_chunk: Histogram<f64>,
+    slot_wait: Histogram<f64>,
+    check: Histogram<f64>,
+    ledger: Histogram<f64>,
+    cached: Counter<u64>,
+    attempts: Counter<u64>,
+    tasks: Counter<u64>,
+    restarts: Counter<u64>,
+    failovers: Counter<u64>,
+    escalations: Counter<u64>,
+    busy: Gauge<u64>,
+    slots: Gauge<u64>,
+    up: Gauge<u64>,
+    queue: Gauge<u64>,
+}
+
+fn label(key: &'static str, value: impl Into<String>) -> KeyValue {
+    KeyValue::new(key, value.into())
+}
+
+fn named(key: &'static str, variant: impl std::fmt::Debug) -> KeyValue {
+    label(key, format!("{variant:?}").to_lowercase())
+}
+
+impl Metrics {
+    pub(super) fn new(meter: &Meter) -> Self {
+        let powers = |first: f64, factor: f64, count: i32| (0..count).map(|power| first * factor.powi(power)).collect::<Vec<_>>();
+        let seconds = |name: &'static str, shortest| meter.f64_histogram(name).with_unit("s").with_boundaries(powers(shortest, 2.0, 17)).build();
+        let counter = |name: &'static str| meter.u64_counter(name).build();
+        let gauge = |name: &'static str| meter.u64_gauge(name).build();
+        let metrics = Self {
+            tokens: meter.u64_histogram(semconv::TOKEN_USAGE).with_unit("{token}").with_boundaries(powers(1.0, 4.0, 11)).build(),
+            duration: seconds(semconv::OPERATION_DURATION, 0.01),
+            first_chunk: seconds(semconv::TIME_TO_FIRST_CHUNK, 0.01),
+            slot_wait: seconds("smallcode.slot.wait", 0.01),
+            check: seconds("smallcode.check.duration", 0.01),
+            ledger: seconds("smallcode.ledger.write.duration", 0.0001),
+            cached: counter("smallcode.cached_tokens"),
+            attempts: counter("smallcode.attempts"),
+            tasks: counter("smallcode.tasks"),
+            restarts: counter("smallcode.restarts"),
+            failovers: counter("smallcode.failovers"),
+            escalations: counter("smallcode.escalations"),
+            busy: gauge("smallcode.server.slots.busy"),
+            slots: gauge("smallcode.server.slots"),
+            up: gauge("smallcode.server.up"),
+            queue: gauge("smallcode.queue.depth"),
+        };
+        // A rare event's series must exist at zero, or its first rise cannot be seen.
+        [&metrics.restarts, &metrics.failovers, &metrics.escalations].into_iter().for_each(|counter| counter.add(0, &[]));
+        ["completed", "blocked"].into_iter().for_each(|status| metrics.tasks.add(0, &[label("status", status)]));
+        metrics
+    }
+
+    fn call(&self, call: &ModelCall) {
+        let labels = [label(semconv::OPERATION, "chat"), label(semconv::PROVIDER, &call.provider), label(semconv::MODEL, &call.model), label("server", &call.server)];
+        let with = |more: Option<KeyValue>| labels.iter().cloned().chain(more).collect::<Vec<_>>();
+        self.duration.record(call.seconds, &with(call.error.as_ref().map(|kind| label(semconv::ERROR_TYPE, kind))));
+        call.first_chunk_seconds.into_iter().for_each(|seconds| self.first_chunk.record(seconds, &labels));
+        self.slot_wait.record(call.waited_seconds, &labels);
+        if call.error.is_none() {
+            self.tokens.record(call.usage.input, &with(Some(label(semconv::TOKEN_TYPE, "input"))));
+            self.tokens.record(call.usage.output, &with(Some(label(semconv::TOKEN_TYPE, "output"))));
+            self.cached.add(call.usage.cached, &labels);
+        }
+    }
+
+    pub(crate) fn record(&self, event: &Event) {
+        match event {
+            Event::ModelCall(call) => self.call(call),
+            Event::AttemptEnded(ended) => {
+                self.attempts.add(1, &[label(semconv::MODEL, ended.model.as_deref().unwrap_or("none")), named("outcome", ended.ending)]);
+            }
+            Event::Checked(check) => self.check.record(check.seconds, &[named("phase", check.phase), named("passed", check.exit_code == Some(0))]),
+            Event::Landed(_) => self.tasks.add(1, &[label("status", "completed")]),
+            Event::Blocked { .. } => self.tasks.add(1, &[label("status", "blocked")]),
+            Event::Restarted { .. } => self.restarts.add(1, &[]),
+            Event::Failover { .. } => self.failovers.add(1, &[]),
+            Event::Escalated { .. } => self.escalations.add(1, &[]),
+            Event::Synced { seconds, .. } => self.ledger.record(*seconds, &[]),
+            Event::Load { server, busy, slots, healthy } => {
+                for (gauge, value) in [(&self.busy, *busy), (&self.slots, *slots), (&self.up, usize::from(*healthy))] {
+                    gauge.record(value as u64, &[label("server", server)]);
+                }
+            }
+            Event::Queue { ready, running, landing } => {
+                for (state, depth) in [("ready", ready), ("running", running), ("landing", landing)] {
+                    self.queue.record(*depth as u64, &[label("state", state)]);
+                }
+            }
+            _ => {}
+        }
+    }
+}

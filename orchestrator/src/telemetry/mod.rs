@@ -1,0 +1,97 @@
+//! Export over OTLP. Spans always get ids, which requests and the ledger carry; nothing is sent without an endpoint.
+
+mod metrics;
+
+pub(crate) use metrics::Metrics;
+
+use crate::output::warning;
+use anyhow::{Context, Result, bail};
+use opentelemetry::KeyValue;
+use opentelemetry::metrics::MeterProvider;
+use opentelemetry::trace::TracerProvider;
+use opentelemetry_otlp::{MetricExporter, SpanExporter, WithTonicConfig, tonic_types::transport::ClientTlsConfig};
+use opentelemetry_sdk::{Resource, metrics::SdkMeterProvider, trace::SdkTracerProvider};
+use std::time::Duration;
+use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt};
+
+const NAME: &str = "smallcode-orch";
+const FLUSH_PATIENCE: Duration = Duration::from_millis(2500);
+
+pub(crate) struct Telemetry {
+    tracer: SdkTracerProvider,
+    meter: Option<SdkMeterProvider>,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+/// The setting for one signal, else the general one.
+fn setting(signal: &str, name: &str) -> Option<String> {
+    variable(&format!("OTEL_EXPORTER_OTLP_{signal}_{name}")).or_else(|| variable(&format!("OTEL_EXPORTER_OTLP_{name}")))
+}
+
+/// Where `TRACES` or `METRICS` go, if anywhere.
+pub(crate) fn endpoint(signal: &str) -> Result<Option<url::Url>> {
+    let is = |name: &str, value: &str| variable(name).is_some_and(|set| set.eq_ignore_ascii_case(value));
+    let is_off = is("OTEL_SDK_DISABLED", "true") || is(&format!("OTEL_{signal}_EXPORTER"), "none");
+    let Some(typed) = setting(signal, "ENDPOINT").filter(|_| !is_off) else { return Ok(None) };
+    let url = url::Url::parse(&typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.context("the OTLP endpoint is not a URL; write it as http://HOST:PORT").map(Some)
+}
+
+/// `None` for a signal that is not exported. Telemetry that is set up wrongly never stops a run.
+fn exporter<E>(signal: &str, over_http: impl FnOnce() -> Result<E>, over_grpc: impl FnOnce(ClientTlsConfig) -> Result<E>) -> Result<Option<E>> {
+    if endpoint(signal)?.is_none() {
+        return Ok(None);
+    }
+    match setting(signal, "PROTOCOL").as_deref() {
+        None | Some("http/protobuf") => over_http().map(Some),
+        Some("grpc") => over_grpc(ClientTlsConfig::new().with_enabled_roots()).map(Some),
+        Some(other) => bail!("the OTLP protocol `{other}` is not supported; use http/protobuf or grpc"),
+    }
+}
+
+fn exporters() -> Result<(Option<SpanExporter>, Option<MetricExporter>)> {
+    let (spans, metrics) = (SpanExporter::builder, MetricExporter::builder);
+    Ok((
+        exporter("TRACES", || Ok(spans().with_http().build()?), |tls| Ok(spans().with_tonic().with_tls_config(tls).build()?))?,
+        exporter("METRICS", || Ok(metrics().with_http().build()?), |tls| Ok(metrics().with_tonic().with_tls_config(tls).build()?))?,
+    ))
+}
+
+impl Telemetry {
+    pub(crate) fn start() -> Result<Self> {
+        let (spans, metrics) = exporters().unwrap_or_else(|error| {
+            warning(&format!("no telemetry is exported: {error:#}"));
+            (None, None)
+        });
+        let mut resource = Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
+        if variable("OTEL_SERVICE_NAME").is_none() && !variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|set| set.contains("service.name=")) {
+            resource = resource.with_service_name(NAME);
+        }
+        let resource = resource.build();
+        let tracer = SdkTracerProvider::builder().with_resource(resource.clone());
+        let tracer = spans.into_iter().fold(tracer, |tracer, spans| tracer.with_batch_exporter(spans)).build();
+        let meter = metrics.map(|metrics| SdkMeterProvider::builder().with_resource(resource).with_periodic_exporter(metrics).build());
+        let layer = tracing_opentelemetry::layer().with_tracer(tracer.tracer(NAME));
+        let layer = layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
+        let ours = filter_fn(|metadata| metadata.target().starts_with("smallcode"));
+        tracing::subscriber::set_global_default(tracing_subscriber::registry().with(ours).with(layer))?;
+        Ok(Self { tracer, meter })
+    }
+
+    pub(crate) fn metrics(&self) -> Option<Metrics> {
+        self.meter.as_ref().map(|provider| Metrics::new(&provider.meter(NAME)))
+    }
+
+    /// Flushes, and gives a dead or slow collector one warning and little time.
+    pub(crate) async fn finish(self) {
+        let Self { tracer, meter } = self;
+        let spans = tokio::task::spawn_blocking(move || tracer.force_flush().and(tracer.shutdown()));
+        let metrics = tokio::task::spawn_blocking(move || meter.map_or(Ok(()), |meter| meter.shutdown()));
+        if !matches!(tokio::time::timeout(FLUSH_PATIENCE, async { (spans.await, metrics.await) }).await, Ok((Ok(Ok(())), Ok(Ok(()))))) {
+            warning("the collector did not take all the telemetry; check OTEL_EXPORTER_OTLP_ENDPOINT with `smallcode-orch doctor`");
+        }
+    }
+}

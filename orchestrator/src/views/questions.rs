@@ -1,0 +1,54 @@
+//! When only answers are missing, asks for them on the terminal.
+
+use super::lines::question;
+use crate::commands::post_answer;
+use crate::output;
+use crate::project::Project;
+use anyhow::{Context, Result};
+use smallcode_protocol::text::shell_word;
+use std::sync::Arc;
+
+pub(super) struct Questions {
+    project: Arc<Project>,
+    is_listening: bool,
+}
+
+/// The first task that waits, and its question.
+fn first_open(project: &Project) -> Result<Option<(String, String)>> {
+    let mut board = project.board()?;
+    smallcode_ledger::inbox::waiting(&project.layout)?.iter().for_each(|(_, answer)| board.apply(answer));
+    Ok(project.plan()?.into_iter().find_map(|(card, _)| Some((card.id.clone(), question(board.tasks.get(&card.id)?.question.as_ref()?)))))
+}
+
+fn prompt(project: &Project) -> Result<()> {
+    if let Some((task, question)) = first_open(project)? {
+        let how = if output::is_attended() { "Type".into() } else { format!("Run `smallcode-orch answer {} TEXT`, with", shell_word(&task)) };
+        say!("\n{task} asks: {question}\n{how} an approach's number, `none`, or your own words.");
+    }
+    Ok(())
+}
+
+fn take(project: &Project, answer: &str) -> Result<()> {
+    let (task, _) = first_open(project)?.context("no task waits for an answer")?;
+    post_answer(project, &task, answer)?;
+    prompt(project)
+}
+
+impl Questions {
+    pub(super) fn new(project: Arc<Project>) -> Self {
+        Self { project, is_listening: false }
+    }
+
+    pub(super) fn ask(&mut self, seconds: u64) {
+        let complain = |error: anyhow::Error| output::warning(&format!("{error:#}"));
+        say!("Only answers are missing. The run waits {} for one.", output::duration(seconds as f64));
+        prompt(&self.project).unwrap_or_else(complain);
+        if output::is_attended() && !std::mem::replace(&mut self.is_listening, true) {
+            let project = self.project.clone();
+            std::thread::spawn(move || {
+                let answers = std::io::stdin().lines().map_while(Result::ok).filter(|line| !line.trim().is_empty());
+                answers.for_each(|answer| take(&project, &answer).unwrap_or_else(complain));
+            });
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The end of a run: what landed, what did not and why, and the next command to type.
+
+use super::lines::question;
+use crate::output::duration;
+use crate::project::GRAPH_FILE;
+use smallcode_protocol::board::{Board, Record};
+use smallcode_protocol::event::{Exit, Usage};
+use smallcode_protocol::graph::Graph;
+use smallcode_protocol::redact::redact;
+use smallcode_protocol::small::Status;
+use smallcode_protocol::text::{counted, one_line, shell_word, some_of};
+use std::fmt;
+
+const NOTES_SHOWN: usize = 15;
+
+pub(crate) struct Summary<'a> {
+    pub(crate) graph: &'a Graph,
+    pub(crate) graph_file: &'a str,
+    pub(crate) board: &'a Board,
+    pub(crate) exit: Exit,
+    /// The branch has work that HEAD lacks.
+    pub(crate) has_work: bool,
+    /// A key is there, and consent is not.
+    pub(crate) could_escalate: bool,
+    pub(crate) seconds: f64,
+    pub(crate) usage: Usage,
+}
+
+/// What a person should know about a task, if anything.
+pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
+    match status {
+        Status::Blocked => record.reason.as_ref().map(|reason| one_line(&redact(reason), 500)),
+        Status::Completed => {
+            let doubts: Vec<_> = record.landed.as_ref()?.doubts.iter().map(|doubt| doubt.describe()).collect();
+            (!doubts.is_empty()).then(|| doubts.join("; "))
+        }
+        _ => record.question.as_ref().map(question),
+    }
+}
+
+impl Summary<'_> {
+    fn with(&self, status: Status) -> Vec<&str> {
+        let tasks = self.graph.tasks.iter().filter(|task| task.status != Status::Cancelled);
+        tasks.map(|task| task.id.as_str()).filter(|id| self.board.status(id) == status).collect()
+    }
+
+    fn notes(&self, status: Status) -> Vec<(&str, String)> {
+        self.with(status).into_iter().filter_map(|id| Some((id, note_on(self.board.tasks.get(id)?, status)?))).collect()
+    }
+
+    fn next_steps(&self) -> Vec<(String, &'static str)> {
+        let up = if self.graph_file == GRAPH_FILE { "up".into() } else { format!("up {}", shell_word(self.graph_file)) };
+        let mut steps = Vec::new();
+        if let Some((task, _)) = self.notes(Status::Pending).first() {
+            steps.push((format!("answer {} TEXT", shell_word(task)), "an approach's number, `none`, or your own words"));
+        }
+        if let Some(task) = self.with(Status::Blocked).first().map(|task| shell_word(task)) {
+            steps.extend([(format!("log {task}"), "what was tried"), (format!("answer {task} HINT"), "help the next try")]);
+            steps.extend(self.could_escalate.then(|| (format!("{up} --escalate"), "try blocked tasks on a cloud model, with the key that is set")));
+        }
+        steps.extend((self.exit != Exit::Completed).then_some((up, "go on")));
+        steps.push(("report".into(), "the whole run on one page"));
+        if self.has_work {
+            steps.extend([("diff".into(), "read what landed"), ("accept".into(), "merge it into your checkout")]);
+        }
+        steps
+    }
+}
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (completed, pending) = (self.with(Status::Completed), self.with(Status::Pending));
+        let total = completed.len() + pending.len() + self.with(Status::Blocked).len();
+        let interrupted = if self.exit == Exit::Interrupted { "Interrupted. " } else { "" };
+        write!(f, "\n{interrupted}{} of {} completed on {}, in {}", completed.len(), counted(total, "task"), self.graph.branch(), duration(self.seconds))?;
+        match self.usage {
+            Usage { input: 0, output: 0, .. } => writeln!(f, ".")?,
+            Usage { input, output, .. } => writeln!(f, " ({input} tokens in, {output} out).")?,
+        }
+        if !completed.is_empty() {
+            writeln!(f, "Completed: {}", some_of(&completed, 12))?;
+        }
+        for (title, status) in [("Worth a look", Status::Completed), ("Blocked", Status::Blocked), ("Waiting for you", Status::Pending)] {
+            let notes = self.notes(status);
+            if !notes.is_empty() {
+                writeln!(f, "{title}:")?;
+            }
+            for (task, note) in notes.iter().take(NOTES_SHOWN) {
+                writeln!(f, "  {task}: {}", note.replace('\n', "\n    "))?;
+            }
+            if notes.len() > NOTES_SHOWN {
+                writeln!(f, "  and {} more; `smallcode-orch status` lists them", notes.len() - NOTES_SHOWN)?;
+            }
+        }
+        if !pending.is_empty() {
+            writeln!(f, "Pending: {}", some_of(&pending, 12))?;
+        }
+        let steps = self.next_steps();
+        let width = steps.iter().map(|(command, _)| command.chars().count()).max().unwrap_or(0);
+        write!(f, "Next:")?;
+        steps.iter().try_for_each(|(command, purpose)| write!(f, "\n  smallcode-orch {command:width$}  # {purpose}"))
+    }
+}

@@ -1,0 +1,112 @@
+//! The live page. It listens on loopback, and answers only those who have its address and come from its own origin.
+
+use super::{Story, page};
+use crate::commands::post_answer;
+use crate::project::Project;
+use anyhow::{Context, Result};
+use axum::extract::{DefaultBodyLimit, Query, Request, State};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
+use serde::Deserialize;
+use serde_json::Value;
+use smallcode_mailbox::blocking;
+use smallcode_protocol::event::{Card, Stamped};
+use smallcode_protocol::text::digest;
+use std::io::Read;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+const DETAIL_BYTES: usize = 2 << 20;
+const MAX_BODY_BYTES: usize = 64 << 10;
+/// Longer than the page's pause between two looks.
+const LINGER: Duration = Duration::from_millis(1500);
+
+#[derive(Clone)]
+pub(crate) struct SharedStory(Arc<Mutex<Story>>);
+
+impl SharedStory {
+    fn lock(&self) -> MutexGuard<'_, Story> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn apply(&self, stamped: &Stamped) {
+        self.lock().apply(stamped);
+    }
+}
+
+#[derive(Clone)]
+struct Site {
+    project: Arc<Project>,
+    story: SharedStory,
+    token: String,
+    port: u16,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Asked {
+    token: String,
+    task: String,
+    text: String,
+    version: Option<u64>,
+}
+
+async fn guard(State(site): State<Site>, Query(asked): Query<Asked>, request: Request, next: middleware::Next) -> Response {
+    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+    let host = header(header::HOST).filter(|host| ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{}", site.port)));
+    let is_own = host.is_some_and(|host| header(header::ORIGIN).is_none_or(|origin| origin == format!("http://{host}")));
+    // Comparing digests takes the same time however much of the token is right.
+    if !is_own || digest(asked.token) != digest(site.token) {
+        return (StatusCode::FORBIDDEN, "Open the address that `smallcode-orch up --ui` printed.").into_response();
+    }
+    let mut response = next.run(request).await;
+    let headers = [(header::CACHE_CONTROL, "no-store"), (header::X_FRAME_OPTIONS, "DENY"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+}
+
+/// Null when nothing has changed since the version that the page has.
+async fn overview(State(site): State<Site>, Query(asked): Query<Asked>) -> Json<Value> {
+    let story = site.story.lock();
+    Json(if asked.version == Some(story.version) { Value::Null } else { story.overview() })
+}
+
+fn reply(result: Result<Value>) -> Response {
+    result.map(Json).map_err(|error| (StatusCode::BAD_REQUEST, format!("{error:#}"))).into_response()
+}
+
+async fn task(State(site): State<Site>, Query(asked): Query<Asked>) -> Response {
+    let dossier = site.story.lock().dossier(&asked.task);
+    reply(blocking(move || dossier.read(&site.project, DETAIL_BYTES)).await)
+}
+
+async fn answer(State(site): State<Site>, Json(asked): Json<Asked>) -> Response {
+    reply(blocking(move || post_answer(&site.project, &asked.task, &asked.text).map(|()| Value::Null)).await)
+}
+
+/// Serves until the process ends.
+pub(crate) async fn serve(project: Arc<Project>, cards: Vec<Card>) -> Result<SharedStory> {
+    let story = SharedStory(Arc::new(Mutex::new(Story::read(&project, cards)?)));
+    let port = project.settings.read("SMALLCODE_UI_PORT", "a port number", |text| text.parse::<u16>().ok())?.unwrap_or(0);
+    let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.context("cannot listen for --ui; choose another SMALLCODE_UI_PORT")?;
+    let mut token = [0; 16];
+    std::fs::File::open("/dev/urandom")?.read_exact(&mut token)?;
+    let site = Site { project, story: story.clone(), token: hex::encode(token), port: listener.local_addr()?.port() };
+    say!("The live page: http://127.0.0.1:{}/?token={}", site.port, site.token);
+    let routes = Router::new()
+        .route("/", get(async || Html(page(&Value::Null))))
+        .route("/overview", get(overview))
+        .route("/task", get(task))
+        .route("/answer", post(answer))
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(site.clone(), guard));
+    tokio::spawn(axum::serve(listener, routes.with_state(site)).into_future());
+    Ok(story)
+}
+
+/// Lets an open page see how the run ended.
+pub(crate) async fn linger() {
+    tokio::time::sleep(LINGER).await;
+}
