@@ -1,1 +1,11 @@
+//! A small model server on candle, for people who have no other: Llama and Qwen, from safetensors or GGUF, on the CPU.
 
+mod chat;
+mod generate;
+mod hub;
+mod model;
+mod server;
+mod weights;
+
+pub use hub::obtain;
+pub use server::serve;
