@@ -5,7 +5,7 @@ use crate::commands::post_answer;
 use crate::project::Project;
 use anyhow::{Context, Result};
 use axum::extract::{DefaultBodyLimit, Query, Request, State};
-use axum::http::{HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
@@ -53,12 +53,16 @@ struct Asked {
     version: Option<u64>,
 }
 
+/// Another site can make a browser send requests here, and can point a name of its own at loopback.
+fn is_own(headers: &HeaderMap, port: u16) -> bool {
+    let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+    let host = header(header::HOST).filter(|host| ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{port}")));
+    host.is_some_and(|host| header(header::ORIGIN).is_none_or(|origin| origin == format!("http://{host}")))
+}
+
 async fn guard(State(site): State<Site>, Query(asked): Query<Asked>, request: Request, next: middleware::Next) -> Response {
-    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
-    let host = header(header::HOST).filter(|host| ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{}", site.port)));
-    let is_own = host.is_some_and(|host| header(header::ORIGIN).is_none_or(|origin| origin == format!("http://{host}")));
     // Comparing digests takes the same time however much of the token is right.
-    if !is_own || digest(asked.token) != digest(site.token) {
+    if !is_own(request.headers(), site.port) || digest(asked.token) != digest(site.token) {
         return (StatusCode::FORBIDDEN, "Open the address that `smallcode-orch up --ui` printed.").into_response();
     }
     let mut response = next.run(request).await;
