@@ -181,7 +181,11 @@ pub(crate) async fn pool_alone(layout: &Layout, settings: &Settings, program: Pr
     let routing = Routing::new(roster(flags, settings, &program, LastResort::WorkModel).await?, &program);
     let examined = survey(&routing.roster).await?;
     let logs = crate::views::cognition::is_wanted(settings)?;
-    let runtime = runtime(program, settings, move |call| logs.then(|| output::styled(&crate::views::cognition::line(&call))).unwrap_or_default())?;
+    let runtime = runtime(program, settings, move |call| {
+        if logs {
+            output::styled(&crate::views::cognition::line(&call));
+        }
+    })?;
     let pool = pool(routing, runtime, settings, |event| {
         if let Event::Server { server, state: ServerState::Down | ServerState::Busy, detail } = event {
             output::warning(&format!("waiting for {server}: {detail}"));
