@@ -2,6 +2,7 @@
 
 pub mod attempt;
 pub mod board;
+pub mod contain;
 pub mod event;
 pub mod fence;
 pub mod graph;

@@ -2,7 +2,8 @@
 
 use crate::chunk::Chunk;
 use crate::view::Key;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use smallcode_protocol::contain::contained;
 use std::{fs, path::Path};
 use tantivy::postings::Postings;
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
@@ -51,7 +52,7 @@ impl Disk {
             ensure!(index.schema() == schema() && index.validate_checksum()?.is_empty());
             Self::read(index)
         };
-        sound().or_else(|_| {
+        contained(sound).context("it is damaged").flatten().or_else(|_| {
             smallcode_protocol::layout::if_found(fs::remove_dir_all(folder))?;
             fs::create_dir_all(folder)?;
             Self::read(Index::create_in_dir(folder, schema())?)

@@ -23,6 +23,7 @@ use crate::output;
 use crate::project::Project;
 use anyhow::Result;
 use clap::CommandFactory;
+use tokio::task::block_in_place;
 
 pub(crate) async fn run(command: Command) -> Result<u8> {
     match command {
@@ -36,8 +37,8 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Status { json } => status::status(&Project::open()?, json)?,
         Command::Report { output } => report::report(&Project::open()?, output)?,
         Command::Log { task, attempt } => log::log(&Project::open()?, &task, attempt)?,
-        Command::Diff { task } => work::diff(&Project::open()?, task.as_deref())?,
-        Command::Accept { squash } => work::accept(&Project::open()?, squash)?,
+        Command::Diff { task } => block_in_place(|| work::diff(&Project::open()?, task.as_deref()))?,
+        Command::Accept { squash } => block_in_place(|| work::accept(&Project::open()?, squash))?,
         Command::Answer { task, text } => answer::answer(&Project::open()?, &task, &text)?,
         Command::Search { query, json, limit, without } => search::search(&query, json, limit, &without)?,
         Command::Clean { logs } => clean::clean(&Project::open()?, logs)?,

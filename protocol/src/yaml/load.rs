@@ -46,6 +46,8 @@ struct Loader<'a> {
     text: &'a str,
     /// The length of the byte order mark, which the parser does not see.
     offset: usize,
+    /// Where the latest event ended, from 0.
+    line: usize,
     parser: Parser<Chain<&'a [u8], &'static [u8]>>,
     stream: Option<Stream<'a>>,
     anchors: HashMap<String, Node>,
@@ -72,7 +74,10 @@ impl<'a> Loader<'a> {
     }
 
     fn next(&mut self) -> Result<Event, Error> {
-        self.parser.parse().map_err(|error| {
+        let unread = Error { line: self.line + 1, problem: String::new() };
+        let parsed = crate::contain::contained(|| self.parser.parse());
+        let parsed = parsed.ok_or_else(|| Error { problem: "the text from here on is not YAML".into(), ..unread })?;
+        parsed.inspect(|event| self.line = event.end_mark.line as usize).map_err(|error| {
             let unreadable = || self.text.find(|c: char| c.is_control() && !"\t\r\n\u{85}".contains(c));
             let line = match error.problem_mark() {
                 Some(mark) => mark.line as usize,

@@ -1,0 +1,133 @@
+//! Only checked work lands.
+
+use crate::project::{Project, task, wait_until};
+use crate::server::{Reply, Request, Server, bash, write};
+use serde_json::json;
+use std::sync::Barrier;
+
+#[test]
+fn dependent_tasks_land_one_commit_each_and_the_checkout_is_untouched() {
+    let project = Project::new(&[task("a", ""), task("b", "needs: a"), task("c", "needs: a")].concat());
+    project.write("notes.txt", "unsaved thoughts\n");
+    let server = Server::new(Request::comply);
+    project.up(&server, &[]).exits(0).says("3 of 3 tasks completed").says("notes.txt").says("smallcode-orch accept");
+    assert_eq!(project.landed(), ["a", "b", "c"]);
+    assert_eq!(project.git(&["status", "--porcelain"]), " M notes.txt\n?? .small/\n");
+    assert!(server.requests().iter().any(|request| request.task == "b" && request.text().contains("Write a (a): Done.")));
+}
+
+#[test]
+fn a_claim_of_success_is_checked_and_the_best_diff_is_kept() {
+    let project = Project::new(&[task("a", "attempts: 2"), task("b", "needs: a")].concat());
+    let server = Server::new(|request| request.follow(&[write("elsewhere", "near miss\n")]));
+    project.up(&server, &[]).exits(1).says("`test -f a` exited with 1");
+    assert!(project.landed().is_empty());
+    assert_eq!([&project.status("a")["status"], &project.status("b")["status"]], ["blocked", "pending"]);
+    assert_eq!(project.events("attempt_started").iter().map(|event| &event["stage"]).collect::<Vec<_>>(), ["direct", "direct", "decomposed"]);
+    project.run(&["diff", "a"]).exits(0).says("+near miss");
+}
+
+#[test]
+fn a_change_outside_the_fence_lands_only_once_it_is_undone() {
+    let project = Project::new(&task("a", "files: a, attempts: 1"));
+    let finish = Reply::Call("finish", json!({"summary": "Done."}));
+    let steps = [bash("touch a; echo three >> notes.txt"), finish, bash("git show HEAD:notes.txt > notes.txt")];
+    let server = Server::new(move |request| request.follow(&steps));
+    project.up(&server, &[]).exits(0);
+    assert!(server.requests()[2].last_message().contains("notes.txt is not among the task's files"));
+    assert_eq!(project.on_branch("notes.txt"), "one\ntwo\n");
+}
+
+#[test]
+fn a_failing_batch_is_split_and_only_the_culprit_is_blocked() {
+    let tasks: String = ["a", "b", "bad", "c", "d"].map(|id| task(id, "attempts: 1")).concat();
+    let project = Project::new(&format!("check: sleep 0.3; test ! -f bad\ntasks:\n{tasks}"));
+    project.up(&Server::new(Request::comply), &[]).exits(1);
+    assert_eq!(project.landed(), ["a", "b", "c", "d"]);
+}
+
+#[test]
+fn the_loser_of_a_textual_race_is_redone_for_free_with_its_diff_as_a_hint() {
+    let graph = ["x", "y"].map(|id| format!("- {{id: {id}, title: T, attempts: 1, verify: grep -q {id} notes.txt}}\n")).concat();
+    let (project, both_started) = (Project::new(&graph), Barrier::new(2));
+    let server = Server::new(move |request| {
+        if (request.attempt, request.turn) == (1, 0) {
+            both_started.wait();
+        }
+        request.follow(&[bash(&format!("echo {} >> notes.txt", request.task))])
+    });
+    project.up(&server, &[]).exits(0);
+    assert_eq!(project.on_branch("notes.txt").lines().count(), 4);
+    assert!(server.requests().iter().any(|request| request.attempt == 2 && request.text().contains("could not land")));
+}
+
+#[test]
+fn the_final_tip_is_audited_and_a_later_run_mends_it() {
+    let project = Project::new(&format!("{}- {{id: b, title: T, needs: a, run: rm a}}", task("a", "")));
+    let server = Server::new(Request::comply);
+    let ran = project.up(&server, &[]).exits(1);
+    ran.says(&project.status("b")["commit"].as_str().unwrap()[..7]);
+    project.up(&server, &[]).exits(0);
+    assert_eq!(project.on_branch("a"), "done\n");
+}
+
+#[test]
+fn doubtful_work_is_marked() {
+    let project = Project::new("- {id: a, title: T}\n- {id: b, title: T, verify: 'true'}");
+    project.up(&Server::new(Request::comply), &[]).exits(0).says("Worth a look");
+    assert_eq!([project.status("a")["doubts"].clone(), project.status("b")["doubts"].clone()], [json!(["unverified"]), json!(["green_before"])]);
+}
+
+#[test]
+fn the_first_racer_to_pass_cancels_the_others_which_differ_from_it() {
+    let (project, all_asked) = (Project::new(&task("a", "")), Barrier::new(3));
+    let server = Server::new(move |request| {
+        if request.turn == 0 {
+            all_asked.wait();
+        }
+        if request.attempt == 3 { request.comply() } else { Reply::Silence }
+    });
+    project.up(&server, &["--race=3"]).exits(0);
+    let settings = server.requests().into_iter().map(|request| format!("{} {}", request.body["temperature"], request.body["seed"]));
+    assert_eq!(Vec::from_iter(settings.collect::<std::collections::BTreeSet<_>>()), ["0.2 1", "0.4 2", "0.6 3"]);
+}
+
+#[test]
+fn an_attempt_that_outlasts_its_timeout_fails() {
+    let project = Project::new(&task("a", "timeout: 3s, attempts: 2"));
+    let server = Server::new(|request| if request.attempt == 1 { bash("sleep 600") } else { request.comply() });
+    project.up(&server, &[]).exits(0).says("ran out of time");
+}
+
+#[test]
+fn a_model_that_wrecks_its_worktree_costs_only_its_attempt() {
+    for wreck in ["rm -rf .git ./*", "git init -q inner; touch inner/x; mkfifo pipe", "rm -f .git; git init -q; chmod 000 notes.txt"] {
+        let project = Project::new(&task("a", "attempts: 2"));
+        let server = Server::new(move |request| if request.attempt == 1 { request.follow(&[bash(wreck)]) } else { request.comply() });
+        project.up(&server, &[]).exits(0);
+        assert_eq!(project.git(&["diff", "--name-only", "main", "smallcode/work"]), "a\n", "{wreck}");
+    }
+}
+
+#[test]
+fn a_hint_reopens_a_blocked_task_in_the_running_up() {
+    let project = Project::new(&[task("a", "attempts: 1"), task("slow", "")].concat());
+    let progress = project.root.join(".small/progress.small.yml");
+    let server = Server::new(move |request| {
+        if request.task == "slow" {
+            wait_until(|| std::fs::read_to_string(&progress).unwrap().contains(r#""landed""#));
+        }
+        if request.task == "slow" || request.text().contains("just write it") { request.comply() } else { request.follow(&[]) }
+    });
+    let running = project.start(&["up", &server.flag]);
+    wait_until(|| running.stderr().contains("blocked"));
+    project.run(&["answer", "a", "just write it"]).exits(0);
+    running.end().exits(0);
+}
+
+#[test]
+fn a_setup_that_fails_stops_the_run_and_blocks_nothing() {
+    let project = Project::new(&format!("setup: echo no registry; exit 7\ntasks:\n{}", task("a", "")));
+    project.up(&Server::new(Request::comply), &[]).exits(2).says("no registry");
+    assert_eq!(project.status("a")["status"], "pending");
+}

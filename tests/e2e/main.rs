@@ -1,0 +1,12 @@
+//! Drives the binary in real repositories, against scripted model servers on loopback.
+
+mod branch;
+mod commands;
+mod crashes;
+mod landing;
+mod models;
+mod page;
+mod project;
+mod retrieval;
+mod sandbox;
+mod server;
