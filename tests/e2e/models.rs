@@ -47,7 +47,7 @@ fn the_classifier_picks_a_tier_and_a_retry_climbs() {
     };
     let (weak, strong) = (Server::named("weak", script(false)), Server::named("strong", script(true)));
     let project = Project::new(&task("a", ""));
-    let router = "router tiers { by: input.complexity, tiers: { easy: { max: 0.4, model: Weak }, hard: { model: Strong } } }";
+    let router = "router tiers {\n tier easy { max: 0.4 -> Weak }\n tier hard { -> Strong }\n}";
     project.write("smallcode.marrow", [declared("Weak", &weak), declared("Strong", &strong), router.into()].concat());
     project.run(&["up"]).exits(0);
     assert_eq!([weak.asked("agent")[0].attempt, strong.asked("agent")[0].attempt], [1, 2]);
@@ -80,9 +80,9 @@ fn the_cloud_is_asked_only_with_consent_within_the_cap_and_without_secrets() {
 }
 
 #[test]
-fn a_token_budget_ends_a_task() {
+fn a_spent_budget_blocks_its_task() {
     let project = Project::new(&task("a", ""));
-    project.write("smallcode.marrow", "policy thrift { cost_budgets: [{ per: task, max_calls: 2 }] }");
+    project.write("smallcode.marrow", "policy thrift { cost_budgets: [{ scope: per_task, cap_calls: 2 }] }");
     let server = Server::new(|request| bash(&format!("echo {}", request.turn)));
     project.up(&server, &[]).exits(1).says("thrift");
     assert_eq!(server.requests().len(), 2);

@@ -1,0 +1,51 @@
+"""What the orchestrator costs beside the model: `python3 -m bench.cost [NAME...]`."""
+
+import random
+import sys
+import tempfile
+
+from bench.meter import measure
+from support.project import BINARY, Project, file_task
+from support.scripted import Server
+
+
+def up(tasks, servers, *flags, **graph):
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project(folder, tasks, **graph)
+        cost = measure(project, BINARY, "up", *(server.flag for server in servers), *flags)
+        assert len(project.landed()) == len(tasks)
+        return cost
+
+
+def makespan():
+    for seed in range(3):
+        chance, depth, tasks = random.Random(seed), {}, []
+        for number in range(60):
+            needs = chance.sample(list(depth), min(number, chance.choice([0, 0, 1, 2])))
+            depth[f"t{number}"] = 1 + max((depth[need] for need in needs), default=0)
+            tasks.append(file_task(f"t{number}", needs=needs))
+        chance.shuffle(tasks)
+        seconds = up(tasks, [Server(slots=4, seconds=1), Server(slots=4, seconds=1)]).seconds
+        bound = 2 * max(8, *depth.values())
+        print(f"60 tasks of 2 s on 8 slots, longest chain {max(depth.values())}: {seconds / bound:.3f} x the bound")
+
+
+def uneven():
+    tasks = [file_task(f"t{number}") for number in range(17)]
+    seconds = up(tasks, [Server(slots=1, seconds=0.25), Server(slots=1, seconds=1)]).seconds
+    print(f"17 tasks on a server of 0.5 s a task and one of 2 s: {seconds:.2f} s; 7 s is the best possible")
+
+
+def batches():
+    seconds = up([file_task(f"t{number}") for number in range(20)], [Server()], check="sleep 5").seconds
+    print(f"20 tasks with a check of 5 s: {seconds:.1f} s")
+
+
+def growth():
+    each = [up([file_task(f"t{n}") for n in range(count)], [Server()]).cpu / count for count in (100, 1000)]
+    print(f"CPU per task: {each[0] * 1000:.0f} ms of 100, {each[1] * 1000:.0f} ms of 1,000: {each[1] / each[0]:.2f} x")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or ["makespan", "uneven", "batches", "growth"]:
+        globals()[name]()
