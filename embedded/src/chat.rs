@@ -24,20 +24,32 @@ impl Chat {
         let (tokenizer, template, [bos, eos]) = match weights {
             Weights::Gguf { content, .. } => {
                 let tokenizer = Tokenizer::from_gguf(content)?;
-                let token = |name: &str| tokenizer.id_to_token(content.metadata.get(&format!("tokenizer.ggml.{name}_token_id"))?.to_u32().ok()?);
+                let token = |name: &str| {
+                    tokenizer
+                        .id_to_token(content.metadata.get(&format!("tokenizer.ggml.{name}_token_id"))?.to_u32().ok()?)
+                };
                 let tokens = ["bos", "eos"].map(token);
-                (tokenizer, content.metadata.get("tokenizer.chat_template").context(NO_TEMPLATE)?.to_string()?.clone(), tokens)
+                (
+                    tokenizer,
+                    content.metadata.get("tokenizer.chat_template").context(NO_TEMPLATE)?.to_string()?.clone(),
+                    tokens,
+                )
             }
             Weights::Safetensors { .. } => {
                 let config = read_json(&path.join("tokenizer_config.json"))?;
-                let text = |value: &Value| value.as_str().or(value["content"].as_str()).or(value[0]["template"].as_str()).map(String::from);
-                let template = std::fs::read_to_string(path.join("chat_template.jinja")).ok().or(text(&config["chat_template"]));
-                let tokenizer = Tokenizer::from_file(path.join("tokenizer.json")).map_err(|error| anyhow!("cannot read tokenizer.json: {error}"))?;
+                let text = |value: &Value| {
+                    value.as_str().or(value["content"].as_str()).or(value[0]["template"].as_str()).map(String::from)
+                };
+                let template =
+                    std::fs::read_to_string(path.join("chat_template.jinja")).ok().or(text(&config["chat_template"]));
+                let tokenizer = Tokenizer::from_file(path.join("tokenizer.json"))
+                    .map_err(|error| anyhow!("cannot read tokenizer.json: {error}"))?;
                 (tokenizer, template.context(NO_TEMPLATE)?, ["bos_token", "eos_token"].map(|name| text(&config[name])))
             }
         };
         let (bos, eos) = (bos.unwrap_or_default(), eos.unwrap_or_default());
-        let ends = TURN_ENDS.into_iter().chain([eos.as_str()]).filter_map(|token| tokenizer.token_to_id(token)).collect();
+        let ends =
+            TURN_ENDS.into_iter().chain([eos.as_str()]).filter_map(|token| tokenizer.token_to_id(token)).collect();
         Ok(Self { tokenizer, ends, template, bos, eos })
     }
 
@@ -61,9 +73,13 @@ impl Chat {
         jinja.set_trim_blocks(true);
         jinja.set_lstrip_blocks(true);
         jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-        jinja.add_function("raise_exception", |why: String| Err::<String, _>(minijinja::Error::new(ErrorKind::InvalidOperation, why)));
+        jinja.add_function("raise_exception", |why: String| {
+            Err::<String, _>(minijinja::Error::new(ErrorKind::InvalidOperation, why))
+        });
         // The built-in filter escapes for HTML, which is not what models were trained on.
-        jinja.add_filter("tojson", |value: minijinja::Value, _: minijinja::value::Rest<minijinja::Value>| serde_json::json!(value).to_string());
+        jinja.add_filter("tojson", |value: minijinja::Value, _: minijinja::value::Rest<minijinja::Value>| {
+            serde_json::json!(value).to_string()
+        });
         let given = context! { messages, tools, add_generation_prompt => true, enable_thinking => false, bos_token => self.bos, eos_token => self.eos };
         let prompt = jinja.render_str(&self.template, given).context("the chat template refuses these messages")?;
         Ok(self.tokenizer.encode(prompt, false).map_err(|error| anyhow!("{error}"))?.get_ids().into())

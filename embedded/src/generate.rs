@@ -43,7 +43,12 @@ fn pick(scores: Vec<f32>, temperature: f32, chance: &mut fastrand::Rng) -> u32 {
 }
 
 /// `emit` takes each piece of text, which may be empty, and fails when nobody listens any more.
-pub(crate) fn generate(model: &mut Model, chat: &Chat, order: &Order, emit: &dyn Fn(&str) -> Result<()>) -> Result<Written> {
+pub(crate) fn generate(
+    model: &mut Model,
+    chat: &Chat,
+    order: &Order,
+    emit: &dyn Fn(&str) -> Result<()>,
+) -> Result<Written> {
     let shared = model.seen.iter().zip(&order.prompt).take_while(|(seen, asked)| seen == asked).count();
     let cached = shared.min(order.prompt.len().saturating_sub(1));
     model.seen.truncate(cached);

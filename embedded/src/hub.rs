@@ -42,42 +42,64 @@ pub async fn obtain(name: &str, consent: &dyn Fn(&str) -> bool, announce: &dyn F
         return Ok(Path::new(name).canonicalize()?);
     }
     let parts: Vec<_> = name.splitn(3, '/').collect();
-    ensure!(parts.len() >= 2 && is_plain(name), "it is neither a path that exists nor a Hugging Face name such as OWNER/NAME");
-    let cache = || variable("XDG_CACHE_HOME").map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".cache")));
-    let home = variable("HF_HOME").map(PathBuf::from).or_else(|| Some(cache()?.join("huggingface"))).context("set HOME or HF_HOME")?;
+    ensure!(
+        parts.len() >= 2 && is_plain(name),
+        "it is neither a path that exists nor a Hugging Face name such as OWNER/NAME"
+    );
+    let cache =
+        || variable("XDG_CACHE_HOME").map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".cache")));
+    let home = variable("HF_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(cache()?.join("huggingface")))
+        .context("set HOME or HF_HOME")?;
     let hub = Hub {
         endpoint: variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".into()).trim_end_matches('/').into(),
         repository: parts[..2].join("/"),
-        folder: variable("HF_HUB_CACHE").map_or(home.join("hub"), PathBuf::from).join(format!("models--{}--{}", parts[0], parts[1])),
+        folder: variable("HF_HUB_CACHE")
+            .map_or(home.join("hub"), PathBuf::from)
+            .join(format!("models--{}--{}", parts[0], parts[1])),
         token: variable("HF_TOKEN").or_else(|| Some(fs::read_to_string(home.join("token")).ok()?.trim().into())),
     };
-    let is_offline = variable("HF_HUB_OFFLINE").is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str()));
+    let is_offline = variable("HF_HUB_OFFLINE")
+        .is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str()));
     match hub.cached(parts.get(2).copied()) {
         Some(path) => Ok(path),
-        None if is_offline => bail!("it is not in {}, and HF_HUB_OFFLINE is set; unset that to download it", hub.folder.display()),
+        None if is_offline => {
+            bail!("it is not in {}, and HF_HUB_OFFLINE is set; unset that to download it", hub.folder.display())
+        }
         None => hub.fetch(parts.get(2).copied(), consent, announce).await,
     }
 }
 
 /// It stays inside the folder that it is joined to, and needs no escaping in a URL.
 fn is_plain(path: &str) -> bool {
-    path.split('/').all(|part| !part.is_empty() && !part.starts_with('.') && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)))
+    path.split('/').all(|part| {
+        !part.is_empty()
+            && !part.starts_with('.')
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    })
 }
 
 impl Hub {
     fn cached(&self, file: Option<&str>) -> Option<PathBuf> {
-        let snapshot = self.folder.join("snapshots").join(fs::read_to_string(self.folder.join("refs/main")).ok()?.trim());
+        let snapshot =
+            self.folder.join("snapshots").join(fs::read_to_string(self.folder.join("refs/main")).ok()?.trim());
         match file {
             Some(file) => Some(snapshot.join(file)).filter(|path| path.exists()),
             None => {
                 let weights = crate::weights::shards(&snapshot).ok()?;
-                REQUIRED.into_iter().chain(weights.iter().map(String::as_str)).all(|name| snapshot.join(name).exists()).then_some(snapshot)
+                REQUIRED
+                    .into_iter()
+                    .chain(weights.iter().map(String::as_str))
+                    .all(|name| snapshot.join(name).exists())
+                    .then_some(snapshot)
             }
         }
     }
 
     fn request(&self, client: &Client, method: Method, revision: &str, name: &str) -> RequestBuilder {
-        let request = client.request(method, format!("{}/{}/resolve/{revision}/{name}", self.endpoint, self.repository));
+        let request =
+            client.request(method, format!("{}/{}/resolve/{revision}/{name}", self.endpoint, self.repository));
         self.token.iter().fold(request, |request, token| request.bearer_auth(token))
     }
 
@@ -88,29 +110,46 @@ impl Hub {
             _ => step.stop(),
         });
         let client = Client::builder().redirect(on_the_hub).timeout(SILENCE).build()?;
-        let response = self.request(&client, Method::HEAD, "main", name).send().await.context("the hub cannot be reached")?;
+        let response =
+            self.request(&client, Method::HEAD, "main", name).send().await.context("the hub cannot be reached")?;
         match response.status() {
             StatusCode::NOT_FOUND => return Ok(None),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => bail!("the hub refuses it; check the name, and set HF_TOKEN for a gated model"),
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                bail!("the hub refuses it; check the name, and set HF_TOKEN for a gated model")
+            }
             _ => response.error_for_status_ref().map(drop)?,
         }
         let first = |names: &[&str]| {
             let value = names.iter().find_map(|name| response.headers().get(*name)?.to_str().ok());
-            value.map(|value| value.trim_start_matches("W/").trim_matches('"').to_owned()).filter(|value| is_plain(value))
+            value
+                .map(|value| value.trim_start_matches("W/").trim_matches('"').to_owned())
+                .filter(|value| is_plain(value))
         };
         let described = || {
             let size = first(&["x-linked-size", "content-length"])?.parse().ok()?;
-            Some(Remote { name: name.into(), commit: first(&["x-repo-commit"])?, hash: first(&["x-linked-etag", "etag"])?, size })
+            Some(Remote {
+                name: name.into(),
+                commit: first(&["x-repo-commit"])?,
+                hash: first(&["x-linked-etag", "etag"])?,
+                size,
+            })
         };
         described().with_context(|| format!("the hub gives no size or hash for {name}")).map(Some)
     }
 
     async fn required(&self, name: &str) -> Result<Remote> {
         ensure!(is_plain(name), "`{name}` is not a file's name");
-        self.look_up(name).await?.with_context(|| format!("the hub has no {}/{name}; for GGUF, name the file too", self.repository))
+        self.look_up(name)
+            .await?
+            .with_context(|| format!("the hub has no {}/{name}; for GGUF, name the file too", self.repository))
     }
 
-    async fn fetch(&self, file: Option<&str>, consent: &dyn Fn(&str) -> bool, announce: &dyn Fn(&str)) -> Result<PathBuf> {
+    async fn fetch(
+        &self,
+        file: Option<&str>,
+        consent: &dyn Fn(&str) -> bool,
+        announce: &dyn Fn(&str),
+    ) -> Result<PathBuf> {
         let mut files = vec![self.required(file.unwrap_or(REQUIRED[0])).await?];
         let snapshot = self.folder.join("snapshots").join(&files[0].commit);
         if file.is_none() {
@@ -120,16 +159,31 @@ impl Hub {
             for name in OPTIONAL {
                 files.extend(self.look_up(name).await?);
             }
-            for name in REQUIRED[1..].iter().copied().chain(crate::weights::shards(&snapshot)?.iter().map(String::as_str)) {
+            for name in
+                REQUIRED[1..].iter().copied().chain(crate::weights::shards(&snapshot)?.iter().map(String::as_str))
+            {
                 files.push(self.required(name).await?);
             }
         }
         let size = files.iter().map(|file| file.size).sum();
-        ensure!(size <= ASK_ABOVE_BYTES || consent(&HumanBytes(size).to_string()), "it is a download of {}, which nobody agreed to", HumanBytes(size));
-        announce(&format!("Downloading {} ({}) from {} into {}.", self.repository, HumanBytes(size), self.endpoint, self.folder.display()));
-        let bar = ProgressBar::new(size).with_style(ProgressStyle::with_template("{bar:30} {bytes}/{total_bytes}, {eta} left")?);
+        ensure!(
+            size <= ASK_ABOVE_BYTES || consent(&HumanBytes(size).to_string()),
+            "it is a download of {}, which nobody agreed to",
+            HumanBytes(size)
+        );
+        announce(&format!(
+            "Downloading {} ({}) from {} into {}.",
+            self.repository,
+            HumanBytes(size),
+            self.endpoint,
+            self.folder.display()
+        ));
+        let bar = ProgressBar::new(size)
+            .with_style(ProgressStyle::with_template("{bar:30} {bytes}/{total_bytes}, {eta} left")?);
         for file in &files {
-            self.download(file, &snapshot, &bar).await.with_context(|| format!("cannot download {}; run again to resume", file.name))?;
+            self.download(file, &snapshot, &bar)
+                .await
+                .with_context(|| format!("cannot download {}; run again to resume", file.name))?;
         }
         bar.finish_and_clear();
         fs::create_dir_all(self.folder.join("refs"))?;
@@ -138,7 +192,8 @@ impl Hub {
     }
 
     async fn download(&self, remote: &Remote, snapshot: &Path, bar: &ProgressBar) -> Result<()> {
-        let (blob, link, before) = (self.folder.join("blobs").join(&remote.hash), snapshot.join(&remote.name), bar.position());
+        let (blob, link, before) =
+            (self.folder.join("blobs").join(&remote.hash), snapshot.join(&remote.name), bar.position());
         fs::create_dir_all(self.folder.join("blobs"))?;
         if !blob.exists() {
             let partial = blob.with_extension("incomplete");
@@ -162,7 +217,10 @@ impl Hub {
         bar.set_position(before + remote.size);
         if link.symlink_metadata().is_err() {
             fs::create_dir_all(link.parent().unwrap_or(snapshot))?;
-            std::os::unix::fs::symlink(format!("{}blobs/{}", "../".repeat(2 + remote.name.matches('/').count()), remote.hash), link)?;
+            std::os::unix::fs::symlink(
+                format!("{}blobs/{}", "../".repeat(2 + remote.name.matches('/').count()), remote.hash),
+                link,
+            )?;
         }
         Ok(())
     }
@@ -216,14 +274,18 @@ mod tests {
         let hash = hex::encode(sha2::Sha256::digest(BYTES));
         fs::create_dir_all(folder.join("blobs")).unwrap();
         fs::write(folder.join(format!("blobs/{hash}.incomplete")), partial).unwrap();
-        let headers = [("x-repo-commit", "abc".into()), ("x-linked-etag", hash), ("x-linked-size", BYTES.len().to_string())];
+        let headers =
+            [("x-repo-commit", "abc".into()), ("x-linked-etag", hash), ("x-linked-size", BYTES.len().to_string())];
         let file = async move |asked: HeaderMap| {
             let rest = if asked.get("range").is_some_and(|range| range == "bytes=4-") { &BYTES[4..] } else { b"" };
             (StatusCode::PARTIAL_CONTENT, headers, rest)
         };
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        tokio::spawn(axum::serve(listener, axum::Router::new().route("/o/n/resolve/main/m.gguf", axum::routing::get(file))).into_future());
+        tokio::spawn(
+            axum::serve(listener, axum::Router::new().route("/o/n/resolve/main/m.gguf", axum::routing::get(file)))
+                .into_future(),
+        );
         Hub { endpoint, repository: "o/n".into(), folder: folder.into(), token: None }
     }
 

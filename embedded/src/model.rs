@@ -63,11 +63,17 @@ impl Linear {
 impl Layer {
     fn load(weights: &mut Weights, at: usize, shape: &Shape, parameters: &mut usize) -> Result<Self> {
         let mut linear = |name: &str| {
-            let weight = weights.matrix(&format!("blk.{at}.{name}.weight"))?.with_context(|| format!("layer {at} has no {name}"))?;
+            let weight = weights
+                .matrix(&format!("blk.{at}.{name}.weight"))?
+                .with_context(|| format!("layer {at} has no {name}"))?;
             *parameters += weight.shape().elem_count();
-            anyhow::Ok(Linear { weight: QMatMul::from_qtensor(weight)?, bias: weights.vector(&format!("blk.{at}.{name}.bias"))? })
+            anyhow::Ok(Linear {
+                weight: QMatMul::from_qtensor(weight)?,
+                bias: weights.vector(&format!("blk.{at}.{name}.bias"))?,
+            })
         };
-        let (query, key, value, output) = (linear("attn_q")?, linear("attn_k")?, linear("attn_v")?, linear("attn_output")?);
+        let (query, key, value, output) =
+            (linear("attn_q")?, linear("attn_k")?, linear("attn_v")?, linear("attn_output")?);
         let (gate, up, down) = (linear("ffn_gate")?, linear("ffn_up")?, linear("ffn_down")?);
         let mut norm = |name: &str| weights.vector(&format!("blk.{at}.{name}.weight"));
         let empty = || Tensor::zeros((shape.key_heads, CACHE_STEP, shape.head_size), DType::F32, &Device::Cpu);
@@ -77,19 +83,30 @@ impl Layer {
             query_norm: norm("attn_q_norm")?,
             key_norm: norm("attn_k_norm")?,
             cache: [empty()?, empty()?],
-            query, key, value, output, gate, up, down,
+            query,
+            key,
+            value,
+            output,
+            gate,
+            up,
+            down,
         })
     }
 
     fn attend(&mut self, input: &Tensor, shape: &Shape, at: &Positions) -> candle_core::Result<Tensor> {
         let (count, size) = (input.dim(0)?, shape.head_size);
-        let by_head = |linear: &Linear, heads: usize| linear.apply(input)?.reshape((count, heads, size))?.transpose(0, 1)?.contiguous();
+        let by_head = |linear: &Linear, heads: usize| {
+            linear.apply(input)?.reshape((count, heads, size))?.transpose(0, 1)?.contiguous()
+        };
         let turned = |heads: Tensor, norm: &Option<Tensor>| {
-            let heads = norm.as_ref().map_or(Ok(heads.clone()), |norm| rms_norm(&heads, norm, shape.epsilon))?.unsqueeze(0)?;
-            if shape.interleaved { rope_i(&heads, &at.cos, &at.sin) } else { rope(&heads, &at.cos, &at.sin) }?.squeeze(0)
+            let heads =
+                norm.as_ref().map_or(Ok(heads.clone()), |norm| rms_norm(&heads, norm, shape.epsilon))?.unsqueeze(0)?;
+            if shape.interleaved { rope_i(&heads, &at.cos, &at.sin) } else { rope(&heads, &at.cos, &at.sin) }?
+                .squeeze(0)
         };
         let queries = turned(by_head(&self.query, shape.heads)?, &self.query_norm)?;
-        let new = [turned(by_head(&self.key, shape.key_heads)?, &self.key_norm)?, by_head(&self.value, shape.key_heads)?];
+        let new =
+            [turned(by_head(&self.key, shape.key_heads)?, &self.key_norm)?, by_head(&self.value, shape.key_heads)?];
         let length = at.from + count;
         for (cache, new) in self.cache.iter_mut().zip(new) {
             if cache.dim(1)? < length {
@@ -99,9 +116,12 @@ impl Layer {
         }
         // Query heads that share a key head are rows of one product.
         let grouped = (queries.reshape((shape.key_heads, (), size))? / (size as f64).sqrt())?;
-        let scores = grouped.matmul(&self.cache[0].narrow(1, 0, length)?.t()?)?.reshape((shape.heads, count, length))?;
+        let scores =
+            grouped.matmul(&self.cache[0].narrow(1, 0, length)?.t()?)?.reshape((shape.heads, count, length))?;
         let scores = at.mask.as_ref().map_or(Ok(scores.clone()), |mask| scores.broadcast_add(mask))?;
-        let mixed = softmax_last_dim(&scores)?.reshape((shape.key_heads, (), length))?.matmul(&self.cache[1].narrow(1, 0, length)?)?;
+        let mixed = softmax_last_dim(&scores)?
+            .reshape((shape.key_heads, (), length))?
+            .matmul(&self.cache[1].narrow(1, 0, length)?)?;
         self.output.apply(&mixed.reshape((shape.heads, count, size))?.transpose(0, 1)?.reshape((count, ()))?)
     }
 
@@ -118,7 +138,9 @@ impl Model {
         let embedding = Arc::new(weights.matrix("token_embd.weight")?.context("it has no token embedding")?);
         let mut parameters = embedding.shape().elem_count();
         Ok(Self {
-            layers: (0..shape.layers).map(|at| Layer::load(weights, at, &shape, &mut parameters)).collect::<Result<_>>()?,
+            layers: (0..shape.layers)
+                .map(|at| Layer::load(weights, at, &shape, &mut parameters))
+                .collect::<Result<_>>()?,
             norm: weights.vector("output_norm.weight")?.context("it has no output norm")?,
             head: QMatMul::from_arc(weights.matrix("output.weight")?.map_or(embedding.clone(), Arc::new))?,
             seen: Vec::new(),
@@ -134,9 +156,11 @@ impl Model {
 
     fn positions(&self, count: usize) -> candle_core::Result<Positions> {
         let (from, frequencies) = (self.seen.len(), &self.shape.frequencies);
-        let angles = (from..from + count).flat_map(|position| frequencies.iter().map(move |frequency| position as f32 * frequency));
+        let angles = (from..from + count)
+            .flat_map(|position| frequencies.iter().map(move |frequency| position as f32 * frequency));
         let angles = Tensor::from_iter(angles, &Device::Cpu)?.reshape((count, ()))?;
-        let hidden = (from..from + count).flat_map(|row| (0..from + count).map(move |column| if column > row { f32::NEG_INFINITY } else { 0.0 }));
+        let hidden = (from..from + count)
+            .flat_map(|row| (0..from + count).map(move |column| if column > row { f32::NEG_INFINITY } else { 0.0 }));
         let mask = (count > 1).then(|| Tensor::from_iter(hidden, &Device::Cpu)?.reshape((count, ()))).transpose()?;
         Ok(Positions { from, cos: angles.cos()?, sin: angles.sin()?, mask })
     }
@@ -162,9 +186,18 @@ mod tests {
 
     /// One layer with seeded weights. Qwen2 adds biases to Llama, and Qwen3 a norm on each head.
     fn tiny(family: &str) -> Model {
-        let mut shapes = vec![("model.embed_tokens.weight".to_owned(), vec![50, 32]), ("model.norm.weight".into(), vec![32])];
+        let mut shapes =
+            vec![("model.embed_tokens.weight".to_owned(), vec![50, 32]), ("model.norm.weight".into(), vec![32])];
         let mut add = |name: &str, shape: &[usize]| shapes.push((format!("model.layers.0.{name}"), shape.into()));
-        for (name, rows) in [("self_attn.q", 32), ("self_attn.k", 16), ("self_attn.v", 16), ("self_attn.o", 32), ("mlp.gate", 32), ("mlp.up", 32), ("mlp.down", 32)] {
+        for (name, rows) in [
+            ("self_attn.q", 32),
+            ("self_attn.k", 16),
+            ("self_attn.v", 16),
+            ("self_attn.o", 32),
+            ("mlp.gate", 32),
+            ("mlp.up", 32),
+            ("mlp.down", 32),
+        ] {
             add(&format!("{name}_proj.weight"), &[rows, 32]);
         }
         ["input_layernorm.weight", "post_attention_layernorm.weight"].into_iter().for_each(|name| add(name, &[32]));
@@ -174,7 +207,10 @@ mod tests {
             _ => {}
         }
         let mut chance = fastrand::Rng::with_seed(1);
-        let mut random = |shape: Vec<usize>| Tensor::from_iter((0..shape.iter().product()).map(|_: usize| chance.f32() - 0.5), &Device::Cpu)?.reshape(shape);
+        let mut random = |shape: Vec<usize>| {
+            Tensor::from_iter((0..shape.iter().product()).map(|_: usize| chance.f32() - 0.5), &Device::Cpu)?
+                .reshape(shape)
+        };
         let tensors: HashMap<_, _> = shapes.into_iter().map(|(name, shape)| (name, random(shape).unwrap())).collect();
         let config = json!({
             "model_type": family, "num_hidden_layers": 1, "hidden_size": 32, "num_attention_heads": 4,
@@ -189,7 +225,9 @@ mod tests {
     #[test]
     fn the_cache_changes_no_score_and_each_familys_own_tensors_do() {
         let tokens: Vec<u32> = (0..CACHE_STEP as u32 + 9).map(|at| at * 7 % 50).collect();
-        let distance = |one: &[f32], other: &[f32]| one.iter().zip(other).map(|(one, other)| (one - other).abs()).fold(0.0, f32::max);
+        let distance = |one: &[f32], other: &[f32]| {
+            one.iter().zip(other).map(|(one, other)| (one - other).abs()).fold(0.0, f32::max)
+        };
         let [llama, qwen2, qwen3] = ["llama", "qwen2", "qwen3"].map(|family| {
             let mut model = tiny(family);
             let (start, rest) = tokens.split_at(CACHE_STEP - 2);

@@ -60,7 +60,9 @@ async fn complete(State(served): State<Arc<Served>>, Json(asked): Json<Completio
     let (chunks, mut written) = mpsc::channel(16);
     // Its only error is that the client has gone.
     tokio::task::spawn_blocking(move || write_reply(&served, &order, &chunks));
-    let events = futures_util::stream::poll_fn(move |context| written.poll_recv(context).map(|chunk| Some(Ok::<_, Infallible>(Event::default().data(chunk?)))));
+    let events = futures_util::stream::poll_fn(move |context| {
+        written.poll_recv(context).map(|chunk| Some(Ok::<_, Infallible>(Event::default().data(chunk?))))
+    });
     Sse::new(events).into_response()
 }
 
@@ -77,7 +79,12 @@ pub async fn serve(path: PathBuf, name: String, port: u16) -> Result<()> {
         "chat_template_caps": {"supports_tools": chat.takes_tools()},
     }));
     let served = Arc::new(Served { window: model.window(), model: Mutex::new(model), chat });
-    let routes = Router::new().route("/v1/models", get(models)).route("/props", get(props)).route("/v1/chat/completions", post(complete));
-    let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.with_context(|| format!("cannot listen on port {port}"))?;
+    let routes = Router::new()
+        .route("/v1/models", get(models))
+        .route("/props", get(props))
+        .route("/v1/chat/completions", post(complete));
+    let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))
+        .await
+        .with_context(|| format!("cannot listen on port {port}"))?;
     Ok(axum::serve(listener, routes.with_state(served)).await?)
 }

@@ -39,7 +39,8 @@ fn mutate(text: &mut String, seeds: &[&str], chance: &mut fastrand::Rng) {
 
 fn fuzz(seeds: &[&str], parse: impl Fn(&str)) {
     let limit = std::env::var("FUZZ_SECONDS").ok().map(|seconds| Duration::from_secs(seconds.parse().unwrap()));
-    let (started, mut chance, mut rounds, mut slowest) = (Instant::now(), fastrand::Rng::with_seed(7), 0, Duration::ZERO);
+    let (started, mut chance, mut rounds, mut slowest) =
+        (Instant::now(), fastrand::Rng::with_seed(7), 0, Duration::ZERO);
     while limit.map_or(rounds < 200, |limit| started.elapsed() < limit) {
         let mut text = seeds[chance.usize(..seeds.len())].to_owned();
         (0..chance.usize(1..8)).for_each(|_| mutate(&mut text, seeds, &mut chance));

@@ -20,15 +20,24 @@ pub(crate) fn toolchain(root: &Path) -> Option<Toolchain> {
     } else if has("yarn.lock") {
         ("JavaScript", Some("yarn install --frozen-lockfile"), "yarn test")
     } else if has("package.json") {
-        ("JavaScript", Some(if has("package-lock.json") { "npm ci" } else { "npm install --no-package-lock" }), "npm test")
+        (
+            "JavaScript",
+            Some(if has("package-lock.json") { "npm ci" } else { "npm install --no-package-lock" }),
+            "npm test",
+        )
     } else if has("uv.lock") {
         ("Python", Some("uv sync --frozen"), "uv run --frozen pytest -q")
     } else if ["pyproject.toml", "setup.py", "requirements.txt"].into_iter().any(has) {
         let package = if has("pyproject.toml") || has("setup.py") { " -e ." } else { "" };
-        let lists = ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"].into_iter().filter(|list| has(list));
+        let lists =
+            ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"].into_iter().filter(|list| has(list));
         let lists: String = lists.map(|list| format!(" -r {list}")).collect();
         let setup = format!("python3 -m venv .venv && .venv/bin/pip install -q pytest{package}{lists}");
-        return Some(Toolchain { language: "Python", setup: Some(setup), test: ".venv/bin/python -m pytest -q".into() });
+        return Some(Toolchain {
+            language: "Python",
+            setup: Some(setup),
+            test: ".venv/bin/python -m pytest -q".into(),
+        });
     } else if has("pom.xml") {
         ("Java", None, "mvn -q test")
     } else if has("gradlew") {

@@ -32,13 +32,18 @@ pub(crate) fn compile_file(path: &Path, settings: &Settings) -> Result<Program> 
     let source = read_typed(path).with_context(|| format!("cannot read {}", path.display()))?;
     let here = std::env::current_dir().unwrap_or_default();
     let file = path.strip_prefix(here).unwrap_or(path).display().to_string();
-    let compiled = compile(&file, &source, &|name| settings.text(name)).map_err(|diagnostics| anyhow!("{file} does not compile\n{diagnostics}"))?;
+    let compiled = compile(&file, &source, &|name| settings.text(name))
+        .map_err(|diagnostics| anyhow!("{file} does not compile\n{diagnostics}"))?;
     compiled.warnings.iter().for_each(|warning| say!("{warning}"));
     Ok(compiled.program)
 }
 
 fn marrow_file(root: &Path) -> Option<PathBuf> {
-    [Some(root.into()), user_config()].into_iter().flatten().map(|folder| folder.join(MARROW_FILE)).find(|path| path.exists())
+    [Some(root.into()), user_config()]
+        .into_iter()
+        .flatten()
+        .map(|folder| folder.join(MARROW_FILE))
+        .find(|path| path.exists())
 }
 
 /// The built-in declarations, under the user's.
@@ -59,14 +64,27 @@ impl Sources<'_> {
     /// A declaration of the same model on the same server still says what it knows.
     fn at(&self, name: Option<&str>, address: &str) -> Result<Model> {
         let base = base_url(address).map_err(anyhow::Error::msg)?;
-        let is_same = |model: &&Model| model.name.as_deref() == name && model.endpoint.as_deref().is_some_and(|known| server_name(known) == server_name(&base));
+        let is_same = |model: &&Model| {
+            model.name.as_deref() == name
+                && model.endpoint.as_deref().is_some_and(|known| server_name(known) == server_name(&base))
+        };
         let declared = self.program.models.iter().find(is_same).cloned();
-        let model = declared.unwrap_or_else(|| Model { label: name.map_or(server_name(&base), Into::into), name: name.map(Into::into), ..Model::default() });
-        Ok(Model { endpoint: Some(base), api_key: model.api_key.or(self.settings.text("SMALLCODE_API_KEY").map(Key::new)), ..model })
+        let model = declared.unwrap_or_else(|| Model {
+            label: name.map_or(server_name(&base), Into::into),
+            name: name.map(Into::into),
+            ..Model::default()
+        });
+        Ok(Model {
+            endpoint: Some(base),
+            api_key: model.api_key.or(self.settings.text("SMALLCODE_API_KEY").map(Key::new)),
+            ..model
+        })
     }
 
     async fn local(&self) -> Result<Vec<Model>> {
-        let ports = |text: &str| text.split(',').map(str::trim).filter(|port| *port != "none").map(|port| port.parse().ok()).collect();
+        let ports = |text: &str| {
+            text.split(',').map(str::trim).filter(|port| *port != "none").map(|port| port.parse().ok()).collect()
+        };
         Ok(discover(self.settings.read("SMALLCODE_LOCAL_PORTS", "ports with commas between, or none", ports)?).await)
     }
 
@@ -76,7 +94,10 @@ impl Sources<'_> {
             (_, Some(address)) => return Ok(vec![self.at(name, address)?]),
             (name, None) => name.unwrap_or_default(),
         };
-        let declared = self.program.models.iter().filter(|model| model.endpoint.is_some() && (model.label == name || model.name.as_deref() == Some(name)));
+        let declared =
+            self.program.models.iter().filter(|model| {
+                model.endpoint.is_some() && (model.label == name || model.name.as_deref() == Some(name))
+            });
         if let declared @ [_, ..] = &declared.cloned().collect::<Vec<_>>()[..] {
             return Ok(declared.into());
         }
@@ -88,7 +109,9 @@ impl Sources<'_> {
                 Err(failure) => refusals += &format!("\n  {failure}"),
             }
         }
-        bail!("no local server offers `{name}`; give its address, as in --model {name}@http://127.0.0.1:8080, or set SMALLCODE_BASE_URL{refusals}")
+        bail!(
+            "no local server offers `{name}`; give its address, as in --model {name}@http://127.0.0.1:8080, or set SMALLCODE_BASE_URL{refusals}"
+        )
     }
 
     #[cfg(feature = "embedded")]
@@ -98,7 +121,11 @@ impl Sources<'_> {
             return Ok(Vec::new());
         }
         let consent = |size: &str| is_chosen || agrees(&format!("Download {name} ({size})?"));
-        let remedy = || format!("cannot get the embedded model {name} ({HOW_TO_NAME_ONE}; --model NAME@embedded agrees to a download)");
+        let remedy = || {
+            format!(
+                "cannot get the embedded model {name} ({HOW_TO_NAME_ONE}; --model NAME@embedded agrees to a download)"
+            )
+        };
         let path = smallcode_embedded::obtain(name, &consent, &output::message).await.with_context(remedy)?;
         let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let name = name.trim_end_matches('/').rsplit('/').next().unwrap_or(name).trim_end_matches(".gguf");
@@ -123,13 +150,20 @@ impl Sources<'_> {
                 None if flag.contains("://") => ("", Some(flag)),
                 None => (flag, address.as_deref()),
             };
-            models.extend(self.named(Some(name).filter(|name| !name.is_empty()), address).await.with_context(|| format!("--model {flag}"))?);
+            models.extend(
+                self.named(Some(name).filter(|name| !name.is_empty()), address)
+                    .await
+                    .with_context(|| format!("--model {flag}"))?,
+            );
         }
         if !flags.is_empty() {
             return Ok(models);
         }
         if name.is_some() || address.is_some() {
-            return self.named(name.as_deref(), address.as_deref()).await.context("SMALLCODE_MODEL and SMALLCODE_BASE_URL");
+            return self
+                .named(name.as_deref(), address.as_deref())
+                .await
+                .context("SMALLCODE_MODEL and SMALLCODE_BASE_URL");
         }
         models.extend(self.program.models.iter().filter(|model| model.endpoint.is_some()).cloned());
         if models.is_empty() {
@@ -153,7 +187,12 @@ fn agrees(question: &str) -> bool {
     }
 }
 
-pub(crate) async fn roster(flags: &[String], settings: &Settings, program: &Program, last_resort: LastResort) -> Result<Roster> {
+pub(crate) async fn roster(
+    flags: &[String],
+    settings: &Settings,
+    program: &Program,
+    last_resort: LastResort,
+) -> Result<Roster> {
     Roster::new(Sources { settings, program, last_resort }.choose(flags).await?)
 }
 
@@ -166,18 +205,33 @@ pub(crate) async fn survey(roster: &Roster) -> Result<Vec<Option<Examined>>> {
     roster.examine_all().await.into_iter().map(usable).collect()
 }
 
-pub(crate) fn runtime(program: Program, settings: &Settings, observer: impl Fn(ModelCall) + Send + Sync + 'static) -> Result<Arc<Runtime>> {
+pub(crate) fn runtime(
+    program: Program,
+    settings: &Settings,
+    observer: impl Fn(ModelCall) + Send + Sync + 'static,
+) -> Result<Arc<Runtime>> {
     let captures = settings.text("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
-    let captures = captures.is_some_and(|value| matches!(value.to_lowercase().as_str(), "true" | "span_only" | "span_and_event"));
+    let captures =
+        captures.is_some_and(|value| matches!(value.to_lowercase().as_str(), "true" | "span_only" | "span_and_event"));
     Ok(Arc::new(Runtime::new(program, settings.seconds("SMALLCODE_MODEL_TIMEOUT", 300)?, captures, observer)))
 }
 
-pub(crate) fn pool(routing: Routing, runtime: Arc<Runtime>, settings: &Settings, report: impl Fn(Event) + Send + Sync + 'static) -> Result<Pool> {
+pub(crate) fn pool(
+    routing: Routing,
+    runtime: Arc<Runtime>,
+    settings: &Settings,
+    report: impl Fn(Event) + Send + Sync + 'static,
+) -> Result<Pool> {
     Ok(Pool::new(routing, runtime, settings.seconds("SMALLCODE_MODEL_WAIT", 300)?, report))
 }
 
 /// A running pool for a command that asks a model outside a run, and what its servers said.
-pub(crate) async fn pool_alone(layout: &Layout, settings: &Settings, program: Program, flags: &[String]) -> Result<(Pool, Vec<Option<Examined>>)> {
+pub(crate) async fn pool_alone(
+    layout: &Layout,
+    settings: &Settings,
+    program: Program,
+    flags: &[String],
+) -> Result<(Pool, Vec<Option<Examined>>)> {
     let routing = Routing::new(roster(flags, settings, &program, LastResort::WorkModel).await?, &program);
     let examined = survey(&routing.roster).await?;
     let logs = crate::views::cognition::is_wanted(settings)?;

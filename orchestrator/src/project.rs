@@ -50,7 +50,9 @@ impl Project {
 
     pub(crate) fn default_graph(&self) -> Option<PathBuf> {
         let root = &self.layout.root;
-        [root.join(GRAPH_FILE), root.join("tasks.yaml"), self.layout.artifact(Artifact::Plan)].into_iter().find(|path| path.exists())
+        [root.join(GRAPH_FILE), root.join("tasks.yaml"), self.layout.artifact(Artifact::Plan)]
+            .into_iter()
+            .find(|path| path.exists())
     }
 
     /// The graph, and its path from the root.
@@ -59,11 +61,17 @@ impl Project {
             // From a subfolder, `up tasks.yml` still means the one that there is.
             Some(path) if !path.exists() && self.layout.root.join(path).exists() => self.layout.root.join(path),
             Some(path) => path.into(),
-            None => self.default_graph().context("there is no tasks.yml; write one with `smallcode-orch init` or `smallcode-orch plan GOAL`")?,
+            None => self
+                .default_graph()
+                .context("there is no tasks.yml; write one with `smallcode-orch init` or `smallcode-orch plan GOAL`")?,
         };
         let file = self.relative(&path);
-        let graph = Graph::parse(&file, &read_typed(&path).with_context(|| format!("cannot read {file}"))?).map_err(|mistakes| anyhow!("{mistakes}"))?;
-        graph.warnings.iter().for_each(|warning| output::warning(&format!("{file}:{}: {}", warning.line, warning.message)));
+        let graph = Graph::parse(&file, &read_typed(&path).with_context(|| format!("cannot read {file}"))?)
+            .map_err(|mistakes| anyhow!("{mistakes}"))?;
+        graph
+            .warnings
+            .iter()
+            .for_each(|warning| output::warning(&format!("{file}:{}: {}", warning.line, warning.message)));
         Ok((graph, file))
     }
 
@@ -75,13 +83,16 @@ impl Project {
 
     /// The tasks of the latest run, with the plan's statuses.
     pub(crate) fn plan(&self) -> Result<Vec<(Card, Status)>> {
-        let Some(text) = if_found(read_typed(&self.layout.artifact(Artifact::Plan))).context("cannot read .small/plan.small.yml")? else {
+        let Some(text) =
+            if_found(read_typed(&self.layout.artifact(Artifact::Plan))).context("cannot read .small/plan.small.yml")?
+        else {
             bail!("nothing has run in this repository yet; start with `smallcode-orch up`");
         };
         let plan = small::parse(&text).map_err(|error| anyhow!(".small/plan.small.yml, {error}"))?;
         let task = |node: &smallcode_protocol::yaml::Node| {
             let text = |key| node.text_of(key).unwrap_or_default().trim().to_owned();
-            let needs = ["dependencies", "depends_on", "needs"].into_iter().flat_map(|key| node.texts_of(key)).collect();
+            let needs =
+                ["dependencies", "depends_on", "needs"].into_iter().flat_map(|key| node.texts_of(key)).collect();
             (Card { id: text("id"), title: text("title"), needs }, Status::parse(&text("status")).unwrap_or_default())
         };
         Ok(plan.items_of("tasks").iter().map(task).collect())
@@ -89,6 +100,9 @@ impl Project {
 
     pub(crate) fn task(&self, id: &str) -> Result<(Card, Status)> {
         let plan = self.plan()?;
-        plan.iter().find(|(card, _)| card.id == id).cloned().ok_or_else(|| unknown_task(id, plan.iter().map(|(card, _)| card.id.as_str())))
+        plan.iter()
+            .find(|(card, _)| card.id == id)
+            .cloned()
+            .ok_or_else(|| unknown_task(id, plan.iter().map(|(card, _)| card.id.as_str())))
     }
 }

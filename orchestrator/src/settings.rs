@@ -27,10 +27,15 @@ impl Settings {
             if !line.to_uppercase().starts_with(PREFIX) {
                 continue;
             }
-            let mistake = || anyhow!(".env:{number}: this line cannot be read; write NAME=value, with quotes around a value that has spaces");
+            let mistake = || {
+                anyhow!(
+                    ".env:{number}: this line cannot be read; write NAME=value, with quotes around a value that has spaces"
+                )
+            };
             let (name, value) = line.split_once('=').ok_or_else(mistake)?;
             let line = format!("{}={}", name.trim().to_uppercase(), value.trim());
-            from_file.extend([dotenvy::from_read_iter(line.as_bytes()).next().and_then(Result::ok).ok_or_else(mistake)?]);
+            from_file
+                .extend([dotenvy::from_read_iter(line.as_bytes()).next().and_then(Result::ok).ok_or_else(mistake)?]);
         }
         Ok(Self { from_file })
     }
@@ -42,7 +47,9 @@ impl Settings {
     }
 
     pub(crate) fn read<T>(&self, name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
-        self.text(name).map(|text| parse(&text).with_context(|| format!("{name} is `{text}`; set it to {expected}"))).transpose()
+        self.text(name)
+            .map(|text| parse(&text).with_context(|| format!("{name} is `{text}`; set it to {expected}")))
+            .transpose()
     }
 
     pub(crate) fn flag(&self, name: &str, default: bool) -> Result<bool> {
@@ -53,7 +60,10 @@ impl Settings {
         const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
         let may_be_zero = name.ends_with("_WAIT");
         let parse = |text: &str| parse_duration(text).filter(|time| may_be_zero || !time.is_zero());
-        Ok(self.read(name, "a number of seconds, such as 300", parse)?.unwrap_or(Duration::from_secs(default)).min(YEAR))
+        Ok(self
+            .read(name, "a number of seconds, such as 300", parse)?
+            .unwrap_or(Duration::from_secs(default))
+            .min(YEAR))
     }
 }
 

@@ -60,10 +60,20 @@ def main(count):
             path = chance.choice(list(files))
             path.write_text(mutated(files[path], chance))
             for flags in [], ["--strict"]:
-                ours, theirs = (subprocess.run([one, "verify", *flags], **options) for one in (BINARY, os.environ["SMALL_CLI"]))
+                ours, theirs = (
+                    subprocess.run([one, "verify", *flags], **options) for one in (BINARY, os.environ["SMALL_CLI"])
+                )
                 if ours.returncode != theirs.returncode:
                     disagreements += 1
-                    print(seed, path.name, flags, ours.returncode, theirs.returncode, ours.stderr[:200], theirs.stdout[:300])
+                    print(
+                        seed,
+                        path.name,
+                        flags,
+                        ours.returncode,
+                        theirs.returncode,
+                        ours.stderr[:200],
+                        theirs.stdout[:300],
+                    )
             valid += theirs.returncode == 0
             path.write_text(files[path])
     print(f"{count} workspaces, {valid} of them strictly valid: {disagreements} verdicts differ")

@@ -4,9 +4,10 @@ import random
 import sys
 import tempfile
 
-from bench.meter import measure
 from support.project import BINARY, Project, file_task
 from support.scripted import Server
+
+from bench.meter import measure
 
 
 def up(tasks, servers, *flags, **graph):

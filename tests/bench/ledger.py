@@ -5,8 +5,9 @@ import os
 import statistics
 import tempfile
 
-from bench.meter import measure
 from support.project import BINARY, Project
+
+from bench.meter import measure
 
 REFERENCE = os.environ["SMALL_CLI"]
 
@@ -38,7 +39,9 @@ if __name__ == "__main__":
             project = with_entries(folder, count)
             print(f"{count} entries: an append takes {append_seconds(project) * 1000:.3f} ms")
             if count == 10_000:
-                theirs = measure(project, REFERENCE, "progress", "add", "--task=t0", "--status=completed", "--evidence=x")
+                theirs = measure(
+                    project, REFERENCE, "progress", "add", "--task=t0", "--status=completed", "--evidence=x"
+                )
                 print(f"  the reference's takes {theirs.seconds * 1000:.0f} ms")
             if count == 100_000:
                 for name, program in ("ours", BINARY), ("the reference", REFERENCE):

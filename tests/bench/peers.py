@@ -11,9 +11,10 @@ import subprocess
 import sys
 import tempfile
 
-from bench.meter import measure
 from support.project import BINARY, Project
 from support.scripted import FINISH, Server
+
+from bench.meter import measure
 
 GOAL = "Make calc.sh add"
 CHECK = '[ "$(sh calc.sh)" = 4 ]'

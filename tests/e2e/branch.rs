@@ -70,7 +70,10 @@ fn history_notices_an_entry_that_was_removed() {
     project.git(&["add", ".small"]);
     project.commit(&[]);
     let progress = project.read(".small/progress.small.yml");
-    project.write(".small/progress.small.yml", progress.split_inclusive('\n').filter(|line| !line.contains("model_call")).collect::<String>());
+    project.write(
+        ".small/progress.small.yml",
+        progress.split_inclusive('\n').filter(|line| !line.contains("model_call")).collect::<String>(),
+    );
     project.run(&["verify", "--strict"]).exits(0);
     project.run(&["verify", "--history"]).exits(1).says("is not what commit");
 }
@@ -84,7 +87,8 @@ fn a_repository_without_a_commit_is_refused() {
 
 #[test]
 fn a_linked_worktree_with_a_submodule_works_from_a_subfolder() {
-    let (library, mut project) = (Project::new(""), Project::new("- {id: a, title: T, verify: [test -f a, test -f deps/lib/notes.txt]}"));
+    let (library, mut project) =
+        (Project::new(""), Project::new("- {id: a, title: T, verify: [test -f a, test -f deps/lib/notes.txt]}"));
     project.git(&["submodule", "add", "-q", library.root.to_str().unwrap(), "deps/lib"]);
     project.commit(&[]);
     let linked = project.beside("linked");

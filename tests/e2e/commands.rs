@@ -30,31 +30,59 @@ fn plan_repairs_its_graph_and_keeps_a_task_off_its_own_test() {
     project.run(&["plan", "Add sums", &server.flag]).exits(2).says("--force");
     project.run(&["plan", "Add sums", "-o", "new.yml", &server.flag]).exits(0);
     let graph: Value = serde_yaml::from_str(&project.read("new.yml")).unwrap();
-    assert_eq!([&graph["tasks"][1]["files"], &graph["tasks"][1]["protect"]], [&json!(["sum.sh"]), &json!(["tests/sum.sh"])]);
-    assert_eq!((server.requests().len(), project.read("tasks.yml"), project.root.join(".small").exists()), (2, "# mine".into(), false));
+    assert_eq!(
+        [&graph["tasks"][1]["files"], &graph["tasks"][1]["protect"]],
+        [&json!(["sum.sh"]), &json!(["tests/sum.sh"])]
+    );
+    assert_eq!(
+        (server.requests().len(), project.read("tasks.yml"), project.root.join(".small").exists()),
+        (2, "# mine".into(), false)
+    );
 }
 
 #[test]
 fn every_mistake_in_a_graph_is_reported_before_anything_is_written() {
-    let project = Project::new(&[task("a", "needs: b"), task("b", "needs: a, fils: x"), task("c", "files: /etc")].concat());
-    project.run(&["up"]).exits(2).says("cycle").says("tasks.yml:2").says("did you mean `files`").says("leaves the repository");
+    let project =
+        Project::new(&[task("a", "needs: b"), task("b", "needs: a, fils: x"), task("c", "files: /etc")].concat());
+    project
+        .run(&["up"])
+        .exits(2)
+        .says("cycle")
+        .says("tasks.yml:2")
+        .says("did you mean `files`")
+        .says("leaves the repository");
     assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
 }
 
 #[test]
 fn a_dry_run_shows_the_critical_path() {
     let project = Project::new(&[task("leaf", ""), task("root", ""), task("top", "needs: root")].concat());
-    project.up(&Server::new(Request::comply), &["--dry-run"]).exits(0).says("1. root").says("root → top").says("[coder");
+    project
+        .up(&Server::new(Request::comply), &["--dry-run"])
+        .exits(0)
+        .says("1. root")
+        .says("root → top")
+        .says("[coder");
     assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
 }
 
 #[test]
 fn json_is_the_event_stream_and_no_output_carries_control_characters() {
-    let project = Project::new(r#"- {id: a, title: "\e[2Jloud\x9b", attempts: 1, verify: "printf '\\033]0;title\\007'; false"}"#);
-    let ran = project.up(&Server::new(|request| request.follow(&[crate::server::write("x", "\x1b[31mred\n")])), &["--json"]).exits(1);
+    let project =
+        Project::new(r#"- {id: a, title: "\e[2Jloud\x9b", attempts: 1, verify: "printf '\\033]0;title\\007'; false"}"#);
+    let ran = project
+        .up(&Server::new(|request| request.follow(&[crate::server::write("x", "\x1b[31mred\n")])), &["--json"])
+        .exits(1);
     let events: Vec<Value> = ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(events.iter().all(|event| event["format"] == 1) && events.iter().any(|event| event["exit"] == "blocked"));
-    let others = [&["status"][..], &["status", "--json"], &["log", "a"], &["diff", "a"], &["up", "--dry-run"], &["search", "loud"]];
+    let others = [
+        &["status"][..],
+        &["status", "--json"],
+        &["log", "a"],
+        &["diff", "a"],
+        &["up", "--dry-run"],
+        &["search", "loud"],
+    ];
     for ran in others.map(|arguments| project.run(arguments).exits(0)).into_iter().chain([ran]) {
         assert!(!(ran.stdout + &ran.stderr).contains(['\x1b', '\x07', '\u{9b}']));
     }
@@ -72,7 +100,10 @@ fn clean_removes_worktrees_and_the_next_run_makes_them_again() {
 #[test]
 fn doctor_describes_a_server_and_gives_a_remedy_for_none() {
     let project = Project::new(&task("a", "")).with("SMALLCODE_SANDBOX", "false");
-    project.run(&["doctor", &Server::new(Request::comply).flag]).exits(0).says("4 slots, coder (window of 16384 tokens, asked by `native`)");
+    project
+        .run(&["doctor", &Server::new(Request::comply).flag])
+        .exits(0)
+        .says("4 slots, coder (window of 16384 tokens, asked by `native`)");
     project.run(&["doctor"]).exits(1).says("--model NAME@URL");
 }
 
@@ -84,6 +115,12 @@ fn completions_are_written_and_a_closed_pipe_is_quiet() {
     }
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = project.command(env!("CARGO_BIN_EXE_smallcode-orch")).arg("schema").stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    let output = project
+        .command(env!("CARGO_BIN_EXE_smallcode-orch"))
+        .arg("schema")
+        .stdout(writer)
+        .stderr(Stdio::piped())
+        .output()
+        .unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
 }

@@ -13,7 +13,9 @@ fn dependent_tasks_land_one_commit_each_and_the_checkout_is_untouched() {
     project.up(&server, &[]).exits(0).says("3 of 3 tasks completed").says("notes.txt").says("smallcode-orch accept");
     assert_eq!(project.landed(), ["a", "b", "c"]);
     assert_eq!(project.git(&["status", "--porcelain"]), " M notes.txt\n?? .small/\n");
-    assert!(server.requests().iter().any(|request| request.task == "b" && request.text().contains("Write a (a): Done.")));
+    assert!(
+        server.requests().iter().any(|request| request.task == "b" && request.text().contains("Write a (a): Done."))
+    );
 }
 
 #[test]
@@ -23,7 +25,10 @@ fn a_claim_of_success_is_checked_and_the_best_diff_is_kept() {
     project.up(&server, &[]).exits(1).says("`test -f a` exited with 1");
     assert!(project.landed().is_empty());
     assert_eq!([&project.status("a")["status"], &project.status("b")["status"]], ["blocked", "pending"]);
-    assert_eq!(project.events("attempt_started").iter().map(|event| &event["stage"]).collect::<Vec<_>>(), ["direct", "direct", "decomposed"]);
+    assert_eq!(
+        project.events("attempt_started").iter().map(|event| &event["stage"]).collect::<Vec<_>>(),
+        ["direct", "direct", "decomposed"]
+    );
     project.run(&["diff", "a"]).exits(0).says("+near miss");
 }
 
@@ -48,7 +53,9 @@ fn a_failing_batch_is_split_and_only_the_culprit_is_blocked() {
 
 #[test]
 fn the_loser_of_a_textual_race_is_redone_for_free_with_its_diff_as_a_hint() {
-    let graph = ["x", "y"].map(|id| format!("- {{id: {id}, title: T, attempts: 1, verify: grep -q {id} notes.txt}}\n")).concat();
+    let graph = ["x", "y"]
+        .map(|id| format!("- {{id: {id}, title: T, attempts: 1, verify: grep -q {id} notes.txt}}\n"))
+        .concat();
     let (project, both_started) = (Project::new(&graph), Barrier::new(2));
     let server = Server::new(move |request| {
         if (request.attempt, request.turn) == (1, 0) {
@@ -75,7 +82,10 @@ fn the_final_tip_is_audited_and_a_later_run_mends_it() {
 fn doubtful_work_is_marked() {
     let project = Project::new("- {id: a, title: T}\n- {id: b, title: T, verify: 'true'}");
     project.up(&Server::new(Request::comply), &[]).exits(0).says("Worth a look");
-    assert_eq!([project.status("a")["doubts"].clone(), project.status("b")["doubts"].clone()], [json!(["unverified"]), json!(["green_before"])]);
+    assert_eq!(
+        [project.status("a")["doubts"].clone(), project.status("b")["doubts"].clone()],
+        [json!(["unverified"]), json!(["green_before"])]
+    );
 }
 
 #[test]
@@ -88,7 +98,10 @@ fn the_first_racer_to_pass_cancels_the_others_which_differ_from_it() {
         if request.attempt == 3 { request.comply() } else { Reply::Silence }
     });
     project.up(&server, &["--race=3"]).exits(0);
-    let settings = server.requests().into_iter().map(|request| format!("{} {}", request.body["temperature"], request.body["seed"]));
+    let settings = server
+        .requests()
+        .into_iter()
+        .map(|request| format!("{} {}", request.body["temperature"], request.body["seed"]));
     assert_eq!(Vec::from_iter(settings.collect::<std::collections::BTreeSet<_>>()), ["0.2 1", "0.4 2", "0.6 3"]);
 }
 
@@ -101,9 +114,15 @@ fn an_attempt_that_outlasts_its_timeout_fails() {
 
 #[test]
 fn a_model_that_wrecks_its_worktree_costs_only_its_attempt() {
-    for wreck in ["rm -rf .git ./*", "git init -q inner; touch inner/x; mkfifo pipe", "rm -f .git; git init -q; chmod 000 notes.txt"] {
+    for wreck in [
+        "rm -rf .git ./*",
+        "git init -q inner; touch inner/x; mkfifo pipe",
+        "rm -f .git; git init -q; chmod 000 notes.txt",
+    ] {
         let project = Project::new(&task("a", "attempts: 2"));
-        let server = Server::new(move |request| if request.attempt == 1 { request.follow(&[bash(wreck)]) } else { request.comply() });
+        let server = Server::new(
+            move |request| if request.attempt == 1 { request.follow(&[bash(wreck)]) } else { request.comply() },
+        );
         project.up(&server, &[]).exits(0);
         assert_eq!(project.git(&["diff", "--name-only", "main", "smallcode/work"]), "a\n", "{wreck}");
     }
@@ -117,7 +136,11 @@ fn a_hint_reopens_a_blocked_task_in_the_running_up() {
         if request.task == "slow" {
             wait_until(|| std::fs::read_to_string(&progress).unwrap().contains(r#""landed""#));
         }
-        if request.task == "slow" || request.text().contains("just write it") { request.comply() } else { request.follow(&[]) }
+        if request.task == "slow" || request.text().contains("just write it") {
+            request.comply()
+        } else {
+            request.follow(&[])
+        }
     });
     let running = project.start(&["up", &server.flag]);
     wait_until(|| running.stderr().contains("blocked"));

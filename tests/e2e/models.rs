@@ -15,7 +15,9 @@ fn a_conversation_goes_on_whole_on_another_server() {
         let first = std::sync::Arc::new(std::sync::OnceLock::new());
         let [one, two] = ["one", "two"].map(|name| {
             let (first, fault) = (first.clone(), fault.clone());
-            Server::named(name, move |request| if *first.get_or_init(|| name) == name && request.turn > 0 { fault.clone() } else { request.comply() })
+            Server::named(name, move |request| {
+                if *first.get_or_init(|| name) == name && request.turn > 0 { fault.clone() } else { request.comply() }
+            })
         });
         project.up(&one, &[&two.flag]).exits(0).says("moved from");
         assert_eq!((project.events("failover").len(), project.events("attempt_started").len()), (1, 1));
@@ -40,10 +42,12 @@ fn a_server_that_stays_busy_gives_exit_4_after_other_work_is_done() {
 
 #[test]
 fn the_classifier_picks_a_tier_and_a_retry_climbs() {
-    let script = |able: bool| move |request: &Request| match request.prompt.as_str() {
-        "classify_task_type" => Reply::Text("editing".into()),
-        _ if able => request.comply(),
-        _ => request.follow(&[bash("true")]),
+    let script = |able: bool| {
+        move |request: &Request| match request.prompt.as_str() {
+            "classify_task_type" => Reply::Text("editing".into()),
+            _ if able => request.comply(),
+            _ => request.follow(&[bash("true")]),
+        }
     };
     let (weak, strong) = (Server::named("weak", script(false)), Server::named("strong", script(true)));
     let project = Project::new(&task("a", ""));
@@ -57,8 +61,11 @@ fn the_classifier_picks_a_tier_and_a_retry_climbs() {
 #[test]
 fn a_model_steps_down_through_every_way_of_asking() {
     let project = Project::new(&task("a", "files: a"));
-    let asks_for_a_call = |request: &Request| request.body.get("tools").or(request.body.get("response_format")).is_some();
-    let server = Server::new(move |request| Reply::Text(if asks_for_a_call(request) { "Sure!" } else { "```\nplain\n```" }.into()));
+    let asks_for_a_call =
+        |request: &Request| request.body.get("tools").or(request.body.get("response_format")).is_some();
+    let server = Server::new(move |request| {
+        Reply::Text(if asks_for_a_call(request) { "Sure!" } else { "```\nplain\n```" }.into())
+    });
     project.up(&server, &[]).exits(0).says("`schema`").says("`blocks`");
     assert_eq!(project.on_branch("a"), "plain\n");
 }
@@ -66,17 +73,26 @@ fn a_model_steps_down_through_every_way_of_asking() {
 #[test]
 fn the_cloud_is_asked_only_with_consent_within_the_cap_and_without_secrets() {
     let secret = format!("ghp_{}", "x7".repeat(18));
-    let cloud = Server::new(|request| if request.last_message().contains("take over") { write(&request.task, "") } else { request.follow(&[]) });
+    let cloud = Server::new(|request| {
+        if request.last_message().contains("take over") { write(&request.task, "") } else { request.follow(&[]) }
+    });
     let local = Server::new(|request| request.follow(&[bash("cat leak; env")]));
-    let project = Project::new(&[task("a", "attempts: 1"), task("b", "attempts: 1")].concat()).with("SMALLCODE_ESCALATION_MAX", "1");
-    let project = project.with("OPENAI_API_KEY", "a-cloud-key").with("OPENAI_BASE_URL", &format!("http://{}/v1", cloud.address));
+    let project = Project::new(&[task("a", "attempts: 1"), task("b", "attempts: 1")].concat())
+        .with("SMALLCODE_ESCALATION_MAX", "1");
+    let project =
+        project.with("OPENAI_API_KEY", "a-cloud-key").with("OPENAI_BASE_URL", &format!("http://{}/v1", cloud.address));
     project.commit(&[("leak", &secret)]);
     project.up(&local, &[]).exits(1).says("--escalate");
     assert!(cloud.requests().is_empty());
     project.up(&local, &["--escalate"]).exits(1).says("the cap of 1");
     assert_eq!(project.landed().len(), 1);
     assert!(cloud.requests()[0].text().contains("[redacted]") && !cloud.requests()[0].text().contains(&secret));
-    assert!(local.requests().iter().all(|request| !format!("{:?}{}", request.headers, request.text()).contains("a-cloud-key")));
+    assert!(
+        local
+            .requests()
+            .iter()
+            .all(|request| !format!("{:?}{}", request.headers, request.text()).contains("a-cloud-key"))
+    );
 }
 
 #[test]
@@ -91,13 +107,19 @@ fn a_spent_budget_blocks_its_task() {
 #[test]
 fn a_server_on_a_local_port_is_found_and_dot_env_is_read() {
     let server = Server::new(Request::comply);
-    let project = Project::new(&task("a", "")).with("SMALLCODE_LOCAL_PORTS", server.address.rsplit(':').next().unwrap());
+    let project =
+        Project::new(&task("a", "")).with("SMALLCODE_LOCAL_PORTS", server.address.rsplit(':').next().unwrap());
     let utf16 = "\u{feff}smallcode_cognition_log = stderr\r\n".encode_utf16().flat_map(u16::to_le_bytes);
     project.write(".env", utf16.collect::<Vec<_>>());
-    let logged: Vec<Value> = project.run(&["up"]).exits(0).stderr.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let logged: Vec<Value> =
+        project.run(&["up"]).exits(0).stderr.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
     assert_eq!(logged.len(), server.requests().len());
     for (line, request) in logged.iter().zip(server.requests()) {
-        assert!(request.headers["traceparent"].contains(&format!("{}-{}", line["trace_id"].as_str().unwrap(), line["span_id"].as_str().unwrap())));
+        assert!(request.headers["traceparent"].contains(&format!(
+            "{}-{}",
+            line["trace_id"].as_str().unwrap(),
+            line["span_id"].as_str().unwrap()
+        )));
     }
 }
 

@@ -21,8 +21,12 @@ fn the_live_page_needs_its_token_host_and_origin_and_takes_an_answer() {
     let stderr = running.stderr();
     let (host, query) = stderr.split_once("http://").unwrap().1.lines().next().unwrap().split_once('/').unwrap();
     let post = |query: &str, headers: String| {
-        let (mut socket, body, mut reply) = (std::net::TcpStream::connect(host).unwrap(), r#"{"task": "a", "text": "2"}"#, [0; 12]);
-        let request = format!("POST /answer{query} HTTP/1.1\r\n{headers}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        let (mut socket, body, mut reply) =
+            (std::net::TcpStream::connect(host).unwrap(), r#"{"task": "a", "text": "2"}"#, [0; 12]);
+        let request = format!(
+            "POST /answer{query} HTTP/1.1\r\n{headers}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        );
         socket.write_all(request.as_bytes()).unwrap();
         socket.read_exact(&mut reply).unwrap();
         String::from_utf8_lossy(&reply[9..]).into_owned()

@@ -48,7 +48,9 @@ impl Running {
     }
 
     pub(crate) fn signal(&self, name: &str) {
-        assert!(Command::new("bash").args(["-c", &format!("kill -{name} {}", self.child.id())]).status().unwrap().success());
+        assert!(
+            Command::new("bash").args(["-c", &format!("kill -{name} {}", self.child.id())]).status().unwrap().success()
+        );
     }
 
     #[track_caller]
@@ -74,7 +76,12 @@ impl Ran {
 
     #[track_caller]
     pub(crate) fn says(self, words: &str) -> Self {
-        assert!(self.stdout.contains(words) || self.stderr.contains(words), "no {words:?} in:\n{}{}", self.stderr, self.stdout);
+        assert!(
+            self.stdout.contains(words) || self.stderr.contains(words),
+            "no {words:?} in:\n{}{}",
+            self.stderr,
+            self.stdout
+        );
         self
     }
 }
@@ -108,7 +115,11 @@ impl Project {
     /// No key, proxy or identity of the developer's gets in, and no usual port is probed.
     pub(crate) fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.root).env_clear().env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", &self.home);
+        command
+            .current_dir(&self.root)
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .env("HOME", &self.home);
         command.envs([("SMALLCODE_LOCAL_PORTS", "none"), ("HF_HUB_OFFLINE", "1"), ("SMALL_NO_UPDATE_CHECK", "1")]);
         command.envs(self.variables.iter().cloned()).stdin(Stdio::null());
         command
@@ -116,7 +127,8 @@ impl Project {
 
     #[track_caller]
     pub(crate) fn git(&self, arguments: &[&str]) -> String {
-        let identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"];
+        let identity =
+            ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"];
         let output = self.command("git").args(identity).args(arguments).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
@@ -142,7 +154,16 @@ impl Project {
     pub(crate) fn start(&self, arguments: &[&str]) -> Running {
         let logs = tempfile::tempdir().unwrap();
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| fs::File::create(logs.path().join(name)).unwrap());
-        Running { child: self.command(env!("CARGO_BIN_EXE_smallcode-orch")).args(arguments).stdout(stdout).stderr(stderr).spawn().unwrap(), logs }
+        Running {
+            child: self
+                .command(env!("CARGO_BIN_EXE_smallcode-orch"))
+                .args(arguments)
+                .stdout(stdout)
+                .stderr(stderr)
+                .spawn()
+                .unwrap(),
+            logs,
+        }
     }
 
     #[track_caller]
@@ -190,6 +211,12 @@ impl Project {
     /// The ledger's evidence of one kind.
     pub(crate) fn events(&self, kind: &str) -> Vec<Value> {
         let progress: Value = serde_yaml::from_str(&self.read(".small/progress.small.yml")).unwrap();
-        progress["entries"].as_array().unwrap().iter().map(|entry| entry["evidence"].clone()).filter(|evidence| evidence["event"] == kind).collect()
+        progress["entries"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| entry["evidence"].clone())
+            .filter(|evidence| evidence["event"] == kind)
+            .collect()
     }
 }

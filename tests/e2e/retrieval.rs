@@ -23,7 +23,11 @@ fn the_ladder_is_climbed_from_the_bottom_and_sees_the_workers_own_edits() {
     let server = Server::new(move |request| request.follow(&steps));
     project.up(&server, &[]).exits(0);
     let told: Vec<_> = server.requests().iter().map(Request::last_message).collect();
-    assert!(told[0].contains("1.75") && told[0].contains("Name every constant") && !told[0].contains("unrelated"), "{}", told[0]);
+    assert!(
+        told[0].contains("1.75") && told[0].contains("Name every constant") && !told[0].contains("unrelated"),
+        "{}",
+        told[0]
+    );
     assert!(told[1].contains("last resort"));
     assert!(told[3].contains("shop/cart.py:2 in checkout"), "{}", told[3]);
     assert!(told[5].contains("shop/other.py: unrelated"));
@@ -31,8 +35,12 @@ fn the_ladder_is_climbed_from_the_bottom_and_sees_the_workers_own_edits() {
 
 #[test]
 fn what_went_wrong_reaches_a_later_run() {
-    let project = Project::new("- {id: a, title: Export the ledger rows, verify: 'test -f a || { echo rows need a header; false; }'}");
-    let server = Server::new(|request| if request.attempt == 1 && request.task == "a" { request.follow(&[write("x", "")]) } else { request.comply() });
+    let project = Project::new(
+        "- {id: a, title: Export the ledger rows, verify: 'test -f a || { echo rows need a header; false; }'}",
+    );
+    let server = Server::new(|request| {
+        if request.attempt == 1 && request.task == "a" { request.follow(&[write("x", "")]) } else { request.comply() }
+    });
     project.up(&server, &[]).exits(0);
     project.commit(&[("tasks.yml", "- {id: b, title: Export ledger totals}")]);
     project.up(&server, &[]).exits(0);
@@ -41,8 +49,11 @@ fn what_went_wrong_reaches_a_later_run() {
 
 pub(crate) fn brainstormer() -> Server {
     let approaches = ["files", "sqlite", "<b>cloud</b>"].map(|name| json!({"name": name, "tradeoff": "It costs."}));
-    let ideas = json!({"problem": "Where to store it", "approaches": approaches, "recommendation": "files"}).to_string();
-    Server::new(move |request| if request.prompt == "brainstorm" { Reply::Text(ideas.clone()) } else { request.comply() })
+    let ideas =
+        json!({"problem": "Where to store it", "approaches": approaches, "recommendation": "files"}).to_string();
+    Server::new(
+        move |request| if request.prompt == "brainstorm" { Reply::Text(ideas.clone()) } else { request.comply() },
+    )
 }
 
 #[test]
@@ -64,9 +75,12 @@ fn brainstorming_stops_for_a_choice_and_a_rejection_generates_nothing() {
 #[test]
 fn a_fix_lands_only_with_a_test_that_fails_without_it() {
     for (test, code) in [("grep -q three notes.txt", 0), ("grep -q one notes.txt", 1)] {
-        let project = Project::new("- {id: a, title: T, skill: debugging, attempts: 1, verify: 'for t in tests/*; do sh $t; done'}");
+        let project = Project::new(
+            "- {id: a, title: T, skill: debugging, attempts: 1, verify: 'for t in tests/*; do sh $t; done'}",
+        );
         project.commit(&[("tests/old.sh", "true")]);
-        let server = Server::new(move |request| request.follow(&[write("tests/new.sh", test), bash("echo three >> notes.txt")]));
+        let server =
+            Server::new(move |request| request.follow(&[write("tests/new.sh", test), bash("echo three >> notes.txt")]));
         let ran = project.up(&server, &[]).exits(code);
         assert_eq!(ran.stdout.contains("could not be reproduced"), code == 1);
     }

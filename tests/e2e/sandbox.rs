@@ -16,7 +16,8 @@ fn the_checkout_home_keys_and_secret_variables_are_out_of_reach() {
     if !smallcode_shell::sandbox_works() {
         return drop(Project::new(&task("a", "run: touch a")).run(&["up"]).says("no sandbox"));
     }
-    let project = Project::new(&format!("sandbox: {{env: [WANTED_TOKEN], writable: [~/shared]}}\ntasks:\n{}", task("a", "")));
+    let project =
+        Project::new(&format!("sandbox: {{env: [WANTED_TOKEN], writable: [~/shared]}}\ntasks:\n{}", task("a", "")));
     let project = project.with("WANTED_TOKEN", "short1").with("OTHER_TOKEN", "short2");
     std::fs::create_dir_all(project.home.join(".ssh")).unwrap();
     std::fs::create_dir_all(project.home.join("shared")).unwrap();
@@ -42,7 +43,9 @@ fn the_network_can_be_cut_and_a_denied_check_names_the_setting() {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let connect = format!("exec 3<>/dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
     for (network, code) in [(true, 0), (false, 1)] {
-        let project = Project::new(&format!("sandbox: {{network: {network}}}\ntasks:\n- {{id: a, title: T, attempts: 1, run: '{connect}'}}"));
+        let project = Project::new(&format!(
+            "sandbox: {{network: {network}}}\ntasks:\n- {{id: a, title: T, attempts: 1, run: '{connect}'}}"
+        ));
         project.run(&["up"]).exits(code);
     }
     let project = Project::new("- {id: a, title: T, attempts: 1, run: touch ~/planted}");

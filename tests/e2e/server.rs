@@ -74,19 +74,29 @@ fn stream(delta: Value, finish: Option<&str>) -> String {
 fn converse(mut socket: TcpStream, name: &str, answer: &dyn Fn(Request) -> Reply) -> Option<()> {
     let mut reader = BufReader::new(socket.try_clone().ok()?);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let headers: HashMap<_, _> = head.iter().filter_map(|line| line.split_once(": ")).map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
+    let headers: HashMap<_, _> = head
+        .iter()
+        .filter_map(|line| line.split_once(": "))
+        .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+        .collect();
     let header = |name: &str| headers.get(name).cloned().unwrap_or_default();
     let (status, text) = match head.first()?.split(' ').nth(1)? {
         "/v1/models" => (200, json!({"data": [{"id": name, "owned_by": "llamacpp"}]}).to_string()),
         "/props" => (200, json!({"total_slots": 4, "default_generation_settings": {"n_ctx": 16384}}).to_string()),
         "/v1/chat/completions" => {
-            let body: Value = serde_json::from_reader(reader.by_ref().take(header("content-length").parse().ok()?)).ok()?;
+            let body: Value =
+                serde_json::from_reader(reader.by_ref().take(header("content-length").parse().ok()?)).ok()?;
             let turn = body["messages"].as_array()?.iter().filter(|message| message["role"] == "assistant").count();
-            let (task, prompt, attempt) = (header("x-smallcode-task"), header("x-smallcode-prompt"), header("x-smallcode-attempt").parse().unwrap_or(0));
+            let (task, prompt, attempt) = (
+                header("x-smallcode-task"),
+                header("x-smallcode-prompt"),
+                header("x-smallcode-attempt").parse().unwrap_or(0),
+            );
             match answer(Request { headers: headers.clone(), body, task, prompt, attempt, turn }) {
                 Reply::Text(text) => (200, stream(json!({"content": text}), Some("stop"))),
                 Reply::Call(name, arguments) => {
-                    let call = json!({"index": 0, "id": "1", "function": {"name": name, "arguments": arguments.to_string()}});
+                    let call =
+                        json!({"index": 0, "id": "1", "function": {"name": name, "arguments": arguments.to_string()}});
                     (200, stream(json!({"tool_calls": [call]}), Some("tool_calls")))
                 }
                 Reply::Status(status) => (status, r#"{"error": {"message": "no"}}"#.into()),
@@ -97,7 +107,12 @@ fn converse(mut socket: TcpStream, name: &str, answer: &dyn Fn(Request) -> Reply
         _ => (404, String::new()),
     };
     let kind = if text.starts_with("data:") { "text/event-stream" } else { "application/json" };
-    write!(socket, "HTTP/1.1 {status} -\r\ncontent-type: {kind}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n{text}", text.len()).ok()
+    write!(
+        socket,
+        "HTTP/1.1 {status} -\r\ncontent-type: {kind}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n{text}",
+        text.len()
+    )
+    .ok()
 }
 
 impl Server {

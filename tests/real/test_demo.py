@@ -16,4 +16,6 @@ def test_the_demo_lands_checked_work(tmp_path):
     subprocess.run([BINARY, "verify", "--strict", "--history"], cwd=folder, check=True)
     subprocess.run([BINARY, "clean"], cwd=folder, env=env, check=True)
     if demo.returncode == 0:
-        subprocess.run("git checkout -q smallcode/textkit && python3 -B -m unittest tests/*.py", shell=True, cwd=folder, check=True)
+        subprocess.run(
+            "git checkout -q smallcode/textkit && python3 -B -m unittest tests/*.py", shell=True, cwd=folder, check=True
+        )

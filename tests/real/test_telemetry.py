@@ -25,9 +25,16 @@ def stack(tmp_path_factory):
     (folder / "prometheus.yml").write_text(scraping.replace("alerts.yml", str(DEPLOY / "alerts.yml")))
     prometheus = [f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data"]
     with (
-        running([CACHE / "bin/jaeger", "--config", DEPLOY / "jaeger.yml"], f"http://{at['JAEGER_UI']}/api/services", **env),
-        running([CACHE / "bin/otelcol", "--config", DEPLOY / "collector.yml"], f"http://{at['METRICS']}/metrics", **env),
-        running([PROMETHEUS / "prometheus", *prometheus, f"--web.listen-address={at['prometheus']}"], f"http://{at['prometheus']}/-/ready"),
+        running(
+            [CACHE / "bin/jaeger", "--config", DEPLOY / "jaeger.yml"], f"http://{at['JAEGER_UI']}/api/services", **env
+        ),
+        running(
+            [CACHE / "bin/otelcol", "--config", DEPLOY / "collector.yml"], f"http://{at['METRICS']}/metrics", **env
+        ),
+        running(
+            [PROMETHEUS / "prometheus", *prometheus, f"--web.listen-address={at['prometheus']}"],
+            f"http://{at['prometheus']}/-/ready",
+        ),
     ):
         yield SimpleNamespace(**at)
 

@@ -53,7 +53,10 @@ impl EscalationActor {
     async fn decide(&self, caller: Caller) -> Result<Result<Line, String>, Gone> {
         let Some(endpoint) = self.provider.clone() else { return Ok(Err("escalation is off".into())) };
         if self.ledger.snapshot().await?.board.escalations >= self.cap {
-            return Ok(Err(format!("the cap of {} escalations is reached; SMALLCODE_ESCALATION_MAX raises it", self.cap)));
+            return Ok(Err(format!(
+                "the cap of {} escalations is reached; SMALLCODE_ESCALATION_MAX raises it",
+                self.cap
+            )));
         }
         let (task, provider) = (caller.task.clone().unwrap_or_default(), endpoint.api.provider().into());
         self.ledger.record(Event::Escalated { task, provider, model: endpoint.model.clone() }).await?;
@@ -71,7 +74,12 @@ impl Actor for EscalationActor {
         Ok(())
     }
 
-    async fn handle(&self, _: ActorRef<Message>, Message(caller, reply): Message, (): &mut ()) -> Result<(), ActorProcessingErr> {
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        Message(caller, reply): Message,
+        (): &mut (),
+    ) -> Result<(), ActorProcessingErr> {
         fault::point("escalation");
         if !reply.is_abandoned() {
             reply.send(self.decide(caller).await?);

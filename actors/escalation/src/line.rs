@@ -25,7 +25,9 @@ impl Channel for Line {
                 Err(Failure::Busy { retry_after, why }) => (retry_after.unwrap_or_default(), why),
                 Err(Failure::Unreachable(why) | Failure::Broken(why)) => (Duration::ZERO, why),
                 Err(Failure::Refused(why)) => {
-                    return Err(Failure::Refused(format!("{provider}: {why}; check its key and SMALLCODE_ESCALATION_MODEL")));
+                    return Err(Failure::Refused(format!(
+                        "{provider}: {why}; check its key and SMALLCODE_ESCALATION_MODEL"
+                    )));
                 }
                 other => return other,
             };

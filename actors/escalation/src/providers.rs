@@ -16,10 +16,20 @@ pub fn provider(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Endp
     for (api, prefix, address, model, window) in PROVIDERS {
         let Some(key) = given(&format!("{prefix}_API_KEY")) else { continue };
         let redirect = format!("{prefix}_BASE_URL");
-        let base = base_url(given(&redirect).as_deref().unwrap_or(address)).map_err(|why| format!("{redirect}: {why}"))?;
+        let base =
+            base_url(given(&redirect).as_deref().unwrap_or(address)).map_err(|why| format!("{redirect}: {why}"))?;
         let model = given("SMALLCODE_ESCALATION_MODEL").unwrap_or(model.into());
         let key = Some(Key::new(key));
-        return Ok(Some(Endpoint { api, base, key, model, window, max_output: None, temperature: None, way: Way::Native }));
+        return Ok(Some(Endpoint {
+            api,
+            base,
+            key,
+            model,
+            window,
+            max_output: None,
+            temperature: None,
+            way: Way::Native,
+        }));
     }
     Ok(None)
 }
@@ -36,6 +46,9 @@ mod tests {
         };
         assert_eq!(chosen(&[]), None);
         assert_eq!(chosen(&[("DEEPSEEK_API_KEY", "d"), ("ANTHROPIC_API_KEY", "a")]), Some(Api::Anthropic));
-        assert_eq!(chosen(&[("DEEPSEEK_API_KEY", "d"), ("OPENAI_API_KEY", "o"), ("ANTHROPIC_API_KEY", " ")]), Some(Api::OpenAi));
+        assert_eq!(
+            chosen(&[("DEEPSEEK_API_KEY", "d"), ("OPENAI_API_KEY", "o"), ("ANTHROPIC_API_KEY", " ")]),
+            Some(Api::OpenAi)
+        );
     }
 }

@@ -85,7 +85,12 @@ pub(crate) fn holds(git: &git2::Repository, head: Oid, tip: Oid) -> Result<bool>
 }
 
 /// Puts the branch where the run starts. Returns that commit, and what the ledger should learn.
-pub(crate) fn settle(repository: &Repository, branch: &str, claims: Vec<Claim>, assume_merged: bool) -> Result<(Oid, Vec<Event>)> {
+pub(crate) fn settle(
+    repository: &Repository,
+    branch: &str,
+    claims: Vec<Claim>,
+    assume_merged: bool,
+) -> Result<(Oid, Vec<Event>)> {
     let git = &repository.open()?;
     let (head, old) = (repository::head(git)?.id(), find_branch(git, branch)?);
     let mut held = HashSet::new();
@@ -99,9 +104,12 @@ pub(crate) fn settle(repository: &Repository, branch: &str, claims: Vec<Claim>, 
         Some(old) => bring_in(git, branch, old, head)?,
     };
     let (mut events, mut lost) = (Vec::new(), Vec::new());
-    let mut unseen: Vec<_> = unseen(git, tip, claims)?.into_iter().map(|claim| (cited(git, &claim.commit), claim)).collect();
+    let mut unseen: Vec<_> =
+        unseen(git, tip, claims)?.into_iter().map(|claim| (cited(git, &claim.commit), claim)).collect();
     // A squash holds the newest commit's work, and with it that of all before.
-    unseen.sort_by_cached_key(|(id, _)| id.and_then(|id| git.find_commit(id).ok()).map(|commit| -commit.time().seconds()));
+    unseen.sort_by_cached_key(|(id, _)| {
+        id.and_then(|id| git.find_commit(id).ok()).map(|commit| -commit.time().seconds())
+    });
     let mut searches = 0..MAX_SEARCHES_BY_CONTENT;
     for id in unseen.iter().filter_map(|(id, _)| *id) {
         if !held.contains(&id) && searches.next().is_some() && holds(git, head, id)? {
@@ -162,6 +170,6 @@ fn bring_in(git: &git2::Repository, branch: &str, tip: Oid, head: Oid) -> Result
     let base = git.merge_base(tip, head).map_err(|_| anyhow!("HEAD and {branch} share no history; {advice}"))?;
     let tree = three_way(git, base, tip, head)?
         .map_err(|paths| anyhow!("HEAD has moved, and conflicts with {branch} in {paths}; {advice}"))?;
-    
+
     repository::commit(git, tree, &[tip, head], &format!("Merge HEAD into {branch}\n"))
 }

@@ -29,7 +29,8 @@ impl Repository {
 
     /// All that `accept` would bring in.
     pub fn diff_to(&self, tip: &str) -> Result<String> {
-        let printed = output_of(git_command(&self.root).args(["diff", "--no-color", "--no-ext-diff", &format!("HEAD...{tip}")]))?;
+        let printed =
+            output_of(git_command(&self.root).args(["diff", "--no-color", "--no-ext-diff", &format!("HEAD...{tip}")]))?;
         Ok(String::from_utf8_lossy(&printed).into_owned())
     }
 
@@ -44,16 +45,27 @@ impl Repository {
         };
         let mut dirty = changed(&["--cached"])?;
         let incoming = repository::changes(&git, git.merge_base(head, tip)?, tip)?;
-        dirty.extend(changed(&[])?.into_iter().filter(|path| !is_ours(path) && incoming.iter().any(|change| change.name() == *path)));
+        dirty.extend(
+            changed(&[])?
+                .into_iter()
+                .filter(|path| !is_ours(path) && incoming.iter().any(|change| change.name() == *path)),
+        );
         // git would overwrite an ignored file without a word.
         let head_tree = repository::tree_of(&git, head)?;
         let in_the_way = |change: &&repository::Change| {
-            repository::entry_at(&head_tree, &change.path).is_none() && self.root.join(&change.path).symlink_metadata().is_ok()
+            repository::entry_at(&head_tree, &change.path).is_none()
+                && self.root.join(&change.path).symlink_metadata().is_ok()
         };
         dirty.extend(incoming.iter().filter(in_the_way).map(|change| change.name()));
-        ensure!(dirty.is_empty(), "there are uncommitted changes in {}; commit or stash them first", some_of(&dirty, 8));
+        ensure!(
+            dirty.is_empty(),
+            "there are uncommitted changes in {}; commit or stash them first",
+            some_of(&dirty, 8)
+        );
         if let Err(paths) = crate::merge::three_way(&git, git.merge_base(head, tip)?, head, tip)? {
-            bail!("{branch} conflicts with HEAD in {paths}; nothing was changed, so merge it yourself: git merge {branch}");
+            bail!(
+                "{branch} conflicts with HEAD in {paths}; nothing was changed, so merge it yourself: git merge {branch}"
+            );
         }
         let command = |arguments: &[&str]| {
             let mut command = git_command(&self.root);

@@ -37,7 +37,10 @@ pub(crate) struct Proof {
 /// What became of one candidate when its batch was stacked on the tip.
 pub(crate) enum Stacked {
     /// No commit when it changes nothing.
-    On { commit: Option<Oid>, files: Vec<String> },
+    On {
+        commit: Option<Oid>,
+        files: Vec<String>,
+    },
     Lost(String),
 }
 
@@ -68,7 +71,10 @@ impl Gate {
         Self { lease: yard.lend(true), yard, ledger, prepared: None, results: HashMap::new() }
     }
 
-    async fn git<T: Send + 'static>(&self, work: impl FnOnce(&git2::Repository) -> Result<T> + Send + 'static) -> Result<T> {
+    async fn git<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&git2::Repository) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let yard = self.yard.clone();
         blocking(move || work(&yard.repository.open()?)).await
     }
@@ -85,7 +91,13 @@ impl Gate {
     }
 
     /// The first command that fails on the commit. None runs twice on one tree.
-    async fn first_failure(&mut self, commit: Oid, proofs: &[Proof], phase: Phase, parent: &Span) -> Result<Option<Ran>> {
+    async fn first_failure(
+        &mut self,
+        commit: Oid,
+        proofs: &[Proof],
+        phase: Phase,
+        parent: &Span,
+    ) -> Result<Option<Ran>> {
         let (tree, name) = (self.tree_of(commit).await?, commit.to_string());
         for Proof { command, task } in proofs {
             let key = (tree, command.clone());
@@ -93,7 +105,9 @@ impl Gate {
                 let span = semconv::check(parent, if phase == Phase::Final { "final" } else { "landing" });
                 let ran = match self.prepare(commit).await? {
                     Ok(site) => {
-                        let (timeout, exclusive) = task.as_ref().map_or((self.yard.graph.timeout, &[][..]), |task| (task.timeout, &task.exclusive));
+                        let (timeout, exclusive) = task
+                            .as_ref()
+                            .map_or((self.yard.graph.timeout, &[][..]), |task| (task.timeout, &task.exclusive));
                         self.yard.runner.run(command, &site, timeout, exclusive).await?
                     }
                     Err(setup) => setup,
@@ -127,13 +141,25 @@ impl Gate {
     }
 
     /// Stacks a batch on the tip, and checks the top. `landed` are the run's landings from the earliest `since` on.
-    pub(crate) async fn try_batch(&mut self, tip: Oid, batch: Vec<Arc<Candidate>>, (first, landed): (usize, Vec<Arc<Task>>)) -> Result<Trial> {
-        let checks: Vec<_> = self.yard.graph.check.iter().map(|command| Proof { command: command.clone(), task: None }).collect();
+    pub(crate) async fn try_batch(
+        &mut self,
+        tip: Oid,
+        batch: Vec<Arc<Candidate>>,
+        (first, landed): (usize, Vec<Arc<Task>>),
+    ) -> Result<Trial> {
+        let checks: Vec<_> =
+            self.yard.graph.check.iter().map(|command| Proof { command: command.clone(), task: None }).collect();
         let binds = |task: &&Arc<Task>| task.recheck && !task.checks().is_empty();
         let last_binding = landed.iter().rposition(|task| binds(&task)).map(|at| first + at);
         let (has_check, stacking) = (!checks.is_empty(), batch.clone());
-        let (stacked, top) = self.git(move |git| stack(git, tip, &stacking, |since| has_check || last_binding >= Some(since))).await?;
-        let on: Vec<_> = batch.iter().zip(&stacked).filter(|(_, how)| matches!(how, Stacked::On { .. })).map(|(one, _)| one).collect();
+        let (stacked, top) =
+            self.git(move |git| stack(git, tip, &stacking, |since| has_check || last_binding >= Some(since))).await?;
+        let on: Vec<_> = batch
+            .iter()
+            .zip(&stacked)
+            .filter(|(_, how)| matches!(how, Stacked::On { .. }))
+            .map(|(one, _)| one)
+            .collect();
         let Some(since) = on.iter().map(|one| one.since).min() else {
             return Ok(Trial { stacked, top, failed: None, failed_before: false });
         };
@@ -143,16 +169,29 @@ impl Gate {
         });
         let newer = landed[since - first..].iter().filter(binds).flat_map(proofs_of);
         let mut distinct = HashSet::new();
-        let proofs: Vec<_> = own.chain(newer).chain(broken).chain(checks.clone()).filter(|proof| distinct.insert(proof.command.clone())).collect();
+        let proofs: Vec<_> = own
+            .chain(newer)
+            .chain(broken)
+            .chain(checks.clone())
+            .filter(|proof| distinct.insert(proof.command.clone()))
+            .collect();
         self.prepared = None;
         let failed = self.first_failure(top, &proofs, Phase::Landing, &on[0].span).await?;
-        let check: Vec<_> = checks.into_iter().filter(|check| failed.as_ref().is_some_and(|ran| ran.command == check.command)).collect();
+        let check: Vec<_> = checks
+            .into_iter()
+            .filter(|check| failed.as_ref().is_some_and(|ran| ran.command == check.command))
+            .collect();
         let failed_before = on.len() == 1 && self.first_failure(tip, &check, Phase::Base, &on[0].span).await?.is_some();
         Ok(Trial { stacked, top, failed, failed_before })
     }
 
     /// Runs each task's check on the final tip. Returns the tasks that fail there, each with the commit to blame.
-    pub(crate) async fn audit(&mut self, tip: Oid, tasks: Vec<(Arc<Task>, Option<String>)>, span: &Span) -> Result<Vec<(String, String)>> {
+    pub(crate) async fn audit(
+        &mut self,
+        tip: Oid,
+        tasks: Vec<(Arc<Task>, Option<String>)>,
+        span: &Span,
+    ) -> Result<Vec<(String, String)>> {
         let mut failures = Vec::new();
         for (task, commit) in tasks {
             let proofs: Vec<_> = proofs_of(&task).collect();
@@ -187,13 +226,20 @@ impl Gate {
             suspects = if fails { older } else { newer };
         }
         let Some(&culprit) = suspects.first() else { return Ok(String::new()) };
-        let subject = self.git(move |git| Ok(String::from_utf8_lossy(git.find_commit(culprit)?.summary_bytes().unwrap_or_default()).into_owned()));
+        let subject = self.git(move |git| {
+            Ok(String::from_utf8_lossy(git.find_commit(culprit)?.summary_bytes().unwrap_or_default()).into_owned())
+        });
         Ok(format!(", since {} ({})", &short(&culprit.to_string())[..10], one_line(&subject.await?, 60)))
     }
 }
 
 /// One commit per candidate. `others_check` says whether anything but a task's own commands will run on the result.
-fn stack(git: &git2::Repository, tip: Oid, batch: &[Arc<Candidate>], others_check: impl Fn(usize) -> bool) -> Result<(Vec<Stacked>, Oid)> {
+fn stack(
+    git: &git2::Repository,
+    tip: Oid,
+    batch: &[Arc<Candidate>],
+    others_check: impl Fn(usize) -> bool,
+) -> Result<(Vec<Stacked>, Oid)> {
     let (mut stacked, mut top) = (Vec::new(), tip);
     for one in batch {
         let carried = &one.work.carried;

@@ -18,8 +18,22 @@ use std::time::{Duration, Instant};
 const COOL_DOWN: Duration = Duration::from_secs(1);
 const IMPLIED_CACHES: [&str; 3] = ["target", "node_modules", ".venv"];
 const MANIFESTS: &[&str] = &[
-    "Cargo.toml", "package.json", "package-lock.json", "pnpm-lock.yaml", "pyproject.toml", "setup.py", "setup.cfg",
-    "Pipfile", "go.mod", "go.sum", "Gemfile", "composer.json", "pom.xml", "build.gradle", "build.gradle.kts", "mix.exs",
+    "Cargo.toml",
+    "package.json",
+    "package-lock.json",
+    "pnpm-lock.yaml",
+    "pyproject.toml",
+    "setup.py",
+    "setup.cfg",
+    "Pipfile",
+    "go.mod",
+    "go.sum",
+    "Gemfile",
+    "composer.json",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "mix.exs",
 ];
 
 /// All of a run's worktrees. It outlives restarts of the integrator, so that none is ever lent twice.
@@ -71,7 +85,9 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 fn is_manifest(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    MANIFESTS.contains(&&*name) || name.ends_with(".lock") || (name.starts_with("requirements") && name.ends_with(".txt"))
+    MANIFESTS.contains(&&*name)
+        || name.ends_with(".lock")
+        || (name.starts_with("requirements") && name.ends_with(".txt"))
 }
 
 impl Yard {
@@ -82,7 +98,8 @@ impl Yard {
 
     pub(crate) fn lend(self: &Arc<Self>, is_gate: bool) -> Lease {
         let mut idle = locked(&self.idle);
-        let free = idle.plots.iter().rposition(|(from, plot)| plot.is_gate == is_gate && (is_gate || *from <= Instant::now()));
+        let free =
+            idle.plots.iter().rposition(|(from, plot)| plot.is_gate == is_gate && (is_gate || *from <= Instant::now()));
         let plot = free.map(|at| idle.plots.remove(at).1).unwrap_or_else(|| {
             idle.created += usize::from(!is_gate);
             let name = if is_gate { "gate".into() } else { format!("w{}", idle.created) };
@@ -94,7 +111,9 @@ impl Yard {
     fn is_cache(&self, path: &Path) -> bool {
         let name = path.to_string_lossy();
         IMPLIED_CACHES.iter().any(|cache| path.ends_with(cache))
-            || self.caches.iter().any(|cache| cache.covers(&name) || cache.literal().is_some_and(|deeper| Path::new(deeper).starts_with(path)))
+            || self.caches.iter().any(|cache| {
+                cache.covers(&name) || cache.literal().is_some_and(|deeper| Path::new(deeper).starts_with(path))
+            })
     }
 }
 
@@ -125,7 +144,8 @@ impl Lease {
     /// Holds the files of `commit` again, without what a command left behind.
     pub async fn restore(&self, commit: &str) -> Result<()> {
         let (yard, is_gate) = (self.yard.clone(), self.plot.is_gate);
-        self.with(commit, move |worktree, _, commit| worktree.sync(commit, &|path| !is_gate || yard.is_cache(path))).await
+        self.with(commit, move |worktree, _, commit| worktree.sync(commit, &|path| !is_gate || yard.is_cache(path)))
+            .await
     }
 
     /// Runs `setup` if it has not run here since a manifest changed, and returns the command that failed, if one did.
@@ -173,7 +193,11 @@ impl Lease {
     pub async fn snapshot(&self, base: &str) -> Result<Snapshot> {
         self.with(base, |worktree, _, base| {
             let (commit, too_large) = worktree.snapshot(base)?;
-            Ok(Snapshot { commit: commit.to_string(), changes: repository::changes(&worktree.git, base, commit)?, too_large })
+            Ok(Snapshot {
+                commit: commit.to_string(),
+                changes: repository::changes(&worktree.git, base, commit)?,
+                too_large,
+            })
         })
         .await
     }

@@ -31,10 +31,17 @@ const FILES_RECORDED: usize = 50;
 
 pub enum Verdict {
     /// `count` tasks have landed in this run, and the ledger knows of them.
-    Landed { landed: Landed, tip: String, count: usize },
+    Landed {
+        landed: Landed,
+        tip: String,
+        count: usize,
+    },
     /// It cannot be combined with newer work.
     Lost(String),
-    Failed { ran: Ran, failed_before: bool },
+    Failed {
+        ran: Ran,
+        failed_before: bool,
+    },
     Fatal(String),
 }
 
@@ -114,7 +121,8 @@ impl State {
             return;
         }
         let splitting = !self.halves.is_empty();
-        let batch = self.halves.pop().unwrap_or_else(|| self.waiting.drain(..self.waiting.len().min(MAX_BATCH)).collect());
+        let batch =
+            self.halves.pop().unwrap_or_else(|| self.waiting.drain(..self.waiting.len().min(MAX_BATCH)).collect());
         let Some(since) = batch.iter().map(|(one, _)| one.since).min() else { return };
         let (gate, tip, landed, myself) = (self.gate.clone(), self.tip, self.landed[since..].to_vec(), myself.clone());
         self.trying = true;
@@ -138,7 +146,10 @@ impl IntegratorActor {
         if trial.failed.is_none() && trial.top != state.tip {
             fault::point("checked");
             let (yard, from, to) = (self.yard.clone(), state.tip, trial.top);
-            blocking(move || yard.repository.move_branch(&yard.repository.open()?, &yard.graph.branch(), Some(from), to)).await?;
+            blocking(move || {
+                yard.repository.move_branch(&yard.repository.open()?, &yard.graph.branch(), Some(from), to)
+            })
+            .await?;
             state.tip = to;
             fault::point("moved");
         }
@@ -164,7 +175,10 @@ impl IntegratorActor {
         } else if let Some(((_, reply), ran)) = suspects.pop().zip(trial.failed) {
             reply.send(Verdict::Failed { ran, failed_before: trial.failed_before });
         }
-        futures_util::future::try_join_all(passed.iter().map(|(landed, _)| self.ledger.record(Event::Landed(landed.clone())))).await?;
+        futures_util::future::try_join_all(
+            passed.iter().map(|(landed, _)| self.ledger.record(Event::Landed(landed.clone()))),
+        )
+        .await?;
         for (landed, reply) in passed {
             fault::point("recorded");
             reply.send(Verdict::Landed { landed, tip: state.tip.to_string(), count: state.landed.len() });
@@ -196,7 +210,8 @@ impl Actor for IntegratorActor {
         let yard = self.yard.clone();
         let tip = blocking(move || {
             let git = yard.repository.open()?;
-            repository::find_branch(&git, &yard.graph.branch())?.map_or_else(|| Ok(repository::head(&git)?.id()), anyhow::Ok)
+            repository::find_branch(&git, &yard.graph.branch())?
+                .map_or_else(|| Ok(repository::head(&git)?.id()), anyhow::Ok)
         });
         let state = State {
             tip: tip.await?,
@@ -211,7 +226,12 @@ impl Actor for IntegratorActor {
         Ok(state)
     }
 
-    async fn handle(&self, myself: ActorRef<Message>, Message(order): Message, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        Message(order): Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         fault::point("integrator");
         let yard = self.yard.clone();
         match order {
@@ -219,7 +239,9 @@ impl Actor for IntegratorActor {
                 reply.send(blocking(move || branch::unrecorded(&yard.repository.open()?, &yard.graph, &board)).await);
             }
             Order::Settle(claims, assume_merged, reply) => {
-                let settled = blocking(move || branch::settle(&yard.repository, &yard.graph.branch(), claims, assume_merged)).await;
+                let settled =
+                    blocking(move || branch::settle(&yard.repository, &yard.graph.branch(), claims, assume_merged))
+                        .await;
                 state.tip = settled.as_ref().map_or(state.tip, |(tip, _)| *tip);
                 reply.send(settled.map(|(tip, events)| (tip.to_string(), events)));
             }
@@ -230,14 +252,22 @@ impl Actor for IntegratorActor {
                 state.trying = false;
                 match async { self.advance(state, trial?).await }.await.context("cannot land work") {
                     Ok(trial) => self.conclude(state, batch, trial).await?,
-                    Err(error) => batch.into_iter().for_each(|(_, reply)| reply.send(Verdict::Fatal(format!("{error:#}")))),
+                    Err(error) => {
+                        batch.into_iter().for_each(|(_, reply)| reply.send(Verdict::Fatal(format!("{error:#}"))))
+                    }
                 }
             }
             Order::Audit(completed, span, reply) => {
                 let (gate, tip) = (state.gate.clone(), state.tip);
                 state.jobs.spawn(async move {
                     let mut gate = gate.lock().await;
-                    reply.send(async { gate.forget_all_but(tip).await?; gate.audit(tip, completed, &span).await }.await);
+                    reply.send(
+                        async {
+                            gate.forget_all_but(tip).await?;
+                            gate.audit(tip, completed, &span).await
+                        }
+                        .await,
+                    );
                 });
             }
         }

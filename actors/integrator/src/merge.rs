@@ -15,7 +15,8 @@ pub(crate) fn overlay(git: &git2::Repository, onto: Oid, from: Oid, changes: &[C
     let (mut removals, mut additions) = (TreeUpdateBuilder::new(), TreeUpdateBuilder::new());
     let modes = [FileMode::Blob, FileMode::BlobExecutable, FileMode::Link, FileMode::Commit];
     for Change { path, .. } in changes {
-        let file = entry_at(&from, path).and_then(|(id, mode)| Some((id, modes.into_iter().find(|known| i32::from(*known) == mode)?)));
+        let file = entry_at(&from, path)
+            .and_then(|(id, mode)| Some((id, modes.into_iter().find(|known| i32::from(*known) == mode)?)));
         match file {
             Some((id, mode)) => additions.upsert(path, id, mode),
             None => removals.remove(path),
@@ -37,7 +38,12 @@ pub(crate) fn three_way(git: &git2::Repository, base: Oid, ours: Oid, theirs: Oi
 
 /// The tree of `tip` with the work of `base..work`, or why the two cannot be combined.
 /// Unless something will be `checked`, changes to one file are never combined.
-pub(crate) fn combine(git: &git2::Repository, tip: Oid, (base, work): (Oid, Oid), checked: bool) -> Result<Result<Oid, String>> {
+pub(crate) fn combine(
+    git: &git2::Repository,
+    tip: Oid,
+    (base, work): (Oid, Oid),
+    checked: bool,
+) -> Result<Result<Oid, String>> {
     let (changes, then, now) = (repository::changes(git, base, work)?, tree_of(git, base)?, tree_of(git, tip)?);
     let is_file_now = |path| entry_at(&now, path).is_some_and(|(_, mode)| mode != i32::from(FileMode::Tree));
     let contested: Vec<_> = changes
@@ -51,8 +57,13 @@ pub(crate) fn combine(git: &git2::Repository, tip: Oid, (base, work): (Oid, Oid)
         .collect();
     Ok(match &contested[..] {
         [] => Ok(overlay(git, tip, work, &changes)?),
-        _ if checked => three_way(git, base, tip, work)?.map_err(|paths| format!("it conflicts with newer work in {paths}")),
-        _ => Err(format!("newer work also changed {}, and no check could vouch for the two together", some_of(&contested, 5))),
+        _ if checked => {
+            three_way(git, base, tip, work)?.map_err(|paths| format!("it conflicts with newer work in {paths}"))
+        }
+        _ => Err(format!(
+            "newer work also changed {}, and no check could vouch for the two together",
+            some_of(&contested, 5)
+        )),
     })
 }
 

@@ -102,14 +102,15 @@ impl Repository {
     pub(crate) fn move_branch(&self, git: &git2::Repository, branch: &str, from: Option<Oid>, to: Oid) -> Result<()> {
         self.ensure_not_checked_out(branch)?;
         let name = format!("refs/heads/{branch}");
-        let write = || git.reference_matching(&name, to, true, from.unwrap_or(Oid::ZERO_SHA1), "smallcode-orch").map(drop);
+        let write =
+            || git.reference_matching(&name, to, true, from.unwrap_or(Oid::ZERO_SHA1), "smallcode-orch").map(drop);
         let mut written = write();
         if written.as_ref().is_err_and(|error| error.code() == ErrorCode::Locked) {
             std::thread::sleep(STALE_LOCK);
             let lock = self.common.join(format!("{name}.lock"));
-            if if_found(fs::metadata(&lock))?.is_some_and(|found| {
-                found.modified().is_ok_and(|at| at.elapsed().is_ok_and(|age| age >= STALE_LOCK))
-            }) {
+            if if_found(fs::metadata(&lock))?
+                .is_some_and(|found| found.modified().is_ok_and(|at| at.elapsed().is_ok_and(|age| age >= STALE_LOCK)))
+            {
                 fs::remove_file(lock)?;
             }
             written = write();

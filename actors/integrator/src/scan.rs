@@ -94,7 +94,8 @@ impl Stamps {
                     || LITTER.iter().any(|litter| name == *litter)
                     || !(is_file || kind.is_dir())
                     || git.is_path_ignored(&path)?
-                    || (kind.is_dir() && ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| entry.path().join(tag).exists()))
+                    || (kind.is_dir()
+                        && ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| entry.path().join(tag).exists()))
                 {
                     scan.ignored.push(path);
                 } else if is_file {

@@ -8,9 +8,9 @@ use git2::{AttrCheckFlags, FileMode, ObjectType, Oid};
 use smallcode_protocol::layout::if_found;
 use smallcode_shell::Site;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
 use std::path::{Path, PathBuf};
-use std::fs;
 
 const MAX_FILE_BYTES: u64 = 50 << 20;
 /// Above this many paths, one pass over the whole tree is quicker than a list.
@@ -114,9 +114,13 @@ impl Worktree {
         }
         let unwanted: Vec<_> = scan.new.iter().chain(scan.ignored.iter().filter(|path| !keep(path))).collect();
         unwanted.iter().try_for_each(|path| scan::remove(&root.join(path)))?;
-        for path in unwanted.iter().filter_map(|path| path.parent()).chain(scan.new_folders.iter().rev().map(|path| &**path)) {
+        for path in
+            unwanted.iter().filter_map(|path| path.parent()).chain(scan.new_folders.iter().rev().map(|path| &**path))
+        {
             // Removing fails for a folder that is not empty, and that is the test.
-            path.ancestors().take_while(|path| path.parent().is_some()).find(|path| fs::remove_dir(root.join(path)).is_err());
+            path.ancestors()
+                .take_while(|path| path.parent().is_some())
+                .find(|path| fs::remove_dir(root.join(path)).is_err());
         }
         if !stale.is_empty() {
             let mut options = CheckoutBuilder::new();
@@ -162,16 +166,21 @@ impl Worktree {
                 None => {}
             }
         })?;
-        
+
         Ok(rules_changed)
     }
 
     fn missing(&self, scan: &Scan, commit: Oid) -> Result<Vec<PathBuf>> {
         let mut missing = Vec::new();
         if scan.misses_files() {
-            each_difference(&self.git, Path::new(""), (None, Some(&tree_of(&self.git, commit)?)), &mut |path, _, _| {
-                missing.extend(Some(path).filter(|path| self.stamps.is_missing(scan, path)));
-            })?;
+            each_difference(
+                &self.git,
+                Path::new(""),
+                (None, Some(&tree_of(&self.git, commit)?)),
+                &mut |path, _, _| {
+                    missing.extend(Some(path).filter(|path| self.stamps.is_missing(scan, path)));
+                },
+            )?;
         }
         Ok(missing)
     }
@@ -224,9 +233,10 @@ impl Worktree {
     fn is_filtered(&self, path: &Path) -> Result<bool> {
         Ok(self.has_filters
             && !self.site.worktree.join(path).is_symlink()
-            && self.git.get_attr_bytes(path, "filter", AttrCheckFlags::FILE_THEN_INDEX).is_ok_and(|value| {
-                matches!(git2::AttrValue::from_bytes(value), git2::AttrValue::String(_))
-            }))
+            && self
+                .git
+                .get_attr_bytes(path, "filter", AttrCheckFlags::FILE_THEN_INDEX)
+                .is_ok_and(|value| matches!(git2::AttrValue::from_bytes(value), git2::AttrValue::String(_))))
     }
 
     /// git on this worktree, whatever its `.git` file has been made to say.

@@ -83,7 +83,9 @@ pub fn tell<M: Message>(actor: &ActorRef<M>, message: M) {
 pub fn death(event: &SupervisionEvent) -> Option<(ActorId, String)> {
     match event {
         SupervisionEvent::ActorFailed(child, error) => Some((child.get_id(), error.to_string())),
-        SupervisionEvent::ActorTerminated(child, _, why) => Some((child.get_id(), why.clone().unwrap_or("it stopped".into()))),
+        SupervisionEvent::ActorTerminated(child, _, why) => {
+            Some((child.get_id(), why.clone().unwrap_or("it stopped".into())))
+        }
         _ => None,
     }
 }

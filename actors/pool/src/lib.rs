@@ -56,16 +56,28 @@ enum Order {
     Judged { member: usize, way: Way, usable: bool },
     TakesNoTools { member: usize, way: Way },
     Examined(usize, Examined),
-    
+
     Failed(usize, Failure),
     GivenUp(usize, String),
     Tick,
 }
 
 impl Pool {
-    pub fn new(routing: Routing, runtime: Arc<Runtime>, wait: Duration, report: impl Fn(Event) + Send + Sync + 'static) -> Self {
+    pub fn new(
+        routing: Routing,
+        runtime: Arc<Runtime>,
+        wait: Duration,
+        report: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Self {
         let capacity = watch::Sender::new(vec![1; routing.roster.servers.len()]);
-        Self { handle: Handle::default(), routing: Arc::new(routing), runtime, wait, report: Arc::new(report), capacity }
+        Self {
+            handle: Handle::default(),
+            routing: Arc::new(routing),
+            runtime,
+            wait,
+            report: Arc::new(report),
+            capacity,
+        }
     }
 
     pub fn seat(&self, caller: Caller, priority: u64) -> Seat {
@@ -74,7 +86,8 @@ impl Pool {
 
     /// The slots that could serve the target, as far as is known.
     pub fn slots(&self, target: &Target) -> usize {
-        let servers = self.routing.choices(target).into_iter().map(|choice| self.routing.roster.members[choice.member].server);
+        let servers =
+            self.routing.choices(target).into_iter().map(|choice| self.routing.roster.members[choice.member].server);
         BTreeSet::from_iter(servers).into_iter().map(|server| self.capacity.borrow()[server]).sum()
     }
 
@@ -135,7 +148,12 @@ impl Actor for PoolActor {
         Ok(State { knowledge: Knowledge::new(self.handle.clone(), probers, &board), jobs })
     }
 
-    async fn handle(&self, _: ActorRef<Message>, Message(order): Message, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        Message(order): Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         if !matches!(order, Order::Tick) {
             fault::point("pool");
         }

@@ -64,7 +64,9 @@ impl Member {
             key: model.api_key.clone(),
             model: offer.name,
             window: model.context_window.or(offer.window).unwrap_or(UNKNOWN_WINDOW),
-            max_output: model.max_output.or(offer.parameters.filter(|count| *count < TINY_PARAMETERS).map(|_| TINY_OUTPUT)),
+            max_output: model
+                .max_output
+                .or(offer.parameters.filter(|count| *count < TINY_PARAMETERS).map(|_| TINY_OUTPUT)),
             temperature: model.temperature,
             way: model.tools.unwrap_or(if offer.tools == Some(false) { Way::Blocks } else { Way::Native }),
         };

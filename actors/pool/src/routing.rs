@@ -48,7 +48,8 @@ impl Routing {
     /// What is wrong with the task's `model` or `tier`.
     pub fn objection(&self, task: &Task) -> Option<String> {
         let unknown = |what: &str, typed: &str, known: Vec<&str>| {
-            let listed = if known.is_empty() { "none is declared".into() } else { format!("there are {}", some_of(&known, 10)) };
+            let listed =
+                if known.is_empty() { "none is declared".into() } else { format!("there are {}", some_of(&known, 10)) };
             format!("task `{}` asks for the {what} `{typed}`, and {listed}{}", task.id, did_you_mean(typed, known))
         };
         match (&task.model, &task.tier) {
@@ -112,15 +113,28 @@ impl Routing {
             let Target::Tier { router, tier } = *target else { return (label != CLASSIFIER).then_some(0) };
             let Router { tiers, fallback, .. } = &self.routers[router];
             // Its own tier, then the fallback, then stronger tiers, then weaker ones.
-            let distance = |at: usize| if at == tier { 0 } else if at > tier { 1 + at - tier } else { 1 + tiers.len() + tier - at };
+            let distance = |at: usize| {
+                if at == tier {
+                    0
+                } else if at > tier {
+                    1 + at - tier
+                } else {
+                    1 + tiers.len() + tier - at
+                }
+            };
             let tiered = (0..tiers.len()).filter(|at| tiers[*at].model == label).map(distance);
             let spare = (fallback.as_deref() == Some(label)).then_some(1);
             let is_tiered = tiers.iter().any(|tier| tier.model == label);
             if is_tiered { tiered.chain(spare).min() } else { (label != CLASSIFIER).then_some(0) }
         };
         let ranks = self.roster.members.iter().map(|member| rank(&member.declared.label));
-        let choices: Vec<_> = ranks.enumerate().filter_map(|(member, rank)| Some(Choice { member, rank: rank? })).collect();
-        if choices.is_empty() { (0..self.roster.members.len()).map(|member| Choice { member, rank: 0 }).collect() } else { choices }
+        let choices: Vec<_> =
+            ranks.enumerate().filter_map(|(member, rank)| Some(Choice { member, rank: rank? })).collect();
+        if choices.is_empty() {
+            (0..self.roster.members.len()).map(|member| Choice { member, rank: 0 }).collect()
+        } else {
+            choices
+        }
     }
 }
 

@@ -79,12 +79,20 @@ impl Seat {
         let Some((from, failure)) = &troubles.last else { return Ok(()) };
         let name = |server: usize| self.pool.routing.roster.servers[server].name.clone();
         if troubles.strikes.get(&server).is_some_and(|strikes| *strikes >= STRIKES) {
-            return Err(Failure::Rejected(format!("{} answers, but keeps failing this request: {failure}", name(server))));
+            return Err(Failure::Rejected(format!(
+                "{} answers, but keeps failing this request: {failure}",
+                name(server)
+            )));
         }
         if *from != server {
             let (from, to) = (name(*from), name(server));
             semconv::happened(&Span::current(), "failover", format!("{from} to {to}: {failure}"));
-            (self.pool.report)(Event::Failover { task: self.caller.task.clone(), from, to, reason: failure.to_string() });
+            (self.pool.report)(Event::Failover {
+                task: self.caller.task.clone(),
+                from,
+                to,
+                reason: failure.to_string(),
+            });
         }
         Ok(())
     }

@@ -49,7 +49,10 @@ pub(crate) struct Want {
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum Decision {
-    Granted { member: usize, slot: usize },
+    Granted {
+        member: usize,
+        slot: usize,
+    },
     /// Every server that could answer stayed down.
     Away(Vec<usize>),
 }
@@ -106,7 +109,10 @@ impl Slots {
             let failures = want.failures.get(&self.members[choice.member].server).copied().unwrap_or(0);
             (failures, home != Some(choice.member), choice.rank)
         };
-        let alive = want.choices.iter().filter(|choice| matches!(self.server_of(choice.member).health, Health::Up | Health::Starting));
+        let alive = want
+            .choices
+            .iter()
+            .filter(|choice| matches!(self.server_of(choice.member).health, Health::Up | Health::Starting));
         let best = alive.clone().map(key).min();
         alive.filter(|choice| Some(key(choice)) == best).map(|choice| choice.member).collect()
     }
@@ -118,7 +124,8 @@ impl Slots {
     /// A server finishes one model's work before it loads another.
     fn has_room(&self, member: usize) -> bool {
         let server = self.server_of(member);
-        let needs_loaded = |other: usize| self.members[other].server == self.members[member].server && self.is_loaded(other);
+        let needs_loaded =
+            |other: usize| self.members[other].server == self.members[member].server && self.is_loaded(other);
         server.health == Health::Up
             && server.holders.len() < server.slots
             && (self.is_loaded(member)
@@ -160,7 +167,8 @@ impl Slots {
         }
         let before = self.homes.get(&want.seat).map(|(_, slot)| *slot);
         let server = &mut self.servers[self.members[member].server];
-        let slot = before.into_iter().chain(0..).find(|slot| *slot < server.slots && !server.holders.contains_key(slot))?;
+        let slot =
+            before.into_iter().chain(0..).find(|slot| *slot < server.slots && !server.holders.contains_key(slot))?;
         server.holders.insert(slot, want.seat);
         server.loaded = Some(self.members[member].model.clone());
         self.homes.insert(want.seat, (member, slot));
@@ -188,7 +196,8 @@ mod tests {
 
     /// One slot on each server; a member is its server, its model and its cost.
     fn slots(members: &[(usize, &str, f64)]) -> Slots {
-        let member = |&(server, model, cost): &(usize, &str, f64)| Member { server, model: model.into(), cost: Some(cost) };
+        let member =
+            |&(server, model, cost): &(usize, &str, f64)| Member { server, model: model.into(), cost: Some(cost) };
         let mut slots = Slots::new(2, members.iter().map(member).collect());
         slots.servers.iter_mut().for_each(|server| server.health = Health::Up);
         slots

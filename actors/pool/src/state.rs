@@ -51,7 +51,11 @@ impl Knowledge {
             let record = board.models.get(member.name());
             let pace = record.and_then(|record| record.pace.get(&roster.servers[member.server].name)).copied();
             let pass_rate = record.map_or(1.0, |record| record.pass_rate());
-            members.push(Member { server: member.server, model: member.name().into(), cost: pace.map(|pace| pace / pass_rate) });
+            members.push(Member {
+                server: member.server,
+                model: member.name().into(),
+                cost: pace.map(|pace| pace / pass_rate),
+            });
             forms.push(Form { pace, pass_rate, ..Form::default() });
         }
         let watch = |prober| Watch { prober, failures: 0, trouble: String::new(), shown: None };
@@ -73,7 +77,9 @@ impl Knowledge {
             Order::Backlog(backlog) => self.slots.backlog = backlog,
             Order::Served { member, took } => self.served(member, took.as_secs_f64()),
             Order::Judged { member, way, usable } => self.judged(member, way, usable),
-            Order::TakesNoTools { member, way } => self.step_down(member, way, Way::Blocks, "its template takes no tools"),
+            Order::TakesNoTools { member, way } => {
+                self.step_down(member, way, Way::Blocks, "its template takes no tools")
+            }
             Order::Examined(server, examined) => self.examined(server, examined),
             Order::Failed(_, refusal @ Failure::Refused(_)) => self.refusal = Some(refusal),
             Order::Failed(server, failure) => self.fell(server, &failure),
@@ -88,7 +94,11 @@ impl Knowledge {
     }
 
     fn announce(&self, server: usize, state: ServerState, detail: String) {
-        (self.pool.report)(Event::Server { server: self.pool.routing.roster.servers[server].name.clone(), state, detail });
+        (self.pool.report)(Event::Server {
+            server: self.pool.routing.roster.servers[server].name.clone(),
+            state,
+            detail,
+        });
     }
 
     fn served(&mut self, member: usize, seconds: f64) {
@@ -126,7 +136,9 @@ impl Knowledge {
             *known = Some(endpoint);
         }
         (self.slots.servers[server].health, self.slots.servers[server].slots) = (Health::Up, examined.slots);
-        self.pool.capacity.send_if_modified(|slots| std::mem::replace(&mut slots[server], examined.slots) != examined.slots);
+        self.pool
+            .capacity
+            .send_if_modified(|slots| std::mem::replace(&mut slots[server], examined.slots) != examined.slots);
         let detail = format!("{}, {}: {}", examined.kind, counted(examined.slots, "slot"), models.join(", "));
         self.announce(server, ServerState::Up, detail);
     }
@@ -162,12 +174,16 @@ impl Knowledge {
         let servers = &self.pool.routing.roster.servers;
         for (seat, decision) in self.slots.decide(Instant::now(), self.pool.wait) {
             let answer = match decision {
-                Decision::Granted { member, slot } => {
-                    self.forms[member].endpoint.clone().map(|endpoint| Grant { member, slot, endpoint }).ok_or(Failure::Interrupted)
-                }
+                Decision::Granted { member, slot } => self.forms[member]
+                    .endpoint
+                    .clone()
+                    .map(|endpoint| Grant { member, slot, endpoint })
+                    .ok_or(Failure::Interrupted),
                 Decision::Away(lost) => {
                     let account = |at: usize| format!("{} ({})", servers[at].name, self.watches[at].trouble);
-                    Err(Failure::Away(BTreeSet::from_iter(lost).into_iter().map(account).collect::<Vec<_>>().join(", ")))
+                    Err(Failure::Away(
+                        BTreeSet::from_iter(lost).into_iter().map(account).collect::<Vec<_>>().join(", "),
+                    ))
                 }
             };
             if let Some(reply) = self.replies.remove(&seat) {

@@ -48,7 +48,11 @@ pub(crate) async fn probe(pool: Pool, server: usize, mut pauses: mpsc::Receiver<
                     pool.tell(Order::Failed(server, failure));
                 }
                 misses += 1;
-                backoff(misses).min(if is_ours { Duration::from_millis(250) } else { Duration::from_secs(2).max(pool.wait / 60) })
+                backoff(misses).min(if is_ours {
+                    Duration::from_millis(250)
+                } else {
+                    Duration::from_secs(2).max(pool.wait / 60)
+                })
             }
         };
         sleep(pause).await;
@@ -65,8 +69,14 @@ pub(crate) async fn keep(pool: Pool, server: usize, command: String, layout: Lay
     let mut short_lives = 0;
     loop {
         let started = Instant::now();
-        (pool.report)(Event::Server { server: name.clone(), state: ServerState::Started, detail: one_line(&command, 200) });
-        let ending = live(&command, name, &layout, &hung).await.unwrap_or_else(|error| format!("its command cannot run: {error}"));
+        (pool.report)(Event::Server {
+            server: name.clone(),
+            state: ServerState::Started,
+            detail: one_line(&command, 200),
+        });
+        let ending = live(&command, name, &layout, &hung)
+            .await
+            .unwrap_or_else(|error| format!("its command cannot run: {error}"));
         short_lives = if started.elapsed() < SHORT_LIFE { short_lives + 1 } else { 0 };
         if short_lives == SHORT_LIVES {
             return pool.tell(Order::GivenUp(server, ending));

@@ -108,7 +108,8 @@ mod tests {
 
     #[test]
     fn a_snippet_starts_at_a_definitions_comment_and_every_line_is_in_one() {
-        let text = format!("def one():\n{}# about two\n@cached\ndef two():\n{}", "    x\n".repeat(9), "    y\n".repeat(70));
+        let text =
+            format!("def one():\n{}# about two\n@cached\ndef two():\n{}", "    x\n".repeat(9), "    y\n".repeat(70));
         assert_eq!(cut("a.py", &text), [(0..10, vec!["one"]), (10..70, vec!["two"]), (70..83, vec![])]);
         assert_eq!(cut("a.py", ""), [(0..0, vec![])]);
     }

@@ -36,7 +36,10 @@ pub(crate) struct Disk {
 fn schema() -> Schema {
     let mut schema = Schema::builder();
     let indexing = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
-    schema.add_text_field("terms", TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs)));
+    schema.add_text_field(
+        "terms",
+        TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs)),
+    );
     schema.add_u64_field(NUMBERS[0], FAST | INDEXED);
     for name in &NUMBERS[1..] {
         schema.add_u64_field(name, FAST);
@@ -68,7 +71,8 @@ impl Disk {
     pub(crate) fn places(&self) -> Result<Vec<Place>> {
         let mut places = Vec::new();
         for segment in self.searcher.segment_readers() {
-            let [key, start, end, length] = NUMBERS.map(|name| segment.fast_fields().u64(name).map(|column| column.first_or_default_col(0)));
+            let [key, start, end, length] =
+                NUMBERS.map(|name| segment.fast_fields().u64(name).map(|column| column.first_or_default_col(0)));
             let (key, start, end, length) = (key?, start?, end?, length?);
             places.extend((0..segment.max_doc()).map(|doc| Place {
                 key: if segment.is_deleted(doc) { 0 } else { key.get_val(doc) },
@@ -84,7 +88,9 @@ impl Disk {
     pub(crate) fn postings(&self, term: &str, each: &mut dyn FnMut(u32, u32)) -> Result<()> {
         let (term, mut first) = (Term::from_field_text(TERMS, term), 0);
         for segment in self.searcher.segment_readers() {
-            if let Some(mut postings) = segment.inverted_index(TERMS)?.read_postings(&term, IndexRecordOption::WithFreqs)? {
+            if let Some(mut postings) =
+                segment.inverted_index(TERMS)?.read_postings(&term, IndexRecordOption::WithFreqs)?
+            {
                 while postings.doc() != TERMINATED {
                     each(first + postings.doc(), postings.term_freq());
                     postings.advance();
@@ -123,7 +129,9 @@ impl Disk {
             for chunk in chunks {
                 let mut document = TantivyDocument::new();
                 document.add_text(TERMS, &chunk.terms);
-                for (field, number) in (1..).zip([key, chunk.lines.start as u64, chunk.lines.end as u64, chunk.length as u64]) {
+                for (field, number) in
+                    (1..).zip([key, chunk.lines.start as u64, chunk.lines.end as u64, chunk.length as u64])
+                {
                     document.add_u64(Field::from_field_id(field), number);
                 }
                 writer.add_document(document)?;

@@ -65,16 +65,25 @@ impl Engine {
             _ => Vec::new(),
         };
         let lines = |one: &crate::rank::Ranked| one.place.start as usize..one.place.end as usize;
-        let ranked = ranked.iter().map(|one| ((&view.files[&one.place.key].path, lines(one)), (&view.files[&one.place.key], one.score, one.relevant)));
+        let ranked = ranked.iter().map(|one| {
+            ((&view.files[&one.place.key].path, lines(one)), (&view.files[&one.place.key], one.score, one.relevant))
+        });
         let mut found: HashMap<_, _> = ranked.collect();
         let mut matched = HashMap::new();
         for (file, matching) in exact.scan(view, &candidates) {
-            let snippets = crate::chunk::cut(&file.path, &view.text(file)).into_iter().map(|(range, _)| range).collect::<Vec<_>>();
-            let holds_match = |range: &Range<usize>| matching.get(matching.partition_point(|line| *line < range.start)).is_some_and(|line| *line < range.end);
+            let snippets =
+                crate::chunk::cut(&file.path, &view.text(file)).into_iter().map(|(range, _)| range).collect::<Vec<_>>();
+            let holds_match = |range: &Range<usize>| {
+                matching.get(matching.partition_point(|line| *line < range.start)).is_some_and(|line| *line < range.end)
+            };
             for (earlier, range) in snippets.into_iter().filter(holds_match).enumerate() {
                 let ranked = found.get(&(&file.path, range.clone())).map_or(0.0, |(_, score, _)| *score);
                 // A phrase of plain words may be chance, and only adds to the ranking.
-                let bonus = if exact.needs_scan { EXACT + EXACT / (1 + earlier) as f32 } else { standing(&file.path, query) / 2.0 };
+                let bonus = if exact.needs_scan {
+                    EXACT + EXACT / (1 + earlier) as f32
+                } else {
+                    standing(&file.path, query) / 2.0
+                };
                 matched.insert((&file.path, range), (file, ranked + bonus, true));
             }
         }
@@ -83,12 +92,23 @@ impl Engine {
         }
         found.extend(matched);
         let mut found: Vec<_> = found.into_iter().collect();
-        found.sort_unstable_by(|(one, ours), (other, theirs)| theirs.1.total_cmp(&ours.1).then_with(|| (one.0, one.1.start).cmp(&(other.0, other.1.start))));
+        found.sort_unstable_by(|(one, ours), (other, theirs)| {
+            theirs.1.total_cmp(&ours.1).then_with(|| (one.0, one.1.start).cmp(&(other.0, other.1.start)))
+        });
         let hits = found.into_iter().take(limit).map(|((path, lines), (file, score, relevant))| {
             let text = view.text(file);
             let shown = text.lines().skip(lines.start).take(lines.len());
-            let shown: Vec<_> = shown.map(|line| if line.len() > LONGEST_LINE { one_line(line, LONGEST_LINE) } else { line.into() }).collect();
-            Hit { path: path.clone(), start_line: lines.start + 1, end_line: lines.end, score, text: shown.join("\n"), relevant }
+            let shown: Vec<_> = shown
+                .map(|line| if line.len() > LONGEST_LINE { one_line(line, LONGEST_LINE) } else { line.into() })
+                .collect();
+            Hit {
+                path: path.clone(),
+                start_line: lines.start + 1,
+                end_line: lines.end,
+                score,
+                text: shown.join("\n"),
+                relevant,
+            }
         });
         Ok(hits.collect())
     }

@@ -17,7 +17,9 @@ pub(crate) struct Exact {
 
 impl Exact {
     pub(crate) fn read(query: &str) -> anyhow::Result<Self> {
-        let build = |pattern: &str| RegexBuilder::new(pattern).crlf(true).multi_line(true).size_limit(MAX_PATTERN_BYTES).build();
+        let build = |pattern: &str| {
+            RegexBuilder::new(pattern).crlf(true).multi_line(true).size_limit(MAX_PATTERN_BYTES).build()
+        };
         let within = |mark| query.strip_prefix(mark)?.strip_suffix(mark).filter(|inner: &&str| !inner.is_empty());
         let explicit = within('"').map(regex::escape).or(within('/').map(Into::into));
         if let Some(pattern) = explicit {
@@ -27,7 +29,8 @@ impl Exact {
             || query.starts_with('^')
             || query.ends_with('$')
             || (query.contains(['|', '[']) && !query.contains(" | ") && query.split(' ').count() <= 3);
-        let is_code = query.contains(['(', '=', '<', '{', '[', ';', '"', '%', '*', '+', '!']) || (!query.contains(' ') && query.contains(['.', ':', '-', '/']));
+        let is_code = query.contains(['(', '=', '<', '{', '[', ';', '"', '%', '*', '+', '!'])
+            || (!query.contains(' ') && query.contains(['.', ':', '-', '/']));
         let patterns = [Some(regex::escape(query)), is_regex.then(|| query.into())];
         // A query that only looks like a pattern is still a query.
         let patterns = patterns.iter().flatten().filter_map(|pattern| build(pattern).ok()).collect();
@@ -39,8 +42,10 @@ impl Exact {
         let mut found = vec![Vec::new(); self.patterns.len()];
         for file in files {
             let text = view.text(file);
-            for (pattern, found) in self.patterns.iter().zip(&mut found).filter(|(pattern, _)| pattern.is_match(&text)) {
-                let lines: Vec<_> = text.lines().enumerate().filter(|(_, line)| pattern.is_match(line)).map(|(at, _)| at).collect();
+            for (pattern, found) in self.patterns.iter().zip(&mut found).filter(|(pattern, _)| pattern.is_match(&text))
+            {
+                let lines: Vec<_> =
+                    text.lines().enumerate().filter(|(_, line)| pattern.is_match(line)).map(|(at, _)| at).collect();
                 found.extend((!lines.is_empty()).then_some((*file, lines)));
             }
         }

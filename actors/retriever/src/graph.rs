@@ -29,8 +29,12 @@ impl Engine {
                 files.insert((order, is_test(path), path, key));
             }
         }
-        let (mut definitions, mut callers, mut mentions, mut seen) = (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
-        let texts = files.into_iter().filter(|(.., key)| seen.insert(*key)).map(|(.., path, key)| (path, self.view.text(&self.view.files[&key])));
+        let (mut definitions, mut callers, mut mentions, mut seen) =
+            (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
+        let texts = files
+            .into_iter()
+            .filter(|(.., key)| seen.insert(*key))
+            .map(|(.., path, key)| (path, self.view.text(&self.view.files[&key])));
         for (path, text) in texts.filter(|(_, text)| words(text).any(|word| word == name)).take(MAX_FILES) {
             let lines: Vec<_> = text.lines().collect();
             let shown = |line: usize| one_line(lines.get(line - 1).unwrap_or(&""), 160);
@@ -39,8 +43,17 @@ impl Engine {
                 for defined in symbols.definitions.iter().filter(|defined| defined.name == name) {
                     let inside = symbols.calls.iter().filter(|call| (defined.start..=defined.end).contains(&call.line));
                     let callees = Vec::from_iter(inside.map(|call| call.name.as_str()).collect::<BTreeSet<_>>());
-                    let calls = if callees.is_empty() { String::new() } else { format!("\n  calls {}", some_of(&callees, MAX_USES)) };
-                    definitions.push(format!("{path}:{}-{}: {}{calls}", defined.start, defined.end, shown(defined.start)));
+                    let calls = if callees.is_empty() {
+                        String::new()
+                    } else {
+                        format!("\n  calls {}", some_of(&callees, MAX_USES))
+                    };
+                    definitions.push(format!(
+                        "{path}:{}-{}: {}{calls}",
+                        defined.start,
+                        defined.end,
+                        shown(defined.start)
+                    ));
                 }
                 for call in symbols.calls.iter().filter(|call| call.name == name) {
                     let caller = call.within.map_or("the top level", |at| &symbols.definitions[at].name);
@@ -52,11 +65,18 @@ impl Engine {
                 mentions.extend(line.map(|line| format!("{path}:{}: {}", line + 1, shown(line + 1))));
             }
         }
-        let sections = [("Defined", definitions, MAX_DEFINITIONS), ("Called from", callers, MAX_USES), ("Mentioned in", mentions, MAX_DEFINITIONS)];
+        let sections = [
+            ("Defined", definitions, MAX_DEFINITIONS),
+            ("Called from", callers, MAX_USES),
+            ("Mentioned in", mentions, MAX_DEFINITIONS),
+        ];
         let sections = sections.into_iter().filter(|(_, found, _)| !found.is_empty()).map(|(title, found, most)| {
-            let more = found.len().checked_sub(most + 1).map_or(String::new(), |more| format!("\nand {} more", more + 1));
+            let more =
+                found.len().checked_sub(most + 1).map_or(String::new(), |more| format!("\nand {} more", more + 1));
             format!("{title}:\n{}{more}", found[..found.len().min(most)].join("\n"))
         });
-        Ok(Some(sections.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty()).unwrap_or(format!("Nothing is named {name}. Try search.")))
+        Ok(Some(sections.collect::<Vec<_>>().join("\n"))
+            .filter(|text| !text.is_empty())
+            .unwrap_or(format!("Nothing is named {name}. Try search.")))
     }
 }

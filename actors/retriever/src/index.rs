@@ -28,7 +28,17 @@ pub(crate) struct Index {
 impl Index {
     pub(crate) fn new(layout: Layout, stems: bool) -> Self {
         let (places, lengths, fresh) = Default::default();
-        Self { layout, stems, disk: None, analyzer: Analyzer::new(stems), places, lengths, total_length: 0, fresh, fresh_files: 0 }
+        Self {
+            layout,
+            stems,
+            disk: None,
+            analyzer: Analyzer::new(stems),
+            places,
+            lengths,
+            total_length: 0,
+            fresh,
+            fresh_files: 0,
+        }
     }
 
     /// Indexes what it lacks of `keys`. Up to `in_memory` files stay off the disk.
@@ -47,7 +57,9 @@ impl Index {
                 let number = self.places.len() as u32;
                 for term in chunk.terms.split_terminator(' ') {
                     match self.fresh.entry(term.into()).or_default() {
-                        postings if postings.last().is_none_or(|(last, _)| *last != number) => postings.push((number, 1)),
+                        postings if postings.last().is_none_or(|(last, _)| *last != number) => {
+                            postings.push((number, 1))
+                        }
                         postings => postings.last_mut().into_iter().for_each(|(_, count)| *count += 1),
                     }
                 }
@@ -79,7 +91,8 @@ impl Index {
     }
 
     fn persist(&mut self, view: &View) -> Result<()> {
-        let folder = self.layout.create_cache()?.join(format!("index-{FORMAT}{}", if self.stems { "" } else { "-unstemmed" }));
+        let folder =
+            self.layout.create_cache()?.join(format!("index-{FORMAT}{}", if self.stems { "" } else { "-unstemmed" }));
         let disk = self.unload().map_or_else(|| Disk::open(&folder), Ok)?;
         self.load(disk)?;
         let mut missing = self.lacking(view.files.keys().copied());
@@ -87,7 +100,8 @@ impl Index {
         let Some(disk) = self.disk.as_mut().filter(|_| !missing.is_empty()) else { return Ok(()) };
         // The checkout's files and the branch's are indexed apart, and both are worth keeping.
         let is_bloated = self.lengths.len() > 3 * view.files.len();
-        let outdated: Vec<_> = self.lengths.keys().copied().filter(|key| is_bloated && !view.files.contains_key(key)).collect();
+        let outdated: Vec<_> =
+            self.lengths.keys().copied().filter(|key| is_bloated && !view.files.contains_key(key)).collect();
         let added = missing.iter().map(|key| {
             let file = &view.files[key];
             (*key, chunks(&mut self.analyzer, &file.path, &view.text(file)))

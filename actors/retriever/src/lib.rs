@@ -104,7 +104,12 @@ impl Actor for RetrieverActor {
         })
     }
 
-    async fn handle(&self, _: ActorRef<Message>, message: Message, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         fault::point("retriever");
         let State { engine, memory, jobs } = state;
         match message {
@@ -120,7 +125,9 @@ impl Actor for RetrieverActor {
                 engine.look_at(&commit).map(|()| map::map(&engine.view, bytes))
             }),
             Message::Recall { query, reply } => in_turn(jobs, memory, reply, move |memory| memory.load(&query)),
-            Message::Remember { kind, text, reply } => in_turn(jobs, memory, reply, move |memory| memory.remember(&kind, &text)),
+            Message::Remember { kind, text, reply } => {
+                in_turn(jobs, memory, reply, move |memory| memory.remember(&kind, &text))
+            }
         }
         Ok(())
     }

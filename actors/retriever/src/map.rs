@@ -14,7 +14,11 @@ pub(crate) fn map(view: &View, limit: usize) -> String {
             let text = view.text(file);
             let headings = smallcode_syntax::outline(&file.path, &text);
             let names: Vec<_> = headings.iter().filter(|heading| heading.defines).map(|heading| heading.name).collect();
-            if names.is_empty() { format!("{}\n", file.path) } else { format!("{}: {}\n", file.path, some_of(&names, 8)) }
+            if names.is_empty() {
+                format!("{}\n", file.path)
+            } else {
+                format!("{}: {}\n", file.path, some_of(&names, 8))
+            }
         });
         if let Some(fitting) = Some(outlined.collect::<String>()).filter(|text| text.len() <= limit) {
             return fitting;
@@ -32,6 +36,7 @@ pub(crate) fn map(view: &View, limit: usize) -> String {
         };
         folders.into_iter().map(line).collect::<String>()
     };
-    let mut coarser = [(9, 60), (9, 12), (3, 6), (2, 6), (2, 0), (1, 6)].into_iter().map(|(depth, shown)| by_folder(depth, shown));
+    let mut coarser =
+        [(9, 60), (9, 12), (3, 6), (2, 6), (2, 0), (1, 6)].into_iter().map(|(depth, shown)| by_folder(depth, shown));
     coarser.find(|text| text.len() <= limit).unwrap_or_else(|| clip(&by_folder(1, 0), limit))
 }

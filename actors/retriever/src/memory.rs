@@ -102,7 +102,8 @@ impl Memory {
             return Ok(format!("Not kept: the memory holds its limit of {MAX_NOTES} notes."));
         }
         let start = one_line(&text, 60).to_lowercase();
-        let title: Vec<_> = start.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(5).collect();
+        let title: Vec<_> =
+            start.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(5).collect();
         let path = self.layout.memory().join(format!("{kind}-{}-{}.md", title.join("-"), &digest(&text)[..6]));
         self.layout.replace(&path, format!("---\nformat: {FORMAT}\nkind: {kind}\n---\n{text}\n").as_bytes())?;
         self.notes.push(Note { kind: kind.into(), text, terms });

@@ -78,19 +78,24 @@ impl Tally<'_> {
         let (in_files, in_snippets) = (trust * rarity(counts.len(), files), trust * rarity(postings.len(), snippets));
         for &(number, count) in &postings {
             let evidence = self.snippets.entry(number).or_default();
-            evidence.text += in_snippets * saturated(count, places[number as usize].length, *total_length as f32 / places.len() as f32);
+            evidence.text += in_snippets
+                * saturated(count, places[number as usize].length, *total_length as f32 / places.len() as f32);
             evidence.matched += u32::from(trust == 1.0);
             evidence.covered += in_snippets;
         }
         for (key, count) in counts {
-            self.files.entry(key).or_default().text += in_files * saturated(count, lengths[&key], *total_length as f32 / lengths.len() as f32);
+            self.files.entry(key).or_default().text +=
+                in_files * saturated(count, lengths[&key], *total_length as f32 / lengths.len() as f32);
         }
         for (number, _) in self.marked(IN_SYMBOL, term)? {
             self.snippets.entry(number).or_default().symbol += in_snippets;
         }
         let (named, filed) = (self.marked(FILE_NAME, term)?, self.marked(FOLDER_OR_TAG, term)?);
         let in_paths = trust * rarity(named.len() + filed.len(), files);
-        let shares = filed.iter().map(|(number, _)| (*number, FOLDER_SHARE)).chain(named.iter().map(|(number, _)| (*number, 1.0)));
+        let shares = filed
+            .iter()
+            .map(|(number, _)| (*number, FOLDER_SHARE))
+            .chain(named.iter().map(|(number, _)| (*number, 1.0)));
         for (number, share) in shares.collect::<HashMap<_, _>>() {
             self.snippets.entry(number).or_default();
             let evidence = self.files.entry(places[number as usize].key).or_default();
@@ -107,9 +112,21 @@ impl Tally<'_> {
         let all: Vec<_> = words(query).take(MAX_TERMS).collect();
         let mut wanted = BTreeMap::new();
         for (at, word) in all.iter().enumerate() {
-            let is_code = parts(word).len() > 1 || all.len() == 1 || query.contains(&format!("{word}(")) || query.contains(&format!("`{word}`"));
+            let is_code = parts(word).len() > 1
+                || all.len() == 1
+                || query.contains(&format!("{word}("))
+                || query.contains(&format!("`{word}`"));
             let is_name = at > 0 && word.starts_with(char::is_uppercase) || !query.trim().contains(' ');
-            wanted.insert(folded(word), if is_code { 1.0 } else if is_name { 0.5 } else { 0.1 });
+            wanted.insert(
+                folded(word),
+                if is_code {
+                    1.0
+                } else if is_name {
+                    0.5
+                } else {
+                    0.1
+                },
+            );
             wanted.extend(all.get(at + 1).map(|next| (folded(&format!("{word}{next}")), 0.3)));
         }
         for (name, strength) in wanted {
@@ -128,13 +145,32 @@ pub(crate) fn standing(path: &str, query: &str) -> f32 {
     let asks_for = |word: &str| query.to_lowercase().contains(word);
     let in_folder = |names: &[&str]| path.split('/').rev().skip(1).any(|folder| names.contains(&folder));
     let (_, name, extension) = split_path(path);
-    if extension == "lock" || extension == "po" || name.ends_with("-lock") || name.to_lowercase().starts_with("change") && !path.contains('/') {
+    if extension == "lock"
+        || extension == "po"
+        || name.ends_with("-lock")
+        || name.to_lowercase().starts_with("change") && !path.contains('/')
+    {
         0.3
     } else if is_test(path) {
         if asks_for("test") { 0.9 } else { 0.45 }
-    } else if in_folder(&["example", "examples", "samples", "bench", "benches", "benchmarks", "docs", "doc", "docs_src", "vendor", "third_party", "dist"]) {
+    } else if in_folder(&[
+        "example",
+        "examples",
+        "samples",
+        "bench",
+        "benches",
+        "benchmarks",
+        "docs",
+        "doc",
+        "docs_src",
+        "vendor",
+        "third_party",
+        "dist",
+    ]) {
         if asks_for("example") || asks_for("doc") { 0.8 } else { 0.5 }
-    } else if matches!(extension, "md" | "mdx" | "rst" | "txt" | "html" | "json" | "svg" | "") || path.ends_with(".d.ts") {
+    } else if matches!(extension, "md" | "mdx" | "rst" | "txt" | "html" | "json" | "svg" | "")
+        || path.ends_with(".d.ts")
+    {
         0.6
     } else {
         1.0
@@ -156,7 +192,9 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
     }
     // Among many known words, an unknown one is more likely absent than misspelled.
     let doubt = (2.0 * unknown.len() as f32 / terms.len().max(1) as f32).min(1.0);
-    for (term, cosine) in vector::neighbours(index, &unknown)?.into_iter().flatten().filter(|(term, _)| !terms.contains(term)) {
+    for (term, cosine) in
+        vector::neighbours(index, &unknown)?.into_iter().flatten().filter(|(term, _)| !terms.contains(term))
+    {
         tally.add_term(&term, (doubt * cosine * cosine).min(0.99))?;
     }
     tally.add_definitions(query)?;
@@ -181,13 +219,17 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
         let (file, standing) = files.get(&place.key).copied().unwrap_or((0.0, 1.0));
         let defines = SYMBOL_WEIGHT * evidence.symbol / name_weight + DEFINITION_WEIGHT * evidence.definition;
         let score = (evidence.text / best_snippet + uses("definitions") * defines + file) * standing;
-        let matches_enough = evidence.matched >= 2 && evidence.covered >= 0.3 * weight && evidence.matched as usize * 6 >= terms.len().min(24);
+        let matches_enough = evidence.matched >= 2
+            && evidence.covered >= 0.3 * weight
+            && evidence.matched as usize * 6 >= terms.len().min(24);
         Ranked { place, score, relevant: matches_enough || evidence.definition > 0.5 }
     };
     let mut ranked: Vec<_> = snippets.into_iter().map(of_snippet).collect();
     let sort = |ranked: &mut Vec<Ranked>| {
         let position = |one: &Ranked| (&view.files[&one.place.key].path, one.place.start);
-        ranked.sort_unstable_by(|one, other| other.score.total_cmp(&one.score).then_with(|| position(one).cmp(&position(other))));
+        ranked.sort_unstable_by(|one, other| {
+            other.score.total_cmp(&one.score).then_with(|| position(one).cmp(&position(other)))
+        });
     };
     sort(&mut ranked);
     let (mut seen, mut shares) = (HashSet::new(), HashMap::new());

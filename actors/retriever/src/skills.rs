@@ -31,7 +31,11 @@ pub fn load_skills<'a>(layout: &Layout, names: impl IntoIterator<Item = &'a str>
             if ENFORCED.contains(&name) {
                 continue;
             }
-            bail!("no skill is named `{name}`; write .smallcode/skills/{name}.md, or use {}{}", some_of(&known, 10), did_you_mean(name, known.clone()));
+            bail!(
+                "no skill is named `{name}`; write .smallcode/skills/{name}.md, or use {}{}",
+                some_of(&known, 10),
+                did_you_mean(name, known.clone())
+            );
         };
         let text = read_typed(path).with_context(|| format!("cannot read {}", path.display()))?;
         ensure!(text.len() <= MAX_SKILL_BYTES, "{} is longer than the limit of 32 KiB; shorten it", path.display());

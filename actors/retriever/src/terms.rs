@@ -13,7 +13,8 @@ const STOP_WORDS: &[&str] = &[
 
 /// Identifiers and words.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty() && word.len() <= 4 * LONGEST_TERM)
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty() && word.len() <= 4 * LONGEST_TERM)
 }
 
 /// `parseHTTPHeader_v2` is `parse`, `HTTP`, `Header` and `v2`.
@@ -67,7 +68,8 @@ impl Analyzer {
             terms.push(folded(word));
         }
         terms.retain(|term| (2..=LONGEST_TERM).contains(&term.len()) && !STOP_WORDS.contains(&term.as_str()));
-        let stem = |term: String| self.stemmer.as_ref().map_or_else(|| term.clone(), |stemmer| stemmer.stem(&term).into());
+        let stem =
+            |term: String| self.stemmer.as_ref().map_or_else(|| term.clone(), |stemmer| stemmer.stem(&term).into());
         terms.into_iter().map(stem).collect()
     }
 

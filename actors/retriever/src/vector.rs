@@ -40,7 +40,11 @@ pub(crate) fn neighbours(index: &Index, unknown: &[&str]) -> Result<Vec<Vec<(Str
         index.vocabulary(&mut |term| {
             let vector = Vector::of(term);
             for (wanted, near) in wanted.iter().zip(&mut near) {
-                near.extend(Some(wanted.cosine(&vector)).filter(|cosine| *cosine >= LEAST_SIMILARITY).map(|cosine| (term.to_owned(), cosine)));
+                near.extend(
+                    Some(wanted.cosine(&vector))
+                        .filter(|cosine| *cosine >= LEAST_SIMILARITY)
+                        .map(|cosine| (term.to_owned(), cosine)),
+                );
             }
         })?;
     }

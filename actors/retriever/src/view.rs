@@ -102,7 +102,12 @@ impl View {
 }
 
 /// Reports each blob that only one of two trees holds, and whether that is the second.
-fn compare(git: &Repository, folder: &str, trees: [Option<Oid>; 2], report: &mut dyn FnMut(String, Oid, bool)) -> Result<()> {
+fn compare(
+    git: &Repository,
+    folder: &str,
+    trees: [Option<Oid>; 2],
+    report: &mut dyn FnMut(String, Oid, bool),
+) -> Result<()> {
     if trees[0] == trees[1] || folder.matches('/').count() > MAX_DEPTH {
         return Ok(());
     }

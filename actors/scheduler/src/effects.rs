@@ -14,7 +14,12 @@ use smallcode_worker::{Assignment, Crew, WorkerActor};
 use tracing::Span;
 
 impl SchedulerActor {
-    pub(crate) async fn perform(&self, effect: Effect, state: &mut State, myself: &ActorRef<Message>) -> anyhow::Result<()> {
+    pub(crate) async fn perform(
+        &self,
+        effect: Effect,
+        state: &mut State,
+        myself: &ActorRef<Message>,
+    ) -> anyhow::Result<()> {
         let (crew, myself) = (self.crew.clone(), myself.clone());
         match effect {
             Effect::Start(task, request) => self.hire(task, *request, state, myself).await?,
@@ -25,13 +30,23 @@ impl SchedulerActor {
             Effect::KeepDiff(task, diff) => {
                 let (layout, path) = (crew.layout.clone(), crew.layout.best_diff(&crew.graph.tasks[task].id));
                 if let Err(error) = blocking(move || layout.replace(&path, redact(&diff).as_bytes())).await {
-                    crew.ledger.note(Event::Warning { text: format!("cannot keep the diff of {}: {error}", crew.graph.tasks[task].id) });
+                    crew.ledger.note(Event::Warning {
+                        text: format!("cannot keep the diff of {}: {error}", crew.graph.tasks[task].id),
+                    });
                 }
             }
             Effect::Land { task, attempt, model, mut work, since, also_verify, stumble } => {
                 let span = semconv::landing(&self.span_of(task, state));
                 let diff = std::mem::take(&mut work.diff);
-                let candidate = Candidate { task: crew.graph.tasks[task].clone(), attempt, model, work: *work, since, also_verify, span };
+                let candidate = Candidate {
+                    task: crew.graph.tasks[task].clone(),
+                    attempt,
+                    model,
+                    work: *work,
+                    since,
+                    also_verify,
+                    span,
+                };
                 state.jobs.spawn(async move {
                     // The supervisor restarts the scheduler with the integrator, so a missing verdict is not waited for.
                     if let Ok(verdict) = crew.integrator.land(candidate).await {
@@ -48,7 +63,13 @@ impl SchedulerActor {
         state.spans.entry(task).or_insert_with(|| semconv::task(&self.span, &self.crew.graph.tasks[task].id)).clone()
     }
 
-    async fn hire(&self, task: usize, request: Request, state: &mut State, myself: ActorRef<Message>) -> anyhow::Result<()> {
+    async fn hire(
+        &self,
+        task: usize,
+        request: Request,
+        state: &mut State,
+        myself: ActorRef<Message>,
+    ) -> anyhow::Result<()> {
         let (attempt, supervisor) = (request.attempt, myself.get_cell());
         let assignment = Assignment {
             crew: self.crew.clone(),
@@ -57,7 +78,8 @@ impl SchedulerActor {
             request,
             report: Box::new(move |outcome| tell(&myself, Message(Order::Ended(task, attempt, Box::new(outcome))))),
         };
-        let (worker, _) = Actor::spawn_linked(None, WorkerActor, assignment, supervisor).await.context("cannot start a worker")?;
+        let (worker, _) =
+            Actor::spawn_linked(None, WorkerActor, assignment, supervisor).await.context("cannot start a worker")?;
         state.workers.insert((task, attempt), worker.get_cell());
         Ok(())
     }
@@ -67,7 +89,8 @@ impl SchedulerActor {
 async fn remember(crew: &Crew, task: usize, verdict: &Verdict, stumble: Option<String>) {
     let task = &crew.graph.tasks[task];
     let (Verdict::Landed { landed, .. }, Some(stumble), true) = (verdict, stumble, task.needs_model()) else { return };
-    let outcome = if landed.summary == task.title { String::new() } else { format!(" What passed: {}", landed.summary) };
+    let outcome =
+        if landed.summary == task.title { String::new() } else { format!(" What passed: {}", landed.summary) };
     let text = format!("A try at \"{}\" failed: {}{outcome}", one_line(&task.title, 160), one_line(&stumble, 500));
     if let Err(error) = crew.retriever.remember("gotcha", &text).await {
         crew.ledger.note(Event::Warning { text: format!("cannot remember what went wrong in {}: {error:#}", task.id) });

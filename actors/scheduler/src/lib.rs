@@ -104,7 +104,9 @@ impl SchedulerActor {
     }
 
     async fn advance(&self, state: &mut State, myself: &ActorRef<Message>) -> anyhow::Result<()> {
-        let (Some(schedule), Phase::Working | Phase::AwaitingAnswers(_)) = (&mut state.schedule, &state.phase) else { return Ok(()) };
+        let (Some(schedule), Phase::Working | Phase::AwaitingAnswers(_)) = (&mut state.schedule, &state.phase) else {
+            return Ok(());
+        };
         state.answers.drain(..).for_each(|answer| schedule.answered(&answer));
         let (effects, queue @ (ready, running, landing)) = (schedule.advance(), schedule.queue());
         let patience = schedule.is_idle().then(|| self.options.patience.filter(|_| schedule.is_asking()));
@@ -138,10 +140,17 @@ impl SchedulerActor {
         let completed = state.schedule.as_ref().map(Schedule::to_audit).unwrap_or_default();
         let (integrator, span) = (self.crew.integrator.clone(), self.span.clone());
         state.phase = Phase::Auditing;
-        state.jobs.spawn(async move { tell(&myself, Message(Order::Audited(integrator.audit(completed, span).await))) });
+        state
+            .jobs
+            .spawn(async move { tell(&myself, Message(Order::Audited(integrator.audit(completed, span).await))) });
     }
 
-    async fn conclude(&self, broken: Vec<(String, String)>, state: &mut State, myself: &ActorRef<Message>) -> anyhow::Result<()> {
+    async fn conclude(
+        &self,
+        broken: Vec<(String, String)>,
+        state: &mut State,
+        myself: &ActorRef<Message>,
+    ) -> anyhow::Result<()> {
         let Some(mut schedule) = state.schedule.take() else { return Ok(()) };
         for (task, reason) in broken {
             self.crew.graph.position(&task).into_iter().for_each(|task| schedule.block(task, reason.clone()));
@@ -164,7 +173,10 @@ impl Actor for SchedulerActor {
         let (mut jobs, this, listener) = (Jobs::new(myself.get_cell()), self.clone(), myself.clone());
         jobs.spawn(async move {
             let mut slots = this.crew.pool.watch_slots();
-            let following = this.crew.ledger.follow(move |answer| tell(&listener, Message(Order::Answered(Box::new(answer.clone())))));
+            let following = this
+                .crew
+                .ledger
+                .follow(move |answer| tell(&listener, Message(Order::Answered(Box::new(answer.clone())))));
             let started = async { this.start(following.await?).await }.await;
             tell(&myself, Message(Order::Started(Box::new(started))));
             while slots.changed().await.is_ok() {
@@ -175,7 +187,12 @@ impl Actor for SchedulerActor {
         Ok(State { phase: Phase::Working, schedule: None, answers, mandate, workers, spans, queue, jobs })
     }
 
-    async fn handle(&self, myself: ActorRef<Message>, Message(order): Message, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        Message(order): Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         fault::point("scheduler");
         match (order, &mut state.schedule) {
             (Order::Started(started), _) => match *started {
@@ -188,7 +205,9 @@ impl Actor for SchedulerActor {
                 state.dismiss(task, attempt);
             }
             (Order::Judged(task, verdict, diff), Some(schedule)) => schedule.judged(task, *verdict, diff),
-            (Order::NobodyAnswered, _) if matches!(state.phase, Phase::AwaitingAnswers(_)) => self.audit(state, myself.clone()),
+            (Order::NobodyAnswered, _) if matches!(state.phase, Phase::AwaitingAnswers(_)) => {
+                self.audit(state, myself.clone())
+            }
             (Order::Audited(Ok(broken)), _) => self.conclude(broken, state, &myself).await?,
             (Order::Audited(Err(error)), _) => return self.fail(state, error),
             _ => {}
@@ -196,9 +215,16 @@ impl Actor for SchedulerActor {
         Ok(self.advance(state, &myself).await?)
     }
 
-    async fn handle_supervisor_evt(&self, myself: ActorRef<Message>, event: SupervisionEvent, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn handle_supervisor_evt(
+        &self,
+        myself: ActorRef<Message>,
+        event: SupervisionEvent,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         let Some((dead, why)) = death(&event) else { return Ok(()) };
-        if let Some(&(task, attempt)) = state.workers.iter().find(|(_, worker)| worker.get_id() == dead).map(|(key, _)| key) {
+        if let Some(&(task, attempt)) =
+            state.workers.iter().find(|(_, worker)| worker.get_id() == dead).map(|(key, _)| key)
+        {
             semconv::happened(&self.span_of(task, state), "restart", why.clone());
             self.crew.ledger.note(Event::Restarted { actor: "worker".into(), reason: why.clone() });
             let outcome = Outcome { end: End::Interrupted(why), model: None, usage: Default::default(), seconds: 0.0 };

@@ -29,7 +29,12 @@ pub fn opening(graph: &Graph, graph_file: &str, board: &Board, redo: &[usize]) -
                 continue;
             }
             _ if believed => {
-                opening.events.push(Event::Adopted { task, fingerprint, commit: None, reason: "the graph says that it is completed".into() });
+                opening.events.push(Event::Adopted {
+                    task,
+                    fingerprint,
+                    commit: None,
+                    reason: "the graph says that it is completed".into(),
+                });
                 continue;
             }
             _ if changed => "the task has changed",

@@ -15,7 +15,8 @@ pub(crate) fn next_stage(task: &Task, record: &Record, can_escalate: bool) -> Op
         return (failed(Stage::Brainstorm) < task.attempts).then_some(Stage::Brainstorm);
     }
     let once = |possible: bool| u32::from(possible && task.needs_model());
-    let allowed = [(Stage::Direct, task.attempts), (Stage::Decomposed, once(true)), (Stage::Escalated, once(can_escalate))];
+    let allowed =
+        [(Stage::Direct, task.attempts), (Stage::Decomposed, once(true)), (Stage::Escalated, once(can_escalate))];
     allowed.into_iter().find(|(stage, most)| failed(*stage) < *most).map(|(stage, _)| stage)
 }
 
@@ -30,7 +31,8 @@ pub fn priorities(graph: &Graph, board: &Board) -> Vec<u64> {
             return 0;
         }
         let seconds = timed(task).unwrap_or(if task.needs_model() { usual } else { usual * RUN_SHARE });
-        let pass_rate = task.model.as_ref().and_then(|model| board.models.get(model)).map_or(1.0, |model| model.pass_rate());
+        let pass_rate =
+            task.model.as_ref().and_then(|model| board.models.get(model)).map_or(1.0, |model| model.pass_rate());
         let tries = (1.0 / pass_rate).min(f64::from(task.attempts));
         ((seconds * tries * 1000.0) as u64).clamp(1, u64::from(u32::MAX))
     })

@@ -20,7 +20,13 @@ impl SchedulerActor {
             let (tip, moved) = crew.integrator.settle(opening.claims, options.assume_merged).await?;
             let trace = semconv::traceparent(&self.span);
             // Last, because it moves the point from which unrecorded landings are looked for.
-            let started = Event::RunStarted { run, graph: crew.graph_file.clone(), branch: crew.graph.branch(), tip: short(&tip), trace };
+            let started = Event::RunStarted {
+                run,
+                graph: crew.graph_file.clone(),
+                branch: crew.graph.branch(),
+                tip: short(&tip),
+                trace,
+            };
             for event in moved.into_iter().chain(opening.events).chain([started]) {
                 board.apply(&event);
                 events.push(event);
@@ -44,7 +50,9 @@ impl SchedulerActor {
             workers: options.workers,
             race: options.race,
             can_escalate: crew.escalation.can_escalate(),
-            route: Box::new(move |task, failures| task.needs_model().then(|| routing.settled(task, failures).unwrap_or(Target::Any))),
+            route: Box::new(move |task, failures| {
+                task.needs_model().then(|| routing.settled(task, failures).unwrap_or(Target::Any))
+            }),
             slots: Box::new(move |route| route.as_ref().map_or(jobs, |target| pool.slots(target))),
         };
         Schedule::new(crew.graph.clone(), rules, board, tip)

@@ -34,7 +34,9 @@ impl Turns {
     pub(crate) fn take(&mut self, ticket: Ticket, task: &Task, woken: &mut Vec<Ticket>) -> bool {
         let (at, wanted) = (ticket.1.0, claims(task));
         let clashes = |(held, pattern): &&(Resource, Option<Pattern>)| {
-            wanted.iter().any(|(ours, glob)| ours == held || glob.as_ref().zip(pattern.as_ref()).is_some_and(|(ours, theirs)| ours.overlaps(theirs)))
+            wanted.iter().any(|(ours, glob)| {
+                ours == held || glob.as_ref().zip(pattern.as_ref()).is_some_and(|(ours, theirs)| ours.overlaps(theirs))
+            })
         };
         let obstacle = self.held.values().flatten().find(clashes).map(|(resource, _)| resource.clone());
         match &obstacle {

@@ -134,7 +134,12 @@ impl Actor for Supervisor {
         Ok(State::default())
     }
 
-    async fn handle(&self, myself: ActorRef<Message>, message: Message, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         if let Message::Stop(finish, reply) = message {
             let ended = self.shut_down(state, finish).await;
             state.stop(Child::Ledger).await;
@@ -153,9 +158,17 @@ impl Actor for Supervisor {
         Ok(())
     }
 
-    async fn handle_supervisor_evt(&self, myself: ActorRef<Message>, event: SupervisionEvent, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn handle_supervisor_evt(
+        &self,
+        myself: ActorRef<Message>,
+        event: SupervisionEvent,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         let Some((dead, reason)) = death(&event) else { return Ok(()) };
-        let Some(child) = state.children.iter().find(|(_, actor)| actor.get_id() == dead).map(|(child, _)| *child) else { return Ok(()) };
+        let Some(child) = state.children.iter().find(|(_, actor)| actor.get_id() == dead).map(|(child, _)| *child)
+        else {
+            return Ok(());
+        };
         state.children.remove(&child);
         for dependent in child.takes_along() {
             state.stop(*dependent).await;

@@ -20,7 +20,8 @@ pub(crate) enum Child {
 
 impl Child {
     /// In the order in which they start.
-    pub(crate) const ALL: [Self; 6] = [Self::Ledger, Self::Pool, Self::Escalation, Self::Retriever, Self::Integrator, Self::Scheduler];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Ledger, Self::Pool, Self::Escalation, Self::Retriever, Self::Integrator, Self::Scheduler];
 
     pub(crate) fn name(self) -> String {
         format!("{self:?}").to_lowercase()

@@ -1,5 +1,6 @@
 //! The course of an attempt, for each kind of task and each stage.
 
+use crate::Crew;
 use crate::briefing::{self, Briefing};
 use crate::conversation::{Conversation, Goal};
 use crate::judge::Judge;
@@ -7,7 +8,6 @@ use crate::stop::{Step, Stop};
 use crate::tools::Tools;
 use crate::voice::Voice;
 use crate::workbench::Workbench;
-use crate::Crew;
 use ractor::ActorCell;
 use smallcode_mailbox::fault;
 use smallcode_marrow::program::Target;
@@ -52,7 +52,11 @@ impl Attempt {
         self.crew.events.emit(Event::Activity { task, attempt, model, turn: self.turn, doing: doing.into() });
     }
 
-    pub(crate) async fn ask(&mut self, prompt: &str, arguments: &Arguments<'_>) -> Result<serde_json::Value, wire::Failure> {
+    pub(crate) async fn ask(
+        &mut self,
+        prompt: &str,
+        arguments: &Arguments<'_>,
+    ) -> Result<serde_json::Value, wire::Failure> {
         self.show(prompt);
         self.crew.pool.runtime.ask(prompt, arguments, &self.target, &mut self.voice).await
     }
@@ -65,7 +69,13 @@ impl Attempt {
             semconv::happened(&Span::current(), "escalation", line.endpoint.model.clone());
             self.voice.cloud = Some(line);
         }
-        let started = Event::AttemptStarted { task: task.id.clone(), fingerprint: task.fingerprint(), attempt, stage, base: short(&base) };
+        let started = Event::AttemptStarted {
+            task: task.id.clone(),
+            fingerprint: task.fingerprint(),
+            attempt,
+            stage,
+            base: short(&base),
+        };
         self.crew.ledger.record(started).await?;
         fault::point("worker");
         if stage == Stage::Brainstorm {
@@ -76,7 +86,11 @@ impl Attempt {
         let mut bench = Workbench::open(self.crew.clone(), task.clone(), base).await?;
         self.show("checking the base");
         let mut judge = Judge::new(self, &bench).await?;
-        let worked = if task.needs_model() { self.work(&mut bench, &mut judge, worker).await } else { self.perform(&bench, &mut judge).await };
+        let worked = if task.needs_model() {
+            self.work(&mut bench, &mut judge, worker).await
+        } else {
+            self.perform(&bench, &mut judge).await
+        };
         self.voice.seat.stand();
         let mut end = worked.unwrap_or_else(|stop| *stop.0);
         let history = std::mem::take(&mut self.history);
@@ -138,7 +152,8 @@ impl Attempt {
                 let opening = briefing.open(self, &tools, window, Some((&steps, at))).await?;
                 Conversation::new(opening, Goal::Step).hold(self, &mut tools, bench, judge).await?;
             }
-            let opening = briefing.open(self, &tools, window, steps.len().checked_sub(1).map(|last| (&steps[..], last))).await?;
+            let opening =
+                briefing.open(self, &tools, window, steps.len().checked_sub(1).map(|last| (&steps[..], last))).await?;
             Conversation::new(opening, Goal::Task).hold(self, &mut tools, bench, judge).await
         };
         let end = conversing.await;
@@ -149,18 +164,30 @@ impl Attempt {
 
     async fn decompose(&mut self) -> Step<Vec<String>> {
         let failure = self.request.notes.last_failure.clone().unwrap_or_default();
-        let arguments = [("task", briefing::statement(&self.request.task).into()), ("failure", smallcode_protocol::text::clip(&failure, 1500).into())];
+        let arguments = [
+            ("task", briefing::statement(&self.request.task).into()),
+            ("failure", smallcode_protocol::text::clip(&failure, 1500).into()),
+        ];
         let reply = unless_ending(self.ask("decompose_task", &arguments).await)?;
-        let steps = reply.and_then(|mut reply| serde_json::from_value::<Vec<String>>(reply.get_mut("steps")?.take()).ok());
-        steps.filter(|steps| !steps.is_empty()).ok_or_else(|| Stop::failed("the model could not split the task into steps"))
+        let steps =
+            reply.and_then(|mut reply| serde_json::from_value::<Vec<String>>(reply.get_mut("steps")?.take()).ok());
+        steps
+            .filter(|steps| !steps.is_empty())
+            .ok_or_else(|| Stop::failed("the model could not split the task into steps"))
     }
 
     async fn brainstorm(&mut self) -> Step<Question> {
         let context = Briefing::gather(self, None, &self.request.base).await.background(self, BRAINSTORM_CONTEXT_BYTES);
         let advice = &self.request.notes.advice;
-        let rejected = (!advice.rejected.is_empty()).then(|| format!("The user rejected these: {}.", advice.rejected.join(", ")));
-        let feedback: Vec<_> = rejected.into_iter().chain(advice.hints.iter().map(|hint| format!("The user says: {hint}"))).collect();
-        let arguments = [("task", briefing::statement(&self.request.task).into()), ("context", context.into()), ("feedback", feedback.join("\n").into())];
+        let rejected =
+            (!advice.rejected.is_empty()).then(|| format!("The user rejected these: {}.", advice.rejected.join(", ")));
+        let feedback: Vec<_> =
+            rejected.into_iter().chain(advice.hints.iter().map(|hint| format!("The user says: {hint}"))).collect();
+        let arguments = [
+            ("task", briefing::statement(&self.request.task).into()),
+            ("context", context.into()),
+            ("feedback", feedback.join("\n").into()),
+        ];
         self.route().await?;
         let reply = self.ask("brainstorm", &arguments).await?;
         // An overridden prompt may have dropped its own constraint.

@@ -31,7 +31,13 @@ fn list(title: &str, items: &[String]) -> Option<String> {
 }
 
 fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> String {
-    parts.into_iter().flatten().map(|part| part.trim().to_owned()).filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+    parts
+        .into_iter()
+        .flatten()
+        .map(|part| part.trim().to_owned())
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join("\n\n")
 }
 
 /// In a fence that the text itself cannot close.
@@ -43,12 +49,18 @@ fn fenced(text: &str) -> String {
 
 /// The task in its author's words.
 pub(crate) fn statement(task: &Task) -> String {
-    paragraphs([Some(task.title.clone()), task.description.clone(), list("Steps", &task.steps), list("It is done when", &task.acceptance)])
+    paragraphs([
+        Some(task.title.clone()),
+        task.description.clone(),
+        list("Steps", &task.steps),
+        list("It is done when", &task.acceptance),
+    ])
 }
 
 /// The task's files that are plain paths.
 pub(crate) fn declared_files(task: &Task) -> Vec<String> {
-    let patterns = task.files.iter().flatten().filter(|typed| !typed.ends_with('/')).filter_map(|typed| Pattern::new(typed).ok());
+    let patterns =
+        task.files.iter().flatten().filter(|typed| !typed.ends_with('/')).filter_map(|typed| Pattern::new(typed).ok());
     patterns.filter_map(|pattern| pattern.literal().map(Into::into)).collect()
 }
 
@@ -88,7 +100,12 @@ impl Briefing {
         };
         let memories = within_budget(&mut self.memories.iter().cloned());
         let dependencies = within_budget(&mut attempt.request.notes.dependencies.iter().cloned());
-        let snippets = within_budget(&mut self.hits.iter().map(|hit| format!("{}:{}-{}\n{}", hit.path, hit.start_line, hit.end_line, fenced(&hit.text))));
+        let snippets = within_budget(
+            &mut self
+                .hits
+                .iter()
+                .map(|hit| format!("{}:{}-{}\n{}", hit.path, hit.start_line, hit.end_line, fenced(&hit.text))),
+        );
         paragraphs([
             (!mandate.intent.is_empty()).then(|| format!("The project's aim: {}", mandate.intent)),
             list("The project succeeds when", &mandate.success_criteria),
@@ -101,7 +118,13 @@ impl Briefing {
     }
 
     /// `step` is the steps of a decomposed task, and which of them this conversation is for.
-    pub(crate) async fn open(&mut self, attempt: &Attempt, tools: &Tools, window: usize, step: Option<(&[String], usize)>) -> Step<Opening> {
+    pub(crate) async fn open(
+        &mut self,
+        attempt: &Attempt,
+        tools: &Tools,
+        window: usize,
+        step: Option<(&[String], usize)>,
+    ) -> Step<Opening> {
         let (task, notes) = (&attempt.request.task, &attempt.request.notes);
         tools.editor.ask(Order::Forget).await?;
         // In bytes, so about a third of the window.
@@ -114,16 +137,32 @@ impl Briefing {
             }
         }
         let advice = paragraphs([
-            notes.advice.chosen.as_ref().map(|chosen| format!("The user chose this approach: {} ({})", chosen.name, chosen.tradeoff)),
+            notes
+                .advice
+                .chosen
+                .as_ref()
+                .map(|chosen| format!("The user chose this approach: {} ({})", chosen.name, chosen.tradeoff)),
             list("The user says", &notes.advice.hints),
-            notes.earlier_diff.as_ref().map(|diff| format!("This change could not land on newer code. Make it again here:\n{}", fenced(&clip(diff, window / 3)))),
-            step.map(|(steps, at)| paragraphs([list("Steps already taken", &steps[..at]), Some(format!("Now do only this step: {}", steps[at]))])),
+            notes.earlier_diff.as_ref().map(|diff| {
+                format!(
+                    "This change could not land on newer code. Make it again here:\n{}",
+                    fenced(&clip(diff, window / 3))
+                )
+            }),
+            step.map(|(steps, at)| {
+                paragraphs([
+                    list("Steps already taken", &steps[..at]),
+                    Some(format!("Now do only this step: {}", steps[at])),
+                ])
+            }),
         ]);
         let failing = self.failing.as_ref().filter(|_| step.is_none_or(|(_, at)| at == 0));
         let budget = (window / 4).min(MAX_BACKGROUND_BYTES);
         let render = |context: String, task: String| {
             let prompt = attempt.crew.pool.runtime.program.prompt("agent");
-            prompt.map(|prompt| prompt.render(&[("context", context.into()), ("task", task.into())])).unwrap_or_default()
+            prompt
+                .map(|prompt| prompt.render(&[("context", context.into()), ("task", task.into())]))
+                .unwrap_or_default()
         };
         let with_tools = render(
             paragraphs([Some(self.background(attempt, budget)), Some(shown.join("\n\n"))]),
@@ -132,7 +171,10 @@ impl Briefing {
                 Some(advice.clone()),
                 Some(terms(task, failing.is_some())),
                 failing.map(|ran| format!("The check fails now: {}", ran.report((window / 4).min(3000)))),
-                notes.last_failure.as_ref().map(|why| format!("An earlier attempt failed: {}", clip(why, (window / 8).min(1500)))),
+                notes
+                    .last_failure
+                    .as_ref()
+                    .map(|why| format!("An earlier attempt failed: {}", clip(why, (window / 8).min(1500)))),
             ]),
         );
         // The smallest models copy whatever code they are shown, and answer the last thing that they read.
@@ -141,7 +183,10 @@ impl Briefing {
             paragraphs([
                 Some(self.background(attempt, if only.is_some() { 0 } else { budget })),
                 only.as_ref().and_then(|_| list("Remembered", &self.memories)),
-                failing.map(|ran| last_lines(&ran.output, 3)).filter(|said| !said.is_empty()).map(|said| format!("The check fails now:\n{}", clip(&said, 300))),
+                failing
+                    .map(|ran| last_lines(&ran.output, 3))
+                    .filter(|said| !said.is_empty())
+                    .map(|said| format!("The check fails now:\n{}", clip(&said, 300))),
                 Some(shown.join("\n\n")),
             ]),
             paragraphs([
@@ -162,12 +207,20 @@ impl Briefing {
 
 /// What the orchestrator will hold the work to.
 fn terms(task: &Task, fails_on_base: bool) -> String {
-    let files = task.files.as_ref().map(|files| if files.is_empty() { "Change no file.".into() } else { format!("Change only: {}.", files.join(", ")) });
-    let protected = (!task.protect.is_empty()).then(|| format!("Leave existing files alone in: {}.", task.protect.join(", ")));
-    let check = (!task.verify.is_empty()).then(|| format!("It is checked with: {}", clip(&task.verify.join(" && "), 600)));
+    let files = task.files.as_ref().map(|files| {
+        if files.is_empty() { "Change no file.".into() } else { format!("Change only: {}.", files.join(", ")) }
+    });
+    let protected =
+        (!task.protect.is_empty()).then(|| format!("Leave existing files alone in: {}.", task.protect.join(", ")));
+    let check =
+        (!task.verify.is_empty()).then(|| format!("It is checked with: {}", clip(&task.verify.join(" && "), 600)));
     let reproduce = (task.debugs() && !fails_on_base).then(|| match task.reproduction_script() {
-        Some(script) => format!("First write {script}, a shell script that fails because of the bug. Then fix the bug, so that it passes."),
-        None => "The check passes now. First add a test that makes it fail because of the bug. Then fix the bug.".into(),
+        Some(script) => format!(
+            "First write {script}, a shell script that fails because of the bug. Then fix the bug, so that it passes."
+        ),
+        None => {
+            "The check passes now. First add a test that makes it fail because of the bug. Then fix the bug.".into()
+        }
     });
     [files, protected, check, reproduce].into_iter().flatten().collect::<Vec<_>>().join("\n")
 }

@@ -57,14 +57,30 @@ fn temperature(declared: f64, tries_before: u32) -> f64 {
 
 impl Conversation {
     pub(crate) fn new(opening: Opening, goal: Goal) -> Self {
-        Self { history: History::new(opening), goal, guards: Guards::default(), overflows: 0, refusals: Vec::new(), is_transcribed: false, ability: None }
+        Self {
+            history: History::new(opening),
+            goal,
+            guards: Guards::default(),
+            overflows: 0,
+            refusals: Vec::new(),
+            is_transcribed: false,
+            ability: None,
+        }
     }
 
     /// `None` when a step is over.
-    pub(crate) async fn hold(mut self, attempt: &mut Attempt, tools: &mut Tools, bench: &Workbench, judge: &mut Judge) -> Step<Option<End>> {
+    pub(crate) async fn hold(
+        mut self,
+        attempt: &mut Attempt,
+        tools: &mut Tools,
+        bench: &Workbench,
+        judge: &mut Judge,
+    ) -> Step<Option<End>> {
         if let Some(carried) = attempt.request.notes.carried.take().filter(|carried| carried.history.len() > 1) {
             self.history.rest = carried.history.into_iter().skip(1).collect();
-            self.history.rest.push(Message::user("That did not solve the task. You take over from here; the files are as they were left."));
+            self.history.rest.push(Message::user(
+                "That did not solve the task. You take over from here; the files are as they were left.",
+            ));
         }
         let end = self.converse(attempt, tools, bench, judge).await;
         if let (Ok(Some(end)), Some((endpoint, able))) = (&end, &self.ability) {
@@ -74,7 +90,13 @@ impl Conversation {
         end
     }
 
-    async fn converse(&mut self, attempt: &mut Attempt, tools: &mut Tools, bench: &Workbench, judge: &mut Judge) -> Step<Option<End>> {
+    async fn converse(
+        &mut self,
+        attempt: &mut Attempt,
+        tools: &mut Tools,
+        bench: &Workbench,
+        judge: &mut Judge,
+    ) -> Step<Option<End>> {
         let most = if self.goal == Goal::Task { MAX_TURNS } else { MAX_TURNS_IN_A_STEP };
         let mut stuck = format!("the model did not finish in {most} turns");
         for _ in 0..most {
@@ -82,7 +104,9 @@ impl Conversation {
             let from = self.history.rest.len();
             let turn = self.obey(attempt, tools, bench, judge, &endpoint, reply).await;
             let end = match &turn {
-                Ok(Turn::Finishes(summary)) if self.goal == Goal::Task => self.finish(attempt, bench, judge, &endpoint, summary).await,
+                Ok(Turn::Finishes(summary)) if self.goal == Goal::Task => {
+                    self.finish(attempt, bench, judge, &endpoint, summary).await
+                }
                 _ => Ok(None),
             };
             transcribe(attempt, &self.history.rest[from..])?;
@@ -121,8 +145,13 @@ impl Conversation {
             let mut compose = |endpoint: &Endpoint| {
                 asked = endpoint.clone();
                 let mut chat = runtime.chat("agent", endpoint)?;
-                (chat.temperature, chat.seed) = (temperature(chat.temperature, request.failures + request.racer), Some(request.attempt));
-                history.fit(&mut chat, endpoint.way, (0..overflows).fold(endpoint.window, |window, _| window * 2 / 3))?;
+                (chat.temperature, chat.seed) =
+                    (temperature(chat.temperature, request.failures + request.racer), Some(request.attempt));
+                history.fit(
+                    &mut chat,
+                    endpoint.way,
+                    (0..overflows).fold(endpoint.window, |window, _| window * 2 / 3),
+                )?;
                 Ok(chat)
             };
             match attempt.voice.send(&attempt.target, &mut compose).await {
@@ -133,11 +162,22 @@ impl Conversation {
     }
 
     /// Every call gets its result, whatever happens, so that the history stays valid.
-    async fn obey(&mut self, attempt: &mut Attempt, tools: &mut Tools, bench: &Workbench, judge: &Judge, endpoint: &Endpoint, reply: Reply) -> Step<Turn> {
+    async fn obey(
+        &mut self,
+        attempt: &mut Attempt,
+        tools: &mut Tools,
+        bench: &Workbench,
+        judge: &Judge,
+        endpoint: &Endpoint,
+        reply: Reply,
+    ) -> Step<Turn> {
         let task = attempt.request.task.clone();
         let in_blocks = endpoint.way == Way::Blocks;
-        let Reading { mut calls, prose, mut problems } =
-            if in_blocks { read_blocks(&reply, &declared_files(&task), only_file(&task).is_some()) } else { read_calls(&reply) };
+        let Reading { mut calls, prose, mut problems } = if in_blocks {
+            read_blocks(&reply, &declared_files(&task), only_file(&task).is_some())
+        } else {
+            read_calls(&reply)
+        };
         for (at, call) in calls.iter_mut().enumerate() {
             // Nine letters and digits are the one form that every chat template takes.
             call.id = format!("c{:03}{:03}{at:02}", attempt.request.attempt % 1000, attempt.turn % 1000);
@@ -146,12 +186,19 @@ impl Conversation {
         self.history.rest.push(Message::Assistant { text, calls: calls.clone(), thinking: reply.thinking });
         let (mut turn, mut stop, mut acted) = (Turn::Continues, None, false);
         // Finishing waits for the calls beside it.
-        calls.iter().filter(|call| call.name == "finish").for_each(|call| turn = Turn::Finishes(call.text("summary").into()));
+        calls
+            .iter()
+            .filter(|call| call.name == "finish")
+            .for_each(|call| turn = Turn::Finishes(call.text("summary").into()));
         for call in &calls {
             let mut text = if call.name == "finish" { "Noted.".into() } else { "This call did not run.".to_owned() };
             if call.name != "finish" && stop.is_none() {
                 attempt.show(headline(call));
-                match tools.perform(attempt, bench, judge, call, endpoint).instrument(semconv::tool(&call.name, &call.id)).await {
+                match tools
+                    .perform(attempt, bench, judge, call, endpoint)
+                    .instrument(semconv::tool(&call.name, &call.id))
+                    .await
+                {
                     Ok((result, effect)) => {
                         acted |= effect == Effect::Edited || call.name == "bash";
                         text = self.guard(call, result, effect, &mut turn);
@@ -163,7 +210,8 @@ impl Conversation {
         }
         // Constrained decoding always yields a call, so there only a deed shows that the model can use tools.
         let was_able = self.ability.as_ref().is_some_and(|(_, able)| *able);
-        self.ability = Some((endpoint.clone(), was_able || acted || (endpoint.way == Way::Native && !calls.is_empty())));
+        self.ability =
+            Some((endpoint.clone(), was_able || acted || (endpoint.way == Way::Native && !calls.is_empty())));
         match self.guards.turn(!calls.is_empty()) {
             Sign::End(why) => turn = Turn::Stuck(why),
             Sign::Warn(nudge) if problems.is_empty() => problems.push(nudge.into()),
@@ -187,7 +235,14 @@ impl Conversation {
         result
     }
 
-    async fn finish(&mut self, attempt: &mut Attempt, bench: &Workbench, judge: &mut Judge, endpoint: &Endpoint, summary: &str) -> Step<Option<End>> {
+    async fn finish(
+        &mut self,
+        attempt: &mut Attempt,
+        bench: &Workbench,
+        judge: &mut Judge,
+        endpoint: &Endpoint,
+        summary: &str,
+    ) -> Step<Option<End>> {
         attempt.voice.seat.stand();
         attempt.show("checking");
         let refusal = match judge.judge(bench, one_line(summary, 300)).await? {
@@ -196,11 +251,16 @@ impl Conversation {
         };
         let in_blocks = endpoint.way == Way::Blocks;
         let feedback = match in_blocks {
-            true => format!("That fails:\n{}\n\nReply with the whole corrected code.", clip(&last_lines(&format!("{}\n{}", refusal.reason, refusal.detail), 8), 800)),
+            true => format!(
+                "That fails:\n{}\n\nReply with the whole corrected code.",
+                clip(&last_lines(&format!("{}\n{}", refusal.reason, refusal.detail), 8), 800)
+            ),
             false => format!("Not done: {}\n{}", refusal.reason, clip(&refusal.detail, result_limit(endpoint))),
         };
         match self.history.rest.last_mut() {
-            Some(Message::Tool { name, text, .. }) if name == "finish" || in_blocks => *text = feedback.trim_end().into(),
+            Some(Message::Tool { name, text, .. }) if name == "finish" || in_blocks => {
+                *text = feedback.trim_end().into()
+            }
             _ => self.history.rest.push(Message::user(feedback)),
         }
         // A model that can only write files, and wrote the same ones again, has nothing more to offer.

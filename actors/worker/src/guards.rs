@@ -44,7 +44,9 @@ impl Guards {
         self.silent_turns = if has_calls { 0 } else { self.silent_turns + 1 };
         match self.silent_turns {
             0 => Sign::Fine,
-            MAX_SILENT_TURNS.. => Sign::End(format!("the model replied {MAX_SILENT_TURNS} times in a row without a usable call or code block")),
+            MAX_SILENT_TURNS.. => Sign::End(format!(
+                "the model replied {MAX_SILENT_TURNS} times in a row without a usable call or code block"
+            )),
             _ => Sign::Warn("Reply with a tool call. If the task is done, call finish."),
         }
     }
@@ -83,7 +85,11 @@ mod tests {
     use super::*;
 
     fn call(name: &str, path: impl ToString) -> Call {
-        Call { id: String::new(), name: name.into(), arguments: [("path".into(), path.to_string().into())].into_iter().collect() }
+        Call {
+            id: String::new(),
+            name: name.into(),
+            arguments: [("path".into(), path.to_string().into())].into_iter().collect(),
+        }
     }
 
     #[test]
@@ -93,7 +99,8 @@ mod tests {
             assert_eq!(guards.call(&call("patch", round), "Patched", Effect::Edited), Sign::Fine);
             assert_eq!(guards.call(&call("bash", "test"), "failed in 1 s", Effect::Looked), Sign::Fine);
         }
-        let signs = [2, 3, 4].map(|seconds| guards.call(&call("bash", "test"), &format!("failed in {seconds} s"), Effect::Looked));
+        let signs = [2, 3, 4]
+            .map(|seconds| guards.call(&call("bash", "test"), &format!("failed in {seconds} s"), Effect::Looked));
         assert!(matches!(signs, [Sign::Fine, Sign::Warn(_), Sign::End(_)]));
     }
 

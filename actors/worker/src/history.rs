@@ -26,7 +26,8 @@ pub(crate) struct History {
 
 /// `read_file src/a.rs`
 pub(crate) fn headline(call: &Call) -> String {
-    let subject = ["path", "command", "query", "symbol"].into_iter().map(|name| call.text(name)).find(|text| !text.is_empty());
+    let subject =
+        ["path", "command", "query", "symbol"].into_iter().map(|name| call.text(name)).find(|text| !text.is_empty());
     format!("{} {}", call.name, one_line(subject.unwrap_or_default(), 60)).trim_end().into()
 }
 
@@ -40,12 +41,18 @@ impl History {
         let mut opening = if way == Way::Blocks { &self.opening.in_blocks } else { &self.opening.with_tools }.clone();
         if !self.dropped.is_empty() && way != Way::Blocks {
             let recent = &self.dropped[self.dropped.len().saturating_sub(STEPS_RECALLED)..];
-            opening += &format!("\n\nYou have already done this, and the files are as you left them:\n- {}", recent.join("\n- "));
+            opening += &format!(
+                "\n\nYou have already done this, and the files are as you left them:\n- {}",
+                recent.join("\n- ")
+            );
         }
         let plain = |message: &Message| match message {
             _ if way == Way::Native => message.clone(),
             Message::Assistant { text, calls, .. } if !calls.is_empty() && (way == Way::Schema || text.is_empty()) => {
-                let calls: Vec<_> = calls.iter().map(|call| json!({"name": call.name, "arguments": call.arguments}).to_string()).collect();
+                let calls: Vec<_> = calls
+                    .iter()
+                    .map(|call| json!({"name": call.name, "arguments": call.arguments}).to_string())
+                    .collect();
                 Message::assistant(calls.join("\n"), Vec::new())
             }
             Message::Assistant { text, .. } => Message::assistant(text, Vec::new()),
@@ -117,7 +124,10 @@ mod tests {
         for turn in 0..60 {
             let (id, size) = (turn.to_string(), if turn == 30 { 90_000 } else { 900 });
             let call = Call { id: id.clone(), name: "bash".into(), arguments: Default::default() };
-            history.rest.extend([Message::assistant("", vec![call]), Message::Tool { id, name: "bash".into(), text: "x".repeat(size) }]);
+            history.rest.extend([
+                Message::assistant("", vec![call]),
+                Message::Tool { id, name: "bash".into(), text: "x".repeat(size) },
+            ]);
             let mut chat = Chat::default();
             chat.max_output = 8192;
             history.fit(&mut chat, Way::Native, 8192).unwrap();
@@ -125,7 +135,9 @@ mod tests {
             assert!(chat.tokens() + chat.max_output <= 8192 && chat.max_output >= 2048);
             assert!(matches!(&chat.messages[0], Message::User { text } if text.starts_with("The task")));
             for pair in chat.messages[1..].chunks(2) {
-                assert!(matches!(pair, [Message::Assistant { calls, .. }, Message::Tool { id, .. }] if calls[0].id == *id));
+                assert!(
+                    matches!(pair, [Message::Assistant { calls, .. }, Message::Tool { id, .. }] if calls[0].id == *id)
+                );
             }
             compactions += usize::from(!chat.messages.starts_with(&before));
             before = chat.messages;

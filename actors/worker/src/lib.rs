@@ -62,12 +62,19 @@ impl Actor for WorkerActor {
     async fn pre_start(&self, myself: ActorRef<()>, assignment: Assignment) -> Result<Jobs, ActorProcessingErr> {
         let Assignment { crew, mandate, request, span, report } = assignment;
         let mut jobs = Jobs::new(myself.get_cell());
-        jobs.spawn(async move { report(attempt::run(crew, mandate, request, myself.get_cell()).instrument(span).await) });
+        jobs.spawn(
+            async move { report(attempt::run(crew, mandate, request, myself.get_cell()).instrument(span).await) },
+        );
         Ok(jobs)
     }
 
     /// Without its editor or its shell the attempt cannot go on. The scheduler starts another.
-    async fn handle_supervisor_evt(&self, myself: ActorRef<()>, event: SupervisionEvent, _: &mut Jobs) -> Result<(), ActorProcessingErr> {
+    async fn handle_supervisor_evt(
+        &self,
+        myself: ActorRef<()>,
+        event: SupervisionEvent,
+        _: &mut Jobs,
+    ) -> Result<(), ActorProcessingErr> {
         if let Some((_, why)) = smallcode_mailbox::death(&event) {
             myself.stop(Some(why));
         }

@@ -38,15 +38,33 @@ pub(crate) fn result_limit(endpoint: &Endpoint) -> usize {
 
 impl Tools {
     pub(crate) async fn start(crew: &Crew, site: &Site, worker: ActorCell) -> Step<Self> {
-        let tools = Self { editor: Editor::default(), shell: Shell::default(), has_searched: false, has_read: false, created: HashSet::new() };
+        let tools = Self {
+            editor: Editor::default(),
+            shell: Shell::default(),
+            has_searched: false,
+            has_read: false,
+            created: HashSet::new(),
+        };
         let editor = EditorActor { handle: tools.editor.clone(), worktree: site.worktree.clone() };
-        let shell = ShellActor { handle: tools.shell.clone(), sandbox: crew.runner.sandbox.clone(), site: site.clone(), settings: crew.shell };
+        let shell = ShellActor {
+            handle: tools.shell.clone(),
+            sandbox: crew.runner.sandbox.clone(),
+            site: site.clone(),
+            settings: crew.shell,
+        };
         Actor::spawn_linked(None, editor, (), worker.clone()).await.context("cannot start an editor")?;
         Actor::spawn_linked(None, shell, (), worker).await.context("cannot start a shell")?;
         Ok(tools)
     }
 
-    pub(crate) async fn perform(&mut self, attempt: &mut Attempt, bench: &Workbench, judge: &Judge, call: &Call, endpoint: &Endpoint) -> Step<(String, Effect)> {
+    pub(crate) async fn perform(
+        &mut self,
+        attempt: &mut Attempt,
+        bench: &Workbench,
+        judge: &Judge,
+        call: &Call,
+        endpoint: &Endpoint,
+    ) -> Step<(String, Effect)> {
         let limit = result_limit(endpoint);
         let (text, effect) = if matches!(call.name.as_str(), "patch" | "write_file") {
             self.edit(attempt, judge, call, endpoint).await?
@@ -88,16 +106,30 @@ impl Tools {
             "graph_search" => retriever.graph_search(&own_files().await?, call.text("symbol")).await,
             "read_repo" => retriever.map(&own_files().await?, limit).await,
             _ => retriever.search(&own_files().await?, query, 4 * SNIPPETS).await.map(|hits| {
-                let shown = hits.iter().take(SNIPPETS).map(|hit| clip(&hit.to_string(), limit / hits.len().min(SNIPPETS) * 4 / 5));
-                let more: Vec<_> = hits.iter().skip(SNIPPETS).map(|hit| format!("{}:{}", hit.path, hit.start_line)).collect();
-                or(shown.chain((!more.is_empty()).then(|| format!("Also: {}", more.join(", ")))).collect(), "Nothing matches.")
+                let shown = hits
+                    .iter()
+                    .take(SNIPPETS)
+                    .map(|hit| clip(&hit.to_string(), limit / hits.len().min(SNIPPETS) * 4 / 5));
+                let more: Vec<_> =
+                    hits.iter().skip(SNIPPETS).map(|hit| format!("{}:{}", hit.path, hit.start_line)).collect();
+                or(
+                    shown.chain((!more.is_empty()).then(|| format!("Also: {}", more.join(", ")))).collect(),
+                    "Nothing matches.",
+                )
             }),
         };
         Ok(found.unwrap_or_else(|error| format!("{} failed: {error:#}", call.name)))
     }
 
-    async fn edit(&mut self, attempt: &mut Attempt, judge: &Judge, call: &Call, endpoint: &Endpoint) -> Step<(String, Effect)> {
-        let [path, old, new, content] = ["path", "old_str", "new_str", "content"].map(|name| call.text(name).to_owned());
+    async fn edit(
+        &mut self,
+        attempt: &mut Attempt,
+        judge: &Judge,
+        call: &Call,
+        endpoint: &Endpoint,
+    ) -> Step<(String, Effect)> {
+        let [path, old, new, content] =
+            ["path", "old_str", "new_str", "content"].map(|name| call.text(name).to_owned());
         // A model without tools could never undo it.
         if let Some(why) = judge.fence.objection(&path, false).filter(|_| endpoint.way == Way::Blocks) {
             return Ok((format!("{path} {why}, and was not written."), Effect::FailedToEdit));
@@ -115,7 +147,8 @@ impl Tools {
         if let Answer::Stale { message, file: Some(file) } = &answer
             && fits(file)
         {
-            let arguments = [("path", &path), ("file", file), ("old_str", &old), ("new_str", &new)].map(|(name, text)| (name, text.as_str().into()));
+            let arguments = [("path", &path), ("file", file), ("old_str", &old), ("new_str", &new)]
+                .map(|(name, text)| (name, text.as_str().into()));
             let reply = unless_ending(attempt.ask("semantic_merge", &arguments).await)?;
             if let Some(rewrite) = reply.as_ref().and_then(|reply| unfenced(reply.as_str()?)) {
                 answer = match self.editor.ask(Order::Merge { path, old, new, rewrite }).await? {
@@ -124,9 +157,12 @@ impl Tools {
                 };
             }
         }
-        let Answer::Changed { path, created, message } = answer else { return Ok((told(answer), Effect::FailedToEdit)) };
+        let Answer::Changed { path, created, message } = answer else {
+            return Ok((told(answer), Effect::FailedToEdit));
+        };
         let warning = judge.fence.objection(&path, !created && !self.created.contains(&path));
-        let warning = warning.map_or(String::new(), |why| format!(" But {path} {why}: the work cannot land until you undo this."));
+        let warning = warning
+            .map_or(String::new(), |why| format!(" But {path} {why}: the work cannot land until you undo this."));
         if created {
             self.created.insert(path);
         }
@@ -135,6 +171,9 @@ impl Tools {
 }
 
 fn told(answer: Answer) -> String {
-    let (Answer::Text(text) | Answer::Refused(text) | Answer::Stale { message: text, .. } | Answer::Changed { message: text, .. }) = answer;
+    let (Answer::Text(text)
+    | Answer::Refused(text)
+    | Answer::Stale { message: text, .. }
+    | Answer::Changed { message: text, .. }) = answer;
     if text.is_empty() { "(empty)".into() } else { text }
 }

@@ -21,5 +21,9 @@ pub(crate) fn append(layout: &Layout, task: &str, attempt: u32, messages: &[Mess
     }
     layout.create_cache()?;
     std::fs::create_dir_all(layout.logs(task))?;
-    std::fs::File::options().create(true).append(true).open(layout.transcript(task, attempt))?.write_all(lines.as_bytes())
+    std::fs::File::options()
+        .create(true)
+        .append(true)
+        .open(layout.transcript(task, attempt))?
+        .write_all(lines.as_bytes())
 }

@@ -36,7 +36,11 @@ impl Workbench {
 
     async fn set_up_base(&self) -> Step<()> {
         let Some(ran) = self.lease.set_up(&self.base).await? else { return Ok(()) };
-        Err(Stop::with(End::Fatal(format!("`setup` fails before any change; mend it in {}: {}", self.crew.graph_file, ran.report(2000)))))
+        Err(Stop::with(End::Fatal(format!(
+            "`setup` fails before any change; mend it in {}: {}",
+            self.crew.graph_file,
+            ran.report(2000)
+        ))))
     }
 
     /// Work that landed while the attempt waited for a slot need not be merged with later.
@@ -52,7 +56,10 @@ impl Workbench {
 
     /// A model can wreck its worktree, and that fails its attempt alone.
     pub(crate) async fn snapshot(&self) -> Step<Snapshot> {
-        self.lease.snapshot(&self.base).await.map_err(|error| Stop::failed(format!("the worktree cannot be read: {error:#}")))
+        self.lease
+            .snapshot(&self.base)
+            .await
+            .map_err(|error| Stop::failed(format!("the worktree cannot be read: {error:#}")))
     }
 
     pub(crate) async fn run(&self, commands: &[String], phase: Phase, commit: &str) -> Step<Results> {
@@ -60,7 +67,12 @@ impl Workbench {
         for command in commands {
             let span = semconv::check(&Span::current(), &format!("{phase:?}").to_lowercase());
             let ran = self.crew.runner.run(command, &self.site, self.task.timeout, &self.task.exclusive).await?;
-            self.crew.ledger.note(Event::Checked(self.crew.runner.evidence(&ran, Some(&self.task.id), phase, commit)?));
+            self.crew.ledger.note(Event::Checked(self.crew.runner.evidence(
+                &ran,
+                Some(&self.task.id),
+                phase,
+                commit,
+            )?));
             results.output += &ran.output;
             if !ran.passed() {
                 semconv::failed(&span, "failed");

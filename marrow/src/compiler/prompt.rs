@@ -57,7 +57,9 @@ impl Checker<'_> {
         for (field, value) in fields {
             self.prompt_field(field, value, &mut prompt);
             if field == "returns"
-                && built_in.map_or(prompt.returns == Type::ToolCalls && name.text != "agent", |own| own.returns != prompt.returns)
+                && built_in.map_or(prompt.returns == Type::ToolCalls && name.text != "agent", |own| {
+                    own.returns != prompt.returns
+                })
             {
                 self.diagnostics.error(&value.span, "this prompt cannot return that type; leave `returns` out");
             }

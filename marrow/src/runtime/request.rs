@@ -45,7 +45,6 @@ impl Drop for Record<'_> {
 }
 
 impl Runtime {
-    
     pub async fn request(
         &self,
         endpoint: &Endpoint,

@@ -8,12 +8,23 @@ use smallcode_protocol::text::shell_word;
 
 pub(crate) fn post(project: &Project, task: &str, text: &str) -> Result<()> {
     let (_, status) = project.task(task)?;
-    ensure!(status != Status::Completed, "{task} is completed; to do it again, run `smallcode-orch up --redo {}`", shell_word(task));
+    ensure!(
+        status != Status::Completed,
+        "{task} is completed; to do it again, run `smallcode-orch up --redo {}`",
+        shell_word(task)
+    );
     let mut board = project.board()?;
     inbox::waiting(&project.layout)?.iter().for_each(|(_, answer)| board.apply(answer));
-    let offered = board.tasks.get(task).and_then(|record| record.question.as_ref()).map_or(0, |question| question.approaches.len());
+    let offered = board
+        .tasks
+        .get(task)
+        .and_then(|record| record.question.as_ref())
+        .map_or(0, |question| question.approaches.len());
     let is_offered = |number: usize| offered == 0 || (1..=offered).contains(&number);
-    ensure!(text.trim().parse().map_or(true, is_offered), "{task} offers approaches 1 to {offered}; pick one, or answer `none`");
+    ensure!(
+        text.trim().parse().map_or(true, is_offered),
+        "{task} offers approaches 1 to {offered}; pick one, or answer `none`"
+    );
     inbox::post(&project.layout, task, text)
 }
 

@@ -11,13 +11,28 @@ static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo");
 
 pub(super) async fn demo(models: Models, ui: bool) -> Result<u8> {
     super::doctor::version_of("python3").context("the example's tests are in Python")?;
-    let folder = tempfile::Builder::new().prefix("smallcode-demo-").tempdir().context("cannot create a temporary folder")?.keep();
+    let folder = tempfile::Builder::new()
+        .prefix("smallcode-demo-")
+        .tempdir()
+        .context("cannot create a temporary folder")?
+        .keep();
     EXAMPLE.extract(&folder).context("cannot copy the example")?;
-    let commit = ["-c", "user.name=smallcode-orch", "-c", "user.email=smallcode-orch@localhost", "commit", "-qm", "Add the example's tests and tasks"];
+    let commit = [
+        "-c",
+        "user.name=smallcode-orch",
+        "-c",
+        "user.email=smallcode-orch@localhost",
+        "commit",
+        "-qm",
+        "Add the example's tests and tasks",
+    ];
     for arguments in [&["init", "-qb", "main"][..], &["add", "."], &commit] {
         let mut git = std::process::Command::new("git");
         // The user's hooks and signing key have no business here.
-        git.env("GIT_CONFIG_GLOBAL", "/dev/null").env_remove("GIT_DIR").env_remove("GIT_INDEX_FILE").env_remove("GIT_WORK_TREE");
+        git.env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env_remove("GIT_DIR")
+            .env_remove("GIT_INDEX_FILE")
+            .env_remove("GIT_WORK_TREE");
         let ran = git.args(arguments).current_dir(&folder).output().context("git is not on the PATH; install it")?;
         ensure!(ran.status.success(), "git cannot set up the example: {}", String::from_utf8_lossy(&ran.stderr));
     }

@@ -30,12 +30,17 @@ impl Findings {
 }
 
 pub(super) fn describe_server(found: &Examined) -> String {
-    let models = found.endpoints.iter().map(|(_, model)| format!("{} (window of {} tokens, asked by `{}`)", model.model, model.window, model.way.name()));
+    let models = found.endpoints.iter().map(|(_, model)| {
+        format!("{} (window of {} tokens, asked by `{}`)", model.model, model.window, model.way.name())
+    });
     format!("{}, {}, {}", found.kind, counted(found.slots, "slot"), models.collect::<Vec<_>>().join(", "))
 }
 
 pub(super) fn version_of(program: &str) -> Result<String> {
-    let output = std::process::Command::new(program).arg("--version").output().with_context(|| format!("{program} is not on the PATH; install it"))?;
+    let output = std::process::Command::new(program)
+        .arg("--version")
+        .output()
+        .with_context(|| format!("{program} is not on the PATH; install it"))?;
     Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().into())
 }
 
@@ -43,7 +48,10 @@ fn sandbox(settings: &Settings) -> Result<String> {
     if !settings.flag("SMALLCODE_SANDBOX", true)? {
         return Ok("turned off by SMALLCODE_SANDBOX".into());
     }
-    ensure!(smallcode_shell::sandbox_works(), "Landlock is missing; use Linux 5.19 or later, or run in a container and set SMALLCODE_SANDBOX=false");
+    ensure!(
+        smallcode_shell::sandbox_works(),
+        "Landlock is missing; use Linux 5.19 or later, or run in a container and set SMALLCODE_SANDBOX=false"
+    );
     Ok("Landlock confines what models run".into())
 }
 
@@ -57,7 +65,10 @@ fn workspace(project: &Project) -> Result<String> {
 
 async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String]) -> Result<()> {
     let roster = models::roster(flags, settings, &models::program(&root()?, settings)?, LastResort::Nothing).await?;
-    ensure!(!roster.servers.is_empty(), "no server is named or running, so `up` would offer the slow embedded model; {HOW_TO_NAME_ONE}");
+    ensure!(
+        !roster.servers.is_empty(),
+        "no server is named or running, so `up` would offer the slow embedded model; {HOW_TO_NAME_ONE}"
+    );
     for (server, examined) in roster.servers.iter().zip(roster.examine_all().await) {
         let found = match &examined {
             Ok(found) => Ok(describe_server(found)),
@@ -67,7 +78,9 @@ async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String])
         };
         findings.add(&server.name, found);
         if examined.iter().flat_map(|found| &found.endpoints).any(|(_, model)| model.window < SMALL_WINDOW) {
-            out!("note     a window under {SMALL_WINDOW} tokens is tight; raise the server's, or `context_window` in smallcode.marrow");
+            out!(
+                "note     a window under {SMALL_WINDOW} tokens is tight; raise the server's, or `context_window` in smallcode.marrow"
+            );
         }
         if examined.is_ok_and(|found| found.parameters.is_some_and(|count| count < SMALL_MODEL)) {
             out!("note     real work needs a model of about 8B parameters or more");
@@ -78,16 +91,26 @@ async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String])
 
 fn keys(settings: &Settings) -> Result<String> {
     Ok(match smallcode_escalation::provider(&|name| settings.text(name)).map_err(anyhow::Error::msg)? {
-        Some(cloud) => format!("a key for {} is set (and was not tried); with --escalate, {} gets what local models cannot do", cloud.api.provider(), cloud.model),
+        Some(cloud) => format!(
+            "a key for {} is set (and was not tried); with --escalate, {} gets what local models cannot do",
+            cloud.api.provider(),
+            cloud.model
+        ),
         None => "no cloud key, so nothing can be escalated".into(),
     })
 }
 
 async fn collector() -> Result<String> {
-    let Some(endpoint) = crate::telemetry::endpoint("TRACES")? else { return Ok("none; set OTEL_EXPORTER_OTLP_ENDPOINT to export".into()) };
-    let address = format!("{}:{}", endpoint.host_str().unwrap_or_default(), endpoint.port_or_known_default().unwrap_or_default());
+    let Some(endpoint) = crate::telemetry::endpoint("TRACES")? else {
+        return Ok("none; set OTEL_EXPORTER_OTLP_ENDPOINT to export".into());
+    };
+    let address =
+        format!("{}:{}", endpoint.host_str().unwrap_or_default(), endpoint.port_or_known_default().unwrap_or_default());
     let connected = tokio::time::timeout(CONNECT_PATIENCE, tokio::net::TcpStream::connect(&address)).await;
-    ensure!(matches!(connected, Ok(Ok(_))), "nothing listens at {address}; start the collector, or unset OTEL_EXPORTER_OTLP_ENDPOINT");
+    ensure!(
+        matches!(connected, Ok(Ok(_))),
+        "nothing listens at {address}; start the collector, or unset OTEL_EXPORTER_OTLP_ENDPOINT"
+    );
     Ok(format!("{address} listens"))
 }
 
@@ -99,7 +122,10 @@ pub(super) async fn doctor(flags: &[String]) -> Result<u8> {
     match Project::open().and_then(|project| project.repository.head().map(|_| project)) {
         Err(problem) => findings.add("repository", Err(problem)),
         Ok(project) => {
-            findings.add("graph", project.graph(None).map(|(graph, file)| format!("{file} has {}", counted(graph.tasks.len(), "task"))));
+            findings.add(
+                "graph",
+                project.graph(None).map(|(graph, file)| format!("{file} has {}", counted(graph.tasks.len(), "task"))),
+            );
             findings.add(".small/", workspace(&project));
         }
     }

@@ -24,7 +24,8 @@ pub(super) fn dry_run(prepared: &Prepared, json: bool) {
     let (priorities, dependents) = (smallcode_scheduler::priorities(graph, board), graph.dependents());
     let ticket = |task: usize| (priorities[task], Reverse(task));
     let mut unmet: Vec<_> = graph.needs.iter().map(|needs| needs.iter().filter(|need| open[**need]).count()).collect();
-    let mut ready: BinaryHeap<_> = (0..open.len()).filter(|task| open[*task] && unmet[*task] == 0).map(ticket).collect();
+    let mut ready: BinaryHeap<_> =
+        (0..open.len()).filter(|task| open[*task] && unmet[*task] == 0).map(ticket).collect();
     let mut order = Vec::new();
     while let Some((_, Reverse(task))) = ready.pop() {
         order.push(task);
@@ -33,19 +34,34 @@ pub(super) fn dry_run(prepared: &Prepared, json: bool) {
             ready.extend((unmet[dependent] == 0).then(|| ticket(dependent)));
         }
     }
-    let next = |task: &usize| dependents[*task].iter().copied().filter(|next| open[*next]).max_by_key(|next| ticket(*next));
-    let path: Vec<_> = std::iter::successors(order.first().copied(), next).map(|task| graph.tasks[task].id.as_str()).collect();
+    let next =
+        |task: &usize| dependents[*task].iter().copied().filter(|next| open[*next]).max_by_key(|next| ticket(*next));
+    let path: Vec<_> =
+        std::iter::successors(order.first().copied(), next).map(|task| graph.tasks[task].id.as_str()).collect();
     let tasks = order.iter().map(|task| &graph.tasks[*task]);
     if json {
-        let order: Vec<_> = tasks.map(|task| json!({"id": task.id, "title": task.title, "by": performer(prepared, task)})).collect();
-        return out!("{}", json_line(&json!({"format": 1, "branch": graph.branch(), "order": order, "critical_path": path})));
+        let order: Vec<_> =
+            tasks.map(|task| json!({"id": task.id, "title": task.title, "by": performer(prepared, task)})).collect();
+        return out!(
+            "{}",
+            json_line(&json!({"format": 1, "branch": graph.branch(), "order": order, "critical_path": path}))
+        );
     }
     out!("{} of {} would run, and land on {}.", order.len(), counted(graph.tasks.len(), "task"), graph.branch());
     let width = tasks.clone().map(|task| task.id.chars().count()).max().unwrap_or(0).min(30);
     for (task, number) in tasks.zip(1..) {
-        let after = if task.dependencies.is_empty() { String::new() } else { format!(", after {}", some_of(&task.dependencies, 4)) };
+        let after = if task.dependencies.is_empty() {
+            String::new()
+        } else {
+            format!(", after {}", some_of(&task.dependencies, 4))
+        };
         let unverified = if task.checks().is_empty() { ", unverified" } else { "" };
-        out!("{number:4}. {:width$}  {} [{}{after}{unverified}]", task.id, one_line(&task.title, 60), performer(prepared, task));
+        out!(
+            "{number:4}. {:width$}  {} [{}{after}{unverified}]",
+            task.id,
+            one_line(&task.title, 60),
+            performer(prepared, task)
+        );
     }
     if !path.is_empty() {
         out!("Critical path: {}", path.join(" → "));

@@ -8,7 +8,9 @@ use std::sync::Arc;
 
 fn template(toolchain: Option<&Toolchain>) -> String {
     let quoted = |command: &str| serde_json::Value::from(command).to_string();
-    let setup = toolchain.and_then(|found| found.setup.as_deref()).map_or("# setup: make deps".into(), |setup| format!("setup: {}", quoted(setup)));
+    let setup = toolchain
+        .and_then(|found| found.setup.as_deref())
+        .map_or("# setup: make deps".into(), |setup| format!("setup: {}", quoted(setup)));
     let test = quoted(toolchain.map_or("echo 'Put the test command in tasks.yml'; false", |found| &found.test));
     format!(
         "\
@@ -54,7 +56,9 @@ pub(super) fn init(project: &Project) -> Result<()> {
     } else {
         std::fs::write(&path, template(toolchain.as_ref())).context("cannot write tasks.yml")?;
         match &toolchain {
-            Some(found) => out!("Wrote {GRAPH_FILE} for a {} project that tests with `{}`.", found.language, found.test),
+            Some(found) => {
+                out!("Wrote {GRAPH_FILE} for a {} project that tests with `{}`.", found.language, found.test)
+            }
             None => out!("Wrote {GRAPH_FILE}. No test command was recognised, so put yours in it."),
         }
     }
@@ -63,6 +67,8 @@ pub(super) fn init(project: &Project) -> Result<()> {
         create_workspace(Charter { layout: layout.clone(), graph: Arc::new(graph), graph_file, lock })?;
         out!("Wrote .small/. Its intent and constraints are yours to edit, and reach every model.");
     }
-    out!("Next: add tasks, or have them written with `smallcode-orch plan --force GOAL`; then run `smallcode-orch up`.");
+    out!(
+        "Next: add tasks, or have them written with `smallcode-orch plan --force GOAL`; then run `smallcode-orch up`."
+    );
     Ok(())
 }

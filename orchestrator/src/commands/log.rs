@@ -9,13 +9,22 @@ use smallcode_protocol::layout::{Layout, if_found};
 use smallcode_protocol::small::entry::read_events;
 
 /// The attempts that still have a transcript.
-pub(crate) fn read_transcripts(layout: &Layout, task: &str, attempts: impl Iterator<Item = u32>) -> Result<Vec<(u32, Vec<Message>)>> {
+pub(crate) fn read_transcripts(
+    layout: &Layout,
+    task: &str,
+    attempts: impl Iterator<Item = u32>,
+) -> Result<Vec<(u32, Vec<Message>)>> {
     let mut transcripts = Vec::new();
     for attempt in attempts {
         let path = layout.transcript(task, attempt);
-        if let Some(bytes) = if_found(std::fs::read(&path)).with_context(|| format!("cannot read {}", path.display()))? {
+        if let Some(bytes) =
+            if_found(std::fs::read(&path)).with_context(|| format!("cannot read {}", path.display()))?
+        {
             // The last line may be still being written, or cut short by a kill.
-            transcripts.push((attempt, bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()));
+            transcripts.push((
+                attempt,
+                bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect(),
+            ));
         }
     }
     Ok(transcripts)
@@ -29,8 +38,12 @@ pub(crate) fn render_message(message: &Message) -> (&str, String) {
         Message::Assistant { text, calls, .. } => {
             let calls = calls.iter().map(|call| {
                 let argument = |(name, value): (&String, &serde_json::Value)| match value.as_str() {
-                    Some(value) if value.contains('\n') && text.contains(value.trim()) => format!("\n  {name}: (as above)"),
-                    Some(value) if value.contains('\n') => format!("\n  {name}:\n    {}", value.trim_end().replace('\n', "\n    ")),
+                    Some(value) if value.contains('\n') && text.contains(value.trim()) => {
+                        format!("\n  {name}: (as above)")
+                    }
+                    Some(value) if value.contains('\n') => {
+                        format!("\n  {name}:\n    {}", value.trim_end().replace('\n', "\n    "))
+                    }
                     Some(value) => format!("\n  {name}: {value}"),
                     None => format!("\n  {name}: {value}"),
                 };
@@ -54,7 +67,10 @@ pub(super) fn log(project: &Project, task: &str, only: Option<u32>) -> Result<()
             }
         }
     })?;
-    anyhow::ensure!(only.is_none_or(|only| (1..=attempts).contains(&only)), "{task} has had {attempts} attempts; name one of them");
+    anyhow::ensure!(
+        only.is_none_or(|only| (1..=attempts).contains(&only)),
+        "{task} has had {attempts} attempts; name one of them"
+    );
     for (attempt, messages) in read_transcripts(&project.layout, task, only.map_or(1..=attempts, |only| only..=only))? {
         out!("\n=== attempt {attempt} ===");
         messages.iter().map(render_message).for_each(|(speaker, text)| out!("\n--- {speaker}\n{text}"));

@@ -17,7 +17,9 @@ pub(super) async fn marrow(command: Marrow) -> Result<u8> {
     let layout = Layout::new(crate::project::root()?);
     let settings = Settings::load(&layout.root)?;
     match command {
-        Marrow::Check { file } => models::compile_file(&file, &settings).map(|_| out!("{} compiles.", file.display()))?,
+        Marrow::Check { file } => {
+            models::compile_file(&file, &settings).map(|_| out!("{} compiles.", file.display()))?
+        }
         Marrow::Show => {
             for listed in models::program(&layout.root, &settings)?.listing {
                 out!("// {}\n{}\n", listed.file, redact(&listed.text));
@@ -52,13 +54,22 @@ pub(super) fn report_failure(failure: &Failure) -> u8 {
 }
 
 fn typed_arguments<'a>(program: &Program, name: &str, given: &'a [String]) -> Result<Vec<(&'a str, Value)>> {
-    let unknown = |what: &str, typed: &str, known: Vec<&str>| anyhow!("there is no {what} `{typed}`; there are {}{}", some_of(&known, 12), did_you_mean(typed, known.clone()));
-    let prompt = program.prompt(name).ok_or_else(|| unknown("prompt", name, program.prompts.iter().map(|prompt| prompt.name.as_str()).collect()))?;
+    let unknown = |what: &str, typed: &str, known: Vec<&str>| {
+        anyhow!("there is no {what} `{typed}`; there are {}{}", some_of(&known, 12), did_you_mean(typed, known.clone()))
+    };
+    let prompt = program
+        .prompt(name)
+        .ok_or_else(|| unknown("prompt", name, program.prompts.iter().map(|prompt| prompt.name.as_str()).collect()))?;
     let names: Vec<_> = prompt.parameters.iter().map(|(name, _)| name.as_str()).collect();
     let mut arguments = Vec::new();
     for argument in given {
-        let (name, text) = argument.split_once('=').with_context(|| format!("write `--arg {argument}` as --arg NAME=VALUE"))?;
-        let (_, kind) = prompt.parameters.iter().find(|(known, _)| known == name).ok_or_else(|| unknown("parameter", name, names.clone()))?;
+        let (name, text) =
+            argument.split_once('=').with_context(|| format!("write `--arg {argument}` as --arg NAME=VALUE"))?;
+        let (_, kind) = prompt
+            .parameters
+            .iter()
+            .find(|(known, _)| known == name)
+            .ok_or_else(|| unknown("parameter", name, names.clone()))?;
         arguments.push((name, kind.read(text).map_err(|why| anyhow!("--arg {name}: {why}"))?));
     }
     if let Some(missing) = names.iter().find(|name| arguments.iter().all(|(given, _)| given != *name)) {

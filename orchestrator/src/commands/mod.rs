@@ -32,7 +32,9 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Verify { strict, history } => return verify::verify(strict, history),
         Command::Doctor { models } => return doctor::doctor(&models.flags).await,
         Command::Marrow(command) => return marrow::marrow(command).await,
-        Command::Plan { goal, output, force, models } => return plan::plan(&Project::open()?, &goal, output, force, &models.flags).await,
+        Command::Plan { goal, output, force, models } => {
+            return plan::plan(&Project::open()?, &goal, output, force, &models.flags).await;
+        }
         Command::Init => init::init(&Project::open()?)?,
         Command::Status { json } => status::status(&Project::open()?, json)?,
         Command::Report { output } => report::report(&Project::open()?, output)?,
@@ -46,7 +48,9 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             // The generators take a double underscore for a level of subcommands.
-            let mut command = Cli::command().mut_subcommands(|command| if command.is_hide_set() { command.name("serve-embedded") } else { command });
+            let mut command = Cli::command().mut_subcommands(|command| {
+                if command.is_hide_set() { command.name("serve-embedded") } else { command }
+            });
             clap_complete::generate(shell, &mut command, "smallcode-orch", &mut script);
             output::raw(&script);
         }

@@ -50,15 +50,28 @@ impl Draft {
         // A task may not change the tests that an earlier one wrote for it.
         for at in graph.order() {
             let earlier = graph.needs[at].iter().map(|need| &self.tasks[*need]);
-            let tests: BTreeSet<_> = earlier.flat_map(|task| task.files.iter().filter(|file| is_test(file)).chain(&task.protect)).cloned().collect();
+            let tests: BTreeSet<_> = earlier
+                .flat_map(|task| task.files.iter().filter(|file| is_test(file)).chain(&task.protect))
+                .cloned()
+                .collect();
             self.tasks[at].files.retain(|file| !tests.contains(file));
             self.tasks[at].protect = tests;
         }
-        let proves_nothing = |verify: &str| matches!(verify.trim(), "" | "true" | ":" | "exit 0") || (verify.starts_with("echo ") && !verify.contains(['|', '&', ';']));
+        let proves_nothing = |verify: &str| {
+            matches!(verify.trim(), "" | "true" | ":" | "exit 0")
+                || (verify.starts_with("echo ") && !verify.contains(['|', '&', ';']))
+        };
         let mistakes = self.tasks.iter().filter_map(|task| match () {
-            () if task.files.is_empty() => Some(format!("`{}` has no file that it may change; an earlier task's tests are not its to change", task.id)),
-            () if proves_nothing(&task.verify) => Some(format!("`{}` needs a `verify` that fails until it is done", task.id)),
-            () if task.files.iter().any(|file| !is_test(file)) && task.files.iter().any(|file| is_test(file) && runs(&task.verify, file)) => {
+            () if task.files.is_empty() => Some(format!(
+                "`{}` has no file that it may change; an earlier task's tests are not its to change",
+                task.id
+            )),
+            () if proves_nothing(&task.verify) => {
+                Some(format!("`{}` needs a `verify` that fails until it is done", task.id))
+            }
+            () if task.files.iter().any(|file| !is_test(file))
+                && task.files.iter().any(|file| is_test(file) && runs(&task.verify, file)) =>
+            {
                 Some(format!("`{}` could change the test that judges it; let an earlier task write that test", task.id))
             }
             () => None,
@@ -78,8 +91,11 @@ fn runs(command: &str, file: &str) -> bool {
 
 /// The router's top tier, else the largest model that says its size.
 fn strongest(pool: &Pool, examined: &[Option<Examined>]) -> Target {
-    let largest = examined.iter().flatten().filter(|server| server.parameters.is_some()).max_by_key(|server| server.parameters);
-    let member = largest.filter(|server| server.endpoints.len() == 1).map(|server| &pool.routing.roster.members[server.endpoints[0].0]);
+    let largest =
+        examined.iter().flatten().filter(|server| server.parameters.is_some()).max_by_key(|server| server.parameters);
+    let member = largest
+        .filter(|server| server.endpoints.len() == 1)
+        .map(|server| &pool.routing.roster.members[server.endpoints[0].0]);
     pool.routing.strongest().or(member.map(|member| Target::Model(member.declared.label.clone()))).unwrap_or_default()
 }
 
@@ -95,7 +111,8 @@ async fn context(project: &Project, goal: &str, budget: usize) -> Result<String>
 async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<Result<String, Failure>> {
     let program = models::program(&project.layout.root, &project.settings)?;
     let (pool, examined) = models::pool_alone(&project.layout, &project.settings, program, flags).await?;
-    let (target, mut seat, toolchain) = (strongest(&pool, &examined), pool.seat(Caller::default(), 0), toolchain(&project.layout.root));
+    let (target, mut seat, toolchain) =
+        (strongest(&pool, &examined), pool.seat(Caller::default(), 0), toolchain(&project.layout.root));
     let endpoint = match seat.sit(&target).await {
         Ok(endpoint) => endpoint,
         Err(failure) => return Ok(Err(failure)),
@@ -104,8 +121,13 @@ async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<
     let test = toolchain.as_ref().map_or("no command is known; choose one", |found| &found.test);
     let (mut feedback, mut mistakes) = (String::new(), String::new());
     for round in 1..=ROUNDS {
-        say!("Asking {} for a plan{}…", endpoint.model, if round == 1 { String::new() } else { format!(" again: {}", one_line(&mistakes, 200)) });
-        let arguments = [("goal", goal), ("context", &context), ("test_command", test), ("mistakes", &feedback)].map(|(name, text)| (name, text.into()));
+        say!(
+            "Asking {} for a plan{}…",
+            endpoint.model,
+            if round == 1 { String::new() } else { format!(" again: {}", one_line(&mistakes, 200)) }
+        );
+        let arguments = [("goal", goal), ("context", &context), ("test_command", test), ("mistakes", &feedback)]
+            .map(|(name, text)| (name, text.into()));
         let reply = match pool.runtime.ask("plan_goal", &arguments, &target, &mut seat).await {
             Ok(reply) => reply,
             Err(failure) => return Ok(Err(failure)),
@@ -116,26 +138,49 @@ async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<
             Ok(text) => return Ok(Ok(text)),
             Err(found) => mistakes = found,
         }
-        feedback = format!("Your last plan was:\n{}\nCorrect these mistakes:\n{}", clip(&reply.to_string(), endpoint.window / 2), clip(&mistakes, 1500));
+        feedback = format!(
+            "Your last plan was:\n{}\nCorrect these mistakes:\n{}",
+            clip(&reply.to_string(), endpoint.window / 2),
+            clip(&mistakes, 1500)
+        );
     }
-    Ok(Err(Failure::Invalid(format!("after {ROUNDS} tries the plan still has mistakes; try a stronger model, or a smaller goal\n{mistakes}"))))
+    Ok(Err(Failure::Invalid(format!(
+        "after {ROUNDS} tries the plan still has mistakes; try a stronger model, or a smaller goal\n{mistakes}"
+    ))))
 }
 
-pub(super) async fn plan(project: &Project, goal: &str, output: Option<PathBuf>, force: bool, flags: &[String]) -> Result<u8> {
+pub(super) async fn plan(
+    project: &Project,
+    goal: &str,
+    output: Option<PathBuf>,
+    force: bool,
+    flags: &[String],
+) -> Result<u8> {
     ensure!(!goal.trim().is_empty(), "the goal is empty; say what should be built");
     let path = output.unwrap_or_else(|| project.layout.root.join(GRAPH_FILE));
-    ensure!(force || path.symlink_metadata().is_err(), "{} exists; pass --force to replace it, or -o FILE to write elsewhere", project.relative(&path));
+    ensure!(
+        force || path.symlink_metadata().is_err(),
+        "{} exists; pass --force to replace it, or -o FILE to write elsewhere",
+        project.relative(&path)
+    );
     let telemetry = Telemetry::start()?;
     let written = write_graph(project, goal.trim(), flags).await;
     telemetry.finish().await;
     let text = match written? {
-        Ok(text) => format!("# A model wrote this. `verify` commands are run as they stand, so read them first.\n{text}"),
+        Ok(text) => {
+            format!("# A model wrote this. `verify` commands are run as they stand, so read them first.\n{text}")
+        }
         Err(failure) => return Ok(super::marrow::report_failure(&failure)),
     };
     output::result(&text);
     let file = std::fs::File::options().write(true).create(true).truncate(true).create_new(!force).open(&path);
-    file.and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes())).with_context(|| format!("cannot write {}", path.display()))?;
+    file.and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()))
+        .with_context(|| format!("cannot write {}", path.display()))?;
     let (graph, file) = project.graph(Some(&path))?;
-    say!("Wrote {} to {file}. Read it, then run `smallcode-orch up {}`.", counted(graph.tasks.len(), "task"), shell_word(&file));
+    say!(
+        "Wrote {} to {file}. Read it, then run `smallcode-orch up {}`.",
+        counted(graph.tasks.len(), "task"),
+        shell_word(&file)
+    );
     Ok(0)
 }

@@ -34,31 +34,56 @@ pub(super) struct Prepared {
 pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastResort) -> Result<Prepared> {
     project.repository.head()?;
     let (graph, graph_file) = project.graph(flags.graph.as_deref())?;
-    let position = |id: &String| graph.position(id).ok_or_else(|| unknown_task(id, graph.tasks.iter().map(|task| task.id.as_str())));
+    let position = |id: &String| {
+        graph.position(id).ok_or_else(|| unknown_task(id, graph.tasks.iter().map(|task| task.id.as_str())))
+    };
     let positions = |ids: &[String]| ids.iter().map(position).collect::<Result<Vec<_>>>();
     let (only, redo) = (positions(&flags.only)?, positions(&flags.redo)?);
     project.repository.ensure_not_checked_out(&graph.branch())?;
 
     let mut board = project.board()?;
-    if let Some(earlier) = board.graph.as_ref().filter(|earlier| flags.graph.is_none() && graph_file.starts_with(".small/") && **earlier != graph_file) {
+    if let Some(earlier) = board
+        .graph
+        .as_ref()
+        .filter(|earlier| flags.graph.is_none() && graph_file.starts_with(".small/") && **earlier != graph_file)
+    {
         let copy = "the plan in .small/ is only a copy of it";
         if project.layout.root.join(earlier).exists() {
-            bail!("the last run was of {earlier}, and {copy}; run `smallcode-orch up {earlier}`, or name {graph_file} to run the plan itself");
+            bail!(
+                "the last run was of {earlier}, and {copy}; run `smallcode-orch up {earlier}`, or name {graph_file} to run the plan itself"
+            );
         }
         warning(&format!("the last run was of {earlier}, which is gone; running {graph_file}"));
     }
     smallcode_scheduler::opening(&graph, &graph_file, &board, &redo).events.iter().for_each(|event| board.apply(event));
     let selected = graph.select(&only);
-    let open: Vec<_> = graph.tasks.iter().zip(selected).map(|(task, selected)| selected && board.status(&task.id) != Status::Completed).collect();
-    let for_models: Vec<_> = graph.tasks.iter().zip(&open).filter(|(task, open)| **open && task.needs_model()).map(|(task, _)| task).collect();
-    let skills = smallcode_retriever::load_skills(&project.layout, for_models.iter().filter_map(|task| task.skill.as_deref()))?;
+    let open: Vec<_> = graph
+        .tasks
+        .iter()
+        .zip(selected)
+        .map(|(task, selected)| selected && board.status(&task.id) != Status::Completed)
+        .collect();
+    let for_models: Vec<_> = graph
+        .tasks
+        .iter()
+        .zip(&open)
+        .filter(|(task, open)| **open && task.needs_model())
+        .map(|(task, _)| task)
+        .collect();
+    let skills =
+        smallcode_retriever::load_skills(&project.layout, for_models.iter().filter_map(|task| task.skill.as_deref()))?;
 
     let program = models::program(&project.layout.root, &project.settings)?;
     let last_resort = if flags.dry_run { LastResort::Nothing } else { last_resort };
-    let roster = if for_models.is_empty() { Roster::default() } else { models::roster(&flags.models.flags, &project.settings, &program, last_resort).await? };
+    let roster = if for_models.is_empty() {
+        Roster::default()
+    } else {
+        models::roster(&flags.models.flags, &project.settings, &program, last_resort).await?
+    };
     let routing = Routing::new(roster, &program);
     let routable = |task: &Task| routing.objection(task).filter(|_| !routing.roster.members.is_empty());
-    let objections: Vec<_> = for_models.iter().filter_map(|task| routable(task).or(cannot_reproduce(task))).take(20).collect();
+    let objections: Vec<_> =
+        for_models.iter().filter_map(|task| routable(task).or(cannot_reproduce(task))).take(20).collect();
     if !objections.is_empty() {
         bail!("{}", objections.join("\n"));
     }
@@ -69,7 +94,10 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
 
 fn cannot_reproduce(task: &Task) -> Option<String> {
     let (script, files) = (task.reproduction_script()?, patterns(task.files.as_ref()?).ok()?);
-    let remedy = format!("task `{}` debugs without `verify`, so it must write {script}; add that to its `files`, or give it a `verify`", task.id);
+    let remedy = format!(
+        "task `{}` debugs without `verify`, so it must write {script}; add that to its `files`, or give it a `verify`",
+        task.id
+    );
     (!files.iter().any(|pattern| pattern.covers(&script))).then_some(remedy)
 }
 
@@ -80,10 +108,14 @@ fn warn_of_surroundings(project: &Project, graph_file: &str) -> Result<()> {
         warning(&format!("workers see only what is committed, and not your changes to {}", some_of(&uncommitted, 8)));
     }
     if project.repository.lacks_lfs()? {
-        warning("this repository uses Git LFS, which is not set up here, so workers see pointers; run `git lfs install`");
+        warning(
+            "this repository uses Git LFS, which is not set up here, so workers see pointers; run `git lfs install`",
+        );
     }
     if std::env::var_os("VIRTUAL_ENV").is_some_and(|folder| Path::new(&folder).starts_with(&project.layout.root)) {
-        warning("the active Python environment may import your checkout in place of a worker's code; create one in `setup`, and use it in `verify`");
+        warning(
+            "the active Python environment may import your checkout in place of a worker's code; create one in `setup`, and use it in `verify`",
+        );
     }
     Ok(())
 }

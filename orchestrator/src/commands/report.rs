@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use std::path::PathBuf;
 
 pub(super) fn report(project: &Project, output: Option<PathBuf>) -> Result<()> {
-    let page = static_page(project, &Story::read(project, project.plan()?.into_iter().map(|(card, _)| card).collect())?)?;
+    let page =
+        static_page(project, &Story::read(project, project.plan()?.into_iter().map(|(card, _)| card).collect())?)?;
     let path = match output {
         Some(path) if path.as_os_str() == "-" => {
             crate::output::raw(page.as_bytes());

@@ -21,15 +21,27 @@ pub(super) fn status(project: &Project, json: bool) -> Result<()> {
                 "doubts": record.landed.as_ref().map_or(&[][..], |landed| &landed.doubts), "usage": record.usage,
             })
         };
-        out!("{}", json_line(&json!({"format": 1, "branch": board.branch, "tasks": plan.iter().map(task).collect::<Vec<_>>()})));
+        out!(
+            "{}",
+            json_line(
+                &json!({"format": 1, "branch": board.branch, "tasks": plan.iter().map(task).collect::<Vec<_>>()})
+            )
+        );
         return Ok(());
     }
     let width = plan.iter().map(|(card, _)| card.id.chars().count()).max().unwrap_or(0).min(30);
     for (card, status) in &plan {
         out!("{:11}  {:width$}  {}", status.name(), card.id, one_line(&card.title, 80));
-        note_on(&record(&card.id), *status).iter().flat_map(|note| note.lines()).for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
+        note_on(&record(&card.id), *status)
+            .iter()
+            .flat_map(|note| note.lines())
+            .for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
     }
     let completed = plan.iter().filter(|(_, status)| *status == Status::Completed).count();
-    out!("{completed} of {} completed{}", plan.len(), board.branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}")));
+    out!(
+        "{completed} of {} completed{}",
+        plan.len(),
+        board.branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"))
+    );
     Ok(())
 }

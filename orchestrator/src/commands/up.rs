@@ -47,7 +47,8 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     let (finished, mut finish) = mpsc::channel(1);
     let (graph, graph_file, open) = (prepared.graph.clone(), prepared.graph_file.clone(), prepared.open.clone());
     let mut views = Views::new(&project, &graph, &open, finished.clone());
-    (views.json, views.cognition, views.metrics) = (flags.json, cognition::is_wanted(&project.settings)?, telemetry.metrics());
+    (views.json, views.cognition, views.metrics) =
+        (flags.json, cognition::is_wanted(&project.settings)?, telemetry.metrics());
     let supervisor = wire(&project, &flags, prepared, provider, &events, finished.clone())?;
     if flags.ui {
         views.story = Some(crate::web::serve(project.clone(), graph.cards()).await?);
@@ -56,7 +57,9 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     let viewer = std::thread::spawn(move || views.show(&stream));
     let ended = supervisor.run(async { finish.recv().await.unwrap_or((Exit::Interrupted, None)) }).await;
     events.close();
-    let viewed = viewer.join().map_err(|_| anyhow::anyhow!("the terminal view failed; `smallcode-orch status` shows the result"));
+    let viewed = viewer
+        .join()
+        .map_err(|_| anyhow::anyhow!("the terminal view failed; `smallcode-orch status` shows the result"));
     let (ended, usage) = (ended?, viewed?);
     if let Some(reason) = &ended.reason {
         output::error(reason);
@@ -64,7 +67,16 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     if let Some(snapshot) = &ended.snapshot {
         let has_work = project.repository.unaccepted(&graph.branch())?.is_some();
         let seconds = started.elapsed().as_secs_f64();
-        let summary = Summary { graph: &graph, graph_file: &graph_file, board: &snapshot.board, exit: ended.exit, has_work, could_escalate, seconds, usage };
+        let summary = Summary {
+            graph: &graph,
+            graph_file: &graph_file,
+            board: &snapshot.board,
+            exit: ended.exit,
+            has_work,
+            could_escalate,
+            seconds,
+            usage,
+        };
         telemetry.finish().await;
         if flags.ui {
             crate::web::linger().await;
@@ -76,32 +88,47 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     Ok(ended.exit.code())
 }
 
-fn wire(project: &Project, flags: &Up, prepared: Prepared, provider: Option<Endpoint>, events: &Events, finished: mpsc::Sender<Finish>) -> Result<Supervisor> {
+fn wire(
+    project: &Project,
+    flags: &Up,
+    prepared: Prepared,
+    provider: Option<Endpoint>,
+    events: &Events,
+    finished: mpsc::Sender<Finish>,
+) -> Result<Supervisor> {
     let Prepared { graph, graph_file, only, redo, skills, program, routing, examined, .. } = prepared;
     let Project { layout, settings, repository } = project;
     let ledger = Ledger::default();
     let recorder = ledger.clone();
     let runtime = models::runtime(program, settings, move |call| recorder.note(Event::ModelCall(call)))?;
     let (recorder, viewer) = (ledger.clone(), events.clone());
-    let report = move |event| if matches!(event, Event::Load { .. }) { viewer.emit(event) } else { recorder.note(event) };
+    let report =
+        move |event| if matches!(event, Event::Load { .. }) { viewer.emit(event) } else { recorder.note(event) };
     let pool = models::pool(routing, runtime.clone(), settings, report)?;
-    examined.iter().enumerate().for_each(|(server, found)| found.iter().for_each(|found| pool.assume_slots(server, found.slots)));
+    examined
+        .iter()
+        .enumerate()
+        .for_each(|(server, found)| found.iter().for_each(|found| pool.assume_slots(server, found.slots)));
     let cap = settings.read("SMALLCODE_ESCALATION_MAX", "a whole number", |text| text.parse().ok())?.unwrap_or(5);
     let escalation = EscalationActor::new(provider, cap, runtime, ledger.clone());
 
     let sandboxed = settings.flag("SMALLCODE_SANDBOX", true)?;
     if sandboxed && !sandbox_works() {
-        warning("this system offers no sandbox (it needs Linux 5.19 or later, with Landlock), so what models write runs with all your rights");
+        warning(
+            "this system offers no sandbox (it needs Linux 5.19 or later, with Landlock), so what models write runs with all your rights",
+        );
     }
     let sandbox = Sandbox::new(&graph.sandbox, &layout.root, sandboxed).context("cannot set up the sandbox")?;
-    let jobs = flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
+    let jobs =
+        flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
     let runner = Arc::new(Runner::new(sandbox, layout.clone(), jobs));
     let shell = smallcode_shell::Settings {
         timeout: settings.seconds("SMALLCODE_BASH_TIMEOUT", 600)?,
         persist: settings.flag("SMALLCODE_SHELL_PERSIST", true)?,
         contain: settings.flag("SMALLCODE_SHELL_CONTAIN", true)?,
     };
-    let patience = settings.seconds("SMALLCODE_ANSWER_WAIT", if flags.ui || output::is_attended() { 600 } else { 0 })?;
+    let patience =
+        settings.seconds("SMALLCODE_ANSWER_WAIT", if flags.ui || output::is_attended() { 600 } else { 0 })?;
     let options = Options {
         only,
         redo,
@@ -112,7 +139,12 @@ fn wire(project: &Project, flags: &Up, prepared: Prepared, provider: Option<Endp
         patience: Some(patience).filter(|patience| !patience.is_zero()),
     };
     let yard = Arc::new(Yard::new(repository.clone(), graph.clone(), runner.clone())?);
-    let charter = Charter { layout: layout.clone(), graph: graph.clone(), graph_file: graph_file.clone(), lock: Arc::new(Lock::acquire(layout)?) };
+    let charter = Charter {
+        layout: layout.clone(),
+        graph: graph.clone(),
+        graph_file: graph_file.clone(),
+        lock: Arc::new(Lock::acquire(layout)?),
+    };
     let crew = Arc::new(Crew {
         layout: layout.clone(),
         graph,
@@ -133,7 +165,13 @@ fn wire(project: &Project, flags: &Up, prepared: Prepared, provider: Option<Endp
         retriever: RetrieverActor { handle: crew.retriever.clone(), layout: layout.clone() },
         integrator: IntegratorActor { handle: crew.integrator.clone(), yard, ledger: ledger.clone() },
         ledger: LedgerActor { handle: ledger, charter, events: events.clone() },
-        scheduler: SchedulerActor { span: semconv::run(&crew.graph.name), crew, options, begun: Arc::default(), finished },
+        scheduler: SchedulerActor {
+            span: semconv::run(&crew.graph.name),
+            crew,
+            options,
+            begun: Arc::default(),
+            finished,
+        },
     })
 }
 

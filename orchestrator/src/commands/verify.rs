@@ -16,7 +16,9 @@ pub(super) fn verify(strict: bool, history: bool) -> Result<u8> {
     let layout = Layout::new(if Path::new(".small").is_dir() { std::env::current_dir()? } else { root()? });
     let mut verdict = small::verify(&layout, strict);
     if history && matches!(verdict, Verdict::Valid) {
-        verdict = Some(against_history(&Project::open()?)?).filter(|problems| !problems.is_empty()).map_or(verdict, Verdict::Invalid);
+        verdict = Some(against_history(&Project::open()?)?)
+            .filter(|problems| !problems.is_empty())
+            .map_or(verdict, Verdict::Invalid);
     }
     match &verdict {
         Verdict::Valid => out!(".small/ is valid{}.", if strict { ", by the strict rules too" } else { "" }),
@@ -42,7 +44,10 @@ fn against_history(project: &Project) -> Result<Vec<Problem>> {
     let mut note = |entry: Node| {
         entries.push((identity(&entry), entry.line));
         // Work that was squashed or rebased is cited again where it is now, and the old commit may be collected.
-        if let Some(task) = entry.text_of("task_id").filter(|_| entry.get("commit").is_some() || entry.text_of("status") == Some("completed")) {
+        if let Some(task) = entry
+            .text_of("task_id")
+            .filter(|_| entry.get("commit").is_some() || entry.text_of("status") == Some("completed"))
+        {
             cited.insert(task.to_owned(), entry.text_of("commit").map(|commit| (commit.to_owned(), entry.line)));
         }
     };
@@ -52,14 +57,24 @@ fn against_history(project: &Project) -> Result<Vec<Problem>> {
         let text = String::from_utf8_lossy(small::entry::split_torn(bytes).0);
         // A version that cannot be read still binds as far as it can.
         drop(yaml::parse_streaming(&text, "entries", &mut |entry| earlier.push(identity(&entry))));
-        if let Some(at) = (0..earlier.len()).find(|at| entries.get(*at).is_none_or(|(entry, _)| *entry != earlier[*at])) {
-            let remedy = format!("entry {} is not what commit {commit} recorded; restore it from `git show {commit}:{PROGRESS}`", at + 1);
+        if let Some(at) = (0..earlier.len()).find(|at| entries.get(*at).is_none_or(|(entry, _)| *entry != earlier[*at]))
+        {
+            let remedy = format!(
+                "entry {} is not what commit {commit} recorded; restore it from `git show {commit}:{PROGRESS}`",
+                at + 1
+            );
             problems.push(Problem::new(PROGRESS, entries.get(at).map(|(_, line)| *line), remedy));
         }
     })?;
     let (commits, lines): (Vec<_>, Vec<_>) = cited.into_values().flatten().unzip();
-    for ((commit, line), _) in commits.iter().zip(lines).zip(project.repository.has_commit(&commits)?).filter(|(_, exists)| !exists) {
-        problems.push(Problem::new(PROGRESS, Some(line), format!("commit {commit} is not in this repository; fetch the work branch")));
+    for ((commit, line), _) in
+        commits.iter().zip(lines).zip(project.repository.has_commit(&commits)?).filter(|(_, exists)| !exists)
+    {
+        problems.push(Problem::new(
+            PROGRESS,
+            Some(line),
+            format!("commit {commit} is not in this repository; fetch the work branch"),
+        ));
     }
     Ok(problems)
 }

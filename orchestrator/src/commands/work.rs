@@ -34,7 +34,8 @@ pub(super) fn diff(project: &Project, task: Option<&str>) -> Result<()> {
         }
         None => {
             let branch = branch(project)?;
-            let diff = project.repository.unaccepted(&branch)?.map(|tip| project.repository.diff_to(&tip)).transpose()?;
+            let diff =
+                project.repository.unaccepted(&branch)?.map(|tip| project.repository.diff_to(&tip)).transpose()?;
             (diff, format!("{branch} has nothing that HEAD lacks."))
         }
     };
@@ -42,7 +43,9 @@ pub(super) fn diff(project: &Project, task: Option<&str>) -> Result<()> {
         None => say!("{absence}"),
         Some(diff) if std::io::stdout().is_terminal() => out!("{}", diff.trim_end_matches('\n')),
         // A patch needs its carriage returns to apply. Every other control character is dropped.
-        Some(diff) => output::raw(diff.split("\r\n").map(smallcode_protocol::text::printable).collect::<Vec<_>>().join("\r\n").as_bytes()),
+        Some(diff) => output::raw(
+            diff.split("\r\n").map(smallcode_protocol::text::printable).collect::<Vec<_>>().join("\r\n").as_bytes(),
+        ),
     }
     Ok(())
 }

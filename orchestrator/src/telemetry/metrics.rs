@@ -34,12 +34,20 @@ fn named(key: &'static str, variant: impl std::fmt::Debug) -> KeyValue {
 
 impl Metrics {
     pub(super) fn new(meter: &Meter) -> Self {
-        let powers = |first: f64, factor: f64, count: i32| (0..count).map(|power| first * factor.powi(power)).collect::<Vec<_>>();
-        let seconds = |name: &'static str, shortest| meter.f64_histogram(name).with_unit("s").with_boundaries(powers(shortest, 2.0, 17)).build();
+        let powers = |first: f64, factor: f64, count: i32| {
+            (0..count).map(|power| first * factor.powi(power)).collect::<Vec<_>>()
+        };
+        let seconds = |name: &'static str, shortest| {
+            meter.f64_histogram(name).with_unit("s").with_boundaries(powers(shortest, 2.0, 17)).build()
+        };
         let counter = |name: &'static str| meter.u64_counter(name).build();
         let gauge = |name: &'static str| meter.u64_gauge(name).build();
         let metrics = Self {
-            tokens: meter.u64_histogram(semconv::TOKEN_USAGE).with_unit("{token}").with_boundaries(powers(1.0, 4.0, 11)).build(),
+            tokens: meter
+                .u64_histogram(semconv::TOKEN_USAGE)
+                .with_unit("{token}")
+                .with_boundaries(powers(1.0, 4.0, 11))
+                .build(),
             duration: seconds(semconv::OPERATION_DURATION, 0.01),
             first_chunk: seconds(semconv::TIME_TO_FIRST_CHUNK, 0.01),
             slot_wait: seconds("smallcode.slot.wait", 0.01),
@@ -57,13 +65,20 @@ impl Metrics {
             queue: gauge("smallcode.queue.depth"),
         };
         // A rare event's series must exist at zero, or its first rise cannot be seen.
-        [&metrics.restarts, &metrics.failovers, &metrics.escalations].into_iter().for_each(|counter| counter.add(0, &[]));
+        [&metrics.restarts, &metrics.failovers, &metrics.escalations]
+            .into_iter()
+            .for_each(|counter| counter.add(0, &[]));
         ["completed", "blocked"].into_iter().for_each(|status| metrics.tasks.add(0, &[label("status", status)]));
         metrics
     }
 
     fn call(&self, call: &ModelCall) {
-        let labels = [label(semconv::OPERATION, "chat"), label(semconv::PROVIDER, &call.provider), label(semconv::MODEL, &call.model), label("server", &call.server)];
+        let labels = [
+            label(semconv::OPERATION, "chat"),
+            label(semconv::PROVIDER, &call.provider),
+            label(semconv::MODEL, &call.model),
+            label("server", &call.server),
+        ];
         let with = |more: Option<KeyValue>| labels.iter().cloned().chain(more).collect::<Vec<_>>();
         self.duration.record(call.seconds, &with(call.error.as_ref().map(|kind| label(semconv::ERROR_TYPE, kind))));
         call.first_chunk_seconds.into_iter().for_each(|seconds| self.first_chunk.record(seconds, &labels));
@@ -79,9 +94,14 @@ impl Metrics {
         match event {
             Event::ModelCall(call) => self.call(call),
             Event::AttemptEnded(ended) => {
-                self.attempts.add(1, &[label(semconv::MODEL, ended.model.as_deref().unwrap_or("none")), named("outcome", ended.ending)]);
+                self.attempts.add(
+                    1,
+                    &[label(semconv::MODEL, ended.model.as_deref().unwrap_or("none")), named("outcome", ended.ending)],
+                );
             }
-            Event::Checked(check) => self.check.record(check.seconds, &[named("phase", check.phase), named("passed", check.exit_code == Some(0))]),
+            Event::Checked(check) => self
+                .check
+                .record(check.seconds, &[named("phase", check.phase), named("passed", check.exit_code == Some(0))]),
             Event::Landed(_) => self.tasks.add(1, &[label("status", "completed")]),
             Event::Blocked { .. } => self.tasks.add(1, &[label("status", "blocked")]),
             Event::Restarted { .. } => self.restarts.add(1, &[]),

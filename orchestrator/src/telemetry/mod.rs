@@ -41,7 +41,11 @@ pub(crate) fn endpoint(signal: &str) -> Result<Option<url::Url>> {
 }
 
 /// `None` for a signal that is not exported. Telemetry that is set up wrongly never stops a run.
-fn exporter<E>(signal: &str, over_http: impl FnOnce() -> Result<E>, over_grpc: impl FnOnce(ClientTlsConfig) -> Result<E>) -> Result<Option<E>> {
+fn exporter<E>(
+    signal: &str,
+    over_http: impl FnOnce() -> Result<E>,
+    over_grpc: impl FnOnce(ClientTlsConfig) -> Result<E>,
+) -> Result<Option<E>> {
     if endpoint(signal)?.is_none() {
         return Ok(None);
     }
@@ -55,8 +59,16 @@ fn exporter<E>(signal: &str, over_http: impl FnOnce() -> Result<E>, over_grpc: i
 fn exporters() -> Result<(Option<SpanExporter>, Option<MetricExporter>)> {
     let (spans, metrics) = (SpanExporter::builder, MetricExporter::builder);
     Ok((
-        exporter("TRACES", || Ok(spans().with_http().build()?), |tls| Ok(spans().with_tonic().with_tls_config(tls).build()?))?,
-        exporter("METRICS", || Ok(metrics().with_http().build()?), |tls| Ok(metrics().with_tonic().with_tls_config(tls).build()?))?,
+        exporter(
+            "TRACES",
+            || Ok(spans().with_http().build()?),
+            |tls| Ok(spans().with_tonic().with_tls_config(tls).build()?),
+        )?,
+        exporter(
+            "METRICS",
+            || Ok(metrics().with_http().build()?),
+            |tls| Ok(metrics().with_tonic().with_tls_config(tls).build()?),
+        )?,
     ))
 }
 
@@ -66,14 +78,18 @@ impl Telemetry {
             warning(&format!("no telemetry is exported: {error:#}"));
             (None, None)
         });
-        let mut resource = Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
-        if variable("OTEL_SERVICE_NAME").is_none() && !variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|set| set.contains("service.name=")) {
+        let mut resource =
+            Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
+        if variable("OTEL_SERVICE_NAME").is_none()
+            && !variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|set| set.contains("service.name="))
+        {
             resource = resource.with_service_name(NAME);
         }
         let resource = resource.build();
         let tracer = SdkTracerProvider::builder().with_resource(resource.clone());
         let tracer = spans.into_iter().fold(tracer, |tracer, spans| tracer.with_batch_exporter(spans)).build();
-        let meter = metrics.map(|metrics| SdkMeterProvider::builder().with_resource(resource).with_periodic_exporter(metrics).build());
+        let meter = metrics
+            .map(|metrics| SdkMeterProvider::builder().with_resource(resource).with_periodic_exporter(metrics).build());
         let layer = tracing_opentelemetry::layer().with_tracer(tracer.tracer(NAME));
         let layer = layer.with_location(false).with_threads(false).with_target(false).with_tracked_inactivity(false);
         let ours = filter_fn(|metadata| metadata.target().starts_with("smallcode"));
@@ -90,8 +106,13 @@ impl Telemetry {
         let Self { tracer, meter } = self;
         let spans = tokio::task::spawn_blocking(move || tracer.force_flush().and(tracer.shutdown()));
         let metrics = tokio::task::spawn_blocking(move || meter.map_or(Ok(()), |meter| meter.shutdown()));
-        if !matches!(tokio::time::timeout(FLUSH_PATIENCE, async { (spans.await, metrics.await) }).await, Ok((Ok(Ok(())), Ok(Ok(()))))) {
-            warning("the collector did not take all the telemetry; check OTEL_EXPORTER_OTLP_ENDPOINT with `smallcode-orch doctor`");
+        if !matches!(
+            tokio::time::timeout(FLUSH_PATIENCE, async { (spans.await, metrics.await) }).await,
+            Ok((Ok(Ok(())), Ok(Ok(()))))
+        ) {
+            warning(
+                "the collector did not take all the telemetry; check OTEL_EXPORTER_OTLP_ENDPOINT with `smallcode-orch doctor`",
+            );
         }
     }
 }

@@ -26,8 +26,14 @@ pub(crate) struct Line {
 }
 
 pub(crate) fn question(question: &Question) -> String {
-    let approaches = question.approaches.iter().zip(1..).map(|(one, number)| format!("\n{number}. {}: {}", one_line(&one.name, 120), one_line(&one.tradeoff, 400)));
-    let recommendation = Some(&question.recommendation).filter(|text| !text.is_empty()).map(|text| format!("\nThe model recommends: {}", one_line(text, 400)));
+    let approaches = question
+        .approaches
+        .iter()
+        .zip(1..)
+        .map(|(one, number)| format!("\n{number}. {}: {}", one_line(&one.name, 120), one_line(&one.tradeoff, 400)));
+    let recommendation = Some(&question.recommendation)
+        .filter(|text| !text.is_empty())
+        .map(|text| format!("\nThe model recommends: {}", one_line(text, 400)));
     std::iter::once(one_line(&question.problem, 400)).chain(approaches).chain(recommendation).collect()
 }
 
@@ -46,7 +52,11 @@ fn checked(Checked { phase, command, exit_code, output, log, .. }: &Checked) -> 
         None => (Tone::Red, "ran out of time".into()),
     };
     let rest = log.as_ref().map_or(String::new(), |log| format!("\n(all of it: {log})"));
-    (tone, format!("`{}` {result} {place}", one_line(command, 120)), output.as_ref().filter(|text| !text.is_empty()).map(|text| format!("{text}{rest}")))
+    (
+        tone,
+        format!("`{}` {result} {place}", one_line(command, 120)),
+        output.as_ref().filter(|text| !text.is_empty()).map(|text| format!("{text}{rest}")),
+    )
 }
 
 /// The text does not name the event's task.

@@ -31,9 +31,22 @@ pub(crate) struct Views {
 
 impl Views {
     /// `open` says which of the graph's tasks the run has to do.
-    pub(crate) fn new(project: &Arc<Project>, graph: &Graph, open: &[bool], finished: tokio::sync::mpsc::Sender<Finish>) -> Self {
+    pub(crate) fn new(
+        project: &Arc<Project>,
+        graph: &Graph,
+        open: &[bool],
+        finished: tokio::sync::mpsc::Sender<Finish>,
+    ) -> Self {
         let terminal = Terminal::new(graph, open.iter().filter(|open| **open).count());
-        Self { json: false, cognition: false, metrics: None, story: None, terminal, questions: Questions::new(project.clone()), finished }
+        Self {
+            json: false,
+            cognition: false,
+            metrics: None,
+            story: None,
+            terminal,
+            questions: Questions::new(project.clone()),
+            finished,
+        }
     }
 
     /// Returns the tokens that the run used, once the stream closes.

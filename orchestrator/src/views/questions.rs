@@ -17,12 +17,19 @@ pub(super) struct Questions {
 fn first_open(project: &Project) -> Result<Option<(String, String)>> {
     let mut board = project.board()?;
     smallcode_ledger::inbox::waiting(&project.layout)?.iter().for_each(|(_, answer)| board.apply(answer));
-    Ok(project.plan()?.into_iter().find_map(|(card, _)| Some((card.id.clone(), question(board.tasks.get(&card.id)?.question.as_ref()?)))))
+    Ok(project
+        .plan()?
+        .into_iter()
+        .find_map(|(card, _)| Some((card.id.clone(), question(board.tasks.get(&card.id)?.question.as_ref()?)))))
 }
 
 fn prompt(project: &Project) -> Result<()> {
     if let Some((task, question)) = first_open(project)? {
-        let how = if output::is_attended() { "Type".into() } else { format!("Run `smallcode-orch answer {} TEXT`, with", shell_word(&task)) };
+        let how = if output::is_attended() {
+            "Type".into()
+        } else {
+            format!("Run `smallcode-orch answer {} TEXT`, with", shell_word(&task))
+        };
         say!("\n{task} asks: {question}\n{how} an approach's number, `none`, or your own words.");
     }
     Ok(())

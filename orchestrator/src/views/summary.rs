@@ -49,14 +49,23 @@ impl Summary<'_> {
     }
 
     fn next_steps(&self) -> Vec<(String, &'static str)> {
-        let up = if self.graph_file == GRAPH_FILE { "up".into() } else { format!("up {}", shell_word(self.graph_file)) };
+        let up =
+            if self.graph_file == GRAPH_FILE { "up".into() } else { format!("up {}", shell_word(self.graph_file)) };
         let mut steps = Vec::new();
         if let Some((task, _)) = self.notes(Status::Pending).first() {
-            steps.push((format!("answer {} TEXT", shell_word(task)), "an approach's number, `none`, or your own words"));
+            steps
+                .push((format!("answer {} TEXT", shell_word(task)), "an approach's number, `none`, or your own words"));
         }
         if let Some(task) = self.with(Status::Blocked).first().map(|task| shell_word(task)) {
-            steps.extend([(format!("log {task}"), "what was tried"), (format!("answer {task} HINT"), "help the next try")]);
-            steps.extend(self.could_escalate.then(|| (format!("{up} --escalate"), "try blocked tasks on a cloud model, with the key that is set")));
+            steps.extend([
+                (format!("log {task}"), "what was tried"),
+                (format!("answer {task} HINT"), "help the next try"),
+            ]);
+            steps.extend(
+                self.could_escalate.then(|| {
+                    (format!("{up} --escalate"), "try blocked tasks on a cloud model, with the key that is set")
+                }),
+            );
         }
         steps.extend((self.exit != Exit::Completed).then_some((up, "go on")));
         steps.push(("report".into(), "the whole run on one page"));
@@ -72,7 +81,14 @@ impl fmt::Display for Summary<'_> {
         let (completed, pending) = (self.with(Status::Completed), self.with(Status::Pending));
         let total = completed.len() + pending.len() + self.with(Status::Blocked).len();
         let interrupted = if self.exit == Exit::Interrupted { "Interrupted. " } else { "" };
-        write!(f, "\n{interrupted}{} of {} completed on {}, in {}", completed.len(), counted(total, "task"), self.graph.branch(), duration(self.seconds))?;
+        write!(
+            f,
+            "\n{interrupted}{} of {} completed on {}, in {}",
+            completed.len(),
+            counted(total, "task"),
+            self.graph.branch(),
+            duration(self.seconds)
+        )?;
         match self.usage {
             Usage { input: 0, output: 0, .. } => writeln!(f, ".")?,
             Usage { input, output, .. } => writeln!(f, " ({input} tokens in, {output} out).")?,
@@ -80,7 +96,9 @@ impl fmt::Display for Summary<'_> {
         if !completed.is_empty() {
             writeln!(f, "Completed: {}", some_of(&completed, 12))?;
         }
-        for (title, status) in [("Worth a look", Status::Completed), ("Blocked", Status::Blocked), ("Waiting for you", Status::Pending)] {
+        for (title, status) in
+            [("Worth a look", Status::Completed), ("Blocked", Status::Blocked), ("Waiting for you", Status::Pending)]
+        {
             let notes = self.notes(status);
             if !notes.is_empty() {
                 writeln!(f, "{title}:")?;

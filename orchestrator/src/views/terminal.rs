@@ -45,7 +45,8 @@ impl Terminal {
 
     pub(super) fn show(&mut self, event: &Event) {
         let is_redrawn = self.is_live && self.follow(event);
-        if let Some(line) = describe(event).filter(|_| !(self.is_live && matches!(event, Event::AttemptStarted { .. }))) {
+        if let Some(line) = describe(event).filter(|_| !(self.is_live && matches!(event, Event::AttemptStarted { .. })))
+        {
             let mark = match line.tone {
                 Tone::Minor | Tone::Red | Tone::Green => None,
                 Tone::Plain => Some(style("·").dim()),
@@ -54,8 +55,16 @@ impl Terminal {
                 Tone::Bad => Some(style("✗").red()),
             };
             let task = event.task().map_or(String::new(), |task| format!("{:1$}  ", one_line(task, 80), self.width));
-            let detail: String = line.detail.iter().flat_map(|detail| detail.lines()).map(|line| format!("\n    {line}")).collect();
-            mark.inspect(|mark| self.print(&format!("{} {}{}{detail}", mark.clone().for_stderr(), style(task).for_stderr().bold(), line.text)));
+            let detail: String =
+                line.detail.iter().flat_map(|detail| detail.lines()).map(|line| format!("\n    {line}")).collect();
+            mark.inspect(|mark| {
+                self.print(&format!(
+                    "{} {}{}{detail}",
+                    mark.clone().for_stderr(),
+                    style(task).for_stderr().bold(),
+                    line.text
+                ))
+            });
         }
         if is_redrawn {
             self.redraw();

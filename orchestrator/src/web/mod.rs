@@ -22,7 +22,14 @@ fn page(data: &Value) -> String {
     let hash = |source: &str| BASE64_STANDARD.encode(Sha256::digest(source));
     // No `<` is left in the data, so no text in it can close its element.
     let data = crate::output::json_line(data).replace('<', "\\u003c");
-    format!(include_str!("page.html"), script = SCRIPT, script_hash = hash(SCRIPT), style = STYLE, style_hash = hash(STYLE), data = data)
+    format!(
+        include_str!("page.html"),
+        script = SCRIPT,
+        script_hash = hash(SCRIPT),
+        style = STYLE,
+        style_hash = hash(STYLE),
+        data = data
+    )
 }
 
 pub(crate) fn static_page(project: &Project, story: &Story) -> Result<String> {

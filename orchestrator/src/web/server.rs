@@ -56,17 +56,27 @@ struct Asked {
 /// Another site can make a browser send requests here, and can point a name of its own at loopback.
 fn is_own(headers: &HeaderMap, port: u16) -> bool {
     let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let host = header(header::HOST).filter(|host| ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{port}")));
+    let host = header(header::HOST)
+        .filter(|host| ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{port}")));
     host.is_some_and(|host| header(header::ORIGIN).is_none_or(|origin| origin == format!("http://{host}")))
 }
 
-async fn guard(State(site): State<Site>, Query(asked): Query<Asked>, request: Request, next: middleware::Next) -> Response {
+async fn guard(
+    State(site): State<Site>,
+    Query(asked): Query<Asked>,
+    request: Request,
+    next: middleware::Next,
+) -> Response {
     // Comparing digests takes the same time however much of the token is right.
     if !is_own(request.headers(), site.port) || digest(asked.token) != digest(site.token) {
         return (StatusCode::FORBIDDEN, "Open the address that `smallcode-orch up --ui` printed.").into_response();
     }
     let mut response = next.run(request).await;
-    let headers = [(header::CACHE_CONTROL, "no-store"), (header::X_FRAME_OPTIONS, "DENY"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")];
+    let headers = [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_FRAME_OPTIONS, "DENY"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
     response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }
@@ -93,8 +103,11 @@ async fn answer(State(site): State<Site>, Json(asked): Json<Asked>) -> Response 
 /// Serves until the process ends.
 pub(crate) async fn serve(project: Arc<Project>, cards: Vec<Card>) -> Result<SharedStory> {
     let story = SharedStory(Arc::new(Mutex::new(Story::read(&project, cards)?)));
-    let port = project.settings.read("SMALLCODE_UI_PORT", "a port number", |text| text.parse::<u16>().ok())?.unwrap_or(0);
-    let listener = tokio::net::TcpListener::bind(("127.0.0.1", port)).await.context("cannot listen for --ui; choose another SMALLCODE_UI_PORT")?;
+    let port =
+        project.settings.read("SMALLCODE_UI_PORT", "a port number", |text| text.parse::<u16>().ok())?.unwrap_or(0);
+    let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))
+        .await
+        .context("cannot listen for --ui; choose another SMALLCODE_UI_PORT")?;
     let mut token = [0; 16];
     std::fs::File::open("/dev/urandom")?.read_exact(&mut token)?;
     let site = Site { project, story: story.clone(), token: hex::encode(token), port: listener.local_addr()?.port() };

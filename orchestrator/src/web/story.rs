@@ -62,7 +62,11 @@ impl Story {
         self.board.apply(event);
         (self.version, self.latest) = (self.version + 1, at);
         let mut mark = |server: Option<&String>| {
-            push(&mut self.marks, MAX_MARKS, json!({"at": at, "server": server, "task": event.task(), "text": line.as_ref().map(|line| &line.text)}));
+            push(
+                &mut self.marks,
+                MAX_MARKS,
+                json!({"at": at, "server": server, "task": event.task(), "text": line.as_ref().map(|line| &line.text)}),
+            );
         };
         match event {
             Event::RunStarted { .. } => {
@@ -70,7 +74,18 @@ impl Story {
                 *self = Self { cards, version, board, lines, started: Some(at), latest: at, ..Self::default() };
             }
             Event::RunFinished { exit, reason } => (self.exit, self.reason) = (Some(*exit), reason.clone()),
-            Event::ModelCall(ModelCall { task, attempt, prompt, model, server, slot, seconds, waited_seconds, error, .. }) => {
+            Event::ModelCall(ModelCall {
+                task,
+                attempt,
+                prompt,
+                model,
+                server,
+                slot,
+                seconds,
+                waited_seconds,
+                error,
+                ..
+            }) => {
                 self.model_seconds += seconds;
                 let call = json!({
                     "end": at, "seconds": seconds, "waited": waited_seconds, "server": server, "slot": slot,
@@ -81,7 +96,10 @@ impl Story {
             Event::Checked(check) => self.check_seconds += check.seconds,
             Event::Activity { task, doing, .. } => drop(self.doing.insert(task.clone(), redact(doing).into())),
             Event::AttemptEnded(ended) => drop(self.doing.remove(&ended.task)),
-            Event::Failover { from: server, .. } | Event::Server { server, state: ServerState::Down | ServerState::Busy | ServerState::SteppedDown, .. } => {
+            Event::Failover { from: server, .. }
+            | Event::Server {
+                server, state: ServerState::Down | ServerState::Busy | ServerState::SteppedDown, ..
+            } => {
                 mark(Some(server));
             }
             Event::Restarted { .. } | Event::Warning { .. } | Event::Escalated { .. } => mark(None),
@@ -111,8 +129,17 @@ impl Story {
     }
 
     pub(super) fn dossier(&self, task: &str) -> Dossier {
-        let lines = self.lines.get(task).into_iter().flatten().map(|(at, line)| json!({"at": at, "tone": line.tone, "text": line.text, "detail": line.detail}));
-        Dossier { task: task.into(), record: self.board.tasks.get(task).cloned().unwrap_or_default(), lines: lines.collect() }
+        let lines = self
+            .lines
+            .get(task)
+            .into_iter()
+            .flatten()
+            .map(|(at, line)| json!({"at": at, "tone": line.tone, "text": line.text, "detail": line.detail}));
+        Dossier {
+            task: task.into(),
+            record: self.board.tasks.get(task).cloned().unwrap_or_default(),
+            lines: lines.collect(),
+        }
     }
 }
 
@@ -121,10 +148,14 @@ impl Dossier {
     pub(super) fn read(self, project: &Project, budget: usize) -> Result<Value> {
         let shown = |text: &str, limit: usize| printable(&redact(&clip(text, limit.clamp(200, 200_000))));
         let last = self.record.attempts;
-        let transcripts = read_transcripts(&project.layout, &self.task, last.saturating_sub(MAX_TRANSCRIPTS) + 1..=last)?;
+        let transcripts =
+            read_transcripts(&project.layout, &self.task, last.saturating_sub(MAX_TRANSCRIPTS) + 1..=last)?;
         let share = budget / 2 / transcripts.iter().map(|(_, messages)| messages.len()).sum::<usize>().max(1);
         let transcripts = transcripts.iter().map(|(attempt, messages)| {
-            let messages = messages.iter().map(render_message).map(|(speaker, text)| json!({"speaker": speaker, "text": shown(&text, share)}));
+            let messages = messages
+                .iter()
+                .map(render_message)
+                .map(|(speaker, text)| json!({"speaker": speaker, "text": shown(&text, share)}));
             json!({"attempt": attempt, "messages": messages.collect::<Vec<_>>()})
         });
         let diff = diff_of(project, &self.task, &self.record)?.map(|diff| shown(&diff, budget / 2));

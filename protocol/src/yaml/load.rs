@@ -76,7 +76,8 @@ impl<'a> Loader<'a> {
 
     fn next(&mut self) -> Result<Event, Error> {
         let parsed = crate::contain::contained(|| self.parser.parse());
-        let parsed = parsed.ok_or_else(|| Error { line: self.line + 1, problem: "the text from here on is not YAML".into() })?;
+        let parsed =
+            parsed.ok_or_else(|| Error { line: self.line + 1, problem: "the text from here on is not YAML".into() })?;
         parsed.inspect(|event| self.line = event.end_mark.line as usize).map_err(|error| {
             let unreadable = || self.text.find(|c: char| c.is_control() && !"\t\r\n\u{85}".contains(c));
             let line = match error.problem_mark() {

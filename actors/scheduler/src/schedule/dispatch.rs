@@ -30,8 +30,11 @@ impl Schedule {
                 break;
             }
             let heads = self.lanes.iter().filter_map(|(route, lane)| Some((*lane.ready.peek()?, route, lane)));
-            let with_room = heads.filter(|(ticket, route, lane)| lane.has_room(route, (self.rules.slots)(route), ticket.0));
-            let Some((ticket, route)) = with_room.map(|(ticket, route, _)| (ticket, route.clone())).max() else { break };
+            let with_room =
+                heads.filter(|(ticket, route, lane)| lane.has_room(route, (self.rules.slots)(route), ticket.0));
+            let Some((ticket, route)) = with_room.map(|(ticket, route, _)| (ticket, route.clone())).max() else {
+                break;
+            };
             let (task, lane, mut woken) = (ticket.1.0, self.lanes.entry(route).or_default(), Vec::new());
             lane.ready.pop();
             if lane.is_away {
@@ -49,15 +52,23 @@ impl Schedule {
         let (task, record, route) = (self.graph.tasks[at].clone(), self.record_of(at).clone(), self.route(at));
         let stage = next_stage(&task, &record, self.rules.can_escalate).unwrap_or(Stage::Direct);
         let room = (self.rules.slots)(&route).min(self.rules.workers - self.running()).max(1);
-        let wanted = if stage == Stage::Direct && task.needs_model() { task.race.unwrap_or(self.rules.race) } else { 1 };
+        let wanted =
+            if stage == Stage::Direct && task.needs_model() { task.race.unwrap_or(self.rules.race) } else { 1 };
         let racers: Vec<_> = (record.attempts + 1..).take(room.min(wanted as usize)).collect();
         let mut notes = self.entries[at].notes.clone();
         notes.advice = record.advice;
         notes.carried.take_if(|_| stage != Stage::Escalated);
-        notes.dependencies = self.graph.needs[at].iter().take(DEPENDENCIES_TOLD).map(|need| self.result_of(*need)).collect();
+        notes.dependencies =
+            self.graph.needs[at].iter().take(DEPENDENCIES_TOLD).map(|need| self.result_of(*need)).collect();
         for (racer, &attempt) in (0..).zip(&racers) {
             // The worker records this itself, before it asks any model.
-            self.board.apply(&Event::AttemptStarted { task: task.id.clone(), fingerprint: task.fingerprint(), attempt, stage, base: String::new() });
+            self.board.apply(&Event::AttemptStarted {
+                task: task.id.clone(),
+                fingerprint: task.fingerprint(),
+                attempt,
+                stage,
+                base: String::new(),
+            });
             self.lanes.entry(route.clone()).or_default().running.insert((at, attempt), self.priorities[at]);
             let request = Request {
                 task: task.clone(),
@@ -79,7 +90,9 @@ impl Schedule {
     fn result_of(&self, task: usize) -> String {
         let title = one_line(&self.graph.tasks[task].title, 160);
         match self.record_of(task).landed.as_ref().filter(|landed| !landed.files.is_empty()) {
-            Some(landed) if landed.summary != title => format!("{title} ({}): {}", some_of(&landed.files, 5), landed.summary),
+            Some(landed) if landed.summary != title => {
+                format!("{title} ({}): {}", some_of(&landed.files, 5), landed.summary)
+            }
             Some(landed) => format!("{title} ({})", some_of(&landed.files, 5)),
             None => title,
         }

@@ -13,11 +13,13 @@ use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::event::{Event, Exit};
 use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::small::Status;
+use smallcode_protocol::text::{last_lines, one_line};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 const LOSSES_BEFORE_ALONE: u32 = 2;
+const GIST_BYTES: usize = 220;
 
 /// What a task's attempts wait for: some models' slots or, for a `run` task, a processor.
 pub(crate) type Route = Option<Target>;
@@ -37,8 +39,19 @@ pub(crate) struct Rules {
 
 pub(crate) enum Effect {
     Start(usize, Box<Request>),
-    Cancel { task: usize, attempt: u32 },
-    Land { task: usize, attempt: u32, model: Option<String>, work: Box<Work>, since: usize, also_verify: Vec<String>, stumble: Option<String> },
+    Cancel {
+        task: usize,
+        attempt: u32,
+    },
+    Land {
+        task: usize,
+        attempt: u32,
+        model: Option<String>,
+        work: Box<Work>,
+        since: usize,
+        also_verify: Vec<String>,
+        stumble: Option<String>,
+    },
     Record(Event),
     KeepDiff(usize, String),
     /// Nothing more happens to the task for now.
@@ -52,7 +65,10 @@ enum State {
     #[default]
     Pending,
     Ready,
-    Running { route: Route, racers: Vec<u32> },
+    Running {
+        route: Route,
+        racers: Vec<u32>,
+    },
     Landing,
     Asking,
     /// Its models stayed away.
@@ -72,6 +88,17 @@ struct Entry {
     /// How near the best kept diff came to landing.
     best: u8,
     notes: Notes,
+}
+
+impl Entry {
+    /// Its last failure in a line: what failed, and the end of what that printed.
+    fn gist(&self) -> String {
+        let failure = self.notes.last_failure.as_deref().unwrap_or("its attempts are used up");
+        let Some((reason, output)) = failure.split_once('\n') else { return failure.into() };
+        let output = one_line(&last_lines(output, 3), usize::MAX);
+        let from = output.ceil_char_boundary(output.len().saturating_sub(GIST_BYTES));
+        format!("{reason}: {}{}", if from > 0 { "…" } else { "" }, &output[from..])
+    }
 }
 
 #[derive(Default)]
@@ -123,7 +150,8 @@ impl Schedule {
         let statuses: Vec<_> = graph.tasks.iter().map(|task| schedule.board.status(&task.id)).collect();
         for (at, task) in graph.tasks.iter().enumerate() {
             schedule.board.tasks.entry(task.id.clone()).or_default();
-            schedule.entries[at].unmet = graph.needs[at].iter().filter(|need| statuses[**need] != Status::Completed).count();
+            schedule.entries[at].unmet =
+                graph.needs[at].iter().filter(|need| statuses[**need] != Status::Completed).count();
             match statuses[at] {
                 _ if task.status == Status::Cancelled => {}
                 Status::Completed => schedule.entries[at].state = State::Completed,
@@ -151,8 +179,7 @@ impl Schedule {
         } else if record.question.is_some() {
             self.rest(at, State::Asking);
         } else if next_stage(task, record, self.rules.can_escalate).is_none() {
-            let failure = self.entries[at].notes.last_failure.as_deref().and_then(|failure| failure.lines().next());
-            self.block(at, failure.unwrap_or("its attempts are used up").into());
+            self.block(at, self.entries[at].gist());
         } else if self.entries[at].losses >= LOSSES_BEFORE_ALONE {
             self.entries[at].state = State::Ready;
             self.loners.push_back(at);
@@ -197,7 +224,11 @@ impl Schedule {
         let Some(at) = answer.task().and_then(|task| self.graph.position(task)) else { return };
         if self.entries[at].state == State::Blocked {
             let task = &self.graph.tasks[at];
-            self.record(Event::Reopened { task: task.id.clone(), fingerprint: task.fingerprint(), reason: "a person gave a hint".into() });
+            self.record(Event::Reopened {
+                task: task.id.clone(),
+                fingerprint: task.fingerprint(),
+                reason: "a person gave a hint".into(),
+            });
         }
         if matches!(self.entries[at].state, State::Blocked | State::Asking) {
             self.consider(at);
@@ -214,7 +245,11 @@ impl Schedule {
     }
 
     pub(crate) fn queue(&self) -> (usize, usize, usize) {
-        (self.lanes.values().map(|lane| lane.ready.len()).sum::<usize>() + self.loners.len(), self.running(), self.landing)
+        (
+            self.lanes.values().map(|lane| lane.ready.len()).sum::<usize>() + self.loners.len(),
+            self.running(),
+            self.landing,
+        )
     }
 
     pub(crate) fn is_asking(&self) -> bool {
@@ -223,7 +258,8 @@ impl Schedule {
 
     /// The tasks whose checks must hold on the final tip, each with its commit.
     pub(crate) fn to_audit(&self) -> Vec<(Arc<Task>, Option<String>)> {
-        let completed = (0..self.entries.len()).filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].recheck);
+        let completed = (0..self.entries.len())
+            .filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].recheck);
         completed.map(|at| (self.graph.tasks[at].clone(), self.record_of(at).commit.clone())).collect()
     }
 
@@ -234,6 +270,9 @@ impl Schedule {
             State::Asking => Exit::Waiting,
             _ => Exit::Completed,
         };
-        (self.entries.iter().map(exit).max().unwrap_or(Exit::Completed), self.away.as_ref().map(|why| format!("no model came back in time: {why}")))
+        (
+            self.entries.iter().map(exit).max().unwrap_or(Exit::Completed),
+            self.away.as_ref().map(|why| format!("no model came back in time: {why}")),
+        )
     }
 }

@@ -4,7 +4,7 @@ use super::{Effect, Schedule, State};
 use smallcode_integrator::Verdict;
 use smallcode_protocol::attempt::{End, Failure, Outcome, Work};
 use smallcode_protocol::event::{AttemptEnded, Ending, Event};
-use smallcode_protocol::text::{clip, last_lines, one_line};
+use smallcode_protocol::text::{clip, one_line};
 
 /// An attempt that is interrupted this often is itself to blame.
 const MAX_CRASHES: u32 = 3;
@@ -33,10 +33,20 @@ impl Schedule {
             End::Passed(work) => (Ending::Passed, work.summary.clone()),
             End::Failed(Failure { reason, .. }) | End::Hopeless(reason) => (Ending::Failed, reason.clone()),
             End::Asked(_) => (Ending::Asked, String::new()),
-            End::NotEscalated(why) | End::ModelsAway(why) | End::Fatal(why) | End::Interrupted(why) => (Ending::Cancelled, why.clone()),
+            End::NotEscalated(why) | End::ModelsAway(why) | End::Fatal(why) | End::Interrupted(why) => {
+                (Ending::Cancelled, why.clone())
+            }
         };
         let task = self.graph.tasks[at].clone();
-        let ended = AttemptEnded { task: task.id.clone(), attempt, ending, reason: one_line(&reason, 400), model: model.clone(), usage, seconds };
+        let ended = AttemptEnded {
+            task: task.id.clone(),
+            attempt,
+            ending,
+            reason: one_line(&reason, 400),
+            model: model.clone(),
+            usage,
+            seconds,
+        };
         self.record(Event::AttemptEnded(ended));
         let lane = self.lanes.entry(route).or_default();
         lane.running.remove(&(at, attempt));
@@ -61,10 +71,7 @@ impl Schedule {
                 self.rest(at, State::Asking);
             }
             End::Hopeless(why) => self.block(at, why),
-            End::NotEscalated(why) => {
-                let failure = self.entries[at].notes.last_failure.as_deref().and_then(|failure| failure.lines().next());
-                self.block(at, format!("{}; not escalated: {why}", failure.unwrap_or("its attempts are used up")));
-            }
+            End::NotEscalated(why) => self.block(at, format!("not escalated, as {why}; {}", self.entries[at].gist())),
             End::ModelsAway(why) => {
                 self.away = Some(why);
                 self.rest(at, State::Stranded);
@@ -111,10 +118,11 @@ impl Schedule {
 
     fn land(&mut self, task: usize, attempt: u32, model: Option<String>, mut work: Work) {
         let entry = &mut self.entries[task];
-        let earlier = entry.notes.last_failure.as_ref().filter(|failure| failure.contains('\n'));
-        let stumble = earlier.map(|failure| one_line(&format!("{}: {}", failure.lines().next().unwrap_or_default(), last_lines(failure, 2)), 500));
+        // A failure that printed nothing teaches nothing.
+        let stumble = entry.notes.last_failure.as_ref().filter(|failure| failure.contains('\n')).map(|_| entry.gist());
         let (stumble, history) = (stumble.or(work.stumble.take()), std::mem::take(&mut work.carried.history));
-        entry.notes.carried = self.rules.can_escalate.then(|| smallcode_protocol::attempt::Carried { history, ..work.carried.clone() });
+        entry.notes.carried =
+            self.rules.can_escalate.then(|| smallcode_protocol::attempt::Carried { history, ..work.carried.clone() });
         entry.state = State::Landing;
         self.landing += 1;
         let (since, also_verify) = (entry.since.unwrap_or(0), entry.notes.also_verify.clone());
@@ -144,7 +152,11 @@ impl Schedule {
                 (why, false)
             }
             Verdict::Failed { ran, failed_before } => {
-                let reason = format!("{} on the merged result{}", ran.headline(), if failed_before { ", and it fails without this task too" } else { "" });
+                let reason = format!(
+                    "{} on the merged result{}",
+                    ran.headline(),
+                    if failed_before { ", and it fails without this task too" } else { "" }
+                );
                 entry.notes.last_failure = Some(format!("{reason}\n{}", clip(ran.output.trim(), NOTE_BYTES)));
                 if !task.checks().contains(&ran.command) && !entry.notes.also_verify.contains(&ran.command) {
                     entry.notes.also_verify.push(ran.command);

@@ -28,22 +28,42 @@ fn failed() -> Outcome {
 
 fn passed() -> Outcome {
     let carried = Carried { base: String::new(), commit: None, history: Vec::new() };
-    outcome(End::Passed(Work { carried, summary: String::new(), diff: String::new(), doubts: Vec::new(), stumble: None }))
+    outcome(End::Passed(Work {
+        carried,
+        summary: String::new(),
+        diff: String::new(),
+        doubts: Vec::new(),
+        stumble: None,
+    }))
 }
 
 fn landed(task: &Task) -> Verdict {
     let (task, fingerprint) = (task.id.clone(), task.fingerprint());
-    let landed = Landed { task, fingerprint, commit: None, attempt: 1, model: None, summary: String::new(), files: vec![], doubts: vec![] };
+    let landed = Landed {
+        task,
+        fingerprint,
+        commit: None,
+        attempt: 1,
+        model: None,
+        summary: String::new(),
+        files: vec![],
+        doubts: vec![],
+    };
     Verdict::Landed { landed, tip: "tip".into(), count: 0 }
 }
 
 fn starts(schedule: &mut Schedule) -> Vec<Request> {
-    schedule.advance().into_iter().filter_map(|effect| if let Effect::Start(_, request) = effect { Some(*request) } else { None }).collect()
+    schedule
+        .advance()
+        .into_iter()
+        .filter_map(|effect| if let Effect::Start(_, request) = effect { Some(*request) } else { None })
+        .collect()
 }
 
 #[test]
 fn the_longest_path_starts_first() {
-    let mut schedule = schedule("[{id: leaf, title: T}, {id: root, title: T}, {id: next, title: T, needs: root}]", 1, false);
+    let mut schedule =
+        schedule("[{id: leaf, title: T}, {id: root, title: T}, {id: next, title: T, needs: root}]", 1, false);
     assert_eq!(starts(&mut schedule)[0].task.id, "root");
 }
 
@@ -68,7 +88,10 @@ fn after_two_lost_races_a_task_runs_alone_at_no_cost_in_attempts() {
     }
     assert!(starts(&mut schedule).is_empty());
     schedule.ended(1, 1, failed());
-    assert_eq!(starts(&mut schedule).iter().map(|request| (request.task.id.as_str(), request.stage)).collect::<Vec<_>>(), [("a", Stage::Direct)]);
+    assert_eq!(
+        starts(&mut schedule).iter().map(|request| (request.task.id.as_str(), request.stage)).collect::<Vec<_>>(),
+        [("a", Stage::Direct)]
+    );
 }
 
 proptest! {
