@@ -3,8 +3,8 @@
 
 const embedded = JSON.parse(document.getElementById("data").textContent);
 const token = new URLSearchParams(location.search).get("token") ?? "";
-const dialog = document.getElementById("task");
-const filter = document.getElementById("filter");
+const dialog = document.querySelector("dialog");
+const filter = document.querySelector("input");
 const SYMBOLS = { completed: "✓", blocked: "✗", in_progress: "▸", waiting: "?", pending: "·", cancelled: "–" };
 const ENDINGS = {
   completed: "Finished", blocked: "Finished", waiting: "Stopped for an answer",
