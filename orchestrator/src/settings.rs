@@ -1,11 +1,29 @@
 //! Settings from the environment and, where that is silent, from the `SMALLCODE_*` lines of the project's `.env`.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, ensure};
 use smallcode_protocol::layout::if_found;
-use smallcode_protocol::text::{parse_duration, parse_flag, read_typed};
+use smallcode_protocol::text::{did_you_mean, parse_duration, parse_flag, read_typed};
 use std::{collections::HashMap, path::Path, time::Duration};
 
 const PREFIX: &str = "SMALLCODE_";
+const NAMES: [&str; 16] = [
+    "MODEL",
+    "BASE_URL",
+    "API_KEY",
+    "LOCAL_PORTS",
+    "MODEL_TIMEOUT",
+    "MODEL_WAIT",
+    "ANSWER_WAIT",
+    "BASH_TIMEOUT",
+    "SHELL_PERSIST",
+    "SHELL_CONTAIN",
+    "SANDBOX",
+    "COGNITION_LOG",
+    "ESCALATE",
+    "ESCALATION_MAX",
+    "ESCALATION_MODEL",
+    "UI_PORT",
+];
 
 pub(crate) struct Settings {
     from_file: HashMap<String, String>,
@@ -16,26 +34,64 @@ impl Settings {
         let path = root.join(".env");
         // `.env` is also a common name for a Python environment's folder.
         let text = if path.is_file() { if_found(read_typed(&path)).context("cannot read .env")? } else { None };
-        Self::parse(&text.unwrap_or_default())
+        let settings = Self::parse(&text.unwrap_or_default())?;
+        let in_environment = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        for name in in_environment.chain(settings.from_file.keys().cloned()) {
+            // Other names may be meant for `smallcode.marrow`, so only a near miss is worth a word.
+            let unknown = name.strip_prefix(PREFIX).filter(|name| !NAMES.contains(name));
+            if let Some(near) = unknown.map(|name| did_you_mean(name, NAMES)).filter(|near| !near.is_empty()) {
+                crate::output::warning(&format!(
+                    "{name} is not a setting{}",
+                    near.replacen('`', &format!("`{PREFIX}"), 1)
+                ));
+            }
+        }
+        Ok(settings)
     }
 
     /// The other lines are the project's own, in whatever syntax its tools read.
     fn parse(text: &str) -> Result<Self> {
-        let mut from_file = HashMap::new();
+        let (mut from_file, mut earlier) = (HashMap::new(), String::new());
         for (line, number) in text.lines().zip(1..) {
-            let line = line.trim().trim_start_matches("export ").trim_start();
-            if !line.to_uppercase().starts_with(PREFIX) {
-                continue;
+            let line = line.trim();
+            let line = line
+                .split_once(char::is_whitespace)
+                .filter(|(word, _)| ["export", "set"].contains(word))
+                .map_or(line, |(_, rest)| rest.trim());
+            let (name, value) = line.split_once('=').unwrap_or((line, "'"));
+            let is_ours = name.to_uppercase().starts_with(PREFIX);
+            let (name, value) = (if is_ours { name.trim().to_uppercase() } else { name.trim().into() }, value.trim());
+            let line = format!("{name}={value}\n");
+            let read = |text: &str| dotenvy::from_read_iter(text.as_bytes()).last().and_then(Result::ok);
+            if is_ours {
+                let advice = "write NAME=value, with single quotes around a value that has spaces or a $";
+                let (_, resolved) = read(&format!("{earlier}{line}"))
+                    .with_context(|| format!(".env:{number}: this line cannot be read; {advice}"))?;
+                let is_set = |name: &str| {
+                    std::env::var_os(name).is_some()
+                        || earlier.lines().any(|line| line.starts_with(&format!("{name}=")))
+                };
+                let mut used = value
+                    .split(" #")
+                    .take(1)
+                    .flat_map(|value| value.split('$').skip(1))
+                    .filter(|_| !value.starts_with('\'') && !value.contains("\\$"));
+                let name_in = |rest: &str| {
+                    rest.trim_start_matches('{')
+                        .split(|c: char| !c.is_alphanumeric() && c != '_')
+                        .next()
+                        .unwrap_or_default()
+                        .to_owned()
+                };
+                ensure!(
+                    used.all(|rest| is_set(&name_in(rest))),
+                    ".env:{number}: {name} uses a variable that is not set; {advice}"
+                );
+                from_file.insert(name, resolved);
             }
-            let mistake = || {
-                anyhow!(
-                    ".env:{number}: this line cannot be read; write NAME=value, with quotes around a value that has spaces"
-                )
-            };
-            let (name, value) = line.split_once('=').ok_or_else(mistake)?;
-            let line = format!("{}={}", name.trim().to_uppercase(), value.trim());
-            from_file
-                .extend([dotenvy::from_read_iter(line.as_bytes()).next().and_then(Result::ok).ok_or_else(mistake)?]);
+            if read(&line).is_some() {
+                earlier += &line;
+            }
         }
         Ok(Self { from_file })
     }
@@ -77,6 +133,9 @@ mod tests {
         assert_eq!((settings.text("SMALLCODE_X"), settings.text("OTHER")), (Some("a b".into()), None));
         assert_eq!(settings.seconds("SMALLCODE_Y", 1).unwrap(), Duration::from_secs(300));
         assert!(settings.flag("SMALLCODE_Y", true).unwrap_err().to_string().contains("true or false"));
+        assert_eq!(Settings::parse("K=ab\nexport\tSMALLCODE_X=${K}c").unwrap().text("SMALLCODE_X").unwrap(), "abc");
+        assert_eq!(Settings::parse("SMALLCODE_X='a$b9'").unwrap().text("SMALLCODE_X").unwrap(), "a$b9");
+        assert!(Settings::parse("SMALLCODE_X=a$b9").is_err());
         assert!(Settings::parse("\nSMALLCODE_X: 1").is_err_and(|error| error.to_string().starts_with(".env:2:")));
     }
 }

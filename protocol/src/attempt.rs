@@ -32,7 +32,7 @@ pub struct Notes {
     /// A change that passed alone, and could not land.
     pub earlier_diff: Option<String>,
     /// Other checks that this task has broken before.
-    pub also_verify: Vec<String>,
+    pub also_verify: Vec<Vec<String>>,
     /// The attempt that an escalation goes on from.
     pub carried: Option<Carried>,
 }

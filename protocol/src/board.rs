@@ -14,8 +14,8 @@ pub struct Board {
     pub escalations: u32,
     pub graph: Option<String>,
     pub branch: Option<String>,
-    /// Where the branch stood when the latest `up` started.
-    pub start: Option<String>,
+    /// The user's HEAD when the latest `up` started.
+    pub head: Option<String>,
     /// The branch's latest commit that the ledger knows of.
     pub tip: Option<String>,
 }
@@ -82,17 +82,23 @@ impl Board {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::RunStarted { run, graph, branch, tip, .. } => {
+            Event::RunStarted { run, graph, branch, tip, head, .. } => {
                 if *run != self.run {
                     (self.run, self.escalations) = (run.clone(), 0);
                 }
                 (self.graph, self.branch) = (Some(graph.clone()), Some(branch.clone()));
-                (self.start, self.tip) = (Some(tip.clone()), Some(tip.clone()));
+                (self.head, self.tip) = (Some(head.clone()), Some(tip.clone()));
                 self.stand_down();
             }
             Event::RunFinished { .. } => self.stand_down(),
             Event::Escalated { .. } => self.escalations += 1,
             Event::Landed(Landed { commit: Some(commit), .. }) => self.tip = Some(commit.clone()),
+            // Done again with nothing to change: its work is in the tip, wherever its first commit went.
+            Event::Landed(Landed { task, .. }) => {
+                if let Some(record) = self.tasks.get_mut(task).filter(|record| record.commit.is_some()) {
+                    record.commit.clone_from(&self.tip);
+                }
+            }
             Event::ModelCall(call) if call.error.is_none() => {
                 let model = self.models.entry(call.model.clone()).or_default();
                 model.calls += 1;
@@ -122,6 +128,31 @@ impl Board {
             }
         }
     }
+}
+
+fn words_of(answer: &str) -> Vec<String> {
+    answer
+        .to_lowercase()
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .map(Into::into)
+        .collect()
+}
+
+/// The number in `2`, `#2`, `2.` or `option 2, please`.
+pub fn chosen_number(answer: &str) -> Option<usize> {
+    let mut words = words_of(answer);
+    words.retain(|word| {
+        !["option", "approach", "number", "use", "take", "pick", "go", "with", "please"].contains(&word.as_str())
+    });
+    if let [only] = &words[..] { only.parse().ok() } else { None }
+}
+
+/// `none` or `none of these`, which says nothing of what is wanted.
+fn is_bare_refusal(answer: &str) -> bool {
+    let refusals =
+        ["none", "no", "nope", "neither", "reject", "of", "these", "those", "them", "the", "above", "all", "thanks"];
+    words_of(answer).iter().all(|word| refusals.contains(&word.as_str()))
 }
 
 impl Record {
@@ -179,12 +210,12 @@ impl Record {
 
     fn answer(&mut self, text: &str) {
         let approaches = self.question.take().map(|question| question.approaches).unwrap_or_default();
-        let numbered = text.parse::<usize>().ok().and_then(|number| approaches.get(number.checked_sub(1)?));
+        let numbered = chosen_number(text).and_then(|number| approaches.get(number.checked_sub(1)?));
         if let Some(chosen) = numbered.or_else(|| approaches.iter().find(|one| one.name.eq_ignore_ascii_case(text))) {
             self.advice.chosen = Some(chosen.clone());
             return;
         }
-        let rejects_all = !approaches.is_empty() && text.trim_end_matches('.').eq_ignore_ascii_case("none");
+        let rejects_all = !approaches.is_empty() && is_bare_refusal(text);
         self.advice.rejected.extend(approaches.into_iter().map(|approach| approach.name));
         if rejects_all {
             let problem = "What is missing from these approaches, or what are you looking for?".into();

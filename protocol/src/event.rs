@@ -27,6 +27,7 @@ pub enum Event {
         graph: String,
         branch: String,
         tip: String,
+        head: String,
         trace: String,
     },
     RunFinished {

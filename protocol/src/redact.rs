@@ -34,6 +34,9 @@ static VALUES: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let words = ["KEY", "KEYS", "PASS", "PAT", "AUTH", "DSN", "COOKIE"];
+    if name.starts_with("GIT_CONFIG_KEY_") {
+        return false;
+    }
     ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY"].iter().any(|part| name.contains(part))
         || name.split('_').any(|word| words.contains(&word) || word.ends_with("TOKEN"))
         || (name.starts_with("OTEL_") && name.ends_with("_HEADERS"))
@@ -44,6 +47,23 @@ pub fn also_hide(value: &str) {
     if value.len() >= SHORTEST_SECRET {
         VALUES.write().unwrap_or_else(|poisoned| poisoned.into_inner()).push(value.to_owned());
     }
+}
+
+/// For prose that is meant to be committed: also replaces whatever a text calls a password or a key.
+pub fn redact_stated(text: &str) -> String {
+    static STATED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"([A-Za-z0-9_]+)(["']? ?[=:] ?| is )([!-~]{6,})"#).expect("the pattern is a constant")
+    });
+    let hide = |stated: &regex::Captures| {
+        let is_word = stated[3].trim_end_matches(['.', ',', ';']).chars().all(|c| c.is_ascii_lowercase())
+            && !stated[2].contains('=');
+        if is_secret_name(&stated[1]) && !is_word {
+            format!("{}{}{MARK}", &stated[1], &stated[2])
+        } else {
+            stated[0].into()
+        }
+    };
+    STATED.replace_all(&redact(text), hide).into_owned()
 }
 
 /// Replaces known key shapes, and the values of secret-looking variables.

@@ -56,6 +56,41 @@ fn lost_work_is_redone_or_assumed_only_when_asked() {
 }
 
 #[test]
+fn a_branch_with_no_work_of_its_own_follows_an_amended_commit() {
+    let project = Project::new(&task("a", "run: 'false', attempts: 1"));
+    project.run(&["up"]).exits(1);
+    project.write("tasks.yml", task("a", "run: touch a"));
+    project.git(&["commit", "-qa", "--amend", "--no-edit"]);
+    project.run(&["accept"]).exits(0).says("nothing that HEAD lacks");
+    project.run(&["up"]).exits(0);
+}
+
+#[test]
+fn a_redo_with_nothing_to_change_settles_the_matter() {
+    let (project, _) = after_one_run();
+    project.git(&["branch", "-D", BRANCH]);
+    project.commit(&[("a", "by a person\n")]);
+    let idle = Server::new(|request| request.follow(&[]));
+    project.up(&idle, &["--redo", "a"]).exits(0);
+    project.up(&idle, &[]).exits(0);
+}
+
+#[test]
+fn a_branch_that_is_moved_mid_run_is_not_taken_for_done() {
+    let project =
+        Project::new(&[task("a", ""), task("b", "needs: a, files: []").replace("test -f b", "'true'")].concat());
+    let reference = project.root.join(".git/refs/heads").join(BRANCH);
+    let server = Server::new(move |request| {
+        if request.task == "a" {
+            request.comply()
+        } else {
+            std::fs::remove_file(&reference).map(|()| request.follow(&[])).unwrap()
+        }
+    });
+    project.up(&server, &[]).exits(2).says("was moved during the run");
+}
+
+#[test]
 fn only_runs_a_task_and_what_it_needs() {
     let project = Project::new(&[task("a", ""), task("b", "needs: a"), task("c", "")].concat());
     let server = Server::new(Request::comply);

@@ -79,6 +79,50 @@ fn the_final_tip_is_audited_and_a_later_run_mends_it() {
 }
 
 #[test]
+fn a_check_is_run_whole_and_never_on_what_another_left() {
+    for (verify, code) in
+        [("[cp a built, grep -q good built]", 1), ("[mkdir built]", 0), ("['test -f built || grep -q good a']", 1)]
+    {
+        let a = format!("- {{id: a, title: T, run: echo good > a, verify: {verify}}}\n");
+        let b =
+            "- {id: b, title: T, needs: a, run: echo bad > a; echo good > b, verify: [cp b built, grep -q good built]}";
+        let project = Project::new(&(a + b));
+        project.commit(&[(".gitignore", "built\n")]);
+        project.run(&["up"]).exits(code);
+    }
+}
+
+#[test]
+fn work_that_leans_on_the_models_own_worktree_does_not_land() {
+    let link = r#"touch built; ln -sf "$PWD/built" a"#;
+    let script = r#"echo true > built; echo ". '$PWD/built'" > a"#;
+    for command in [Some(link), smallcode_shell::sandbox_works().then_some(script)].into_iter().flatten() {
+        let project = Project::new("- {id: a, title: T, attempts: 1, verify: sh a}");
+        project.commit(&[(".gitignore", "built\n")]);
+        project.up(&Server::new(move |request| request.follow(&[bash(command)])), &[]).exits(1);
+    }
+}
+
+#[test]
+fn setup_keeps_what_it_made_and_claims_nothing_of_a_tasks() {
+    let task = "- {id: a, title: T, attempts: 1, verify: [test -d empty, grep -q good package.json]}";
+    let project = Project::new(&format!("setup: mkdir -p empty gen; touch gen/tool\ntasks:\n{task}"));
+    for (word, code) in [("bad", 1), ("good", 0)] {
+        let command = format!("echo {word} | tee package.json > gen/mine");
+        project.up(&Server::new(move |request| request.follow(&[bash(&command)])), &[]).exits(code);
+    }
+    assert_eq!(project.git(&["diff", "--name-only", "main", "smallcode/work"]), "gen/mine\npackage.json\n");
+}
+
+#[test]
+fn a_task_behind_a_cancelled_one_is_not_success() {
+    Project::new(&[task("a", "status: cancelled"), task("b", "needs: a, run: touch b")].concat())
+        .run(&["up"])
+        .exits(1)
+        .says("cancelled");
+}
+
+#[test]
 fn doubtful_work_is_marked() {
     let project = Project::new("- {id: a, title: T}\n- {id: b, title: T, verify: 'true'}");
     project.up(&Server::new(Request::comply), &[]).exits(0).says("Worth a look");

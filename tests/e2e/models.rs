@@ -10,7 +10,7 @@ fn declared(label: &str, server: &Server) -> String {
 
 #[test]
 fn a_conversation_goes_on_whole_on_another_server() {
-    for fault in [Reply::Cut, Reply::Silence, Reply::Status(500), Reply::Status(429)] {
+    for fault in [Reply::Cut, Reply::Silence, Reply::Status(500), Reply::Status(429), Reply::Status(400)] {
         let project = Project::new(&task("a", "attempts: 1")).with("SMALLCODE_MODEL_TIMEOUT", "2");
         let first = std::sync::Arc::new(std::sync::OnceLock::new());
         let [one, two] = ["one", "two"].map(|name| {

@@ -148,6 +148,9 @@ impl Files {
 
     fn write(&mut self, written: &str, content: &str) -> Result<Answer, String> {
         let (path, before) = self.load(written)?;
+        if written.trim_end().ends_with('/') {
+            return Err(format!("{written} names a folder. Folders are made as files are written into them."));
+        }
         let was_known = !self.known.insert(path.clone());
         let mut content = content.to_owned();
         if let Some(old) = before.as_deref().map(String::from_utf8_lossy) {
@@ -156,7 +159,7 @@ impl Files {
                     "{path} exists, and you have not read it. Read it and use patch, or repeat this call to replace it whole."
                 ));
             }
-            if let Some(line) = patch::placeholder(&old, &content) {
+            if let Some(line) = crate::elision::placeholder(&old, &content) {
                 return Err(format!("`{line}` would replace real code. Write the whole file out."));
             }
             // Models write LF, and a changed ending on every line would bury the real change.

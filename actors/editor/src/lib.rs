@@ -1,5 +1,6 @@
 //! One worktree's files: reads, exact patches, and the guards around them.
 
+mod elision;
 mod files;
 mod merge;
 mod patch;

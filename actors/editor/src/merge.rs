@@ -1,6 +1,6 @@
 //! Judges a model's rewrite of a whole file: it counts only if it differs by the intended change and nothing else.
 
-use crate::patch::likeness;
+use crate::patch::{kinship, likeness};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 /// Lines that drifted in between those of `old_str` may widen the change by this much.
@@ -31,10 +31,14 @@ pub(crate) fn confine(file: &str, rewrite: &str, old: &str, new: &str) -> Result
     let added: Vec<_> = changes.iter().flat_map(|op| &after[op.new_range()]).filter(filled).collect();
     let (to_remove, to_add) = (only_in(old, new), only_in(new, old));
     let near = |line: &str, meant: &str, least: f32| line.contains(meant) || likeness(line, meant) >= least;
+    // In a file of similar lines, the one that goes must be the one that `old_str` is most like.
+    let is_meant = |line: &str, meant: &str| {
+        near(line, meant, 0.5) && before.iter().all(|other| kinship(other, meant) <= kinship(line, meant))
+    };
     if last.old_range().end - first.old_range().start > old.lines().count() + SLACK_LINES
         || removed.len() > to_remove.len()
         || added.len() > to_add.len()
-        || !removed.iter().all(|line| to_remove.iter().any(|meant| near(line, meant, 0.5)))
+        || !removed.iter().all(|line| to_remove.iter().any(|meant| is_meant(line, meant)))
     {
         return Err("it changed more than was intended");
     }
@@ -63,6 +67,13 @@ pub(crate) fn confine(file: &str, rewrite: &str, old: &str, new: &str) -> Result
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_lookalike_line_is_not_given_up() {
+        let merge = |rewrite| confine("size_1 = 1\nsize_11 = 11\n", rewrite, "size_1 = 0 + 1", "size_1 = 5");
+        assert!(merge("size_1 = 1\nsize_1 = 5\n").is_err());
+        assert_eq!(merge("size_1 = 5\nsize_11 = 11\n").unwrap(), "size_1 = 5\nsize_11 = 11\n");
+    }
 
     #[test]
     fn only_the_intended_change_is_taken() {

@@ -1,5 +1,6 @@
 //! Replaces exactly one match, and keeps every other byte.
 
+use crate::elision::placeholder;
 use similar::TextDiff;
 use std::ops::Range;
 
@@ -31,9 +32,16 @@ pub(crate) fn apply(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Refusa
     if matches.is_empty() {
         matches = find_reindented(file, &old_lf, &new_lf);
     }
+    if matches.is_empty() {
+        matches = find_at_line_end(file, &old_lf, &new_lf);
+    }
     let text = String::from_utf8_lossy(file);
     if (matches.is_empty() && is_numbered(old, 1))
-        || (is_numbered(new, 2) && !is_numbered(old, 1) && !text.lines().any(|line| is_numbered(line, 1)))
+        || (is_numbered(
+            new,
+            if new.trim_start().trim_start_matches(char::is_numeric).starts_with(['|', '→', '│']) { 1 } else { 2 },
+        ) && !is_numbered(old, 1)
+            && !text.lines().any(|line| is_numbered(line, 1)))
     {
         return refuse("Line numbers are not part of the file. Send the text without them.");
     }
@@ -78,6 +86,25 @@ fn find_ignoring_line_ends(file: &[u8], old: &str) -> Vec<Range<usize>> {
     find_all(&kept, &without_line_ends(old.as_bytes()).0)
         .into_iter()
         .map(|range| origins[range.start]..origins[range.end - 1] + 1)
+        .collect()
+}
+
+/// For an `old` that ends in spaces which its line lacks, or in a newline which the file's end lacks.
+fn find_at_line_end(file: &[u8], old: &str, new: &str) -> Vec<(Range<usize>, String)> {
+    let (bare, ends_line) = (old.strip_suffix('\n').unwrap_or(old).trim_end_matches([' ', '\t']), old.ends_with('\n'));
+    let new = if ends_line { new.strip_suffix('\n').unwrap_or(new) } else { new.trim_end_matches([' ', '\t']) };
+    let found = Some(bare).filter(|bare| !bare.trim().is_empty()).map(|bare| find_ignoring_line_ends(file, bare));
+    let is_at_end = |range: &Range<usize>| match file[range.end..].iter().find(|byte| !b" \t\r".contains(byte)) {
+        Some(next) => *next == b'\n' && !ends_line,
+        None => true,
+    };
+    // With too many to list, one that looks unique may not be.
+    found
+        .filter(|found| found.len() < 10)
+        .into_iter()
+        .flatten()
+        .filter(is_at_end)
+        .map(|range| (range, new.into()))
         .collect()
 }
 
@@ -134,7 +161,11 @@ fn splice(file: &[u8], mut range: Range<usize>, new: &str) -> Vec<u8> {
     if crlf && newline == Some(range.start) {
         range.start -= 1;
     }
-    let new = if crlf { new.replace('\n', "\r\n") } else { new.to_owned() };
+    // In a file of mixed endings, each line keeps its own.
+    let replaced = file[range.clone()].split_inclusive(is_newline).filter(|line| line.ends_with(b"\n"));
+    let mut endings = replaced.map(|line| line.ends_with(b"\r\n")).chain(std::iter::repeat(crlf));
+    let ended = |line: &str| if endings.next() == Some(true) { line.replace('\n', "\r\n") } else { line.to_owned() };
+    let new: String = new.split_inclusive('\n').map(ended).collect();
     [&file[..range.start], new.as_bytes(), &file[range.end..]].concat()
 }
 
@@ -152,24 +183,10 @@ fn is_numbered(text: &str, least: usize) -> bool {
     numbers.is_some_and(|numbers| numbers.len() >= least && numbers.is_sorted_by(|a, b| a.checked_add(1) == Some(*b)))
 }
 
-/// A new comment that stands for code which `old` has and `new` lacks.
-pub(crate) fn placeholder<'a>(old: &str, new: &'a str) -> Option<&'a str> {
-    let stands_in = |line: &&str| {
-        let lower = line.to_lowercase();
-        let says = |words: &[&str]| words.iter().any(|word| lower.contains(word));
-        let is_comment =
-            ["#", "//", "/*", "{/*", "<!--", "--", "... ", "…"].iter().any(|start| line.starts_with(start));
-        let untouched = says(&["unchanged", "the same", "as before", "omitted"]);
-        let remainder =
-            says(&["rest ", "remaining", "existing code", "other methods", "previous code", "everything else"]);
-        is_comment
-            && !old.contains(line)
-            && ((untouched && remainder)
-                || (says(&["...", "…"]) && (untouched || remainder))
-                || says(&["rest of the code", "existing code here"]))
-    };
-    let line = new.lines().map(str::trim).find(stands_in)?;
-    old.lines().any(|kept| !new.contains(kept.trim())).then_some(line)
+/// The summed length of the names and numbers that two lines share.
+pub(crate) fn kinship(line: &str, other: &str) -> usize {
+    let words = |text| str::split(text, |c: char| !c.is_alphanumeric() && c != '_');
+    words(other).take(40).filter(|word| words(line).any(|own| own == *word)).map(str::len).sum()
 }
 
 /// How alike two lines are, from 0 to 1.
@@ -186,12 +203,10 @@ fn nearest(text: &str, old: &str) -> String {
     let Some((offset, anchor)) = wanted.iter().enumerate().max_by_key(|(_, line)| line.trim().len()) else {
         return String::new();
     };
-    let words: Vec<_> =
-        anchor.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).take(20).collect();
+
     // Shared words narrow a long file down before the dearer comparison.
     let mut candidates: Vec<_> = (0..lines.len()).collect();
-    candidates
-        .sort_by_cached_key(|at| std::cmp::Reverse(words.iter().filter(|word| lines[*at].contains(**word)).count()));
+    candidates.sort_by_cached_key(|at| std::cmp::Reverse(kinship(lines[*at], anchor)));
     let fit =
         |start: usize| lines[start..].iter().zip(&wanted).map(|(line, wanted)| likeness(line, wanted)).sum::<f32>();
     let best = candidates
@@ -199,7 +214,7 @@ fn nearest(text: &str, old: &str) -> String {
         .take(20)
         .map(|at| at.saturating_sub(offset))
         .map(|start| (fit(start), start))
-        .max_by(|a, b| a.0.total_cmp(&b.0));
+        .reduce(|best, next| if next.0 > best.0 + 0.2 { next } else { best });
     match best.filter(|(fit, _)| *fit > 0.3 * wanted.len() as f32) {
         Some((_, start)) => format!(
             "The nearest text, from line {}:\n{}",
@@ -227,6 +242,17 @@ mod tests {
                 case["new_str"].as_str().unwrap(),
             );
             assert_eq!(patched.ok(), bytes("after_b64"), "{}", case["name"]);
+        }
+    }
+
+    #[test]
+    fn line_ends_may_differ_and_are_kept() {
+        for (file, old, new, patched) in [
+            ("a\r\nb\nc\r\n", "a\r\nb\nc\r\n", "a\r\nB\nc\r\n", "a\r\nB\nc\r\n"),
+            ("x = f(1)\n", "f(1) ", "f(2) ", "x = f(2)\n"),
+            ("x = 1", "= 1\n", "= 2\n", "x = 2"),
+        ] {
+            assert_eq!(apply(file.as_bytes(), old, new), Ok(patched.into()));
         }
     }
 

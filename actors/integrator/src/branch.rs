@@ -1,8 +1,8 @@
 //! Reconciles the work branch with HEAD and with the ledger before a run.
 
-use crate::merge::{three_way, trailers};
+use crate::merge::{Renames, three_way, trailers};
 use crate::repository::{self, Repository, cited, entry_at, find_branch};
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use git2::{Oid, Sort};
 use smallcode_protocol::event::{Event, short};
 use smallcode_protocol::text::{shell_word, some_of};
@@ -20,6 +20,27 @@ pub struct Claim {
     pub commit: String,
 }
 
+/// What the ledger and the user say of the branch, before a run.
+pub struct Standing {
+    pub claims: Vec<Claim>,
+    /// HEAD when the last run started.
+    pub earlier_head: Option<String>,
+    pub assume_merged: bool,
+}
+
+/// The branch only marks where HEAD once was. That commit may since have been amended or dropped, and must not come back.
+pub(crate) fn is_bare(git: &git2::Repository, head: Oid, tip: Oid, earlier_head: Option<&str>) -> Result<bool> {
+    let is_persons = |id: &Oid| git.find_commit(*id).is_ok_and(|commit| trailers(&commit).is_empty());
+    Ok(earlier_head == Some(&short(&tip.to_string())) && between(git, Some(head), tip)?.iter().all(is_persons))
+}
+
+pub(crate) fn ensure_at(git: &git2::Repository, branch: &str, tip: Oid) -> Result<()> {
+    if find_branch(git, branch)? != Some(tip) {
+        bail!("{branch} was moved during the run, and the checked work is at {tip}; run `smallcode-orch up` again");
+    }
+    Ok(())
+}
+
 /// Newest first.
 pub(crate) fn between(git: &git2::Repository, hidden: Option<Oid>, tip: Oid) -> Result<Vec<Oid>> {
     let mut walk = git.revwalk()?;
@@ -35,14 +56,18 @@ pub(crate) fn reaches(git: &git2::Repository, tip: Oid, commit: Oid) -> Result<b
 
 /// Work that reached the branch when the process died before the ledger heard of it.
 pub(crate) fn unrecorded(git: &git2::Repository, graph: &Graph, board: &Board) -> Result<Vec<Event>> {
-    let Some(tip) = find_branch(git, &graph.branch())? else { return Ok(Vec::new()) };
     let known = board.tip.as_ref().filter(|_| board.branch == Some(graph.branch())).and_then(|known| cited(git, known));
+    let (branch, head) = (find_branch(git, &graph.branch())?, repository::head(git)?.id());
+    // The branch may have been merged and deleted since.
+    let Some(tip) = branch.or(known.map(|_| head)) else { return Ok(Vec::new()) };
     let mut events = Vec::new();
-    for id in between(git, Some(known.unwrap_or(repository::head(git)?.id())), tip)?.into_iter().rev() {
+    for id in between(git, Some(known.unwrap_or(head)), tip)?.into_iter().rev() {
         for (task, fingerprint) in trailers(&git.find_commit(id)?) {
             let recorded = board.tasks.get(&task).filter(|record| record.fingerprint.as_ref() == Some(&fingerprint));
             if graph.position(&task).is_some_and(|at| graph.tasks[at].fingerprint() == fingerprint)
-                && recorded.is_none_or(|record| record.status != Status::Completed)
+                && recorded.is_none_or(|record| {
+                    record.status != Status::Completed && (branch.is_some() || record.commit.is_none())
+                })
             {
                 let reason = "it had landed, and its commit's trailers say so".into();
                 events.push(Event::Adopted { task, fingerprint, commit: Some(short(&id.to_string())), reason });
@@ -77,20 +102,16 @@ pub(crate) fn holds(git: &git2::Repository, head: Oid, tip: Oid) -> Result<bool>
         let commit = git.find_commit(id)?;
         let (tree, Ok(parent)) = (commit.tree()?, commit.parent(0).and_then(|parent| parent.tree())) else { continue };
         let touches = changes.iter().any(|change| entry_at(&tree, &change.path) != entry_at(&parent, &change.path));
-        if touches && three_way(git, base, id, tip)? == Ok(tree.id()) {
+        if touches && three_way(git, base, id, tip, Renames::Followed)? == Ok(tree.id()) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
-/// Puts the branch where the run starts. Returns that commit, and what the ledger should learn.
-pub(crate) fn settle(
-    repository: &Repository,
-    branch: &str,
-    claims: Vec<Claim>,
-    assume_merged: bool,
-) -> Result<(Oid, Vec<Event>)> {
+/// Puts the branch where the run starts. Returns that commit, HEAD, and what the ledger should learn.
+pub(crate) fn settle(repository: &Repository, branch: &str, standing: Standing) -> Result<(Oid, Oid, Vec<Event>)> {
+    let Standing { claims, earlier_head, assume_merged } = standing;
     let git = &repository.open()?;
     let (head, old) = (repository::head(git)?.id(), find_branch(git, branch)?);
     let mut held = HashSet::new();
@@ -100,8 +121,15 @@ pub(crate) fn settle(
             held.extend(between(git, Some(head), old)?);
             head
         }
+        Some(old) if is_bare(git, head, old, earlier_head.as_deref())? => head,
         Some(old) if reaches(git, old, head)? => old,
-        Some(old) => bring_in(git, branch, old, head)?,
+        Some(old) => match bring_in(git, branch, old, head)? {
+            Ok(merged) => merged,
+            Err(_) if assume_merged => head,
+            Err(why) => bail!(
+                "{why}\n  to merge them yourself: git merge {branch}\n  if HEAD already has the work: --assume-merged\n  to start afresh: git branch -D {branch}"
+            ),
+        },
     };
     let (mut events, mut lost) = (Vec::new(), Vec::new());
     let mut unseen: Vec<_> =
@@ -138,7 +166,7 @@ pub(crate) fn settle(
     if old != Some(tip) {
         repository.move_branch(git, branch, old, tip)?;
     }
-    Ok((tip, events))
+    Ok((tip, head, events))
 }
 
 /// The claims that the history of `tip` shows neither by commit nor by trailer.
@@ -165,11 +193,11 @@ fn unseen(git: &git2::Repository, tip: Oid, claims: Vec<Claim>) -> Result<Vec<Cl
     Ok(unseen)
 }
 
-fn bring_in(git: &git2::Repository, branch: &str, tip: Oid, head: Oid) -> Result<Oid> {
-    let advice = format!("merge them yourself (`git merge {branch}`), or start afresh (`git branch -D {branch}`)");
-    let base = git.merge_base(tip, head).map_err(|_| anyhow!("HEAD and {branch} share no history; {advice}"))?;
-    let tree = three_way(git, base, tip, head)?
-        .map_err(|paths| anyhow!("HEAD has moved, and conflicts with {branch} in {paths}; {advice}"))?;
-
-    repository::commit(git, tree, &[tip, head], &format!("Merge HEAD into {branch}\n"))
+/// The merge commit, or why there can be none.
+fn bring_in(git: &git2::Repository, branch: &str, tip: Oid, head: Oid) -> Result<Result<Oid, String>> {
+    let Ok(base) = git.merge_base(tip, head) else { return Ok(Err(format!("HEAD and {branch} share no history"))) };
+    Ok(match three_way(git, base, tip, head, Renames::Followed)? {
+        Ok(tree) => Ok(repository::commit(git, tree, &[tip, head], &format!("Merge HEAD into {branch}\n"))?),
+        Err(paths) => Err(format!("HEAD has moved, and conflicts with {branch} in {paths}")),
+    })
 }

@@ -21,10 +21,12 @@ impl Repository {
     }
 
     /// The branch's tip, if it has work that HEAD's history does not hold.
-    pub fn unaccepted(&self, branch: &str) -> Result<Option<String>> {
+    pub fn unaccepted(&self, branch: &str, earlier_head: Option<&str>) -> Result<Option<String>> {
         let git = self.open()?;
         let Some(tip) = find_branch(&git, branch)? else { return Ok(None) };
-        Ok((!branch::holds(&git, repository::head(&git)?.id(), tip)?).then(|| tip.to_string()))
+        let head = repository::head(&git)?.id();
+        Ok((!branch::holds(&git, head, tip)? && !branch::is_bare(&git, head, tip, earlier_head)?)
+            .then(|| tip.to_string()))
     }
 
     /// All that `accept` would bring in.
@@ -35,21 +37,18 @@ impl Repository {
     }
 
     /// Merges the branch into the user's checkout with their own git, hooks and all.
-    pub fn accept(&self, branch: &str, squash: bool) -> Result<()> {
+    pub fn accept(&self, branch: &str, graph_file: &str, squash: bool) -> Result<()> {
         let git = self.open()?;
         let (head, tip) = (repository::head(&git)?.id(), find_branch(&git, branch)?.context("the branch is gone")?);
-        let is_ours = |path: &String| path.starts_with(".small");
+        // A run leaves these changed, and no task can have touched them.
+        let is_ours = |path: &String| path.starts_with(".small") || path == graph_file;
         let changed = |staged: &[&str]| -> Result<Vec<String>> {
             let names = output_of(git_command(&self.root).args(["diff", "--name-only", "-z"]).args(staged))?;
             Ok(String::from_utf8_lossy(&names).split_terminator('\0').map(str::to_owned).collect())
         };
         let mut dirty = changed(&["--cached"])?;
         let incoming = repository::changes(&git, git.merge_base(head, tip)?, tip)?;
-        dirty.extend(
-            changed(&[])?
-                .into_iter()
-                .filter(|path| !is_ours(path) && incoming.iter().any(|change| change.name() == *path)),
-        );
+        dirty.extend(changed(&[])?.into_iter().filter(|path| !is_ours(path)));
         // git would overwrite an ignored file without a word.
         let head_tree = repository::tree_of(&git, head)?;
         let in_the_way = |change: &&repository::Change| {
@@ -62,7 +61,9 @@ impl Repository {
             "there are uncommitted changes in {}; commit or stash them first",
             some_of(&dirty, 8)
         );
-        if let Err(paths) = crate::merge::three_way(&git, git.merge_base(head, tip)?, head, tip)? {
+        if let Err(paths) =
+            crate::merge::three_way(&git, git.merge_base(head, tip)?, head, tip, crate::merge::Renames::Followed)?
+        {
             bail!(
                 "{branch} conflicts with HEAD in {paths}; nothing was changed, so merge it yourself: git merge {branch}"
             );

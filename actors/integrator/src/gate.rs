@@ -10,7 +10,7 @@ use smallcode_marrow::semconv;
 use smallcode_protocol::event::{Phase, short};
 use smallcode_protocol::{attempt::Work, graph::Task, text::one_line};
 use smallcode_shell::{Ran, Site};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 use tracing::Span;
 
@@ -23,15 +23,22 @@ pub struct Candidate {
     /// How many tasks had landed when its first attempt began.
     pub since: usize,
     /// The checks of other tasks that it has broken before.
-    pub also_verify: Vec<String>,
+    pub also_verify: Vec<Vec<String>>,
     pub span: Span,
 }
 
-/// A command, and the task that it proves. The graph's `check` proves none.
+/// Commands, and the task that they prove. The graph's `check` proves none.
+/// One command may build what the next one tests, so a list is only ever run whole.
 #[derive(Clone)]
-pub(crate) struct Proof {
-    pub(crate) command: String,
-    pub(crate) task: Option<Arc<Task>>,
+struct Proof {
+    commands: Vec<String>,
+    task: Option<Arc<Task>>,
+}
+
+/// A list of commands, and the one of them that failed.
+pub struct Refuted {
+    pub commands: Vec<String>,
+    pub ran: Ran,
 }
 
 /// What became of one candidate when its batch was stacked on the tip.
@@ -47,7 +54,7 @@ pub(crate) enum Stacked {
 pub(crate) struct Trial {
     pub(crate) stacked: Vec<Stacked>,
     pub(crate) top: Oid,
-    pub(crate) failed: Option<Ran>,
+    pub(crate) failed: Option<Refuted>,
     /// The command that failed is the graph's `check`, and fails without this work too.
     pub(crate) failed_before: bool,
 }
@@ -56,14 +63,14 @@ pub(crate) struct Gate {
     yard: Arc<Yard>,
     lease: Lease,
     ledger: Ledger,
-    /// The commit that is checked out and set up.
+    /// The commit that is the worktree's HEAD.
     prepared: Option<(Oid, Site)>,
-    /// By tree and command; `None` is a pass.
-    results: HashMap<(Oid, String), Option<Ran>>,
+    /// By tree and commands; `None` is a pass.
+    results: HashMap<(Oid, Vec<String>), Option<Ran>>,
 }
 
-pub(crate) fn proofs_of(task: &Arc<Task>) -> impl Iterator<Item = Proof> {
-    task.checks().into_iter().map(|command| Proof { command, task: Some(task.clone()) })
+fn proof_of(task: &Arc<Task>) -> Proof {
+    Proof { commands: task.checks(), task: Some(task.clone()) }
 }
 
 impl Gate {
@@ -90,54 +97,65 @@ impl Gate {
         self.git(move |git| Ok(git.find_commit(commit)?.tree_id())).await
     }
 
-    /// The first command that fails on the commit. None runs twice on one tree.
+    /// The first proof that fails on the commit. None runs twice on one tree.
     async fn first_failure(
         &mut self,
         commit: Oid,
         proofs: &[Proof],
         phase: Phase,
         parent: &Span,
-    ) -> Result<Option<Ran>> {
-        let (tree, name) = (self.tree_of(commit).await?, commit.to_string());
-        for Proof { command, task } in proofs {
-            let key = (tree, command.clone());
+    ) -> Result<Option<Refuted>> {
+        let tree = self.tree_of(commit).await?;
+        for proof in proofs.iter().filter(|proof| !proof.commands.is_empty()) {
+            let key = (tree, proof.commands.clone());
             if !self.results.contains_key(&key) {
-                let span = semconv::check(parent, if phase == Phase::Final { "final" } else { "landing" });
-                let ran = match self.prepare(commit).await? {
-                    Ok(site) => {
-                        let (timeout, exclusive) = task
-                            .as_ref()
-                            .map_or((self.yard.graph.timeout, &[][..]), |task| (task.timeout, &task.exclusive));
-                        self.yard.runner.run(command, &site, timeout, exclusive).await?
-                    }
-                    Err(setup) => setup,
-                };
-                let evidence = self.yard.runner.evidence(&ran, task.as_ref().map(|task| &*task.id), phase, &name)?;
-                self.ledger.note(smallcode_protocol::event::Event::Checked(evidence));
-                if !ran.passed() {
-                    semconv::failed(&span, "check_failed");
-                }
-                self.results.insert(key.clone(), Some(ran).filter(|ran| !ran.passed()));
+                let failure = self.run(commit, proof, phase, parent).await?;
+                self.results.insert(key.clone(), failure);
             }
-            if let Some(Some(failure)) = self.results.get(&key) {
-                return Ok(Some(failure.clone()));
+            if let Some(Some(ran)) = self.results.get(&key) {
+                return Ok(Some(Refuted { commands: key.1, ran: ran.clone() }));
             }
         }
         Ok(None)
     }
 
-    /// The place to run checks on the commit, or the `setup` command that failed on it.
+    /// The command that failed, if one did.
+    async fn run(
+        &mut self,
+        commit: Oid,
+        Proof { commands, task }: &Proof,
+        phase: Phase,
+        parent: &Span,
+    ) -> Result<Option<Ran>> {
+        let prepared = self.prepare(commit).await?;
+        let (timeout, exclusive) =
+            task.as_ref().map_or((self.yard.graph.timeout, &[][..]), |task| (task.timeout, &task.exclusive));
+        for command in commands {
+            let span = semconv::check(parent, if phase == Phase::Final { "final" } else { "landing" });
+            let ran = match &prepared {
+                Ok(site) => self.yard.runner.run(command, site, timeout, exclusive).await?,
+                Err(setup) => setup.clone(),
+            };
+            let evidence =
+                self.yard.runner.evidence(&ran, task.as_ref().map(|task| &*task.id), phase, &commit.to_string())?;
+            self.ledger.note(smallcode_protocol::event::Event::Checked(evidence));
+            if !ran.passed() {
+                semconv::failed(&span, "check_failed");
+                return Ok(Some(ran));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The commit's files with nothing that an earlier check left, or the `setup` command that failed on them.
     async fn prepare(&mut self, commit: Oid) -> Result<Result<Site, Ran>> {
-        if let Some((_, site)) = self.prepared.as_ref().filter(|(at, _)| *at == commit) {
-            return Ok(Ok(site.clone()));
-        }
-        self.prepared = None;
-        let site = self.lease.start_at(&commit.to_string()).await?;
-        if let Some(failed) = self.lease.set_up(&commit.to_string()).await? {
-            return Ok(Err(failed));
-        }
+        let name = commit.to_string();
+        let site = match self.prepared.take().filter(|(at, _)| *at == commit) {
+            Some((_, site)) => self.lease.restore(&name).await.map(|()| site)?,
+            None => self.lease.start_at(&name).await?,
+        };
         self.prepared = Some((commit, site.clone()));
-        Ok(Ok(site))
+        Ok(self.lease.set_up(&name).await?.map_or(Ok(site), Err))
     }
 
     /// Stacks a batch on the tip, and checks the top. `landed` are the run's landings from the earliest `since` on.
@@ -147,11 +165,10 @@ impl Gate {
         batch: Vec<Arc<Candidate>>,
         (first, landed): (usize, Vec<Arc<Task>>),
     ) -> Result<Trial> {
-        let checks: Vec<_> =
-            self.yard.graph.check.iter().map(|command| Proof { command: command.clone(), task: None }).collect();
+        let check = Proof { commands: self.yard.graph.check.clone(), task: None };
         let binds = |task: &&Arc<Task>| task.recheck && !task.checks().is_empty();
         let last_binding = landed.iter().rposition(|task| binds(&task)).map(|at| first + at);
-        let (has_check, stacking) = (!checks.is_empty(), batch.clone());
+        let (has_check, stacking) = (!check.commands.is_empty(), batch.clone());
         let (stacked, top) =
             self.git(move |git| stack(git, tip, &stacking, |since| has_check || last_binding >= Some(since))).await?;
         let on: Vec<_> = batch
@@ -163,25 +180,16 @@ impl Gate {
         let Some(since) = on.iter().map(|one| one.since).min() else {
             return Ok(Trial { stacked, top, failed: None, failed_before: false });
         };
-        let own = on.iter().flat_map(|one| proofs_of(&one.task));
+        let own = on.iter().map(|one| proof_of(&one.task));
         let broken = on.iter().flat_map(|one| {
-            one.also_verify.iter().map(|command| Proof { command: command.clone(), task: Some(one.task.clone()) })
+            one.also_verify.iter().map(|commands| Proof { commands: commands.clone(), task: Some(one.task.clone()) })
         });
-        let newer = landed[since - first..].iter().filter(binds).flat_map(proofs_of);
-        let mut distinct = HashSet::new();
-        let proofs: Vec<_> = own
-            .chain(newer)
-            .chain(broken)
-            .chain(checks.clone())
-            .filter(|proof| distinct.insert(proof.command.clone()))
-            .collect();
-        self.prepared = None;
+        let newer = landed[since - first..].iter().filter(binds).map(proof_of);
+        let proofs: Vec<_> = own.chain(newer).chain(broken).chain([check.clone()]).collect();
         let failed = self.first_failure(top, &proofs, Phase::Landing, &on[0].span).await?;
-        let check: Vec<_> = checks
-            .into_iter()
-            .filter(|check| failed.as_ref().is_some_and(|ran| ran.command == check.command))
-            .collect();
-        let failed_before = on.len() == 1 && self.first_failure(tip, &check, Phase::Base, &on[0].span).await?.is_some();
+        let failed_before = on.len() == 1
+            && failed.as_ref().is_some_and(|refuted| refuted.commands == check.commands)
+            && self.first_failure(tip, &[check], Phase::Base, &on[0].span).await?.is_some();
         Ok(Trial { stacked, top, failed, failed_before })
     }
 
@@ -194,15 +202,13 @@ impl Gate {
     ) -> Result<Vec<(String, String)>> {
         let mut failures = Vec::new();
         for (task, commit) in tasks {
-            let proofs: Vec<_> = proofs_of(&task).collect();
-            if let Some(ran) = self.first_failure(tip, &proofs, Phase::Final, span).await? {
+            if let Some(Refuted { ran, .. }) = self.first_failure(tip, &[proof_of(&task)], Phase::Final, span).await? {
                 failures.push((task, commit, ran));
             }
         }
         let mut broken = Vec::new();
         for (task, commit, ran) in failures {
-            let proof = Proof { command: ran.command.clone(), task: Some(task.clone()) };
-            let blame = self.blame(tip, commit, proof, span).await?;
+            let blame = self.blame(tip, commit, proof_of(&task), span).await?;
             broken.push((task.id.clone(), format!("its check fails on the final tip{blame}: {}", ran.headline())));
         }
         Ok(broken)

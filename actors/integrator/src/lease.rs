@@ -1,7 +1,7 @@
 //! Worktrees on loan: reused from one attempt to the next, and kept set up.
 
 use crate::repository::{self, Change, Repository};
-use crate::worktree::{Worktree, replace};
+use crate::worktree::{Made, Worktree, replace};
 use anyhow::Result;
 use git2::Oid;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use smallcode_mailbox::blocking;
 use smallcode_protocol::fence::{Pattern, patterns};
 use smallcode_protocol::{graph::Graph, layout::if_found};
 use smallcode_shell::{Ran, Runner, Site};
-use std::collections::BTreeSet;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -62,7 +62,7 @@ struct Plot {
 struct SetUp {
     commands: Vec<String>,
     commit: String,
-    made: BTreeSet<PathBuf>,
+    made: Made,
 }
 
 pub struct Lease {
@@ -164,10 +164,13 @@ impl Lease {
             }
             // What is half set up must not pass for done.
             set_up.commands.clear();
+            worktree.made = Made::default();
             save(worktree, set_up)?;
             Ok(Some(worktree.site.clone()))
         });
         let Some(site) = due.await? else { return Ok(None) };
+        // Only what appears from here on is `setup`'s.
+        self.restore(commit).await?;
         for command in setup {
             let ran = self.yard.runner.run(command, &site, *timeout, &[]).await?;
             if !ran.passed() {
@@ -178,11 +181,9 @@ impl Lease {
         let commands = setup.clone();
         self.with(commit, move |worktree, set_up, commit| {
             let scan = worktree.scan()?;
-            for path in scan.new_folders.into_iter().chain(scan.new).chain(scan.ignored) {
-                if !path.ancestors().any(|folder| worktree.made.contains(folder)) {
-                    worktree.made.insert(path);
-                }
-            }
+            let (apart, folders) =
+                (scan.new.into_iter().chain(scan.ignored).collect(), scan.new_folders.into_iter().collect());
+            worktree.made = Made { apart, folders };
             *set_up = SetUp { commands, commit: commit.to_string(), made: worktree.made.clone() };
             save(worktree, set_up)
         })

@@ -9,8 +9,8 @@ mod repository;
 mod scan;
 mod worktree;
 
-pub use branch::Claim;
-pub use gate::Candidate;
+pub use branch::{Claim, Standing};
+pub use gate::{Candidate, Refuted};
 pub use lease::{Lease, Snapshot, Yard};
 pub use repository::{Change, Repository};
 
@@ -22,7 +22,7 @@ use smallcode_ledger::Ledger;
 use smallcode_mailbox::{Gone, Handle, Jobs, Reply, blocking, fault, tell};
 use smallcode_protocol::event::{Event, Landed, short};
 use smallcode_protocol::{board::Board, graph::Task};
-use smallcode_shell::Ran;
+
 use std::{collections::VecDeque, sync::Arc};
 use tracing::Span;
 
@@ -39,10 +39,17 @@ pub enum Verdict {
     /// It cannot be combined with newer work.
     Lost(String),
     Failed {
-        ran: Ran,
+        refuted: Refuted,
         failed_before: bool,
     },
     Fatal(String),
+}
+
+pub struct Settled {
+    pub tip: String,
+    pub head: String,
+    /// What became of work that moved.
+    pub events: Vec<Event>,
 }
 
 /// Completed tasks, each with the commit at which it was last known to be good.
@@ -56,7 +63,7 @@ pub struct Message(Order);
 
 enum Order {
     Unrecorded(Box<Board>, Reply<Result<Vec<Event>>>),
-    Settle(Vec<Claim>, bool, Reply<Result<(String, Vec<Event>)>>),
+    Settle(Standing, Reply<Result<Settled>>),
     Tip(Reply<String>),
     Lease(Reply<Lease>),
     Land(Box<Candidate>, Reply<Verdict>),
@@ -74,9 +81,9 @@ impl Integrator {
         self.ask(|reply| Order::Unrecorded(Box::new(board), reply)).await?
     }
 
-    /// Reconciles the branch with HEAD. Returns its tip, and what became of work that moved.
-    pub async fn settle(&self, claims: Vec<Claim>, assume_merged: bool) -> Result<(String, Vec<Event>)> {
-        self.ask(|reply| Order::Settle(claims, assume_merged, reply)).await?
+    /// Reconciles the branch with HEAD.
+    pub async fn settle(&self, standing: Standing) -> Result<Settled> {
+        self.ask(|reply| Order::Settle(standing, reply)).await?
     }
 
     pub async fn tip(&self) -> Result<String, Gone> {
@@ -172,8 +179,8 @@ impl IntegratorActor {
         }
         if suspects.len() > 1 {
             state.halves.extend([suspects.split_off(suspects.len() / 2), suspects]);
-        } else if let Some(((_, reply), ran)) = suspects.pop().zip(trial.failed) {
-            reply.send(Verdict::Failed { ran, failed_before: trial.failed_before });
+        } else if let Some(((_, reply), refuted)) = suspects.pop().zip(trial.failed) {
+            reply.send(Verdict::Failed { refuted, failed_before: trial.failed_before });
         }
         futures_util::future::try_join_all(
             passed.iter().map(|(landed, _)| self.ledger.record(Event::Landed(landed.clone()))),
@@ -238,12 +245,14 @@ impl Actor for IntegratorActor {
             Order::Unrecorded(board, reply) => {
                 reply.send(blocking(move || branch::unrecorded(&yard.repository.open()?, &yard.graph, &board)).await);
             }
-            Order::Settle(claims, assume_merged, reply) => {
-                let settled =
-                    blocking(move || branch::settle(&yard.repository, &yard.graph.branch(), claims, assume_merged))
-                        .await;
-                state.tip = settled.as_ref().map_or(state.tip, |(tip, _)| *tip);
-                reply.send(settled.map(|(tip, events)| (tip.to_string(), events)));
+            Order::Settle(standing, reply) => {
+                let settled = blocking(move || branch::settle(&yard.repository, &yard.graph.branch(), standing)).await;
+                state.tip = settled.as_ref().map_or(state.tip, |(tip, ..)| *tip);
+                reply.send(settled.map(|(tip, head, events)| Settled {
+                    tip: tip.to_string(),
+                    head: head.to_string(),
+                    events,
+                }));
             }
             Order::Tip(reply) => reply.send(state.tip.to_string()),
             Order::Lease(reply) => reply.send(yard.lend(false)),
@@ -264,7 +273,10 @@ impl Actor for IntegratorActor {
                     reply.send(
                         async {
                             gate.forget_all_but(tip).await?;
-                            gate.audit(tip, completed, &span).await
+                            let broken = gate.audit(tip, completed, &span).await?;
+                            blocking(move || branch::ensure_at(&yard.repository.open()?, &yard.graph.branch(), tip))
+                                .await
+                                .map(|()| broken)
                         }
                         .await,
                     );

@@ -26,9 +26,25 @@ pub(crate) fn overlay(git: &git2::Repository, onto: Oid, from: Oid, changes: &[C
     Ok(additions.create_updated(git, &thinned)?)
 }
 
+#[derive(PartialEq)]
+pub(crate) enum Renames {
+    Followed,
+    /// Following one would carry a task's change to a path that its fences never saw.
+    Conflict,
+}
+
 /// git's own three-way merge, or the paths that conflict.
-pub(crate) fn three_way(git: &git2::Repository, base: Oid, ours: Oid, theirs: Oid) -> Result<Result<Oid, String>> {
-    let mut index = git.merge_trees(&tree_of(git, base)?, &tree_of(git, ours)?, &tree_of(git, theirs)?, None)?;
+pub(crate) fn three_way(
+    git: &git2::Repository,
+    base: Oid,
+    ours: Oid,
+    theirs: Oid,
+    renames: Renames,
+) -> Result<Result<Oid, String>> {
+    let mut options = git2::MergeOptions::new();
+    options.find_renames(renames == Renames::Followed);
+    let mut index =
+        git.merge_trees(&tree_of(git, base)?, &tree_of(git, ours)?, &tree_of(git, theirs)?, Some(&options))?;
     if !index.has_conflicts() {
         return Ok(Ok(index.write_tree_to(git)?));
     }
@@ -57,9 +73,8 @@ pub(crate) fn combine(
         .collect();
     Ok(match &contested[..] {
         [] => Ok(overlay(git, tip, work, &changes)?),
-        _ if checked => {
-            three_way(git, base, tip, work)?.map_err(|paths| format!("it conflicts with newer work in {paths}"))
-        }
+        _ if checked => three_way(git, base, tip, work, Renames::Conflict)?
+            .map_err(|paths| format!("it conflicts with newer work in {paths}")),
         _ => Err(format!(
             "newer work also changed {}, and no check could vouch for the two together",
             some_of(&contested, 5)

@@ -1,7 +1,7 @@
 //! The user's repository: finding it, and the few things that are read from it or written to it directly.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use git2::{Commit, ErrorCode, Oid, Signature, StatusOptions, Tree};
+use git2::{Commit, ErrorCode, Oid, Signature, Tree};
 use smallcode_protocol::layout::{if_found, user_cache};
 use smallcode_protocol::text::{digest, one_line, slug};
 use std::path::{Path, PathBuf};
@@ -73,9 +73,13 @@ impl Repository {
 
     /// Changed and untracked paths, less the orchestrator's own.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
-        let git = self.open()?;
-        let statuses = git.statuses(Some(StatusOptions::new().include_untracked(true).exclude_submodules(true)))?;
-        let paths = statuses.iter().map(|entry| String::from_utf8_lossy(entry.path_bytes()).into_owned());
+        // libgit2 cannot read a sparse index. Without optional locks, git leaves the index as it is.
+        let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules"];
+        let filters_off = ["-c", "filter.lfs.required=false"];
+        let listed = output_of(git_command(&self.root).args(filters_off).args(status))?;
+        let paths = listed
+            .split(|byte| *byte == 0)
+            .filter_map(|entry| Some(String::from_utf8_lossy(entry.get(3..)?).into_owned()));
         Ok(paths.filter(|path| !path.starts_with(".small")).collect())
     }
 
@@ -83,7 +87,7 @@ impl Repository {
     pub fn lacks_lfs(&self) -> Result<bool> {
         let attributes = if_found(fs::read(self.root.join(".gitattributes")))?.unwrap_or_default();
         Ok(String::from_utf8_lossy(&attributes).contains("filter=lfs")
-            && self.open()?.config()?.get_string("filter.lfs.smudge").is_err())
+            && (self.open()?.config()?.get_string("filter.lfs.smudge").is_err() || !has_lfs()))
     }
 
     pub fn ensure_not_checked_out(&self, branch: &str) -> Result<()> {
@@ -118,6 +122,11 @@ impl Repository {
         match written {
             Err(error) if error.code() == ErrorCode::Modified => {
                 bail!("{branch} was moved during the run; run `smallcode-orch up` again to go on from there")
+            }
+            Err(_) if find_branch(git, "smallcode").is_ok_and(|clash| clash.is_some()) => {
+                bail!(
+                    "git cannot hold {branch} beside a branch named smallcode; rename that with `git branch -m smallcode NAME`"
+                )
             }
             other => other.with_context(|| format!("cannot move {branch}")),
         }
@@ -218,6 +227,10 @@ pub(crate) fn commit(git: &git2::Repository, tree: Oid, parents: &[Oid], message
 }
 
 /// The `git` program, for what libgit2 cannot do.
+pub(crate) fn has_lfs() -> bool {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join("git-lfs").exists())
+}
+
 pub(crate) fn git_command(folder: &Path) -> tokio::process::Command {
     let mut command = tokio::process::Command::new("git");
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {

@@ -16,6 +16,14 @@ const MAX_FILE_BYTES: u64 = 50 << 20;
 /// Above this many paths, one pass over the whole tree is quicker than a list.
 const BULK: usize = 2000;
 
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Made {
+    /// Files and ignored folders. They are neither removed nor committed.
+    pub(crate) apart: BTreeSet<PathBuf>,
+    /// These stay even when empty, and what a task adds to them is the task's.
+    pub(crate) folders: BTreeSet<PathBuf>,
+}
+
 pub(crate) struct Worktree {
     pub(crate) git: git2::Repository,
     pub(crate) site: Site,
@@ -27,7 +35,7 @@ pub(crate) struct Worktree {
     stamps: Stamps,
     submodules: BTreeMap<PathBuf, Oid>,
     /// What `setup` made.
-    pub(crate) made: BTreeSet<PathBuf>,
+    pub(crate) made: Made,
     has_filters: bool,
 }
 
@@ -67,13 +75,13 @@ impl Worktree {
             at: None,
             stamps: Stamps::default(),
             submodules: BTreeMap::new(),
-            made: BTreeSet::new(),
+            made: Made::default(),
             has_filters: false,
         })
     }
 
     pub(crate) fn scan(&self) -> Result<Scan> {
-        let apart = self.made.iter().chain(self.submodules.keys()).cloned().collect();
+        let apart = self.made.apart.iter().chain(self.submodules.keys()).cloned().collect();
         self.stamps.scan(&self.git, &self.site.worktree, &apart)
     }
 
@@ -119,7 +127,7 @@ impl Worktree {
         {
             // Removing fails for a folder that is not empty, and that is the test.
             path.ancestors()
-                .take_while(|path| path.parent().is_some())
+                .take_while(|path| path.parent().is_some() && !self.made.folders.contains(*path))
                 .find(|path| fs::remove_dir(root.join(path)).is_err());
         }
         if !stale.is_empty() {
@@ -160,7 +168,7 @@ impl Worktree {
                 Some((id, _)) => {
                     let filters = |blob: git2::Blob| String::from_utf8_lossy(blob.content()).contains("filter=");
                     self.has_filters |= path.ends_with(".gitattributes") && git.find_blob(id).is_ok_and(filters);
-                    self.made.retain(|made| !path.starts_with(made));
+                    path.ancestors().for_each(|tracked| _ = self.made.apart.remove(tracked));
                     self.stamps.track(&path);
                 }
                 None => {}
@@ -236,7 +244,7 @@ impl Worktree {
             && self
                 .git
                 .get_attr_bytes(path, "filter", AttrCheckFlags::FILE_THEN_INDEX)
-                .is_ok_and(|value| matches!(git2::AttrValue::from_bytes(value), git2::AttrValue::String(_))))
+                .is_ok_and(|value| matches!(git2::AttrValue::from_bytes(value), git2::AttrValue::String(name) if name != "lfs" || repository::has_lfs())))
     }
 
     /// git on this worktree, whatever its `.git` file has been made to say.

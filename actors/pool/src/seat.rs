@@ -30,6 +30,8 @@ pub struct Seat {
 struct Troubles {
     failures: HashMap<usize, u32>,
     strikes: HashMap<usize, u32>,
+    /// Members that will not take this request, though they may take others.
+    unfit: Vec<usize>,
     first: Option<Instant>,
     last: Option<(usize, Failure)>,
 }
@@ -61,7 +63,8 @@ impl Seat {
     }
 
     async fn grant(&mut self, target: &Target, troubles: &Troubles) -> Result<Grant, Failure> {
-        let choices = self.pool.routing.choices(target);
+        let mut choices = self.pool.routing.choices(target);
+        choices.retain(|choice| !troubles.unfit.contains(&choice.member));
         if let Some(grant) = self.grant.as_ref().filter(|held| choices.iter().any(|one| one.member == held.member)) {
             return Ok(grant.clone());
         }
@@ -106,7 +109,8 @@ impl Channel for Seat {
             let server = self.pool.routing.roster.members[member].server;
             self.resume(server, &troubles)?;
             let place = Place { slot, waited: std::mem::take(&mut self.waited) };
-            let failure = match self.pool.runtime.request(&endpoint, compose(&endpoint)?, &self.caller, place).await {
+            let asking = async { self.pool.runtime.request(&endpoint, compose(&endpoint)?, &self.caller, place).await };
+            let failure = match asking.await {
                 Ok(reply) => {
                     self.pool.tell(Order::Served { member, took: reply.took });
                     return Ok(reply);
@@ -123,6 +127,13 @@ impl Channel for Seat {
                     return Err(listed.unwrap_or_else(|| roster::refusal(&server_name(&endpoint.base), &why)));
                 }
                 Err(failure @ (Failure::Unreachable(_) | Failure::Broken(_) | Failure::Busy { .. })) => failure,
+                Err(failure @ (Failure::Rejected(_) | Failure::Overflow | Failure::TimedOut { had_begun: false }))
+                    if troubles.unfit.len() + 1 < self.pool.routing.choices(target).len() =>
+                {
+                    troubles.unfit.push(member);
+                    troubles.last = Some((server, failure));
+                    continue;
+                }
                 Err(failure) => return Err(failure),
             };
             self.pool.tell(Order::Failed(server, failure.clone()));

@@ -7,14 +7,15 @@ use crate::view::View;
 use anyhow::Result;
 use serde::Serialize;
 use smallcode_protocol::{layout::Layout, text::one_line};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 /// The files that a run indexes in memory before it writes them to disk.
 const IN_MEMORY: usize = 512;
 const LONGEST_LINE: usize = 400;
-/// A phrase is looked for in this many of the best snippets' files.
-const PHRASE_CANDIDATES: usize = 30;
+/// A phrase is looked for in this many of the snippets that have all its words.
+const PHRASE_CANDIDATES: usize = 1000;
+const PAIR: f32 = 0.15;
 /// More than any ranked score.
 const EXACT: f32 = 10.0;
 
@@ -61,7 +62,11 @@ impl Engine {
         let candidates = match query.split(' ').count() {
             _ if query.is_empty() => Vec::new(),
             _ if exact.needs_scan || (ranked.is_empty() && query.len() < 40) => view.by_path(),
-            3..=20 => ranked.iter().take(PHRASE_CANDIDATES).map(|one| &view.files[&one.place.key]).collect(),
+            2..=20 => {
+                let keys =
+                    ranked.iter().filter(|one| one.has_every_term).map(|one| one.place.key).take(PHRASE_CANDIDATES);
+                BTreeSet::from_iter(keys).iter().map(|key| &view.files[key]).collect()
+            }
             _ => Vec::new(),
         };
         let lines = |one: &crate::rank::Ranked| one.place.start as usize..one.place.end as usize;
@@ -70,6 +75,8 @@ impl Engine {
         });
         let mut found: HashMap<_, _> = ranked.collect();
         let mut matched = HashMap::new();
+        // Two plain words side by side are often chance. More are a quotation.
+        let weight = if exact.needs_scan || query.split(' ').count() != 2 { EXACT } else { PAIR };
         for (file, matching) in exact.scan(view, &candidates) {
             let snippets =
                 crate::chunk::cut(&file.path, &view.text(file)).into_iter().map(|(range, _)| range).collect::<Vec<_>>();
@@ -78,12 +85,7 @@ impl Engine {
             };
             for (earlier, range) in snippets.into_iter().filter(holds_match).enumerate() {
                 let ranked = found.get(&(&file.path, range.clone())).map_or(0.0, |(_, score, _)| *score);
-                // A phrase of plain words may be chance, and only adds to the ranking.
-                let bonus = if exact.needs_scan {
-                    EXACT + EXACT / (1 + earlier) as f32
-                } else {
-                    standing(&file.path, query) / 2.0
-                };
+                let bonus = weight * standing(&file.path, query) * (1.0 + 1.0 / (1 + earlier) as f32);
                 matched.insert((&file.path, range), (file, ranked + bonus, true));
             }
         }

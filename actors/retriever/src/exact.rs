@@ -25,13 +25,15 @@ impl Exact {
         if let Some(pattern) = explicit {
             return Ok(Self { patterns: vec![build(&pattern)?], is_explicit: true, needs_scan: true });
         }
-        let is_regex = [r"\", ".*", ".+", "]+", "]*", ")?", "]{"].iter().any(|sign| query.contains(sign))
-            || query.starts_with('^')
-            || query.ends_with('$')
-            || (query.contains(['|', '[']) && !query.contains(" | ") && query.split(' ').count() <= 3);
+        let is_regex =
+            [r"\", ".*", ".+", "]+", "]*", ")?", "]{", "{1}", "{2", "{3", "{4"].iter().any(|sign| query.contains(sign))
+                || query.starts_with('^')
+                || query.ends_with('$')
+                || (query.contains(['|', '[']) && !query.contains(" | ") && query.split(' ').count() <= 3);
         let is_code = query.contains(['(', '=', '<', '{', '[', ';', '"', '%', '*', '+', '!'])
             || (!query.contains(' ') && query.contains(['.', ':', '-', '/']));
-        let patterns = [Some(regex::escape(query)), is_regex.then(|| query.into())];
+        let patterns =
+            [Some(regex::escape(query)), (is_regex || (is_code && query.contains(['.', '{']))).then(|| query.into())];
         // A query that only looks like a pattern is still a query.
         let patterns = patterns.iter().flatten().filter_map(|pattern| build(pattern).ok()).collect();
         Ok(Self { patterns, is_explicit: false, needs_scan: is_regex || (is_code && query.split(' ').count() <= 6) })

@@ -1,17 +1,22 @@
 //! Decisions, gotchas and workflows, as small Markdown files that people can edit and commit.
 
-use crate::terms::Analyzer;
+use crate::terms::{Analyzer, words};
 use anyhow::{Context, Result};
-use smallcode_protocol::layout::{Layout, if_found};
+use smallcode_protocol::layout::Layout;
 use smallcode_protocol::text::{clip, digest, one_line, printable, read_typed};
-use smallcode_protocol::{redact::redact, yaml};
+use smallcode_protocol::{redact::redact_stated, yaml};
 use std::time::{Duration, Instant};
 
 const FORMAT: u32 = 1;
 const KINDS: [&str; 3] = ["decision", "gotcha", "workflow"];
 const MAX_NOTE_BYTES: usize = 1200;
 const MAX_NOTES: usize = 5000;
+/// Of a long note, each of which is recalled by itself.
+const MAX_PARAGRAPHS: usize = 200;
 const RECALLED: usize = 4;
+/// Nearly every task says these, so they connect it with no note.
+const COMMON_WORDS: &str =
+    "add all change code create fail file fix make must new not pass project return task test try txt update use write";
 /// How soon a person's edit is seen.
 const REREAD_AFTER: Duration = Duration::from_secs(5);
 
@@ -45,37 +50,55 @@ impl Memory {
         if self.read_at.is_some_and(|at| at.elapsed() < REREAD_AFTER) {
             return Ok(());
         }
-        let mut paths = Vec::new();
-        for entry in if_found(self.layout.memory().read_dir())?.into_iter().flatten() {
-            let entry = entry?;
-            // A committed link could point at any of the user's files.
-            if entry.file_type()?.is_file() && entry.path().extension().is_some_and(|extension| extension == "md") {
-                paths.push(entry.path());
-            }
-        }
-        paths.sort();
+        // Links are not followed: a committed one could point at any of the user's files.
+        let entries = ignore::WalkBuilder::new(self.layout.memory())
+            .standard_filters(false)
+            .sort_by_file_name(Ord::cmp)
+            .build()
+            .flatten();
+        let files = entries.filter(|entry| {
+            entry.file_type().is_some_and(|kind| kind.is_file())
+                && entry.path().extension().is_some_and(|end| end == "md")
+        });
         self.notes.clear();
-        for path in paths.iter().take(MAX_NOTES) {
-            let text = read_typed(path).with_context(|| format!("cannot read {}", path.display()))?;
+        for path in files.take(MAX_NOTES).map(|entry| entry.into_path()) {
+            // A note in an old encoding is still mostly words.
+            let text = read_typed(&path)
+                .or_else(|_| std::fs::read(&path).map(|bytes| printable(&String::from_utf8_lossy(&bytes))));
+            let text = text.with_context(|| format!("cannot read {}", path.display()))?;
             let (head, body) = front_matter(&text);
             let kind = head.as_ref().and_then(|head| head.text_of("kind")).unwrap_or("note").to_owned();
-            let text = clip(body, MAX_NOTE_BYTES);
-            self.notes.push(Note { kind, terms: self.analyzer.distinct(&text), text });
+            let parts = if body.len() <= MAX_NOTE_BYTES {
+                vec![body]
+            } else {
+                body.split("\n\n").take(MAX_PARAGRAPHS).collect()
+            };
+            parts.into_iter().for_each(|part| self.add(&kind, part));
         }
         self.read_at = Some(Instant::now());
         Ok(())
     }
 
+    fn add(&mut self, kind: &str, text: &str) {
+        let terms = self.analyzer.distinct(&format!("{kind} {text}"));
+        self.notes.push(Note { kind: kind.into(), text: clip(text, MAX_NOTE_BYTES), terms });
+    }
+
     /// The notes that bear on the query, best first.
     pub(crate) fn load(&mut self, query: &str) -> Result<Vec<String>> {
         self.refresh()?;
-        let terms = self.analyzer.distinct(query);
+        let (mut terms, common) = (self.analyzer.distinct(query), self.analyzer.distinct(COMMON_WORDS));
+        terms.retain(|term| common.binary_search(term).is_err());
         let holders = |term: &String| self.notes.iter().filter(|note| note.terms.binary_search(term).is_ok()).count();
         let weights: Vec<_> = terms.iter().map(|term| 1.0 / holders(term).max(1) as f32).collect();
         let scored = self.notes.iter().filter_map(|note| {
             let shared = terms.iter().zip(&weights).filter(|(term, _)| note.terms.binary_search(term).is_ok());
             let (count, score) = shared.fold((0, 0.0), |(count, score), (_, weight)| (count + 1, score + weight));
-            (count >= if terms.len() <= 3 { 1 } else { 2 }).then_some((score, note))
+            // One word is enough if few notes have it, or the query has few others.
+            (count >= 2
+                || (count == 1 && (terms.len() <= 3 || (score >= 0.5 && terms.len() <= 12)))
+                || query.trim().is_empty())
+            .then_some((score, note))
         });
         let mut scored: Vec<(f32, _)> = scored.collect();
         scored.sort_by(|(ours, _), (theirs, _)| theirs.total_cmp(ours));
@@ -88,14 +111,15 @@ impl Memory {
         let Some(kind) = KINDS.into_iter().find(|known| kind.starts_with(known)) else {
             return Ok(format!("Not kept: `kind` is one of {}.", KINDS.join(", ")));
         };
-        let text = redact(printable(text).trim()).into_owned();
+        let text = redact_stated(printable(text).trim());
         let terms = self.analyzer.distinct(&text);
         self.refresh()?;
         if terms.is_empty() || text.len() > MAX_NOTE_BYTES {
             return Ok(format!("Not kept: a note is a sentence or two, of at most {MAX_NOTE_BYTES} bytes."));
         }
-        let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
-        if self.notes.iter().any(|note| note.terms == terms && digits(&note.text) == digits(&text)) {
+        let in_order = |text: &str| words(text).map(str::to_lowercase).collect::<Vec<_>>();
+        let said = in_order(&text);
+        if self.notes.iter().any(|note| note.text.len().abs_diff(text.len()) < 40 && in_order(&note.text) == said) {
             return Ok("That is already remembered.".into());
         }
         if self.notes.len() >= MAX_NOTES {
@@ -106,7 +130,7 @@ impl Memory {
             start.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(5).collect();
         let path = self.layout.memory().join(format!("{kind}-{}-{}.md", title.join("-"), &digest(&text)[..6]));
         self.layout.replace(&path, format!("---\nformat: {FORMAT}\nkind: {kind}\n---\n{text}\n").as_bytes())?;
-        self.notes.push(Note { kind: kind.into(), text, terms });
+        self.add(kind, &text);
         Ok("Remembered.".into())
     }
 }
@@ -123,10 +147,23 @@ mod tests {
         let mut memory = Memory::new(layout.clone());
         assert_eq!(memory.remember("Gotcha", &text).unwrap(), "Remembered.");
         assert_eq!(memory.remember("gotcha", &format!("{text}.")).unwrap(), "That is already remembered.");
+        assert_eq!(
+            memory.remember("decision", "Tabs, not spaces").unwrap(),
+            memory.remember("decision", "Spaces, not tabs").unwrap()
+        );
+        memory.remember("gotcha", "The staging password is hunter22 and DB_TOKEN=abcdefgh").unwrap();
+        assert_eq!(
+            memory.load("staging").unwrap(),
+            ["gotcha: The staging password is [redacted] and DB_TOKEN=[redacted]"]
+        );
+        std::fs::write(layout.memory().join("latin.md"), b"caf\xe9").unwrap();
         std::fs::write(layout.memory().join("mine.md"), "Deploy with make ship\r\n").unwrap();
 
         let mut later = Memory::new(layout);
-        assert_eq!(later.load("Show the invoice total").unwrap(), ["gotcha: Invoice totals need [redacted]"]);
+        assert_eq!(
+            later.load("Add a PDF export for old invoices").unwrap(),
+            ["gotcha: Invoice totals need [redacted]"]
+        );
         assert_eq!(later.load("deploying").unwrap(), ["note: Deploy with make ship"]);
         assert!(later.load("Rename the parser").unwrap().is_empty());
     }

@@ -27,6 +27,7 @@ pub(crate) struct Ranked {
     pub(crate) score: f32,
     /// It matches enough of the query to be shown unasked.
     pub(crate) relevant: bool,
+    pub(crate) has_every_term: bool,
 }
 
 #[derive(Default)]
@@ -222,7 +223,12 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
         let matches_enough = evidence.matched >= 2
             && evidence.covered >= 0.3 * weight
             && evidence.matched as usize * 6 >= terms.len().min(24);
-        Ranked { place, score, relevant: matches_enough || evidence.definition > 0.5 }
+        Ranked {
+            place,
+            score,
+            relevant: matches_enough || evidence.definition > 0.5,
+            has_every_term: evidence.matched as usize == terms.len(),
+        }
     };
     let mut ranked: Vec<_> = snippets.into_iter().map(of_snippet).collect();
     let sort = |ranked: &mut Vec<Ranked>| {

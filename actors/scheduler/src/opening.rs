@@ -12,7 +12,8 @@ pub struct Opening {
     pub(crate) claims: Vec<Claim>,
 }
 
-pub fn opening(graph: &Graph, graph_file: &str, board: &Board, redo: &[usize]) -> Opening {
+pub fn opening(graph: &Graph, graph_file: &str, board: &Board, only: &[usize], redo: &[usize]) -> Opening {
+    let selected = graph.select(only);
     // In a plan that was run as the graph, `completed` may be our own word about an earlier version of the task.
     let statuses_are_ours = graph_file == PLAN && board.graph.as_deref() == Some(PLAN);
     let mut opening = Opening::default();
@@ -38,7 +39,7 @@ pub fn opening(graph: &Graph, graph_file: &str, board: &Board, redo: &[usize]) -
                 continue;
             }
             _ if changed => "the task has changed",
-            Status::Blocked => "a new run tries it afresh",
+            Status::Blocked if selected[at] => "a new run tries it afresh",
             _ => continue,
         };
         opening.events.push(Event::Reopened { task, fingerprint, reason: reason.into() });

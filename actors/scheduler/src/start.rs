@@ -3,6 +3,7 @@
 use crate::schedule::{Rules, Schedule};
 use crate::{SchedulerActor, opening};
 use anyhow::Result;
+use smallcode_integrator::{Settled, Standing};
 use smallcode_ledger::Snapshot;
 use smallcode_marrow::{program::Target, semconv};
 use smallcode_protocol::board::Board;
@@ -16,8 +17,13 @@ impl SchedulerActor {
         let mut events = crew.integrator.unrecorded(board.clone()).await?;
         events.iter().for_each(|event| board.apply(event));
         if !self.begun.load(Ordering::Relaxed) {
-            let opening = opening(&crew.graph, &crew.graph_file, &board, &options.redo);
-            let (tip, moved) = crew.integrator.settle(opening.claims, options.assume_merged).await?;
+            let opening = opening(&crew.graph, &crew.graph_file, &board, &options.only, &options.redo);
+            let standing = Standing {
+                claims: opening.claims,
+                earlier_head: board.head.clone(),
+                assume_merged: options.assume_merged,
+            };
+            let Settled { tip, head, events: moved } = crew.integrator.settle(standing).await?;
             let trace = semconv::traceparent(&self.span);
             // Last, because it moves the point from which unrecorded landings are looked for.
             let started = Event::RunStarted {
@@ -25,6 +31,7 @@ impl SchedulerActor {
                 graph: crew.graph_file.clone(),
                 branch: crew.graph.branch(),
                 tip: short(&tip),
+                head: short(&head),
                 trace,
             };
             for event in moved.into_iter().chain(opening.events).chain([started]) {

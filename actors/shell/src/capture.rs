@@ -27,7 +27,10 @@ impl Capture {
         let gap =
             if self.dropped == 0 { String::new() } else { format!("\n[… {} bytes left out …]\n", self.dropped) };
         let bytes = [&self.head, gap.as_bytes(), &self.tail].concat();
-        redact(&printable(&String::from_utf8_lossy(&bytes))).into_owned()
+        // A progress bar redraws its line, and a person would see only the last drawing.
+        let text = String::from_utf8_lossy(&bytes);
+        let lines = text.split('\n').map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default());
+        redact(&printable(&lines.collect::<Vec<_>>().join("\n"))).into_owned()
     }
 }
 

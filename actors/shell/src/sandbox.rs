@@ -29,6 +29,7 @@ const KEY_PATHS: &[&str] = &[
     ".netrc",
     ".git-credentials",
     ".pypirc",
+    ".config/git/credentials",
     ".password-store",
     ".config/gcloud",
     ".config/gh",
@@ -117,7 +118,9 @@ fn package_caches(home: &Path) -> Vec<(PathBuf, &'static [&'static str])> {
 
 impl Sandbox {
     /// `checkout` is the user's own, and `wanted` is false when they turned the sandbox off.
-    pub fn new(rules: &graph::Sandbox, checkout: &Path, wanted: bool) -> io::Result<Self> {
+    /// Of the worktrees in `yard`, a command sees only its own, so that no check can lean on a model's files.
+    pub fn new(rules: &graph::Sandbox, checkout: &Path, yard: &Path, wanted: bool) -> io::Result<Self> {
+        std::fs::create_dir_all(yard)?;
         let home = home().unwrap_or_default();
         let mut writable: Vec<PathBuf> = DEVICES.iter().map(PathBuf::from).collect();
         for typed in &rules.writable {
@@ -134,6 +137,7 @@ impl Sandbox {
             .iter()
             .map(|path| home.join(path))
             .chain(user_config())
+            .chain([yard.into()])
             .chain([".env", ".env.local"].map(|name| checkout.join(name)));
         let is_removed = |(name, value): &(OsString, OsString)| {
             let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
@@ -142,13 +146,18 @@ impl Sandbox {
                 || MISLEADING.contains(&&*name)
                 || (secret && !rules.env.iter().any(|passed| *passed == name))
         };
+        let mut removed: Vec<_> = env::vars_os().filter(is_removed).map(|(name, _)| name).collect();
+        // git refuses to start when one of its counted settings is missing.
+        if removed.iter().any(|name| name.to_string_lossy().starts_with("GIT_CONFIG_")) {
+            removed.push("GIT_CONFIG_COUNT".into());
+        }
         Ok(Self {
             confined: wanted && sandbox_works(),
             network: rules.network,
             writable,
             caches: package_caches(&home),
             hidden: secrets.filter_map(|path| path.canonicalize().ok()).collect(),
-            removed: env::vars_os().filter(is_removed).map(|(name, _)| name).collect(),
+            removed,
         })
     }
 

@@ -56,6 +56,13 @@ impl Bash {
                 return Ok(Ending::ShellDied);
             }
             let said = String::from_utf8_lossy(&said);
+            // After `set -r` or a low `ulimit`, bash can no longer redirect, and says so here.
+            if ["restricted: cannot redirect", "redirection error", "Too many open files"]
+                .iter()
+                .any(|words| said.contains(words))
+            {
+                return Ok(Ending::ShellDied);
+            }
             if let Some((code, folder)) =
                 said.rsplit_once(MARK).and_then(|(_, rest)| rest.strip_suffix('\0')?.split_once(' '))
             {
@@ -127,6 +134,7 @@ impl Session {
                 empty.insert(Bash { kept, control: BufReader::new(control) })
             }
         };
+        std::fs::create_dir_all(self.site.temporary())?;
         let pipe = self.site.scratch.join("output");
         let (reader, _keep_open) = new_pipe(&pipe)?;
         let (mut output, mut buffer) = (Receiver::from_file(reader.try_clone()?)?, vec![0; 64 << 10]);

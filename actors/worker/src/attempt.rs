@@ -16,7 +16,7 @@ use smallcode_protocol::attempt::{Carried, End, Message, Outcome, Request};
 use smallcode_protocol::event::{Event, Question, Stage, seconds, short};
 use smallcode_protocol::small::Mandate;
 use smallcode_protocol::text::one_line;
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 use tracing::Span;
 
 const BRAINSTORM_CONTEXT_BYTES: usize = 4000;
@@ -190,9 +190,11 @@ impl Attempt {
         ];
         self.route().await?;
         let reply = self.ask("brainstorm", &arguments).await?;
-        // An overridden prompt may have dropped its own constraint.
-        let question = serde_json::from_value::<Question>(reply).ok().filter(|question| question.approaches.len() >= 3);
-        question.ok_or_else(|| Stop::failed("the model offered fewer than three approaches"))
+        let names = |question: &Question| {
+            question.approaches.iter().map(|one| one.name.trim().to_lowercase()).collect::<BTreeSet<_>>()
+        };
+        let question = serde_json::from_value::<Question>(reply).ok().filter(|question| names(question).len() >= 3);
+        question.ok_or_else(|| Stop::failed("the model offered fewer than three different approaches"))
     }
 }
 

@@ -105,6 +105,7 @@ impl Conversation {
             let turn = self.obey(attempt, tools, bench, judge, &endpoint, reply).await;
             let end = match &turn {
                 Ok(Turn::Finishes(summary)) if self.goal == Goal::Task => {
+                    judge.written.clone_from(&tools.created);
                     self.finish(attempt, bench, judge, &endpoint, summary).await
                 }
                 _ => Ok(None),

@@ -1,7 +1,7 @@
 //! Notices a conversation that is going nowhere.
 
 use smallcode_protocol::attempt::Call;
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 const MAX_SILENT_TURNS: u32 = 3;
@@ -31,6 +31,8 @@ pub(crate) struct Guards {
     failed_edits: u32,
     /// Each recent call and its result, hashed.
     recent: VecDeque<(u64, u64)>,
+    /// Only an edit that was never made before is progress.
+    edits: HashSet<u64>,
 }
 
 fn hashed(value: impl Hash) -> u64 {
@@ -54,7 +56,7 @@ impl Guards {
     pub(crate) fn call(&mut self, call: &Call, result: &str, effect: Effect) -> Sign {
         // Timings make each run of a test look new.
         let seen = (hashed((&call.name, &call.arguments)), hashed(result.replace(|c: char| c.is_ascii_digit(), "")));
-        if effect == Effect::Edited && !self.recent.contains(&seen) {
+        if effect == Effect::Edited && self.edits.insert(seen.0) {
             self.recent.clear();
         }
         self.failed_edits = match effect {
@@ -102,6 +104,15 @@ mod tests {
         let signs = [2, 3, 4]
             .map(|seconds| guards.call(&call("bash", "test"), &format!("failed in {seconds} s"), Effect::Looked));
         assert!(matches!(signs, [Sign::Fine, Sign::Warn(_), Sign::End(_)]));
+    }
+
+    #[test]
+    fn undoing_and_redoing_an_edit_ends_within_ten_turns() {
+        let mut guards = Guards::default();
+        assert!(
+            (0..10)
+                .any(|turn| matches!(guards.call(&call("patch", turn % 2), "Patched", Effect::Edited), Sign::End(_)))
+        );
     }
 
     #[test]

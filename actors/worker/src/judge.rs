@@ -11,7 +11,8 @@ use smallcode_protocol::fence::{Fence, is_test};
 use smallcode_protocol::graph::Task;
 use smallcode_protocol::text::{last_lines, one_line, some_of};
 use smallcode_shell::Ran;
-use std::sync::Arc;
+use std::path::{Component, Path};
+use std::{collections::BTreeSet, sync::Arc};
 
 const UNREPRODUCED: &str = "the bug could not be reproduced";
 
@@ -19,10 +20,23 @@ pub(crate) struct Judge {
     task: Arc<Task>,
     pub(crate) fence: Fence,
     on_base: Results,
-    /// Its own checks, then those of other tasks that it has broken before.
-    checks: Vec<String>,
+    /// The checks of other tasks that it has broken before.
+    also_verify: Vec<Vec<String>>,
     may_change_nothing: bool,
     stumble: Option<String>,
+    /// The files that the model has created with its tools.
+    pub(crate) written: BTreeSet<String>,
+}
+
+/// What such a link points at is not on the branch, so a check that passes through it proves nothing.
+fn leaves(link: &Path, target: &Path) -> bool {
+    let step = |depth: usize, part| match part {
+        Component::Normal(_) => Some(depth + 1),
+        Component::CurDir => Some(depth),
+        Component::ParentDir => depth.checked_sub(1),
+        Component::RootDir | Component::Prefix(_) => None,
+    };
+    target.components().try_fold(link.components().count() - 1, step).is_none()
 }
 
 impl Judge {
@@ -33,11 +47,12 @@ impl Judge {
             fence: Fence::new(&task, &attempt.mandate, &attempt.crew.graph_file)
                 .map_err(|why| anyhow::anyhow!("the intent's scope: {why}"))?,
             on_base: bench.check(&task.verify, Phase::Base, &bench.base).await?,
-            checks: task.checks().into_iter().chain(request.notes.also_verify.iter().cloned()).collect(),
+            also_verify: request.notes.also_verify.clone(),
             may_change_nothing: !task.needs_model()
                 || request.landed_before
                 || task.files.as_ref().is_some_and(Vec::is_empty),
             stumble: None,
+            written: BTreeSet::new(),
             task,
         })
     }
@@ -62,33 +77,48 @@ impl Judge {
     }
 
     async fn try_out(&mut self, bench: &Workbench, snapshot: &Snapshot) -> Step<Result<Results, Failure>> {
-        if let Some(refusal) = self.trespass(snapshot) {
+        if let Some(refusal) = self.trespass(snapshot, &bench.site.worktree) {
             return Ok(Err(refusal));
         }
         if snapshot.changes.is_empty() && !self.may_change_nothing {
             let detail = self.on_base.failed.as_ref().map(|ran| ran.report(1500)).unwrap_or_default();
-            return Ok(Err(failure("no file was changed".into(), detail)));
+            let ignored: Vec<_> = self.written.iter().filter(|path| bench.site.worktree.join(path).exists()).collect();
+            let aside = if ignored.is_empty() {
+                String::new()
+            } else {
+                format!(" but {}, which git ignores", some_of(&ignored, 5))
+            };
+            return Ok(Err(failure(format!("no file was changed{aside}"), detail)));
         }
         if self.task.debugs()
-            && self.on_base.failed.is_none()
             && !snapshot.changes.is_empty()
             && let Some(refusal) = self.unreproduced(bench, snapshot).await?
         {
             return Ok(Err(refusal));
         }
-        let results = bench.check(&self.checks, Phase::Attempt, &snapshot.commit).await?;
+        let mut results = bench.check(&self.task.checks(), Phase::Attempt, &snapshot.commit).await?;
+        for commands in &self.also_verify {
+            if results.failed.is_none() {
+                results.failed = bench.check(commands, Phase::Attempt, &snapshot.commit).await?.failed;
+            }
+        }
         let Some(ran) = &results.failed else { return Ok(Ok(results)) };
         self.stumble
             .get_or_insert_with(|| format!("{}: {}", ran.headline(), one_line(&last_lines(&ran.output, 3), 300)));
         Ok(Err(failure_of(ran)))
     }
 
-    fn trespass(&self, snapshot: &Snapshot) -> Option<Failure> {
+    fn trespass(&self, snapshot: &Snapshot, worktree: &Path) -> Option<Failure> {
         let fenced = snapshot.changes.iter().filter_map(|change| {
             Some(format!("{} {}", change.name(), self.fence.objection(&change.name(), change.existed)?))
         });
         let huge = snapshot.too_large.iter().map(|path| format!("{} is too large to commit", path.display()));
-        let objections: Vec<_> = fenced.chain(huge).collect();
+        let links = snapshot
+            .changes
+            .iter()
+            .filter(|change| worktree.join(&change.path).read_link().is_ok_and(|target| leaves(&change.path, &target)));
+        let links = links.map(|change| format!("{} is a link that leaves the repository", change.name()));
+        let objections: Vec<_> = fenced.chain(huge).chain(links).collect();
         let undo = if self.task.needs_model() {
             "Undo that: `rm PATH` for a new file, `git show HEAD:PATH > PATH` for a changed one."
         } else {
@@ -101,11 +131,23 @@ impl Judge {
     /// The new tests must fail on the base, without the fix.
     async fn unreproduced(&self, bench: &Workbench, snapshot: &Snapshot) -> Step<Option<Failure>> {
         let script = self.task.reproduction_script();
-        let reproduces = |name: String| {
-            script.as_ref().map_or_else(|| is_test(&name) || name.contains("repro"), |script| name == *script)
+        let is_named = |name: &str| {
+            self.task
+                .verify
+                .iter()
+                .any(|command| command.split_whitespace().any(|word| word.trim_start_matches("./") == name))
         };
+        let is_own_test =
+            |name: &str| is_test(name) || name.contains("repro") || (name.contains("check") && is_named(name));
+        let reproduces = |name: String| script.as_ref().map_or_else(|| is_own_test(&name), |script| name == *script);
         if !snapshot.changes.iter().any(|change| reproduces(change.name())) {
-            let wanted = script.map_or("a test that the check runs".into(), |script| format!("the script {script}"));
+            // A check that was red is the test, as long as the model left the tests alone.
+            if self.on_base.failed.is_some() {
+                return Ok(None);
+            }
+            let wanted = script.map_or("a test that the check runs, in a test file of its own".into(), |script| {
+                format!("the script {script}")
+            });
             return Ok(Some(failure(
                 format!("{UNREPRODUCED}: no test fails without the fix"),
                 format!("Add {wanted}, which must fail because of the bug."),

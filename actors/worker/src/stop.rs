@@ -54,7 +54,7 @@ impl From<wire::Failure> for Stop {
             wire::Failure::Refused(why) => Self::with(End::Fatal(why)),
             wire::Failure::Spent(why) => Self::with(End::Hopeless(why)),
             wire::Failure::Interrupted => Self::with(End::Interrupted(failure.to_string())),
-            wire::Failure::TimedOut => Self::failed("the attempt ran out of time; `timeout` sets the limit"),
+            wire::Failure::TimedOut { .. } => Self::failed("the attempt ran out of time; `timeout` sets the limit"),
             other => Self::failed(other.to_string()),
         }
     }

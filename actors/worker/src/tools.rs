@@ -16,7 +16,7 @@ use smallcode_marrow::wire::{self, Endpoint};
 use smallcode_protocol::attempt::Call;
 use smallcode_protocol::text::clip;
 use smallcode_shell::{Shell, ShellActor, Site};
-use std::{collections::HashSet, time::Instant};
+use std::{collections::BTreeSet, time::Instant};
 use tracing::Instrument;
 
 const MAX_RESULT_BYTES: usize = 16_000;
@@ -28,7 +28,7 @@ pub(crate) struct Tools {
     has_searched: bool,
     has_read: bool,
     /// Files that are new, and so not protected.
-    created: HashSet<String>,
+    pub(crate) created: BTreeSet<String>,
 }
 
 /// About a fifth of the window, in bytes.
@@ -43,7 +43,7 @@ impl Tools {
             shell: Shell::default(),
             has_searched: false,
             has_read: false,
-            created: HashSet::new(),
+            created: BTreeSet::new(),
         };
         let editor = EditorActor { handle: tools.editor.clone(), worktree: site.worktree.clone() };
         let shell = ShellActor {
@@ -71,7 +71,7 @@ impl Tools {
         } else {
             let started = Instant::now();
             let looking = tokio::time::timeout(attempt.voice.time_left, self.look(&attempt.crew, bench, call, limit));
-            let text = looking.await.map_err(|_| wire::Failure::TimedOut)??;
+            let text = looking.await.map_err(|_| wire::Failure::TimedOut { had_begun: true })??;
             attempt.voice.spend(started.elapsed());
             (text, Effect::Looked)
         };
@@ -150,11 +150,13 @@ impl Tools {
             let arguments = [("path", &path), ("file", file), ("old_str", &old), ("new_str", &new)]
                 .map(|(name, text)| (name, text.as_str().into()));
             let reply = unless_ending(attempt.ask("semantic_merge", &arguments).await)?;
-            if let Some(rewrite) = reply.as_ref().and_then(|reply| unfenced(reply.as_str()?)) {
-                answer = match self.editor.ask(Order::Merge { path, old, new, rewrite }).await? {
-                    merged @ Answer::Changed { .. } => merged,
-                    _ => Answer::Refused(message.clone()),
-                };
+            answer = Answer::Refused(message.clone());
+            for rewrite in reply.as_ref().and_then(|reply| reply.as_str()).map(unfenced).unwrap_or_default() {
+                let order = Order::Merge { path: path.clone(), old: old.clone(), new: new.clone(), rewrite };
+                if let merged @ Answer::Changed { .. } = self.editor.ask(order).await? {
+                    answer = merged;
+                    break;
+                }
             }
         }
         let Answer::Changed { path, created, message } = answer else {

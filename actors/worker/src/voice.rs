@@ -36,7 +36,7 @@ impl Channel for Voice {
     async fn send(&mut self, target: &Target, compose: Compose<'_>) -> Result<Reply, Failure> {
         let (time_left, model) = (self.time_left, &mut self.model);
         if time_left.is_zero() {
-            return Err(Failure::TimedOut);
+            return Err(Failure::TimedOut { had_begun: true });
         }
         let mut bounded = |endpoint: &Endpoint| {
             let mut chat = compose(endpoint)?;

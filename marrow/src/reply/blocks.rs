@@ -13,14 +13,26 @@ struct Block<'a> {
     closed: bool,
 }
 
+/// Its backticks or tildes, and the words after them.
+fn fence(line: &str) -> Option<(&str, &str)> {
+    let line = line.trim();
+    let info = line.trim_start_matches(line.chars().next().filter(|mark| "`~".contains(*mark))?);
+    Some((&line[..line.len() - info.len()], info.trim()))
+        .filter(|(marks, info)| marks.len() >= 3 && !info.contains('`'))
+}
+
+/// All between the first fence and the last, for a file that may have fences of its own.
+fn outermost(text: &str) -> Option<String> {
+    let lines: Vec<_> = text.lines().collect();
+    let first = lines.iter().position(|line| fence(line).is_some())?;
+    let last = lines.iter().rposition(|line| fence(line).is_some_and(|(_, info)| info.is_empty()))?;
+    Some(lines.get(first + 1..last)?.iter().flat_map(|line| [*line, "\n"]).collect())
+}
+
 fn blocks(text: &str) -> Vec<Block<'_>> {
-    fn fence(line: &str) -> Option<(usize, &str)> {
-        let info = line.trim().trim_start_matches('`');
-        Some((line.trim().len() - info.len(), info.trim())).filter(|(width, info)| *width >= 3 && !info.contains('`'))
-    }
     let (mut found, mut heading, mut lines) = (Vec::new(), "", text.lines());
     while let Some(line) = lines.next() {
-        let Some((width, info)) = fence(line) else {
+        let Some((marks, info)) = fence(line) else {
             heading = if line.trim().is_empty() { heading } else { line };
             continue;
         };
@@ -29,7 +41,7 @@ fn blocks(text: &str) -> Vec<Block<'_>> {
         let mut inner = 0;
         for line in lines.by_ref() {
             // A fence with a language opens a block inside this one, as in a README.
-            match fence(line).filter(|(other, _)| *other >= width) {
+            match fence(line).filter(|(other, _)| other.starts_with(marks)) {
                 Some((_, "")) if inner == 0 => block.closed = true,
                 Some((_, "")) => inner -= 1,
                 Some(_) => inner += 1,
@@ -38,7 +50,16 @@ fn blocks(text: &str) -> Vec<Block<'_>> {
             if block.closed {
                 break;
             }
-            block.content.extend([line.strip_prefix(indent).unwrap_or(line), "\n"]);
+            let line = line.strip_prefix(indent).unwrap_or(line);
+            // Some models close the fence on the last line of code.
+            let last = line
+                .strip_suffix(marks)
+                .filter(|code| inner == 0 && !code.trim().is_empty() && !code.contains(['`', '~', '"']));
+            block.content.extend([last.unwrap_or(line), "\n"]);
+            if last.is_some() {
+                block.closed = true;
+                break;
+            }
         }
         found.push(block);
     }
@@ -58,10 +79,22 @@ impl Block<'_> {
         let is_path =
             |word: &&str| word.contains(['.', '/']) && word.contains(char::is_alphabetic) && !word.contains('(');
         let (info, heading) = (words(self.info), words(self.heading));
-        let known =
-            info.iter().chain(heading.iter().rev()).copied().find(|word| declared.iter().any(|path| path == word));
+        let comment =
+            self.content.lines().next().filter(|line| line.starts_with(['#', '/'])).map(words).unwrap_or_default();
+        let known = info
+            .iter()
+            .chain(heading.iter().rev())
+            .chain(&comment)
+            .copied()
+            .find(|word| declared.iter().any(|path| path == word));
         let short = heading.last().copied().filter(|_| heading.len() <= 2);
         known.or(info.last().copied().filter(is_path)).or(short.filter(is_path)).map(str::to_owned)
+    }
+
+    /// A reply may show the code as it was, and then as it should be.
+    fn is_announced(&self) -> bool {
+        let heading = self.heading.to_lowercase();
+        ["fixed", "corrected", "updated", "revised", "final", "after:"].iter().any(|word| heading.contains(word))
     }
 
     /// Whether its language could be that of the file; a `bash` block beside a Python file is a usage hint.
@@ -76,10 +109,17 @@ pub fn read_blocks(reply: &Reply, declared: &[String], only_one: bool) -> Readin
     let text = without_thinking(&reply.text);
     let mut found = blocks(text);
     let cut = found.pop_if(|last| !last.closed && reply.is_cut()).is_some();
+    if only_one && found.len() > 1 && !reply.is_cut() && declared.iter().all(|path| path.ends_with(".md")) {
+        found.truncate(1);
+        found[0].content = outermost(text).unwrap_or_default();
+    }
     let mut files: Vec<(String, &str)> = Vec::new();
     if let ([path], true) = (declared, only_one) {
         let named = found.iter().find(|block| block.path(declared).as_ref() == Some(path) && block.suits(path));
-        let chosen = named
+        let chosen = found
+            .iter()
+            .rfind(|block| block.is_announced() && block.suits(path))
+            .or(named)
             .or(found.iter().find(|block| block.suits(path)))
             .or(found.first().filter(|_| found.len() == 1 && !cut));
         files.extend(chosen.map(|block| (path.clone(), block.content.as_str())));
@@ -108,13 +148,9 @@ pub fn read_blocks(reply: &Reply, declared: &[String], only_one: bool) -> Readin
     }
 }
 
-/// A whole file from a reply that is the file, or holds it in one code block.
-pub fn unfenced(text: &str) -> Option<String> {
-    match blocks(text).as_slice() {
-        [] => Some(text.to_owned()),
-        [only] if only.closed => Some(only.content.clone()),
-        _ => None,
-    }
+/// What may be the whole file, in a reply that is the file or holds it in a code block.
+pub fn unfenced(text: &str) -> Vec<String> {
+    outermost(text).into_iter().chain([text.to_owned()]).collect()
 }
 
 #[cfg(test)]

@@ -16,11 +16,14 @@ pub(super) const MARKERS: &[(&str, Parser)] = &[
     ("<|channel|>", harmony),
     ("<|start|>assistant to=", harmony_recipient),
     ("<｜tool▁call▁begin｜>", deepseek),
-    ("<｜DSML｜invoke name=\"", dsml),
+    ("<｜DSML｜invoke name=\"", |cursor, calls| invoke(cursor, calls, "｜DSML｜")),
     ("<|tool_call_begin|>", kimi),
     ("<|tool_call>", gemma),
     ("<start_function_call>", gemma),
     ("<|tool_call_start|>", pythonic),
+    ("<|tool_call|>", tagged),
+    ("<tools>", |cursor, calls| json_calls(cursor, false, calls)),
+    ("<invoke name=\"", |cursor, calls| invoke(cursor, calls, "")),
 ];
 
 fn add(calls: &mut Vec<Written>, name: &str, arguments: impl Into<Value>) -> Option<()> {
@@ -131,7 +134,7 @@ fn harmony(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
     Some(())
 }
 
-fn harmony_recipient(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
+pub(super) fn harmony_recipient(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
     let name = cursor.name();
     cursor.until("<|message|>")?;
     named_json(name, cursor, calls)
@@ -147,18 +150,19 @@ fn deepseek(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
     named_json(name, cursor, calls)
 }
 
-fn dsml(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
-    const PARAMETER: &str = "<｜DSML｜parameter name=\"";
-    const END: &str = "</｜DSML｜invoke>";
+/// MiniMax, and DeepSeek with a prefix in each tag.
+fn invoke(cursor: &mut Cursor, calls: &mut Vec<Written>, prefix: &str) -> Option<()> {
+    let (parameter, closer, end) =
+        (format!("<{prefix}parameter name=\""), format!("</{prefix}parameter>"), format!("</{prefix}invoke>"));
     let name = cursor.name();
     cursor.until(">")?;
     let mut arguments = Map::new();
-    while cursor.eat(PARAMETER) {
+    while cursor.eat(&parameter) {
         let key = cursor.name();
         cursor.until(">")?;
-        arguments.insert(key.into(), cursor.until_followed("</｜DSML｜parameter>", &[PARAMETER, END])?.into());
+        arguments.insert(key.into(), cursor.until_followed(&closer, &[&parameter, &end])?.into());
     }
-    cursor.expect(END)?;
+    cursor.expect(&end)?;
     add(calls, name, arguments)
 }
 
@@ -174,7 +178,7 @@ fn gemma(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
     add(calls, name, literal::value(cursor, Flavor::Gemma)?)
 }
 
-fn pythonic(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
+pub(super) fn pythonic(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
     let mut call = |cursor: &mut Cursor| {
         let name = cursor.name().to_owned();
         cursor.expect("(")?;

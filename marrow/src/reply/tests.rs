@@ -50,6 +50,45 @@ fn an_unclosed_draft_does_not_hide_the_end_of_thought() {
     assert_eq!(said(&format!("{call} or <function=bash><parameter=command>rm </think> No.")).calls, []);
 }
 
+#[test]
+fn only_a_call_that_is_meant_runs() {
+    let json = r#"{"name": "bash", "arguments": {"command": "ls"}}"#;
+    let (call, xml) =
+        (format!("<tool_call>{json}</tool_call>"), "<function=bash><parameter=command>ls</parameter></function>");
+    for (text, runs) in [
+        (format!("Write `<tool_call>{xml}</tool_call>` to list."), 0),
+        (format!("<|channel>thought {call}<channel|>No."), 0),
+        (format!("Hm ◁think▷{call}◁/think▷"), 0),
+        (format!("<think>a</think>{call}</think>"), 0),
+        (format!(r#"<tool_call>{{"name": "write_file" "arguments": {{"content": "{xml}"}}}}</tool_call>"#), 0),
+        ("[bash(command='ls')] would list them".into(), 0),
+        (format!("Next, `a.py`{call}"), 1),
+        (format!("I strip `<think>`. {call} And `</think>`."), 1),
+        (format!("```\n{{ \"open\n```\n{xml}"), 1),
+        (format!("[ {json} ]</s>"), 1),
+        (format!("<|tool_call|>[{json}]"), 1),
+        (format!("<tools>{json}</tools>"), 1),
+        (r#" to=functions.bash<|channel|>commentary<|message|>{"command": "ls"}"#.into(), 1),
+        (r#"<invoke name="bash"><parameter name="command">ls</parameter></invoke>"#.into(), 1),
+        ("[bash(command='ls')]".into(), 1),
+    ] {
+        assert_eq!(said(&text).calls.len(), runs, "{text}");
+    }
+}
+
+#[test]
+fn the_block_that_is_the_file_is_found_whole() {
+    for (path, text, content) in [
+        ("a.md", "```\n# T\n```\nls\n```\nEnd\n```", "# T\n```\nls\n```\nEnd\n"),
+        ("a.py", "Now:\n```py\nold\n```\nThe fixed code:\n```py\nnew\n```\nUse it so:\n```py\nuse\n```", "new\n"),
+        ("a.py", "```py\nlast```\nDone.", "last\n"),
+        ("a.py", "~~~py\nx\n~~~", "x\n"),
+    ] {
+        let reading = read_blocks(&Reply { text: text.into(), ..Reply::default() }, &[path.into()], true);
+        assert_eq!(reading.calls[0].text("content"), content);
+    }
+}
+
 /// A quadratic parser needs hours for these, so no clock is needed to notice one.
 #[test]
 fn megabytes_of_openers_are_read_in_one_pass() {

@@ -22,7 +22,7 @@ const fn tool(name: &'static str, about: &'static str, needs: &'static [&'static
 const TOOLS: [Tool; 10] = [
     tool("memory_load", "Recall past decisions, gotchas and workflows.", &["query"]),
     tool("memory_remember", "Save a lasting fact. kind: decision, gotcha or workflow.", &["kind", "text"]),
-    tool("search", "Find code by words, exact text or regex.", &["query"]),
+    tool("search", "Find code by words, \"exact text\" or /regex/.", &["query"]),
     tool("graph_search", "Find a symbol's definition, callers and callees.", &["symbol"]),
     Tool {
         numbers: &["start_line", "end_line"],

@@ -106,7 +106,7 @@ impl Runtime {
                         Failure::Invalid(why)
                     }
                 },
-                Err(failure @ (Failure::TimedOut | Failure::Broken(_))) => failure,
+                Err(failure @ (Failure::TimedOut { .. } | Failure::Broken(_))) => failure,
                 Err(failure) => return Err(failure),
             };
             failures += 1;

@@ -80,7 +80,7 @@ impl Runtime {
         let exchange = wire::exchange(endpoint, &chat, &headers, self.silence, &mut record.first_chunk);
         let result = tokio::time::timeout(chat.timeout.unwrap_or(Duration::MAX), exchange)
             .await
-            .unwrap_or(Err(Failure::TimedOut));
+            .unwrap_or_else(|_| Err(Failure::TimedOut { had_begun: record.first_chunk.is_some() }));
         record.call.error = result.as_ref().err().map(|failure| failure.kind().into());
         if let Ok(reply) = &result {
             record.call.usage = reply.usage;

@@ -27,7 +27,7 @@ pub enum Failure {
     #[error("the model's template takes no tools")]
     NoTools,
     #[error("the model did not finish in time")]
-    TimedOut,
+    TimedOut { had_begun: bool },
     /// A token budget or a provider's credit is used up.
     #[error("{0}")]
     Spent(String),
@@ -50,7 +50,7 @@ impl Failure {
             Self::Rejected(_) => "rejected",
             Self::Overflow => "overflow",
             Self::NoTools => "no_tools",
-            Self::TimedOut => "timeout",
+            Self::TimedOut { .. } => "timeout",
             Self::Spent(_) => "spent",
             Self::Invalid(_) => "invalid",
             Self::Away(_) => "away",

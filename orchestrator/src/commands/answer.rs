@@ -22,7 +22,7 @@ pub(crate) fn post(project: &Project, task: &str, text: &str) -> Result<()> {
         .map_or(0, |question| question.approaches.len());
     let is_offered = |number: usize| offered == 0 || (1..=offered).contains(&number);
     ensure!(
-        text.trim().parse().map_or(true, is_offered),
+        smallcode_protocol::board::chosen_number(text).is_none_or(is_offered),
         "{task} offers approaches 1 to {offered}; pick one, or answer `none`"
     );
     inbox::post(&project.layout, task, text)

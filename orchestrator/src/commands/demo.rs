@@ -38,6 +38,6 @@ pub(super) async fn demo(models: Models, ui: bool) -> Result<u8> {
     }
     say!("The example is in {}, and stays there.", folder.display());
     let code = super::up::up(Project::at(&folder)?, Up { models, ui, ..Up::default() }, LastResort::DemoModel).await?;
-    say!("First: cd {}", shell_word(&folder.to_string_lossy()));
+    say!("Run those in the example: cd {}", shell_word(&folder.to_string_lossy()));
     Ok(code)
 }

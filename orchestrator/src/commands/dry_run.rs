@@ -3,8 +3,8 @@
 use super::preflight::Prepared;
 use crate::output::json_line;
 use serde_json::json;
-use smallcode_protocol::graph::Task;
 use smallcode_protocol::text::{counted, one_line, some_of};
+use smallcode_protocol::{graph::Task, small::Status};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
@@ -23,7 +23,11 @@ pub(super) fn dry_run(prepared: &Prepared, json: bool) {
     let Prepared { graph, open, board, routing, examined, .. } = prepared;
     let (priorities, dependents) = (smallcode_scheduler::priorities(graph, board), graph.dependents());
     let ticket = |task: usize| (priorities[task], Reverse(task));
-    let mut unmet: Vec<_> = graph.needs.iter().map(|needs| needs.iter().filter(|need| open[**need]).count()).collect();
+    let mut unmet: Vec<_> = graph
+        .needs
+        .iter()
+        .map(|needs| needs.iter().filter(|need| board.status(&graph.tasks[**need].id) != Status::Completed).count())
+        .collect();
     let mut ready: BinaryHeap<_> =
         (0..open.len()).filter(|task| open[*task] && unmet[*task] == 0).map(ticket).collect();
     let mut order = Vec::new();

@@ -55,7 +55,10 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         }
         warning(&format!("the last run was of {earlier}, which is gone; running {graph_file}"));
     }
-    smallcode_scheduler::opening(&graph, &graph_file, &board, &redo).events.iter().for_each(|event| board.apply(event));
+    smallcode_scheduler::opening(&graph, &graph_file, &board, &only, &redo)
+        .events
+        .iter()
+        .for_each(|event| board.apply(event));
     let selected = graph.select(&only);
     let open: Vec<_> = graph
         .tasks
@@ -88,7 +91,7 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         bail!("{}", objections.join("\n"));
     }
     let examined = models::survey(&routing.roster).await?;
-    warn_of_surroundings(project, &graph_file)?;
+    tokio::task::block_in_place(|| warn_of_surroundings(project, &graph_file))?;
     Ok(Prepared { graph: Arc::new(graph), graph_file, only, redo, board, open, skills, program, routing, examined })
 }
 

@@ -65,7 +65,7 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         output::error(reason);
     }
     if let Some(snapshot) = &ended.snapshot {
-        let has_work = project.repository.unaccepted(&graph.branch())?.is_some();
+        let has_work = project.repository.unaccepted(&graph.branch(), snapshot.board.head.as_deref())?.is_some();
         let seconds = started.elapsed().as_secs_f64();
         let summary = Summary {
             graph: &graph,
@@ -118,7 +118,8 @@ fn wire(
             "this system offers no sandbox (it needs Linux 5.19 or later, with Landlock), so what models write runs with all your rights",
         );
     }
-    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, sandboxed).context("cannot set up the sandbox")?;
+    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.yard()?, sandboxed)
+        .context("cannot set up the sandbox")?;
     let jobs =
         flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
     let runner = Arc::new(Runner::new(sandbox, layout.clone(), jobs));

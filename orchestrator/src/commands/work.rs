@@ -18,8 +18,12 @@ pub(crate) fn diff_of(project: &Project, task: &str, record: &Record) -> Result<
     }
 }
 
-fn branch(project: &Project) -> Result<String> {
-    project.board()?.branch.context("nothing has run in this repository yet; start with `smallcode-orch up`")
+/// The work branch, and its tip if it has work that HEAD lacks.
+fn unaccepted(project: &Project) -> Result<(String, Option<String>)> {
+    let board = project.board()?;
+    let branch = board.branch.context("nothing has run in this repository yet; start with `smallcode-orch up`")?;
+    let tip = project.repository.unaccepted(&branch, board.head.as_deref())?;
+    Ok((branch, tip))
 }
 
 pub(super) fn diff(project: &Project, task: Option<&str>) -> Result<()> {
@@ -33,9 +37,8 @@ pub(super) fn diff(project: &Project, task: Option<&str>) -> Result<()> {
             (diff, format!("{task} has no change to show."))
         }
         None => {
-            let branch = branch(project)?;
-            let diff =
-                project.repository.unaccepted(&branch)?.map(|tip| project.repository.diff_to(&tip)).transpose()?;
+            let (branch, tip) = unaccepted(project)?;
+            let diff = tip.map(|tip| project.repository.diff_to(&tip)).transpose()?;
             (diff, format!("{branch} has nothing that HEAD lacks."))
         }
     };
@@ -51,12 +54,12 @@ pub(super) fn diff(project: &Project, task: Option<&str>) -> Result<()> {
 }
 
 pub(super) fn accept(project: &Project, squash: bool) -> Result<()> {
-    let branch = branch(project)?;
-    if project.repository.unaccepted(&branch)?.is_none() {
+    let (branch, tip) = unaccepted(project)?;
+    if tip.is_none() {
         say!("{branch} has nothing that HEAD lacks.");
         return Ok(());
     }
-    project.repository.accept(&branch, squash)?;
+    project.repository.accept(&branch, &project.board()?.graph.unwrap_or_default(), squash)?;
     say!("Merged {branch} into your checkout.");
     Ok(())
 }

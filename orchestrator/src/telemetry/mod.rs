@@ -9,7 +9,10 @@ use anyhow::{Context, Result, bail};
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::MeterProvider;
 use opentelemetry::trace::TracerProvider;
-use opentelemetry_otlp::{MetricExporter, SpanExporter, WithTonicConfig, tonic_types::transport::ClientTlsConfig};
+use opentelemetry_otlp::{
+    ExporterBuildError, MetricExporter, Protocol, SpanExporter, WithExportConfig, WithTonicConfig,
+    tonic_types::transport::ClientTlsConfig,
+};
 use opentelemetry_sdk::{Resource, metrics::SdkMeterProvider, trace::SdkTracerProvider};
 use std::time::Duration;
 use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt};
@@ -36,47 +39,60 @@ pub(crate) fn endpoint(signal: &str) -> Result<Option<url::Url>> {
     let is = |name: &str, value: &str| variable(name).is_some_and(|set| set.eq_ignore_ascii_case(value));
     let is_off = is("OTEL_SDK_DISABLED", "true") || is(&format!("OTEL_{signal}_EXPORTER"), "none");
     let Some(typed) = setting(signal, "ENDPOINT").filter(|_| !is_off) else { return Ok(None) };
+    let typed = if typed.contains("://") { typed } else { format!("http://{typed}") };
     let url = url::Url::parse(&typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     url.context("the OTLP endpoint is not a URL; write it as http://HOST:PORT").map(Some)
 }
 
-/// `None` for a signal that is not exported. Telemetry that is set up wrongly never stops a run.
-fn exporter<E>(
-    signal: &str,
-    over_http: impl FnOnce() -> Result<E>,
-    over_grpc: impl FnOnce(ClientTlsConfig) -> Result<E>,
-) -> Result<Option<E>> {
-    if endpoint(signal)?.is_none() {
-        return Ok(None);
-    }
-    match setting(signal, "PROTOCOL").as_deref() {
-        None | Some("http/protobuf") => over_http().map(Some),
-        Some("grpc") => over_grpc(ClientTlsConfig::new().with_enabled_roots()).map(Some),
-        Some(other) => bail!("the OTLP protocol `{other}` is not supported; use http/protobuf or grpc"),
-    }
+/// Where an exporter sends.
+enum Route {
+    Http(String),
+    Grpc(String),
 }
 
-fn exporters() -> Result<(Option<SpanExporter>, Option<MetricExporter>)> {
-    let (spans, metrics) = (SpanExporter::builder, MetricExporter::builder);
-    Ok((
-        exporter(
-            "TRACES",
-            || Ok(spans().with_http().build()?),
-            |tls| Ok(spans().with_tonic().with_tls_config(tls).build()?),
-        )?,
-        exporter(
-            "METRICS",
-            || Ok(metrics().with_http().build()?),
-            |tls| Ok(metrics().with_tonic().with_tls_config(tls).build()?),
-        )?,
-    ))
+fn route(signal: &str) -> Result<Option<Route>> {
+    let Some(url) = endpoint(signal)? else { return Ok(None) };
+    let is_own = variable(&format!("OTEL_EXPORTER_OTLP_{signal}_ENDPOINT")).is_some();
+    Ok(Some(match setting(signal, "PROTOCOL").map(|protocol| protocol.to_lowercase()).as_deref() {
+        Some("grpc") => Route::Grpc(url.into()),
+        None | Some("http/protobuf") if is_own => Route::Http(url.into()),
+        None | Some("http/protobuf") => {
+            Route::Http(format!("{}/v1/{}", url.as_str().trim_end_matches('/'), signal.to_lowercase()))
+        }
+        Some(other) => bail!("the OTLP protocol `{other}` is not supported; use http/protobuf or grpc"),
+    }))
+}
+
+/// `None` for a signal that is not exported. Telemetry that is set up wrongly never stops a run.
+fn exporter<E>(signal: &str, build: impl FnOnce(Route) -> Result<E, ExporterBuildError>) -> Option<E> {
+    let built = route(signal).and_then(|route| Ok(route.map(build).transpose()?));
+    built.inspect_err(|error| warning(&format!("no {} are exported: {error:#}", signal.to_lowercase()))).ok()?
 }
 
 impl Telemetry {
     pub(crate) fn start() -> Result<Self> {
-        let (spans, metrics) = exporters().unwrap_or_else(|error| {
-            warning(&format!("no telemetry is exported: {error:#}"));
-            (None, None)
+        let tls = || ClientTlsConfig::new().with_enabled_roots();
+        let spans = exporter("TRACES", |route| match route {
+            Route::Http(url) => {
+                SpanExporter::builder().with_http().with_protocol(Protocol::HttpBinary).with_endpoint(url).build()
+            }
+            Route::Grpc(url) => SpanExporter::builder()
+                .with_tonic()
+                .with_protocol(Protocol::Grpc)
+                .with_tls_config(tls())
+                .with_endpoint(url)
+                .build(),
+        });
+        let metrics = exporter("METRICS", |route| match route {
+            Route::Http(url) => {
+                MetricExporter::builder().with_http().with_protocol(Protocol::HttpBinary).with_endpoint(url).build()
+            }
+            Route::Grpc(url) => MetricExporter::builder()
+                .with_tonic()
+                .with_protocol(Protocol::Grpc)
+                .with_tls_config(tls())
+                .with_endpoint(url)
+                .build(),
         });
         let mut resource =
             Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));

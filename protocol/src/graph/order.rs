@@ -61,7 +61,7 @@ impl Graph {
         remaining
     }
 
-    /// Which tasks a run covers: `only` and what they need (or all), less cancelled tasks and what needs those.
+    /// Which tasks a run covers: `only` and what they need (or all), less cancelled tasks.
     pub fn select(&self, only: &[usize]) -> Vec<bool> {
         let mut selected = vec![only.is_empty(); self.tasks.len()];
         only.iter().for_each(|task| selected[*task] = true);
@@ -72,8 +72,7 @@ impl Graph {
             }
         }
         for task in order {
-            selected[task] &=
-                self.tasks[task].status != Status::Cancelled && self.needs[task].iter().all(|need| selected[*need]);
+            selected[task] &= self.tasks[task].status != Status::Cancelled;
         }
         selected
     }

@@ -49,7 +49,7 @@ pub(crate) enum Effect {
         model: Option<String>,
         work: Box<Work>,
         since: usize,
-        also_verify: Vec<String>,
+        also_verify: Vec<Vec<String>>,
         stumble: Option<String>,
     },
     Record(Event),
@@ -270,9 +270,14 @@ impl Schedule {
             State::Asking => Exit::Waiting,
             _ => Exit::Completed,
         };
-        (
-            self.entries.iter().map(exit).max().unwrap_or(Exit::Completed),
-            self.away.as_ref().map(|why| format!("no model came back in time: {why}")),
-        )
+        let mut tasks = self.graph.tasks.iter().zip(&self.entries).zip(&self.rules.selected);
+        let left = tasks.find(|((_, entry), selected)| **selected && entry.state == State::Pending);
+        match (self.entries.iter().map(exit).max().unwrap_or(Exit::Completed), left) {
+            (Exit::Completed, Some(((task, _), _))) => (
+                Exit::Blocked,
+                Some(format!("`{}` waits for a cancelled task; cancel it too, or change its dependencies", task.id)),
+            ),
+            (exit, _) => (exit, self.away.as_ref().map(|why| format!("no model came back in time: {why}"))),
+        }
     }
 }

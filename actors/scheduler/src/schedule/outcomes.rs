@@ -1,7 +1,7 @@
 //! What follows from an attempt's outcome, and from the integrator's verdict.
 
 use super::{Effect, Schedule, State};
-use smallcode_integrator::Verdict;
+use smallcode_integrator::{Refuted, Verdict};
 use smallcode_protocol::attempt::{End, Failure, Outcome, Work};
 use smallcode_protocol::event::{AttemptEnded, Ending, Event};
 use smallcode_protocol::text::{clip, one_line};
@@ -151,15 +151,15 @@ impl Schedule {
                 entry.notes.carried = None;
                 (why, false)
             }
-            Verdict::Failed { ran, failed_before } => {
+            Verdict::Failed { refuted: Refuted { commands, ran }, failed_before } => {
                 let reason = format!(
                     "{} on the merged result{}",
                     ran.headline(),
                     if failed_before { ", and it fails without this task too" } else { "" }
                 );
                 entry.notes.last_failure = Some(format!("{reason}\n{}", clip(ran.output.trim(), NOTE_BYTES)));
-                if !task.checks().contains(&ran.command) && !entry.notes.also_verify.contains(&ran.command) {
-                    entry.notes.also_verify.push(ran.command);
+                if task.checks() != commands && !entry.notes.also_verify.contains(&commands) {
+                    entry.notes.also_verify.push(commands);
                 }
                 (reason, true)
             }
