@@ -81,7 +81,7 @@ fn the_final_tip_is_audited_and_a_later_run_mends_it() {
 #[test]
 fn a_check_is_run_whole_and_never_on_what_another_left() {
     for (verify, code) in
-        [("[cp a built, grep -q good built]", 1), ("[mkdir built]", 0), ("['test -f built || grep -q good a']", 1)]
+        [("[cp a built, grep -q good built]", 1), ("[test ! -e built]", 0), ("['test -f built || grep -q good a']", 1)]
     {
         let a = format!("- {{id: a, title: T, run: echo good > a, verify: {verify}}}\n");
         let b =
