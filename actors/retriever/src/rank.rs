@@ -11,11 +11,19 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 const MAX_TERMS: usize = 96;
 const MAX_UNKNOWN_TERMS: usize = 8;
-const FILE_WEIGHT: f32 = 1.0;
-const NAME_WEIGHT: f32 = 1.0;
+/// These phrase a question or a request, and say nothing of where the code is.
+const ASKING_WORDS: &str =
+    "add after before fix happen implementation internals logic make not onto through use via without work";
+/// BM25's `k1` and `b`. Long code is not padded as long prose is, so length counts for little against it.
+const SNIPPET_BM25: (f32, f32) = (1.2, 0.3);
+const FILE_BM25: (f32, f32) = (3.0, 0.4);
+/// A larger file is likelier to be where something happens.
+const SIZE_WEIGHT: f32 = 0.12;
+const FILE_SYMBOLS_WEIGHT: f32 = 0.5;
+const NAME_WEIGHT: f32 = 1.5;
 const FOLDER_SHARE: f32 = 0.5;
 const SYMBOL_WEIGHT: f32 = 0.4;
-const DEFINITION_WEIGHT: f32 = 1.0;
+const DEFINITION_WEIGHT: f32 = 0.8;
 /// Each further snippet of a file counts for this much of the one before.
 const REPEAT: f32 = 0.5;
 
@@ -42,6 +50,7 @@ struct SnippetEvidence {
 #[derive(Default)]
 struct FileEvidence {
     text: f32,
+    symbols: f32,
     path: f32,
     name_terms: u32,
 }
@@ -59,8 +68,8 @@ fn rarity(holders: usize, all: f32) -> f32 {
     (1.0 + ((all - holders as f32).max(0.0) + 0.5) / (holders as f32 + 0.5)).ln()
 }
 
-fn saturated(count: u32, length: u32, usual: f32) -> f32 {
-    count as f32 * 2.2 / (count as f32 + 1.2 * (0.25 + 0.75 * length as f32 / usual.max(1.0)))
+fn saturated(count: u32, length: u32, usual: f32, (k1, b): (f32, f32)) -> f32 {
+    count as f32 * (k1 + 1.0) / (count as f32 + k1 * (1.0 - b + b * length as f32 / usual.max(1.0)))
 }
 
 impl Tally<'_> {
@@ -80,18 +89,30 @@ impl Tally<'_> {
         for &(number, count) in &postings {
             let evidence = self.snippets.entry(number).or_default();
             evidence.text += in_snippets
-                * saturated(count, places[number as usize].length, *total_length as f32 / places.len() as f32);
+                * saturated(
+                    count,
+                    places[number as usize].length,
+                    *total_length as f32 / places.len() as f32,
+                    SNIPPET_BM25,
+                );
             evidence.matched += u32::from(trust == 1.0);
             evidence.covered += in_snippets;
         }
         for (key, count) in counts {
             self.files.entry(key).or_default().text +=
-                in_files * saturated(count, lengths[&key], *total_length as f32 / lengths.len() as f32);
+                in_files * saturated(count, lengths[&key], *total_length as f32 / lengths.len() as f32, FILE_BM25);
         }
-        for (number, _) in self.marked(IN_SYMBOL, term)? {
+        let mut defining: HashMap<Key, u32> = HashMap::new();
+        for (number, count) in self.marked(IN_SYMBOL, term)? {
+            *defining.entry(places[number as usize].key).or_default() += count;
             self.snippets.entry(number).or_default().symbol += in_snippets;
         }
+        let in_symbols = trust * rarity(defining.len(), files);
+        for (key, count) in defining {
+            self.files.entry(key).or_default().symbols += in_symbols * count as f32 / (count as f32 + 2.0);
+        }
         let (named, filed) = (self.marked(FILE_NAME, term)?, self.marked(FOLDER_OR_TAG, term)?);
+
         let in_paths = trust * rarity(named.len() + filed.len(), files);
         let shares = filed
             .iter()
@@ -154,25 +175,27 @@ pub(crate) fn standing(path: &str, query: &str) -> f32 {
         0.3
     } else if is_test(path) {
         if asks_for("test") { 0.9 } else { 0.45 }
-    } else if in_folder(&[
-        "example",
-        "examples",
-        "samples",
-        "bench",
-        "benches",
-        "benchmarks",
-        "docs",
-        "doc",
-        "docs_src",
-        "vendor",
-        "third_party",
-        "dist",
-    ]) {
+    } else if (path.starts_with('.') && path.contains('/'))
+        || in_folder(&[
+            "example",
+            "examples",
+            "samples",
+            "bench",
+            "benches",
+            "benchmarks",
+            "docs",
+            "doc",
+            "docs_src",
+            "vendor",
+            "third_party",
+            "dist",
+        ])
+    {
         if asks_for("example") || asks_for("doc") { 0.8 } else { 0.5 }
     } else if matches!(extension, "md" | "mdx" | "rst" | "txt" | "html" | "json" | "svg" | "")
         || path.ends_with(".d.ts")
     {
-        0.6
+        0.45
     } else {
         1.0
     }
@@ -183,7 +206,12 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
     let uses = |signal: &str| f32::from(!without.iter().any(|left_out| left_out == signal));
     let mut terms = index.analyzer.distinct(&words(query).take(MAX_TERMS).collect::<Vec<_>>().join(" "));
     terms.truncate(2 * MAX_TERMS);
+    let asking = index.analyzer.distinct(ASKING_WORDS);
+    if terms.len() > 2 && !terms.iter().all(|term| asking.contains(term)) {
+        terms.retain(|term| !asking.contains(term));
+    }
     let mut tally = Tally { index, view, snippets: HashMap::new(), files: HashMap::new(), weight: 0.0 };
+
     let mut unknown = Vec::new();
     for term in &terms {
         let is_word = term.len() >= 4 && term.chars().all(char::is_alphabetic);
@@ -211,7 +239,9 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
         let name_length: usize = words(split_path(path).1).map(|word| parts(word).len()).sum();
         let whole = (evidence.name_terms as f32 / name_length.max(1) as f32).min(1.0);
         let name = evidence.path / name_weight * (0.6 + 0.4 * whole);
-        let score = uses("file") * FILE_WEIGHT * evidence.text / best_file + uses("names") * NAME_WEIGHT * name;
+        let as_a_whole = evidence.text / best_file + SIZE_WEIGHT * (1.0 + index.lengths[&key] as f32).ln();
+        let defines = FILE_SYMBOLS_WEIGHT * evidence.symbols / name_weight;
+        let score = uses("file") * as_a_whole + uses("names") * NAME_WEIGHT * name + uses("definitions") * defines;
         (key, (score, standing(path, query).max(1.0 - uses("demotion"))))
     };
     let files: HashMap<_, _> = files.into_iter().map(of_file).collect();
