@@ -18,6 +18,8 @@ pub struct Request {
     pub racer: u32,
     /// The length of the longest path that starts here; the greatest gets the next free slot.
     pub priority: u64,
+    /// The priorities of tasks on the critical path that wait only for this one, and others under way.
+    pub successors: Vec<u64>,
     pub landed_before: bool,
     pub notes: Notes,
 }

@@ -52,6 +52,7 @@ enum Order {
     Stand(SeatId),
     Leave(SeatId),
     Backlog(usize),
+    Herald { member: usize, priorities: Vec<u64>, after: Duration },
     Served { member: usize, took: Duration },
     Judged { member: usize, way: Way, usable: bool },
     TakesNoTools { member: usize, way: Way },

@@ -55,6 +55,13 @@ impl Seat {
         }
     }
 
+    /// Says that tasks of these priorities will probably want a slot in about this time.
+    pub fn herald(&self, priorities: &[u64], after: Duration) {
+        if let Some(member) = self.member.filter(|_| !priorities.is_empty()) {
+            self.pool.tell(Order::Herald { member, priorities: priorities.into(), after });
+        }
+    }
+
     /// Says whether the model could act in the way that it was asked.
     pub fn judge(&self, endpoint: &Endpoint, usable: bool) {
         if let Some(member) = self.member {

@@ -10,6 +10,9 @@ const NOTICEABLE_COST: f64 = 0.05;
 /// A task holds out for a faster server for at most the time of this many calls on the slow one.
 const PATIENCE_IN_CALLS: f64 = 8.0;
 
+/// A slot is kept free for a more urgent task for at most this share of a call's time.
+const RESERVATION_IN_CALLS: f64 = 0.25;
+
 pub(crate) type SeatId = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,6 +67,8 @@ pub(crate) struct Slots {
     /// Ready tasks that have not asked for a slot yet.
     pub(crate) backlog: usize,
     waiting: Vec<Want>,
+    /// The priority of each task that is about to ask, and until when it is waited for.
+    heralded: Vec<(u64, Instant)>,
     /// The member and slot of each conversation, also while it has stood up for a check.
     homes: HashMap<SeatId, (usize, usize)>,
 }
@@ -80,6 +85,9 @@ impl Slots {
         if !self.homes.get(&want.seat).is_some_and(is_home) {
             self.homes.remove(&want.seat);
         }
+        if let Some(at) = self.heralded.iter().position(|(priority, _)| *priority == want.priority) {
+            self.heralded.swap_remove(at);
+        }
         self.waiting.push(want);
         // A conversation under way has a warm cache, and a worktree that others are waiting for.
         self.waiting.sort_by_key(|want| (!self.homes.contains_key(&want.seat), Reverse(want.priority)));
@@ -91,6 +99,25 @@ impl Slots {
         if let Some((member, _)) = self.homes.get(&seat) {
             self.servers[self.members[*member].server].holders.retain(|_, holder| *holder != seat);
         }
+    }
+
+    /// A moment's idleness is cheaper than making the critical path wait out a whole lesser task.
+    pub(crate) fn herald(&mut self, member: usize, priorities: &[u64], after: Duration, now: Instant) {
+        let patience =
+            Duration::from_secs_f64(self.members[member].cost.unwrap_or(0.0).min(60.0) * RESERVATION_IN_CALLS);
+        if after < patience {
+            self.heralded.extend(priorities.iter().map(|priority| (*priority, now + patience)));
+        }
+    }
+
+    fn gives_way(&self, want: &Want) -> bool {
+        let more_urgent = self.heralded.iter().filter(|(priority, _)| *priority > want.priority).count();
+        let free = self
+            .servers
+            .iter()
+            .filter(|server| server.health == Health::Up)
+            .map(|server| server.slots.saturating_sub(server.holders.len()));
+        more_urgent > 0 && !self.homes.contains_key(&want.seat) && free.sum::<usize>() <= more_urgent
     }
 
     pub(crate) fn leave(&mut self, seat: SeatId) {
@@ -162,7 +189,7 @@ impl Slots {
         };
         let member = acceptable.iter().copied().filter(|member| self.has_room(*member)).min_by_key(appeal)?;
         let ahead = if at + 1 == self.waiting.len() { at + self.backlog } else { at };
-        if self.holds_out(want, member, &acceptable, ahead, now) {
+        if self.gives_way(want) || self.holds_out(want, member, &acceptable, ahead, now) {
             return None;
         }
         let before = self.homes.get(&want.seat).map(|(_, slot)| *slot);
@@ -177,6 +204,7 @@ impl Slots {
 
     /// Settles every want that can be settled. `wait` is how long a server may stay down.
     pub(crate) fn decide(&mut self, now: Instant, wait: Duration) -> Vec<(SeatId, Decision)> {
+        self.heralded.retain(|(_, until)| now < *until);
         let (mut decisions, mut at) = (Vec::new(), 0);
         while at < self.waiting.len() {
             match self.decide_one(at, now, wait) {
@@ -225,6 +253,20 @@ mod tests {
         assert_eq!(granted(&mut slots), []);
         slots.leave(2);
         assert_eq!(granted(&mut slots), [(1, 0)]);
+    }
+
+    #[test]
+    fn a_slot_is_kept_briefly_for_an_urgent_task_that_is_about_to_ask() {
+        let mut slots = slots(&[(0, "a", 600.0)]);
+        slots.servers[1].health = Health::GivenUp;
+        slots.herald(0, &[9], Duration::ZERO, Instant::now());
+        want(&mut slots, 1, 5, &[0]);
+        assert_eq!(granted(&mut slots), []);
+        assert_eq!(slots.decide(Instant::now() + WAIT, WAIT).len(), 1);
+        slots.leave(1);
+        slots.herald(0, &[9], WAIT, Instant::now());
+        want(&mut slots, 2, 5, &[0]);
+        assert_eq!(granted(&mut slots), [(2, 0)]);
     }
 
     #[test]

@@ -75,6 +75,9 @@ impl Knowledge {
                 self.slots.leave(seat);
             }
             Order::Backlog(backlog) => self.slots.backlog = backlog,
+            Order::Herald { member, priorities, after } => {
+                self.slots.herald(member, &priorities, after, Instant::now())
+            }
             Order::Served { member, took } => self.served(member, took.as_secs_f64()),
             Order::Judged { member, way, usable } => self.judged(member, way, usable),
             Order::TakesNoTools { member, way } => {

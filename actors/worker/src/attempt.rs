@@ -34,7 +34,7 @@ pub(crate) struct Attempt {
 
 pub(crate) async fn run(crew: Arc<Crew>, mandate: Arc<Mandate>, request: Request, worker: ActorCell) -> Outcome {
     // Extra racers take only slots that nothing else wants.
-    let priority = if request.racer == 0 { request.priority + 1 } else { 0 };
+    let priority = if request.racer == 0 { request.priority } else { 0 };
     let seat = crew.pool.seat(Caller { task: Some(request.task.id.clone()), attempt: request.attempt }, priority);
     let voice = Voice { seat, cloud: None, usage: Default::default(), model: None, time_left: request.task.timeout };
     let mut attempt = Attempt { crew, mandate, request, voice, target: Target::Any, turn: 0, history: Vec::new() };

@@ -244,6 +244,10 @@ impl Conversation {
         endpoint: &Endpoint,
         summary: &str,
     ) -> Step<Option<End>> {
+        if self.refusals.is_empty() {
+            // It is checked here and at the gate, and then its successor checks its own base.
+            attempt.voice.seat.herald(&attempt.request.successors, 3 * judge.check_time());
+        }
         attempt.voice.seat.stand();
         attempt.show("checking");
         let refusal = match judge.judge(bench, one_line(summary, 300)).await? {

@@ -57,6 +57,10 @@ impl Judge {
         })
     }
 
+    pub(crate) fn check_time(&self) -> std::time::Duration {
+        self.on_base.took
+    }
+
     pub(crate) fn failed_on_base(&self) -> Option<Ran> {
         self.on_base.failed.clone()
     }

@@ -24,6 +24,7 @@ pub(crate) struct Workbench {
 pub(crate) struct Results {
     pub(crate) failed: Option<Ran>,
     pub(crate) output: String,
+    pub(crate) took: std::time::Duration,
 }
 
 impl Workbench {
@@ -74,6 +75,7 @@ impl Workbench {
                 commit,
             )?));
             results.output += &ran.output;
+            results.took += ran.took;
             if !ran.passed() {
                 semconv::failed(&span, "failed");
                 results.failed = Some(ran);
@@ -89,7 +91,7 @@ impl Workbench {
             return Ok(Results::default());
         }
         let results = match self.lease.set_up(commit).await? {
-            Some(ran) => Results { failed: Some(ran), output: String::new() },
+            Some(ran) => Results { failed: Some(ran), ..Results::default() },
             None => self.run(commands, phase, commit).await?,
         };
         self.lease.restore(commit).await?;

@@ -7,6 +7,7 @@ use smallcode_protocol::event::{Event, Stage};
 use smallcode_protocol::text::{one_line, some_of};
 
 const DEPENDENCIES_TOLD: usize = 8;
+const DEPENDENTS_CONSIDERED: usize = 16;
 
 impl Lane {
     /// A second worker per slot is prepared, or being checked, while the first talks. A third may overtake them.
@@ -78,6 +79,7 @@ impl Schedule {
                 failures: record.failures.len() as u32,
                 racer,
                 priority: self.priorities[at],
+                successors: self.urgent_successors(at, &route),
                 landed_before: record.landed.is_some() || record.commit.is_some(),
                 notes: notes.clone(),
             };
@@ -85,6 +87,28 @@ impl Schedule {
         }
         self.entries[at].since.get_or_insert(self.landed);
         self.entries[at].state = State::Running { route, racers };
+    }
+
+    /// A chain that loses its turn at every link takes twice as long. That matters if the other work would end sooner.
+    fn urgent_successors(&self, task: usize, route: &Route) -> Vec<u64> {
+        if 2 * self.priorities[task] < self.work_left / (self.rules.slots)(route).max(1) as u64 {
+            return Vec::new();
+        }
+        let is_under_way = |need: &usize| {
+            *need == task
+                || matches!(self.entries[*need].state, State::Running { .. } | State::Landing | State::Completed)
+        };
+        let is_next = |next: &&usize| {
+            self.rules.selected[**next]
+                && self.route(**next) == *route
+                && self.graph.needs[**next].iter().all(is_under_way)
+        };
+        self.dependents[task]
+            .iter()
+            .take(DEPENDENTS_CONSIDERED)
+            .filter(is_next)
+            .map(|next| self.priorities[*next])
+            .collect()
     }
 
     fn result_of(&self, task: usize) -> String {

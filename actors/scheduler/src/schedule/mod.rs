@@ -116,6 +116,8 @@ pub(crate) struct Schedule {
     entries: Vec<Entry>,
     dependents: Vec<Vec<usize>>,
     priorities: Vec<u64>,
+    /// The expected milliseconds of all tasks that are still to land.
+    work_left: u64,
     lanes: BTreeMap<Route, Lane>,
     turns: Turns,
     /// Tasks that wait to run with nothing beside them.
@@ -134,6 +136,7 @@ impl Schedule {
             entries: graph.tasks.iter().map(|_| Entry::default()).collect(),
             dependents: graph.dependents(),
             priorities: priorities(&graph, &board),
+            work_left: 0,
             lanes: BTreeMap::new(),
             turns: Turns::default(),
             loners: VecDeque::new(),
@@ -150,6 +153,7 @@ impl Schedule {
         let statuses: Vec<_> = graph.tasks.iter().map(|task| schedule.board.status(&task.id)).collect();
         for (at, task) in graph.tasks.iter().enumerate() {
             schedule.board.tasks.entry(task.id.clone()).or_default();
+            schedule.work_left += if schedule.rules.selected[at] { schedule.weight(at) } else { 0 };
             schedule.entries[at].unmet =
                 graph.needs[at].iter().filter(|need| statuses[**need] != Status::Completed).count();
             match statuses[at] {
@@ -164,6 +168,10 @@ impl Schedule {
 
     fn record_of(&self, task: usize) -> &Record {
         &self.board.tasks[&self.graph.tasks[task].id]
+    }
+
+    fn weight(&self, task: usize) -> u64 {
+        self.priorities[task] - self.dependents[task].iter().map(|next| self.priorities[*next]).max().unwrap_or(0)
     }
 
     fn record(&mut self, event: Event) {

@@ -142,6 +142,7 @@ impl Schedule {
                     (self.tip, self.landed) = (tip, count);
                 }
                 self.board.apply(&Event::Landed(landed));
+                self.work_left -= self.weight(at);
                 self.rest(at, State::Completed);
                 self.step_aside(at);
                 return self.release_dependents(at);
