@@ -125,6 +125,11 @@ pub(crate) fn content(span: &Span, chat: &Chat, reply: &Reply) {
     }
 }
 
+/// Ends the span now, whoever still holds it, so that a flush finds it.
+pub fn end(span: &Span) {
+    span.context().span().end();
+}
+
 pub fn failed(span: &Span, kind: &str) {
     span.set_attribute(ERROR_TYPE, kind.to_owned());
     span.set_status(opentelemetry::trace::Status::error(kind.to_owned()));

@@ -10,3 +10,4 @@ mod project;
 mod retrieval;
 mod sandbox;
 mod server;
+mod telemetry;

@@ -53,7 +53,7 @@ def test_jaeger_has_the_tree(tmp_path, stack, protocol):
     project = run_exporting(tmp_path, protocol, stack.OTLP_GRPC if protocol == "grpc" else stack.OTLP_HTTP)
     _, trace, root, _ = project.events("run_started")[0]["trace"].split("-")
     url = f"http://{stack.JAEGER_UI}/api/traces/{trace}"
-    wait_until(lambda: "invoke_workflow" in (get(url) or ""))
+    wait_until(lambda: "invoke_workflow" in (get(url) or ""), 20)
     spans = {span["spanID"]: span for span in json.loads(get(url))["data"][0]["spans"]}
 
     def path(span):

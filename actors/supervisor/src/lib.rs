@@ -143,6 +143,10 @@ impl Actor for Supervisor {
         if let Message::Stop(finish, reply) = message {
             let ended = self.shut_down(state, finish).await;
             state.stop(Child::Ledger).await;
+            if ended.exit != Exit::Completed {
+                semconv::failed(&self.scheduler.span, &format!("{:?}", ended.exit).to_lowercase());
+            }
+            semconv::end(&self.scheduler.span);
             state.despair = Some("stopped".into());
             return reply.send(ended).map_err(|_| "nobody waits for the run".into());
         }
