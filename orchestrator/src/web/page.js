@@ -41,6 +41,7 @@ const number = (count) => count.toLocaleString("en");
 const clock = (at) => new Date(at).toLocaleTimeString([], { hour12: false });
 const stateOf = (task) => (task.question && task.status === "pending" ? "waiting" : task.status);
 const tag = (state, text = state.replace("_", " ")) => html("span", `tag ${state}`, text);
+const quoted = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? html("code", "", part) : part));
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
 
 function duration(seconds) {
@@ -127,7 +128,7 @@ function needCard(task) {
     (error) => bestDiff.append(explain(error))), { once: true });
   return html("div", `card ${state}`,
     html("div", "row", tag(state, state === "doubt" ? "worth a look" : state), button("link", () => open(task.id), task.id), html("span", "soft", task.title)),
-    html("p", "", state === "waiting" ? task.question.problem : task.note),
+    html("p", "", state === "waiting" ? task.question.problem : quoted(task.note)),
     state === "blocked" && bestDiff,
     state !== "doubt" && answerForm(task));
 }
@@ -175,8 +176,10 @@ function placed(tasks) {
 
 function graph(tasks) {
   if (!tasks.length) return html("p", "soft", "No task matches.");
-  const [width, height, across, down] = [186, 46, 222, 54];
   const places = placed(tasks);
+  const columns = 1 + [...places.values()].reduce((last, { column }) => Math.max(last, column), 0);
+  const across = Math.max(222, Math.min(420, Math.floor((document.getElementById("graph").clientWidth - 14) / columns)));
+  const [width, height, down] = [across - 36, 46, 54];
   const corner = (id) => [places.get(id).column * across, places.get(id).row * down];
   const [canvas, edges] = [html("div", "canvas"), svg("svg", {})];
   let [right, bottom] = [0, 0];
@@ -249,7 +252,7 @@ async function open(id) {
   if (opened !== task) return;
   const unfolded = new Set(dialog.open ? [...dialog.querySelectorAll("details[open] > summary")].map((summary) => summary.textContent) : []);
   const fold = (title, ...content) => Object.assign(html("details", "", html("summary", "", title), ...content), { open: unfolded.has(title) });
-  const step = (line) => html("div", `step ${line.tone}`, html("span", "soft", `${clock(line.at)} `), line.text, line.detail && html("pre", "", line.detail));
+  const step = (line) => html("div", `step ${line.tone}`, html("span", "soft", `${clock(line.at)} `), quoted(line.text), line.detail && html("pre", "", line.detail));
   const message = ({ speaker, text }) => html("div", "", html("p", "soft", speaker), html("pre", "", text));
   const facts = [task.commit && `commit ${task.commit.slice(0, 7)}`, task.needs.length > 0 && `needs ${task.needs.join(", ")}`, `${number(task.usage.input + task.usage.output)} tokens`];
   dialog.replaceChildren(html("div", "",

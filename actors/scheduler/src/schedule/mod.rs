@@ -91,11 +91,13 @@ struct Entry {
 }
 
 impl Entry {
-    /// Its last failure in a line: what failed, and the end of what that printed.
+    /// Its last failure in a line: what failed, and the most telling of what that printed.
     fn gist(&self) -> String {
         let failure = self.notes.last_failure.as_deref().unwrap_or("its attempts are used up");
         let Some((reason, output)) = failure.split_once('\n') else { return failure.into() };
-        let output = one_line(&last_lines(output, 3), usize::MAX);
+        let is_telling = |line: &&str| ["Error:", "assertion", "[The sandbox"].iter().any(|words| line.contains(words));
+        let output =
+            one_line(&output.lines().rfind(is_telling).map_or_else(|| last_lines(output, 3), Into::into), usize::MAX);
         let from = output.ceil_char_boundary(output.len().saturating_sub(GIST_BYTES));
         format!("{reason}: {}{}", if from > 0 { "…" } else { "" }, &output[from..])
     }
