@@ -9,7 +9,7 @@ mod sandbox;
 mod session;
 
 pub use confine::sandbox_works;
-pub use process::{CLOUD_KEYS, Kept};
+pub use process::Kept;
 pub use runner::{Ran, Runner};
 pub use sandbox::{Sandbox, Site};
 

@@ -8,7 +8,7 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, ChildStdin, Command};
 
 /// No command ever sees these, whatever the graph says.
-pub const CLOUD_KEYS: [&str; 3] = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"];
+pub(crate) const CLOUD_KEYS: [&str; 3] = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"];
 const COMMAND_GRACE: Duration = Duration::from_millis(200);
 const SERVER_GRACE: Duration = Duration::from_secs(2);
 

@@ -122,7 +122,7 @@ pub struct Reply {
 
 impl Reply {
     /// Whether a token limit ended it.
-    pub fn is_cut(&self) -> bool {
+    pub(crate) fn is_cut(&self) -> bool {
         matches!(self.finish.as_deref(), Some("length" | "max_tokens" | "model_context_window_exceeded"))
     }
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use std::io;
 
 /// How every line that the ledger appends begins, after its indentation.
-pub const LINE_START: &str = "- {\"timestamp\":";
+const LINE_START: &str = "- {\"timestamp\":";
 
 /// RFC 3339 with a fraction and a zone, which is all that the reference takes.
 pub fn parse_timestamp(text: &str) -> Option<Timestamp> {

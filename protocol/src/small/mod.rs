@@ -5,7 +5,7 @@ mod scan;
 mod schema;
 mod verify;
 
-pub use scan::{acceptable, looks_like_secret_key};
+pub use scan::acceptable;
 pub use verify::{Problem, Verdict, check_artifact, verify};
 
 use crate::text::{digest, with_lf};

@@ -3,7 +3,7 @@
 use super::{Artifact, schema::Report, schema::object};
 use crate::{redact::redact, text::printable, yaml::Node};
 
-pub fn looks_like_secret_key(key: &str) -> bool {
+pub(crate) fn looks_like_secret_key(key: &str) -> bool {
     let key = key.to_lowercase();
     ["api_key", "apikey", "password", "secret", "token", "private_key"].iter().any(|word| key.contains(word))
 }
