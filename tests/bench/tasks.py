@@ -1,6 +1,6 @@
 """How well a model does 20 small tasks: `python3 -m bench.tasks NAME@URL [--way WAY] [--attempts N]`.
 
-Without an endpoint it starts the test model on llama-server. The tasks and their tests are model-written.
+For NAME@URL, `llama-server` or `ollama` starts the test model on that server. The tasks and their tests are model-written.
 """
 
 import argparse
@@ -8,7 +8,7 @@ import tempfile
 import time
 from collections import defaultdict
 
-from support.programs import llama_server
+from support.programs import llama_server, ollama
 from support.project import Project
 
 # The signature, what it returns, and calls with their results.
@@ -64,13 +64,13 @@ def reprocessed(calls):
     return again / max(1, sum(call["usage"]["input"] for call in calls))
 
 
-def run(endpoint, way, attempts):
+def run(endpoint, way, attempts, max_output):
     name, address = endpoint.rsplit("@", 1)
     tasks, files = suite(attempts)
-    tools = f", tools: {way}" if way else ""
+    more = "".join(f", {field}: {value}" for field, value in [("tools", way), ("max_output", max_output)] if value)
     # A reply of one token is never valid, so no task is decomposed and only direct attempts count.
     files["smallcode.marrow"] = (
-        f'model Subject {{ endpoint: "{address}", name: "{name}"{tools} }}\n'
+        f'model Subject {{ endpoint: "{address}", name: "{name}"{more} }}\n'
         "prompt decompose_task(task: string, failure: string) { max_output: 1 }\n"
     )
     with tempfile.TemporaryDirectory() as folder:
@@ -88,12 +88,13 @@ def run(endpoint, way, attempts):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("endpoint", nargs="?")
+    parser.add_argument("endpoint")
     parser.add_argument("--way", choices=["native", "schema", "blocks"])
     parser.add_argument("--attempts", type=int, default=5)
+    parser.add_argument("--max-output", type=int)
     options = parser.parse_args()
-    if options.endpoint:
-        run(options.endpoint, options.way, options.attempts)
+    if start := {"llama-server": llama_server, "ollama": ollama}.get(options.endpoint):
+        with start() as server:
+            run(f"smollm2@{server.address}", options.way, options.attempts, options.max_output)
     else:
-        with llama_server(slots=4) as server:
-            run(f"smollm2@{server.address}", options.way, options.attempts)
+        run(options.endpoint, options.way, options.attempts, options.max_output)

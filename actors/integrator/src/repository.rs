@@ -9,6 +9,7 @@ use std::{fs, process::Stdio, time::Duration};
 
 const GIT_DEADLINE: Duration = Duration::from_secs(600);
 /// git holds a ref's lock for milliseconds, so one this old was left by a process that was killed.
+const OBJECT_CACHE_BYTES: isize = 16 << 20;
 const STALE_LOCK: Duration = Duration::from_secs(2);
 const MAX_DIFF_BYTES: usize = 1 << 20;
 
@@ -37,6 +38,8 @@ impl Repository {
     pub fn discover(folder: &Path) -> Result<Self> {
         // git does not hash what it reads again either.
         git2::opts::strict_hash_verification(false);
+        // SAFETY: it sets one number that libgit2 reads atomically. Its default of 256 MiB fills up over a long run.
+        unsafe { git2::opts::set_cache_max_size(OBJECT_CACHE_BYTES) }?;
         let git = git2::Repository::discover(folder).map_err(|error| match error.code() {
             ErrorCode::NotFound => {
                 anyhow!("{} is not in a git repository; run `git init` and commit your files", folder.display())

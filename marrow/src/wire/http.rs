@@ -17,8 +17,8 @@ pub(super) fn request(method: Method, url: &str, key: Option<&Key>) -> Result<Re
         // A redirect or a proxy could carry code and keys to a host that the user never named.
         let builder =
             Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(Duration::from_secs(10));
-        // Servers close idle connections after about five seconds, and reusing one just then looks like a failure.
-        let builder = builder.pool_idle_timeout(Duration::from_secs(2));
+        // llama-server closes a connection that it offered to keep, and reusing it then looks like a failure.
+        let builder = builder.pool_max_idle_per_host(0);
         // Loading the system's certificates costs more than a whole small run.
         let builder = if secure { builder } else { builder.no_proxy().tls_certs_only([]) };
         builder.build().map_err(|error| cause(&error))
