@@ -23,6 +23,13 @@ fn main() {
     if arguments.next().is_some_and(|first| first == keeper::ARGUMENT) {
         keeper::main(arguments);
     }
+    // glibc otherwise keeps the large buffers of each of many short-lived threads for good.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: no other thread exists yet.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 4);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+    }
     let code = run(cli::Cli::parse()).unwrap_or_else(|error| {
         output::error(&format!("{error:#}"));
         Exit::BadInput.code()

@@ -1,6 +1,6 @@
 //! What the events add up to. The ledger, the scheduler and every view fold them with this one function.
 
-use crate::event::{Approach, Ending, Event, Landed, Question, Stage, Usage};
+use crate::event::{Approach, Ending, Event, Landed, Phase, Question, Stage, Usage};
 use crate::small::Status;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
@@ -39,6 +39,9 @@ pub struct Record {
     /// The stages that failed since the task was last opened, so that a restarted scheduler goes on from there.
     #[serde(skip)]
     pub failures: Vec<Stage>,
+    /// The commit and the command of this run's latest final check, if that passed.
+    #[serde(skip)]
+    pub audited: Option<(String, String)>,
     #[serde(skip)]
     stage: Option<Stage>,
 }
@@ -123,6 +126,7 @@ impl Board {
     fn stand_down(&mut self) {
         for record in self.tasks.values_mut() {
             record.failures.clear();
+            record.audited = None;
             if record.status == Status::InProgress {
                 record.status = Status::Pending;
             }
@@ -174,6 +178,9 @@ impl Record {
             }
             Event::Bounced { counted: true, .. } => self.failures.extend(self.stage.take()),
             Event::ModelCall(call) => self.usage += call.usage,
+            Event::Checked(check) if check.phase == Phase::Final => {
+                self.audited = (check.exit_code == Some(0)).then(|| (check.commit.clone(), check.command.clone()));
+            }
             Event::Landed(landed) => {
                 self.identify(&landed.fingerprint);
                 self.commit = landed.commit.clone().or(self.commit.take());

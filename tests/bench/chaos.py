@@ -18,7 +18,7 @@ from support.project import Project, file_task, wait_until
 from support.scripted import FINISH, Server
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-FAULTS = "ledger:%1499,pool:%1777,retriever:%311,integrator:%907,scheduler:%601,worker:%53,editor:%97,shell:%89"
+FAULTS = "ledger:%997,pool:%1777,retriever:%311,integrator:%907,scheduler:%601,worker:%53,editor:%97,shell:%89"
 chance = random.Random(1)
 
 
@@ -72,9 +72,9 @@ def soak(seconds):
         steps = [("bash", {"command": command}), ("write_file", {"path": f"out/{request.task}", "content": "done\n"})]
         return steps[request.turn] if request.turn < len(steps) else FINISH
 
-    servers = [Server(script, slots=2, seconds=0.5) for _ in range(3)]
+    servers = [Server(script, slots=2, seconds=1) for _ in range(3)]
     with tempfile.TemporaryDirectory() as folder:
-        tasks = chains(int(seconds * 2.5))
+        tasks = chains(int(seconds * 1.5))
         project, samples, outages = Project(folder, tasks), [], 0
         project.env["SMALLCODE_FAULT"] = FAULTS
         started, run = time.monotonic(), project.start("up", *(server.flag for server in servers), **QUIET)

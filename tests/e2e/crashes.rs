@@ -74,6 +74,16 @@ fn death_at_each_step_of_landing_loses_nothing_and_lands_nothing_twice() {
 }
 
 #[test]
+#[cfg_attr(not(debug_assertions), ignore = "release builds have no fault points")]
+fn an_audit_that_outlasts_each_life_of_the_ledger_still_ends() {
+    let tasks = (0..40).map(|n| format!("- {{id: t{n}, title: T, status: completed, verify: test {n}}}\n"));
+    let mut project = Project::new(&tasks.collect::<String>());
+    project.run(&["up"]).exits(0);
+    project.variables.push(("SMALLCODE_FAULT", "ledger:%15".into()));
+    project.run(&["up"]).exits(0).says("was restarted");
+}
+
+#[test]
 fn a_signal_leaves_a_handoff_and_meanwhile_a_second_up_is_turned_away() {
     for signal in ["INT", "TERM"] {
         let project = chain();

@@ -270,7 +270,19 @@ impl Schedule {
     pub(crate) fn to_audit(&self) -> Vec<(Arc<Task>, Option<String>)> {
         let completed = (0..self.entries.len())
             .filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].recheck);
-        completed.map(|at| (self.graph.tasks[at].clone(), self.record_of(at).commit.clone())).collect()
+        // A restart goes on with an audit, and does not begin it again.
+        let is_due = |at: &usize| {
+            let checks = self.graph.tasks[*at].checks();
+            let is_whole = |command: &String| {
+                checks.iter().position(|own| own == command).is_some_and(|at| at + 1 == checks.len())
+            };
+            !self
+                .record_of(*at)
+                .audited
+                .as_ref()
+                .is_some_and(|(commit, command)| self.tip.starts_with(commit) && is_whole(command))
+        };
+        completed.filter(is_due).map(|at| (self.graph.tasks[at].clone(), self.record_of(at).commit.clone())).collect()
     }
 
     pub(crate) fn exit(&self) -> (Exit, Option<String>) {
