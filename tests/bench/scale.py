@@ -14,13 +14,15 @@ from support.scripted import FINISH, Server
 
 
 def script(request):
-    number = int(request.task[1:])
-    return FINISH if request.turn else ("write_file", {"path": f"out/{number % 100}/{number}", "content": "done\n"})
+    """The tasks are a hundred chains, each rewriting one file, so that the repository keeps its size."""
+    arguments = {"path": f"out/{int(request.task[1:]) % 100}", "content": request.task}
+    return FINISH if request.turn else ("write_file", arguments)
 
 
 def main(count, files, workers=64):
     tasks = [
-        {"id": f"t{n}", "title": f"Write {n}", "verify": "test -d out", "needs": [f"t{n - 100}"] if n >= 100 else []}
+        {"id": f"t{n}", "title": f"Write {n}", "verify": "test -d out", "files": [f"out/{n % 100}"]}
+        | {"needs": [f"t{n - 100}"] if n >= 100 else []}
         for n in range(count)
     ]
     sources = {f"src/{n % 250}/m{n}.py": f"def function_{n}():\n    return {n}\n" for n in range(files)}

@@ -26,6 +26,10 @@ fn plan_repairs_its_graph_and_keeps_a_task_off_its_own_test() {
         let code = json!({"id": "code", "title": "T", "description": "", "files": ["sum.sh", "tests/sum.sh"], "needs": [need], "verify": "sh tests/sum.sh"});
         Reply::Text(json!({"tasks": [spec, code]}).to_string())
     });
+    let fresh = Project::empty();
+    fresh.commit(&[("notes.txt", "")]);
+    fresh.run(&["init"]).exits(0);
+    fresh.run(&["plan", "Add sums", &server.flag]).exits(0).says("Wrote 2 tasks to tasks.yml");
     let project = Project::new("# mine");
     project.run(&["plan", "Add sums", &server.flag]).exits(2).says("--force");
     project.run(&["plan", "Add sums", "-o", "new.yml", &server.flag]).exits(0);
@@ -36,7 +40,7 @@ fn plan_repairs_its_graph_and_keeps_a_task_off_its_own_test() {
     );
     assert_eq!(
         (server.requests().len(), project.read("tasks.yml"), project.root.join(".small").exists()),
-        (2, "# mine".into(), false)
+        (4, "# mine".into(), false)
     );
 }
 

@@ -4,7 +4,8 @@ use crate::detect::{Toolchain, toolchain};
 use crate::project::{GRAPH_FILE, Project};
 use anyhow::{Context, Result};
 use smallcode_ledger::{Charter, Lock, create_workspace};
-use std::sync::Arc;
+use smallcode_protocol::small::Artifact;
+use std::{path::Path, sync::Arc};
 
 fn template(toolchain: Option<&Toolchain>) -> String {
     let quoted = |command: &str| serde_json::Value::from(command).to_string();
@@ -47,6 +48,11 @@ tasks:
     )
 }
 
+/// Whether the file is as `init` wrote it, and so holds nothing of the user's.
+pub(super) fn is_template(project: &Project, path: &Path) -> bool {
+    std::fs::read_to_string(path).is_ok_and(|text| text == template(toolchain(&project.layout.root).as_ref()))
+}
+
 pub(super) fn init(project: &Project) -> Result<()> {
     let (layout, toolchain) = (&project.layout, toolchain(&project.layout.root));
     let lock = Arc::new(Lock::acquire(layout)?);
@@ -62,13 +68,11 @@ pub(super) fn init(project: &Project) -> Result<()> {
             None => out!("Wrote {GRAPH_FILE}. No test command was recognised, so put yours in it."),
         }
     }
-    if !layout.small().exists() {
+    if !Artifact::ALL.into_iter().all(|artifact| layout.artifact(artifact).exists()) {
         let (graph, graph_file) = project.graph(Some(&path))?;
         create_workspace(Charter { layout: layout.clone(), graph: Arc::new(graph), graph_file, lock })?;
         out!("Wrote .small/. Its intent and constraints are yours to edit, and reach every model.");
     }
-    out!(
-        "Next: add tasks, or have them written with `smallcode-orch plan --force GOAL`; then run `smallcode-orch up`."
-    );
+    out!("Next: add tasks, or have them written with `smallcode-orch plan GOAL`; then run `smallcode-orch up`.");
     Ok(())
 }

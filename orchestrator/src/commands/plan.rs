@@ -158,6 +158,7 @@ pub(super) async fn plan(
 ) -> Result<u8> {
     ensure!(!goal.trim().is_empty(), "the goal is empty; say what should be built");
     let path = output.unwrap_or_else(|| project.layout.root.join(GRAPH_FILE));
+    let force = force || super::init::is_template(project, &path);
     ensure!(
         force || path.symlink_metadata().is_err(),
         "{} exists; pass --force to replace it, or -o FILE to write elsewhere",
