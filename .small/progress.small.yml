@@ -1,0 +1,3 @@
+small_version: "1.0.0"
+owner: agent
+entries: []
