@@ -47,13 +47,16 @@ def kills(wanted):
     server = Server(seconds=0.02)
     while killed < wanted:
         with tempfile.TemporaryDirectory() as folder:
-            tasks = chains(100)
+            tasks = chains(40)
             project, recorded, code = Project(folder, tasks), b"", None
             progress = project.root / ".small/progress.small.yml"
             while code != 0:
                 run = project.start("up", server.flag, **QUIET)
-                with suppress(subprocess.TimeoutExpired):
-                    run.wait(chance.uniform(0, 0.5))
+                # Waiting for bytes of progress spreads the kills over the whole run, however fast the machine is.
+                size = len(recorded) + chance.choice([0, 500, 5000, 15000, 30000])
+                while run.poll() is None and (progress.stat().st_size if progress.exists() else 0) < size:
+                    time.sleep(0.002)
+                time.sleep(chance.uniform(0, 0.03))
                 run.kill()
                 code = run.wait()
                 assert code in (0, -9), project.run("up", server.flag).stderr
