@@ -1,6 +1,7 @@
 """How well a model does 20 small tasks: `python3 -m bench.tasks NAME@URL [--way WAY] [--attempts N]`.
 
-For NAME@URL, `llama-server` or `ollama` starts the test model on that server. The tasks and their tests are model-written.
+For NAME@URL, `llama-server` or `ollama` starts the test model on that server.
+The tasks and their tests are model-written.
 """
 
 import argparse
