@@ -18,8 +18,7 @@ pub struct Request {
     pub racer: u32,
     /// The length of the longest path that starts here; the greatest gets the next free slot.
     pub priority: u64,
-    /// The priorities of tasks on the critical path that wait only for this one, and others under way.
-    pub successors: Vec<u64>,
+
     pub landed_before: bool,
     pub notes: Notes,
 }
@@ -53,6 +52,13 @@ pub struct Outcome {
     pub usage: Usage,
     /// Its own work, without the waiting.
     pub seconds: f64,
+}
+
+impl Outcome {
+    /// Of an attempt that could not report for itself.
+    pub fn interrupted(why: String) -> Self {
+        Self { end: End::Interrupted(why), model: None, usage: Usage::default(), seconds: 0.0 }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,7 +1,7 @@
 //! What a person does with landed work: look at it, audit it, take it, and clear up afterwards.
 
 use crate::repository::{self, Repository, cited, find_branch, git_command, output_of};
-use crate::{branch, scan};
+use crate::{branch, files};
 use anyhow::{Context, Result, bail, ensure};
 use smallcode_protocol::layout::if_found;
 use smallcode_protocol::text::some_of;
@@ -107,12 +107,12 @@ impl Repository {
 
     /// Removes this checkout's worktrees, and git's records of them.
     pub fn remove_worktrees(&self) -> Result<()> {
-        scan::remove(&self.yard()?)?;
+        files::remove(&self.yard()?)?;
         let ours = format!("smallcode-{}-", self.key());
         for entry in if_found(fs::read_dir(self.common.join("worktrees")))?.into_iter().flatten() {
             let entry = entry?;
             if entry.file_name().to_string_lossy().starts_with(&ours) {
-                scan::remove(&entry.path())?;
+                files::remove(&entry.path())?;
             }
         }
         Ok(())

@@ -1,15 +1,15 @@
 //! Tries merged work in a worktree that no model has touched.
 
-use crate::lease::{Lease, Yard};
 use crate::{branch, merge, repository};
+use crate::{commands::Occasion, lease::Lease, yard::Yard};
 use anyhow::Result;
 use git2::Oid;
-use smallcode_ledger::Ledger;
+
 use smallcode_mailbox::blocking;
-use smallcode_marrow::semconv;
+
 use smallcode_protocol::event::{Phase, short};
 use smallcode_protocol::{attempt::Work, graph::Task, text::one_line};
-use smallcode_shell::{Ran, Site};
+use smallcode_shell::Ran;
 use std::collections::HashMap;
 use std::sync::Arc;
 use tracing::Span;
@@ -62,9 +62,8 @@ pub(crate) struct Trial {
 pub(crate) struct Gate {
     yard: Arc<Yard>,
     lease: Lease,
-    ledger: Ledger,
-    /// The commit that is the worktree's HEAD.
-    prepared: Option<(Oid, Site)>,
+    /// The worktree's HEAD.
+    head: Option<Oid>,
     /// By tree and commands; `None` is a pass.
     results: HashMap<(Oid, Vec<String>), Option<Ran>>,
 }
@@ -74,8 +73,8 @@ fn proof_of(task: &Arc<Task>) -> Proof {
 }
 
 impl Gate {
-    pub(crate) fn new(yard: Arc<Yard>, ledger: Ledger) -> Self {
-        Self { lease: yard.lend(true), yard, ledger, prepared: None, results: HashMap::new() }
+    pub(crate) fn new(yard: Arc<Yard>) -> Self {
+        Self { lease: yard.lend(true), yard, head: None, results: HashMap::new() }
     }
 
     async fn git<T: Send + 'static>(
@@ -119,43 +118,16 @@ impl Gate {
         Ok(None)
     }
 
-    /// The command that failed, if one did.
-    async fn run(
-        &mut self,
-        commit: Oid,
-        Proof { commands, task }: &Proof,
-        phase: Phase,
-        parent: &Span,
-    ) -> Result<Option<Ran>> {
-        let prepared = self.prepare(commit).await?;
-        let (timeout, exclusive) =
-            task.as_ref().map_or((self.yard.graph.timeout, &[][..]), |task| (task.timeout, &task.exclusive));
-        for command in commands {
-            let span = semconv::check(parent, if phase == Phase::Final { "final" } else { "landing" });
-            let ran = match &prepared {
-                Ok(site) => self.yard.runner.run(command, site, timeout, exclusive).await?,
-                Err(setup) => setup.clone(),
-            };
-            let evidence =
-                self.yard.runner.evidence(&ran, task.as_ref().map(|task| &*task.id), phase, &commit.to_string())?;
-            self.ledger.note(smallcode_protocol::event::Event::Checked(evidence));
-            if !ran.passed() {
-                semconv::failed(&span, "check_failed");
-                return Ok(Some(ran));
-            }
-        }
-        Ok(None)
-    }
-
-    /// The commit's files with nothing that an earlier check left, or the `setup` command that failed on them.
-    async fn prepare(&mut self, commit: Oid) -> Result<Result<Site, Ran>> {
+    /// Runs it on the commit's files, with nothing that an earlier check left. Returns the command that failed.
+    async fn run(&mut self, commit: Oid, proof: &Proof, phase: Phase, parent: &Span) -> Result<Option<Ran>> {
         let name = commit.to_string();
-        let site = match self.prepared.take().filter(|(at, _)| *at == commit) {
-            Some((_, site)) => self.lease.restore(&name).await.map(|()| site)?,
-            None => self.lease.start_at(&name).await?,
-        };
-        self.prepared = Some((commit, site.clone()));
-        Ok(self.lease.set_up(&name).await?.map_or(Ok(site), Err))
+        match self.head.take() {
+            Some(head) if head == commit => self.lease.restore(&name).await?,
+            _ => self.lease.start_at(&name).await?,
+        }
+        self.head = Some(commit);
+        let occasion = Occasion { task: proof.task.as_deref(), phase, commit: &name, parent };
+        Ok(self.lease.check(&proof.commands, occasion).await?.failed)
     }
 
     /// Stacks a batch on the tip, and checks the top. `landed` are the run's landings from the earliest `since` on.

@@ -1,22 +1,25 @@
-//! Worktrees on loan: reused from one attempt to the next, and kept set up.
+//! A worktree on loan: reused from one attempt to the next, and kept set up.
 
-use crate::repository::{self, Change, Repository};
-use crate::worktree::{Made, Worktree, replace};
-use anyhow::Result;
+use crate::files::replace;
+use crate::repository::{self, Change};
+use crate::scan::Stamps;
+use crate::worktree::{Made, Worktree};
+use crate::yard::{Yard, locked};
+use anyhow::{Context, Result};
 use git2::Oid;
 use serde::{Deserialize, Serialize};
 use smallcode_mailbox::blocking;
-use smallcode_protocol::fence::{Pattern, patterns};
 use smallcode_protocol::{graph::Graph, layout::if_found};
-use smallcode_shell::{Ran, Runner, Site};
-
+use smallcode_shell::{Ran, Site};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 /// Time for the processes of a cancelled attempt to end, before another attempt gets their files.
 const COOL_DOWN: Duration = Duration::from_secs(1);
-const IMPLIED_CACHES: [&str; 3] = ["target", "node_modules", ".venv"];
+/// From this many files on, a worktree is watched and not walked. A walk is surer, so the gate keeps to it for longer.
+const WATCH_FROM: usize = 256;
+const WATCH_THE_GATE_FROM: usize = 5000;
 const MANIFESTS: &[&str] = &[
     "Cargo.toml",
     "package.json",
@@ -36,25 +39,11 @@ const MANIFESTS: &[&str] = &[
     "mix.exs",
 ];
 
-/// All of a run's worktrees. It outlives restarts of the integrator, so that none is ever lent twice.
-pub struct Yard {
-    pub(crate) repository: Repository,
-    pub(crate) graph: Arc<Graph>,
-    pub(crate) runner: Arc<Runner>,
-    caches: Vec<Pattern>,
-    idle: Mutex<Idle>,
-}
-
-#[derive(Default)]
-struct Idle {
-    plots: Vec<(Instant, Arc<Plot>)>,
-    created: usize,
-}
-
-struct Plot {
+pub(crate) struct Plot {
     name: String,
     /// Checks that decide a landing run here, and a model never does.
-    is_gate: bool,
+    pub(crate) is_gate: bool,
+    site: OnceLock<Site>,
     worktree: Mutex<Option<(Worktree, SetUp)>>,
 }
 
@@ -66,7 +55,7 @@ struct SetUp {
 }
 
 pub struct Lease {
-    yard: Arc<Yard>,
+    pub(crate) yard: Arc<Yard>,
     plot: Arc<Plot>,
     quiet: bool,
 }
@@ -79,10 +68,6 @@ pub struct Snapshot {
     pub too_large: Vec<PathBuf>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-}
-
 fn is_manifest(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     MANIFESTS.contains(&&*name)
@@ -90,34 +75,32 @@ fn is_manifest(path: &Path) -> bool {
         || (name.starts_with("requirements") && name.ends_with(".txt"))
 }
 
-impl Yard {
-    pub fn new(repository: Repository, graph: Arc<Graph>, runner: Arc<Runner>) -> Result<Self> {
-        let caches = patterns(&graph.cache).map_err(anyhow::Error::msg)?;
-        Ok(Self { repository, graph, runner, caches, idle: Mutex::default() })
+impl Plot {
+    pub(crate) fn new(name: String, is_gate: bool) -> Self {
+        Self { name, is_gate, site: OnceLock::new(), worktree: Mutex::default() }
     }
 
-    pub(crate) fn lend(self: &Arc<Self>, is_gate: bool) -> Lease {
-        let mut idle = locked(&self.idle);
-        let free =
-            idle.plots.iter().rposition(|(from, plot)| plot.is_gate == is_gate && (is_gate || *from <= Instant::now()));
-        let plot = free.map(|at| idle.plots.remove(at).1).unwrap_or_else(|| {
-            idle.created += usize::from(!is_gate);
-            let name = if is_gate { "gate".into() } else { format!("w{}", idle.created) };
-            Arc::new(Plot { name, is_gate, worktree: Mutex::default() })
-        });
-        Lease { yard: self.clone(), plot, quiet: false }
-    }
-
-    fn is_cache(&self, path: &Path) -> bool {
-        let name = path.to_string_lossy();
-        IMPLIED_CACHES.iter().any(|cache| path.ends_with(cache))
-            || self.caches.iter().any(|cache| {
-                cache.covers(&name) || cache.literal().is_some_and(|deeper| Path::new(deeper).starts_with(path))
-            })
+    fn open(&self, yard: &Yard, commit: Oid) -> Result<(Worktree, SetUp)> {
+        let stamps = Stamps::new(yard.watcher.clone(), if self.is_gate { WATCH_THE_GATE_FROM } else { WATCH_FROM });
+        let mut worktree = Worktree::open(&yard.repository, &yard.repository.yard()?.join(&self.name), commit, stamps)?;
+        self.site.get_or_init(|| worktree.site.clone());
+        let saved = if_found(std::fs::read(worktree.admin.join("setup.json")))?;
+        // A record that cannot be read, or is of other commands, only means that `setup` runs again.
+        let saved = saved.and_then(|bytes| serde_json::from_slice::<SetUp>(&bytes).ok());
+        let set_up = saved.filter(|saved| saved.commands == yard.graph.setup).unwrap_or_default();
+        worktree.made.clone_from(&set_up.made);
+        Ok((worktree, set_up))
     }
 }
 
 impl Lease {
+    pub(crate) fn new(yard: Arc<Yard>, plot: Arc<Plot>) -> Self {
+        Self { yard, plot, quiet: false }
+    }
+
+    pub fn site(&self) -> Result<Site> {
+        self.plot.site.get().cloned().context("the worktree was never filled")
+    }
     async fn with<T: Send + 'static>(
         &self,
         commit: &str,
@@ -127,7 +110,7 @@ impl Lease {
         blocking(move || {
             let mut slot = locked(&plot.worktree);
             // Whatever goes wrong below, the next use starts from what is on disk.
-            let (mut worktree, mut set_up) = slot.take().map_or_else(|| open(&yard, &plot.name, commit), Ok)?;
+            let (mut worktree, mut set_up) = slot.take().map_or_else(|| plot.open(&yard, commit), Ok)?;
             let done = work(&mut worktree, &mut set_up, commit)?;
             *slot = Some((worktree, set_up));
             Ok(done)
@@ -136,9 +119,19 @@ impl Lease {
     }
 
     /// Holds `commit`, as its HEAD too.
-    pub async fn start_at(&self, commit: &str) -> Result<Site> {
-        self.restore(commit).await?;
-        self.with(commit, |worktree, _, commit| worktree.point_head(commit).map(|()| worktree.site.clone())).await
+    pub async fn start_at(&self, commit: &str) -> Result<()> {
+        let (yard, is_gate) = (self.yard.clone(), self.plot.is_gate);
+        let is_new = self.plot.site.get().is_none();
+        let filling = if is_new { Some(yard.filling.clone().acquire_owned().await?) } else { None };
+        self.with(commit, move |worktree, _, commit| {
+            let _filling = filling;
+            if is_gate {
+                worktree.stamps.suspect(Path::new(""));
+            }
+            worktree.sync(commit, &|path| !is_gate || yard.is_cache(path))?;
+            worktree.point_head(commit, &yard.indexes)
+        })
+        .await
     }
 
     /// Holds the files of `commit` again, without what a command left behind.
@@ -228,18 +221,8 @@ impl Lease {
 impl Drop for Lease {
     fn drop(&mut self) {
         let from = Instant::now() + if self.quiet { Duration::ZERO } else { COOL_DOWN };
-        locked(&self.yard.idle).plots.push((from, self.plot.clone()));
+        self.yard.take_back(self.plot.clone(), from);
     }
-}
-
-fn open(yard: &Yard, name: &str, commit: Oid) -> Result<(Worktree, SetUp)> {
-    let mut worktree = Worktree::open(&yard.repository, name, commit)?;
-    let saved = if_found(std::fs::read(worktree.admin.join("setup.json")))?;
-    // A record that cannot be read, or is of other commands, only means that `setup` runs again.
-    let saved = saved.and_then(|bytes| serde_json::from_slice::<SetUp>(&bytes).ok());
-    let set_up = saved.filter(|saved| saved.commands == yard.graph.setup).unwrap_or_default();
-    worktree.made.clone_from(&set_up.made);
-    Ok((worktree, set_up))
 }
 
 fn save(worktree: &Worktree, set_up: &SetUp) -> Result<()> {

@@ -2,23 +2,30 @@
 
 mod branch;
 mod checkout;
+mod commands;
+mod files;
 mod gate;
+mod indexes;
 mod lease;
 mod merge;
 mod repository;
 mod scan;
+mod watcher;
 mod worktree;
+mod yard;
 
 pub use branch::{Claim, Standing};
+pub use commands::{Occasion, Results};
 pub use gate::{Candidate, Refuted};
-pub use lease::{Lease, Snapshot, Yard};
+pub use lease::{Lease, Snapshot};
 pub use repository::{Change, Repository};
+pub use yard::Yard;
 
 use anyhow::{Context, Result};
 use gate::{Gate, Stacked, Trial};
 use git2::Oid;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use smallcode_ledger::Ledger;
+
 use smallcode_mailbox::{Gone, Handle, Jobs, Reply, blocking, fault, tell};
 use smallcode_protocol::event::{Event, Landed, short};
 use smallcode_protocol::{board::Board, graph::Task};
@@ -108,7 +115,6 @@ impl Integrator {
 pub struct IntegratorActor {
     pub handle: Integrator,
     pub yard: Arc<Yard>,
-    pub ledger: Ledger,
 }
 
 pub struct State {
@@ -183,7 +189,7 @@ impl IntegratorActor {
             reply.send(Verdict::Failed { refuted, failed_before: trial.failed_before });
         }
         futures_util::future::try_join_all(
-            passed.iter().map(|(landed, _)| self.ledger.record(Event::Landed(landed.clone()))),
+            passed.iter().map(|(landed, _)| self.yard.ledger.record(Event::Landed(landed.clone()))),
         )
         .await?;
         for (landed, reply) in passed {
@@ -226,7 +232,7 @@ impl Actor for IntegratorActor {
             waiting: VecDeque::new(),
             halves: Vec::new(),
             trying: false,
-            gate: Arc::new(Gate::new(self.yard.clone(), self.ledger.clone()).into()),
+            gate: Arc::new(Gate::new(self.yard.clone()).into()),
             jobs: Jobs::new(myself.get_cell()),
         };
         self.handle.0.point_to(myself);

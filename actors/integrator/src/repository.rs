@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, process::Stdio, time::Duration};
 
 const GIT_DEADLINE: Duration = Duration::from_secs(600);
-/// git holds a ref's lock for milliseconds, so one this old was left by a process that was killed.
 const OBJECT_CACHE_BYTES: isize = 16 << 20;
+/// git holds a ref's lock for milliseconds, so one this old was left by a process that was killed.
 const STALE_LOCK: Duration = Duration::from_secs(2);
 const MAX_DIFF_BYTES: usize = 1 << 20;
 
@@ -229,11 +229,11 @@ pub(crate) fn commit(git: &git2::Repository, tree: Oid, parents: &[Oid], message
     Ok(git.commit(None, &author, &author, message, &git.find_tree(tree)?, &parents.iter().collect::<Vec<_>>())?)
 }
 
-/// The `git` program, for what libgit2 cannot do.
 pub(crate) fn has_lfs() -> bool {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join("git-lfs").exists())
 }
 
+/// The `git` program, for what libgit2 cannot do.
 pub(crate) fn git_command(folder: &Path) -> tokio::process::Command {
     let mut command = tokio::process::Command::new("git");
     for name in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"] {

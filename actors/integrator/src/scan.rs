@@ -1,39 +1,58 @@
-//! Finds what may have changed in a worktree, with one `stat` per file and 16 bytes of memory for it.
+//! Finds what may have changed in a worktree, by one `stat` for each path that is not known to be as it was.
 
+use crate::files::list;
+use crate::repository::{each_difference, entry_at};
+use crate::watcher::Watcher;
+use crate::yard::locked;
+use anyhow::Result;
 use smallcode_protocol::layout::if_found;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use std::{fs, io};
 
 /// Never committed, even where the project forgot to ignore them.
 const LITTER: [&str; 6] = ["node_modules", ".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"];
 const UNKNOWN: u64 = 0;
+/// What the watcher cannot hear stays unseen for no longer than this.
+const WALK_EVERY: Duration = Duration::from_secs(300);
 
-/// What is known of the tracked files, by the hashes of their paths.
-#[derive(Default)]
+/// What is known of the tracked files, in 16 bytes each.
 pub(crate) struct Stamps {
     hasher: RandomState,
     files: HashMap<u64, u64>,
     folders: HashSet<u64>,
+    /// Where the next scan looks. A folder stands for all that it holds, and one that is not watched is always here.
+    suspects: BTreeSet<PathBuf>,
+    watcher: Arc<Mutex<Watcher>>,
+    /// With fewer files than this, every scan is a walk.
+    watch_from: usize,
+    /// When all was last walked, and the watcher's count of gaps then.
+    walked: (Instant, u64),
 }
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Scan {
     /// Tracked files that may differ.
     pub(crate) touched: Vec<PathBuf>,
+    pub(crate) missing: Vec<PathBuf>,
     /// Files that are neither tracked nor ignored.
     pub(crate) new: Vec<PathBuf>,
     /// Parents before their children.
     pub(crate) new_folders: Vec<PathBuf>,
     pub(crate) ignored: Vec<PathBuf>,
-    /// The tracked files that are there, if any is not.
-    present: Option<HashSet<u64>>,
 }
 
 impl Stamps {
+    pub(crate) fn new(watcher: Arc<Mutex<Watcher>>, watch_from: usize) -> Self {
+        let (hasher, files, folders) = Default::default();
+        let suspects = [PathBuf::new()].into();
+        Self { hasher, files, folders, suspects, watcher, watch_from, walked: (Instant::now(), 0) }
+    }
+
     fn key(&self, path: &Path) -> u64 {
         self.hasher.hash_one(path.as_os_str())
     }
@@ -49,10 +68,19 @@ impl Stamps {
                 break;
             }
         }
+        self.suspect(path);
     }
 
     pub(crate) fn forget(&mut self, path: &Path) {
         self.files.remove(&self.key(path));
+        self.suspect(path);
+    }
+
+    /// The empty path makes the next scan a walk.
+    pub(crate) fn suspect(&mut self, path: &Path) {
+        if !self.suspects.contains(Path::new("")) {
+            self.suspects.insert(path.into());
+        }
     }
 
     /// Notes that the file is as it should be. One written within this tick of the clock could change unseen.
@@ -65,79 +93,139 @@ impl Stamps {
         Ok(())
     }
 
-    pub(crate) fn is_missing(&self, scan: &Scan, path: &Path) -> bool {
-        let key = self.key(path);
-        self.files.contains_key(&key) && scan.present.as_ref().is_some_and(|present| !present.contains(&key))
-    }
-
-    /// Never follows a link. Untracked paths in `apart` are neither entered nor reported.
-    pub(crate) fn scan(&self, git: &git2::Repository, root: &Path, apart: &BTreeSet<PathBuf>) -> anyhow::Result<Scan> {
-        let (mut scan, mut present) = (Scan::default(), Vec::with_capacity(self.files.len()));
-        let mut folders = vec![PathBuf::new()];
-        while let Some(folder) = folders.pop() {
-            for entry in list(&root.join(&folder))? {
-                let (entry, mut path) = (entry?, folder.clone());
-                let (name, kind) = (entry.file_name(), entry.file_type()?);
-                path.push(&name);
-                let (key, is_file) = (self.key(&path), kind.is_file() || kind.is_symlink());
-                if let Some(stamp) = self.files.get(&key).filter(|_| is_file) {
-                    // A background job may be deleting it.
-                    let Some(found) = if_found(entry.metadata())? else { continue };
-                    present.push(key);
-                    if *stamp != self.of(&found) {
-                        scan.touched.push(path);
-                    }
-                } else if kind.is_dir() && self.folders.contains(&key) {
-                    folders.push(path);
-                } else if apart.contains(&path) || path == Path::new(".git") {
-                } else if name.eq_ignore_ascii_case(".git")
-                    || LITTER.iter().any(|litter| name == *litter)
-                    || !(is_file || kind.is_dir())
-                    || git.is_path_ignored(&path)?
-                    || (kind.is_dir()
-                        && ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|tag| entry.path().join(tag).exists()))
-                {
-                    scan.ignored.push(path);
-                } else if is_file {
-                    scan.new.push(path);
-                } else {
-                    scan.new_folders.push(path.clone());
-                    folders.push(path);
-                }
+    /// The suspects that no other one covers. Each lies in real, tracked folders, so that no link is ever followed.
+    fn starting_points(&mut self, root: &Path) -> Vec<PathBuf> {
+        let (touched, gaps) = locked(&self.watcher).take(root);
+        let mut suspects = std::mem::take(&mut self.suspects);
+        suspects.extend(touched);
+        if suspects.contains(Path::new("")) || self.walked.1 != gaps || self.walked.0.elapsed() > WALK_EVERY {
+            self.walked = (Instant::now(), gaps);
+            return vec![PathBuf::new()];
+        }
+        let is_tracked_folder = |path: &Path| {
+            self.folders.contains(&self.key(path)) && root.join(path).symlink_metadata().is_ok_and(|at| at.is_dir())
+        };
+        let mut starts = Vec::<PathBuf>::new();
+        for suspect in suspects {
+            if starts.last().is_none_or(|start| !suspect.starts_with(start)) {
+                let mut start = PathBuf::new();
+                suspect.iter().find(|name| {
+                    start.push(name);
+                    !is_tracked_folder(&start)
+                });
+                starts.push(start);
             }
         }
-        scan.present = (present.len() < self.files.len()).then(|| present.into_iter().collect());
+        starts
+    }
+
+    /// `tree` holds the tracked files. Untracked paths in `apart` are neither entered nor reported.
+    pub(crate) fn scan(
+        &mut self,
+        (git, tree): (&git2::Repository, &git2::Tree),
+        root: &Path,
+        apart: &BTreeSet<PathBuf>,
+    ) -> Result<Scan> {
+        let starts = self.starting_points(root);
+        let (scan, present, folders) = Default::default();
+        let mut walk = Walk { stamps: self, git, root, apart, scan, present, folders };
+        starts.iter().try_for_each(|start| walk.cover(start))?;
+        let Walk { mut scan, present, .. } = walk;
+        if present.len() < self.files.len() {
+            let present = HashSet::<_>::from_iter(present);
+            let mut expect = |path: PathBuf| {
+                let key = self.key(&path);
+                scan.missing.extend((self.files.contains_key(&key) && !present.contains(&key)).then_some(path));
+            };
+            for start in starts {
+                let folder = match entry_at(tree, &start) {
+                    Some((id, mode)) if mode == i32::from(git2::FileMode::Tree) => git.find_tree(id)?,
+                    _ if start == Path::new("") => tree.clone(),
+                    _ => {
+                        expect(start);
+                        continue;
+                    }
+                };
+                each_difference(git, &start, (None, Some(&folder)), &mut |path, _, _| expect(path))?;
+            }
+        }
+        let Scan { touched, missing, new, new_folders, ignored } = &scan;
+        [touched, missing, new, new_folders, ignored].into_iter().flatten().for_each(|path| self.suspect(path));
         Ok(scan)
     }
 }
 
-impl Scan {
-    pub(crate) fn misses_files(&self) -> bool {
-        self.present.is_some()
+/// One scan under way.
+struct Walk<'a> {
+    stamps: &'a mut Stamps,
+    git: &'a git2::Repository,
+    root: &'a Path,
+    apart: &'a BTreeSet<PathBuf>,
+    scan: Scan,
+    /// The keys of the tracked files that it has met.
+    present: Vec<u64>,
+    /// Those still to list.
+    folders: Vec<PathBuf>,
+}
+
+impl Walk<'_> {
+    fn cover(&mut self, start: &Path) -> Result<()> {
+        if start == Path::new("") {
+            self.enter_tracked(start.into());
+        } else if let Some(found) = if_found(fs::symlink_metadata(self.root.join(start)))? {
+            self.visit(start.into(), found.file_type(), || Ok(found))?;
+        }
+        while let Some(folder) = self.folders.pop() {
+            for entry in list(&self.root.join(&folder))? {
+                let entry = entry?;
+                self.visit(folder.join(entry.file_name()), entry.file_type()?, || entry.metadata())?;
+            }
+        }
+        Ok(())
     }
-}
 
-/// A test may have left the folder unreadable.
-fn list(folder: &Path) -> io::Result<fs::ReadDir> {
-    fs::read_dir(folder).or_else(|_| open_up(folder).and_then(|()| fs::read_dir(folder)))
-}
+    /// It is watched before it is listed, so that no change falls between the two.
+    fn enter_tracked(&mut self, folder: PathBuf) {
+        let stamps = &mut *self.stamps;
+        if stamps.files.len() < stamps.watch_from || !locked(&stamps.watcher).watch(&self.root.join(&folder)) {
+            stamps.suspect(&folder);
+        }
+        self.folders.push(folder);
+    }
 
-fn open_up(folder: &Path) -> io::Result<()> {
-    fs::set_permissions(folder, fs::Permissions::from_mode(0o755))
-}
+    fn visit(
+        &mut self,
+        path: PathBuf,
+        kind: fs::FileType,
+        metadata: impl FnOnce() -> io::Result<fs::Metadata>,
+    ) -> Result<()> {
+        let (key, is_file) = (self.stamps.key(&path), kind.is_file() || kind.is_symlink());
+        if let Some(stamp) = self.stamps.files.get(&key).filter(|_| is_file) {
+            // A background job may be deleting it.
+            let Some(found) = if_found(metadata())? else { return Ok(()) };
+            self.present.push(key);
+            self.scan.touched.extend((*stamp != self.stamps.of(&found)).then_some(path));
+        } else if kind.is_dir() && self.stamps.folders.contains(&key) {
+            self.enter_tracked(path);
+        } else if self.apart.contains(&path) || path == Path::new(".git") {
+            self.stamps.suspect(&path);
+        } else if !(is_file || kind.is_dir()) || self.is_ignored(&path, kind)? {
+            self.scan.ignored.push(path);
+        } else if is_file {
+            self.scan.new.push(path);
+        } else {
+            self.scan.new_folders.push(path.clone());
+            self.folders.push(path);
+        }
+        Ok(())
+    }
 
-/// Removes a file, a link or a whole folder, read-only ones too.
-pub(crate) fn remove(path: &Path) -> io::Result<()> {
-    match if_found(fs::symlink_metadata(path))? {
-        None => Ok(()),
-        Some(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            open_up(path)?;
-            fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
-            fs::remove_dir(path)
-        }),
-        Some(_) => fs::remove_file(path).or_else(|_| {
-            path.parent().map(open_up).transpose()?;
-            fs::remove_file(path)
-        }),
+    fn is_ignored(&self, path: &Path, kind: fs::FileType) -> Result<bool> {
+        let name = path.file_name().unwrap_or_default();
+        let is_tagged = |tag: &&str| self.root.join(path).join(tag).exists();
+        Ok(name.eq_ignore_ascii_case(".git")
+            || LITTER.iter().any(|litter| name == *litter)
+            || self.git.is_path_ignored(path)?
+            || (kind.is_dir() && ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(is_tagged)))
     }
 }

@@ -1,16 +1,18 @@
 //! One linked worktree: making it hold exactly a commit, and making a commit of what it holds.
 
+use crate::files::{self, replace};
 use crate::repository::{self, Repository, each_difference, entry_at, git_command, output_of, tree_of};
-use crate::scan::{self, Scan, Stamps};
+use crate::scan::{Scan, Stamps};
+use crate::{indexes::Indexes, yard::locked};
 use anyhow::{Context, Result};
 use git2::build::{CheckoutBuilder, TreeUpdateBuilder};
 use git2::{AttrCheckFlags, FileMode, ObjectType, Oid};
 use smallcode_protocol::layout::if_found;
 use smallcode_shell::Site;
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
 use std::path::{Path, PathBuf};
+use std::{fs, sync::Mutex};
 
 const MAX_FILE_BYTES: u64 = 50 << 20;
 /// Above this many paths, one pass over the whole tree is quicker than a list.
@@ -32,7 +34,7 @@ pub(crate) struct Worktree {
     checkout: PathBuf,
     /// The commit that `stamps` describe.
     at: Option<Oid>,
-    stamps: Stamps,
+    pub(crate) stamps: Stamps,
     submodules: BTreeMap<PathBuf, Oid>,
     /// What `setup` made.
     pub(crate) made: Made,
@@ -41,11 +43,11 @@ pub(crate) struct Worktree {
 
 impl Worktree {
     /// Creates it, or takes over the one that an earlier run left, in whatever state.
-    pub(crate) fn open(repository: &Repository, name: &str, head: Oid) -> Result<Self> {
-        let home = repository.yard()?.join(name);
+    pub(crate) fn open(repository: &Repository, home: &Path, head: Oid, stamps: Stamps) -> Result<Self> {
+        let name = home.file_name().unwrap_or_default().to_string_lossy();
         let admin = repository.common.join("worktrees").join(format!("smallcode-{}-{name}", repository.key()));
         if !home.join("tree").exists() {
-            scan::remove(&admin)?;
+            files::remove(&admin)?;
         }
         for folder in [&home.join("tree"), &home.join("scratch"), &admin] {
             fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
@@ -60,8 +62,8 @@ impl Worktree {
         ];
         files.iter().try_for_each(|(name, bytes)| replace(&admin.join(name), bytes))?;
         // With its index in the scratch folder, `git status` and `git checkout -- file` work inside the sandbox.
-        for stale in ["index", "own-index.lock"] {
-            scan::remove(&admin.join(stale))?;
+        for stale in ["index", "own-index.lock", "spare-index", "spare-index.lock"] {
+            files::remove(&admin.join(stale))?;
         }
         std::os::unix::fs::symlink(site.scratch.join("index"), admin.join("index"))?;
         link(&site, &admin)?;
@@ -73,55 +75,52 @@ impl Worktree {
             admin,
             checkout: repository.root.clone(),
             at: None,
-            stamps: Stamps::default(),
+            stamps,
             submodules: BTreeMap::new(),
             made: Made::default(),
             has_filters: false,
         })
     }
 
-    pub(crate) fn scan(&self) -> Result<Scan> {
+    pub(crate) fn scan(&mut self) -> Result<Scan> {
+        let tree = tree_of(&self.git, self.at.context("the worktree was never filled")?)?;
         let apart = self.made.apart.iter().chain(self.submodules.keys()).cloned().collect();
-        self.stamps.scan(&self.git, &self.site.worktree, &apart)
+        self.stamps.scan((&self.git, &tree), &self.site.worktree, &apart)
     }
 
     /// Makes git, run inside, see `commit` as its HEAD, and empties the temporary folder.
-    pub(crate) fn point_head(&mut self, commit: Oid) -> Result<()> {
+    pub(crate) fn point_head(&mut self, commit: Oid, indexes: &Mutex<Indexes>) -> Result<()> {
         replace(&self.admin.join("HEAD"), format!("{commit}\n").as_bytes())?;
-        let own = self.admin.join("own-index");
-        scan::remove(&own)?;
-        let mut index = git2::Index::open(&own)?;
-        index.read_tree(&tree_of(&self.git, commit)?)?;
-        index.write()?;
+        let index = locked(indexes).of(&tree_of(&self.git, commit)?, &self.admin.join("spare-index"))?;
+        if self.has_filters {
+            replace(&self.admin.join("own-index"), &index)?;
+        }
         // A command may have left links in the scratch folder, so nothing there is written through.
         for name in ["index", "index.lock", "tmp"] {
-            scan::remove(&self.site.scratch.join(name))?;
+            files::remove(&self.site.scratch.join(name))?;
         }
-        fs::copy(own, self.site.scratch.join("index"))?;
+        fs::write(self.site.scratch.join("index"), &*index)?;
         link(&self.site, &self.admin)?;
         self.submodules.iter().try_for_each(|(path, commit)| self.fill_submodule(path, *commit))
     }
 
     /// Makes every file that git would see match the commit. Of ignored paths, those that `keep` names stay.
+    /// After an error the worktree must be opened again.
     pub(crate) fn sync(&mut self, commit: Oid, keep: &dyn Fn(&Path) -> bool) -> Result<()> {
-        let (root, before) = (self.site.worktree.clone(), self.at.take());
-        if before.is_none() {
-            (self.stamps, self.submodules) = Default::default();
-        }
+        let (root, before) = (self.site.worktree.clone(), self.at.replace(commit));
         let rules_changed = self.retrack(before, commit)?;
         let scan = self.scan()?;
-        let mut stale = self.missing(&scan, commit)?;
-        let tree = tree_of(&self.git, commit)?;
+        let (mut stale, tree) = (scan.missing, tree_of(&self.git, commit)?);
         for path in scan.touched {
             if entry_at(&tree, &path) == Some(self.on_disk(&path)?) {
                 self.stamps.confirm(&root, &path)?;
             } else {
-                scan::remove(&root.join(&path))?;
+                files::remove(&root.join(&path))?;
                 stale.push(path);
             }
         }
         let unwanted: Vec<_> = scan.new.iter().chain(scan.ignored.iter().filter(|path| !keep(path))).collect();
-        unwanted.iter().try_for_each(|path| scan::remove(&root.join(path)))?;
+        unwanted.iter().try_for_each(|path| files::remove(&root.join(path)))?;
         for path in
             unwanted.iter().filter_map(|path| path.parent()).chain(scan.new_folders.iter().rev().map(|path| &**path))
         {
@@ -147,10 +146,10 @@ impl Worktree {
             }
             self.stamps.confirm(&root, &path)?;
         }
-        self.at = Some(commit);
+
         // What the old rules hid may be in plain sight now.
         if look_again {
-            self.scan()?.new.iter().try_for_each(|path| scan::remove(&root.join(path)))?;
+            self.scan()?.new.iter().try_for_each(|path| files::remove(&root.join(path)))?;
         }
         Ok(())
     }
@@ -178,21 +177,6 @@ impl Worktree {
         Ok(rules_changed)
     }
 
-    fn missing(&self, scan: &Scan, commit: Oid) -> Result<Vec<PathBuf>> {
-        let mut missing = Vec::new();
-        if scan.misses_files() {
-            each_difference(
-                &self.git,
-                Path::new(""),
-                (None, Some(&tree_of(&self.git, commit)?)),
-                &mut |path, _, _| {
-                    missing.extend(Some(path).filter(|path| self.stamps.is_missing(scan, path)));
-                },
-            )?;
-        }
-        Ok(missing)
-    }
-
     fn on_disk(&self, path: &Path) -> Result<(Oid, i32)> {
         let full = self.site.worktree.join(path);
         let mode = mode_of(&fs::symlink_metadata(&full)?);
@@ -205,13 +189,13 @@ impl Worktree {
     }
 
     /// What the worktree holds, as a commit on `base`, and the files that were left out for their size.
-    pub(crate) fn snapshot(&self, base: Oid) -> Result<(Oid, Vec<PathBuf>)> {
-        let at = self.at.context("the worktree was never filled")?;
-        let (scan, mut tree, mut too_large) = (self.scan()?, tree_of(&self.git, at)?, Vec::new());
+    pub(crate) fn snapshot(&mut self, base: Oid) -> Result<(Oid, Vec<PathBuf>)> {
+        let (scan, mut too_large) = (self.scan()?, Vec::new());
+        let mut tree = tree_of(&self.git, self.at.unwrap_or(base))?;
         // Removals go first and alone, since a file may have become a folder.
-        let (mut update, missing) = (TreeUpdateBuilder::new(), self.missing(&scan, at)?);
-        if !missing.is_empty() {
-            missing.iter().for_each(|path| _ = update.remove(path));
+        if !scan.missing.is_empty() {
+            let mut update = TreeUpdateBuilder::new();
+            scan.missing.iter().for_each(|path| _ = update.remove(path));
             tree = self.git.find_tree(update.create_updated(&self.git, &tree)?)?;
         }
         let mut update = TreeUpdateBuilder::new();
@@ -259,7 +243,7 @@ impl Worktree {
     fn fill_submodule(&self, path: &Path, commit: Oid) -> Result<()> {
         let folder = self.site.worktree.join(path);
         if folder.is_symlink() {
-            scan::remove(&folder)?;
+            files::remove(&folder)?;
         }
         fs::create_dir_all(&folder)?;
         let Ok(source) = git2::Repository::open(self.checkout.join(path)) else { return Ok(()) };
@@ -282,13 +266,9 @@ fn mode_of(found: &fs::Metadata) -> FileMode {
 
 fn link(site: &Site, admin: &Path) -> std::io::Result<()> {
     let file = site.worktree.join(".git");
-    scan::remove(&file)?;
+    files::remove(&file)?;
     fs::write(file, [b"gitdir: ", admin.as_os_str().as_bytes(), b"\n"].concat())
 }
 
-/// The user's git reads these files, and must never find one half written.
-pub(crate) fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
-    let aside = path.with_extension("new");
-    fs::write(&aside, bytes)?;
-    fs::rename(aside, path)
-}
+#[cfg(test)]
+mod tests;

@@ -1,5 +1,6 @@
 //! The model servers: their slots, their health, and their processes if we started them.
 
+mod outlook;
 mod roster;
 mod routing;
 mod seat;
@@ -7,6 +8,7 @@ mod slots;
 mod state;
 mod tend;
 
+pub use outlook::Upcoming;
 pub use roster::{Examined, Roster, discover};
 pub use routing::Routing;
 pub use seat::Seat;
@@ -48,16 +50,15 @@ struct Grant {
 pub struct Message(Order);
 
 enum Order {
-    Want(Want, Reply<Result<Grant, Failure>>),
+    Want(Want, Option<String>, Reply<Result<Grant, Failure>>),
     Stand(SeatId),
     Leave(SeatId),
-    Backlog(usize),
-    Herald { member: usize, priorities: Vec<u64>, after: Duration },
+    Expect { backlog: usize, upcoming: Vec<Upcoming> },
+    Finished(SeatId, Duration),
     Served { member: usize, took: Duration },
     Judged { member: usize, way: Way, usable: bool },
     TakesNoTools { member: usize, way: Way },
     Examined(usize, Examined),
-
     Failed(usize, Failure),
     GivenUp(usize, String),
     Tick,
@@ -102,9 +103,9 @@ impl Pool {
         self.capacity.subscribe()
     }
 
-    /// Says how many ready tasks have yet to ask for a slot.
-    pub fn expect(&self, backlog: usize) {
-        self.tell(Order::Backlog(backlog));
+    /// Says how many ready tasks have yet to start, and which urgent ones may soon ask for a slot.
+    pub fn expect(&self, backlog: usize, upcoming: Vec<Upcoming>) {
+        self.tell(Order::Expect { backlog, upcoming });
     }
 
     fn tell(&self, order: Order) {

@@ -55,10 +55,10 @@ impl Seat {
         }
     }
 
-    /// Says that tasks of these priorities will probably want a slot in about this time.
-    pub fn herald(&self, priorities: &[u64], after: Duration) {
-        if let Some(member) = self.member.filter(|_| !priorities.is_empty()) {
-            self.pool.tell(Order::Herald { member, priorities: priorities.into(), after });
+    /// Gives up the slot for what may be the last time. `checks` is how long its successors will be in coming.
+    pub fn finish(&mut self, checks: Duration) {
+        if self.grant.take().is_some() {
+            self.pool.tell(Order::Finished(self.id, checks));
         }
     }
 
@@ -78,7 +78,11 @@ impl Seat {
         self.grant = None;
         let since = Instant::now();
         let want = Want { seat: self.id, choices, priority: self.priority, failures: troubles.failures.clone(), since };
-        let grant = self.pool.ask(|reply| Order::Want(want, reply)).await.map_err(|_| Failure::Interrupted)??;
+        let grant = self
+            .pool
+            .ask(|reply| Order::Want(want, self.caller.task.clone(), reply))
+            .await
+            .map_err(|_| Failure::Interrupted)??;
         self.waited += since.elapsed();
         self.member = Some(grant.member);
         Ok(self.grant.insert(grant).clone())

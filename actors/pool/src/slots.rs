@@ -2,16 +2,13 @@
 
 use crate::routing::Choice;
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 
 /// Below this many seconds a call, differences between servers are noise.
 const NOTICEABLE_COST: f64 = 0.05;
 /// A task holds out for a faster server for at most the time of this many calls on the slow one.
 const PATIENCE_IN_CALLS: f64 = 8.0;
-
-/// A slot is kept free for a more urgent task for at most this share of a call's time.
-const RESERVATION_IN_CALLS: f64 = 0.25;
 
 pub(crate) type SeatId = u64;
 
@@ -50,6 +47,12 @@ pub(crate) struct Want {
     pub(crate) since: Instant,
 }
 
+/// A slot on one of these members is kept from less urgent tasks.
+pub(crate) struct Reservation {
+    pub(crate) priority: u64,
+    pub(crate) members: Vec<usize>,
+}
+
 #[derive(Debug, PartialEq)]
 pub(crate) enum Decision {
     Granted {
@@ -67,8 +70,7 @@ pub(crate) struct Slots {
     /// Ready tasks that have not asked for a slot yet.
     pub(crate) backlog: usize,
     waiting: Vec<Want>,
-    /// The priority of each task that is about to ask, and until when it is waited for.
-    heralded: Vec<(u64, Instant)>,
+    pub(crate) reserved: Vec<Reservation>,
     /// The member and slot of each conversation, also while it has stood up for a check.
     homes: HashMap<SeatId, (usize, usize)>,
 }
@@ -85,9 +87,6 @@ impl Slots {
         if !self.homes.get(&want.seat).is_some_and(is_home) {
             self.homes.remove(&want.seat);
         }
-        if let Some(at) = self.heralded.iter().position(|(priority, _)| *priority == want.priority) {
-            self.heralded.swap_remove(at);
-        }
         self.waiting.push(want);
         // A conversation under way has a warm cache, and a worktree that others are waiting for.
         self.waiting.sort_by_key(|want| (!self.homes.contains_key(&want.seat), Reverse(want.priority)));
@@ -101,23 +100,14 @@ impl Slots {
         }
     }
 
-    /// A moment's idleness is cheaper than making the critical path wait out a whole lesser task.
-    pub(crate) fn herald(&mut self, member: usize, priorities: &[u64], after: Duration, now: Instant) {
-        let patience =
-            Duration::from_secs_f64(self.members[member].cost.unwrap_or(0.0).min(60.0) * RESERVATION_IN_CALLS);
-        if after < patience {
-            self.heralded.extend(priorities.iter().map(|priority| (*priority, now + patience)));
-        }
-    }
-
-    fn gives_way(&self, want: &Want) -> bool {
-        let more_urgent = self.heralded.iter().filter(|(priority, _)| *priority > want.priority).count();
-        let free = self
-            .servers
-            .iter()
-            .filter(|server| server.health == Health::Up)
-            .map(|server| server.slots.saturating_sub(server.holders.len()));
-        more_urgent > 0 && !self.homes.contains_key(&want.seat) && free.sum::<usize>() <= more_urgent
+    /// Whether all the free slots of `acceptable` are kept for more urgent tasks.
+    fn gives_way(&self, want: &Want, offered: usize, acceptable: &[usize]) -> bool {
+        let ahead =
+            self.reserved.iter().filter(|kept| kept.priority > want.priority && kept.members.contains(&offered));
+        let with_room = acceptable.iter().filter(|member| self.has_room(**member));
+        let servers = BTreeSet::from_iter(with_room.map(|member| self.members[*member].server));
+        let free = servers.into_iter().map(|server| self.servers[server].slots - self.servers[server].holders.len());
+        !self.homes.contains_key(&want.seat) && free.sum::<usize>() <= ahead.count()
     }
 
     pub(crate) fn leave(&mut self, seat: SeatId) {
@@ -189,7 +179,7 @@ impl Slots {
         };
         let member = acceptable.iter().copied().filter(|member| self.has_room(*member)).min_by_key(appeal)?;
         let ahead = if at + 1 == self.waiting.len() { at + self.backlog } else { at };
-        if self.gives_way(want) || self.holds_out(want, member, &acceptable, ahead, now) {
+        if self.gives_way(want, member, &acceptable) || self.holds_out(want, member, &acceptable, ahead, now) {
             return None;
         }
         let before = self.homes.get(&want.seat).map(|(_, slot)| *slot);
@@ -204,7 +194,6 @@ impl Slots {
 
     /// Settles every want that can be settled. `wait` is how long a server may stay down.
     pub(crate) fn decide(&mut self, now: Instant, wait: Duration) -> Vec<(SeatId, Decision)> {
-        self.heralded.retain(|(_, until)| now < *until);
         let (mut decisions, mut at) = (Vec::new(), 0);
         while at < self.waiting.len() {
             match self.decide_one(at, now, wait) {
@@ -256,17 +245,14 @@ mod tests {
     }
 
     #[test]
-    fn a_slot_is_kept_briefly_for_an_urgent_task_that_is_about_to_ask() {
-        let mut slots = slots(&[(0, "a", 600.0)]);
-        slots.servers[1].health = Health::GivenUp;
-        slots.herald(0, &[9], Duration::ZERO, Instant::now());
-        want(&mut slots, 1, 5, &[0]);
-        assert_eq!(granted(&mut slots), []);
-        assert_eq!(slots.decide(Instant::now() + WAIT, WAIT).len(), 1);
-        slots.leave(1);
-        slots.herald(0, &[9], WAIT, Instant::now());
-        want(&mut slots, 2, 5, &[0]);
-        assert_eq!(granted(&mut slots), [(2, 0)]);
+    fn a_reserved_slot_is_kept_only_from_lesser_tasks() {
+        let mut slots = slots(&[(0, "a", 1.0), (1, "a", 1.0)]);
+        slots.reserved = vec![Reservation { priority: 9, members: vec![0, 1] }];
+        want(&mut slots, 1, 5, &[0, 1]);
+        want(&mut slots, 2, 5, &[0, 1]);
+        assert_eq!(granted(&mut slots), [(1, 0)]);
+        want(&mut slots, 3, 9, &[0, 1]);
+        assert_eq!(granted(&mut slots), [(3, 1)]);
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! What the pool knows of each server and model, and what follows from each piece of news.
 
+use crate::outlook::{Outlook, Progress};
 use crate::roster::Examined;
-use crate::slots::{Decision, Health, Member, SeatId, Slots};
+use crate::slots::{Decision, Health, Member, Reservation, SeatId, Slots};
 use crate::{Grant, Order, Pool, tend};
 use smallcode_mailbox::Reply;
 use smallcode_marrow::program::Way;
@@ -36,6 +37,9 @@ struct Form {
 pub(crate) struct Knowledge {
     pool: Pool,
     slots: Slots,
+    outlook: Outlook,
+    /// The task of each seat that has one.
+    tasks: HashMap<SeatId, String>,
     watches: Vec<Watch>,
     forms: Vec<Form>,
     replies: HashMap<SeatId, Reply<Result<Grant, Failure>>>,
@@ -60,23 +64,28 @@ impl Knowledge {
         }
         let watch = |prober| Watch { prober, failures: 0, trouble: String::new(), shown: None };
         let (slots, watches) = (Slots::new(roster.servers.len(), members), probers.into_iter().map(watch).collect());
-        Self { pool, slots, watches, forms, replies: HashMap::new(), refusal: None }
+        let (outlook, tasks, replies) = Default::default();
+        Self { pool, slots, outlook, tasks, watches, forms, replies, refusal: None }
     }
 
     pub(crate) fn obey(&mut self, order: Order) {
         match order {
-            Order::Want(want, reply) => {
+            Order::Want(want, task, reply) => {
                 self.replies.insert(want.seat, reply);
+                self.tasks.extend(task.map(|task| (want.seat, task)));
+                self.note(want.seat, Progress::Waiting);
                 self.slots.want(want);
             }
-            Order::Stand(seat) => self.slots.stand(seat),
+            Order::Stand(seat) => self.stand(seat, Progress::Waiting),
+            Order::Finished(seat, checks) => self.stand(seat, Progress::Finished(Instant::now(), checks)),
             Order::Leave(seat) => {
                 self.replies.remove(&seat);
+                self.tasks.remove(&seat).inspect(|task| self.outlook.left(task));
                 self.slots.leave(seat);
             }
-            Order::Backlog(backlog) => self.slots.backlog = backlog,
-            Order::Herald { member, priorities, after } => {
-                self.slots.herald(member, &priorities, after, Instant::now())
+            Order::Expect { backlog, upcoming } => {
+                self.slots.backlog = backlog;
+                self.outlook.expect(upcoming, Instant::now());
             }
             Order::Served { member, took } => self.served(member, took.as_secs_f64()),
             Order::Judged { member, way, usable } => self.judged(member, way, usable),
@@ -96,6 +105,15 @@ impl Knowledge {
         self.settle();
     }
 
+    fn note(&mut self, seat: SeatId, progress: Progress) {
+        self.tasks.get(&seat).inspect(|task| self.outlook.note(task, progress));
+    }
+
+    fn stand(&mut self, seat: SeatId, progress: Progress) {
+        self.note(seat, progress);
+        self.slots.stand(seat);
+    }
+
     fn announce(&self, server: usize, state: ServerState, detail: String) {
         (self.pool.report)(Event::Server {
             server: self.pool.routing.roster.servers[server].name.clone(),
@@ -105,6 +123,7 @@ impl Knowledge {
     }
 
     fn served(&mut self, member: usize, seconds: f64) {
+        self.outlook.served(seconds);
         let form = &mut self.forms[member];
         form.pace = Some(smallcode_protocol::board::paced(form.pace, seconds));
         self.slots.members[member].cost = form.pace.map(|pace| pace / form.pass_rate);
@@ -174,8 +193,13 @@ impl Knowledge {
                 reply.send(Err(refusal.clone()));
             }
         }
-        let servers = &self.pool.routing.roster.servers;
-        for (seat, decision) in self.slots.decide(Instant::now(), self.pool.wait) {
+        let (routing, now) = (self.pool.routing.clone(), Instant::now());
+        let (servers, due) = (&routing.roster.servers, self.outlook.due(now).into_iter());
+        self.slots.reserved = due
+            .map(|one| Reservation { priority: one.priority, members: routing.first_choices(&one.target) })
+            .collect();
+        for (seat, decision) in self.slots.decide(now, self.pool.wait) {
+            self.note(seat, Progress::Sitting(now));
             let answer = match decision {
                 Decision::Granted { member, slot } => self.forms[member]
                     .endpoint

@@ -15,7 +15,7 @@ use schedule::Schedule;
 use smallcode_integrator::Verdict;
 use smallcode_mailbox::{Gone, Jobs, death, fault, tell};
 use smallcode_marrow::semconv;
-use smallcode_protocol::attempt::{End, Outcome};
+use smallcode_protocol::attempt::Outcome;
 use smallcode_protocol::event::{Event, Exit};
 use smallcode_protocol::small::Mandate;
 use smallcode_worker::Crew;
@@ -110,8 +110,8 @@ impl SchedulerActor {
         state.answers.drain(..).for_each(|answer| schedule.answered(&answer));
         let (effects, queue @ (ready, running, landing)) = (schedule.advance(), schedule.queue());
         let patience = schedule.is_idle().then(|| self.options.patience.filter(|_| schedule.is_asking()));
+        self.crew.pool.expect(ready, schedule.upcoming());
         if std::mem::replace(&mut state.queue, queue) != queue {
-            self.crew.pool.expect(ready);
             self.crew.events.emit(Event::Queue { ready, running, landing });
         }
         for effect in effects {
@@ -227,8 +227,7 @@ impl Actor for SchedulerActor {
         {
             semconv::happened(&self.span_of(task, state), "restart", why.clone());
             self.crew.ledger.note(Event::Restarted { actor: "worker".into(), reason: why.clone() });
-            let outcome = Outcome { end: End::Interrupted(why), model: None, usage: Default::default(), seconds: 0.0 };
-            tell(&myself, Message(Order::Ended(task, attempt, Box::new(outcome))));
+            tell(&myself, Message(Order::Ended(task, attempt, Box::new(Outcome::interrupted(why)))));
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use ractor::ActorCell;
 use smallcode_mailbox::fault;
 use smallcode_marrow::program::Target;
 use smallcode_marrow::{Arguments, Caller, semconv, wire};
-use smallcode_protocol::attempt::{Carried, End, Message, Outcome, Request};
+use smallcode_protocol::attempt::{Carried, End, Failure, Message, Outcome, Request};
 use smallcode_protocol::event::{Event, Question, Stage, seconds, short};
 use smallcode_protocol::small::Mandate;
 use smallcode_protocol::text::one_line;
@@ -96,6 +96,7 @@ impl Attempt {
         let history = std::mem::take(&mut self.history);
         match &mut end {
             End::Passed(work) => work.carried.history = history,
+            End::Failed(Failure { carried: Some(judged), .. }) => judged.history = history,
             End::Failed(failure) => {
                 // A wrecked worktree has no diff to keep.
                 let commit = bench.snapshot().await.ok().map(|snapshot| snapshot.commit);
@@ -117,7 +118,7 @@ impl Attempt {
         self.voice.spend(started.elapsed());
         performed?;
         let summary = format!("Ran `{}`.", one_line(&self.request.task.run.join("; "), 200));
-        Ok(judge.judge(bench, summary).await?.map_or_else(End::Failed, End::Passed))
+        Ok(judge.judge(bench, &BTreeSet::new(), summary).await?.map_or_else(End::Failed, End::Passed))
     }
 
     async fn route(&mut self) -> Step<()> {

@@ -105,8 +105,13 @@ impl Conversation {
             let turn = self.obey(attempt, tools, bench, judge, &endpoint, reply).await;
             let end = match &turn {
                 Ok(Turn::Finishes(summary)) if self.goal == Goal::Task => {
-                    judge.written.clone_from(&tools.created);
-                    self.finish(attempt, bench, judge, &endpoint, summary).await
+                    // It is checked here and at the gate, and then its successor checks its own base.
+                    attempt.voice.seat.finish(3 * judge.check_time());
+                    attempt.show("checking");
+                    let judged = judge.judge(bench, &tools.created, one_line(summary, 300)).await;
+                    judged.map(|judged| {
+                        judged.map_or_else(|refusal| self.refuse(refusal, &endpoint), |work| Some(End::Passed(work)))
+                    })
                 }
                 _ => Ok(None),
             };
@@ -124,12 +129,14 @@ impl Conversation {
         attempt.voice.seat.stand();
         // A model can do the work and never say so. Only a check that was red can tell.
         if self.goal == Goal::Task && judge.failed_on_base().is_some() && !bench.snapshot().await?.changes.is_empty() {
-            return Ok(Some(match judge.judge(bench, attempt.request.task.title.clone()).await? {
+            return Ok(Some(match judge.judge(bench, &tools.created, attempt.request.task.title.clone()).await? {
                 Ok(work) => End::Passed(work),
                 Err(refusal) => End::Failed(Failure { reason: format!("{}; {stuck}", refusal.reason), ..refusal }),
             }));
         }
-        Ok((self.goal == Goal::Task).then(|| End::Failed(self.refusals.pop().unwrap_or(failure(stuck, String::new())))))
+        // The files may have changed since that refusal.
+        let last = self.refusals.pop().map(|refusal| Failure { carried: None, ..refusal });
+        Ok((self.goal == Goal::Task).then(|| End::Failed(last.unwrap_or(failure(stuck, String::new())))))
     }
 
     async fn ask(&mut self, attempt: &mut Attempt) -> Step<(Endpoint, Reply)> {
@@ -236,24 +243,8 @@ impl Conversation {
         result
     }
 
-    async fn finish(
-        &mut self,
-        attempt: &mut Attempt,
-        bench: &Workbench,
-        judge: &mut Judge,
-        endpoint: &Endpoint,
-        summary: &str,
-    ) -> Step<Option<End>> {
-        if self.refusals.is_empty() {
-            // It is checked here and at the gate, and then its successor checks its own base.
-            attempt.voice.seat.herald(&attempt.request.successors, 3 * judge.check_time());
-        }
-        attempt.voice.seat.stand();
-        attempt.show("checking");
-        let refusal = match judge.judge(bench, one_line(summary, 300)).await? {
-            Ok(work) => return Ok(Some(End::Passed(work))),
-            Err(refusal) => refusal,
-        };
+    /// Tells the model why it is not done, or ends the attempt.
+    fn refuse(&mut self, refusal: Failure, endpoint: &Endpoint) -> Option<End> {
         let in_blocks = endpoint.way == Way::Blocks;
         let feedback = match in_blocks {
             true => format!(
@@ -271,10 +262,10 @@ impl Conversation {
         // A model that can only write files, and wrote the same ones again, has nothing more to offer.
         let is_spent = in_blocks && self.refusals.last().is_some_and(|last| last.diff == refusal.diff);
         if is_spent || self.refusals.len() as u32 == MAX_FEEDBACK {
-            return Ok(Some(End::Failed(refusal)));
+            return Some(End::Failed(refusal));
         }
         self.refusals.push(refusal);
-        Ok(None)
+        None
     }
 }
 

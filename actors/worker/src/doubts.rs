@@ -1,7 +1,6 @@
 //! What a person should know about work that passed.
 
-use crate::workbench::Results;
-use smallcode_integrator::Change;
+use smallcode_integrator::{Change, Results};
 use smallcode_protocol::event::Doubt;
 use smallcode_protocol::fence::{configures_tests, is_test};
 use smallcode_protocol::graph::Task;

@@ -3,8 +3,8 @@
 use crate::attempt::Attempt;
 use crate::doubts::doubts;
 use crate::stop::{Step, failure, failure_of};
-use crate::workbench::{Results, Workbench};
-use smallcode_integrator::Snapshot;
+use crate::workbench::Workbench;
+use smallcode_integrator::{Results, Snapshot};
 use smallcode_protocol::attempt::{Carried, Failure, Work};
 use smallcode_protocol::event::Phase;
 use smallcode_protocol::fence::{Fence, is_test};
@@ -24,8 +24,6 @@ pub(crate) struct Judge {
     also_verify: Vec<Vec<String>>,
     may_change_nothing: bool,
     stumble: Option<String>,
-    /// The files that the model has created with its tools.
-    pub(crate) written: BTreeSet<String>,
 }
 
 /// What such a link points at is not on the branch, so a check that passes through it proves nothing.
@@ -52,7 +50,7 @@ impl Judge {
                 || request.landed_before
                 || task.files.as_ref().is_some_and(Vec::is_empty),
             stumble: None,
-            written: BTreeSet::new(),
+
             task,
         })
     }
@@ -65,14 +63,26 @@ impl Judge {
         self.on_base.failed.clone()
     }
 
-    pub(crate) async fn judge(&mut self, bench: &Workbench, summary: String) -> Step<Result<Work, Failure>> {
+    /// `created` are the files that the model made with its tools.
+    pub(crate) async fn judge(
+        &mut self,
+        bench: &Workbench,
+        created: &BTreeSet<String>,
+        summary: String,
+    ) -> Step<Result<Work, Failure>> {
         let snapshot = bench.snapshot().await?;
         let diff = bench.lease.diff(&bench.base, &snapshot.commit).await?;
-        Ok(match self.try_out(bench, &snapshot).await? {
-            Err(refusal) => Err(Failure { diff, ..refusal }),
+        let carried = Carried { base: bench.base.clone(), commit: Some(snapshot.commit.clone()), history: Vec::new() };
+        let tried =
+            match self.trespass(&snapshot, &bench.site.worktree).or_else(|| self.idleness(&snapshot, bench, created)) {
+                Some(refusal) => Err(refusal),
+                None => self.try_out(bench, &snapshot).await?,
+            };
+        Ok(match tried {
+            Err(refusal) => Err(Failure { diff, carried: Some(carried), ..refusal }),
             Ok(results) => Ok(Work {
                 doubts: doubts(&self.task, &snapshot.changes, &self.on_base, &results),
-                carried: Carried { base: bench.base.clone(), commit: Some(snapshot.commit), history: Vec::new() },
+                carried,
                 summary,
                 diff,
                 stumble: self.stumble.take(),
@@ -81,19 +91,6 @@ impl Judge {
     }
 
     async fn try_out(&mut self, bench: &Workbench, snapshot: &Snapshot) -> Step<Result<Results, Failure>> {
-        if let Some(refusal) = self.trespass(snapshot, &bench.site.worktree) {
-            return Ok(Err(refusal));
-        }
-        if snapshot.changes.is_empty() && !self.may_change_nothing {
-            let detail = self.on_base.failed.as_ref().map(|ran| ran.report(1500)).unwrap_or_default();
-            let ignored: Vec<_> = self.written.iter().filter(|path| bench.site.worktree.join(path).exists()).collect();
-            let aside = if ignored.is_empty() {
-                String::new()
-            } else {
-                format!(" but {}, which git ignores", some_of(&ignored, 5))
-            };
-            return Ok(Err(failure(format!("no file was changed{aside}"), detail)));
-        }
         if self.task.debugs()
             && !snapshot.changes.is_empty()
             && let Some(refusal) = self.unreproduced(bench, snapshot).await?
@@ -110,6 +107,16 @@ impl Judge {
         self.stumble
             .get_or_insert_with(|| format!("{}: {}", ran.headline(), one_line(&last_lines(&ran.output, 3), 300)));
         Ok(Err(failure_of(ran)))
+    }
+
+    fn idleness(&self, snapshot: &Snapshot, bench: &Workbench, created: &BTreeSet<String>) -> Option<Failure> {
+        if !snapshot.changes.is_empty() || self.may_change_nothing {
+            return None;
+        }
+        let detail = self.on_base.failed.as_ref().map(|ran| ran.report(1500)).unwrap_or_default();
+        let ignored: Vec<_> = created.iter().filter(|path| bench.site.worktree.join(path).exists()).collect();
+        let aside = (!ignored.is_empty()).then(|| format!(" but {}, which git ignores", some_of(&ignored, 5)));
+        Some(failure(format!("no file was changed{}", aside.unwrap_or_default()), detail))
     }
 
     fn trespass(&self, snapshot: &Snapshot, worktree: &Path) -> Option<Failure> {

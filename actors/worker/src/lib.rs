@@ -22,7 +22,7 @@ use smallcode_pool::Pool;
 use smallcode_protocol::attempt::{Outcome, Request};
 use smallcode_protocol::{graph::Graph, layout::Layout, small::Mandate};
 use smallcode_retriever::Retriever;
-use smallcode_shell::{Runner, Settings};
+use smallcode_shell::{Sandbox, Settings};
 use std::{collections::HashMap, sync::Arc};
 use tracing::{Instrument, Span};
 
@@ -34,7 +34,7 @@ pub struct Crew {
     pub graph_file: String,
     pub skills: HashMap<String, String>,
     pub shell: Settings,
-    pub runner: Arc<Runner>,
+    pub sandbox: Arc<Sandbox>,
     pub events: Events,
     pub ledger: Ledger,
     pub pool: Pool,

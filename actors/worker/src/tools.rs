@@ -48,7 +48,7 @@ impl Tools {
         let editor = EditorActor { handle: tools.editor.clone(), worktree: site.worktree.clone() };
         let shell = ShellActor {
             handle: tools.shell.clone(),
-            sandbox: crew.runner.sandbox.clone(),
+            sandbox: crew.sandbox.clone(),
             site: site.clone(),
             settings: crew.shell,
         };

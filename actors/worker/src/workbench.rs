@@ -2,12 +2,11 @@
 
 use crate::Crew;
 use crate::stop::{Step, Stop, failure_of};
-use smallcode_integrator::{Lease, Snapshot};
-use smallcode_marrow::semconv;
+use smallcode_integrator::{Lease, Occasion, Results, Snapshot};
 use smallcode_protocol::attempt::End;
-use smallcode_protocol::event::{Event, Phase};
+use smallcode_protocol::event::Phase;
 use smallcode_protocol::graph::Task;
-use smallcode_shell::{Ran, Site};
+use smallcode_shell::Site;
 use std::sync::Arc;
 use tracing::Span;
 
@@ -19,19 +18,11 @@ pub(crate) struct Workbench {
     pub(crate) base: String,
 }
 
-/// What a list of commands did, up to the first that failed.
-#[derive(Default)]
-pub(crate) struct Results {
-    pub(crate) failed: Option<Ran>,
-    pub(crate) output: String,
-    pub(crate) took: std::time::Duration,
-}
-
 impl Workbench {
     pub(crate) async fn open(crew: Arc<Crew>, task: Arc<Task>, base: String) -> Step<Self> {
         let lease = crew.integrator.lease().await?;
-        let site = lease.start_at(&base).await?;
-        let bench = Self { crew, task, lease, site, base };
+        lease.start_at(&base).await?;
+        let bench = Self { crew, task, site: lease.site()?, lease, base };
         bench.set_up_base().await.map(|()| bench)
     }
 
@@ -50,7 +41,7 @@ impl Workbench {
         if tip == self.base {
             return Ok(());
         }
-        self.site = self.lease.start_at(&tip).await?;
+        self.lease.start_at(&tip).await?;
         self.base = tip;
         self.set_up_base().await
     }
@@ -63,44 +54,22 @@ impl Workbench {
             .map_err(|error| Stop::failed(format!("the worktree cannot be read: {error:#}")))
     }
 
-    pub(crate) async fn run(&self, commands: &[String], phase: Phase, commit: &str) -> Step<Results> {
-        let mut results = Results::default();
-        for command in commands {
-            let span = semconv::check(&Span::current(), &format!("{phase:?}").to_lowercase());
-            let ran = self.crew.runner.run(command, &self.site, self.task.timeout, &self.task.exclusive).await?;
-            self.crew.ledger.note(Event::Checked(self.crew.runner.evidence(
-                &ran,
-                Some(&self.task.id),
-                phase,
-                commit,
-            )?));
-            results.output += &ran.output;
-            results.took += ran.took;
-            if !ran.passed() {
-                semconv::failed(&span, "failed");
-                results.failed = Some(ran);
-                break;
-            }
-        }
-        Ok(results)
-    }
-
     /// Checks the commit that the worktree holds, and removes what the checks leave behind.
     pub(crate) async fn check(&self, commands: &[String], phase: Phase, commit: &str) -> Step<Results> {
         if commands.is_empty() {
             return Ok(Results::default());
         }
-        let results = match self.lease.set_up(commit).await? {
-            Some(ran) => Results { failed: Some(ran), ..Results::default() },
-            None => self.run(commands, phase, commit).await?,
-        };
+        let occasion = Occasion { task: Some(&self.task), phase, commit, parent: &Span::current() };
+        let results = self.lease.check(commands, occasion).await?;
         self.lease.restore(commit).await?;
         Ok(results)
     }
 
     /// A `run` task's commands.
     pub(crate) async fn perform(&self) -> Step<()> {
-        let failed = self.run(&self.task.run, Phase::Run, &self.base).await?.failed;
+        let occasion =
+            Occasion { task: Some(&self.task), phase: Phase::Run, commit: &self.base, parent: &Span::current() };
+        let failed = self.lease.run(&self.task.run, occasion).await?.failed;
         failed.map_or(Ok(()), |ran| Err(Stop::with(End::Failed(failure_of(&ran)))))
     }
 }

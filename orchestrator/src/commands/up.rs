@@ -139,7 +139,7 @@ fn wire(
         race: flags.race.unwrap_or(1),
         patience: Some(patience).filter(|patience| !patience.is_zero()),
     };
-    let yard = Arc::new(Yard::new(repository.clone(), graph.clone(), runner.clone())?);
+    let yard = Arc::new(Yard::new(repository.clone(), graph.clone(), runner.clone(), ledger.clone())?);
     let charter = Charter {
         layout: layout.clone(),
         graph: graph.clone(),
@@ -152,7 +152,7 @@ fn wire(
         graph_file,
         skills,
         shell,
-        runner,
+        sandbox: runner.sandbox.clone(),
         events: events.clone(),
         ledger: ledger.clone(),
         pool: pool.clone(),
@@ -164,7 +164,7 @@ fn wire(
         pool: PoolActor { handle: pool, layout: layout.clone() },
         escalation,
         retriever: RetrieverActor { handle: crew.retriever.clone(), layout: layout.clone() },
-        integrator: IntegratorActor { handle: crew.integrator.clone(), yard, ledger: ledger.clone() },
+        integrator: IntegratorActor { handle: crew.integrator.clone(), yard },
         ledger: LedgerActor { handle: ledger, charter, events: events.clone() },
         scheduler: SchedulerActor {
             span: semconv::run(&crew.graph.name),

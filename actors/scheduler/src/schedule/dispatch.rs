@@ -1,10 +1,12 @@
 //! Which ready tasks start now.
 
-use super::{Effect, Lane, Route, Schedule, State};
+use super::{Effect, Entry, Lane, Route, Schedule, State};
 use crate::policy::next_stage;
+use smallcode_pool::Upcoming;
 use smallcode_protocol::attempt::Request;
 use smallcode_protocol::event::{Event, Stage};
 use smallcode_protocol::text::{one_line, some_of};
+use std::collections::BTreeSet;
 
 const DEPENDENCIES_TOLD: usize = 8;
 const DEPENDENTS_CONSIDERED: usize = 16;
@@ -79,35 +81,45 @@ impl Schedule {
                 failures: record.failures.len() as u32,
                 racer,
                 priority: self.priorities[at],
-                successors: self.urgent_successors(at, &route),
+
                 landed_before: record.landed.is_some() || record.commit.is_some(),
                 notes: notes.clone(),
             };
             self.effects.push(Effect::Start(at, Box::new(request)));
         }
         self.entries[at].since.get_or_insert(self.landed);
-        self.entries[at].state = State::Running { route, racers };
+        self.entries[at].state = State::Running(route);
     }
 
-    /// A chain that loses its turn at every link takes twice as long. That matters if the other work would end sooner.
-    fn urgent_successors(&self, task: usize, route: &Route) -> Vec<u64> {
-        if 2 * self.priorities[task] < self.work_left / (self.rules.slots)(route).max(1) as u64 {
-            return Vec::new();
-        }
-        let is_under_way = |need: &usize| {
-            *need == task
-                || matches!(self.entries[*need].state, State::Running { .. } | State::Landing | State::Completed)
+    /// The urgent tasks that may soon want a model. A chain that loses its turn at every link takes twice as long,
+    /// which matters if all other work would end sooner than that.
+    pub(crate) fn upcoming(&self) -> Vec<Upcoming> {
+        let running = self.lanes.values().flat_map(|lane| lane.running.keys().map(|(task, _)| *task));
+        let under_way: BTreeSet<_> = running.chain(self.landing.iter().copied()).collect();
+        let next = under_way.iter().flat_map(|task| self.dependents[*task].iter().take(DEPENDENTS_CONSIDERED));
+        let is_near = |task: &usize| {
+            let Entry { state, unmet, .. } = &self.entries[*task];
+            // No share of the work is smaller than that of a slot for every worker.
+            2 * self.priorities[*task] >= self.work_left / self.rules.workers as u64
+                && self.rules.selected[*task]
+                && *state != State::Landing
+                && *unmet <= under_way.len()
         };
-        let is_next = |next: &&usize| {
-            self.rules.selected[**next]
-                && self.route(**next) == *route
-                && self.graph.needs[**next].iter().all(is_under_way)
+        let foresee = |task: usize| {
+            let route = self.route(task);
+            let needs: Vec<_> = self.graph.needs[task].iter().filter(|need| under_way.contains(need)).collect();
+            let is_urgent = 2 * self.priorities[task] >= self.work_left / (self.rules.slots)(&route).max(1) as u64;
+            let id = |task: &usize| self.graph.tasks[*task].id.clone();
+            route.filter(|_| is_urgent && needs.len() == self.entries[task].unmet).map(|target| Upcoming {
+                task: id(&task),
+                priority: self.priorities[task],
+                target,
+                needs: needs.into_iter().map(id).collect(),
+            })
         };
-        self.dependents[task]
-            .iter()
-            .take(DEPENDENTS_CONSIDERED)
-            .filter(is_next)
-            .map(|next| self.priorities[*next])
+        BTreeSet::from_iter(under_way.iter().chain(next).copied().filter(is_near))
+            .into_iter()
+            .filter_map(foresee)
             .collect()
     }
 

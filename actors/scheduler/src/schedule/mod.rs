@@ -15,7 +15,7 @@ use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::small::Status;
 use smallcode_protocol::text::{last_lines, one_line};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 const LOSSES_BEFORE_ALONE: u32 = 2;
@@ -65,10 +65,7 @@ enum State {
     #[default]
     Pending,
     Ready,
-    Running {
-        route: Route,
-        racers: Vec<u32>,
-    },
+    Running(Route),
     Landing,
     Asking,
     /// Its models stayed away.
@@ -116,6 +113,7 @@ pub(crate) struct Schedule {
     rules: Rules,
     board: Board,
     entries: Vec<Entry>,
+    /// The most urgent first.
     dependents: Vec<Vec<usize>>,
     priorities: Vec<u64>,
     /// The expected milliseconds of all tasks that are still to land.
@@ -127,7 +125,7 @@ pub(crate) struct Schedule {
     alone: Option<usize>,
     tip: String,
     landed: usize,
-    landing: usize,
+    landing: BTreeSet<usize>,
     away: Option<String>,
     effects: Vec<Effect>,
 }
@@ -144,7 +142,7 @@ impl Schedule {
             loners: VecDeque::new(),
             alone: None,
             landed: 0,
-            landing: 0,
+            landing: BTreeSet::new(),
             away: None,
             effects: Vec::new(),
             graph: graph.clone(),
@@ -152,6 +150,7 @@ impl Schedule {
             board,
             tip,
         };
+        schedule.dependents.iter_mut().for_each(|next| next.sort_by_key(|task| Reverse(schedule.priorities[*task])));
         let statuses: Vec<_> = graph.tasks.iter().map(|task| schedule.board.status(&task.id)).collect();
         for (at, task) in graph.tasks.iter().enumerate() {
             schedule.board.tasks.entry(task.id.clone()).or_default();
@@ -251,14 +250,14 @@ impl Schedule {
 
     /// After `advance`, it means that nothing can happen without a person.
     pub(crate) fn is_idle(&self) -> bool {
-        self.running() + self.landing == 0
+        self.running() == 0 && self.landing.is_empty()
     }
 
     pub(crate) fn queue(&self) -> (usize, usize, usize) {
         (
             self.lanes.values().map(|lane| lane.ready.len()).sum::<usize>() + self.loners.len(),
             self.running(),
-            self.landing,
+            self.landing.len(),
         )
     }
 

@@ -14,58 +14,61 @@ const NOTE_BYTES: usize = 8000;
 const FAILED_ITS_CHECK: u8 = 1;
 const PASSED_ALONE: u8 = 2;
 
+fn account(task: &str, attempt: u32, Outcome { end, model, usage, seconds }: &Outcome) -> Event {
+    let (ending, reason) = match end {
+        End::Passed(work) => (Ending::Passed, &*work.summary),
+        End::Failed(Failure { reason, .. }) | End::Hopeless(reason) => (Ending::Failed, &**reason),
+        End::Asked(_) => (Ending::Asked, ""),
+        End::NotEscalated(why) | End::ModelsAway(why) | End::Fatal(why) | End::Interrupted(why) => {
+            (Ending::Cancelled, &**why)
+        }
+    };
+    let (task, reason, model) = (task.into(), one_line(reason, 400), model.clone());
+    Event::AttemptEnded(AttemptEnded { task, attempt, ending, reason, model, usage: *usage, seconds: *seconds })
+}
+
 impl Schedule {
     /// The outcome of an attempt that is no longer running is ignored.
-    pub(crate) fn ended(&mut self, at: usize, attempt: u32, Outcome { mut end, model, usage, seconds }: Outcome) {
+    pub(crate) fn ended(&mut self, at: usize, attempt: u32, mut outcome: Outcome) {
         let entry = &mut self.entries[at];
-        let State::Running { route, racers } = &mut entry.state else { return };
-        let Some(place) = racers.iter().position(|racer| *racer == attempt) else { return };
-        racers.remove(place);
-        let (route, rivals) = (route.clone(), racers.clone());
-        if let End::Interrupted(why) = &end {
+        let State::Running(route) = &entry.state else { return };
+        let lane = self.lanes.entry(route.clone()).or_default();
+        if lane.running.remove(&(at, attempt)).is_none() {
+            return;
+        }
+        if let End::Interrupted(why) = &outcome.end {
             entry.crashes += 1;
             if entry.crashes.is_multiple_of(MAX_CRASHES) {
                 let reason = format!("its worker was interrupted {MAX_CRASHES} times: {why}");
-                end = End::Failed(Failure { reason, detail: String::new(), diff: String::new(), carried: None });
+                outcome.end =
+                    End::Failed(Failure { reason, detail: String::new(), diff: String::new(), carried: None });
             }
         }
-        let (ending, reason) = match &end {
-            End::Passed(work) => (Ending::Passed, work.summary.clone()),
-            End::Failed(Failure { reason, .. }) | End::Hopeless(reason) => (Ending::Failed, reason.clone()),
-            End::Asked(_) => (Ending::Asked, String::new()),
-            End::NotEscalated(why) | End::ModelsAway(why) | End::Fatal(why) | End::Interrupted(why) => {
-                (Ending::Cancelled, why.clone())
+        lane.is_away |= matches!(outcome.end, End::ModelsAway(_));
+        let rivals: Vec<_> = lane.running.range((at, 0)..(at + 1, 0)).map(|((_, rival), _)| *rival).collect();
+        let is_decided = !matches!(outcome.end, End::Failed(_) | End::Interrupted(_));
+        lane.running.retain(|(task, _), _| !is_decided || *task != at);
+        self.record(account(&self.graph.tasks[at].id, attempt, &outcome));
+        match outcome.end {
+            End::Failed(failure) if !rivals.is_empty() => self.note_failure(at, failure),
+            End::Interrupted(_) if !rivals.is_empty() => {}
+            end => {
+                rivals.into_iter().for_each(|rival| self.cancel(at, rival));
+                self.follow(at, attempt, outcome.model, end);
             }
-        };
+        }
+    }
+
+    /// Acts on the end of a task's last running attempt.
+    fn follow(&mut self, at: usize, attempt: u32, model: Option<String>, end: End) {
         let task = self.graph.tasks[at].clone();
-        let ended = AttemptEnded {
-            task: task.id.clone(),
-            attempt,
-            ending,
-            reason: one_line(&reason, 400),
-            model: model.clone(),
-            usage,
-            seconds,
-        };
-        self.record(Event::AttemptEnded(ended));
-        let lane = self.lanes.entry(route).or_default();
-        lane.running.remove(&(at, attempt));
-        lane.is_away |= matches!(end, End::ModelsAway(_));
-        let is_decided = !matches!(end, End::Failed(_) | End::Interrupted(_));
-        if is_decided {
-            lane.running.retain(|(task, _), _| *task != at);
-            rivals.iter().for_each(|rival| self.cancel(at, *rival));
-        }
         match end {
             End::Passed(work) => return self.land(at, attempt, model, work),
             End::Failed(failure) => {
                 self.note_failure(at, failure);
-                if rivals.is_empty() {
-                    self.consider(at);
-                }
+                self.consider(at);
             }
-            End::Interrupted(_) if rivals.is_empty() => self.consider(at),
-            End::Interrupted(_) => {}
+            End::Interrupted(_) => self.consider(at),
             End::Asked(question) => {
                 self.record(Event::Asked { task: task.id.clone(), fingerprint: task.fingerprint(), question });
                 self.rest(at, State::Asking);
@@ -78,22 +81,13 @@ impl Schedule {
             }
             End::Fatal(why) => self.effects.push(Effect::Abort(why)),
         }
-        if is_decided || rivals.is_empty() {
-            self.step_aside(at);
-        }
+        self.step_aside(at);
     }
 
     fn cancel(&mut self, task: usize, attempt: u32) {
         self.effects.push(Effect::Cancel { task, attempt });
-        self.record(Event::AttemptEnded(AttemptEnded {
-            task: self.graph.tasks[task].id.clone(),
-            attempt,
-            ending: Ending::Cancelled,
-            reason: "another attempt decided the race".into(),
-            model: None,
-            usage: Default::default(),
-            seconds: 0.0,
-        }));
+        let outcome = Outcome::interrupted("another attempt decided the race".into());
+        self.record(account(&self.graph.tasks[task].id, attempt, &outcome));
     }
 
     fn note_failure(&mut self, at: usize, Failure { reason, detail, diff, carried }: Failure) {
@@ -124,14 +118,14 @@ impl Schedule {
         entry.notes.carried =
             self.rules.can_escalate.then(|| smallcode_protocol::attempt::Carried { history, ..work.carried.clone() });
         entry.state = State::Landing;
-        self.landing += 1;
+        self.landing.insert(task);
         let (since, also_verify) = (entry.since.unwrap_or(0), entry.notes.also_verify.clone());
         self.effects.push(Effect::Land { task, attempt, model, work: Box::new(work), since, also_verify, stumble });
     }
 
     /// `diff` is the change that was judged.
     pub(crate) fn judged(&mut self, at: usize, verdict: Verdict, diff: String) {
-        self.landing -= 1;
+        self.landing.remove(&at);
         let task = self.graph.tasks[at].clone();
         let entry = &mut self.entries[at];
         let (reason, counted) = match verdict {
