@@ -1,16 +1,14 @@
-//! Tries merged work in a worktree that no model has touched.
+//! What merged work must pass: a batch before it lands, and every task at the end.
 
+use crate::prover::{Proof, Prover, Refuted};
+use crate::yard::Yard;
 use crate::{branch, merge, repository};
-use crate::{commands::Occasion, lease::Lease, yard::Yard};
 use anyhow::Result;
 use git2::Oid;
 
-use smallcode_mailbox::blocking;
-
 use smallcode_protocol::event::{Phase, short};
 use smallcode_protocol::{attempt::Work, graph::Task, text::one_line};
-use smallcode_shell::Ran;
-use std::collections::HashMap;
+
 use std::sync::Arc;
 use tracing::Span;
 
@@ -25,20 +23,6 @@ pub struct Candidate {
     /// The checks of other tasks that it has broken before.
     pub also_verify: Vec<Vec<String>>,
     pub span: Span,
-}
-
-/// Commands, and the task that they prove. The graph's `check` proves none.
-/// One command may build what the next one tests, so a list is only ever run whole.
-#[derive(Clone)]
-struct Proof {
-    commands: Vec<String>,
-    task: Option<Arc<Task>>,
-}
-
-/// A list of commands, and the one of them that failed.
-pub struct Refuted {
-    pub commands: Vec<String>,
-    pub ran: Ran,
 }
 
 /// What became of one candidate when its batch was stacked on the tip.
@@ -61,73 +45,12 @@ pub(crate) struct Trial {
 
 pub(crate) struct Gate {
     yard: Arc<Yard>,
-    lease: Lease,
-    /// The worktree's HEAD.
-    head: Option<Oid>,
-    /// By tree and commands; `None` is a pass.
-    results: HashMap<(Oid, Vec<String>), Option<Ran>>,
-}
-
-fn proof_of(task: &Arc<Task>) -> Proof {
-    Proof { commands: task.checks(), task: Some(task.clone()) }
+    pub(crate) prover: Prover,
 }
 
 impl Gate {
     pub(crate) fn new(yard: Arc<Yard>) -> Self {
-        Self { lease: yard.lend(true), yard, head: None, results: HashMap::new() }
-    }
-
-    async fn git<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&git2::Repository) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let yard = self.yard.clone();
-        blocking(move || work(&yard.repository.open()?)).await
-    }
-
-    /// Keeps only the passes on this tree: a failure may have been a fluke, and older trees do not come back.
-    pub(crate) async fn forget_all_but(&mut self, tip: Oid) -> Result<()> {
-        let tree = self.tree_of(tip).await?;
-        self.results.retain(|(of, _), failure| *of == tree && failure.is_none());
-        Ok(())
-    }
-
-    async fn tree_of(&self, commit: Oid) -> Result<Oid> {
-        self.git(move |git| Ok(git.find_commit(commit)?.tree_id())).await
-    }
-
-    /// The first proof that fails on the commit. None runs twice on one tree.
-    async fn first_failure(
-        &mut self,
-        commit: Oid,
-        proofs: &[Proof],
-        phase: Phase,
-        parent: &Span,
-    ) -> Result<Option<Refuted>> {
-        let tree = self.tree_of(commit).await?;
-        for proof in proofs.iter().filter(|proof| !proof.commands.is_empty()) {
-            let key = (tree, proof.commands.clone());
-            if !self.results.contains_key(&key) {
-                let failure = self.run(commit, proof, phase, parent).await?;
-                self.results.insert(key.clone(), failure);
-            }
-            if let Some(Some(ran)) = self.results.get(&key) {
-                return Ok(Some(Refuted { commands: key.1, ran: ran.clone() }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Runs it on the commit's files, with nothing that an earlier check left. Returns the command that failed.
-    async fn run(&mut self, commit: Oid, proof: &Proof, phase: Phase, parent: &Span) -> Result<Option<Ran>> {
-        let name = commit.to_string();
-        match self.head.take() {
-            Some(head) if head == commit => self.lease.restore(&name).await?,
-            _ => self.lease.start_at(&name).await?,
-        }
-        self.head = Some(commit);
-        let occasion = Occasion { task: proof.task.as_deref(), phase, commit: &name, parent };
-        Ok(self.lease.check(&proof.commands, occasion).await?.failed)
+        Self { prover: Prover::new(yard.clone()), yard }
     }
 
     /// Stacks a batch on the tip, and checks the top. `landed` are the run's landings from the earliest `since` on.
@@ -141,8 +64,10 @@ impl Gate {
         let binds = |task: &&Arc<Task>| task.recheck && !task.checks().is_empty();
         let last_binding = landed.iter().rposition(|task| binds(&task)).map(|at| first + at);
         let (has_check, stacking) = (!check.commands.is_empty(), batch.clone());
-        let (stacked, top) =
-            self.git(move |git| stack(git, tip, &stacking, |since| has_check || last_binding >= Some(since))).await?;
+        let (stacked, top) = self
+            .yard
+            .git(move |git| stack(git, tip, &stacking, |since| has_check || last_binding >= Some(since)))
+            .await?;
         let on: Vec<_> = batch
             .iter()
             .zip(&stacked)
@@ -152,16 +77,16 @@ impl Gate {
         let Some(since) = on.iter().map(|one| one.since).min() else {
             return Ok(Trial { stacked, top, failed: None, failed_before: false });
         };
-        let own = on.iter().map(|one| proof_of(&one.task));
+        let own = on.iter().map(|one| Proof::of(&one.task));
         let broken = on.iter().flat_map(|one| {
             one.also_verify.iter().map(|commands| Proof { commands: commands.clone(), task: Some(one.task.clone()) })
         });
-        let newer = landed[since - first..].iter().filter(binds).map(proof_of);
+        let newer = landed[since - first..].iter().filter(binds).map(Proof::of);
         let proofs: Vec<_> = own.chain(newer).chain(broken).chain([check.clone()]).collect();
-        let failed = self.first_failure(top, &proofs, Phase::Landing, &on[0].span).await?;
+        let failed = self.prover.first_failure(top, &proofs, Phase::Landing, &on[0].span).await?;
         let failed_before = on.len() == 1
             && failed.as_ref().is_some_and(|refuted| refuted.commands == check.commands)
-            && self.first_failure(tip, &[check], Phase::Base, &on[0].span).await?.is_some();
+            && self.prover.first_failure(tip, &[check], Phase::Base, &on[0].span).await?.is_some();
         Ok(Trial { stacked, top, failed, failed_before })
     }
 
@@ -172,23 +97,28 @@ impl Gate {
         tasks: Vec<(Arc<Task>, Option<String>)>,
         span: &Span,
     ) -> Result<Vec<(String, String)>> {
+        self.prover.sift(tip, &tasks.iter().map(|(task, _)| Proof::of(task)).collect::<Vec<_>>(), span).await?;
         let mut failures = Vec::new();
         for (task, commit) in tasks {
-            if let Some(Refuted { ran, .. }) = self.first_failure(tip, &[proof_of(&task)], Phase::Final, span).await? {
+            if let Some(Refuted { ran, .. }) =
+                self.prover.first_failure(tip, &[Proof::of(&task)], Phase::Final, span).await?
+            {
                 failures.push((task, commit, ran));
             }
         }
         let mut broken = Vec::new();
         for (task, commit, ran) in failures {
-            let blame = self.blame(tip, commit, proof_of(&task), span).await?;
+            let blame = self.blame(tip, commit, Proof::of(&task), span).await?;
             broken.push((task.id.clone(), format!("its check fails on the final tip{blame}: {}", ran.headline())));
         }
+        let name = self.yard.graph.branch();
+        self.yard.git(move |git| branch::ensure_at(git, &name, tip)).await?;
         Ok(broken)
     }
 
     /// Bisects the commits since the task's own.
     async fn blame(&mut self, tip: Oid, good: Option<String>, proof: Proof, span: &Span) -> Result<String> {
-        let later = self.git(move |git| {
+        let later = self.yard.git(move |git| {
             let Some(good) = good.and_then(|good| repository::cited(git, &good)) else { return Ok(Vec::new()) };
             let mut walk = git.revwalk()?;
             walk.simplify_first_parent()?;
@@ -200,11 +130,12 @@ impl Gate {
         // Newest first, and the first is known to fail.
         while suspects.len() > 1 {
             let (newer, older) = suspects.split_at(suspects.len() / 2);
-            let fails = self.first_failure(older[0], std::slice::from_ref(&proof), Phase::Final, span).await?.is_some();
+            let fails =
+                self.prover.first_failure(older[0], std::slice::from_ref(&proof), Phase::Final, span).await?.is_some();
             suspects = if fails { older } else { newer };
         }
         let Some(&culprit) = suspects.first() else { return Ok(String::new()) };
-        let subject = self.git(move |git| {
+        let subject = self.yard.git(move |git| {
             Ok(String::from_utf8_lossy(git.find_commit(culprit)?.summary_bytes().unwrap_or_default()).into_owned())
         });
         Ok(format!(", since {} ({})", &short(&culprit.to_string())[..10], one_line(&subject.await?, 60)))

@@ -8,6 +8,7 @@ mod gate;
 mod indexes;
 mod lease;
 mod merge;
+mod prover;
 mod repository;
 mod scan;
 mod watcher;
@@ -16,8 +17,9 @@ mod yard;
 
 pub use branch::{Claim, Standing};
 pub use commands::{Occasion, Results};
-pub use gate::{Candidate, Refuted};
+pub use gate::Candidate;
 pub use lease::{Lease, Snapshot};
+pub use prover::Refuted;
 pub use repository::{Change, Repository};
 pub use yard::Yard;
 
@@ -143,7 +145,7 @@ impl State {
             let mut gate = gate.lock().await;
             let trial = async {
                 if !splitting {
-                    gate.forget_all_but(tip).await?;
+                    gate.prover.forget_all_but(tip).await?;
                 }
                 gate.try_batch(tip, batch.iter().map(|(one, _)| one.clone()).collect(), (since, landed)).await
             };
@@ -220,12 +222,10 @@ impl Actor for IntegratorActor {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
-        let yard = self.yard.clone();
-        let tip = blocking(move || {
-            let git = yard.repository.open()?;
-            repository::find_branch(&git, &yard.graph.branch())?
-                .map_or_else(|| Ok(repository::head(&git)?.id()), anyhow::Ok)
-        });
+        let name = self.yard.graph.branch();
+        let tip = self
+            .yard
+            .git(move |git| repository::find_branch(git, &name)?.map_or_else(|| Ok(repository::head(git)?.id()), Ok));
         let state = State {
             tip: tip.await?,
             landed: Vec::new(),
@@ -274,19 +274,7 @@ impl Actor for IntegratorActor {
             }
             Order::Audit(completed, span, reply) => {
                 let (gate, tip) = (state.gate.clone(), state.tip);
-                state.jobs.spawn(async move {
-                    let mut gate = gate.lock().await;
-                    reply.send(
-                        async {
-                            gate.forget_all_but(tip).await?;
-                            let broken = gate.audit(tip, completed, &span).await?;
-                            blocking(move || branch::ensure_at(&yard.repository.open()?, &yard.graph.branch(), tip))
-                                .await
-                                .map(|()| broken)
-                        }
-                        .await,
-                    );
-                });
+                state.jobs.spawn(async move { reply.send(gate.lock().await.audit(tip, completed, &span).await) });
             }
         }
         state.try_next(&myself);

@@ -15,8 +15,9 @@ use std::time::Instant;
 use tokio::sync::Semaphore;
 
 const IMPLIED_CACHES: [&str; 3] = ["target", "node_modules", ".venv"];
-/// A first checkout holds the whole tree in memory.
-const MAX_FILLING: usize = 8;
+/// Bounds the gate's worktrees, and first checkouts, each of which holds a whole tree in memory.
+const MAX_CORES_USED: usize = 8;
+const WORKERS_PER_GATE: usize = 4;
 
 pub struct Yard {
     pub(crate) repository: Repository,
@@ -27,6 +28,7 @@ pub struct Yard {
     pub(crate) indexes: Mutex<Indexes>,
     pub(crate) filling: Arc<Semaphore>,
     caches: Vec<Pattern>,
+    cores: usize,
     idle: Mutex<Idle>,
 }
 
@@ -34,7 +36,8 @@ pub struct Yard {
 struct Idle {
     /// Each with the time from which it may be lent.
     plots: Vec<(Instant, Arc<Plot>)>,
-    created: usize,
+    /// How many have been made, for workers and for the gate.
+    created: [usize; 2],
 }
 
 pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -44,10 +47,24 @@ pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Yard {
     pub fn new(repository: Repository, graph: Arc<Graph>, runner: Arc<Runner>, ledger: Ledger) -> Result<Self> {
         let caches = patterns(&graph.cache).map_err(anyhow::Error::msg)?;
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let filling = Arc::new(Semaphore::new(cores.clamp(2, MAX_FILLING)));
+        let cores = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, MAX_CORES_USED);
+        let filling = Arc::new(Semaphore::new(cores));
         let (watcher, indexes, idle) = Default::default();
-        Ok(Self { repository, graph, runner, ledger, watcher, indexes, filling, caches, idle })
+        Ok(Self { repository, graph, runner, ledger, watcher, indexes, filling, caches, cores, idle })
+    }
+
+    /// Runs git work off the runtime's threads.
+    pub(crate) async fn git<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&git2::Repository) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let repository = self.repository.clone();
+        smallcode_mailbox::blocking(move || work(&repository.open()?)).await
+    }
+
+    /// The gate's work grows with the number of workers, and so may its worktrees.
+    pub(crate) fn gates_allowed(&self) -> usize {
+        (locked(&self.idle).created[0] / WORKERS_PER_GATE).min(self.cores).min(self.runner.jobs).max(1)
     }
 
     pub(crate) fn lend(self: &Arc<Self>, is_gate: bool) -> Lease {
@@ -55,8 +72,9 @@ impl Yard {
         let free =
             idle.plots.iter().rposition(|(from, plot)| plot.is_gate == is_gate && (is_gate || *from <= Instant::now()));
         let plot = free.map(|at| idle.plots.remove(at).1).unwrap_or_else(|| {
-            idle.created += usize::from(!is_gate);
-            Arc::new(Plot::new(if is_gate { "gate".into() } else { format!("w{}", idle.created) }, is_gate))
+            let count = &mut idle.created[usize::from(is_gate)];
+            *count += 1;
+            Arc::new(Plot::new(format!("{}{count}", if is_gate { "gate" } else { "w" }), is_gate))
         });
         Lease::new(self.clone(), plot)
     }

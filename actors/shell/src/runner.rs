@@ -25,8 +25,10 @@ pub struct Ran {
 
 pub struct Runner {
     pub sandbox: Arc<Sandbox>,
+    /// At most this many commands run at once.
+    pub jobs: usize,
     layout: Layout,
-    jobs: Semaphore,
+    turns: Semaphore,
     exclusive: DashMap<String, Arc<Mutex<()>>>,
 }
 
@@ -50,9 +52,8 @@ impl Ran {
 }
 
 impl Runner {
-    /// At most `jobs` commands run at once.
     pub fn new(sandbox: Sandbox, layout: Layout, jobs: usize) -> Self {
-        Self { sandbox: Arc::new(sandbox), layout, jobs: Semaphore::new(jobs), exclusive: DashMap::new() }
+        Self { sandbox: Arc::new(sandbox), layout, jobs, turns: Semaphore::new(jobs), exclusive: DashMap::new() }
     }
 
     /// Commands that share an `exclusive` name take turns, even a landed task's check that is run again.
@@ -62,7 +63,7 @@ impl Runner {
             let lock = self.exclusive.entry(name.clone()).or_default().clone();
             held.push(lock.lock_owned().await);
         }
-        let _job = self.jobs.acquire().await.map_err(io::Error::other)?;
+        let _turn = self.turns.acquire().await.map_err(io::Error::other)?;
         let started = Instant::now();
         let (mut kept, mut output) = Kept::bash(&self.sandbox, site, &["-e", "-c", command], false)?;
         let (mut capture, mut buffer) = (Capture::default(), vec![0; 16 << 10]);
