@@ -133,7 +133,7 @@ impl Type {
     pub fn read(&self, text: &str) -> Result<Value, String> {
         let value = match self {
             Self::String | Self::ToolCalls => return Ok(text.into()),
-            Self::Bool => smallcode_protocol::text::parse_flag(text.trim().trim_end_matches('.')).map(Value::from),
+            Self::Bool => smallcode_protocol::typed::parse_flag(text.trim().trim_end_matches('.')).map(Value::from),
             Self::Int | Self::Uint | Self::Float => serde_json::from_str(text.trim().trim_end_matches('.')).ok(),
             Self::Json | Self::List(_) | Self::Object(_) => crate::reply::first_json(text),
         };

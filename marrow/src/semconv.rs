@@ -99,7 +99,7 @@ pub(crate) fn replied(span: &Span, reply: &Reply) {
 /// Prompts and code, for users who ask for them.
 pub(crate) fn content(span: &Span, chat: &Chat, reply: &Reply) {
     use serde_json::json;
-    use smallcode_protocol::{attempt::Message, redact::redact};
+    use smallcode_protocol::attempt::Message;
     let text = |text: &str| json!({"type": "text", "content": text});
     let input = chat.messages.iter().map(|message| match message {
         Message::User { text: said } => json!({"role": "user", "parts": [text(said)]}),
@@ -116,12 +116,13 @@ pub(crate) fn content(span: &Span, chat: &Chat, reply: &Reply) {
     let calls =
         reply.calls.iter().map(|call| json!({"type": "tool_call", "name": call.name, "arguments": call.arguments}));
     let parts: Vec<_> = std::iter::once(text(&reply.text)).chain(calls).collect();
-    for (key, value) in [
+    for (key, mut value) in [
         ("gen_ai.system_instructions", json!([text(&chat.system)])),
         ("gen_ai.input.messages", input.collect()),
         ("gen_ai.output.messages", json!([{"role": "assistant", "parts": parts, "finish_reason": reply.finish}])),
     ] {
-        span.set_attribute(key, redact(&value.to_string()).into_owned());
+        smallcode_protocol::redact::redact_within(&mut value);
+        span.set_attribute(key, value.to_string());
     }
 }
 

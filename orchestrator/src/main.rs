@@ -3,13 +3,16 @@
 #[macro_use]
 mod output;
 
+mod answers;
 mod cli;
 mod commands;
 mod detect;
+mod draft;
 mod models;
 mod project;
 mod settings;
 mod telemetry;
+mod transcripts;
 mod views;
 mod web;
 

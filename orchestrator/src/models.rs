@@ -9,7 +9,7 @@ use smallcode_marrow::{Runtime, compile};
 use smallcode_pool::{Examined, Pool, PoolActor, Roster, Routing, discover};
 use smallcode_protocol::event::{Event, ModelCall, ServerState};
 use smallcode_protocol::layout::{Layout, user_config};
-use smallcode_protocol::text::read_typed;
+use smallcode_protocol::typed::read_typed;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -116,7 +116,7 @@ impl Sources<'_> {
 
     #[cfg(feature = "embedded")]
     async fn embedded(&self, name: &str, is_chosen: bool) -> Result<Vec<Model>> {
-        use smallcode_protocol::text::shell_word;
+        use smallcode_protocol::wording::shell_word;
         if self.last_resort == LastResort::Nothing {
             return Ok(Vec::new());
         }
@@ -166,8 +166,8 @@ impl Sources<'_> {
                 .context("SMALLCODE_MODEL and SMALLCODE_BASE_URL");
         }
         models.extend(self.program.models.iter().filter(|model| model.endpoint.is_some()).cloned());
-        if models.is_empty() {
-            models = self.local().await?;
+        if models.iter().all(|model| model.label == smallcode_pool::CLASSIFIER) {
+            models.extend(self.local().await?);
         }
         if models.is_empty() && self.last_resort != LastResort::Nothing {
             say!("No model server is named or running here, so the embedded model serves.");

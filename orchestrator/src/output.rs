@@ -17,15 +17,15 @@ pub(crate) fn result(text: &str) {
     raw(format!("{}\n", printable(text)).as_bytes());
 }
 
-/// For the end of a run, whose exit code matters more than a reader that has gone.
+/// For the end of a run, whose exit code matters more than an output that is full.
 pub(crate) fn result_or_nothing(text: &str) {
     drop(writeln!(io::stdout(), "{}", printable(text)));
 }
 
-/// For bytes that a program reads. When the reader has gone, so does this process.
+/// For bytes that a program reads. A reader that has gone, as `head` does, changes neither the work nor the exit code.
 pub(crate) fn raw(bytes: &[u8]) {
     match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => std::process::exit(0),
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         Err(failure) => {
             error(&format!("cannot write the output: {failure}"));
             std::process::exit(2)

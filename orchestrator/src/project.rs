@@ -4,12 +4,13 @@ use crate::output;
 use crate::settings::Settings;
 use anyhow::{Context, Result, anyhow, bail};
 use smallcode_integrator::Repository;
-use smallcode_protocol::board::Board;
+use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::event::Card;
 use smallcode_protocol::graph::Graph;
 use smallcode_protocol::layout::{Layout, if_found};
 use smallcode_protocol::small::{self, Artifact, Status, entry::read_events};
-use smallcode_protocol::text::{did_you_mean, read_typed, some_of};
+use smallcode_protocol::typed::read_typed;
+use smallcode_protocol::wording::{did_you_mean, some_of};
 use std::path::{Path, PathBuf};
 
 pub(crate) const GRAPH_FILE: &str = "tasks.yml";
@@ -83,8 +84,8 @@ impl Project {
 
     /// The tasks of the latest run, with the plan's statuses.
     pub(crate) fn plan(&self) -> Result<Vec<(Card, Status)>> {
-        let Some(text) =
-            if_found(read_typed(&self.layout.artifact(Artifact::Plan))).context("cannot read .small/plan.small.yml")?
+        let Some(text) = if_found(std::fs::read_to_string(self.layout.artifact(Artifact::Plan)))
+            .context("cannot read .small/plan.small.yml")?
         else {
             bail!("nothing has run in this repository yet; start with `smallcode-orch up`");
         };
@@ -96,6 +97,15 @@ impl Project {
             (Card { id: text("id"), title: text("title"), needs }, Status::parse(&text("status")).unwrap_or_default())
         };
         Ok(plan.items_of("tasks").iter().map(task).collect())
+    }
+
+    /// What a completed task landed, or the best that any other has come to.
+    pub(crate) fn diff_of(&self, task: &str, record: &Record) -> Result<Option<String>> {
+        let commit = record.landed.as_ref().map_or(record.commit.as_ref(), |landed| landed.commit.as_ref());
+        match if_found(std::fs::read_to_string(self.layout.best_diff(task)))? {
+            Some(best) if record.status != Status::Completed => Ok(Some(best)),
+            _ => Ok(commit.map(|commit| self.repository.diff_of(commit)).transpose()?.flatten()),
+        }
     }
 
     pub(crate) fn task(&self, id: &str) -> Result<(Card, Status)> {

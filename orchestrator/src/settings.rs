@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use smallcode_protocol::layout::if_found;
-use smallcode_protocol::text::{did_you_mean, parse_duration, parse_flag, read_typed};
+use smallcode_protocol::typed::{parse_duration, parse_flag, read_typed};
+use smallcode_protocol::wording::did_you_mean;
 use std::{collections::HashMap, path::Path, time::Duration};
 
 const PREFIX: &str = "SMALLCODE_";

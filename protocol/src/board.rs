@@ -1,7 +1,7 @@
 //! What the events add up to. The ledger, the scheduler and every view fold them with this one function.
 
 use crate::event::{Approach, Ending, Event, Landed, Phase, Question, Stage, Usage};
-use crate::small::Status;
+use crate::{answer::Meaning, small::Status};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 
@@ -18,6 +18,8 @@ pub struct Board {
     pub head: Option<String>,
     /// The branch's latest commit that the ledger knows of.
     pub tip: Option<String>,
+    /// The id of the latest answer.
+    pub last_answer: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -83,6 +85,11 @@ impl Board {
         self.tasks.get(task).map_or(Status::Pending, |record| record.status)
     }
 
+    /// What the task waits to have answered.
+    pub fn question(&self, task: &str) -> Option<&Question> {
+        self.tasks.get(task)?.question.as_ref()
+    }
+
     pub fn apply(&mut self, event: &Event) {
         match event {
             Event::RunStarted { run, graph, branch, tip, head, .. } => {
@@ -95,6 +102,7 @@ impl Board {
             }
             Event::RunFinished { .. } => self.stand_down(),
             Event::Escalated { .. } => self.escalations += 1,
+            Event::Answered { id, .. } => self.last_answer = Some(id.clone()),
             Event::Landed(Landed { commit: Some(commit), .. }) => self.tip = Some(commit.clone()),
             // Done again with nothing to change: its work is in the tip, wherever its first commit went.
             Event::Landed(Landed { task, .. }) => {
@@ -134,31 +142,6 @@ impl Board {
     }
 }
 
-fn words_of(answer: &str) -> Vec<String> {
-    answer
-        .to_lowercase()
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(Into::into)
-        .collect()
-}
-
-/// The number in `2`, `#2`, `2.` or `option 2, please`.
-pub fn chosen_number(answer: &str) -> Option<usize> {
-    let mut words = words_of(answer);
-    words.retain(|word| {
-        !["option", "approach", "number", "use", "take", "pick", "go", "with", "please"].contains(&word.as_str())
-    });
-    if let [only] = &words[..] { only.parse().ok() } else { None }
-}
-
-/// `none` or `none of these`, which says nothing of what is wanted.
-fn is_bare_refusal(answer: &str) -> bool {
-    let refusals =
-        ["none", "no", "nope", "neither", "reject", "of", "these", "those", "them", "the", "above", "all", "thanks"];
-    words_of(answer).iter().all(|word| refusals.contains(&word.as_str()))
-}
-
 impl Record {
     fn apply(&mut self, event: &Event) {
         match event {
@@ -176,7 +159,7 @@ impl Record {
                     self.seconds = Some(ended.seconds);
                 }
             }
-            Event::Bounced { counted: true, .. } => self.failures.extend(self.stage.take()),
+            Event::Bounced { uses_attempt: true, .. } => self.failures.extend(self.stage.take()),
             Event::ModelCall(call) => self.usage += call.usage,
             Event::Checked(check) if check.phase == Phase::Final => {
                 self.audited = (check.exit_code == Some(0)).then(|| (check.commit.clone(), check.command.clone()));
@@ -202,7 +185,7 @@ impl Record {
                 self.identify(fingerprint);
                 self.question = Some(question.clone());
             }
-            Event::Answered { text, .. } => self.answer(text.trim()),
+            Event::Answered { text, meaning, .. } => self.answer(text.trim(), *meaning),
             _ => {}
         }
         self.status = event.status().unwrap_or(self.status);
@@ -215,16 +198,14 @@ impl Record {
         (self.fingerprint, self.reason) = (Some(fingerprint.to_owned()), None);
     }
 
-    fn answer(&mut self, text: &str) {
+    fn answer(&mut self, text: &str, meaning: Meaning) {
         let approaches = self.question.take().map(|question| question.approaches).unwrap_or_default();
-        let numbered = chosen_number(text).and_then(|number| approaches.get(number.checked_sub(1)?));
-        if let Some(chosen) = numbered.or_else(|| approaches.iter().find(|one| one.name.eq_ignore_ascii_case(text))) {
-            self.advice.chosen = Some(chosen.clone());
+        if let Meaning::Choice { number } = meaning {
+            self.advice.chosen = approaches.into_iter().nth(number.saturating_sub(1));
             return;
         }
-        let rejects_all = !approaches.is_empty() && is_bare_refusal(text);
         self.advice.rejected.extend(approaches.into_iter().map(|approach| approach.name));
-        if rejects_all {
+        if meaning == Meaning::Refusal {
             let problem = "What is missing from these approaches, or what are you looking for?".into();
             self.question = Some(Question { problem, ..Question::default() });
         } else {
@@ -244,7 +225,8 @@ mod tests {
     }
 
     fn answer(board: &mut Board, text: &str) -> Record {
-        board.apply(&Event::Answered { task: "t".into(), text: text.into() });
+        let meaning = Meaning::of(text, board.question("t"));
+        board.apply(&Event::Answered { task: "t".into(), text: text.into(), meaning, id: String::new() });
         board.tasks["t"].clone()
     }
 

@@ -1,10 +1,11 @@
 //! The one stream of run events. The ledger stores the lasting ones, and everything a person sees is a view of them.
 
-use crate::small::Status;
+use crate::{answer::Meaning, small::Status};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-/// The version of events, in `--json` and in the ledger's evidence.
+/// The version of events, in `--json` and in the ledger's evidence. Readers pass over what they do not know, so it
+/// rises only for a change that an older reader would get wrong, such as a new event that sets a status.
 pub const FORMAT: u32 = 1;
 
 #[derive(Clone, Debug)]
@@ -28,7 +29,7 @@ pub enum Event {
         branch: String,
         tip: String,
         head: String,
-        trace: String,
+        traceparent: String,
     },
     RunFinished {
         exit: Exit,
@@ -47,8 +48,9 @@ pub enum Event {
     /// Work that passed alone was refused at the branch.
     Bounced {
         task: String,
+        attempt: u32,
         reason: String,
-        counted: bool,
+        uses_attempt: bool,
     },
     Landed(Landed),
     /// Completed without landing now: the graph, a trailer or the user says so.
@@ -77,6 +79,8 @@ pub enum Event {
     Answered {
         task: String,
         text: String,
+        meaning: Meaning,
+        id: String,
     },
     Escalated {
         task: String,
@@ -132,6 +136,9 @@ pub enum Event {
     Idle {
         seconds: u64,
     },
+    /// A later version wrote it.
+    #[serde(other)]
+    Unknown,
 }
 
 impl Event {
@@ -180,6 +187,10 @@ pub enum Exit {
 }
 
 impl Exit {
+    pub fn name(self) -> &'static str {
+        ["completed", "waiting", "blocked", "models_away", "bad_input", "interrupted"][self as usize]
+    }
+
     pub fn code(self) -> u8 {
         match self {
             Self::Completed => 0,
@@ -265,6 +276,8 @@ pub enum Phase {
     Attempt,
     Landing,
     Final,
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -303,6 +316,8 @@ pub enum Doubt {
     GreenBefore,
     EditedTests,
     FewerTests,
+    #[serde(other)]
+    Unknown,
 }
 
 impl Doubt {
@@ -312,6 +327,7 @@ impl Doubt {
             Self::GreenBefore => "its check was green before the change, and proves little",
             Self::EditedTests => "it edited existing tests or test configuration",
             Self::FewerTests => "its check ran fewer tests than before the change",
+            Self::Unknown => "a newer smallcode-orch had a doubt about it",
         }
     }
 }
@@ -324,6 +340,8 @@ pub enum ServerState {
     Down,
     Busy,
     SteppedDown,
+    #[serde(other)]
+    Unknown,
 }
 
 /// Approaches to choose from or, with none, an open question.
@@ -345,6 +363,7 @@ pub struct Approach {
 pub struct Card {
     pub id: String,
     pub title: String,
+    #[serde(rename = "dependencies")]
     pub needs: Vec<String>,
 }
 

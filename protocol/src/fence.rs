@@ -105,6 +105,8 @@ impl Fence {
         let lower = path.to_lowercase();
         if lower.starts_with(".small") || lower == "smallcode.marrow" || lower == self.graph {
             Some("belongs to the orchestrator")
+        } else if lower == ".env" && !self.files.iter().flatten().any(|file| file.literal() == Some(path)) {
+            Some("holds the orchestrator's settings, and the task's `files` do not name it")
         } else if existed && any(&self.protect, &lower) {
             Some("is protected")
         } else if self.files.as_ref().is_some_and(|files| !any(files, path)) {
@@ -160,9 +162,15 @@ mod tests {
         let task = Task { protect: vec!["*.snap".into()], ..Task::default() };
         let mandate = Mandate { exclude: vec!["vendor/".into()], ..Mandate::default() };
         let fence = Fence::new(&task, &mandate, "plans/tasks.yml").unwrap();
-        for path in
-            [".small/plan.small.yml", ".Smallcode/x", "plans/tasks.yml", "smallcode.marrow", "vendor/a", "a/b.SNAP"]
-        {
+        for path in [
+            ".small/plan.small.yml",
+            ".Smallcode/x",
+            "plans/tasks.yml",
+            "smallcode.marrow",
+            ".env",
+            "vendor/a",
+            "a/b.SNAP",
+        ] {
             assert!(fence.objection(path, true).is_some(), "{path}");
         }
         assert_eq!((fence.objection("a/new.snap", false), fence.objection("vendored.rs", true)), (None, None));

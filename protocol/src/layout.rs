@@ -1,6 +1,6 @@
 //! Where the orchestrator keeps things in a repository.
 
-use crate::{small::Artifact, text::slug};
+use crate::{naming::slug, small::Artifact};
 use std::{fs, io, io::Write, path::Path, path::PathBuf};
 
 #[derive(Clone, Debug)]

@@ -1,9 +1,13 @@
 //! Keeps secrets out of the ledger, logs, memory and cloud requests.
 
 use regex::Regex;
+use serde_json::Value;
 use std::{borrow::Cow, sync::LazyLock, sync::RwLock};
 
-const MARK: &str = "[redacted]";
+pub const MARK: &str = "[redacted]";
+/// Passwords of local set-ups, which are no secret and are words in any code.
+const PLACEHOLDERS: [&str; 8] =
+    ["changeme", "database", "development", "disabled", "localhost", "password", "postgres", "required"];
 
 /// Shorter values, such as `true` or `1`, would match ordinary text.
 const SHORTEST_SECRET: usize = 8;
@@ -24,7 +28,8 @@ static VALUES: LazyLock<RwLock<Vec<String>>> = LazyLock::new(|| {
     let values = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
         .filter(|(name, value)| is_secret_name(name) && value.len() >= SHORTEST_SECRET)
-        .map(|(_, value)| value);
+        .map(|(_, value)| value)
+        .filter(|value| !PLACEHOLDERS.contains(&value.as_str()));
     let mut values: Vec<_> = values.collect();
     values.sort_by_key(|value| std::cmp::Reverse(value.len()));
     RwLock::new(values)
@@ -77,6 +82,16 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     match SHAPES.replace_all(&text, "${before}${scheme}[redacted]${at}") {
         Cow::Owned(replaced) => replaced.into(),
         Cow::Borrowed(_) => text,
+    }
+}
+
+/// Redacts each text in a value. Redacting its JSON instead could take a closing quote along.
+pub fn redact_within(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = redact(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(redact_within),
+        Value::Object(fields) => fields.values_mut().for_each(redact_within),
+        _ => {}
     }
 }
 

@@ -54,7 +54,7 @@ const STATEMENTS: &[&str] = &[
 pub struct Heading<'a> {
     /// From 0.
     pub line: usize,
-    pub indent: usize,
+
     pub name: &'a str,
     /// False for an `impl` block and for a prose heading, which only mention a name.
     pub defines: bool,
@@ -72,7 +72,7 @@ pub fn outline<'a>(path: &str, text: &'a str) -> Vec<Heading<'a>> {
         } else {
             defined(text.trim_end(), text.len() == whole.len())?
         };
-        Some(Heading { line, indent: whole.len() - text.len(), name, defines })
+        Some(Heading { line, name, defines })
     };
     text.lines().enumerate().filter_map(heading).collect()
 }

@@ -3,6 +3,7 @@
 mod branch;
 mod commands;
 mod crashes;
+mod formats;
 mod landing;
 mod models;
 mod page;

@@ -51,7 +51,7 @@ def run_exporting(folder, protocol, address):
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 def test_jaeger_has_the_tree(tmp_path, stack, protocol):
     project = run_exporting(tmp_path, protocol, stack.OTLP_GRPC if protocol == "grpc" else stack.OTLP_HTTP)
-    _, trace, root, _ = project.events("run_started")[0]["trace"].split("-")
+    _, trace, root, _ = project.events("run_started")[0]["traceparent"].split("-")
     url = f"http://{stack.JAEGER_UI}/api/traces/{trace}"
     wait_until(lambda: "invoke_workflow" in (get(url) or ""), 20)
     spans = {span["spanID"]: span for span in json.loads(get(url))["data"][0]["spans"]}

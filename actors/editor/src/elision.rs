@@ -33,6 +33,14 @@ pub(crate) fn placeholder<'a>(old: &str, new: &'a str) -> Option<&'a str> {
     old.lines().any(|kept| !new.contains(kept.trim())).then_some(line)
 }
 
+/// A cloud model reads a file with its secrets redacted, and may write it back so.
+pub(crate) fn blanks_a_secret(before: &[u8], after: &[u8]) -> bool {
+    use smallcode_protocol::redact::{MARK, redact};
+    let [before, after] = [before, after].map(String::from_utf8_lossy);
+    let secrets = |text: &str| redact(text).matches(MARK).count().saturating_sub(text.matches(MARK).count());
+    after.matches(MARK).count() > before.matches(MARK).count() && secrets(&after) < secrets(&before)
+}
+
 #[cfg(test)]
 mod tests {
     use super::placeholder;
@@ -52,5 +60,12 @@ mod tests {
         for comment in ["# The rest of the code assumes UTC.", "# The interest rate is the same for all"] {
             assert_eq!(placeholder("a()", &format!("{comment}\na2()")), None);
         }
+    }
+
+    #[test]
+    fn the_mark_may_be_written_except_over_a_secret() {
+        let before = b"url = 'postgres://app:hunter22@db'\n";
+        assert!(super::blanks_a_secret(before, b"url = 'postgres://app:[redacted]@db'\n"));
+        assert!(!super::blanks_a_secret(before, &[&before[..], b"shown = '[redacted]'\n"].concat()));
     }
 }

@@ -103,7 +103,7 @@ impl Files {
                 names.sort();
                 return Err(format!(
                     "{written} is a folder. It holds {}.",
-                    smallcode_protocol::text::some_of(&names, 40)
+                    smallcode_protocol::wording::some_of(&names, 40)
                 ));
             }
             Some(found) if !found.is_file() || found.len() > MAX_FILE_BYTES => {
@@ -201,6 +201,9 @@ impl Files {
     }
 
     fn save(&self, path: String, before: Option<&[u8]>, after: &[u8], verb: &str) -> Result<Answer, String> {
+        if crate::elision::blanks_a_secret(before.unwrap_or_default(), after) {
+            return Err(format!("[redacted] only hides a secret of {path} from you. Patch around those lines."));
+        }
         let parent = path.rsplit_once('/').map_or(Ok(()), |(parent, _)| self.folder.create_dir_all(parent));
         parent
             .and_then(|()| self.folder.write(&path, after))

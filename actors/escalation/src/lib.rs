@@ -52,7 +52,7 @@ impl EscalationActor {
     /// The count is the ledger's alone, so that no restart of any actor can reset it.
     async fn decide(&self, caller: Caller) -> Result<Result<Line, String>, Gone> {
         let Some(endpoint) = self.provider.clone() else { return Ok(Err("escalation is off".into())) };
-        if self.ledger.snapshot().await?.board.escalations >= self.cap {
+        if self.ledger.escalations().await? >= self.cap {
             return Ok(Err(format!(
                 "the cap of {} escalations is reached; SMALLCODE_ESCALATION_MAX raises it",
                 self.cap

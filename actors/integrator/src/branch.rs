@@ -5,7 +5,7 @@ use crate::repository::{self, Repository, cited, entry_at, find_branch};
 use anyhow::{Result, bail};
 use git2::{Oid, Sort};
 use smallcode_protocol::event::{Event, short};
-use smallcode_protocol::text::{shell_word, some_of};
+use smallcode_protocol::wording::{shell_word, some_of};
 use smallcode_protocol::{board::Board, graph::Graph, small::Status};
 use std::collections::{HashMap, HashSet};
 

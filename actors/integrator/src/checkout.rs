@@ -4,7 +4,7 @@ use crate::repository::{self, Repository, cited, find_branch, git_command, outpu
 use crate::{branch, files};
 use anyhow::{Context, Result, bail, ensure};
 use smallcode_protocol::layout::if_found;
-use smallcode_protocol::text::some_of;
+use smallcode_protocol::wording::some_of;
 use std::{fs, path::Path};
 
 impl Repository {

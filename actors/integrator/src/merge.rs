@@ -3,7 +3,8 @@
 use crate::repository::{self, Change, entry_at, tree_of};
 use anyhow::Result;
 use git2::{FileMode, Oid, build::TreeUpdateBuilder};
-use smallcode_protocol::text::{one_line, some_of};
+use smallcode_protocol::text::one_line;
+use smallcode_protocol::wording::some_of;
 use smallcode_protocol::{graph::Task, redact::redact};
 
 const TASK_TRAILER: &str = "Smallcode-Task: ";

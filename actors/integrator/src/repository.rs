@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use git2::{Commit, ErrorCode, Oid, Signature, Tree};
 use smallcode_protocol::layout::{if_found, user_cache};
-use smallcode_protocol::text::{digest, one_line, slug};
+use smallcode_protocol::naming::{digest, slug};
+use smallcode_protocol::text::one_line;
 use std::path::{Path, PathBuf};
 use std::{fs, process::Stdio, time::Duration};
 

@@ -247,7 +247,7 @@ impl Worktree {
         }
         fs::create_dir_all(&folder)?;
         let Ok(source) = git2::Repository::open(self.checkout.join(path)) else { return Ok(()) };
-        let index = self.admin.join(format!("index-{}", smallcode_protocol::text::slug(&path.to_string_lossy())));
+        let index = self.admin.join(format!("index-{}", smallcode_protocol::naming::slug(&path.to_string_lossy())));
         let mut command = git_command(&folder);
         command.env("GIT_DIR", source.path()).env("GIT_WORK_TREE", &folder).env("GIT_INDEX_FILE", index);
         output_of(command.args(["read-tree", "-u", "--reset", &commit.to_string()]))

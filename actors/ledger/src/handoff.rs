@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 use smallcode_protocol::small::{Artifact, Status, acceptable};
-use smallcode_protocol::text::{one_line, shell_word};
+use smallcode_protocol::text::one_line;
+use smallcode_protocol::wording::shell_word;
 use smallcode_protocol::{board::Board, graph::Graph, yaml::flow};
 
 const STEPS_LISTED: usize = 20;
 
-fn document(artifact: Artifact, fields: &Value) -> String {
+pub(crate) fn document(artifact: Artifact, fields: &Value) -> String {
     let own = fields
         .as_object()
         .into_iter()
@@ -72,23 +73,4 @@ pub(crate) fn pinned(earlier: &Value, replay_id: &str) -> String {
     }
     fields["run"]["replay_id"] = replay_id.into();
     document(Artifact::Workspace, &fields)
-}
-
-pub(crate) fn intent(intent: &str) -> String {
-    let intent = Some(acceptable(intent, Artifact::Intent)).filter(|intent| !intent.trim().is_empty());
-    let scope = json!({"include": [], "exclude": []});
-    document(
-        Artifact::Intent,
-        &json!({"intent": intent.as_deref().unwrap_or(DEFAULT_INTENT), "scope": scope, "success_criteria": []}),
-    )
-}
-
-pub(crate) const DEFAULT_INTENT: &str = "Complete the tasks in the plan.";
-pub(crate) const DEFAULT_RULE: &str = "Never weaken a test to make a check pass.";
-
-pub(crate) fn constraints() -> String {
-    format!(
-        "{}constraints:\n  - id: honest-checks\n    rule: {DEFAULT_RULE}\n    severity: error\n",
-        Artifact::Constraints.header()
-    )
 }

@@ -2,16 +2,26 @@
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use smallcode_protocol::event::Event;
 use smallcode_protocol::layout::{Layout, if_found};
+use smallcode_protocol::{answer::Meaning, board::Board, event::Event};
 use std::{fs, path::PathBuf};
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
 
 #[derive(Serialize, Deserialize)]
-struct Answer {
-    task: String,
+pub struct Answer {
+    pub(crate) task: String,
     text: String,
+    /// Its file's name, by which the ledger knows one that it recorded just before a kill.
+    #[serde(skip)]
+    pub(crate) id: String,
+}
+
+impl Answer {
+    pub fn event(self, board: &Board) -> Event {
+        let Self { task, text, id } = self;
+        Event::Answered { meaning: Meaning::of(&text, board.question(&task)), task, text, id }
+    }
 }
 
 fn folder(layout: &Layout) -> PathBuf {
@@ -22,25 +32,19 @@ pub fn post(layout: &Layout, task: &str, text: &str) -> Result<()> {
     ensure!(!text.trim().is_empty(), "the answer is empty");
     ensure!(text.len() <= MAX_ANSWER_BYTES, "the answer is over the limit of 16 KiB; put it in the task's description");
     let name = format!("{:024}-{}.json", jiff::Timestamp::now().as_nanosecond(), std::process::id());
-    let answer = serde_json::to_vec(&Answer { task: task.into(), text: text.into() })?;
+    let answer = serde_json::to_vec(&Answer { task: task.into(), text: text.into(), id: String::new() })?;
     layout.replace(&folder(layout).join(name), &answer).context("cannot write to .small-cache/inbox/")
 }
 
 /// The answers that wait, oldest first, each with its file.
-pub fn waiting(layout: &Layout) -> Result<Vec<(PathBuf, Event)>> {
-    let listed = if_found(fs::read_dir(folder(layout)))?.into_iter().flatten();
-    let mut paths = listed.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    paths.sort();
-    let mut answers = Vec::new();
-    for path in paths {
-        let Some(bytes) = if_found(fs::read(&path))? else { continue };
-        let event = match serde_json::from_slice(&bytes) {
-            Ok(Answer { task, text }) => Event::Answered { task, text },
-            Err(error) => Event::Warning {
-                text: format!("a file in .small-cache/inbox/ was not an answer, and was dropped: {error}"),
-            },
-        };
-        answers.push((path, event));
-    }
-    Ok(answers)
+pub fn waiting(layout: &Layout) -> Result<Vec<(PathBuf, Result<Answer>)>> {
+    let list = || if_found(fs::read_dir(folder(layout)))?.into_iter().flatten().collect::<std::io::Result<Vec<_>>>();
+    let mut entries = list().context("cannot list .small-cache/inbox/")?;
+    entries.retain(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
+    entries.sort_by_key(fs::DirEntry::file_name);
+    let read = |entry: &fs::DirEntry| {
+        let id = entry.file_name().to_string_lossy().into_owned();
+        Ok(Answer { id, ..serde_json::from_slice(&fs::read(entry.path())?)? })
+    };
+    Ok(entries.iter().map(|entry| (entry.path(), read(entry))).collect())
 }

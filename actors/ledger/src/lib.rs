@@ -5,6 +5,7 @@ pub mod inbox;
 mod lock;
 mod plan;
 mod progress;
+mod seeds;
 mod store;
 
 pub use lock::Lock;
@@ -27,6 +28,7 @@ pub struct Ledger(Handle<Message>);
 pub enum Message {
     Record(Box<Event>, Option<Reply<()>>),
     Snapshot(Option<AnswerListener>, Reply<Snapshot>),
+    Escalations(Reply<u32>),
     Close(Reply<Snapshot>),
     Flush,
     Tick,
@@ -47,6 +49,11 @@ impl Ledger {
         self.0.ask(|reply| Message::Snapshot(None, reply)).await
     }
 
+    /// How many this SMALL run has had.
+    pub async fn escalations(&self) -> Result<u32, Gone> {
+        self.0.ask(Message::Escalations).await
+    }
+
     /// A snapshot, and from then on each answer that a person gives.
     pub async fn follow(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Result<Snapshot, Gone> {
         self.0.ask(|reply| Message::Snapshot(Some(Box::new(listener)), reply)).await
@@ -59,16 +66,9 @@ impl Ledger {
 }
 
 /// A failure to write, as opposed to a panic: restarting cannot cure it.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct CannotWrite(String);
-
-impl std::fmt::Display for CannotWrite {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for CannotWrite {}
 
 #[derive(Clone)]
 pub struct LedgerActor {
@@ -103,17 +103,17 @@ impl State {
         let (batch, sync, started) = (std::mem::take(&mut self.pending), !self.waiting.is_empty(), Instant::now());
         let written = self.with_store(move |store| store.append(batch, sync)).await?;
         events.emit(Event::Synced { entries: written.len(), seconds: started.elapsed().as_secs_f64() });
-        self.announce(written, events);
+        self.announce(written, events).await;
         self.waiting.drain(..).for_each(|reply| reply.send(()));
         Ok(())
     }
 
-    fn announce(&self, written: Vec<Stamped>, events: &Events) {
+    async fn announce(&self, written: Vec<Stamped>, events: &Events) {
         for stamped in written {
             if let (Event::Answered { .. }, Some(listener)) = (&stamped.event, &self.listener) {
                 listener(&stamped.event);
             }
-            events.forward(stamped);
+            events.forward(stamped).await;
         }
     }
 }
@@ -126,7 +126,9 @@ impl Actor for LedgerActor {
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
         let charter = self.charter.clone();
         let (store, written) = blocking(move || Store::open(charter)).await.map_err(|error| format!("{error:#}"))?;
-        written.into_iter().for_each(|stamped| self.events.forward(stamped));
+        for stamped in written {
+            self.events.forward(stamped).await;
+        }
         let mut jobs = Jobs::new(myself.get_cell());
         jobs.every(TICK, myself.clone(), || Message::Tick);
         self.handle.0.point_to(myself);
@@ -161,10 +163,11 @@ impl Actor for LedgerActor {
                 state.listener = listener.or(state.listener.take());
                 reply.send(state.with_store(|store| Ok(store.snapshot())).await?);
             }
+            Message::Escalations(reply) => reply.send(state.with_store(|store| Ok(store.escalations())).await?),
             Message::Close(reply) => reply.send(state.with_store(Store::close).await?),
             Message::Tick => {
                 let answers = state.with_store(Store::tick).await?;
-                state.announce(answers, &self.events);
+                state.announce(answers, &self.events).await;
             }
             Message::Record(..) | Message::Flush => {}
         }

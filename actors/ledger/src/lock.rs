@@ -13,6 +13,10 @@ pub struct Lock {
 }
 
 impl Lock {
+    pub fn is_held(layout: &Layout) -> Result<bool> {
+        Ok(matches!(File::open(&layout.root)?.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
     /// Locks the repository's folder itself: `git clean` could delete a lock file from under its holder.
     pub fn acquire(layout: &Layout) -> Result<Self> {
         let folder = File::open(&layout.root)?;

@@ -8,9 +8,7 @@ use smallcode_protocol::yaml::{Node, flow};
 use std::collections::HashMap;
 
 pub(crate) fn parse(text: &str) -> Result<Node> {
-    small::parse(text).map_err(|error| {
-        anyhow!(".small/plan.small.yml, {error}; it was left as it is, so mend it or restore it from git")
-    })
+    crate::store::parse(Artifact::Plan, text)
 }
 
 /// The fields that the graph owns. Null stands for one that the task does not have.

@@ -1,14 +1,15 @@
 //! All six files together: opening a workspace, and keeping it valid as events arrive.
 
+use crate::inbox::Answer;
 use crate::plan::{self, Template};
 use crate::progress::{Progress, Version, patiently};
-use crate::{Lock, handoff, inbox};
+use crate::{Lock, handoff, inbox, seeds};
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 use smallcode_protocol::event::{Event, Stamped};
 use smallcode_protocol::layout::{Layout, if_found};
 use smallcode_protocol::small::{self, Artifact, Mandate, Status, entry};
-use smallcode_protocol::{board::Board, graph::Graph, text::digest, yaml::Node};
+use smallcode_protocol::{board::Board, graph::Graph, naming::digest, yaml::Node};
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -64,7 +65,7 @@ fn read(layout: &Layout, artifact: Artifact) -> Result<Option<String>> {
         .with_context(|| format!("cannot read .small/{}", artifact.file_name()))
 }
 
-fn parse(artifact: Artifact, text: &str) -> Result<Node> {
+pub(crate) fn parse(artifact: Artifact, text: &str) -> Result<Node> {
     small::parse(text).map_err(|error| {
         anyhow!(".small/{}, {error}; it was left as it is, so mend it or restore it from git", artifact.file_name())
     })
@@ -99,15 +100,15 @@ impl Store {
         let (layout, graph) = (&charter.layout, &charter.graph);
         let mut warnings = Vec::new();
         let intent = read(layout, Artifact::Intent)?
-            .unwrap_or_else(|| handoff::intent(graph.intent.as_deref().unwrap_or_default()));
-        let constraints = read(layout, Artifact::Constraints)?.unwrap_or_else(handoff::constraints);
+            .unwrap_or_else(|| seeds::intent(graph.intent.as_deref().unwrap_or_default()));
+        let constraints = read(layout, Artifact::Constraints)?.unwrap_or_else(seeds::constraints);
         let mut mandate = Mandate::new(
             &valid(Artifact::Intent, &intent, &mut warnings)?,
             &valid(Artifact::Constraints, &constraints, &mut warnings)?,
         );
         // The placeholders tell a model nothing, and a small one is easily distracted.
-        mandate.rules.retain(|rule| rule != handoff::DEFAULT_RULE);
-        if mandate.intent == handoff::DEFAULT_INTENT {
+        mandate.rules.retain(|rule| rule != seeds::DEFAULT_RULE);
+        if mandate.intent == seeds::DEFAULT_INTENT {
             mandate.intent = graph.intent.clone().unwrap_or_default();
         }
         let old_plan = read(layout, Artifact::Plan)?.unwrap_or_default();
@@ -172,6 +173,10 @@ impl Store {
         Ok((store, written))
     }
 
+    pub(crate) fn escalations(&self) -> u32 {
+        self.board.escalations
+    }
+
     pub(crate) fn snapshot(&self) -> Snapshot {
         Snapshot { board: self.board.clone(), mandate: self.mandate.clone(), run: self.replay_id[..12].to_owned() }
     }
@@ -192,15 +197,21 @@ impl Store {
     }
 
     fn take_answers(&mut self) -> Result<Vec<Stamped>> {
-        let (paths, mut events): (Vec<_>, Vec<_>) = inbox::waiting(&self.charter.layout)?.into_iter().unzip();
-        for event in &mut events {
-            if let Some(id) = event.task().filter(|id| self.charter.graph.position(id).is_none()) {
-                *event =
-                    Event::Warning { text: format!("an answer for `{id}` was dropped: the graph has no such task") };
-            }
+        let mut written = Vec::new();
+        for (path, answer) in inbox::waiting(&self.charter.layout)? {
+            let dropped =
+                |why| Some(Event::Warning { text: format!("a file in .small-cache/inbox/ was dropped: {why}") });
+            let event = match answer {
+                Err(error) => dropped(format!("it is not an answer: {error}")),
+                Ok(Answer { task, .. }) if self.charter.graph.position(&task).is_none() => {
+                    dropped(format!("it answers `{task}`, and the graph has no such task"))
+                }
+                Ok(answer) if self.board.last_answer.as_ref() == Some(&answer.id) => None,
+                Ok(answer) => Some(answer.event(&self.board)),
+            };
+            written.extend(self.append(event.into_iter().collect(), true)?);
+            if_found(std::fs::remove_file(&path)).with_context(|| format!("cannot remove {}", path.display()))?;
         }
-        let written = self.append(events, true)?;
-        paths.into_iter().try_for_each(|path| if_found(std::fs::remove_file(path)).map(drop))?;
         Ok(written)
     }
 

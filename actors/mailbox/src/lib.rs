@@ -147,13 +147,17 @@ impl Events {
         (Self(sender), receiver)
     }
 
+    /// For an event about the present moment, which a view that has fallen far behind can do without.
     pub fn emit(&self, event: Event) {
-        self.forward(Stamped::now(event));
+        drop(self.0.try_send(Some(Stamped::now(event))));
     }
 
-    /// A full backlog holds the sender back. With the views gone, there is nobody to tell.
-    pub fn forward(&self, stamped: Stamped) {
-        drop(self.0.send(Some(stamped)));
+    /// A full backlog holds the sender back, and no other task. With the views gone, there is nobody to tell.
+    pub async fn forward(&self, stamped: Stamped) {
+        if let Err(mpsc::TrySendError::Full(stamped)) = self.0.try_send(Some(stamped)) {
+            let sender = self.0.clone();
+            blocking(move || drop(sender.send(stamped))).await;
+        }
     }
 
     pub fn close(&self) {

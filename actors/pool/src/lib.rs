@@ -10,7 +10,7 @@ mod tend;
 
 pub use outlook::Upcoming;
 pub use roster::{Examined, Roster, discover};
-pub use routing::Routing;
+pub use routing::{CLASSIFIER, Routing};
 pub use seat::Seat;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};

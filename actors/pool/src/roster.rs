@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use smallcode_marrow::program::{Model, Way};
 use smallcode_marrow::wire::{self, Endpoint, Failure, Survey};
-use smallcode_protocol::text::{did_you_mean, some_of};
+use smallcode_protocol::wording::{did_you_mean, some_of};
 
 const USUAL_PORTS: [u16; 4] = [11434, 1234, 8080, 8000];
 const UNKNOWN_WINDOW: usize = 8192;

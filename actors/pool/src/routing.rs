@@ -3,10 +3,10 @@
 use crate::roster::Roster;
 use smallcode_marrow::program::{Program, Router, Target};
 use smallcode_protocol::graph::Task;
-use smallcode_protocol::text::{did_you_mean, some_of};
+use smallcode_protocol::wording::{did_you_mean, some_of};
 
 /// Overriding the classifier with a tiny model should not send it coding tasks.
-const CLASSIFIER: &str = "TinyClassifier";
+pub const CLASSIFIER: &str = "TinyClassifier";
 
 #[derive(Debug)]
 pub struct Routing {
@@ -36,7 +36,15 @@ fn complexity(kind: &str) -> f64 {
 }
 
 impl Routing {
-    pub fn new(roster: Roster, program: &Program) -> Self {
+    pub fn new(mut roster: Roster, program: &Program) -> Self {
+        // A declaration with a name and no endpoint stands for that model, wherever it is served.
+        for member in &mut roster.members {
+            let is_declared = program.models.iter().any(|model| model.label == member.declared.label);
+            let mut unplaced = program.models.iter().filter(|model| model.endpoint.is_none() && !is_declared);
+            if let Some(model) = unplaced.find(|model| model.name.as_deref() == Some(member.name())) {
+                (member.declared.name, member.declared.label) = (model.name.clone(), model.label.clone());
+            }
+        }
         let agent = program.prompt("agent").and_then(|prompt| prompt.model.clone());
         Self { roster, routers: program.routers.clone(), task_router: program.task_router(), agent }
     }
@@ -87,9 +95,10 @@ impl Routing {
         self.task_router.zip(top).map_or(Target::Any, target)
     }
 
-    /// The top tier, if there are tiers.
+    /// The top tier's own model if it is served, and otherwise the nearest to it. `None` without tiers.
     pub fn strongest(&self) -> Option<Target> {
-        Some(self.climbed(0, u32::MAX)).filter(|target| *target != Target::Any)
+        let top = &self.routers[self.task_router?].tiers.last()?.model;
+        Some(if self.named(top).is_empty() { self.climbed(0, u32::MAX) } else { Target::Model(top.clone()) })
     }
 
     /// The members that get the target's work while all are well.
@@ -159,6 +168,20 @@ mod tests {
         assert_eq!(routing.first_choices(&routing.by_kind("editing", 0)), [0]);
         assert_eq!(routing.first_choices(&routing.by_kind("debugging", 0)), [1]);
         assert_eq!(routing.first_choices(&routing.settled(&task, 1).unwrap()), [1]);
+    }
+
+    #[test]
+    fn a_tier_without_an_endpoint_takes_the_served_model_of_its_name() {
+        let source = TIERED.replace(r#"endpoint: "127.0.0.1:"#, r#"name: "m"#);
+        let program = smallcode_marrow::compile("test.marrow", &source, &|_| None).unwrap().program;
+        let served = ["m2", "other", "m1"].map(|name| smallcode_marrow::program::Model {
+            label: name.into(),
+            endpoint: Some("http://127.0.0.1:1/v1".into()),
+            ..Default::default()
+        });
+        let routing = Routing::new(Roster::new(served).unwrap(), &program);
+        assert_eq!(routing.first_choices(&routing.by_kind("editing", 0)), [1, 2]);
+        assert_eq!(routing.first_choices(&routing.strongest().unwrap()), [0]);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use smallcode_marrow::program::Way;
 use smallcode_marrow::wire::{Endpoint, Failure};
 use smallcode_protocol::board::Board;
 use smallcode_protocol::event::{Event, ServerState};
-use smallcode_protocol::text::counted;
+use smallcode_protocol::wording::counted;
 use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc;

@@ -3,7 +3,8 @@
 use crate::{Order, Pool};
 use smallcode_marrow::wire::Failure;
 use smallcode_protocol::event::{Event, ServerState};
-use smallcode_protocol::text::{last_lines, one_line, slug};
+use smallcode_protocol::naming::slug;
+use smallcode_protocol::text::{last_lines, one_line};
 use smallcode_protocol::{layout::Layout, redact::redact};
 use smallcode_shell::Kept;
 use std::io::{self, Read, Seek};

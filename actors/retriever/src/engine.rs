@@ -4,11 +4,12 @@ use crate::exact::Exact;
 use crate::index::Index;
 use crate::rank::{rank, standing};
 use crate::view::View;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 use smallcode_protocol::{layout::Layout, text::one_line};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 /// The files that a run indexes in memory before it writes them to disk.
 const IN_MEMORY: usize = 512;
@@ -41,7 +42,7 @@ pub fn search_folder(layout: &Layout, query: &str, limit: usize, without: &[Stri
     let stems = !without.iter().any(|signal| signal == "stemming");
     let mut engine = Engine { index: Index::new(layout.clone(), stems), view: View::of_folder(&layout.root) };
     engine.index.cover(&engine.view, engine.view.files.keys().copied().collect(), 0);
-    engine.search(query, limit, without)
+    engine.search(query, limit, Duration::MAX, without)
 }
 
 impl Engine {
@@ -55,20 +56,30 @@ impl Engine {
         Ok(())
     }
 
-    pub(crate) fn search(&mut self, query: &str, limit: usize, without: &[String]) -> Result<Vec<Hit>> {
+    /// `scan_for` bounds the reading of files that the index does not point to.
+    pub(crate) fn search(
+        &mut self,
+        query: &str,
+        limit: usize,
+        scan_for: Duration,
+        without: &[String],
+    ) -> Result<Vec<Hit>> {
         let (query, view) = (query.trim(), &self.view);
         let exact = Exact::read(query)?;
         let ranked = rank(&mut self.index, view, query, without)?;
-        let candidates = match query.split(' ').count() {
-            _ if query.is_empty() => Vec::new(),
-            _ if exact.needs_scan || (ranked.is_empty() && query.len() < 40) => view.by_path(),
-            2..=20 => {
-                let keys =
-                    ranked.iter().filter(|one| one.has_every_term).map(|one| one.place.key).take(PHRASE_CANDIDATES);
-                BTreeSet::from_iter(keys).iter().map(|key| &view.files[key]).collect()
-            }
-            _ => Vec::new(),
-        };
+        let may_be_anywhere = exact.needs_scan || (ranked.is_empty() && (1..40).contains(&query.len()));
+        let may_be_phrase = may_be_anywhere || (2..=20).contains(&query.split(' ').count());
+        let likely = ranked.iter().filter(|one| may_be_phrase && one.has_every_term).map(|one| one.place.key);
+        let likely = BTreeSet::from_iter(likely.take(PHRASE_CANDIDATES));
+        let started = Instant::now();
+        let others = view.files.iter().take_while(|_| may_be_anywhere && started.elapsed() < scan_for);
+        let others = others.filter(|(key, _)| !likely.contains(key)).map(|(_, file)| file);
+        let matches = exact.scan(view, likely.iter().map(|key| &view.files[key]).chain(others));
+        let is_partial = exact.is_explicit && !scan_for.is_zero() && started.elapsed() >= scan_for;
+        ensure!(
+            !(is_partial && matches.is_empty()),
+            "there are too many files to read for that; search for whole words"
+        );
         let lines = |one: &crate::rank::Ranked| one.place.start as usize..one.place.end as usize;
         let ranked = ranked.iter().map(|one| {
             ((&view.files[&one.place.key].path, lines(one)), (&view.files[&one.place.key], one.score, one.relevant))
@@ -77,7 +88,7 @@ impl Engine {
         let mut matched = HashMap::new();
         // Two plain words side by side are often chance. More are a quotation.
         let weight = if exact.needs_scan || query.split(' ').count() != 2 { EXACT } else { PAIR };
-        for (file, matching) in exact.scan(view, &candidates) {
+        for (file, matching) in matches {
             let snippets =
                 crate::chunk::cut(&file.path, &view.text(file)).into_iter().map(|(range, _)| range).collect::<Vec<_>>();
             let holds_match = |range: &Range<usize>| {

@@ -40,7 +40,7 @@ impl Exact {
     }
 
     /// Each matching file, with its matching lines from 0.
-    pub(crate) fn scan<'a>(&self, view: &View, files: &[&'a File]) -> Vec<(&'a File, Vec<usize>)> {
+    pub(crate) fn scan<'a>(&self, view: &View, files: impl Iterator<Item = &'a File>) -> Vec<(&'a File, Vec<usize>)> {
         let mut found = vec![Vec::new(); self.patterns.len()];
         for file in files {
             let text = view.text(file);
@@ -48,7 +48,7 @@ impl Exact {
             {
                 let lines: Vec<_> =
                     text.lines().enumerate().filter(|(_, line)| pattern.is_match(line)).map(|(at, _)| at).collect();
-                found.extend((!lines.is_empty()).then_some((*file, lines)));
+                found.extend((!lines.is_empty()).then_some((file, lines)));
             }
         }
         found.into_iter().find(|found| !found.is_empty()).unwrap_or_default()

@@ -5,7 +5,8 @@ use crate::engine::Engine;
 use crate::terms::{folded, words};
 use anyhow::Result;
 use smallcode_protocol::fence::is_test;
-use smallcode_protocol::text::{one_line, some_of};
+use smallcode_protocol::text::one_line;
+use smallcode_protocol::wording::some_of;
 use std::collections::BTreeSet;
 
 /// Parsing is slow, so only this many of the files that hold the name are parsed.

@@ -23,6 +23,8 @@ pub(crate) struct Index {
     pub(crate) total_length: u64,
     fresh: HashMap<String, Vec<(u32, u32)>>,
     fresh_files: usize,
+    /// Each try at the disk discards what memory holds, so one failure ends them.
+    is_in_memory_only: bool,
 }
 
 impl Index {
@@ -38,17 +40,19 @@ impl Index {
             total_length: 0,
             fresh,
             fresh_files: 0,
+            is_in_memory_only: false,
         }
     }
 
     /// Indexes what it lacks of `keys`. Up to `in_memory` files stay off the disk.
     pub(crate) fn cover(&mut self, view: &View, keys: Vec<Key>, in_memory: usize) {
         let mut missing = self.lacking(keys.into_iter());
-        if !missing.is_empty() && self.fresh_files + missing.len() > in_memory {
+        if !missing.is_empty() && !self.is_in_memory_only && self.fresh_files + missing.len() > in_memory {
             // Where the disk is full, read-only or being written by another process, memory serves.
             if self.persist(view).is_ok() {
                 return;
             }
+            self.is_in_memory_only = true;
             missing = self.lacking(view.files.keys().copied());
         }
         for key in missing {

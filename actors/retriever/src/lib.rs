@@ -27,13 +27,17 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use smallcode_mailbox::{Handle, Jobs, Reply, blocking, fault};
 use smallcode_protocol::layout::Layout;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio::sync::Mutex;
+
+/// Every worker waits while one search reads files.
+const LONGEST_SCAN: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Default)]
 pub struct Retriever(Handle<Message>);
 
 pub enum Message {
-    Search { commit: String, query: String, limit: usize, reply: Reply<Result<Vec<Hit>>> },
+    Search { commit: String, query: String, limit: usize, scan_for: Duration, reply: Reply<Result<Vec<Hit>>> },
     Graph { commit: String, symbol: String, reply: Reply<Result<String>> },
     Map { commit: String, bytes: usize, reply: Reply<Result<String>> },
     Recall { query: String, reply: Reply<Result<Vec<String>>> },
@@ -42,7 +46,17 @@ pub enum Message {
 
 impl Retriever {
     pub async fn search(&self, commit: &str, query: &str, limit: usize) -> Result<Vec<Hit>> {
-        self.0.ask(|reply| Message::Search { commit: commit.into(), query: query.into(), limit, reply }).await?
+        self.find(commit, query, limit, LONGEST_SCAN).await
+    }
+
+    /// A search that nobody asked for, and so one that the index alone must answer.
+    pub async fn suggest(&self, commit: &str, query: &str, limit: usize) -> Result<Vec<Hit>> {
+        self.find(commit, query, limit, Duration::ZERO).await
+    }
+
+    async fn find(&self, commit: &str, query: &str, limit: usize, scan_for: Duration) -> Result<Vec<Hit>> {
+        let (commit, query) = (commit.into(), query.into());
+        self.0.ask(|reply| Message::Search { commit, query, limit, scan_for, reply }).await?
     }
 
     pub async fn graph_search(&self, commit: &str, symbol: &str) -> Result<String> {
@@ -113,9 +127,9 @@ impl Actor for RetrieverActor {
         fault::point("retriever");
         let State { engine, memory, jobs } = state;
         match message {
-            Message::Search { commit, query, limit, reply } => in_turn(jobs, engine, reply, move |engine| {
+            Message::Search { commit, query, limit, scan_for, reply } => in_turn(jobs, engine, reply, move |engine| {
                 engine.look_at(&commit)?;
-                engine.search(&query, limit, &[])
+                engine.search(&query, limit, scan_for, &[])
             }),
             Message::Graph { commit, symbol, reply } => in_turn(jobs, engine, reply, move |engine| {
                 engine.look_at(&commit)?;

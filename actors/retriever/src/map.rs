@@ -1,7 +1,8 @@
 //! `read_repo`: a map of the repository, in as much detail as fits.
 
 use crate::view::View;
-use smallcode_protocol::text::{clip, counted, some_of};
+use smallcode_protocol::text::clip;
+use smallcode_protocol::wording::{counted, some_of};
 use std::collections::BTreeMap;
 
 /// A file with its definitions takes about this many bytes.

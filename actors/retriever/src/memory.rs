@@ -3,9 +3,12 @@
 use crate::terms::{Analyzer, words};
 use anyhow::{Context, Result};
 use smallcode_protocol::layout::Layout;
-use smallcode_protocol::text::{clip, digest, one_line, printable, read_typed};
+use smallcode_protocol::naming::digest;
+use smallcode_protocol::text::{clip, one_line, printable};
+use smallcode_protocol::typed::read_typed;
 use smallcode_protocol::{redact::redact_stated, yaml};
-use std::time::{Duration, Instant};
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
 
 const FORMAT: u32 = 1;
 const KINDS: [&str; 3] = ["decision", "gotcha", "workflow"];
@@ -31,6 +34,8 @@ pub(crate) struct Memory {
     analyzer: Analyzer,
     notes: Vec<Note>,
     read_at: Option<Instant>,
+    /// The files that `notes` come from, each with its time of change.
+    sources: Vec<(PathBuf, Option<SystemTime>)>,
 }
 
 /// A Markdown file's front matter, if it has any that can be read, and the rest.
@@ -43,7 +48,7 @@ pub(crate) fn front_matter(text: &str) -> (Option<yaml::Node>, &str) {
 
 impl Memory {
     pub(crate) fn new(layout: Layout) -> Self {
-        Self { layout, analyzer: Analyzer::new(true), notes: Vec::new(), read_at: None }
+        Self { layout, analyzer: Analyzer::new(true), notes: Vec::new(), read_at: None, sources: Vec::new() }
     }
 
     fn refresh(&mut self) -> Result<()> {
@@ -60,11 +65,21 @@ impl Memory {
             entry.file_type().is_some_and(|kind| kind.is_file())
                 && entry.path().extension().is_some_and(|end| end == "md")
         });
+        let changed = |entry: &ignore::DirEntry| entry.metadata().ok()?.modified().ok();
+        let sources: Vec<_> = files.take(MAX_NOTES).map(|entry| (entry.path().to_owned(), changed(&entry))).collect();
+        if sources != self.sources {
+            self.read(&sources)?;
+        }
+        (self.sources, self.read_at) = (sources, Some(Instant::now()));
+        Ok(())
+    }
+
+    fn read(&mut self, sources: &[(PathBuf, Option<SystemTime>)]) -> Result<()> {
         self.notes.clear();
-        for path in files.take(MAX_NOTES).map(|entry| entry.into_path()) {
+        for (path, _) in sources {
             // A note in an old encoding is still mostly words.
-            let text = read_typed(&path)
-                .or_else(|_| std::fs::read(&path).map(|bytes| printable(&String::from_utf8_lossy(&bytes))));
+            let text = read_typed(path)
+                .or_else(|_| std::fs::read(path).map(|bytes| printable(&String::from_utf8_lossy(&bytes))));
             let text = text.with_context(|| format!("cannot read {}", path.display()))?;
             let (head, body) = front_matter(&text);
             let kind = head.as_ref().and_then(|head| head.text_of("kind")).unwrap_or("note").to_owned();
@@ -75,7 +90,7 @@ impl Memory {
             };
             parts.into_iter().for_each(|part| self.add(&kind, part));
         }
-        self.read_at = Some(Instant::now());
+
         Ok(())
     }
 

@@ -3,7 +3,8 @@
 use crate::memory::front_matter;
 use anyhow::{Context, Result, bail, ensure};
 use smallcode_protocol::layout::{Layout, if_found, user_config};
-use smallcode_protocol::text::{did_you_mean, read_typed, some_of};
+use smallcode_protocol::typed::read_typed;
+use smallcode_protocol::wording::{did_you_mean, some_of};
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 

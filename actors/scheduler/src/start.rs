@@ -24,7 +24,7 @@ impl SchedulerActor {
                 assume_merged: options.assume_merged,
             };
             let Settled { tip, head, events: moved } = crew.integrator.settle(standing).await?;
-            let trace = semconv::traceparent(&self.span);
+            let traceparent = semconv::traceparent(&self.span);
             // Last, because it moves the point from which unrecorded landings are looked for.
             let started = Event::RunStarted {
                 run,
@@ -32,7 +32,7 @@ impl SchedulerActor {
                 branch: crew.graph.branch(),
                 tip: short(&tip),
                 head: short(&head),
-                trace,
+                traceparent,
             };
             for event in moved.into_iter().chain(opening.events).chain([started]) {
                 board.apply(&event);

@@ -4,7 +4,7 @@
 //! writes to a pipe of its own, so a background job can neither delay its end nor leak into the next result.
 
 use crate::{Kept, Sandbox, Settings, Site, capture::Capture};
-use smallcode_protocol::{layout::if_found, text::shell_word};
+use smallcode_protocol::{layout::if_found, wording::shell_word};
 use std::os::unix::{ffi::OsStrExt, fs::OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::{ffi::CString, io, sync::Arc};

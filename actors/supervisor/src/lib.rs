@@ -144,7 +144,7 @@ impl Actor for Supervisor {
             let ended = self.shut_down(state, finish).await;
             state.stop(Child::Ledger).await;
             if ended.exit != Exit::Completed {
-                semconv::failed(&self.scheduler.span, &format!("{:?}", ended.exit).to_lowercase());
+                semconv::failed(&self.scheduler.span, ended.exit.name());
             }
             semconv::end(&self.scheduler.span);
             state.despair = Some("stopped".into());

@@ -83,7 +83,7 @@ impl Briefing {
         let memories = or_warn(attempt, crew.retriever.recall(&query).instrument(semconv::retrieval("memory")).await);
         // These two skills must search first, however long that takes.
         let patience = if task.brainstorms() || task.debugs() { task.timeout } else { SEARCH_PATIENCE };
-        let searching = crew.retriever.search(base, &query, 3 * SNIPPETS).instrument(semconv::retrieval("code"));
+        let searching = crew.retriever.suggest(base, &query, 3 * SNIPPETS).instrument(semconv::retrieval("code"));
         let mut hits = or_warn(attempt, tokio::time::timeout(patience, searching).await.unwrap_or(Ok(Vec::new())));
         hits.retain(|hit| hit.relevant && hit.path != crew.graph_file);
         let best = hits.first().map_or(0.0, |hit| hit.score);

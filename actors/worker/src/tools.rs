@@ -83,9 +83,10 @@ impl Tools {
         match call.name.as_str() {
             "bash" => Ok(self.shell.run(call.text("command")).await?),
             "read_file" => {
-                self.has_read = true;
                 let lines = (call.number("start_line"), call.number("end_line"));
-                Ok(told(self.editor.ask(Order::Read { path: call.text("path").into(), lines, limit }).await?))
+                let answer = self.editor.ask(Order::Read { path: call.text("path").into(), lines, limit }).await?;
+                self.has_read |= matches!(answer, Answer::Text(_));
+                Ok(told(answer))
             }
             "read_repo" if !(self.has_searched && self.has_read) => {
                 Ok("read_repo is the last resort. First use search or graph_search, then read_file.".into())

@@ -1,22 +1,14 @@
 //! An attempt's conversation on disk, a message to a line, for `log` and the report.
 
 use smallcode_protocol::attempt::Message;
-use smallcode_protocol::{layout::Layout, redact::redact};
+use smallcode_protocol::{layout::Layout, redact::redact_within};
 use std::io::{self, Write};
 
 pub(crate) fn append(layout: &Layout, task: &str, attempt: u32, messages: &[Message]) -> io::Result<()> {
-    fn hide(value: &mut serde_json::Value) {
-        match value {
-            serde_json::Value::String(text) => *text = redact(text).into_owned(),
-            serde_json::Value::Array(items) => items.iter_mut().for_each(hide),
-            serde_json::Value::Object(fields) => fields.values_mut().for_each(hide),
-            _ => {}
-        }
-    }
     let mut lines = String::new();
     for message in messages {
         let mut value = serde_json::to_value(message)?;
-        hide(&mut value);
+        redact_within(&mut value);
         lines += &format!("{value}\n");
     }
     layout.create_cache()?;

@@ -2,7 +2,7 @@
 
 use super::diagnostics::{Diagnostics, Span};
 use super::lexer::{Kind, Token};
-use smallcode_protocol::text::did_you_mean;
+use smallcode_protocol::wording::did_you_mean;
 
 const KEYWORDS: [&str; 5] = ["model", "router", "prompt", "policy", "system"];
 /// Declarations of MarrowScript's application framework, which has no counterpart here.

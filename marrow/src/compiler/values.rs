@@ -3,7 +3,8 @@
 use super::diagnostics::{Diagnostics, Span};
 use super::parser::{Declaration, Field, Form, Value};
 use crate::program::Program;
-use smallcode_protocol::text::{did_you_mean, parse_duration};
+use smallcode_protocol::typed::parse_duration;
+use smallcode_protocol::wording::did_you_mean;
 use std::{ops::RangeInclusive, time::Duration};
 
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);

@@ -4,6 +4,7 @@ use super::{Reading, without_thinking};
 use crate::wire::Reply;
 use serde_json::Map;
 use smallcode_protocol::attempt::Call;
+use smallcode_protocol::fence::is_test;
 
 struct Block<'a> {
     /// The last line before the fence that was not blank.
@@ -115,10 +116,14 @@ pub fn read_blocks(reply: &Reply, declared: &[String], only_one: bool) -> Readin
     }
     let mut files: Vec<(String, &str)> = Vec::new();
     if let ([path], true) = (declared, only_one) {
+        let is_another = |block: &Block| {
+            let is_tests = is_test(&block.heading.replace([' ', ':', '*'], "/")) && !is_test(path);
+            block.path(declared).map_or(is_tests, |named| !named.ends_with(path) && !path.ends_with(&named))
+        };
         let named = found.iter().find(|block| block.path(declared).as_ref() == Some(path) && block.suits(path));
         let chosen = found
             .iter()
-            .rfind(|block| block.is_announced() && block.suits(path))
+            .rfind(|block| block.is_announced() && block.suits(path) && !is_another(block))
             .or(named)
             .or(found.iter().find(|block| block.suits(path)))
             .or(found.first().filter(|_| found.len() == 1 && !cut));
@@ -169,6 +174,14 @@ mod tests {
         let text = "```bash\npip install x\n```\n```python\nx = 1\n```\nUse it:\n```python\nprint(";
         assert_eq!(files(text, "length", &["a.py"]), [("a.py".into(), "x = 1\n".into())]);
         assert_eq!(files("```python\nx = ", "length", &["a.py"]), []);
+    }
+
+    #[test]
+    fn a_later_block_replaces_the_file_unless_it_is_of_something_else() {
+        let reply = |heading| format!("a.py\n```python\nfirst\n```\n{heading}\n```python\nsecond\n```");
+        for (heading, taken) in [("Fixed:", "second\n"), ("Updated tests:", "first\n"), ("Updated b.py", "first\n")] {
+            assert_eq!(files(&reply(heading), "stop", &["a.py"]), [("a.py".into(), taken.into())], "{heading}");
+        }
     }
 
     #[test]

@@ -4,7 +4,7 @@ use super::{Arguments, argument};
 use crate::{program, wire::Failure};
 use dashmap::DashMap;
 use serde_json::{Value, json};
-use smallcode_protocol::text::digest;
+use smallcode_protocol::naming::digest;
 use std::sync::Arc;
 use tokio::{sync::Mutex, time::Instant};
 

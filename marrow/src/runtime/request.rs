@@ -77,11 +77,16 @@ impl Runtime {
             error: Some("cancelled".into()),
         };
         let mut record = Record { runtime: self, call, span, started: Instant::now(), first_chunk: None };
+        // A request that is given up half way has cost its input all the same.
+        reservation.used = chat.tokens() as u64;
         let exchange = wire::exchange(endpoint, &chat, &headers, self.silence, &mut record.first_chunk);
         let result = tokio::time::timeout(chat.timeout.unwrap_or(Duration::MAX), exchange)
             .await
             .unwrap_or_else(|_| Err(Failure::TimedOut { had_begun: record.first_chunk.is_some() }));
         record.call.error = result.as_ref().err().map(|failure| failure.kind().into());
+        if result.as_ref().is_err_and(|failure| !matches!(failure, Failure::TimedOut { .. })) {
+            reservation.used = 0;
+        }
         if let Ok(reply) = &result {
             record.call.usage = reply.usage;
             semconv::replied(&record.span, reply);

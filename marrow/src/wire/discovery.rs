@@ -24,7 +24,7 @@ pub struct Offer {
     pub window: Option<usize>,
     pub tools: Option<bool>,
     /// It writes text, and does so on this server: not an embedding model, and not a door to a cloud.
-    pub local_chat: bool,
+    pub(crate) local_chat: bool,
     pub parameters: Option<u64>,
 }
 

@@ -3,7 +3,6 @@
 use super::{Api, Chat, Endpoint, Failure, Key, Reply, address::root, anthropic, ollama, openai};
 use reqwest::{Client, Method, RequestBuilder, Response};
 use serde_json::Value;
-use smallcode_protocol::redact::redact;
 use std::{sync::OnceLock, time::Duration, time::Instant};
 use tokio::time::timeout;
 
@@ -100,8 +99,11 @@ impl Decoder {
     }
 
     pub(super) fn line(&mut self, line: &str) -> Result<(), Failure> {
-        let data =
-            line.strip_prefix("data:").or(line.strip_prefix("error:")).or((self.api == Api::Ollama).then_some(line));
+        if let Some(error) = line.strip_prefix("error:") {
+            let error = serde_json::from_str(error).unwrap_or_else(|_| Value::from(error.trim()));
+            return self.event(&serde_json::json!({"error": error.get("error").unwrap_or(&error)}));
+        }
+        let data = line.strip_prefix("data:").or((self.api == Api::Ollama).then_some(line));
         match data.map(str::trim) {
             Some("" | "[DONE]") => Ok(()),
             Some(data) => self
@@ -150,18 +152,18 @@ pub(super) fn body(endpoint: &Endpoint, chat: &Chat) -> Value {
         _ => openai::body(endpoint, chat),
     };
     if endpoint.api.is_cloud() {
-        redact_within(&mut body["messages"]);
+        redact_unsigned(&mut body["messages"]);
     }
     body
 }
 
-fn redact_within(value: &mut Value) {
+/// A signed thinking block must go back untouched, and it came from there.
+fn redact_unsigned(value: &mut Value) {
     match value {
-        Value::String(text) => *text = redact(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(redact_within),
-        // A signed thinking block must go back untouched, and it came from there.
-        Value::Object(fields) if !fields.contains_key("signature") => fields.values_mut().for_each(redact_within),
-        _ => {}
+        Value::Array(items) => items.iter_mut().for_each(redact_unsigned),
+        Value::Object(fields) if fields.get("type").is_some_and(|kind| kind == "thinking") => {}
+        Value::Object(fields) => fields.values_mut().for_each(redact_unsigned),
+        text => smallcode_protocol::redact::redact_within(text),
     }
 }
 

@@ -108,7 +108,7 @@ fn tokens_of(message: &Message) -> usize {
 #[derive(Clone, Debug, Default)]
 pub struct Reply {
     pub text: String,
-    pub reasoning: String,
+    pub(crate) reasoning: String,
     pub calls: Vec<RawCall>,
     /// Anthropic's signed thinking blocks, or DeepSeek's reasoning as one string.
     pub thinking: Vec<Value>,

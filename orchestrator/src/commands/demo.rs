@@ -5,7 +5,7 @@ use crate::models::LastResort;
 use crate::project::Project;
 use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, include_dir};
-use smallcode_protocol::text::shell_word;
+use smallcode_protocol::wording::shell_word;
 
 static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo");
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use smallcode_marrow::wire::Failure;
 use smallcode_pool::Examined;
 use smallcode_protocol::small::{Verdict, verify};
-use smallcode_protocol::text::counted;
+use smallcode_protocol::wording::counted;
 use std::time::Duration;
 
 const SMALL_WINDOW: usize = 8192;

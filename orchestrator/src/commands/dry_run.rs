@@ -3,8 +3,9 @@
 use super::preflight::Prepared;
 use crate::output::json_line;
 use serde_json::json;
-use smallcode_protocol::text::{counted, one_line, some_of};
-use smallcode_protocol::{graph::Task, small::Status};
+use smallcode_protocol::text::one_line;
+use smallcode_protocol::wording::{counted, some_of};
+use smallcode_protocol::{event::FORMAT, graph::Task, small::Status};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
 
@@ -48,7 +49,7 @@ pub(super) fn dry_run(prepared: &Prepared, json: bool) {
             tasks.map(|task| json!({"id": task.id, "title": task.title, "by": performer(prepared, task)})).collect();
         return out!(
             "{}",
-            json_line(&json!({"format": 1, "branch": graph.branch(), "order": order, "critical_path": path}))
+            json_line(&json!({"format": FORMAT, "branch": graph.branch(), "order": order, "critical_path": path}))
         );
     }
     out!("{} of {} would run, and land on {}.", order.len(), counted(graph.tasks.len(), "task"), graph.branch());

@@ -11,7 +11,7 @@ use smallcode_marrow::{Caller, wire::Failure};
 use smallcode_protocol::event::Exit;
 use smallcode_protocol::layout::Layout;
 use smallcode_protocol::redact::redact;
-use smallcode_protocol::text::{did_you_mean, some_of};
+use smallcode_protocol::wording::{did_you_mean, some_of};
 
 pub(super) async fn marrow(command: Marrow) -> Result<u8> {
     let layout = Layout::new(crate::project::root()?);

@@ -1,6 +1,5 @@
 //! One module for each command. Each returns its exit code.
 
-mod answer;
 mod clean;
 mod demo;
 mod doctor;
@@ -15,6 +14,7 @@ mod search;
 mod status;
 mod up;
 mod verify;
+mod wiring;
 mod work;
 
 use crate::cli::{Cli, Command};
@@ -41,7 +41,10 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Log { task, attempt } => log::log(&Project::open()?, &task, attempt)?,
         Command::Diff { task } => block_in_place(|| work::diff(&Project::open()?, task.as_deref()))?,
         Command::Accept { squash } => block_in_place(|| work::accept(&Project::open()?, squash))?,
-        Command::Answer { task, text } => answer::answer(&Project::open()?, &task, &text)?,
+        Command::Answer { task, text } => {
+            crate::answers::post_answer(&Project::open()?, &task, &text)?;
+            say!("Noted. A running `up` goes on with it now, and otherwise the next one does.");
+        }
         Command::Search { query, json, limit, without } => search::search(&query, json, limit, &without)?,
         Command::Clean { logs } => clean::clean(&Project::open()?, logs)?,
         Command::Schema => output::raw(smallcode_protocol::graph::SCHEMA.as_bytes()),
@@ -59,7 +62,3 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
     }
     Ok(0)
 }
-
-pub(crate) use answer::post as post_answer;
-pub(crate) use log::{read_transcripts, render_message};
-pub(crate) use work::diff_of;

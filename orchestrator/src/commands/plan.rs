@@ -1,93 +1,24 @@
 //! `plan`: the strongest model turns a goal into a graph, which is repaired until it is valid.
 
 use crate::detect::toolchain;
+use crate::draft::Draft;
 use crate::project::{GRAPH_FILE, Project};
 use crate::telemetry::Telemetry;
 use crate::{models, output};
 use anyhow::{Context, Result, ensure};
 use ractor::Actor;
-use serde::{Deserialize, Serialize};
 use smallcode_marrow::program::Target;
 use smallcode_marrow::{Caller, wire::Failure};
 use smallcode_pool::{Examined, Pool};
-use smallcode_protocol::fence::{Pattern, is_test};
-use smallcode_protocol::graph::Graph;
-use smallcode_protocol::text::{clip, counted, one_line, shell_word};
+
+use smallcode_protocol::text::{clip, one_line};
+use smallcode_protocol::wording::{counted, shell_word};
 use smallcode_retriever::{Retriever, RetrieverActor};
-use std::collections::BTreeSet;
+
 use std::path::PathBuf;
 
 const ROUNDS: usize = 4;
 const MAX_CONTEXT_BYTES: usize = 16_000;
-
-#[derive(Serialize, Deserialize)]
-struct Draft {
-    #[serde(skip_deserializing)]
-    intent: String,
-    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
-    setup: Option<String>,
-    tasks: Vec<DraftTask>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct DraftTask {
-    id: String,
-    title: String,
-    description: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    needs: Vec<String>,
-    files: Vec<String>,
-    #[serde(skip_deserializing, skip_serializing_if = "BTreeSet::is_empty")]
-    protect: BTreeSet<String>,
-    verify: String,
-}
-
-impl Draft {
-    /// The graph's text, or what is wrong with it.
-    fn finish(mut self) -> Result<String, String> {
-        let text = |draft: &Self| serde_yaml::to_string(draft).map_err(|error| error.to_string());
-        let graph = Graph::parse(GRAPH_FILE, &text(&self)?).map_err(|mistakes| mistakes.to_string())?;
-        // A task may not change the tests that an earlier one wrote for it.
-        for at in graph.order() {
-            let earlier = graph.needs[at].iter().map(|need| &self.tasks[*need]);
-            let tests: BTreeSet<_> = earlier
-                .flat_map(|task| task.files.iter().filter(|file| is_test(file)).chain(&task.protect))
-                .cloned()
-                .collect();
-            self.tasks[at].files.retain(|file| !tests.contains(file));
-            self.tasks[at].protect = tests;
-        }
-        let proves_nothing = |verify: &str| {
-            matches!(verify.trim(), "" | "true" | ":" | "exit 0")
-                || (verify.starts_with("echo ") && !verify.contains(['|', '&', ';']))
-        };
-        let mistakes = self.tasks.iter().filter_map(|task| match () {
-            () if task.files.is_empty() => Some(format!(
-                "`{}` has no file that it may change; an earlier task's tests are not its to change",
-                task.id
-            )),
-            () if proves_nothing(&task.verify) => {
-                Some(format!("`{}` needs a `verify` that fails until it is done", task.id))
-            }
-            () if task.files.iter().any(|file| !is_test(file))
-                && task.files.iter().any(|file| is_test(file) && runs(&task.verify, file)) =>
-            {
-                Some(format!("`{}` could change the test that judges it; let an earlier task write that test", task.id))
-            }
-            () => None,
-        });
-        match mistakes.collect::<Vec<_>>() {
-            mistakes if mistakes.is_empty() => text(&self),
-            mistakes => Err(mistakes.join("\n")),
-        }
-    }
-}
-
-/// Whether the command names the test file, as a path or as a module.
-fn runs(command: &str, file: &str) -> bool {
-    let stem = std::path::Path::new(file).file_stem().unwrap_or_default().to_string_lossy();
-    Pattern::new(file).is_ok_and(|pattern| pattern.literal().is_some()) && command.contains(&*stem)
-}
 
 /// The router's top tier, else the largest model that says its size.
 fn strongest(pool: &Pool, examined: &[Option<Examined>]) -> Target {
@@ -134,7 +65,7 @@ async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<
         };
         let draft = serde_json::from_value::<Draft>(reply.clone()).map_err(|error| error.to_string());
         let setup = toolchain.as_ref().and_then(|found| found.setup.clone());
-        match draft.and_then(|draft| Draft { intent: goal.into(), setup, ..draft }.finish()) {
+        match draft.and_then(|draft| draft.finish(goal, setup)) {
             Ok(text) => return Ok(Ok(text)),
             Err(found) => mistakes = found,
         }

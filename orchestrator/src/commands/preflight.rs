@@ -5,13 +5,14 @@ use crate::models::{self, LastResort};
 use crate::output::warning;
 use crate::project::{Project, unknown_task};
 use anyhow::{Result, bail};
+use smallcode_ledger::Lock;
 use smallcode_marrow::program::Program;
 use smallcode_pool::{Examined, Roster, Routing};
 use smallcode_protocol::board::Board;
 use smallcode_protocol::fence::patterns;
 use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::small::Status;
-use smallcode_protocol::text::some_of;
+use smallcode_protocol::wording::some_of;
 use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -40,6 +41,9 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
     let positions = |ids: &[String]| ids.iter().map(position).collect::<Result<Vec<_>>>();
     let (only, redo) = (positions(&flags.only)?, positions(&flags.redo)?);
     project.repository.ensure_not_checked_out(&graph.branch())?;
+    if !flags.dry_run && Lock::is_held(&project.layout)? {
+        drop(Lock::acquire(&project.layout)?);
+    }
 
     let mut board = project.board()?;
     if let Some(earlier) = board

@@ -5,11 +5,12 @@ use crate::project::Project;
 use crate::views::summary::note_on;
 use anyhow::Result;
 use serde_json::json;
-use smallcode_protocol::small::Status;
 use smallcode_protocol::text::one_line;
+use smallcode_protocol::{event::FORMAT, small::Status};
 
 pub(super) fn status(project: &Project, json: bool) -> Result<()> {
     let (plan, board) = (project.plan()?, project.board()?);
+    let running = smallcode_ledger::Lock::is_held(&project.layout)?;
     let record = |id: &str| board.tasks.get(id).cloned().unwrap_or_default();
     if json {
         let task = |(card, status): &(smallcode_protocol::event::Card, Status)| {
@@ -24,7 +25,7 @@ pub(super) fn status(project: &Project, json: bool) -> Result<()> {
         out!(
             "{}",
             json_line(
-                &json!({"format": 1, "branch": board.branch, "tasks": plan.iter().map(task).collect::<Vec<_>>()})
+                &json!({"format": FORMAT, "running": running, "branch": board.branch, "tasks": plan.iter().map(task).collect::<Vec<_>>()})
             )
         );
         return Ok(());
@@ -43,5 +44,8 @@ pub(super) fn status(project: &Project, json: bool) -> Result<()> {
         plan.len(),
         board.branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"))
     );
+    if !running && plan.iter().any(|(_, status)| *status == Status::InProgress) {
+        say!("The last run was cut short, and nothing is running. `smallcode-orch up` resumes it.");
+    }
     Ok(())
 }

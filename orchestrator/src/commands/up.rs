@@ -1,31 +1,20 @@
-//! `up`: wires the actors and the views together, and runs them to the end.
+//! `up`: runs the actors and the views to the end.
 
-use super::preflight::{Prepared, prepare};
+use super::{preflight::prepare, wiring::wire};
 use crate::cli::Up;
-use crate::models::{self, LastResort};
+use crate::models::LastResort;
 use crate::output::{self, warning};
 use crate::project::Project;
 use crate::telemetry::Telemetry;
 use crate::views::{Views, cognition, summary::Summary};
-use anyhow::{Context, Result};
-use smallcode_escalation::EscalationActor;
-use smallcode_integrator::{Integrator, IntegratorActor, Yard};
-use smallcode_ledger::{Charter, Ledger, LedgerActor, Lock};
+use anyhow::Result;
 use smallcode_mailbox::Events;
-use smallcode_marrow::{semconv, wire::Endpoint};
-use smallcode_pool::PoolActor;
-use smallcode_protocol::event::{Event, Exit};
-use smallcode_retriever::{Retriever, RetrieverActor};
-use smallcode_scheduler::{Finish, Options, SchedulerActor};
-use smallcode_shell::{Runner, Sandbox, sandbox_works};
-use smallcode_supervisor::Supervisor;
-use smallcode_worker::Crew;
+use smallcode_protocol::event::Exit;
+use smallcode_scheduler::Finish;
 use std::sync::Arc;
 use std::time::Instant;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
-
-const MAX_WORKERS: usize = 256;
 
 pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> Result<u8> {
     let prepared = prepare(&project, &flags, last_resort).await?;
@@ -57,15 +46,17 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     let viewer = std::thread::spawn(move || views.show(&stream));
     let ended = supervisor.run(async { finish.recv().await.unwrap_or((Exit::Interrupted, None)) }).await;
     events.close();
-    let viewed = viewer
-        .join()
-        .map_err(|_| anyhow::anyhow!("the terminal view failed; `smallcode-orch status` shows the result"));
-    let (ended, usage) = (ended?, viewed?);
+    let usage = viewer.join().unwrap_or_else(|_| {
+        warning("the terminal view failed; `smallcode-orch status` shows the result");
+        Default::default()
+    });
+    let ended = ended?;
     if let Some(reason) = &ended.reason {
         output::error(reason);
     }
     if let Some(snapshot) = &ended.snapshot {
-        let has_work = project.repository.unaccepted(&graph.branch(), snapshot.board.head.as_deref())?.is_some();
+        let unaccepted = project.repository.unaccepted(&graph.branch(), snapshot.board.head.as_deref());
+        let has_work = unaccepted.inspect_err(|error| warning(&format!("{error:#}"))).is_ok_and(|tip| tip.is_some());
         let seconds = started.elapsed().as_secs_f64();
         let summary = Summary {
             graph: &graph,
@@ -86,94 +77,6 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         telemetry.finish().await;
     }
     Ok(ended.exit.code())
-}
-
-fn wire(
-    project: &Project,
-    flags: &Up,
-    prepared: Prepared,
-    provider: Option<Endpoint>,
-    events: &Events,
-    finished: mpsc::Sender<Finish>,
-) -> Result<Supervisor> {
-    let Prepared { graph, graph_file, only, redo, skills, program, routing, examined, .. } = prepared;
-    let Project { layout, settings, repository } = project;
-    let ledger = Ledger::default();
-    let recorder = ledger.clone();
-    let runtime = models::runtime(program, settings, move |call| recorder.note(Event::ModelCall(call)))?;
-    let (recorder, viewer) = (ledger.clone(), events.clone());
-    let report =
-        move |event| if matches!(event, Event::Load { .. }) { viewer.emit(event) } else { recorder.note(event) };
-    let pool = models::pool(routing, runtime.clone(), settings, report)?;
-    examined
-        .iter()
-        .enumerate()
-        .for_each(|(server, found)| found.iter().for_each(|found| pool.assume_slots(server, found.slots)));
-    let cap = settings.read("SMALLCODE_ESCALATION_MAX", "a whole number", |text| text.parse().ok())?.unwrap_or(5);
-    let escalation = EscalationActor::new(provider, cap, runtime, ledger.clone());
-
-    let sandboxed = settings.flag("SMALLCODE_SANDBOX", true)?;
-    if sandboxed && !sandbox_works() {
-        warning(
-            "this system offers no sandbox (it needs Linux 5.19 or later, with Landlock), so what models write runs with all your rights",
-        );
-    }
-    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.yard()?, sandboxed)
-        .context("cannot set up the sandbox")?;
-    let jobs =
-        flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
-    let runner = Arc::new(Runner::new(sandbox, layout.clone(), jobs));
-    let shell = smallcode_shell::Settings {
-        timeout: settings.seconds("SMALLCODE_BASH_TIMEOUT", 600)?,
-        persist: settings.flag("SMALLCODE_SHELL_PERSIST", true)?,
-        contain: settings.flag("SMALLCODE_SHELL_CONTAIN", true)?,
-    };
-    let patience =
-        settings.seconds("SMALLCODE_ANSWER_WAIT", if flags.ui || output::is_attended() { 600 } else { 0 })?;
-    let options = Options {
-        only,
-        redo,
-        assume_merged: flags.assume_merged,
-        workers: flags.workers.map_or(MAX_WORKERS, usize::from),
-        jobs,
-        race: flags.race.unwrap_or(1),
-        patience: Some(patience).filter(|patience| !patience.is_zero()),
-    };
-    let yard = Arc::new(Yard::new(repository.clone(), graph.clone(), runner.clone(), ledger.clone())?);
-    let charter = Charter {
-        layout: layout.clone(),
-        graph: graph.clone(),
-        graph_file: graph_file.clone(),
-        lock: Arc::new(Lock::acquire(layout)?),
-    };
-    let crew = Arc::new(Crew {
-        layout: layout.clone(),
-        graph,
-        graph_file,
-        skills,
-        shell,
-        sandbox: runner.sandbox.clone(),
-        events: events.clone(),
-        ledger: ledger.clone(),
-        pool: pool.clone(),
-        escalation: escalation.handle.clone(),
-        retriever: Retriever::default(),
-        integrator: Integrator::default(),
-    });
-    Ok(Supervisor {
-        pool: PoolActor { handle: pool, layout: layout.clone() },
-        escalation,
-        retriever: RetrieverActor { handle: crew.retriever.clone(), layout: layout.clone() },
-        integrator: IntegratorActor { handle: crew.integrator.clone(), yard },
-        ledger: LedgerActor { handle: ledger, charter, events: events.clone() },
-        scheduler: SchedulerActor {
-            span: semconv::run(&crew.graph.name),
-            crew,
-            options,
-            begun: Arc::default(),
-            finished,
-        },
-    })
 }
 
 /// The first signal stops the run with a handoff. The second ends the process, which the ledger survives.

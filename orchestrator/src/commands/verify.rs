@@ -3,8 +3,9 @@
 use crate::project::{Project, root};
 use anyhow::{Result, anyhow};
 use smallcode_protocol::layout::Layout;
+use smallcode_protocol::naming::digest;
 use smallcode_protocol::small::{self, Artifact, Problem, Verdict};
-use smallcode_protocol::text::{counted, digest};
+use smallcode_protocol::wording::counted;
 use smallcode_protocol::yaml::{self, Node};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -53,6 +54,10 @@ fn against_history(project: &Project) -> Result<Vec<Problem>> {
     };
     yaml::parse_streaming(&text, "entries", &mut note).map_err(|error| anyhow!("{PROGRESS}, {error}"))?;
     project.repository.each_version(PROGRESS, &mut |commit, bytes| {
+        // Progress nearly always grows by appending alone, and then nothing needs parsing.
+        if bytes.ends_with(b"}\n") && text.as_bytes().starts_with(bytes) {
+            return;
+        }
         let mut earlier = Vec::new();
         let text = String::from_utf8_lossy(small::entry::split_torn(bytes).0);
         // A version that cannot be read still binds as far as it can.
@@ -63,7 +68,7 @@ fn against_history(project: &Project) -> Result<Vec<Problem>> {
                 "entry {} is not what commit {commit} recorded; restore it from `git show {commit}:{PROGRESS}`",
                 at + 1
             );
-            problems.push(Problem::new(PROGRESS, entries.get(at).map(|(_, line)| *line), remedy));
+            problems.push(Problem::new(Artifact::Progress.file_name(), entries.get(at).map(|(_, line)| *line), remedy));
         }
     })?;
     let (commits, lines): (Vec<_>, Vec<_>) = cited.into_values().flatten().unzip();
@@ -71,7 +76,7 @@ fn against_history(project: &Project) -> Result<Vec<Problem>> {
         commits.iter().zip(lines).zip(project.repository.has_commit(&commits)?).filter(|(_, exists)| !exists)
     {
         problems.push(Problem::new(
-            PROGRESS,
+            Artifact::Progress.file_name(),
             Some(line),
             format!("commit {commit} is not in this repository; fetch the work branch"),
         ));

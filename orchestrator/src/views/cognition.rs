@@ -5,8 +5,9 @@ use serde_json::json;
 use smallcode_protocol::event::{FORMAT, ModelCall};
 
 pub(crate) fn is_wanted(settings: &Settings) -> anyhow::Result<bool> {
-    let parse =
-        |text: &str| text.eq_ignore_ascii_case("stderr").then_some(true).or(smallcode_protocol::text::parse_flag(text));
+    let parse = |text: &str| {
+        text.eq_ignore_ascii_case("stderr").then_some(true).or(smallcode_protocol::typed::parse_flag(text))
+    };
     Ok(settings.read("SMALLCODE_COGNITION_LOG", "stderr", parse)?.unwrap_or(false))
 }
 

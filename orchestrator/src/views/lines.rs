@@ -3,7 +3,8 @@
 use serde::Serialize;
 use smallcode_protocol::event::{AttemptEnded, Checked, Ending, Event, Landed, Phase, Question, ServerState, Stage};
 use smallcode_protocol::redact::redact;
-use smallcode_protocol::text::{one_line, printable, some_of};
+use smallcode_protocol::text::{one_line, printable};
+use smallcode_protocol::wording::some_of;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -45,6 +46,7 @@ fn checked(Checked { phase, command, exit_code, output, log, .. }: &Checked) -> 
         Phase::Attempt => "after the change",
         Phase::Landing => "on the merged result",
         Phase::Final => "on the final tip",
+        Phase::Unknown => "in another phase",
     };
     let (tone, result) = match exit_code {
         Some(0) => (Tone::Green, "passed".into()),
@@ -101,7 +103,7 @@ pub(crate) fn describe(event: &Event) -> Option<Line> {
             ServerState::Up => (Tone::Plain, format!("{server} is up: {detail}")),
             ServerState::Down => (Tone::Odd, format!("{server} is down, and is waited for: {detail}")),
             ServerState::Busy => (Tone::Odd, format!("{server} is busy: {detail}")),
-            ServerState::SteppedDown => (Tone::Odd, format!("{server}: {detail}")),
+            ServerState::SteppedDown | ServerState::Unknown => (Tone::Odd, format!("{server}: {detail}")),
         },
         Event::Restarted { actor, reason } => (Tone::Odd, format!("the {actor} was restarted: {reason}")),
         Event::Warning { text } => (Tone::Odd, format!("warning: {text}")),

@@ -13,7 +13,7 @@ use crate::web::SharedStory;
 use questions::Questions;
 use serde_json::json;
 use smallcode_protocol::event::{Event, Exit, FORMAT, Stamped, Usage};
-use smallcode_protocol::{graph::Graph, redact::redact};
+use smallcode_protocol::{graph::Graph, redact::redact_within};
 use smallcode_scheduler::Finish;
 use std::io::Write;
 use std::sync::{Arc, mpsc::Receiver};
@@ -80,5 +80,6 @@ fn as_json(Stamped { at, event }: &Stamped) -> String {
     if let (Some(line), serde_json::Value::Object(fields)) = (line.as_object_mut(), json!(event)) {
         line.extend(fields);
     }
-    redact(&json_line(&line)).into_owned()
+    redact_within(&mut line);
+    json_line(&line)
 }

@@ -1,11 +1,11 @@
 //! When only answers are missing, asks for them on the terminal.
 
 use super::lines::question;
-use crate::commands::post_answer;
+use crate::answers::{board_with_answers, post_answer};
 use crate::output;
 use crate::project::Project;
 use anyhow::{Context, Result};
-use smallcode_protocol::text::shell_word;
+use smallcode_protocol::wording::shell_word;
 use std::sync::Arc;
 
 pub(super) struct Questions {
@@ -15,12 +15,8 @@ pub(super) struct Questions {
 
 /// The first task that waits, and its question.
 fn first_open(project: &Project) -> Result<Option<(String, String)>> {
-    let mut board = project.board()?;
-    smallcode_ledger::inbox::waiting(&project.layout)?.iter().for_each(|(_, answer)| board.apply(answer));
-    Ok(project
-        .plan()?
-        .into_iter()
-        .find_map(|(card, _)| Some((card.id.clone(), question(board.tasks.get(&card.id)?.question.as_ref()?)))))
+    let board = board_with_answers(project)?;
+    Ok(project.plan()?.into_iter().find_map(|(card, _)| Some((card.id.clone(), question(board.question(&card.id)?)))))
 }
 
 fn prompt(project: &Project) -> Result<()> {

@@ -8,7 +8,8 @@ use smallcode_protocol::event::{Exit, Usage};
 use smallcode_protocol::graph::Graph;
 use smallcode_protocol::redact::redact;
 use smallcode_protocol::small::Status;
-use smallcode_protocol::text::{counted, one_line, shell_word, some_of};
+use smallcode_protocol::text::one_line;
+use smallcode_protocol::wording::{counted, shell_word, some_of};
 use std::fmt;
 
 const NOTES_SHOWN: usize = 15;

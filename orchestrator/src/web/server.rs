@@ -1,7 +1,7 @@
 //! The live page. It listens on loopback, and answers only those who have its address and come from its own origin.
 
 use super::{Story, page};
-use crate::commands::post_answer;
+use crate::answers::post_answer;
 use crate::project::Project;
 use anyhow::{Context, Result};
 use axum::extract::{DefaultBodyLimit, Query, Request, State};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use smallcode_mailbox::blocking;
 use smallcode_protocol::event::{Card, Stamped};
-use smallcode_protocol::text::digest;
+use smallcode_protocol::naming::digest;
 use std::io::Read;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -83,8 +83,11 @@ async fn guard(
 
 /// Null when nothing has changed since the version that the page has.
 async fn overview(State(site): State<Site>, Query(asked): Query<Asked>) -> Json<Value> {
-    let story = site.story.lock();
-    Json(if asked.version == Some(story.version) { Value::Null } else { story.overview() })
+    let look = move || {
+        let story = site.story.lock();
+        if asked.version == Some(story.version) { Value::Null } else { story.overview() }
+    };
+    Json(blocking(look).await)
 }
 
 fn reply(result: Result<Value>) -> Response {

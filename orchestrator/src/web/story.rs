@@ -1,7 +1,7 @@
 //! The events, folded into what the page shows.
 
-use crate::commands::{diff_of, read_transcripts, render_message};
 use crate::project::Project;
+use crate::transcripts::{read_transcripts, render_message};
 use crate::views::lines::{Line, describe};
 use crate::views::summary::note_on;
 use anyhow::Result;
@@ -158,7 +158,7 @@ impl Dossier {
                 .map(|(speaker, text)| json!({"speaker": speaker, "text": shown(&text, share)}));
             json!({"attempt": attempt, "messages": messages.collect::<Vec<_>>()})
         });
-        let diff = diff_of(project, &self.task, &self.record)?.map(|diff| shown(&diff, budget / 2));
+        let diff = project.diff_of(&self.task, &self.record)?.map(|diff| shown(&diff, budget / 2));
         Ok(json!({"lines": self.lines, "diff": diff, "transcripts": transcripts.collect::<Vec<_>>()}))
     }
 }

@@ -3,7 +3,7 @@
 use super::{Mistake, Task};
 use crate::fence::Pattern;
 use crate::small::Status;
-use crate::text::did_you_mean;
+use crate::wording::did_you_mean;
 use crate::yaml::Node;
 use std::time::Duration;
 
@@ -133,7 +133,7 @@ impl Reader {
     }
 
     pub(super) fn flag(&mut self, name: &str, node: &Node) -> Option<bool> {
-        let flag = node.text().and_then(crate::text::parse_flag);
+        let flag = node.text().and_then(crate::typed::parse_flag);
         if flag.is_none() {
             self.wrong(node, format!("`{name}` must be true or false"));
         }
@@ -153,7 +153,7 @@ impl Reader {
 
     fn duration(&mut self, node: &Node) -> Option<Duration> {
         let duration =
-            node.text().and_then(crate::text::parse_duration).filter(|d| !d.is_zero() && *d <= LONGEST_TIMEOUT);
+            node.text().and_then(crate::typed::parse_duration).filter(|d| !d.is_zero() && *d <= LONGEST_TIMEOUT);
         if duration.is_none() {
             self.wrong(node, "`timeout` must be a duration of up to 7 days, such as 90s, 20m or 1h");
         }

@@ -6,7 +6,7 @@ mod read;
 
 pub use read::{Mistake, Mistakes};
 
-use crate::{event::Card, small::Status, text::digest, text::slug};
+use crate::{event::Card, naming::digest, naming::slug, small::Status};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::{collections::HashMap, sync::Arc, time::Duration};

@@ -3,7 +3,7 @@
 use super::fields::{Reader, TASK_FIELDS, one_or_many};
 use super::{Graph, Task};
 use crate::small::{Artifact, acceptable};
-use crate::text::{counted, did_you_mean};
+use crate::wording::{counted, did_you_mean};
 use crate::yaml::{self, Node};
 use std::{fmt, sync::Arc};
 
@@ -241,7 +241,7 @@ mod tests {
     #[test]
     fn fingerprints_never_change() {
         let graph = Graph::parse("g", "- {id: a, title: T, verify: make, attempts: 9}").unwrap();
-        assert_eq!(graph.tasks[0].fingerprint(), crate::text::digest(r#"["T",null,[],[],[],null,["make"]]"#)[..16]);
+        assert_eq!(graph.tasks[0].fingerprint(), crate::naming::digest(r#"["T",null,[],[],[],null,["make"]]"#)[..16]);
     }
 
     #[test]

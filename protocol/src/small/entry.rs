@@ -2,7 +2,7 @@
 //!
 //! An entry is one line in flow style, so a torn one cannot be mistaken for a whole one. Its `evidence` is the event.
 
-use super::{Artifact, acceptable};
+use super::{Artifact, acceptable, scan::unlike_a_secret};
 use crate::event::{Event, FORMAT, Stamped};
 use crate::layout::{Layout, if_found};
 use crate::yaml::{self, Node};
@@ -41,6 +41,7 @@ pub fn encode(stamped: &Stamped, replay_id: &str) -> Value {
             |(key, value)| match key.as_str() {
                 // The graph's reader has made sure that ids pass as they are.
                 "task" => (key, value),
+                "branch" | "graph" => (key, value.as_str().map(unlike_a_secret).into()),
                 _ => (key, cleaned(value)),
             },
         ));
@@ -80,10 +81,13 @@ pub fn decode(entry: &Node) -> Result<Option<Stamped>, yaml::Error> {
         let problem = format!("this entry has format {format}, from a newer smallcode-orch; upgrade this one");
         return Err(yaml::Error { line: entry.line, problem });
     }
-    let event = serde_json::from_value(evidence.to_json()).map_err(|error| yaml::Error {
+    let mut event = serde_json::from_value(evidence.to_json()).map_err(|error| yaml::Error {
         line: entry.line,
-        problem: format!("this entry's evidence was altered: {error}"),
+        problem: format!("this entry's evidence was altered: {error}; restore it from git"),
     })?;
+    if let Event::RunStarted { branch, graph, .. } = &mut event {
+        [branch, graph].into_iter().for_each(|name| name.truncate(name.trim_end().len()));
+    }
     Ok(entry.text_of("timestamp").and_then(parse_timestamp).map(|at| Stamped { at, event }))
 }
 
@@ -107,5 +111,7 @@ pub fn read_events(layout: &Layout, each: &mut dyn FnMut(Stamped)) -> io::Result
         Ok(event) => event.into_iter().for_each(&mut *each),
         Err(error) => decoded = Err(error),
     });
-    parsed.and(decoded).map_err(|error| io::Error::other(format!(".small/progress.small.yml, {error}")))
+    let fail = |remedy| move |error| io::Error::other(format!(".small/progress.small.yml, {error}{remedy}"));
+    parsed.map_err(fail("; it was left as it is, so mend it or restore it from git"))?;
+    decoded.map_err(fail(""))
 }

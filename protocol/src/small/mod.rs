@@ -8,7 +8,8 @@ mod verify;
 pub use scan::acceptable;
 pub use verify::{Problem, Verdict, check_artifact, verify};
 
-use crate::text::{digest, with_lf};
+use crate::naming::digest;
+use crate::typed::with_lf;
 use crate::yaml::{self, Node};
 use serde::{Deserialize, Serialize};
 

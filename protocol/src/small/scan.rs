@@ -31,10 +31,12 @@ pub fn acceptable(text: &str, artifact: Artifact) -> String {
     if has_insecure_link(&text, artifact) {
         text = text.replace("http://", "http[:]//");
     }
-    if looks_like_secret_value(&text) {
-        text.push(' ');
-    }
-    text
+    unlike_a_secret(&text)
+}
+
+/// The text, with a space after it if it would look like a secret without.
+pub(super) fn unlike_a_secret(text: &str) -> String {
+    format!("{text}{}", if looks_like_secret_value(text) { " " } else { "" })
 }
 
 /// The strict secret rule. `path` is the mapping's own key, where that is a top-level one.

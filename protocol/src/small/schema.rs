@@ -1,7 +1,7 @@
 //! The shape of each artifact, and the check of a tree against it.
 
 use super::{Artifact, Status};
-use crate::text::did_you_mean;
+use crate::wording::did_you_mean;
 use crate::yaml::Node;
 use Shape::*;
 

@@ -5,7 +5,8 @@ use crate::policy::next_stage;
 use smallcode_pool::Upcoming;
 use smallcode_protocol::attempt::Request;
 use smallcode_protocol::event::{Event, Stage};
-use smallcode_protocol::text::{one_line, some_of};
+use smallcode_protocol::text::one_line;
+use smallcode_protocol::wording::some_of;
 use std::collections::BTreeSet;
 
 const DEPENDENCIES_TOLD: usize = 8;
@@ -95,7 +96,7 @@ impl Schedule {
     /// which matters if all other work would end sooner than that.
     pub(crate) fn upcoming(&self) -> Vec<Upcoming> {
         let running = self.lanes.values().flat_map(|lane| lane.running.keys().map(|(task, _)| *task));
-        let under_way: BTreeSet<_> = running.chain(self.landing.iter().copied()).collect();
+        let under_way: BTreeSet<_> = running.chain(self.landing.keys().copied()).collect();
         let next = under_way.iter().flat_map(|task| self.dependents[*task].iter().take(DEPENDENTS_CONSIDERED));
         let is_near = |task: &usize| {
             let Entry { state, unmet, .. } = &self.entries[*task];

@@ -15,7 +15,7 @@ use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::small::Status;
 use smallcode_protocol::text::{last_lines, one_line};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 const LOSSES_BEFORE_ALONE: u32 = 2;
@@ -125,7 +125,8 @@ pub(crate) struct Schedule {
     alone: Option<usize>,
     tip: String,
     landed: usize,
-    landing: BTreeSet<usize>,
+    /// The attempt of each task that waits for the integrator.
+    landing: BTreeMap<usize, u32>,
     away: Option<String>,
     effects: Vec<Effect>,
 }
@@ -142,7 +143,7 @@ impl Schedule {
             loners: VecDeque::new(),
             alone: None,
             landed: 0,
-            landing: BTreeSet::new(),
+            landing: BTreeMap::new(),
             away: None,
             effects: Vec::new(),
             graph: graph.clone(),

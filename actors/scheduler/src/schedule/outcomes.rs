@@ -118,17 +118,17 @@ impl Schedule {
         entry.notes.carried =
             self.rules.can_escalate.then(|| smallcode_protocol::attempt::Carried { history, ..work.carried.clone() });
         entry.state = State::Landing;
-        self.landing.insert(task);
+        self.landing.insert(task, attempt);
         let (since, also_verify) = (entry.since.unwrap_or(0), entry.notes.also_verify.clone());
         self.effects.push(Effect::Land { task, attempt, model, work: Box::new(work), since, also_verify, stumble });
     }
 
     /// `diff` is the change that was judged.
     pub(crate) fn judged(&mut self, at: usize, verdict: Verdict, diff: String) {
-        self.landing.remove(&at);
+        let Some(attempt) = self.landing.remove(&at) else { return };
         let task = self.graph.tasks[at].clone();
         let entry = &mut self.entries[at];
-        let (reason, counted) = match verdict {
+        let (reason, uses_attempt) = match verdict {
             Verdict::Fatal(why) => return self.effects.push(Effect::Abort(why)),
             Verdict::Landed { landed, tip, count } => {
                 // Verdicts on one batch may arrive in any order.
@@ -161,7 +161,7 @@ impl Schedule {
         };
         entry.notes.earlier_diff = Some(clip(&diff, NOTE_BYTES)).filter(|diff| !diff.is_empty());
         self.keep(at, diff, PASSED_ALONE);
-        self.record(Event::Bounced { task: task.id.clone(), reason, counted });
+        self.record(Event::Bounced { task: task.id.clone(), attempt, reason, uses_attempt });
         self.consider(at);
         self.step_aside(at);
     }

@@ -1,0 +1,112 @@
+//! Makes each actor of a run from the settings, and gives it the handles of the others.
+
+use super::preflight::Prepared;
+use crate::cli::Up;
+use crate::models;
+use crate::output::{self, warning};
+use crate::project::Project;
+use anyhow::{Context, Result};
+use smallcode_escalation::EscalationActor;
+use smallcode_integrator::{Integrator, IntegratorActor, Yard};
+use smallcode_ledger::{Charter, Ledger, LedgerActor, Lock};
+use smallcode_mailbox::Events;
+use smallcode_marrow::{semconv, wire::Endpoint};
+use smallcode_pool::PoolActor;
+use smallcode_protocol::event::Event;
+use smallcode_retriever::{Retriever, RetrieverActor};
+use smallcode_scheduler::{Finish, Options, SchedulerActor};
+use smallcode_shell::{Runner, Sandbox, sandbox_works};
+use smallcode_supervisor::Supervisor;
+use smallcode_worker::Crew;
+use std::sync::Arc;
+use tokio::sync::mpsc;
+
+const MAX_WORKERS: usize = 256;
+
+pub(super) fn wire(
+    project: &Project,
+    flags: &Up,
+    prepared: Prepared,
+    provider: Option<Endpoint>,
+    events: &Events,
+    finished: mpsc::Sender<Finish>,
+) -> Result<Supervisor> {
+    let Prepared { graph, graph_file, only, redo, skills, program, routing, examined, .. } = prepared;
+    let Project { layout, settings, repository } = project;
+    let ledger = Ledger::default();
+    let recorder = ledger.clone();
+    let runtime = models::runtime(program, settings, move |call| recorder.note(Event::ModelCall(call)))?;
+    let (recorder, viewer) = (ledger.clone(), events.clone());
+    let report =
+        move |event| if matches!(event, Event::Load { .. }) { viewer.emit(event) } else { recorder.note(event) };
+    let pool = models::pool(routing, runtime.clone(), settings, report)?;
+    examined
+        .iter()
+        .enumerate()
+        .for_each(|(server, found)| found.iter().for_each(|found| pool.assume_slots(server, found.slots)));
+    let cap = settings.read("SMALLCODE_ESCALATION_MAX", "a whole number", |text| text.parse().ok())?.unwrap_or(5);
+    let escalation = EscalationActor::new(provider, cap, runtime, ledger.clone());
+
+    let sandboxed = settings.flag("SMALLCODE_SANDBOX", true)?;
+    if sandboxed && !sandbox_works() {
+        warning(
+            "this system offers no sandbox (it needs Linux 5.19 or later, with Landlock), so what models write runs with all your rights",
+        );
+    }
+    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.yard()?, sandboxed)
+        .context("cannot set up the sandbox")?;
+    let jobs =
+        flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
+    let runner = Arc::new(Runner::new(sandbox, layout.clone(), jobs));
+    let shell = smallcode_shell::Settings {
+        timeout: settings.seconds("SMALLCODE_BASH_TIMEOUT", 600)?,
+        persist: settings.flag("SMALLCODE_SHELL_PERSIST", true)?,
+        contain: settings.flag("SMALLCODE_SHELL_CONTAIN", true)?,
+    };
+    let patience =
+        settings.seconds("SMALLCODE_ANSWER_WAIT", if flags.ui || output::is_attended() { 600 } else { 0 })?;
+    let options = Options {
+        only,
+        redo,
+        assume_merged: flags.assume_merged,
+        workers: flags.workers.map_or(MAX_WORKERS, usize::from),
+        jobs,
+        race: flags.race.unwrap_or(1),
+        patience: Some(patience).filter(|patience| !patience.is_zero()),
+    };
+    let yard = Arc::new(Yard::new(repository.clone(), graph.clone(), runner.clone(), ledger.clone())?);
+    let charter = Charter {
+        layout: layout.clone(),
+        graph: graph.clone(),
+        graph_file: graph_file.clone(),
+        lock: Arc::new(Lock::acquire(layout)?),
+    };
+    let crew = Arc::new(Crew {
+        layout: layout.clone(),
+        graph,
+        graph_file,
+        skills,
+        shell,
+        sandbox: runner.sandbox.clone(),
+        events: events.clone(),
+        ledger: ledger.clone(),
+        pool: pool.clone(),
+        escalation: escalation.handle.clone(),
+        retriever: Retriever::default(),
+        integrator: Integrator::default(),
+    });
+    Ok(Supervisor {
+        pool: PoolActor { handle: pool, layout: layout.clone() },
+        escalation,
+        retriever: RetrieverActor { handle: crew.retriever.clone(), layout: layout.clone() },
+        integrator: IntegratorActor { handle: crew.integrator.clone(), yard },
+        ledger: LedgerActor { handle: ledger, charter, events: events.clone() },
+        scheduler: SchedulerActor {
+            span: semconv::run(&crew.graph.name),
+            crew,
+            options,
+            begun: Arc::default(),
+            finished,
+        },
+    })
+}

@@ -1,0 +1,88 @@
+//! What a person's answer means. The ledger stores the meaning, so that a later version reads the answer alike.
+
+use crate::event::Question;
+use serde::{Deserialize, Serialize};
+
+const CHOOSING: &str = "approach go i let like number option pick please prefer s take the use want with";
+const AGREEING: &str = "agree agreed fine good ok okay recommendation recommended sounds sure y yes your";
+const REFUSING: &str = "don dont neither no none nope not reject rejected";
+/// Beside a refusal, these say nothing of what is wanted.
+const VAGUE: &str = "3 above all any approaches are do fit fits for good is me of options right sorry t thanks them \
+                     these they those three work works";
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Meaning {
+    /// An approach, counted from 1.
+    Choice {
+        number: usize,
+    },
+    /// None of the approaches, and nothing more.
+    Refusal,
+    Hint,
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
+
+/// Its words, without those that only say that something is chosen.
+fn gist(text: &str) -> Vec<String> {
+    let words = text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
+    words.filter(|word| !word.is_empty() && !is_among(word, CHOOSING)).collect()
+}
+
+/// The number in `2`, `#2`, `2.` or `option 2, please`.
+pub fn chosen_number(answer: &str) -> Option<usize> {
+    if let [only] = &gist(answer)[..] { only.parse().ok() } else { None }
+}
+
+impl Meaning {
+    pub fn of(answer: &str, question: Option<&Question>) -> Self {
+        let Some(Question { approaches, recommendation, .. }) = question.filter(|asked| !asked.approaches.is_empty())
+        else {
+            return Self::Hint;
+        };
+        let (words, advice) = (gist(answer), gist(recommendation));
+        let only_one = |fits: &dyn Fn(&[String]) -> bool| {
+            let fitting = approaches.iter().zip(1..).filter(|(one, _)| fits(&gist(&one.name)));
+            if let [(_, number)] = fitting.collect::<Vec<_>>()[..] { Some(number) } else { None }
+        };
+        let agrees = !words.is_empty() && words.iter().all(|word| is_among(word, AGREEING));
+        let is_advised = |name: &[String]| agrees && advice.windows(name.len().max(1)).any(|part| part == name);
+        let verbatim = approaches.iter().position(|one| one.name.eq_ignore_ascii_case(answer.trim())).map(|at| at + 1);
+        let chosen = chosen_number(answer).filter(|number| (1..=approaches.len()).contains(number)).or(verbatim);
+        match chosen.or_else(|| only_one(&|name| name == words)).or_else(|| only_one(&is_advised)) {
+            Some(number) => Self::Choice { number },
+            None if words.iter().all(|word| is_among(word, REFUSING) || is_among(word, VAGUE)) => Self::Refusal,
+            None => Self::Hint,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::Approach;
+
+    #[test]
+    fn answers_are_read_as_people_write_them() {
+        let approaches =
+            ["Redis", "An LRU map", "Disk"].map(|name| Approach { name: name.into(), tradeoff: String::new() });
+        let recommendation = "An LRU map, since it needs no server".into();
+        let question = Question { approaches: approaches.into(), recommendation, ..Question::default() };
+        let cases = [
+            (Meaning::Choice { number: 2 }, &["2", "Option #2, please", "an lru map", "yes", "OK, sounds good"][..]),
+            (Meaning::Choice { number: 3 }, &["Disk please", "let's go with disk"]),
+            (
+                Meaning::Refusal,
+                &["None", "I reject all three", "None of these work for me", "I don't like any of them"],
+            ),
+            (Meaning::Hint, &["not Redis", "no network, please", "2 but smaller"]),
+        ];
+        for (meaning, answers) in cases {
+            answers.iter().for_each(|answer| assert_eq!(Meaning::of(answer, Some(&question)), meaning, "{answer}"));
+        }
+        assert_eq!(Meaning::of("none", None), Meaning::Hint);
+    }
+}
