@@ -19,7 +19,7 @@ def up(tasks, servers, *flags, **graph):
 
 
 def makespan():
-    for seed in range(3):
+    for seed in range(12):
         chance, depth, tasks = random.Random(seed), {}, []
         for number in range(60):
             needs = chance.sample(list(depth), min(number, chance.choice([0, 0, 1, 2])))

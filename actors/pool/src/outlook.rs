@@ -9,8 +9,11 @@ use std::time::{Duration, Instant};
 
 /// "A moment" is this share of a call's time.
 const MOMENT_IN_CALLS: f64 = 0.25;
+/// Once a task has finished, its successor is no guess, and is worth this share of a whole conversation's time.
+const HANDOVER_IN_SITTINGS: f64 = 1.0 / 3.0;
 const UNTIMED_CALL_SECONDS: f64 = 1.0;
-const LONGEST_CALL_SECONDS: f64 = 60.0;
+/// A longer call or conversation counts as this long.
+const LONGEST_SECONDS: f64 = 60.0;
 
 /// An urgent task that is being prepared, or that waits only for tasks under way.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,8 +49,8 @@ impl Outlook {
         self.preparing = upcoming.iter().filter(|one| one.needs.is_empty()).map(since).collect();
         self.upcoming = upcoming;
         self.upcoming.sort_by_key(|one| std::cmp::Reverse(one.priority));
-        let moment = self.moment();
-        self.progress.retain(|_, progress| !matches!(progress, Progress::Finished(at, _) if *at + moment < now));
+        let handover = self.handover();
+        self.progress.retain(|_, progress| !matches!(progress, Progress::Finished(at, _) if *at + handover < now));
     }
 
     pub(crate) fn served(&mut self, seconds: f64) {
@@ -69,13 +72,18 @@ impl Outlook {
     }
 
     fn moment(&self) -> Duration {
-        Duration::from_secs_f64(self.call.unwrap_or(UNTIMED_CALL_SECONDS).min(LONGEST_CALL_SECONDS) * MOMENT_IN_CALLS)
+        Duration::from_secs_f64(self.call.unwrap_or(UNTIMED_CALL_SECONDS).min(LONGEST_SECONDS) * MOMENT_IN_CALLS)
+    }
+
+    fn handover(&self) -> Duration {
+        self.moment()
+            .max(Duration::from_secs_f64(self.sitting.unwrap_or(0.0).min(LONGEST_SECONDS) * HANDOVER_IN_SITTINGS))
     }
 
     fn lands_in_a_moment(&self, task: &str, now: Instant) -> bool {
         let moment = self.moment();
         match self.progress.get(task) {
-            Some(Progress::Finished(at, checks)) => *checks < moment && now < *at + moment,
+            Some(Progress::Finished(at, checks)) => *checks < self.handover() && now < *at + self.handover(),
             Some(Progress::Sitting(since)) => {
                 self.sitting.is_some_and(|usual| ((now - *since).as_secs_f64() - usual).abs() < moment.as_secs_f64())
             }
