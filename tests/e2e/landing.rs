@@ -19,6 +19,30 @@ fn dependent_tasks_land_one_commit_each_and_the_checkout_is_untouched() {
 }
 
 #[test]
+fn a_gate_of_several_worktrees_finds_the_one_culprit_among_many() {
+    let tasks: String = (0..24).map(|at| task(&format!("t{at}"), "attempts: 1")).collect();
+    let project = Project::new(&format!("check: sleep 0.3; test ! -f t17\ntasks:\n{tasks}"));
+    let server = Server::new(Request::comply);
+    project.up(&server, &[]).exits(1).says("23 of 24 tasks completed");
+    assert_eq!(project.status("t17")["status"], "blocked");
+    assert!(project.git(&["worktree", "list"]).contains("gate2"));
+}
+
+#[test]
+fn a_watched_worktree_loses_no_change_and_keeps_no_leftover() {
+    let verify = "test ! -e src/1/left -a -f src/2/2 && touch src/1/left && rm -r src/2";
+    let tasks = (0..3).map(|at| {
+        format!("- {{id: t{at}, title: T, verify: '{verify}', run: 'echo t{at} >> src/3/3; rm src/{at}/1{at}'}}\n")
+    });
+    let project = Project::new(&tasks.collect::<String>());
+    let paths: Vec<_> = (0..300).map(|at| format!("src/{}/{at}", at % 10)).collect();
+    project.commit(&paths.iter().map(|path| (path.as_str(), "")).collect::<Vec<_>>());
+    project.run(&["up", "--workers=1"]).exits(0);
+    let changed = project.git(&["diff", "--name-status", "HEAD", "smallcode/work"]);
+    assert_eq!(changed, "D\tsrc/0/10\nD\tsrc/1/11\nD\tsrc/2/12\nM\tsrc/3/3\n");
+}
+
+#[test]
 fn a_claim_of_success_is_checked_and_the_best_diff_is_kept() {
     let project = Project::new(&[task("a", "attempts: 2"), task("b", "needs: a")].concat());
     let server = Server::new(|request| request.follow(&[write("elsewhere", "near miss\n")]));

@@ -35,7 +35,8 @@ use smallcode_protocol::{board::Board, graph::Task};
 use std::{collections::VecDeque, sync::Arc};
 use tracing::Span;
 
-const MAX_BATCH: usize = 64;
+/// More than the scheduler usually lets wait: work that is left behind must be checked against one more batch.
+const MAX_BATCH: usize = 256;
 const FILES_RECORDED: usize = 50;
 
 pub enum Verdict {

@@ -9,6 +9,8 @@ use smallcode_protocol::text::one_line;
 use smallcode_protocol::wording::some_of;
 use std::collections::BTreeSet;
 
+/// Work is checked against all that lands while it waits, so an unbounded queue would cost the square of its length.
+pub(super) const MAX_LANDING: usize = 128;
 const DEPENDENCIES_TOLD: usize = 8;
 const DEPENDENTS_CONSIDERED: usize = 16;
 
@@ -27,7 +29,7 @@ impl Lane {
 impl Schedule {
     /// Starts all that can start, and hands over the effects so far.
     pub(crate) fn advance(&mut self) -> Vec<Effect> {
-        while self.alone.is_none() && self.running() < self.rules.workers {
+        while self.alone.is_none() && self.running() < self.rules.workers && self.landing.len() < MAX_LANDING {
             if !self.loners.is_empty() {
                 self.alone = self.is_idle().then(|| self.loners.pop_front()).flatten();
                 self.alone.into_iter().for_each(|task| self.start(task));

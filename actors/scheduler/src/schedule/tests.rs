@@ -94,6 +94,31 @@ fn after_two_lost_races_a_task_runs_alone_at_no_cost_in_attempts() {
     );
 }
 
+#[test]
+fn nothing_starts_while_the_queue_for_landing_is_full() {
+    let tasks: String = (0..500).map(|at| format!("- {{id: t{at}, title: T}}\n")).collect();
+    let (mut schedule, mut started) = (schedule(&tasks, 1, false), 0);
+    while let Some(request) = starts(&mut schedule).pop() {
+        schedule.ended(started, request.attempt, passed());
+        started += 1;
+    }
+    assert_eq!(started, dispatch::MAX_LANDING);
+    schedule.judged(0, landed(&schedule.graph.tasks[0].clone()), String::new());
+    assert_eq!(starts(&mut schedule).len(), 1);
+}
+
+#[test]
+fn a_successor_is_upcoming_once_all_that_it_needs_is_under_way() {
+    let tasks = "[{id: a, title: T}, {id: b, title: T}, {id: c, title: T, needs: [a, b]}, {id: d, title: T, needs: c}]";
+    let upcoming = |workers| {
+        let mut schedule = schedule(tasks, workers, false);
+        schedule.advance();
+        schedule.upcoming().into_iter().map(|one| (one.task, one.needs.len())).collect::<Vec<_>>()
+    };
+    assert_eq!(upcoming(1), [("a".into(), 0)]);
+    assert_eq!(upcoming(2), [("a".into(), 0), ("b".into(), 0), ("c".into(), 2)]);
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(9), failure_persistence: None, ..Config::default() })]
 
