@@ -3,7 +3,7 @@
 use crate::event::Question;
 use serde::{Deserialize, Serialize};
 
-const CHOOSING: &str = "approach go i let like number option pick please prefer s take the use want with";
+const CHOOSING: &str = "a an approach go i let like number option pick please prefer s take the use want with";
 const AGREEING: &str = "agree agreed fine good ok okay recommendation recommended sounds sure y yes your";
 const REFUSING: &str = "don dont neither no none nope not reject rejected";
 /// Beside a refusal, these say nothing of what is wanted.
@@ -45,16 +45,22 @@ impl Meaning {
         };
         let (words, advice) = (gist(answer), gist(recommendation));
         let only_one = |fits: &dyn Fn(&[String]) -> bool| {
-            let fitting = approaches.iter().zip(1..).filter(|(one, _)| fits(&gist(&one.name)));
+            let fitting = approaches
+                .iter()
+                .zip(1..)
+                .filter(|(one, _)| Some(gist(&one.name)).is_some_and(|name| !name.is_empty() && fits(&name)));
             if let [(_, number)] = fitting.collect::<Vec<_>>()[..] { Some(number) } else { None }
         };
         let agrees = !words.is_empty() && words.iter().all(|word| is_among(word, AGREEING));
-        let is_advised = |name: &[String]| agrees && advice.windows(name.len().max(1)).any(|part| part == name);
+        let is_advised = |name: &[String]| agrees && advice.starts_with(name);
+        let refuses = words.iter().any(|word| is_among(word, REFUSING));
         let verbatim = approaches.iter().position(|one| one.name.eq_ignore_ascii_case(answer.trim())).map(|at| at + 1);
         let chosen = chosen_number(answer).filter(|number| (1..=approaches.len()).contains(number)).or(verbatim);
         match chosen.or_else(|| only_one(&|name| name == words)).or_else(|| only_one(&is_advised)) {
             Some(number) => Self::Choice { number },
-            None if words.iter().all(|word| is_among(word, REFUSING) || is_among(word, VAGUE)) => Self::Refusal,
+            None if refuses && words.iter().all(|word| is_among(word, REFUSING) || is_among(word, VAGUE)) => {
+                Self::Refusal
+            }
             None => Self::Hint,
         }
     }
@@ -69,7 +75,7 @@ mod tests {
     fn answers_are_read_as_people_write_them() {
         let approaches =
             ["Redis", "An LRU map", "Disk"].map(|name| Approach { name: name.into(), tradeoff: String::new() });
-        let recommendation = "An LRU map, since it needs no server".into();
+        let recommendation = "Use the LRU map, since Redis needs a server".into();
         let question = Question { approaches: approaches.into(), recommendation, ..Question::default() };
         let cases = [
             (Meaning::Choice { number: 2 }, &["2", "Option #2, please", "an lru map", "yes", "OK, sounds good"][..]),
@@ -78,7 +84,7 @@ mod tests {
                 Meaning::Refusal,
                 &["None", "I reject all three", "None of these work for me", "I don't like any of them"],
             ),
-            (Meaning::Hint, &["not Redis", "no network, please", "2 but smaller"]),
+            (Meaning::Hint, &["not Redis", "no network, please", "2 but smaller", "any of them", "?"]),
         ];
         for (meaning, answers) in cases {
             answers.iter().for_each(|answer| assert_eq!(Meaning::of(answer, Some(&question)), meaning, "{answer}"));

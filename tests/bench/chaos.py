@@ -72,12 +72,17 @@ def kills(wanted):
 def soak(seconds):
     def script(request):
         command = "sleep 600 & kill -9 $$" if chance.random() < 0.1 else "sleep 600 &"
-        steps = [("bash", {"command": command}), ("write_file", {"path": f"out/{request.task}", "content": "done\n"})]
+        path = f"out/{int(request.task[1:]) % 12}"
+        steps = [("bash", {"command": command}), ("write_file", {"path": path, "content": request.task})]
         return steps[request.turn] if request.turn < len(steps) else FINISH
 
     servers = [Server(script, slots=2, seconds=1) for _ in range(3)]
     with tempfile.TemporaryDirectory() as folder:
-        tasks = chains(int(seconds * 1.5))
+        # Each chain rewrites one file, so that memory which grows is not the repository's.
+        tasks = [
+            task | {"files": [f"out/{n % 12}"], "verify": f"test -s out/{n % 12} # {n}"}
+            for n, task in enumerate(chains(int(seconds * 1.5)))
+        ]
         project, samples, outages = Project(folder, tasks), [], 0
         project.env["SMALLCODE_FAULT"] = FAULTS
         started, run = time.monotonic(), project.start("up", *(server.flag for server in servers), **QUIET)
@@ -95,7 +100,7 @@ def soak(seconds):
         restarts = dict(Counter(event["actor"] for event in project.events("restarted")))
         print(f"{len(tasks)} tasks in {time.monotonic() - started:.0f} s, {outages} outages, restarts: {restarts}")
         third = len(samples) // 3
-        for name, part in ("first", samples[:third]), ("last", samples[-third:]):
+        for name, part in ("first", samples[:third]), ("second", samples[third:-third]), ("last", samples[-third:]):
             print(f"{name} third: at most {max(s[0] for s in part)} MiB and {max(s[1] for s in part)} descriptors")
 
 

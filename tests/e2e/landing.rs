@@ -29,6 +29,19 @@ fn a_gate_of_several_worktrees_finds_the_one_culprit_among_many() {
 }
 
 #[test]
+fn checks_that_trip_each_other_up_at_the_gate_block_no_task() {
+    let project = Project::empty();
+    let lock = project.beside("shared").display().to_string();
+    let verify =
+        format!("[[ $PWD != */gate?/* ]] || {{ mkdir {lock}/held || exit 1; sleep 0.03; rmdir {lock}/held; }}");
+    let tasks = (0..12).map(|at| format!("- {{id: t{at}, title: T, attempts: 1, verify: '{verify} # {at}'}}\n"));
+    project.commit(&[("tasks.yml", &format!("sandbox: {{writable: {lock}}}\ntasks:\n{}", tasks.collect::<String>()))]);
+    project.up(&Server::new(Request::comply), &[]).exits(0);
+    assert!(project.events("checked").iter().any(|check| check["exit_code"] == 1));
+    assert!(project.events("bounced").is_empty());
+}
+
+#[test]
 fn a_watched_worktree_loses_no_change_and_keeps_no_leftover() {
     let verify = "test ! -e src/1/left -a -f src/2/2 && touch src/1/left && rm -r src/2";
     let tasks = (0..3).map(|at| {

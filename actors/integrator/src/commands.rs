@@ -41,9 +41,10 @@ impl Lease {
         let (timeout, exclusive) =
             occasion.task.map_or((self.yard.graph.timeout, &[][..]), |task| (task.timeout, &task.exclusive));
         let (site, mut results) = (self.site()?, Results::default());
+        let _turn = self.yard.runner.take_turn(exclusive).await;
         for command in commands {
             let span = semconv::check(occasion.parent, &format!("{:?}", occasion.phase).to_lowercase());
-            let ran = self.yard.runner.run(command, &site, timeout, exclusive).await.context("cannot run a command")?;
+            let ran = self.yard.runner.run(command, &site, timeout).await.context("cannot run a command")?;
             self.note(&ran, occasion)?;
             results.output += &ran.output;
             results.took += ran.took;

@@ -82,7 +82,11 @@ impl Gate {
             one.also_verify.iter().map(|commands| Proof { commands: commands.clone(), task: Some(one.task.clone()) })
         });
         let newer = landed[since - first..].iter().filter(binds).map(Proof::of);
-        let proofs: Vec<_> = own.chain(newer).chain(broken).chain([check.clone()]).collect();
+        let mut proofs: Vec<_> = own.chain(newer).collect();
+        // These cannot say with `exclusive` what they must not run beside.
+        let solitary: Vec<_> = broken.chain([check.clone()]).collect();
+        self.prover.sift(top, &proofs, Phase::Landing, &on[0].span).await?;
+        proofs.extend(solitary);
         let failed = self.prover.first_failure(top, &proofs, Phase::Landing, &on[0].span).await?;
         let failed_before = on.len() == 1
             && failed.as_ref().is_some_and(|refuted| refuted.commands == check.commands)
@@ -97,7 +101,9 @@ impl Gate {
         tasks: Vec<(Arc<Task>, Option<String>)>,
         span: &Span,
     ) -> Result<Vec<(String, String)>> {
-        self.prover.sift(tip, &tasks.iter().map(|(task, _)| Proof::of(task)).collect::<Vec<_>>(), span).await?;
+        let proofs: Vec<_> = tasks.iter().map(|(task, _)| Proof::of(task)).collect();
+        self.prover.forget_all_but(tip).await?;
+        self.prover.sift(tip, &proofs, Phase::Final, span).await?;
         let mut failures = Vec::new();
         for (task, commit) in tasks {
             if let Some(Refuted { ran, .. }) =

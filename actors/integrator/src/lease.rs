@@ -2,7 +2,7 @@
 
 use crate::files::replace;
 use crate::repository::{self, Change};
-use crate::scan::Stamps;
+use crate::scan::{Stamps, Thrift};
 use crate::worktree::{Made, Worktree};
 use crate::yard::{Yard, locked};
 use anyhow::{Context, Result};
@@ -17,9 +17,9 @@ use std::time::{Duration, Instant};
 
 /// Time for the processes of a cancelled attempt to end, before another attempt gets their files.
 const COOL_DOWN: Duration = Duration::from_secs(1);
-/// From this many files on, a worktree is watched and not walked. A walk is surer, so the gate keeps to it for longer.
-const WATCH_FROM: usize = 256;
-const WATCH_THE_GATE_FROM: usize = 5000;
+/// A walk is surer than a watch, so the gate spends more on it.
+const WORKER: Thrift = Thrift { watch_from: 256, walks_apart: 1000 };
+const GATE: Thrift = Thrift { watch_from: 5000, walks_apart: 20 };
 const MANIFESTS: &[&str] = &[
     "Cargo.toml",
     "package.json",
@@ -81,7 +81,7 @@ impl Plot {
     }
 
     fn open(&self, yard: &Yard, commit: Oid) -> Result<(Worktree, SetUp)> {
-        let stamps = Stamps::new(yard.watcher.clone(), if self.is_gate { WATCH_THE_GATE_FROM } else { WATCH_FROM });
+        let stamps = Stamps::new(yard.watcher.clone(), if self.is_gate { GATE } else { WORKER });
         let mut worktree = Worktree::open(&yard.repository, &yard.repository.yard()?.join(&self.name), commit, stamps)?;
         self.site.get_or_init(|| worktree.site.clone());
         let saved = if_found(std::fs::read(worktree.admin.join("setup.json")))?;
@@ -125,9 +125,7 @@ impl Lease {
         let filling = if is_new { Some(yard.filling.clone().acquire_owned().await?) } else { None };
         self.with(commit, move |worktree, _, commit| {
             let _filling = filling;
-            if is_gate {
-                worktree.stamps.suspect(Path::new(""));
-            }
+
             worktree.sync(commit, &|path| !is_gate || yard.is_cache(path))?;
             worktree.point_head(commit, &yard.indexes)
         })
@@ -165,7 +163,7 @@ impl Lease {
         // Only what appears from here on is `setup`'s.
         self.restore(commit).await?;
         for command in setup {
-            let ran = self.yard.runner.run(command, &site, *timeout, &[]).await?;
+            let ran = self.yard.runner.run(command, &site, *timeout).await?;
             if !ran.passed() {
                 self.restore(commit).await?;
                 return Ok(Some(ran));

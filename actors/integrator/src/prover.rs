@@ -5,7 +5,7 @@ use anyhow::Result;
 use git2::Oid;
 use smallcode_protocol::{event::Phase, graph::Task};
 use smallcode_shell::Ran;
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tracing::Span;
@@ -75,6 +75,22 @@ impl Prover {
         Ok(())
     }
 
+    /// The distinct proofs without a result, up to the first that is known to fail.
+    fn unknown<'a>(&self, tree: Oid, proofs: &'a [Proof]) -> Vec<&'a Proof> {
+        let known = |proof: &Proof| self.results.get(&(tree, proof.commands.clone()));
+        let (open, mut seen) =
+            (proofs.iter().take_while(|proof| known(proof).is_none_or(Option::is_none)), HashSet::new());
+        open.filter(|proof| !proof.commands.is_empty() && known(proof).is_none() && seen.insert(&proof.commands))
+            .collect()
+    }
+
+    fn open_booths(&mut self, count: usize) {
+        while self.booths.len() < count {
+            self.booths.push(Booth { lease: self.yard.lend(true), head: None });
+        }
+    }
+
+    /// Runs one proof at a time, except those whose result is known.
     pub(crate) async fn first_failure(
         &mut self,
         commit: Oid,
@@ -83,55 +99,42 @@ impl Prover {
         parent: &Span,
     ) -> Result<Option<Refuted>> {
         let tree = self.tree_of(commit).await?;
-        let result =
-            |results: &HashMap<_, Option<Ran>>, proof: &Proof| results.get(&(tree, proof.commands.clone())).cloned();
-        let open = proofs.iter().take_while(|proof| result(&self.results, proof).flatten().is_none()).count();
-        self.settle((commit, tree), &proofs[..open], phase, parent).await?;
-        let refuted = |proof| Some(Refuted { ran: result(&self.results, proof)??, commands: proof.commands.clone() });
-        Ok(proofs.iter().find_map(refuted))
-    }
-
-    /// Runs the proofs side by side on the final tip. Only passes are kept, since two checks may trip each other up.
-    pub(crate) async fn sift(&mut self, tip: Oid, proofs: &[Proof], parent: &Span) -> Result<()> {
-        self.forget_all_but(tip).await?;
-        if self.width(proofs.len()) > 1 {
-            self.settle((tip, self.tree_of(tip).await?), proofs, Phase::Final, parent).await?;
+        self.open_booths(1);
+        for proof in proofs {
+            let result = match self.results.entry((tree, proof.commands.clone())) {
+                _ if proof.commands.is_empty() => continue,
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(self.booths[0].run(commit, proof, phase, parent).await?),
+            };
+            if let Some(ran) = result {
+                return Ok(Some(Refuted { commands: proof.commands.clone(), ran: ran.clone() }));
+            }
         }
-        self.forget_all_but(tip).await
+        Ok(None)
     }
 
-    fn width(&self, proofs: usize) -> usize {
-        (proofs / PROOFS_PER_WORKTREE).clamp(1, self.yard.gates_allowed())
-    }
-
-    /// Starts the proofs that have no result, in order. Outside the final audit, a failure stops it from starting more.
-    async fn settle(
-        &mut self,
-        (commit, tree): (Oid, Oid),
-        proofs: &[Proof],
-        phase: Phase,
-        parent: &Span,
-    ) -> Result<()> {
-        let mut seen = HashSet::new();
-        let is_due =
-            |proof: &&Proof| !proof.commands.is_empty() && !self.results.contains_key(&(tree, proof.commands.clone()));
-        let due: Vec<_> = proofs.iter().filter(is_due).filter(|proof| seen.insert(&proof.commands)).collect();
-        let (width, next) = (self.width(due.len()), AtomicUsize::new(0));
-        while self.booths.len() < width {
-            self.booths.push(Booth { lease: self.yard.lend(true), head: None });
+    /// Runs many proofs side by side, to spare `first_failure` those that pass. Two checks may trip each other up, so
+    /// a failure is not kept. Outside the final audit, it only stops more from starting.
+    pub(crate) async fn sift(&mut self, commit: Oid, proofs: &[Proof], phase: Phase, parent: &Span) -> Result<()> {
+        let tree = self.tree_of(commit).await?;
+        let due = self.unknown(tree, proofs);
+        let width = (due.len() / PROOFS_PER_WORKTREE).min(self.yard.gates_allowed());
+        if width < 2 {
+            return Ok(());
         }
-        let mut working = Vec::new();
+        self.open_booths(width);
+        let (next, mut working) = (AtomicUsize::new(0), Vec::new());
         for booth in &mut self.booths[..width] {
             working.push(async {
-                let mut results = Vec::new();
+                let mut passes = Vec::new();
                 while let Some(proof) = due.get(next.fetch_add(1, Ordering::Relaxed)) {
-                    let failure = booth.run(commit, proof, phase, parent).await?;
-                    if failure.is_some() && phase != Phase::Final {
-                        next.store(due.len(), Ordering::Relaxed);
+                    match booth.run(commit, proof, phase, parent).await? {
+                        None => passes.push(((tree, proof.commands.clone()), None)),
+                        Some(_) if phase == Phase::Final => {}
+                        Some(_) => next.store(due.len(), Ordering::Relaxed),
                     }
-                    results.push(((tree, proof.commands.clone()), failure));
                 }
-                anyhow::Ok(results)
+                anyhow::Ok(passes)
             });
         }
         self.results.extend(futures_util::future::try_join_all(working).await?.into_iter().flatten());

@@ -20,6 +20,15 @@ const UNKNOWN: u64 = 0;
 /// What the watcher cannot hear stays unseen for no longer than this.
 const WALK_EVERY: Duration = Duration::from_secs(300);
 
+/// When a scan may trust the watcher, and not walk.
+#[derive(Clone, Copy)]
+pub(crate) struct Thrift {
+    /// With fewer files than this, never.
+    pub(crate) watch_from: usize,
+    /// After a walk, for this many times as long as that took.
+    pub(crate) walks_apart: u32,
+}
+
 /// What is known of the tracked files, in 16 bytes each.
 pub(crate) struct Stamps {
     hasher: RandomState,
@@ -28,10 +37,10 @@ pub(crate) struct Stamps {
     /// Where the next scan looks. A folder stands for all that it holds, and one that is not watched is always here.
     suspects: BTreeSet<PathBuf>,
     watcher: Arc<Mutex<Watcher>>,
-    /// With fewer files than this, every scan is a walk.
-    watch_from: usize,
-    /// When all was last walked, and the watcher's count of gaps then.
-    walked: (Instant, u64),
+    thrift: Thrift,
+    next_walk: Instant,
+    /// The watcher's count at the last scan.
+    gaps: u64,
 }
 
 #[derive(Debug, Default)]
@@ -47,10 +56,10 @@ pub(crate) struct Scan {
 }
 
 impl Stamps {
-    pub(crate) fn new(watcher: Arc<Mutex<Watcher>>, watch_from: usize) -> Self {
+    pub(crate) fn new(watcher: Arc<Mutex<Watcher>>, thrift: Thrift) -> Self {
         let (hasher, files, folders) = Default::default();
         let suspects = [PathBuf::new()].into();
-        Self { hasher, files, folders, suspects, watcher, watch_from, walked: (Instant::now(), 0) }
+        Self { hasher, files, folders, suspects, watcher, thrift, next_walk: Instant::now(), gaps: 0 }
     }
 
     fn key(&self, path: &Path) -> u64 {
@@ -77,7 +86,7 @@ impl Stamps {
     }
 
     /// The empty path makes the next scan a walk.
-    pub(crate) fn suspect(&mut self, path: &Path) {
+    fn suspect(&mut self, path: &Path) {
         if !self.suspects.contains(Path::new("")) {
             self.suspects.insert(path.into());
         }
@@ -98,8 +107,8 @@ impl Stamps {
         let (touched, gaps) = locked(&self.watcher).take(root);
         let mut suspects = std::mem::take(&mut self.suspects);
         suspects.extend(touched);
-        if suspects.contains(Path::new("")) || self.walked.1 != gaps || self.walked.0.elapsed() > WALK_EVERY {
-            self.walked = (Instant::now(), gaps);
+        let missed_news = std::mem::replace(&mut self.gaps, gaps) != gaps;
+        if missed_news || suspects.contains(Path::new("")) || Instant::now() >= self.next_walk {
             return vec![PathBuf::new()];
         }
         let is_tracked_folder = |path: &Path| {
@@ -126,11 +135,19 @@ impl Stamps {
         root: &Path,
         apart: &BTreeSet<PathBuf>,
     ) -> Result<Scan> {
-        let starts = self.starting_points(root);
+        let (started, starts) = (Instant::now(), self.starting_points(root));
         let (scan, present, folders) = Default::default();
         let mut walk = Walk { stamps: self, git, root, apart, scan, present, folders };
         starts.iter().try_for_each(|start| walk.cover(start))?;
         let Walk { mut scan, present, .. } = walk;
+        let is_linked = |path: &PathBuf| root.join(path).symlink_metadata().is_ok_and(|found| found.nlink() > 1);
+        if starts == [Path::new("")] {
+            self.next_walk = Instant::now() + (started.elapsed() * self.thrift.walks_apart).min(WALK_EVERY);
+        } else if scan.touched.iter().chain(&scan.new).any(is_linked) {
+            // Its other name may be anywhere.
+            self.suspect(Path::new(""));
+            return self.scan((git, tree), root, apart);
+        }
         if present.len() < self.files.len() {
             let present = HashSet::<_>::from_iter(present);
             let mut expect = |path: PathBuf| {
@@ -187,7 +204,7 @@ impl Walk<'_> {
     /// It is watched before it is listed, so that no change falls between the two.
     fn enter_tracked(&mut self, folder: PathBuf) {
         let stamps = &mut *self.stamps;
-        if stamps.files.len() < stamps.watch_from || !locked(&stamps.watcher).watch(&self.root.join(&folder)) {
+        if stamps.files.len() < stamps.thrift.watch_from || !locked(&stamps.watcher).watch(&self.root.join(&folder)) {
             stamps.suspect(&folder);
         }
         self.folders.push(folder);

@@ -1,7 +1,7 @@
 //! Hears from the kernel which paths were touched, so that a large worktree need not be walked to find out.
 //!
 //! One inotify instance serves all worktrees, and takes at most half of the user's watches. It is deaf to a write
-//! through a hard link in a folder that is not watched.
+//! through a hard link, of which it reports only the name that was used.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};

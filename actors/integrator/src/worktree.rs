@@ -34,7 +34,7 @@ pub(crate) struct Worktree {
     checkout: PathBuf,
     /// The commit that `stamps` describe.
     at: Option<Oid>,
-    pub(crate) stamps: Stamps,
+    stamps: Stamps,
     submodules: BTreeMap<PathBuf, Oid>,
     /// What `setup` made.
     pub(crate) made: Made,

@@ -37,14 +37,16 @@ pub fn post(layout: &Layout, task: &str, text: &str) -> Result<()> {
 }
 
 /// The answers that wait, oldest first, each with its file.
-pub fn waiting(layout: &Layout) -> Result<Vec<(PathBuf, Result<Answer>)>> {
+pub fn waiting(layout: &Layout) -> Result<Vec<(PathBuf, serde_json::Result<Answer>)>> {
     let list = || if_found(fs::read_dir(folder(layout)))?.into_iter().flatten().collect::<std::io::Result<Vec<_>>>();
     let mut entries = list().context("cannot list .small-cache/inbox/")?;
     entries.retain(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
     entries.sort_by_key(fs::DirEntry::file_name);
-    let read = |entry: &fs::DirEntry| {
-        let id = entry.file_name().to_string_lossy().into_owned();
-        Ok(Answer { id, ..serde_json::from_slice(&fs::read(entry.path())?)? })
-    };
-    Ok(entries.iter().map(|entry| (entry.path(), read(entry))).collect())
+    let mut answers = Vec::new();
+    for (path, id) in entries.iter().map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned())) {
+        if let Some(bytes) = if_found(fs::read(&path)).with_context(|| format!("cannot read {}", path.display()))? {
+            answers.push((path, serde_json::from_slice(&bytes).map(|answer| Answer { id, ..answer })));
+        }
+    }
+    Ok(answers)
 }

@@ -16,7 +16,7 @@ use smallcode_integrator::Verdict;
 use smallcode_mailbox::{Gone, Jobs, death, fault, tell};
 use smallcode_marrow::semconv;
 use smallcode_protocol::attempt::Outcome;
-use smallcode_protocol::event::{Event, Exit};
+use smallcode_protocol::event::{Event, Exit, Stamped};
 use smallcode_protocol::small::Mandate;
 use smallcode_worker::Crew;
 use std::collections::HashMap;
@@ -123,7 +123,7 @@ impl SchedulerActor {
                 state.phase = Phase::Working;
             }
             (Phase::Working, Some(Some(patience))) => {
-                self.crew.events.emit(Event::Idle { seconds: patience.as_secs() });
+                self.crew.events.forward(Stamped::now(Event::Idle { seconds: patience.as_secs() })).await;
                 let myself = myself.clone();
                 state.phase = Phase::AwaitingAnswers(state.jobs.spawn(async move {
                     tokio::time::sleep(patience).await;

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, io};
 use tokio::io::AsyncReadExt;
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 
 /// Output beyond this goes to a log file, and the ledger refers to it.
 const EXCERPT_BYTES: usize = 600;
@@ -57,14 +57,18 @@ impl Runner {
         Self { sandbox: Arc::new(sandbox), layout, jobs, turns: Semaphore::new(jobs), exclusive: DashMap::new() }
     }
 
-    /// Commands that share an `exclusive` name take turns, even a landed task's check that is run again.
-    pub async fn run(&self, command: &str, site: &Site, timeout: Duration, exclusive: &[String]) -> io::Result<Ran> {
+    /// Lists of commands that share an `exclusive` name take turns, even a landed task's check that is run again.
+    pub async fn take_turn(&self, exclusive: &[String]) -> Vec<OwnedMutexGuard<()>> {
         let mut held = Vec::new();
         for name in exclusive.iter().collect::<std::collections::BTreeSet<_>>() {
             let lock = self.exclusive.entry(name.clone()).or_default().clone();
             held.push(lock.lock_owned().await);
         }
-        let _turn = self.turns.acquire().await.map_err(io::Error::other)?;
+        held
+    }
+
+    pub async fn run(&self, command: &str, site: &Site, timeout: Duration) -> io::Result<Ran> {
+        let _job = self.turns.acquire().await.map_err(io::Error::other)?;
         let started = Instant::now();
         let (mut kept, mut output) = Kept::bash(&self.sandbox, site, &["-e", "-c", command], false)?;
         let (mut capture, mut buffer) = (Capture::default(), vec![0; 16 << 10]);

@@ -1,5 +1,5 @@
 use super::*;
-use crate::watcher::Watcher;
+use crate::scan::Thrift;
 use std::sync::Arc;
 
 const NAMES: [&str; 5] = ["a", "b", "c", "x.log", ".gitignore"];
@@ -21,6 +21,10 @@ fn meddle(root: &Path, outside: &Path, chance: &mut fastrand::Rng) {
         4 => fs::rename(root.with_file_name("scratch").join("aside"), &path),
         _ if path.is_symlink() => Ok(()),
         5 => fs::set_permissions(&path, fs::Permissions::from_mode(0o755)),
+        6 => {
+            let alias = root.join(format!("alias-{}", chance.u32(..)));
+            fs::hard_link(&path, &alias).and_then(|()| fs::write(alias, "through the link"))
+        }
         _ => fs::create_dir_all(parent).and_then(|()| fs::write(&path, ["*.log", "b", "text"][chance.usize(..3)])),
     };
 }
@@ -34,7 +38,7 @@ fn a_watched_worktree_sees_what_a_walk_sees_and_never_reaches_outside() {
     let git = git2::Repository::init(folder.path().join("repository")).unwrap();
     let empty = repository::commit(&git, git.treebuilder(None).unwrap().write().unwrap(), &[], "Start").unwrap();
     let repository = Repository::discover(git.workdir().unwrap()).unwrap();
-    let stamps = Stamps::new(Arc::new(Mutex::new(Watcher::default())), 0);
+    let stamps = Stamps::new(Arc::default(), Thrift { watch_from: 0, walks_apart: u32::MAX });
     let mut worktree = Worktree::open(&repository, &home, empty, stamps).unwrap();
     let (root, mut commits, mut chance) = (worktree.site.worktree.clone(), vec![empty], fastrand::Rng::with_seed(9));
     let tree = |commit| tree_of(&git, commit).unwrap().id();
@@ -42,7 +46,10 @@ fn a_watched_worktree_sees_what_a_walk_sees_and_never_reaches_outside() {
         let base = commits[commits.len().saturating_sub(chance.usize(1..5))];
         worktree.sync(base, &|_| false).unwrap();
         let walked = |worktree: &mut Worktree| {
-            let watching = std::mem::replace(&mut worktree.stamps, Stamps::new(Arc::default(), usize::MAX));
+            let watching = std::mem::replace(
+                &mut worktree.stamps,
+                Stamps::new(Arc::default(), Thrift { watch_from: usize::MAX, walks_apart: 0 }),
+            );
             worktree.retrack(None, base).unwrap();
             let commit = worktree.snapshot(base).unwrap().0;
             worktree.stamps = watching;
