@@ -9,6 +9,7 @@ mod indexes;
 mod lease;
 mod merge;
 mod prover;
+mod queue;
 mod repository;
 mod scan;
 mod watcher;
@@ -32,11 +33,10 @@ use smallcode_mailbox::{Gone, Handle, Jobs, Reply, blocking, fault, tell};
 use smallcode_protocol::event::{Event, Landed, short};
 use smallcode_protocol::{board::Board, graph::Task};
 
-use std::{collections::VecDeque, sync::Arc};
+use queue::Queue;
+use std::sync::Arc;
 use tracing::Span;
 
-/// More than the scheduler usually lets wait: work that is left behind must be checked against one more batch.
-const MAX_BATCH: usize = 256;
 const FILES_RECORDED: usize = 50;
 
 pub enum Verdict {
@@ -123,9 +123,7 @@ pub struct IntegratorActor {
 pub struct State {
     tip: Oid,
     landed: Vec<Arc<Task>>,
-    waiting: VecDeque<Waiting>,
-    /// The halves of batches that failed, the next one last.
-    halves: Vec<Vec<Waiting>>,
+    queue: Queue<Waiting>,
     trying: bool,
     gate: Arc<tokio::sync::Mutex<Gate>>,
     jobs: Jobs,
@@ -136,9 +134,7 @@ impl State {
         if self.trying {
             return;
         }
-        let splitting = !self.halves.is_empty();
-        let batch =
-            self.halves.pop().unwrap_or_else(|| self.waiting.drain(..self.waiting.len().min(MAX_BATCH)).collect());
+        let (splitting, batch) = (self.queue.is_splitting(), self.queue.next_batch());
         let Some(since) = batch.iter().map(|(one, _)| one.since).min() else { return };
         let (gate, tip, landed, myself) = (self.gate.clone(), self.tip, self.landed[since..].to_vec(), myself.clone());
         self.trying = true;
@@ -176,8 +172,7 @@ impl IntegratorActor {
         let (mut suspects, mut passed) = (Vec::new(), Vec::new());
         for ((one, reply), stacked) in batch.into_iter().zip(trial.stacked) {
             match stacked {
-                // What it lost to is not landing after all.
-                Stacked::Lost(_) if trial.failed.is_some() => state.waiting.push_front((one, reply)),
+                Stacked::Lost(_) if trial.failed.is_some() => state.queue.rejoin((one, reply)),
                 Stacked::Lost(why) => reply.send(Verdict::Lost(why)),
                 Stacked::On { .. } if trial.failed.is_some() => suspects.push((one, reply)),
                 Stacked::On { commit, files } => {
@@ -186,9 +181,7 @@ impl IntegratorActor {
                 }
             }
         }
-        if suspects.len() > 1 {
-            state.halves.extend([suspects.split_off(suspects.len() / 2), suspects]);
-        } else if let Some(((_, reply), refuted)) = suspects.pop().zip(trial.failed) {
+        if let Some(((_, reply), refuted)) = state.queue.suspect(suspects).zip(trial.failed) {
             reply.send(Verdict::Failed { refuted, failed_before: trial.failed_before });
         }
         futures_util::future::try_join_all(
@@ -230,8 +223,7 @@ impl Actor for IntegratorActor {
         let state = State {
             tip: tip.await?,
             landed: Vec::new(),
-            waiting: VecDeque::new(),
-            halves: Vec::new(),
+            queue: Queue::new(),
             trying: false,
             gate: Arc::new(Gate::new(self.yard.clone()).into()),
             jobs: Jobs::new(myself.get_cell()),
@@ -263,7 +255,7 @@ impl Actor for IntegratorActor {
             }
             Order::Tip(reply) => reply.send(state.tip.to_string()),
             Order::Lease(reply) => reply.send(yard.lend(false)),
-            Order::Land(candidate, reply) => state.waiting.push_back((candidate.into(), reply)),
+            Order::Land(candidate, reply) => state.queue.join((candidate.into(), reply)),
             Order::Tried(batch, trial) => {
                 state.trying = false;
                 match async { self.advance(state, trial?).await }.await.context("cannot land work") {

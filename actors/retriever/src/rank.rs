@@ -204,12 +204,7 @@ pub(crate) fn standing(path: &str, query: &str) -> f32 {
 /// Best first.
 pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[String]) -> Result<Vec<Ranked>> {
     let uses = |signal: &str| f32::from(!without.iter().any(|left_out| left_out == signal));
-    let mut terms = index.analyzer.distinct(&words(query).take(MAX_TERMS).collect::<Vec<_>>().join(" "));
-    terms.truncate(2 * MAX_TERMS);
-    let asking = index.analyzer.distinct(ASKING_WORDS);
-    if terms.len() > 2 && !terms.iter().all(|term| asking.contains(term)) {
-        terms.retain(|term| !asking.contains(term));
-    }
+    let terms = terms_of(index, query);
     let mut tally = Tally { index, view, snippets: HashMap::new(), files: HashMap::new(), weight: 0.0 };
 
     let mut unknown = Vec::new();
@@ -260,7 +255,21 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
             has_every_term: evidence.matched as usize == terms.len(),
         }
     };
-    let mut ranked: Vec<_> = snippets.into_iter().map(of_snippet).collect();
+    Ok(spread(snippets.into_iter().map(of_snippet).collect(), view))
+}
+
+fn terms_of(index: &mut Index, query: &str) -> Vec<String> {
+    let mut terms = index.analyzer.distinct(&words(query).take(MAX_TERMS).collect::<Vec<_>>().join(" "));
+    terms.truncate(2 * MAX_TERMS);
+    let asking = index.analyzer.distinct(ASKING_WORDS);
+    if terms.len() > 2 && !terms.iter().all(|term| asking.contains(term)) {
+        terms.retain(|term| !asking.contains(term));
+    }
+    terms
+}
+
+/// Sorts them, so that no one file crowds out the rest.
+fn spread(mut ranked: Vec<Ranked>, view: &View) -> Vec<Ranked> {
     let sort = |ranked: &mut Vec<Ranked>| {
         let position = |one: &Ranked| (&view.files[&one.place.key].path, one.place.start);
         ranked.sort_unstable_by(|one, other| {
@@ -275,5 +284,5 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
         one.score *= *share;
     }
     sort(&mut ranked);
-    Ok(ranked)
+    ranked
 }
