@@ -304,8 +304,22 @@ pub struct Landed {
     pub attempt: u32,
     pub model: Option<String>,
     pub summary: String,
+    /// The first of those that it changed.
     pub files: Vec<String>,
+    #[serde(default)]
+    pub more_files: usize,
     pub doubts: Vec<Doubt>,
+}
+
+impl Landed {
+    /// `a.py, b.py and 3 more`
+    pub fn some_files(&self, shown: usize) -> String {
+        let names = &self.files[..shown.min(self.files.len())];
+        match self.files.len() + self.more_files - names.len() {
+            0 => names.join(", "),
+            more => format!("{} and {more} more", names.join(", ")),
+        }
+    }
 }
 
 /// Why a person should look at work that landed.

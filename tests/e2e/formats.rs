@@ -27,6 +27,12 @@ fn a_branch_whose_name_looks_like_a_secret_can_be_accepted() {
 }
 
 #[test]
+fn files_beyond_those_that_are_listed_are_counted() {
+    let project = Project::new("[{id: a, title: A, run: 'touch {100..169}'}]");
+    project.run(&["up"]).exits(0).says("(100, 101, 102 and 67 more)");
+}
+
+#[test]
 fn redaction_leaves_each_event_valid_json() {
     let project =
         Project::new(r#"[{id: a, title: A, run: touch a, verify: "! grep -e '-----BEGIN PRIVATE KEY-----' a"}]"#);

@@ -197,7 +197,7 @@ impl IntegratorActor {
 }
 
 fn landing(one: &Candidate, commit: Option<Oid>, mut files: Vec<String>) -> Landed {
-    files.truncate(FILES_RECORDED);
+    let more_files = files.drain(FILES_RECORDED.min(files.len())..).count();
     Landed {
         task: one.task.id.clone(),
         fingerprint: one.task.fingerprint(),
@@ -206,6 +206,7 @@ fn landing(one: &Candidate, commit: Option<Oid>, mut files: Vec<String>) -> Land
         model: one.model.clone(),
         summary: one.work.summary.clone(),
         files,
+        more_files,
         doubts: one.work.doubts.clone(),
     }
 }

@@ -4,7 +4,6 @@ use serde::Serialize;
 use smallcode_protocol::event::{AttemptEnded, Checked, Ending, Event, Landed, Phase, Question, ServerState, Stage};
 use smallcode_protocol::redact::redact;
 use smallcode_protocol::text::{one_line, printable};
-use smallcode_protocol::wording::some_of;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -84,9 +83,9 @@ pub(crate) fn describe(event: &Event) -> Option<Line> {
         }
         Event::Bounced { reason, .. } => (Tone::Odd, format!("did not land: {reason}")),
         Event::Landed(Landed { commit: None, .. }) => (Tone::Good, "completed, with nothing to change".into()),
-        Event::Landed(Landed { commit: Some(commit), files, model, .. }) => {
+        Event::Landed(landed @ Landed { commit: Some(commit), model, .. }) => {
             let by = model.as_ref().map_or(String::new(), |model| format!(", by {model}"));
-            (Tone::Good, format!("landed as {commit:.7} ({}){by}", some_of(files, 3)))
+            (Tone::Good, format!("landed as {commit:.7} ({}){by}", landed.some_files(3)))
         }
         Event::Adopted { reason, .. } => (Tone::Minor, format!("completed: {reason}")),
         Event::Blocked { reason, .. } => (Tone::Bad, format!("blocked: {reason}")),

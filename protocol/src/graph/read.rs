@@ -184,6 +184,10 @@ fn syntax_mistake(error: yaml::Error, text: &str) -> Mistake {
     let line = text.lines().nth(error.line.saturating_sub(1)).unwrap_or_default();
     let hint = if line.trim_start_matches(' ').starts_with(['\t', '\u{a0}']) {
         "; indent with plain spaces"
+    } else if line.starts_with("```") {
+        "; remove the lines of backticks around the graph"
+    } else if text.lines().take(error.line).any(|line| line.contains(":\u{a0}")) {
+        "; a no-break space follows a colon here or above, so type a plain one"
     } else if error.problem.contains("mapping values") || line.contains('*') && error.problem.contains("alias") {
         "; check the indentation, and quote text that holds `: ` or starts with `*`"
     } else {
@@ -195,6 +199,12 @@ fn syntax_mistake(error: yaml::Error, text: &str) -> Mistake {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_copying_from_a_page_adds_is_named() {
+        assert!(mistakes("```yaml\ntasks: []\n```").contains("backticks"));
+        assert!(mistakes("name:\u{a0}x\ntasks: []").contains("no-break space"));
+    }
 
     fn mistakes(text: &str) -> String {
         Graph::parse("g.yml", text).unwrap_err().to_string()

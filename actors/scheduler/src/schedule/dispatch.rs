@@ -6,7 +6,7 @@ use smallcode_pool::Upcoming;
 use smallcode_protocol::attempt::Request;
 use smallcode_protocol::event::{Event, Stage};
 use smallcode_protocol::text::one_line;
-use smallcode_protocol::wording::some_of;
+
 use std::collections::BTreeSet;
 
 /// Work is checked against all that lands while it waits, so an unbounded queue would cost the square of its length.
@@ -130,9 +130,9 @@ impl Schedule {
         let title = one_line(&self.graph.tasks[task].title, 160);
         match self.record_of(task).landed.as_ref().filter(|landed| !landed.files.is_empty()) {
             Some(landed) if landed.summary != title => {
-                format!("{title} ({}): {}", some_of(&landed.files, 5), landed.summary)
+                format!("{title} ({}): {}", landed.some_files(5), landed.summary)
             }
-            Some(landed) => format!("{title} ({})", some_of(&landed.files, 5)),
+            Some(landed) => format!("{title} ({})", landed.some_files(5)),
             None => title,
         }
     }

@@ -47,6 +47,7 @@ fn landed(task: &Task) -> Verdict {
         model: None,
         summary: String::new(),
         files: vec![],
+        more_files: 0,
         doubts: vec![],
     };
     Verdict::Landed { landed, tip: "tip".into(), count: 0 }
