@@ -88,7 +88,9 @@ def soak(seconds):
         started, run = time.monotonic(), project.start("up", *(server.flag for server in servers), **QUIET)
         while run.poll() is None:
             with suppress(OSError):
-                resident = int(Path(f"/proc/{run.pid}/statm").read_text().split()[1]) // 256
+                # Without the pages of the binary itself, which is large in a debug build.
+                _, pages, mapped, *_ = map(int, Path(f"/proc/{run.pid}/statm").read_text().split())
+                resident = (pages - mapped) // 256
                 samples.append((resident, len(os.listdir(f"/proc/{run.pid}/fd"))))
             victim = chance.choice(servers)
             victim.is_down, outages = True, outages + 1

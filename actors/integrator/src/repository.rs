@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use std::{fs, process::Stdio, time::Duration};
 
 const GIT_DEADLINE: Duration = Duration::from_secs(600);
-const OBJECT_CACHE_BYTES: isize = 16 << 20;
+/// libgit2 counts raw sizes, and a parsed commit or tree takes several times that.
+const OBJECT_CACHE_BYTES: isize = 1 << 20;
 /// git holds a ref's lock for milliseconds, so one this old was left by a process that was killed.
 const STALE_LOCK: Duration = Duration::from_secs(2);
 const MAX_DIFF_BYTES: usize = 1 << 20;
