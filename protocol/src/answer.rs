@@ -45,10 +45,8 @@ impl Meaning {
         };
         let (words, advice) = (gist(answer), gist(recommendation));
         let only_one = |fits: &dyn Fn(&[String]) -> bool| {
-            let fitting = approaches
-                .iter()
-                .zip(1..)
-                .filter(|(one, _)| Some(gist(&one.name)).is_some_and(|name| !name.is_empty() && fits(&name)));
+            let names = approaches.iter().map(|one| gist(&one.name));
+            let fitting = names.zip(1..).filter(|(name, _)| !name.is_empty() && fits(name));
             if let [(_, number)] = fitting.collect::<Vec<_>>()[..] { Some(number) } else { None }
         };
         let agrees = !words.is_empty() && words.iter().all(|word| is_among(word, AGREEING));

@@ -18,7 +18,6 @@ pub struct Request {
     pub racer: u32,
     /// The length of the longest path that starts here; the greatest gets the next free slot.
     pub priority: u64,
-
     pub landed_before: bool,
     pub notes: Notes,
 }

@@ -314,11 +314,7 @@ pub struct Landed {
 impl Landed {
     /// `a.py, b.py and 3 more`
     pub fn some_files(&self, shown: usize) -> String {
-        let names = &self.files[..shown.min(self.files.len())];
-        match self.files.len() + self.more_files - names.len() {
-            0 => names.join(", "),
-            more => format!("{} and {more} more", names.join(", ")),
-        }
+        crate::wording::some_among(&self.files, self.files.len() + self.more_files, shown)
     }
 }
 

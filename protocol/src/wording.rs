@@ -29,8 +29,16 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 /// The first few names, and how many more there are.
 pub fn some_of(names: &[impl AsRef<str>], shown: usize) -> String {
-    let listed = names.iter().take(shown).map(AsRef::as_ref).collect::<Vec<_>>().join(", ");
-    if names.len() > shown { format!("{listed} and {} more", names.len() - shown) } else { listed }
+    some_among(names, names.len(), shown)
+}
+
+/// The same for `total` things, of which only the first have their names here.
+pub(crate) fn some_among(names: &[impl AsRef<str>], total: usize, shown: usize) -> String {
+    let listed: Vec<_> = names.iter().take(shown).map(AsRef::as_ref).collect();
+    match total - listed.len() {
+        0 => listed.join(", "),
+        more => format!("{} and {more} more", listed.join(", ")),
+    }
 }
 
 #[cfg(test)]

@@ -54,7 +54,6 @@ const STATEMENTS: &[&str] = &[
 pub struct Heading<'a> {
     /// From 0.
     pub line: usize,
-
     pub name: &'a str,
     /// False for an `impl` block and for a prose heading, which only mention a name.
     pub defines: bool,

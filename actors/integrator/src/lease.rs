@@ -125,7 +125,6 @@ impl Lease {
         let filling = if is_new { Some(yard.filling.clone().acquire_owned().await?) } else { None };
         self.with(commit, move |worktree, _, commit| {
             let _filling = filling;
-
             worktree.sync(commit, &|path| !is_gate || yard.is_cache(path))?;
             worktree.point_head(commit, &yard.indexes)
         })

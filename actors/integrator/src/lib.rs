@@ -158,10 +158,7 @@ impl IntegratorActor {
         if trial.failed.is_none() && trial.top != state.tip {
             fault::point("checked");
             let (yard, from, to) = (self.yard.clone(), state.tip, trial.top);
-            blocking(move || {
-                yard.repository.move_branch(&yard.repository.open()?, &yard.graph.branch(), Some(from), to)
-            })
-            .await?;
+            self.yard.git(move |git| yard.repository.move_branch(git, &yard.graph.branch(), Some(from), to)).await?;
             state.tip = to;
             fault::point("moved");
         }
@@ -243,7 +240,7 @@ impl Actor for IntegratorActor {
         let yard = self.yard.clone();
         match order {
             Order::Unrecorded(board, reply) => {
-                reply.send(blocking(move || branch::unrecorded(&yard.repository.open()?, &yard.graph, &board)).await);
+                reply.send(self.yard.git(move |git| branch::unrecorded(git, &yard.graph, &board)).await);
             }
             Order::Settle(standing, reply) => {
                 let settled = blocking(move || branch::settle(&yard.repository, &yard.graph.branch(), standing)).await;

@@ -51,7 +51,6 @@ impl Judge {
                 || request.landed_before
                 || task.files.as_ref().is_some_and(Vec::is_empty),
             stumble: None,
-
             task,
         })
     }

@@ -84,7 +84,6 @@ impl Schedule {
                 failures: record.failures.len() as u32,
                 racer,
                 priority: self.priorities[at],
-
                 landed_before: record.landed.is_some() || record.commit.is_some(),
                 notes: notes.clone(),
             };
