@@ -8,6 +8,7 @@ mod landing;
 mod models;
 mod page;
 mod project;
+mod released;
 mod retrieval;
 mod sandbox;
 mod server;
