@@ -1,6 +1,8 @@
 //! Gets a model from Hugging Face, into the cache that its own tools use.
 
 use anyhow::{Context, Result, bail, ensure};
+use backon::{BackoffBuilder, ExponentialBuilder};
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use indicatif::{HumanBytes, ProgressBar, ProgressStyle};
 use reqwest::{Client, Method, RequestBuilder, StatusCode, header, redirect};
 use sha2::Digest;
@@ -11,7 +13,8 @@ use std::time::Duration;
 
 const ASK_ABOVE_BYTES: u64 = 1_000_000_000;
 const SILENCE: Duration = Duration::from_secs(120);
-const TRIES: u32 = 4;
+const RETRIES: usize = 3;
+const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const REQUIRED: [&str; 3] = ["config.json", "tokenizer.json", "tokenizer_config.json"];
 const OPTIONAL: [&str; 2] = ["generation_config.json", "chat_template.jinja"];
 
@@ -46,8 +49,7 @@ pub async fn obtain(name: &str, consent: &dyn Fn(&str) -> bool, announce: &dyn F
         parts.len() >= 2 && is_plain(name),
         "it is neither a path that exists nor a Hugging Face name such as OWNER/NAME"
     );
-    let cache =
-        || variable("XDG_CACHE_HOME").map(PathBuf::from).or(std::env::home_dir().map(|home| home.join(".cache")));
+    let cache = || Xdg::new().ok().map(|folders| folders.cache_dir());
     let home = variable("HF_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(cache()?.join("huggingface")))
@@ -199,12 +201,12 @@ impl Hub {
             let partial = blob.with_extension("incomplete");
             let mut file = File::options().create(true).append(true).open(&partial)?;
             file.try_lock().context("another process is downloading it")?;
-            for tried in 1..=TRIES {
+            let mut pauses = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_times(RETRIES).build();
+            loop {
                 bar.set_position(before + file.metadata()?.len());
                 match self.append(remote, &mut file, bar).await {
                     Ok(()) => break,
-                    Err(error) if tried == TRIES => return Err(error),
-                    Err(_) => tokio::time::sleep(Duration::from_millis(250 << tried)).await,
+                    Err(error) => tokio::time::sleep(pauses.next().ok_or(error)?).await,
                 }
             }
             if hash(&partial, remote)? != remote.hash {

@@ -2,10 +2,10 @@
 
 mod compiler;
 pub mod program;
-pub mod reply;
+mod released;
 mod runtime;
-pub mod semconv;
-pub mod wire;
 
 pub use compiler::{Compiled, compile};
-pub use runtime::{Arguments, Caller, Channel, Compose, Place, Runtime};
+#[doc(hidden)]
+pub use released::{Place, reply, semconv, wire};
+pub use runtime::{Arguments, Caller, Channel, Compose, Runtime, SlotInfo};

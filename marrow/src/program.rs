@@ -1,7 +1,14 @@
 //! A compiled program: what the runtime executes.
 
+#[doc(hidden)]
+pub use crate::released::Way;
+use backon::{BackoffBuilder, ExponentialBuilder};
+
 use serde_json::{Value, json};
+use smallcode_llm::CallFormat;
 use std::time::Duration;
+
+const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Debug, Default)]
 pub struct Program {
@@ -20,24 +27,6 @@ pub struct Listed {
     pub text: String,
 }
 
-/// How a model is asked to act, from the most to the least demanding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Way {
-    Native,
-    Schema,
-    Blocks,
-}
-
-impl Way {
-    pub fn name(self) -> &'static str {
-        ["native", "schema", "blocks"][self as usize]
-    }
-
-    pub fn lower(self) -> Option<Self> {
-        [Self::Schema, Self::Blocks].get(self as usize).copied()
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub label: String,
@@ -45,13 +34,13 @@ pub struct Model {
     pub endpoint: Option<String>,
     /// The server's name for the model. Without one, the best that the server offers.
     pub name: Option<String>,
-    pub api_key: Option<crate::wire::Key>,
+    pub api_key: Option<smallcode_llm::Key>,
     pub command: Option<String>,
     pub context_window: Option<usize>,
     pub max_output: Option<usize>,
     pub temperature: Option<f64>,
     pub slots: Option<usize>,
-    pub tools: Option<Way>,
+    pub tools: Option<CallFormat>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -135,7 +124,7 @@ impl Type {
             Self::String | Self::ToolCalls => return Ok(text.into()),
             Self::Bool => smallcode_protocol::typed::parse_flag(text.trim().trim_end_matches('.')).map(Value::from),
             Self::Int | Self::Uint | Self::Float => serde_json::from_str(text.trim().trim_end_matches('.')).ok(),
-            Self::Json | Self::List(_) | Self::Object(_) => crate::reply::first_json(text),
+            Self::Json | Self::List(_) | Self::Object(_) => smallcode_llm::parse::first_json(text),
         };
         let value = value.ok_or_else(|| format!("it is not {}", self.describe()))?;
         self.check(&value, "it").map(|()| value)
@@ -216,8 +205,9 @@ impl Default for Retry {
 impl Retry {
     /// The pause after the given number of failures, from 1.
     pub(crate) fn pause(self, failures: u32) -> Duration {
-        let factor = if self.exponential { 2u32.saturating_pow(failures - 1) } else { 1 };
-        self.interval.saturating_mul(factor).min(self.interval.max(Duration::from_secs(300)))
+        let longest = if self.exponential { self.interval.max(LONGEST_PAUSE) } else { self.interval };
+        let pauses = ExponentialBuilder::new().with_min_delay(self.interval).with_max_delay(longest);
+        pauses.without_max_times().build().nth(failures as usize - 1).unwrap_or(longest)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Mutation fuzzing of the reply and Marrow parsers. It runs for `FUZZ_SECONDS`, and for a fixed few rounds without.
 
-use smallcode_marrow::{compile, reply, wire::Reply};
+use smallcode_llm::{Reply, parse};
+use smallcode_marrow::compile;
 use std::time::{Duration, Instant};
 
 const MAX_BYTES: usize = 1 << 16;
@@ -56,9 +57,9 @@ fn no_reply_makes_a_parser_panic() {
     fuzz(REPLIES, |text| {
         let mut said = Reply::default();
         said.text = text.into();
-        assert!(reply::read_calls(&said).calls.iter().all(|call| !call.name.is_empty()));
-        assert!(reply::read_blocks(&said, &["a.py".into()], true).calls.len() <= 1);
-        reply::read_blocks(&said, &[], false);
+        assert!(parse::read_calls(&said).calls.iter().all(|call| !call.name.is_empty()));
+        assert!(parse::read_blocks(&said, &["a.py".into()], true).calls.len() <= 1);
+        parse::read_blocks(&said, &[], false);
     });
 }
 

@@ -6,7 +6,6 @@ mod output;
 mod answers;
 mod cli;
 mod commands;
-mod detect;
 mod draft;
 mod models;
 mod project;

@@ -3,10 +3,10 @@
 use crate::{output, settings::Settings};
 use anyhow::{Context, Result, anyhow, bail};
 use ractor::Actor;
+use smallcode_llm::{CallError, Key, base_url, server_name};
 use smallcode_marrow::program::{Model, Program};
-use smallcode_marrow::wire::{Failure, Key, base_url, server_name};
 use smallcode_marrow::{Runtime, compile};
-use smallcode_pool::{Examined, Pool, PoolActor, Roster, Routing, discover};
+use smallcode_pool::{Examined, ModelCatalog, Pool, PoolActor, Routing, discover};
 use smallcode_protocol::event::{Event, ModelCall, ServerState};
 use smallcode_protocol::layout::{Layout, user_config};
 use smallcode_protocol::typed::read_typed;
@@ -104,7 +104,7 @@ impl Sources<'_> {
         let mut refusals = String::new();
         for base in self.local().await?.into_iter().filter_map(|found| found.endpoint) {
             let model = self.at(Some(name), &base)?;
-            match Roster::new([model.clone()])?.examine(0).await {
+            match ModelCatalog::new([model.clone()])?.examine(0).await {
                 Ok(_) => return Ok(vec![model]),
                 Err(failure) => refusals += &format!("\n  {failure}"),
             }
@@ -192,14 +192,14 @@ pub(crate) async fn roster(
     settings: &Settings,
     program: &Program,
     last_resort: LastResort,
-) -> Result<Roster> {
-    Roster::new(Sources { settings, program, last_resort }.choose(flags).await?)
+) -> Result<ModelCatalog> {
+    ModelCatalog::new(Sources { settings, program, last_resort }.choose(flags).await?)
 }
 
 /// A wrong name or key fails at once. A server that is down may yet come up, and is `None`.
-pub(crate) async fn survey(roster: &Roster) -> Result<Vec<Option<Examined>>> {
+pub(crate) async fn survey(roster: &ModelCatalog) -> Result<Vec<Option<Examined>>> {
     let usable = |examined| match examined {
-        Err(Failure::Refused(why)) => bail!("{why}"),
+        Err(CallError::Refused(why)) => bail!("{why}"),
         other => Ok(other.ok()),
     };
     roster.examine_all().await.into_iter().map(usable).collect()

@@ -59,8 +59,8 @@ pub(crate) fn json_line(value: &serde_json::Value) -> String {
 /// Whether somebody can type an answer. A job in the background would be stopped for trying to read one.
 pub(crate) fn is_attended() -> bool {
     use std::io::IsTerminal;
-    // SAFETY: both calls only read the process's own state.
-    io::stdin().is_terminal() && io::stderr().is_terminal() && unsafe { libc::tcgetpgrp(0) == libc::getpgrp() }
+    let is_in_foreground = || rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp());
+    io::stdin().is_terminal() && io::stderr().is_terminal() && is_in_foreground()
 }
 
 /// `4.2 s`, `3 min 05 s`, `2 h 10 min`.

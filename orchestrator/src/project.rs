@@ -3,9 +3,9 @@
 use crate::output;
 use crate::settings::Settings;
 use anyhow::{Context, Result, anyhow, bail};
-use smallcode_integrator::Repository;
+use smallcode_git::Repository;
 use smallcode_protocol::board::{Board, Record};
-use smallcode_protocol::event::Card;
+use smallcode_protocol::event::TaskSummary;
 use smallcode_protocol::graph::Graph;
 use smallcode_protocol::layout::{Layout, if_found};
 use smallcode_protocol::small::{self, Artifact, Status, entry::read_events};
@@ -83,7 +83,7 @@ impl Project {
     }
 
     /// The tasks of the latest run, with the plan's statuses.
-    pub(crate) fn plan(&self) -> Result<Vec<(Card, Status)>> {
+    pub(crate) fn plan(&self) -> Result<Vec<(TaskSummary, Status)>> {
         let Some(text) = if_found(std::fs::read_to_string(self.layout.artifact(Artifact::Plan)))
             .context("cannot read .small/plan.small.yml")?
         else {
@@ -94,7 +94,10 @@ impl Project {
             let text = |key| node.text_of(key).unwrap_or_default().trim().to_owned();
             let needs =
                 ["dependencies", "depends_on", "needs"].into_iter().flat_map(|key| node.texts_of(key)).collect();
-            (Card { id: text("id"), title: text("title"), needs }, Status::parse(&text("status")).unwrap_or_default())
+            (
+                TaskSummary { id: text("id"), title: text("title"), needs },
+                Status::parse(&text("status")).unwrap_or_default(),
+            )
         };
         Ok(plan.items_of("tasks").iter().map(task).collect())
     }
@@ -108,7 +111,7 @@ impl Project {
         }
     }
 
-    pub(crate) fn task(&self, id: &str) -> Result<(Card, Status)> {
+    pub(crate) fn task(&self, id: &str) -> Result<(TaskSummary, Status)> {
         let plan = self.plan()?;
         plan.iter()
             .find(|(card, _)| card.id == id)

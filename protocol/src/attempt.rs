@@ -1,5 +1,8 @@
 //! An attempt at a task, as a request and an outcome that could travel to another machine.
 
+#[doc(hidden)]
+pub use crate::released::Carried;
+
 use crate::board::Advice;
 use crate::event::{Doubt, Question, Stage, Usage};
 use crate::graph::Task;
@@ -34,11 +37,11 @@ pub struct Notes {
     /// Other checks that this task has broken before.
     pub also_verify: Vec<Vec<String>>,
     /// The attempt that an escalation goes on from.
-    pub carried: Option<Carried>,
+    pub carried: Option<AttemptState>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Carried {
+pub struct AttemptState {
     pub base: String,
     pub commit: Option<String>,
     pub history: Vec<Message>,
@@ -78,7 +81,7 @@ pub enum End {
 /// A commit on top of `base` that passed its own check.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Work {
-    pub carried: Carried,
+    pub carried: AttemptState,
     pub summary: String,
     pub diff: String,
     pub doubts: Vec<Doubt>,
@@ -92,7 +95,7 @@ pub struct Failure {
     /// The failing check's output.
     pub detail: String,
     pub diff: String,
-    pub carried: Option<Carried>,
+    pub carried: Option<AttemptState>,
 }
 
 /// A message of a conversation, in no provider's form.

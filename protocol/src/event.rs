@@ -1,8 +1,12 @@
 //! The one stream of run events. The ledger stores the lasting ones, and everything a person sees is a view of them.
 
+#[doc(hidden)]
+pub use crate::released::Card;
+
 use crate::{answer::Meaning, small::Status};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use strum::IntoStaticStr;
 
 /// The version of events, in `--json` and in the ledger's evidence. Readers pass over what they do not know, so it
 /// rises only for a change that an older reader would get wrong, such as a new event that sets a status.
@@ -108,7 +112,7 @@ pub enum Event {
 
     // The rest describe the present moment, and are not stored.
     Planned {
-        tasks: Vec<Card>,
+        tasks: Vec<TaskSummary>,
     },
     Activity {
         task: String,
@@ -175,8 +179,9 @@ impl Event {
 }
 
 /// How `up` ends. Of several reasons, the greatest counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Exit {
     Completed,
     Waiting,
@@ -188,7 +193,7 @@ pub enum Exit {
 
 impl Exit {
     pub fn name(self) -> &'static str {
-        ["completed", "waiting", "blocked", "models_away", "bad_input", "interrupted"][self as usize]
+        self.into()
     }
 
     pub fn code(self) -> u8 {
@@ -203,8 +208,9 @@ impl Exit {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Stage {
     Brainstorm,
     Direct,
@@ -212,8 +218,9 @@ pub enum Stage {
     Escalated,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Ending {
     Passed,
     Failed,
@@ -248,6 +255,19 @@ pub struct AttemptEnded {
     pub seconds: f64,
 }
 
+/// How an attempt was made.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Strategy {
+    Agent,
+    Sample,
+    Steps,
+    Command,
+    Brainstorm,
+}
+
+/// One request to a model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ModelCall {
     pub task: Option<String>,
@@ -267,8 +287,9 @@ pub struct ModelCall {
     pub error: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Phase {
     Base,
     Run,
@@ -370,7 +391,7 @@ pub struct Approach {
 
 /// What views need to know of a task.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Card {
+pub struct TaskSummary {
     pub id: String,
     pub title: String,
     #[serde(rename = "dependencies")]

@@ -1,6 +1,9 @@
 //! Which paths a task may change.
 
-use crate::{graph::Task, small::Mandate};
+#[doc(hidden)]
+pub use crate::released::{configures_tests, is_test};
+
+use crate::{graph::Task, small::ProjectRules};
 use globset::{GlobBuilder, GlobMatcher};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -78,6 +81,7 @@ fn forbidding(typed: &[String]) -> Result<Vec<Pattern>, String> {
     typed.iter().map(|text| Pattern::new(&format!("{}{}", anywhere(text), text.to_lowercase()))).collect()
 }
 
+/// The limits on one task's changes.
 #[derive(Debug)]
 pub struct Fence {
     files: Option<Vec<Pattern>>,
@@ -89,7 +93,7 @@ pub struct Fence {
 
 impl Fence {
     /// `graph` is the graph file's path from the root.
-    pub fn new(task: &Task, mandate: &Mandate, graph: &str) -> Result<Self, String> {
+    pub fn new(task: &Task, mandate: &ProjectRules, graph: &str) -> Result<Self, String> {
         Ok(Self {
             files: task.files.as_deref().map(patterns).transpose()?,
             protect: forbidding(&task.protect)?,
@@ -97,6 +101,11 @@ impl Fence {
             exclude: forbidding(&mandate.exclude)?,
             graph: graph.to_lowercase(),
         })
+    }
+
+    /// Whether the path lies under the task's `protect`.
+    pub fn protects(&self, path: &str) -> bool {
+        self.protect.iter().any(|pattern| pattern.covers(&path.to_lowercase()))
     }
 
     /// Why a change to the path cannot land, if it cannot.
@@ -107,7 +116,7 @@ impl Fence {
             Some("belongs to the orchestrator")
         } else if lower == ".env" && !self.files.iter().flatten().any(|file| file.literal() == Some(path)) {
             Some("holds the orchestrator's settings, and the task's `files` do not name it")
-        } else if existed && any(&self.protect, &lower) {
+        } else if existed && self.protects(path) {
             Some("is protected")
         } else if self.files.as_ref().is_some_and(|files| !any(files, path)) {
             Some("is not among the task's files")
@@ -117,22 +126,6 @@ impl Fence {
             None
         }
     }
-}
-
-/// Whether the path looks like a test.
-pub fn is_test(path: &str) -> bool {
-    let words = ["test", "tests", "testing", "spec", "specs", "conftest"];
-    let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
-    stem.ends_with("Test")
-        || stem.ends_with("Tests")
-        || path.to_lowercase().split(['/', '_', '-', '.']).any(|word| words.contains(&word))
-}
-
-/// Whether the file can change which tests run, or what passing means.
-pub fn configures_tests(path: &str) -> bool {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    ["pytest.ini", "tox.ini", "setup.cfg", "pyproject.toml", "package.json", "Makefile", "nextest.toml"].contains(&name)
-        || ["jest.config", "vitest.config", ".mocharc", "phpunit.xml"].iter().any(|start| name.starts_with(start))
 }
 
 #[cfg(test)]
@@ -160,7 +153,7 @@ mod tests {
     #[test]
     fn each_fence_objects() {
         let task = Task { protect: vec!["*.snap".into()], ..Task::default() };
-        let mandate = Mandate { exclude: vec!["vendor/".into()], ..Mandate::default() };
+        let mandate = ProjectRules { exclude: vec!["vendor/".into()], ..ProjectRules::default() };
         let fence = Fence::new(&task, &mandate, "plans/tasks.yml").unwrap();
         for path in [
             ".small/plan.small.yml",

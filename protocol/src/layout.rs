@@ -1,6 +1,8 @@
 //! Where the orchestrator keeps things in a repository.
 
 use crate::{naming::slug, small::Artifact};
+use etcetera::base_strategy::{BaseStrategy, Xdg};
+use std::os::unix::fs::PermissionsExt;
 use std::{fs, io, io::Write, path::Path, path::PathBuf};
 
 #[derive(Clone, Debug)]
@@ -59,35 +61,47 @@ impl Layout {
 
     /// Replaces a file so that a crash leaves the old or the new one, never a mixture.
     pub fn replace(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let aside = self.create_cache()?.join(format!("{name}.new"));
-        let mut file = fs::File::create(&aside)?;
-        file.write_all(bytes)?;
-        file.sync_all()?;
+        let mut aside = file_aside(&self.create_cache()?)?;
+        aside.write_all(bytes)?;
+        aside.as_file().sync_all()?;
         let folder = path.parent().unwrap_or(&self.root);
         fs::create_dir_all(folder)?;
-        fs::rename(aside, path)?;
+        aside.persist(path)?;
         fs::File::open(folder)?.sync_all()
     }
+}
+
+/// Where a command runs.
+#[derive(Clone, Debug)]
+pub struct WorkDirs {
+    pub worktree: PathBuf,
+    /// A private, writable folder beside it.
+    pub scratch: PathBuf,
+}
+
+impl WorkDirs {
+    pub fn temporary(&self) -> PathBuf {
+        self.scratch.join("tmp")
+    }
+}
+
+/// A file to fill and then rename into place. It gets the permissions that any new file would.
+pub fn file_aside(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
+    tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)
 }
 
 pub fn home() -> Option<PathBuf> {
     std::env::home_dir().filter(|home| home.is_absolute())
 }
 
-fn user_folder(variable: &str, default: &str) -> Option<PathBuf> {
-    let chosen = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    chosen.or_else(|| Some(home()?.join(default)))
-}
-
 /// `$XDG_CACHE_HOME`, or `~/.cache`.
 pub fn user_cache() -> Option<PathBuf> {
-    user_folder("XDG_CACHE_HOME", ".cache")
+    Some(Xdg::new().ok()?.cache_dir()).filter(|folder| folder.is_absolute())
 }
 
 /// The folder of the user's own `smallcode.marrow` and skills.
 pub fn user_config() -> Option<PathBuf> {
-    Some(user_folder("XDG_CONFIG_HOME", ".config")?.join("smallcode"))
+    Some(Xdg::new().ok()?.config_dir().join("smallcode")).filter(|folder| folder.is_absolute())
 }
 
 /// Treats a missing file as `None`, and every other failure as one.

@@ -1,8 +1,9 @@
 //! Keeps secrets out of the ledger, logs, memory and cloud requests.
 
+use parking_lot::RwLock;
 use regex::Regex;
 use serde_json::Value;
-use std::{borrow::Cow, sync::LazyLock, sync::RwLock};
+use std::{borrow::Cow, sync::LazyLock};
 
 pub const MARK: &str = "[redacted]";
 /// Passwords of local set-ups, which are no secret and are words in any code.
@@ -50,7 +51,7 @@ pub fn is_secret_name(name: &str) -> bool {
 /// Adds a secret that is not in the environment, such as a key in `smallcode.marrow`.
 pub fn also_hide(value: &str) {
     if value.len() >= SHORTEST_SECRET {
-        VALUES.write().unwrap_or_else(|poisoned| poisoned.into_inner()).push(value.to_owned());
+        VALUES.write().push(value.to_owned());
     }
 }
 
@@ -74,7 +75,7 @@ pub fn redact_stated(text: &str) -> String {
 /// Replaces known key shapes, and the values of secret-looking variables.
 pub fn redact(text: &str) -> Cow<'_, str> {
     let mut text = Cow::Borrowed(text);
-    for value in VALUES.read().unwrap_or_else(|poisoned| poisoned.into_inner()).iter() {
+    for value in VALUES.read().iter() {
         if text.contains(value) {
             text = text.replace(value, MARK).into();
         }

@@ -50,6 +50,7 @@ const STATEMENTS: &[&str] = &[
     "throw", "with", "loop", "function", "func", "go", "defer",
 ];
 
+/// A line that starts a definition or a section.
 #[derive(Debug, PartialEq)]
 pub struct Heading<'a> {
     /// From 0.
@@ -60,7 +61,8 @@ pub struct Heading<'a> {
 }
 
 pub fn outline<'a>(path: &str, text: &'a str) -> Vec<Heading<'a>> {
-    let prose = matches!(super::extension(path), "md" | "mdx" | "rst" | "txt" | "po" | "html" | "css" | "json");
+    let prose =
+        matches!(crate::language::extension(path), "md" | "mdx" | "rst" | "txt" | "po" | "html" | "css" | "json");
     let heading = |(line, whole): (usize, &'a str)| {
         let text = whole.trim_start();
         let (name, defines) = if prose {

@@ -1,5 +1,6 @@
 //! Definitions and calls from the syntax tree. The grammars share most node names, so one walk serves them all.
 
+use crate::language::Language;
 use tree_sitter::Node;
 
 const DEFINITIONS: &[&str] = &[
@@ -38,13 +39,14 @@ const CALLS: &[&str] = &[
     "object_creation_expression",
 ];
 
+/// A file's definitions and calls.
 #[derive(Debug, Default)]
 pub struct Symbols {
     pub definitions: Vec<Definition>,
     pub calls: Vec<Use>,
 }
 
-/// Lines count from 1.
+/// A named thing and its lines, which count from 1.
 #[derive(Debug)]
 pub struct Definition {
     pub name: String,
@@ -52,6 +54,7 @@ pub struct Definition {
     pub end: usize,
 }
 
+/// A call.
 #[derive(Debug)]
 pub struct Use {
     pub name: String,
@@ -62,7 +65,7 @@ pub struct Use {
 
 /// `None` for a language that is not known.
 pub fn symbols(path: &str, source: &str) -> Option<Symbols> {
-    let tree = super::parse(path, source.as_bytes())?;
+    let tree = Language::of(path)?.parse(source.as_bytes())?;
     let mut symbols = Symbols::default();
     let mut pending = vec![(tree.root_node(), None)];
     while let Some((node, mut within)) = pending.pop() {
@@ -81,12 +84,12 @@ pub fn symbols(path: &str, source: &str) -> Option<Symbols> {
     Some(symbols)
 }
 
-fn field<'a>(node: Node<'a>, names: &[&str]) -> Option<Node<'a>> {
+pub(crate) fn field<'a>(node: Node<'a>, names: &[&str]) -> Option<Node<'a>> {
     names.iter().find_map(|name| node.child_by_field_name(name))
 }
 
 /// Follows `a.b.c`, `a::b`, `*f(x)` and `F<T>` down to the bare name.
-fn innermost(mut node: Node) -> Option<Node> {
+pub(crate) fn innermost(mut node: Node) -> Option<Node> {
     while !node.kind().ends_with("identifier") || node.named_child_count() > 0 {
         let inner = field(node, &["name", "field", "attribute", "property", "declarator", "function"]);
         node =
@@ -95,16 +98,16 @@ fn innermost(mut node: Node) -> Option<Node> {
     Some(node)
 }
 
-fn defined_name(node: Node) -> Option<Node> {
+pub(crate) fn defined_name(node: Node) -> Option<Node> {
     let is_function = |value: Node| matches!(value.kind(), "arrow_function" | "function_expression");
     let defines = match node.kind() {
         "struct_specifier" | "class_specifier" | "enum_specifier" => field(node, &["body"]).is_some(),
-        "variable_declarator" | "pair" | "assignment_expression" => {
+        "variable_declarator" | "pair" | "assignment_expression" | "field_definition" | "public_field_definition" => {
             field(node, &["value", "right"]).is_some_and(is_function)
         }
         kind => DEFINITIONS.contains(&kind),
     };
-    innermost(defines.then(|| field(node, &["name", "declarator", "key", "left"]))??)
+    innermost(defines.then(|| field(node, &["name", "declarator", "key", "left", "property"]))??)
 }
 
 fn called_name(node: Node) -> Option<Node> {

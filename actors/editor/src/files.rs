@@ -1,15 +1,18 @@
-//! The editor's orders, and the read-before-write guard.
+//! Carries out requests on a worktree's files.
 
+use crate::encoding::{Decoded, Encoding};
 use crate::patch::{self, Refusal};
-use crate::{merge, paths, view::view};
+use crate::seen::SeenLines;
+use crate::{effect, elision, merge, paths, view::view};
 use cap_std::fs::Dir;
 use smallcode_protocol::layout::if_found;
-use std::collections::HashSet;
+use smallcode_syntax::notebook::Notebook;
 use std::{io, path::Path, path::PathBuf};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
-pub enum Order {
+/// What an editor is asked to do.
+pub enum FileRequest {
     Read {
         path: String,
         lines: (Option<usize>, Option<usize>),
@@ -40,6 +43,7 @@ pub enum Order {
     Forget,
 }
 
+/// What came of a request. Its texts are for the model.
 #[derive(Debug, PartialEq)]
 pub enum Answer {
     Text(String),
@@ -56,12 +60,12 @@ pub enum Answer {
     },
 }
 
+/// A worktree's folder, and what the model has seen of it.
 pub(crate) struct Files {
     root: PathBuf,
     /// Every access goes through this, so that a link swapped in after the check still cannot lead outside.
     folder: Dir,
-    /// Files that may be overwritten: read, written or refused once.
-    known: HashSet<String>,
+    seen: SeenLines,
 }
 
 impl Files {
@@ -69,19 +73,19 @@ impl Files {
         Ok(Self {
             root: root.canonicalize()?,
             folder: Dir::open_ambient_dir(root, cap_std::ambient_authority())?,
-            known: HashSet::new(),
+            seen: SeenLines::default(),
         })
     }
 
-    pub(crate) fn obey(&mut self, order: Order) -> Answer {
-        match order {
-            Order::Read { path, lines, limit } => self.read(&path, lines, limit),
-            Order::Show { path, limit } => self.show(&path, limit),
-            Order::Write { path, content } => self.write(&path, &content),
-            Order::Patch { path, old, new } => self.patch(&path, &old, &new),
-            Order::Merge { path, old, new, rewrite } => self.merge(&path, &old, &new, &rewrite),
-            Order::Forget => {
-                self.known.clear();
+    pub(crate) fn perform(&mut self, request: FileRequest) -> Answer {
+        match request {
+            FileRequest::Read { path, lines, limit } => self.read(&path, lines, limit),
+            FileRequest::Show { path, limit } => self.show(&path, limit),
+            FileRequest::Write { path, content } => self.write(&path, &content),
+            FileRequest::Patch { path, old, new } => self.patch(&path, &old, &new),
+            FileRequest::Merge { path, old, new, rewrite } => self.merge(&path, &old, &new, &rewrite),
+            FileRequest::Forget => {
+                self.seen = SeenLines::default();
                 Ok(Answer::Text(String::new()))
             }
         }
@@ -124,25 +128,26 @@ impl Files {
         ))
     }
 
-    fn read(&mut self, written: &str, lines: (Option<usize>, Option<usize>), limit: usize) -> Result<Answer, String> {
+    fn load_text(&self, written: &str) -> Result<(String, String), String> {
         let (path, bytes) = self.load_existing(written)?;
-        if bytes.contains(&0) {
-            return Err(format!("{path} is binary or UTF-16, and cannot be shown."));
-        }
-        // An outline is not the file.
-        if bytes.len() <= limit || lines != (None, None) {
-            self.known.insert(path.clone());
-        }
-        Ok(Answer::Text(view(&path, &String::from_utf8_lossy(&bytes), lines, limit)))
+        let file = Decoded::new(&bytes).ok_or_else(|| format!("{path} is binary, and cannot be shown."))?;
+        Ok((path, file.text))
+    }
+
+    fn read(&mut self, written: &str, lines: (Option<usize>, Option<usize>), limit: usize) -> Result<Answer, String> {
+        let (path, text) = self.load_text(written)?;
+        let text = Notebook::parse(&path, &text).map_or(text, |notebook| notebook.view());
+        let shown = view(&path, &text, lines, limit);
+        self.seen.add(&path, &shown);
+        Ok(Answer::Text(shown))
     }
 
     fn show(&mut self, written: &str, limit: usize) -> Result<Answer, String> {
-        let (path, bytes) = self.load_existing(written)?;
-        let text = String::from_utf8(bytes)
-            .ok()
-            .filter(|text| text.len() <= limit && !text.contains('\0'))
-            .ok_or("it does not fit")?;
-        self.known.insert(path);
+        let (path, text) = self.load_text(written)?;
+        if text.len() > limit {
+            return Err("it does not fit".into());
+        }
+        self.seen.add(&path, &text);
         Ok(Answer::Text(text))
     }
 
@@ -151,87 +156,77 @@ impl Files {
         if written.trim_end().ends_with('/') {
             return Err(format!("{written} names a folder. Folders are made as files are written into them."));
         }
-        let was_known = !self.known.insert(path.clone());
-        let mut content = content.to_owned();
-        if let Some(old) = before.as_deref().map(String::from_utf8_lossy) {
-            if !was_known && !old.is_empty() {
-                return Err(format!(
-                    "{path} exists, and you have not read it. Read it and use patch, or repeat this call to replace it whole."
-                ));
-            }
-            if let Some(line) = crate::elision::placeholder(&old, &content) {
-                return Err(format!("`{line}` would replace real code. Write the whole file out."));
-            }
-            // Models write LF, and a changed ending on every line would bury the real change.
-            if old.contains("\r\n")
-                && old.matches("\r\n").count() == old.matches('\n').count()
-                && !content.contains('\r')
-            {
-                content = content.replace('\n', "\r\n");
-            }
+        let old = Decoded::new(before.as_deref().unwrap_or_default())
+            .ok_or_else(|| format!("{path} is binary. To replace it with text, remove it first."))?;
+        self.seen.permit(&path, &old.text, content)?;
+        if let Some(line) = elision::placeholder(&old.text, content) {
+            return Err(format!("`{line}` would replace real code. Write the whole file out."));
         }
-        self.save(path, before.as_deref(), content.as_bytes(), "Wrote")
+        let after = encoded(&path, &old, &old.with_own_line_ends(content))?;
+        self.seen.add(&path, content);
+        self.save(path, before.as_deref(), &after, "Wrote")
     }
 
     fn patch(&mut self, written: &str, old: &str, new: &str) -> Result<Answer, String> {
         let (path, before) = self.load_existing(written)?;
-        match patch::apply(&before, old, new) {
-            Ok(after) => self.save(path, Some(&before), &after, "Patched"),
+        let file = Decoded::new(&before).unwrap_or_default();
+        // The model saw these as cells, or as letters, and so does not quote their bytes.
+        let in_cell = Notebook::parse(&path, &file.text).and_then(|notebook| patch::apply_to_cell(notebook, old, new));
+        let patched = match in_cell {
+            Some(patched) => patched,
+            None if file.encoding == Encoding::Legacy && !old.is_ascii() => {
+                match patch::apply(file.text.as_bytes(), old, new) {
+                    Ok(text) => Ok(encoded(&path, &file, &String::from_utf8_lossy(&text))?),
+                    refused => refused,
+                }
+            }
+            None => patch::apply(&before, old, new),
+        };
+        match patched {
+            Ok(after) => {
+                self.seen.add(&path, new);
+                self.save(path, Some(&before), &after, "Patched")
+            }
             Err(Refusal::Other(why)) => Err(why),
             Err(Refusal::NoMatch(nearest)) => Ok(Answer::Stale {
                 message: format!("old_str is not in {path}. {nearest}"),
-                file: String::from_utf8(before).ok(),
+                file: String::from_utf8(before).ok().filter(|_| !path.ends_with(".ipynb")),
             }),
         }
     }
 
     fn merge(&mut self, written: &str, old: &str, new: &str, rewrite: &str) -> Result<Answer, String> {
-        let (path, before) = self.load_existing(written)?;
-        let after = merge::confine(&String::from_utf8_lossy(&before), rewrite, old, new)?;
-        let diff = similar::TextDiff::from_lines(&*String::from_utf8_lossy(&before), &after)
-            .unified_diff()
-            .context_radius(1)
-            .to_string();
-        self.save(
-            path,
-            Some(&before),
-            after.as_bytes(),
-            &format!("old_str did not match, so the change was merged:\n{diff}Patched"),
-        )
+        let (path, bytes) = self.load_existing(written)?;
+        let before = String::from_utf8_lossy(&bytes);
+        let after = merge::confine(&before, rewrite, old, new)?;
+        let diff = similar::TextDiff::from_lines(&*before, &after).unified_diff().context_radius(1).to_string();
+        let verb = format!("old_str did not match, so the change was merged:\n{diff}Patched");
+        self.save(path, Some(&bytes), after.as_bytes(), &verb)
     }
 
     fn save(&self, path: String, before: Option<&[u8]>, after: &[u8], verb: &str) -> Result<Answer, String> {
-        if crate::elision::blanks_a_secret(before.unwrap_or_default(), after) {
+        if elision::blanks_a_secret(before.unwrap_or_default(), after) {
             return Err(format!("[redacted] only hides a secret of {path} from you. Patch around those lines."));
         }
         let parent = path.rsplit_once('/').map_or(Ok(()), |(parent, _)| self.folder.create_dir_all(parent));
+        // Writing in place keeps the file's mode.
         parent
             .and_then(|()| self.folder.write(&path, after))
             .map_err(|error| format!("{path} cannot be written: {error}."))?;
-        let mut message = format!("{verb} {path}.");
-        let was_sound =
-            || before.is_none_or(|before| before.is_empty() || smallcode_syntax::first_error(&path, before).is_none());
-        if let Some(line) = smallcode_syntax::first_error(&path, after).filter(|_| was_sound()) {
-            let text = String::from_utf8_lossy(after);
-            let shown = smallcode_protocol::text::one_line(text.lines().nth(line - 1).unwrap_or_default(), 160);
-            message += &format!(" Its syntax is now broken at line {line}: {shown}");
-        }
+        let [old, new] = [before.unwrap_or_default(), after].map(|bytes| Decoded::new(bytes).unwrap_or_default().text);
+        let message = match effect::warning(&path, &old, &new) {
+            Some(warning) => format!("{verb} {path}. {warning}"),
+            None => format!("{verb} {path}."),
+        };
         Ok(Answer::Changed { path, created: before.is_none(), message })
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_unread_file_is_overwritten_at_the_second_try_and_broken_syntax_is_placed() {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("a.py"), "x = 1\r\n").unwrap();
-        let mut files = Files::open(folder.path()).unwrap();
-        let mut write = || files.obey(Order::Write { path: "a.py".into(), content: "x = 1\ny = = 2\n".into() });
-        assert!(matches!(write(), Answer::Refused(why) if why.contains("have not read")));
-        assert!(matches!(write(), Answer::Changed { message, .. } if message.ends_with("line 2: y = = 2")));
-        assert_eq!(std::fs::read_to_string(folder.path().join("a.py")).unwrap(), "x = 1\r\ny = = 2\r\n");
-    }
+fn encoded(path: &str, file: &Decoded, text: &str) -> Result<Vec<u8>, String> {
+    file.encode(text).map_err(|foreign| {
+        format!("{path} is not UTF-8, and cannot hold `{foreign}`. Use ASCII, or patch around the other letters.")
+    })
 }
+
+#[cfg(test)]
+mod tests;

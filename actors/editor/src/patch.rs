@@ -2,8 +2,10 @@
 
 use crate::elision::placeholder;
 use similar::TextDiff;
+use smallcode_syntax::notebook::Notebook;
 use std::ops::Range;
 
+/// Why a patch does not apply.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Refusal {
     /// `old_str` is not there; this shows the nearest text.
@@ -14,7 +16,7 @@ pub(crate) enum Refusal {
 pub(crate) fn apply(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Refusal> {
     let refuse = |why: &str| Err(Refusal::Other(why.into()));
     if file.starts_with(&[0xff, 0xfe]) || file.starts_with(&[0xfe, 0xff]) || file.contains(&0) {
-        return refuse("The file is UTF-16 or binary, which patch cannot edit. Convert it with iconv in bash.");
+        return refuse("The file is UTF-16 or binary, which patch cannot edit. Read it, then use write_file.");
     } else if old.is_empty() {
         return refuse("old_str is empty. Give the text to replace, or use write_file for a new file.");
     } else if !new.is_ascii() && std::str::from_utf8(file).is_err() {
@@ -60,6 +62,22 @@ pub(crate) fn apply(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Refusa
             ))
         }
     }
+}
+
+/// Patches the one cell that matches. `None` when none does.
+pub(crate) fn apply_to_cell(notebook: Notebook, old: &str, new: &str) -> Option<Result<Vec<u8>, Refusal>> {
+    let results = notebook.sources().into_iter().map(|source| apply(source.as_bytes(), old, new)).enumerate();
+    let mut matching = results.filter(|(_, result)| !matches!(result, Err(Refusal::NoMatch(_))));
+    let (cell, result) = matching.next()?;
+    if result.is_ok() && matching.next().is_some() {
+        return Some(Err(Refusal::Other(
+            "old_str matches in several cells. Add nearby lines to make it unique.".into(),
+        )));
+    }
+    Some(result.and_then(|source| {
+        let text = notebook.with_source(cell, &String::from_utf8_lossy(&source));
+        text.map(String::into_bytes).map_err(|error| Refusal::Other(error.to_string()))
+    }))
 }
 
 /// Overlapping matches count, and a few are enough to refuse.

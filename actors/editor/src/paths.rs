@@ -2,6 +2,11 @@
 
 use std::path::{Component, Path, PathBuf};
 
+/// The path that an editor on `root` would use, if it takes this one.
+pub fn path_within(root: &Path, written: &str) -> Option<String> {
+    resolve(root, written).ok()
+}
+
 /// The path from `root`, which is canonical, with every link followed.
 pub(crate) fn resolve(root: &Path, written: &str) -> Result<String, String> {
     let outside = || format!("{written} is outside the repository. Use a path from its root.");

@@ -1,19 +1,23 @@
 //! Owns the cloud key and the cap on its use.
 
-mod line;
 mod providers;
+mod released;
+mod session;
 
-pub use line::Line;
 pub use providers::provider;
+#[doc(hidden)]
+pub use released::*;
+pub use session::CloudSession;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use smallcode_ledger::Ledger;
+use smallcode_llm::Endpoint;
 use smallcode_mailbox::{Gone, Handle, Reply, fault};
-use smallcode_marrow::{Caller, Runtime, wire::Endpoint};
+use smallcode_marrow::{Caller, Runtime};
 use smallcode_protocol::event::Event;
 use std::sync::Arc;
 
-pub struct Message(Caller, Reply<Result<Line, String>>);
+pub struct Message(Caller, Reply<Result<CloudSession, String>>);
 
 #[derive(Clone)]
 pub struct Escalation {
@@ -28,7 +32,7 @@ impl Escalation {
     }
 
     /// A line to the provider, already on record, or why there is none.
-    pub async fn grant(&self, caller: Caller) -> Result<Result<Line, String>, Gone> {
+    pub async fn grant(&self, caller: Caller) -> Result<Result<CloudSession, String>, Gone> {
         self.handle.ask(|reply| Message(caller, reply)).await
     }
 }
@@ -50,7 +54,7 @@ impl EscalationActor {
     }
 
     /// The count is the ledger's alone, so that no restart of any actor can reset it.
-    async fn decide(&self, caller: Caller) -> Result<Result<Line, String>, Gone> {
+    async fn decide(&self, caller: Caller) -> Result<Result<CloudSession, String>, Gone> {
         let Some(endpoint) = self.provider.clone() else { return Ok(Err("escalation is off".into())) };
         if self.ledger.escalations().await? >= self.cap {
             return Ok(Err(format!(
@@ -60,7 +64,7 @@ impl EscalationActor {
         }
         let (task, provider) = (caller.task.clone().unwrap_or_default(), endpoint.api.provider().into());
         self.ledger.record(Event::Escalated { task, provider, model: endpoint.model.clone() }).await?;
-        Ok(Ok(Line { endpoint, runtime: self.runtime.clone(), caller }))
+        Ok(Ok(CloudSession { endpoint, runtime: self.runtime.clone(), caller }))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Which cloud provider an escalation goes to.
 
-use smallcode_marrow::program::Way;
-use smallcode_marrow::wire::{Api, Endpoint, Key, base_url};
+use smallcode_llm::CallFormat;
+use smallcode_llm::{Api, Endpoint, Key, base_url};
 
 /// In order of preference: the API, its variables' prefix, its address, its model and that model's window.
 const PROVIDERS: [(Api, &str, &str, &str, usize); 3] = [
@@ -28,7 +28,7 @@ pub fn provider(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Endp
             window,
             max_output: None,
             temperature: None,
-            way: Way::Native,
+            way: CallFormat::Native,
         }));
     }
     Ok(None)

@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 /// More than the scheduler usually lets wait: work that is left behind must be checked against one more batch.
 const MAX_BATCH: usize = 256;
 
+/// The work that waits to land.
 pub(crate) struct Queue<T> {
     waiting: VecDeque<T>,
     /// The next one is last.

@@ -5,16 +5,20 @@ pub mod inbox;
 mod lock;
 mod plan;
 mod progress;
+mod released;
 mod seeds;
 mod store;
 
 pub use lock::Lock;
-pub use store::{Charter, Snapshot, create_workspace};
+#[doc(hidden)]
+pub use released::*;
+pub use store::{LedgerConfig, LedgerState, create_workspace};
 
+use parking_lot::Mutex;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use smallcode_mailbox::{Events, Gone, Handle, Jobs, Reply, blocking, fault, tell};
 use smallcode_protocol::event::{Event, Stamped};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use store::Store;
 
@@ -27,9 +31,9 @@ pub struct Ledger(Handle<Message>);
 
 pub enum Message {
     Record(Box<Event>, Option<Reply<()>>),
-    Snapshot(Option<AnswerListener>, Reply<Snapshot>),
+    Snapshot(Option<AnswerListener>, Reply<LedgerState>),
     Escalations(Reply<u32>),
-    Close(Reply<Snapshot>),
+    Close(Reply<LedgerState>),
     Flush,
     Tick,
 }
@@ -45,7 +49,7 @@ impl Ledger {
         self.0.tell(Message::Record(Box::new(event), None));
     }
 
-    pub async fn snapshot(&self) -> Result<Snapshot, Gone> {
+    pub async fn snapshot(&self) -> Result<LedgerState, Gone> {
         self.0.ask(|reply| Message::Snapshot(None, reply)).await
     }
 
@@ -55,12 +59,12 @@ impl Ledger {
     }
 
     /// A snapshot, and from then on each answer that a person gives.
-    pub async fn follow(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Result<Snapshot, Gone> {
+    pub async fn follow(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Result<LedgerState, Gone> {
         self.0.ask(|reply| Message::Snapshot(Some(Box::new(listener)), reply)).await
     }
 
     /// Brings the plan and the handoff up to date.
-    pub async fn close(&self) -> Result<Snapshot, Gone> {
+    pub async fn close(&self) -> Result<LedgerState, Gone> {
         self.0.ask(Message::Close).await
     }
 }
@@ -73,7 +77,7 @@ pub struct CannotWrite(String);
 #[derive(Clone)]
 pub struct LedgerActor {
     pub handle: Ledger,
-    pub charter: Charter,
+    pub charter: LedgerConfig,
     pub events: Events,
 }
 
@@ -91,7 +95,7 @@ impl State {
         work: impl FnOnce(&mut Store) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, CannotWrite> {
         let store = self.store.clone();
-        let done = blocking(move || work(&mut store.lock().unwrap_or_else(|poisoned| poisoned.into_inner()))).await;
+        let done = blocking(move || work(&mut store.lock())).await;
         done.map_err(|error| CannotWrite(format!("the ledger cannot write: {error:#}")))
     }
 
@@ -125,7 +129,9 @@ impl Actor for LedgerActor {
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
         let charter = self.charter.clone();
-        let (store, written) = blocking(move || Store::open(charter)).await.map_err(|error| format!("{error:#}"))?;
+        let details = self.events.details().clone();
+        let (store, written) =
+            blocking(move || Store::open(charter, details)).await.map_err(|error| format!("{error:#}"))?;
         for stamped in written {
             self.events.forward(stamped).await;
         }

@@ -6,9 +6,10 @@ use crate::progress::{Progress, Version, patiently};
 use crate::{Lock, handoff, inbox, seeds};
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
+use smallcode_mailbox::Details;
 use smallcode_protocol::event::{Event, Stamped};
 use smallcode_protocol::layout::{Layout, if_found};
-use smallcode_protocol::small::{self, Artifact, Mandate, Status, entry};
+use smallcode_protocol::small::{self, Artifact, ProjectRules, Status, entry};
 use smallcode_protocol::{board::Board, graph::Graph, naming::digest, yaml::Node};
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use std::time::{Duration, Instant};
 
 /// What the ledger is opened for. Holding the lock is part of it.
 #[derive(Clone)]
-pub struct Charter {
+pub struct LedgerConfig {
     pub layout: Layout,
     pub graph: Arc<Graph>,
     /// The graph's path from the repository's root.
@@ -24,30 +25,31 @@ pub struct Charter {
     pub lock: Arc<Lock>,
 }
 
-impl Charter {
+impl LedgerConfig {
     fn graph_is_plan(&self) -> bool {
         self.layout.root.join(&self.graph_file) == self.layout.artifact(Artifact::Plan)
     }
 }
 
 #[derive(Clone)]
-pub struct Snapshot {
+pub struct LedgerState {
     pub board: Board,
-    pub mandate: Mandate,
+    pub mandate: ProjectRules,
     /// The start of the SMALL run's replayId.
     pub run: String,
 }
 
 /// Writes a valid `.small/` for the graph, and runs nothing.
-pub fn create_workspace(charter: Charter) -> Result<()> {
-    Store::open(charter)?.0.close().map(drop)
+pub fn create_workspace(charter: LedgerConfig) -> Result<()> {
+    Store::open(charter, Details::default())?.0.close().map(drop)
 }
 
 pub(crate) struct Store {
-    charter: Charter,
+    details: Details,
+    charter: LedgerConfig,
     progress: Progress,
     board: Board,
-    mandate: Mandate,
+    mandate: ProjectRules,
     replay_id: String,
     /// The human-owned files as they were found or seeded.
     seeds: [(Artifact, String); 2],
@@ -96,13 +98,13 @@ fn valid(artifact: Artifact, text: &str, warnings: &mut Vec<String>) -> Result<N
 
 impl Store {
     /// Reads everything before it writes anything. Also returns the events that opening recorded.
-    pub(crate) fn open(charter: Charter) -> Result<(Self, Vec<Stamped>)> {
+    pub(crate) fn open(charter: LedgerConfig, details: Details) -> Result<(Self, Vec<Stamped>)> {
         let (layout, graph) = (&charter.layout, &charter.graph);
         let mut warnings = Vec::new();
         let intent = read(layout, Artifact::Intent)?
             .unwrap_or_else(|| seeds::intent(graph.intent.as_deref().unwrap_or_default()));
         let constraints = read(layout, Artifact::Constraints)?.unwrap_or_else(seeds::constraints);
-        let mut mandate = Mandate::new(
+        let mut mandate = ProjectRules::new(
             &valid(Artifact::Intent, &intent, &mut warnings)?,
             &valid(Artifact::Constraints, &constraints, &mut warnings)?,
         );
@@ -145,6 +147,7 @@ impl Store {
         }
 
         let mut store = Self {
+            details,
             plan: Template::new(&plan_text, graph)?,
             plan_version: Version::of(&layout.artifact(Artifact::Plan))?,
             fingerprints: graph.tasks.iter().map(|task| task.fingerprint()).collect(),
@@ -177,15 +180,15 @@ impl Store {
         self.board.escalations
     }
 
-    pub(crate) fn snapshot(&self) -> Snapshot {
-        Snapshot { board: self.board.clone(), mandate: self.mandate.clone(), run: self.replay_id[..12].to_owned() }
+    pub(crate) fn snapshot(&self) -> LedgerState {
+        LedgerState { board: self.board.clone(), mandate: self.mandate.clone(), run: self.replay_id[..12].to_owned() }
     }
 
     pub(crate) fn append(&mut self, events: Vec<Event>, sync: bool) -> Result<Vec<Stamped>> {
         if events.is_empty() {
             return Ok(Vec::new());
         }
-        let written = self.progress.append(events, &self.replay_id, sync)?;
+        let written = self.progress.append(events, &self.details, &self.replay_id, sync)?;
         for Stamped { event, .. } in &written {
             self.board.apply(event);
             if event.status().is_some() {
@@ -224,7 +227,7 @@ impl Store {
         Ok(answers)
     }
 
-    pub(crate) fn close(&mut self) -> Result<Snapshot> {
+    pub(crate) fn close(&mut self) -> Result<LedgerState> {
         self.progress.reconcile()?;
         self.checkpoint()?;
         Ok(self.snapshot())
@@ -250,7 +253,7 @@ impl Store {
     /// Brings every file but progress up to date, and puts back any that has gone.
     fn checkpoint(&mut self) -> Result<()> {
         let started = Instant::now();
-        let Charter { layout, graph, graph_file, .. } = &self.charter.clone();
+        let LedgerConfig { layout, graph, graph_file, .. } = &self.charter.clone();
         let write = |artifact: Artifact, text: &str| {
             layout
                 .replace(&layout.artifact(artifact), text.as_bytes())
@@ -284,7 +287,7 @@ impl Store {
 
     /// Takes in what another tool wrote to the plan, and adds any of our tasks that it lost.
     fn reread_plan(&self, allow_empty: bool) -> Result<Template> {
-        let Charter { layout, graph, .. } = &self.charter;
+        let LedgerConfig { layout, graph, .. } = &self.charter;
         let text = read(layout, Artifact::Plan)?.filter(|text| !text.trim().is_empty());
         let text = text
             .or_else(|| allow_empty.then(|| self.plan.fill(|_| Status::Pending)))

@@ -1,6 +1,9 @@
 //! What all actors share: handles that outlive a restart, background jobs, and the event stream.
 
+mod details;
 pub mod fault;
+
+pub use details::Details;
 
 use futures_util::FutureExt;
 use ractor::{ActorCell, ActorId, ActorRef, Message, SupervisionEvent};
@@ -139,28 +142,35 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 
 /// The sending end of the stream that every view reads. `None` closes it.
 #[derive(Clone)]
-pub struct Events(mpsc::SyncSender<Option<Stamped>>);
+pub struct Events {
+    sender: mpsc::SyncSender<Option<Stamped>>,
+    details: Details,
+}
 
 impl Events {
     pub fn channel() -> (Self, mpsc::Receiver<Option<Stamped>>) {
         let (sender, receiver) = mpsc::sync_channel(EVENT_BACKLOG);
-        (Self(sender), receiver)
+        (Self { sender, details: Details::default() }, receiver)
+    }
+
+    pub fn details(&self) -> &Details {
+        &self.details
     }
 
     /// For an event about the present moment, which a view that has fallen far behind can do without.
     pub fn emit(&self, event: Event) {
-        drop(self.0.try_send(Some(Stamped::now(event))));
+        drop(self.sender.try_send(Some(Stamped::now(event))));
     }
 
     /// A full backlog holds the sender back, and no other task. With the views gone, there is nobody to tell.
     pub async fn forward(&self, stamped: Stamped) {
-        if let Err(mpsc::TrySendError::Full(stamped)) = self.0.try_send(Some(stamped)) {
-            let sender = self.0.clone();
+        if let Err(mpsc::TrySendError::Full(stamped)) = self.sender.try_send(Some(stamped)) {
+            let sender = self.sender.clone();
             blocking(move || drop(sender.send(stamped))).await;
         }
     }
 
     pub fn close(&self) {
-        drop(self.0.send(None));
+        drop(self.sender.send(None));
     }
 }

@@ -1,26 +1,30 @@
 //! The model servers: their slots, their health, and their processes if we started them.
 
-mod outlook;
-mod roster;
+mod catalog;
+mod forecast;
+mod monitor;
+mod released;
 mod routing;
-mod seat;
+mod session;
 mod slots;
 mod state;
-mod tend;
 
-pub use outlook::Upcoming;
-pub use roster::{Examined, Roster, discover};
+pub use catalog::{Examined, ModelCatalog, discover};
+pub use forecast::Upcoming;
+#[doc(hidden)]
+pub use released::*;
 pub use routing::{CLASSIFIER, Routing};
-pub use seat::Seat;
+pub use session::PoolSession;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use slots::{SeatId, Want};
+use slots::{SessionId, Want};
+use smallcode_llm::CallFormat;
+use smallcode_llm::{CallError, Endpoint};
 use smallcode_mailbox::{Gone, Handle, Jobs, Reply, fault};
-use smallcode_marrow::program::{Target, Way};
-use smallcode_marrow::wire::{Endpoint, Failure};
+use smallcode_marrow::program::Target;
 use smallcode_marrow::{Caller, Runtime};
 use smallcode_protocol::{board::Board, event::Event, layout::Layout};
-use state::Knowledge;
+use state::PoolState;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,19 +51,19 @@ struct Grant {
     endpoint: Endpoint,
 }
 
-pub struct Message(Order);
+pub struct Message(Msg);
 
-enum Order {
-    Want(Want, Option<String>, Reply<Result<Grant, Failure>>),
-    Stand(SeatId),
-    Leave(SeatId),
+enum Msg {
+    Want(Want, Option<String>, Reply<Result<Grant, CallError>>),
+    Release(SessionId),
+    Leave(SessionId),
     Expect { backlog: usize, upcoming: Vec<Upcoming> },
-    Finished(SeatId, Duration),
+    Finished(SessionId, Duration),
     Served { member: usize, took: Duration },
-    Judged { member: usize, way: Way, usable: bool },
-    TakesNoTools { member: usize, way: Way },
+    Judged { member: usize, way: CallFormat, usable: bool },
+    TakesNoTools { member: usize, way: CallFormat },
     Examined(usize, Examined),
-    Failed(usize, Failure),
+    Failed(usize, CallError),
     GivenUp(usize, String),
     Tick,
 }
@@ -82,8 +86,8 @@ impl Pool {
         }
     }
 
-    pub fn seat(&self, caller: Caller, priority: u64) -> Seat {
-        Seat::new(self.clone(), caller, priority)
+    pub fn session(&self, caller: Caller, priority: u64) -> PoolSession {
+        PoolSession::new(self.clone(), caller, priority)
     }
 
     /// The slots that could serve the target, as far as is known.
@@ -105,15 +109,15 @@ impl Pool {
 
     /// Says how many ready tasks have yet to start, and which urgent ones may soon ask for a slot.
     pub fn expect(&self, backlog: usize, upcoming: Vec<Upcoming>) {
-        self.tell(Order::Expect { backlog, upcoming });
+        self.tell(Msg::Expect { backlog, upcoming });
     }
 
-    fn tell(&self, order: Order) {
-        self.handle.tell(Message(order));
+    fn tell(&self, msg: Msg) {
+        self.handle.tell(Message(msg));
     }
 
-    async fn ask<T>(&self, order: impl FnOnce(Reply<T>) -> Order) -> Result<T, Gone> {
-        self.handle.ask(|reply| Message(order(reply))).await
+    async fn ask<T>(&self, msg: impl FnOnce(Reply<T>) -> Msg) -> Result<T, Gone> {
+        self.handle.ask(|reply| Message(msg(reply))).await
     }
 }
 
@@ -125,7 +129,7 @@ pub struct PoolActor {
 }
 
 pub struct State {
-    knowledge: Knowledge,
+    pool_state: PoolState,
     jobs: Jobs,
 }
 
@@ -141,25 +145,25 @@ impl Actor for PoolActor {
         for (at, server) in self.handle.routing.roster.servers.iter().enumerate() {
             let ((prober, pauses), hung) = (mpsc::channel(1), Arc::new(Notify::new()));
             probers.push(prober);
-            jobs.spawn(tend::probe(self.handle.clone(), at, pauses, hung.clone()));
+            jobs.spawn(monitor::probe(self.handle.clone(), at, pauses, hung.clone()));
             if let Some(command) = &server.command {
-                jobs.spawn(tend::keep(self.handle.clone(), at, command.clone(), self.layout.clone(), hung));
+                jobs.spawn(monitor::keep(self.handle.clone(), at, command.clone(), self.layout.clone(), hung));
             }
         }
-        jobs.every(TICK, myself, || Message(Order::Tick));
-        Ok(State { knowledge: Knowledge::new(self.handle.clone(), probers, &board), jobs })
+        jobs.every(TICK, myself, || Message(Msg::Tick));
+        Ok(State { pool_state: PoolState::new(self.handle.clone(), probers, &board), jobs })
     }
 
     async fn handle(
         &self,
         _: ActorRef<Message>,
-        Message(order): Message,
+        Message(msg): Message,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        if !matches!(order, Order::Tick) {
+        if !matches!(msg, Msg::Tick) {
             fault::point("pool");
         }
-        state.knowledge.obey(order);
+        state.pool_state.handle(msg);
         Ok(())
     }
 

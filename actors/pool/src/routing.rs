@@ -1,6 +1,6 @@
 //! Which models may take a task.
 
-use crate::roster::Roster;
+use crate::catalog::ModelCatalog;
 use smallcode_marrow::program::{Program, Router, Target};
 use smallcode_protocol::graph::Task;
 use smallcode_protocol::wording::{did_you_mean, some_of};
@@ -10,7 +10,7 @@ pub const CLASSIFIER: &str = "TinyClassifier";
 
 #[derive(Debug)]
 pub struct Routing {
-    pub roster: Roster,
+    pub roster: ModelCatalog,
     routers: Vec<Router>,
     task_router: Option<usize>,
     /// The model that the `agent` prompt names.
@@ -36,7 +36,7 @@ fn complexity(kind: &str) -> f64 {
 }
 
 impl Routing {
-    pub fn new(mut roster: Roster, program: &Program) -> Self {
+    pub fn new(mut roster: ModelCatalog, program: &Program) -> Self {
         // A declaration with a name and no endpoint stands for that model, wherever it is served.
         for member in &mut roster.members {
             let is_declared = program.models.iter().any(|model| model.label == member.declared.label);
@@ -153,7 +153,7 @@ mod tests {
 
     fn routing(source: &str) -> Routing {
         let program = smallcode_marrow::compile("test.marrow", source, &|_| None).unwrap().program;
-        Routing::new(Roster::new(program.models.clone()).unwrap(), &program)
+        Routing::new(ModelCatalog::new(program.models.clone()).unwrap(), &program)
     }
 
     const TIERED: &str = r#"
@@ -179,7 +179,7 @@ mod tests {
             endpoint: Some("http://127.0.0.1:1/v1".into()),
             ..Default::default()
         });
-        let routing = Routing::new(Roster::new(served).unwrap(), &program);
+        let routing = Routing::new(ModelCatalog::new(served).unwrap(), &program);
         assert_eq!(routing.first_choices(&routing.by_kind("editing", 0)), [1, 2]);
         assert_eq!(routing.first_choices(&routing.strongest().unwrap()), [0]);
     }

@@ -10,7 +10,7 @@ const NOTICEABLE_COST: f64 = 0.05;
 /// A task holds out for a faster server for at most the time of this many calls on the slow one.
 const PATIENCE_IN_CALLS: f64 = 8.0;
 
-pub(crate) type SeatId = u64;
+pub(crate) type SessionId = u64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Health {
@@ -25,7 +25,7 @@ pub(crate) enum Health {
 pub(crate) struct Server {
     pub(crate) health: Health,
     pub(crate) slots: usize,
-    pub(crate) holders: BTreeMap<usize, SeatId>,
+    pub(crate) holders: BTreeMap<usize, SessionId>,
     /// The model that it served last.
     loaded: Option<String>,
 }
@@ -39,7 +39,7 @@ pub(crate) struct Member {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Want {
-    pub(crate) seat: SeatId,
+    pub(crate) session: SessionId,
     pub(crate) choices: Vec<Choice>,
     pub(crate) priority: u64,
     /// How often each server has failed this request.
@@ -72,7 +72,7 @@ pub(crate) struct Slots {
     waiting: Vec<Want>,
     pub(crate) reserved: Vec<Reservation>,
     /// The member and slot of each conversation, also while it has stood up for a check.
-    homes: HashMap<SeatId, (usize, usize)>,
+    homes: HashMap<SessionId, (usize, usize)>,
 }
 
 impl Slots {
@@ -82,21 +82,21 @@ impl Slots {
     }
 
     pub(crate) fn want(&mut self, want: Want) {
-        self.stand(want.seat);
+        self.release(want.session);
         let is_home = |(member, _): &(usize, usize)| want.choices.iter().any(|choice| choice.member == *member);
-        if !self.homes.get(&want.seat).is_some_and(is_home) {
-            self.homes.remove(&want.seat);
+        if !self.homes.get(&want.session).is_some_and(is_home) {
+            self.homes.remove(&want.session);
         }
         self.waiting.push(want);
         // A conversation under way has a warm cache, and a worktree that others are waiting for.
-        self.waiting.sort_by_key(|want| (!self.homes.contains_key(&want.seat), Reverse(want.priority)));
+        self.waiting.sort_by_key(|want| (!self.homes.contains_key(&want.session), Reverse(want.priority)));
     }
 
     /// Frees the slot, and remembers where the conversation was.
-    pub(crate) fn stand(&mut self, seat: SeatId) {
-        self.waiting.retain(|want| want.seat != seat);
-        if let Some((member, _)) = self.homes.get(&seat) {
-            self.servers[self.members[*member].server].holders.retain(|_, holder| *holder != seat);
+    pub(crate) fn release(&mut self, session: SessionId) {
+        self.waiting.retain(|want| want.session != session);
+        if let Some((member, _)) = self.homes.get(&session) {
+            self.servers[self.members[*member].server].holders.retain(|_, holder| *holder != session);
         }
     }
 
@@ -107,12 +107,12 @@ impl Slots {
         let with_room = acceptable.iter().filter(|member| self.has_room(**member));
         let servers = BTreeSet::from_iter(with_room.map(|member| self.members[*member].server));
         let free = servers.into_iter().map(|server| self.servers[server].slots - self.servers[server].holders.len());
-        !self.homes.contains_key(&want.seat) && free.sum::<usize>() <= ahead.count()
+        !self.homes.contains_key(&want.session) && free.sum::<usize>() <= ahead.count()
     }
 
-    pub(crate) fn leave(&mut self, seat: SeatId) {
-        self.stand(seat);
-        self.homes.remove(&seat);
+    pub(crate) fn leave(&mut self, session: SessionId) {
+        self.release(session);
+        self.homes.remove(&session);
     }
 
     fn server_of(&self, member: usize) -> &Server {
@@ -121,7 +121,7 @@ impl Slots {
 
     /// The members that the want will take now: of those that are not down, the best.
     fn acceptable(&self, want: &Want) -> Vec<usize> {
-        let home = self.homes.get(&want.seat).map(|(member, _)| *member);
+        let home = self.homes.get(&want.session).map(|(member, _)| *member);
         let key = |choice: &Choice| {
             let failures = want.failures.get(&self.members[choice.member].server).copied().unwrap_or(0);
             (failures, home != Some(choice.member), choice.rank)
@@ -182,22 +182,22 @@ impl Slots {
         if self.gives_way(want, member, &acceptable) || self.holds_out(want, member, &acceptable, ahead, now) {
             return None;
         }
-        let before = self.homes.get(&want.seat).map(|(_, slot)| *slot);
+        let before = self.homes.get(&want.session).map(|(_, slot)| *slot);
         let server = &mut self.servers[self.members[member].server];
         let slot =
             before.into_iter().chain(0..).find(|slot| *slot < server.slots && !server.holders.contains_key(slot))?;
-        server.holders.insert(slot, want.seat);
+        server.holders.insert(slot, want.session);
         server.loaded = Some(self.members[member].model.clone());
-        self.homes.insert(want.seat, (member, slot));
+        self.homes.insert(want.session, (member, slot));
         Some(Decision::Granted { member, slot })
     }
 
     /// Settles every want that can be settled. `wait` is how long a server may stay down.
-    pub(crate) fn decide(&mut self, now: Instant, wait: Duration) -> Vec<(SeatId, Decision)> {
+    pub(crate) fn decide(&mut self, now: Instant, wait: Duration) -> Vec<(SessionId, Decision)> {
         let (mut decisions, mut at) = (Vec::new(), 0);
         while at < self.waiting.len() {
             match self.decide_one(at, now, wait) {
-                Some(decision) => decisions.push((self.waiting.remove(at).seat, decision)),
+                Some(decision) => decisions.push((self.waiting.remove(at).session, decision)),
                 None => at += 1,
             }
         }
@@ -220,14 +220,14 @@ mod tests {
         slots
     }
 
-    fn want(slots: &mut Slots, seat: SeatId, priority: u64, members: &[usize]) {
+    fn want(slots: &mut Slots, session: SessionId, priority: u64, members: &[usize]) {
         let choices = members.iter().map(|&member| Choice { member, rank: 0 }).collect();
-        slots.want(Want { seat, choices, priority, failures: HashMap::new(), since: Instant::now() });
+        slots.want(Want { session, choices, priority, failures: HashMap::new(), since: Instant::now() });
     }
 
-    fn granted(slots: &mut Slots) -> Vec<(SeatId, usize)> {
-        let grant = |(seat, decision)| match decision {
-            Decision::Granted { member, .. } => (seat, member),
+    fn granted(slots: &mut Slots) -> Vec<(SessionId, usize)> {
+        let grant = |(session, decision)| match decision {
+            Decision::Granted { member, .. } => (session, member),
             other => panic!("{other:?}"),
         };
         slots.decide(Instant::now(), WAIT).into_iter().map(grant).collect()
@@ -260,7 +260,7 @@ mod tests {
         let mut slots = slots(&[(0, "a", 1.0), (1, "a", 1.0)]);
         want(&mut slots, 1, 0, &[0, 1]);
         assert_eq!(granted(&mut slots), [(1, 0)]);
-        slots.stand(1);
+        slots.release(1);
         want(&mut slots, 2, 0, &[0]);
         assert_eq!(granted(&mut slots), [(2, 0)]);
         want(&mut slots, 1, 0, &[0, 1]);

@@ -1,12 +1,12 @@
 //! What the pool knows of each server and model, and what follows from each piece of news.
 
-use crate::outlook::{Outlook, Progress};
-use crate::roster::Examined;
-use crate::slots::{Decision, Health, Member, Reservation, SeatId, Slots};
-use crate::{Grant, Order, Pool, tend};
+use crate::catalog::Examined;
+use crate::forecast::{Progress, SlotForecast};
+use crate::slots::{Decision, Health, Member, Reservation, SessionId, Slots};
+use crate::{Grant, Msg, Pool, monitor};
+use smallcode_llm::CallFormat;
+use smallcode_llm::{CallError, Endpoint};
 use smallcode_mailbox::Reply;
-use smallcode_marrow::program::Way;
-use smallcode_marrow::wire::{Endpoint, Failure};
 use smallcode_protocol::board::Board;
 use smallcode_protocol::event::{Event, ServerState};
 use smallcode_protocol::wording::counted;
@@ -17,7 +17,7 @@ use tokio::sync::mpsc;
 /// Attempts in a row without a usable call, after which a model that has made one before steps down.
 const UNUSABLE_IN_A_ROW: u32 = 3;
 
-struct Watch {
+struct ServerWatch {
     prober: mpsc::Sender<Duration>,
     failures: u32,
     trouble: String,
@@ -25,7 +25,7 @@ struct Watch {
 }
 
 #[derive(Default)]
-struct Form {
+struct ModelState {
     endpoint: Option<Endpoint>,
     /// Seconds per call.
     pace: Option<f64>,
@@ -34,23 +34,23 @@ struct Form {
     credit: u32,
 }
 
-pub(crate) struct Knowledge {
+pub(crate) struct PoolState {
     pool: Pool,
     slots: Slots,
-    outlook: Outlook,
-    /// The task of each seat that has one.
-    tasks: HashMap<SeatId, String>,
-    watches: Vec<Watch>,
-    forms: Vec<Form>,
-    replies: HashMap<SeatId, Reply<Result<Grant, Failure>>>,
-    refusal: Option<Failure>,
+    forecast: SlotForecast,
+    /// The task of each session that has one.
+    tasks: HashMap<SessionId, String>,
+    watches: Vec<ServerWatch>,
+    models: Vec<ModelState>,
+    replies: HashMap<SessionId, Reply<Result<Grant, CallError>>>,
+    refusal: Option<CallError>,
 }
 
-impl Knowledge {
+impl PoolState {
     /// `board` holds what earlier runs measured.
     pub(crate) fn new(pool: Pool, probers: Vec<mpsc::Sender<Duration>>, board: &Board) -> Self {
         let roster = &pool.routing.roster;
-        let (mut members, mut forms) = (Vec::new(), Vec::new());
+        let (mut members, mut models) = (Vec::new(), Vec::new());
         for member in &roster.members {
             let record = board.models.get(member.name());
             let pace = record.and_then(|record| record.pace.get(&roster.servers[member.server].name)).copied();
@@ -60,58 +60,58 @@ impl Knowledge {
                 model: member.name().into(),
                 cost: pace.map(|pace| pace / pass_rate),
             });
-            forms.push(Form { pace, pass_rate, ..Form::default() });
+            models.push(ModelState { pace, pass_rate, ..ModelState::default() });
         }
-        let watch = |prober| Watch { prober, failures: 0, trouble: String::new(), shown: None };
+        let watch = |prober| ServerWatch { prober, failures: 0, trouble: String::new(), shown: None };
         let (slots, watches) = (Slots::new(roster.servers.len(), members), probers.into_iter().map(watch).collect());
-        let (outlook, tasks, replies) = Default::default();
-        Self { pool, slots, outlook, tasks, watches, forms, replies, refusal: None }
+        let (forecast, tasks, replies) = Default::default();
+        Self { pool, slots, forecast, tasks, watches, models, replies, refusal: None }
     }
 
-    pub(crate) fn obey(&mut self, order: Order) {
-        match order {
-            Order::Want(want, task, reply) => {
-                self.replies.insert(want.seat, reply);
-                self.tasks.extend(task.map(|task| (want.seat, task)));
-                self.note(want.seat, Progress::Waiting);
+    pub(crate) fn handle(&mut self, msg: Msg) {
+        match msg {
+            Msg::Want(want, task, reply) => {
+                self.replies.insert(want.session, reply);
+                self.tasks.extend(task.map(|task| (want.session, task)));
+                self.note(want.session, Progress::Waiting);
                 self.slots.want(want);
             }
-            Order::Stand(seat) => self.stand(seat, Progress::Waiting),
-            Order::Finished(seat, checks) => self.stand(seat, Progress::Finished(Instant::now(), checks)),
-            Order::Leave(seat) => {
-                self.replies.remove(&seat);
-                self.tasks.remove(&seat).inspect(|task| self.outlook.left(task));
-                self.slots.leave(seat);
+            Msg::Release(session) => self.release(session, Progress::Waiting),
+            Msg::Finished(session, checks) => self.release(session, Progress::Finished(Instant::now(), checks)),
+            Msg::Leave(session) => {
+                self.replies.remove(&session);
+                self.tasks.remove(&session).inspect(|task| self.forecast.left(task));
+                self.slots.leave(session);
             }
-            Order::Expect { backlog, upcoming } => {
+            Msg::Expect { backlog, upcoming } => {
                 self.slots.backlog = backlog;
-                self.outlook.expect(upcoming, Instant::now());
+                self.forecast.expect(upcoming, Instant::now());
             }
-            Order::Served { member, took } => self.served(member, took.as_secs_f64()),
-            Order::Judged { member, way, usable } => self.judged(member, way, usable),
-            Order::TakesNoTools { member, way } => {
-                self.step_down(member, way, Way::Blocks, "its template takes no tools")
+            Msg::Served { member, took } => self.served(member, took.as_secs_f64()),
+            Msg::Judged { member, way, usable } => self.judged(member, way, usable),
+            Msg::TakesNoTools { member, way } => {
+                self.step_down(member, way, CallFormat::Blocks, "its template takes no tools")
             }
-            Order::Examined(server, examined) => self.examined(server, examined),
-            Order::Failed(_, refusal @ Failure::Refused(_)) => self.refusal = Some(refusal),
-            Order::Failed(server, failure) => self.fell(server, &failure),
-            Order::GivenUp(server, why) => {
+            Msg::Examined(server, examined) => self.examined(server, examined),
+            Msg::Failed(_, refusal @ CallError::Refused(_)) => self.refusal = Some(refusal),
+            Msg::Failed(server, failure) => self.fell(server, &failure),
+            Msg::GivenUp(server, why) => {
                 self.slots.servers[server].health = Health::GivenUp;
                 self.announce(server, ServerState::Down, format!("{why}; it will not be started again"));
                 self.watches[server].trouble = why;
             }
-            Order::Tick => {}
+            Msg::Tick => {}
         }
         self.settle();
     }
 
-    fn note(&mut self, seat: SeatId, progress: Progress) {
-        self.tasks.get(&seat).inspect(|task| self.outlook.note(task, progress));
+    fn note(&mut self, session: SessionId, progress: Progress) {
+        self.tasks.get(&session).inspect(|task| self.forecast.note(task, progress));
     }
 
-    fn stand(&mut self, seat: SeatId, progress: Progress) {
-        self.note(seat, progress);
-        self.slots.stand(seat);
+    fn release(&mut self, session: SessionId, progress: Progress) {
+        self.note(session, progress);
+        self.slots.release(session);
     }
 
     fn announce(&self, server: usize, state: ServerState, detail: String) {
@@ -123,15 +123,15 @@ impl Knowledge {
     }
 
     fn served(&mut self, member: usize, seconds: f64) {
-        self.outlook.served(seconds);
-        let form = &mut self.forms[member];
-        form.pace = Some(smallcode_protocol::board::paced(form.pace, seconds));
-        self.slots.members[member].cost = form.pace.map(|pace| pace / form.pass_rate);
+        self.forecast.served(seconds);
+        let model = &mut self.models[member];
+        model.pace = Some(smallcode_protocol::board::paced(model.pace, seconds));
+        self.slots.members[member].cost = model.pace.map(|pace| pace / model.pass_rate);
         self.watches[self.slots.members[member].server].failures = 0;
     }
 
-    fn judged(&mut self, member: usize, way: Way, usable: bool) {
-        let credit = &mut self.forms[member].credit;
+    fn judged(&mut self, member: usize, way: CallFormat, usable: bool) {
+        let credit = &mut self.models[member].credit;
         *credit = if usable { UNUSABLE_IN_A_ROW } else { credit.saturating_sub(1) };
         let is_free = self.pool.routing.roster.members[member].declared.tools.is_none();
         if let Some(lower) = way.lower().filter(|_| *credit == 0 && is_free) {
@@ -140,8 +140,8 @@ impl Knowledge {
     }
 
     /// Attempts that ran side by side report the same thing, and `from` makes that one step.
-    fn step_down(&mut self, member: usize, from: Way, to: Way, why: &str) {
-        if let Some(endpoint) = self.forms[member].endpoint.as_mut().filter(|endpoint| endpoint.way == from) {
+    fn step_down(&mut self, member: usize, from: CallFormat, to: CallFormat, why: &str) {
+        if let Some(endpoint) = self.models[member].endpoint.as_mut().filter(|endpoint| endpoint.way == from) {
             endpoint.way = to;
             let detail = format!("{} is now asked by `{}`: {why}", endpoint.model, to.name());
             self.announce(self.slots.members[member].server, ServerState::SteppedDown, detail);
@@ -151,7 +151,7 @@ impl Knowledge {
     fn examined(&mut self, server: usize, examined: Examined) {
         let mut models = Vec::new();
         for (member, mut endpoint) in examined.endpoints {
-            let known = &mut self.forms[member].endpoint;
+            let known = &mut self.models[member].endpoint;
             endpoint.way = known.as_ref().map_or(endpoint.way, |known| known.way);
             models.push(format!("{} ({} tokens, {})", endpoint.model, endpoint.window, endpoint.way.name()));
             self.slots.members[member].model.clone_from(&endpoint.model);
@@ -165,19 +165,19 @@ impl Knowledge {
         self.announce(server, ServerState::Up, detail);
     }
 
-    fn fell(&mut self, server: usize, failure: &Failure) {
+    fn fell(&mut self, server: usize, failure: &CallError) {
         let (health, watch) = (&mut self.slots.servers[server].health, &mut self.watches[server]);
         if *health == Health::GivenUp {
             return;
         }
         watch.trouble = failure.to_string();
         let (state, asked) = match failure {
-            Failure::Busy { retry_after, .. } => (ServerState::Busy, retry_after.unwrap_or_default()),
+            CallError::Busy { retry_after, .. } => (ServerState::Busy, retry_after.unwrap_or_default()),
             _ => (ServerState::Down, Duration::ZERO),
         };
         if *health == Health::Up {
             // The prober takes one pause for each time that it found the server up, so there is always room.
-            let _ = watch.prober.try_send(tend::backoff(watch.failures).max(asked));
+            let _ = watch.prober.try_send(monitor::backoff(watch.failures).max(asked));
             watch.failures += 1;
         }
         if !matches!(health, Health::Down(_)) {
@@ -188,32 +188,32 @@ impl Knowledge {
 
     fn settle(&mut self) {
         if let Some(refusal) = &self.refusal {
-            for (seat, reply) in self.replies.drain() {
-                self.slots.leave(seat);
+            for (session, reply) in self.replies.drain() {
+                self.slots.leave(session);
                 reply.send(Err(refusal.clone()));
             }
         }
         let (routing, now) = (self.pool.routing.clone(), Instant::now());
-        let (servers, due) = (&routing.roster.servers, self.outlook.due(now).into_iter());
+        let (servers, due) = (&routing.roster.servers, self.forecast.due(now).into_iter());
         self.slots.reserved = due
             .map(|one| Reservation { priority: one.priority, members: routing.first_choices(&one.target) })
             .collect();
-        for (seat, decision) in self.slots.decide(now, self.pool.wait) {
-            self.note(seat, Progress::Sitting(now));
+        for (session, decision) in self.slots.decide(now, self.pool.wait) {
+            self.note(session, Progress::Holding(now));
             let answer = match decision {
-                Decision::Granted { member, slot } => self.forms[member]
+                Decision::Granted { member, slot } => self.models[member]
                     .endpoint
                     .clone()
                     .map(|endpoint| Grant { member, slot, endpoint })
-                    .ok_or(Failure::Interrupted),
+                    .ok_or(CallError::Interrupted),
                 Decision::Away(lost) => {
                     let account = |at: usize| format!("{} ({})", servers[at].name, self.watches[at].trouble);
-                    Err(Failure::Away(
+                    Err(CallError::Away(
                         BTreeSet::from_iter(lost).into_iter().map(account).collect::<Vec<_>>().join(", "),
                     ))
                 }
             };
-            if let Some(reply) = self.replies.remove(&seat) {
+            if let Some(reply) = self.replies.remove(&session) {
                 reply.send(answer);
             }
         }

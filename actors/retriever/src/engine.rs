@@ -110,7 +110,8 @@ impl Engine {
         });
         let hits = found.into_iter().take(limit).map(|((path, lines), (file, score, relevant))| {
             let text = view.text(file);
-            let shown = text.lines().skip(lines.start).take(lines.len());
+            let is_image = |line: &&str| path.ends_with(".ipynb") && line.trim_start().starts_with("\"image/");
+            let shown = text.lines().skip(lines.start).take(lines.len()).filter(|line| !is_image(line));
             let shown: Vec<_> = shown
                 .map(|line| if line.len() > LONGEST_LINE { one_line(line, LONGEST_LINE) } else { line.into() })
                 .collect();

@@ -6,7 +6,7 @@ use crate::terms::{folded, parts, words};
 use crate::view::{Key, View};
 use crate::{index::Index, vector};
 use anyhow::Result;
-use smallcode_protocol::fence::is_test;
+use smallcode_protocol::toolchain::is_test;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 const MAX_TERMS: usize = 96;

@@ -1,30 +1,33 @@
 //! The files that a search may see: those of one commit, or of a folder on disk.
 
 use anyhow::Result;
-use git2::{ObjectType, Oid, Repository};
-use std::collections::{BTreeMap, HashMap};
+use smallcode_git::{BlobId, Database, FileVersion, Repository};
+use smallcode_protocol::commit::CommitId;
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
-const MAX_DEPTH: usize = 128;
 
 /// One version of one file.
 pub(crate) type Key = u64;
 
+/// A file in view.
 pub(crate) struct File {
     pub(crate) path: String,
-    blob: Option<Oid>,
+    blob: Option<BlobId>,
 }
 
+/// The files in view, and where their text is.
 pub(crate) struct View {
     source: Source,
     pub(crate) files: HashMap<Key, File>,
 }
 
+/// Where the text of files is read.
 enum Source {
     Folder(PathBuf),
-    Git { git: Repository, tree: Option<Oid> },
+    Git { git: Database, at: Option<CommitId> },
 }
 
 /// FNV-1a. Keys are stored, so the hash must not change with the compiler.
@@ -54,20 +57,23 @@ impl View {
 
     /// Empty until it is moved to a commit.
     pub(crate) fn of_repository(root: &Path) -> Result<Self> {
-        Ok(Self { source: Source::Git { git: Repository::open(root)?, tree: None }, files: HashMap::new() })
+        Ok(Self { source: Source::Git { git: Repository::discover(root)?.open()?, at: None }, files: HashMap::new() })
     }
 
     /// Returns the files that came into view. It costs what differs, not what there is.
     pub(crate) fn move_to(&mut self, commit: &str) -> Result<Vec<Key>> {
-        let Source::Git { git, tree } = &mut self.source else { return Ok(Vec::new()) };
-        let wanted = git.find_commit(commit.parse()?)?.tree_id();
+        let Source::Git { git, at } = &mut self.source else { return Ok(Vec::new()) };
+        let wanted = commit.parse()?;
         // After a failure half way, the next move starts from nothing.
-        let from = tree.take();
+        let from = at.take();
         if from.is_none() {
             self.files.clear();
         }
         let mut added = Vec::new();
-        compare(git, "", [from, Some(wanted)], &mut |path, blob, is_new| {
+        git.each_changed_version(from, wanted, &mut |FileVersion { path, blob, is_new, .. }| {
+            let Some(path) = path.to_str().filter(|path| !path.split('/').any(is_skipped)).map(str::to_owned) else {
+                return;
+            };
             let key = hash(path.bytes().chain(blob.as_bytes().iter().copied()));
             if is_new {
                 self.files.insert(key, File { path, blob: Some(blob) });
@@ -76,7 +82,7 @@ impl View {
                 self.files.remove(&key);
             }
         })?;
-        *tree = Some(wanted);
+        *at = Some(wanted);
         Ok(added)
     }
 
@@ -84,10 +90,7 @@ impl View {
     pub(crate) fn text(&self, file: &File) -> String {
         let bytes = match &self.source {
             Source::Folder(root) => std::fs::read(root.join(&file.path)).ok(),
-            Source::Git { git, .. } => file.blob.and_then(|blob| {
-                let (size, _) = git.odb().ok()?.read_header(blob).ok()?;
-                (size as u64 <= MAX_FILE_BYTES).then(|| Some(git.find_blob(blob).ok()?.content().to_vec()))?
-            }),
+            Source::Git { git, .. } => file.blob.and_then(|blob| git.blob(blob, MAX_FILE_BYTES as usize).ok()?),
         };
         let is_minified = file.path.contains(".min.") || file.path.ends_with(".map");
         let bytes = bytes.filter(|bytes| !is_minified && !bytes.contains(&0)).unwrap_or_default();
@@ -99,39 +102,4 @@ impl View {
         files.sort_unstable_by_key(|file| &file.path);
         files
     }
-}
-
-/// Reports each blob that only one of two trees holds, and whether that is the second.
-fn compare(
-    git: &Repository,
-    folder: &str,
-    trees: [Option<Oid>; 2],
-    report: &mut dyn FnMut(String, Oid, bool),
-) -> Result<()> {
-    if trees[0] == trees[1] || folder.matches('/').count() > MAX_DEPTH {
-        return Ok(());
-    }
-    let mut entries: BTreeMap<(String, bool), [Option<Oid>; 2]> = BTreeMap::new();
-    for (side, tree) in trees.into_iter().enumerate() {
-        for entry in tree.map(|tree| git.find_tree(tree)).transpose()?.iter().flatten() {
-            let is_tree = entry.kind() == Some(ObjectType::Tree);
-            let is_plain_file = entry.filemode() & 0o170_000 == 0o100_000;
-            if let Ok(name) = str::from_utf8(entry.name_bytes())
-                && (is_tree || is_plain_file)
-                && !is_skipped(name)
-            {
-                entries.entry((name.into(), is_tree)).or_default()[side] = Some(entry.id());
-            }
-        }
-    }
-    for ((name, is_tree), ids) in entries.into_iter().filter(|(_, ids)| ids[0] != ids[1]) {
-        if is_tree {
-            compare(git, &format!("{folder}{name}/"), ids, report)?;
-            continue;
-        }
-        for (id, is_new) in ids.into_iter().zip([false, true]) {
-            id.into_iter().for_each(|id| report(format!("{folder}{name}"), id, is_new));
-        }
-    }
-    Ok(())
 }

@@ -1,16 +1,17 @@
 //! Performs what the schedule decides.
 
+use crate::ids::{AttemptId, TaskIndex};
 use crate::schedule::Effect;
-use crate::{Message, Order, SchedulerActor, State};
+use crate::state::{Message, Msg, SchedulerActor, State};
 use anyhow::Context;
 use ractor::{Actor, ActorRef};
 use smallcode_integrator::{Candidate, Verdict};
+use smallcode_llm::spans;
 use smallcode_mailbox::{blocking, tell};
-use smallcode_marrow::semconv;
 use smallcode_protocol::attempt::Request;
 use smallcode_protocol::event::{Event, Exit};
 use smallcode_protocol::{redact::redact, text::one_line};
-use smallcode_worker::{Assignment, Crew, WorkerActor};
+use smallcode_worker::{Assignment, Services, WorkerActor};
 use tracing::Span;
 
 impl SchedulerActor {
@@ -22,8 +23,8 @@ impl SchedulerActor {
     ) -> anyhow::Result<()> {
         let (crew, myself) = (self.crew.clone(), myself.clone());
         match effect {
-            Effect::Start(task, request) => self.hire(task, *request, state, myself).await?,
-            Effect::Cancel { task, attempt } => state.dismiss(task, attempt),
+            Effect::Start(attempt, request) => self.start_worker(attempt, *request, state, myself).await?,
+            Effect::Cancel(attempt) => state.stop_worker(attempt),
             Effect::Record(event) => crew.ledger.note(event),
             Effect::Rest(task) => drop(state.spans.remove(&task)),
             Effect::Abort(why) => self.finish(state, Exit::BadInput, Some(why)),
@@ -35,8 +36,15 @@ impl SchedulerActor {
                     });
                 }
             }
-            Effect::Land { task, attempt, model, mut work, since, also_verify, stumble } => {
-                let span = semconv::landing(&self.span_of(task, state));
+            Effect::Land {
+                attempt: AttemptId { task, number: attempt },
+                model,
+                mut work,
+                since,
+                also_verify,
+                stumble,
+            } => {
+                let span = spans::landing(&self.span_of(task, state));
                 let diff = std::mem::take(&mut work.diff);
                 let candidate = Candidate {
                     task: crew.graph.tasks[task].clone(),
@@ -51,7 +59,7 @@ impl SchedulerActor {
                     // The supervisor restarts the scheduler with the integrator, so a missing verdict is not waited for.
                     if let Ok(verdict) = crew.integrator.land(candidate).await {
                         remember(&crew, task, &verdict, stumble).await;
-                        tell(&myself, Message(Order::Judged(task, Box::new(verdict), diff)));
+                        tell(&myself, Message(Msg::Judged { task, verdict: Box::new(verdict), diff }));
                     }
                 });
             }
@@ -59,34 +67,34 @@ impl SchedulerActor {
         Ok(())
     }
 
-    pub(crate) fn span_of(&self, task: usize, state: &mut State) -> Span {
-        state.spans.entry(task).or_insert_with(|| semconv::task(&self.span, &self.crew.graph.tasks[task].id)).clone()
+    pub(crate) fn span_of(&self, task: TaskIndex, state: &mut State) -> Span {
+        state.spans.entry(task).or_insert_with(|| spans::task(&self.span, &self.crew.graph.tasks[task].id)).clone()
     }
 
-    async fn hire(
+    async fn start_worker(
         &self,
-        task: usize,
+        attempt: AttemptId,
         request: Request,
         state: &mut State,
         myself: ActorRef<Message>,
     ) -> anyhow::Result<()> {
-        let (attempt, supervisor) = (request.attempt, myself.get_cell());
+        let supervisor = myself.get_cell();
         let assignment = Assignment {
             crew: self.crew.clone(),
             mandate: state.mandate.clone(),
-            span: semconv::attempt(&self.span_of(task, state), &request.task.id, attempt),
+            span: spans::attempt(&self.span_of(attempt.task, state), &request.task.id, attempt.number),
             request,
-            report: Box::new(move |outcome| tell(&myself, Message(Order::Ended(task, attempt, Box::new(outcome))))),
+            report: Box::new(move |outcome| tell(&myself, Message(Msg::Ended { attempt, outcome: Box::new(outcome) }))),
         };
         let (worker, _) =
             Actor::spawn_linked(None, WorkerActor, assignment, supervisor).await.context("cannot start a worker")?;
-        state.workers.insert((task, attempt), worker.get_cell());
+        state.workers.insert(attempt, worker.get_cell());
         Ok(())
     }
 }
 
 /// A task that passed only after failing leaves what went wrong for later runs.
-async fn remember(crew: &Crew, task: usize, verdict: &Verdict, stumble: Option<String>) {
+async fn remember(crew: &Services, task: TaskIndex, verdict: &Verdict, stumble: Option<String>) {
     let task = &crew.graph.tasks[task];
     let (Verdict::Landed { landed, .. }, Some(stumble), true) = (verdict, stumble, task.needs_model()) else { return };
     let outcome =

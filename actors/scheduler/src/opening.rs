@@ -5,6 +5,7 @@ use smallcode_protocol::{board::Board, event::Event, graph::Graph, small::Status
 
 const PLAN: &str = ".small/plan.small.yml";
 
+/// What a run records before it starts.
 #[derive(Default)]
 pub struct Opening {
     pub events: Vec<Event>,

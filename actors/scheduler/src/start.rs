@@ -1,30 +1,35 @@
 //! Brings the ledger and the branch into agreement, and builds the schedule from them.
 
+use crate::opening::opening;
 use crate::schedule::{Rules, Schedule};
-use crate::{SchedulerActor, opening};
+use crate::state::SchedulerActor;
 use anyhow::Result;
-use smallcode_integrator::{Settled, Standing};
-use smallcode_ledger::Snapshot;
-use smallcode_marrow::{program::Target, semconv};
+use smallcode_integrator::{BranchClaims, Settled};
+use smallcode_ledger::LedgerState;
+use smallcode_llm::spans;
+use smallcode_marrow::program::Target;
 use smallcode_protocol::board::Board;
 use smallcode_protocol::event::{Event, short};
-use smallcode_protocol::small::Mandate;
+use smallcode_protocol::small::ProjectRules;
 use std::sync::atomic::Ordering;
 
 impl SchedulerActor {
-    pub(crate) async fn start(&self, Snapshot { mut board, mandate, run }: Snapshot) -> Result<(Schedule, Mandate)> {
+    pub(crate) async fn start(
+        &self,
+        LedgerState { mut board, mandate, run }: LedgerState,
+    ) -> Result<(Schedule, ProjectRules)> {
         let (crew, options) = (&self.crew, &self.options);
         let mut events = crew.integrator.unrecorded(board.clone()).await?;
         events.iter().for_each(|event| board.apply(event));
         if !self.begun.load(Ordering::Relaxed) {
             let opening = opening(&crew.graph, &crew.graph_file, &board, &options.only, &options.redo);
-            let standing = Standing {
+            let standing = BranchClaims {
                 claims: opening.claims,
                 earlier_head: board.head.clone(),
                 assume_merged: options.assume_merged,
             };
             let Settled { tip, head, events: moved } = crew.integrator.settle(standing).await?;
-            let traceparent = semconv::traceparent(&self.span);
+            let traceparent = spans::traceparent(&self.span);
             // Last, because it moves the point from which unrecorded landings are looked for.
             let started = Event::RunStarted {
                 run,
@@ -46,7 +51,7 @@ impl SchedulerActor {
         }
         self.begun.store(true, Ordering::Relaxed);
         crew.events.emit(Event::Planned { tasks: crew.graph.cards() });
-        Ok((self.schedule(board, crew.integrator.tip().await?), mandate))
+        Ok((self.schedule(board, crew.integrator.branch_tip().await?.to_string()), mandate))
     }
 
     fn schedule(&self, board: Board, tip: String) -> Schedule {

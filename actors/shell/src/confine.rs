@@ -33,6 +33,7 @@ mod linux {
         ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
         path_beneath_rules,
     };
+    use rustix::thread::{UnshareFlags, unshare_unsafe};
     use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
     use std::{fs, io, path::Path, path::PathBuf};
 
@@ -91,10 +92,10 @@ mod linux {
 
     /// Moves into a network that has only its own loopback. False where the system allows no user namespaces.
     fn leave_network() -> io::Result<bool> {
-        // SAFETY: these calls take no pointers.
-        let (user, group, left) =
-            unsafe { (libc::getuid(), libc::getgid(), libc::unshare(libc::CLONE_NEWUSER | libc::CLONE_NEWNET)) };
-        if left != 0 {
+        let user = rustix::process::getuid().as_raw();
+        let group = rustix::process::getgid().as_raw();
+        // SAFETY: the table of descriptors is not unshared, which is all that the call asks.
+        if unsafe { unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNET) }.is_err() {
             return Ok(false);
         }
         fs::write("/proc/self/setgroups", "deny")?;

@@ -4,9 +4,12 @@
 //! command exits, the keeper ends everything that the command started, daemons that left its process group included.
 
 use crate::confine::{Policy, confine};
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
+use rustix::process::{self, Pid, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitStatus, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
 use std::{ffi::OsString, io, time::Duration};
 
 /// The first argument that makes the binary a keeper.
@@ -15,7 +18,7 @@ pub const ARGUMENT: &str = "__keep";
 const CANNOT_RUN: i32 = 126;
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Orders {
+pub(crate) struct KeeperConfig {
     pub(crate) policy: Option<Policy>,
     /// Whether the command reads the orchestrator's pipe, as the long-lived shell does.
     pub(crate) reads_input: bool,
@@ -23,7 +26,7 @@ pub(crate) struct Orders {
     pub(crate) grace: Duration,
 }
 
-/// Takes the arguments after [`ARGUMENT`]: the orders, then the command.
+/// Takes the arguments after [`ARGUMENT`]: the config, then the command.
 pub fn main(arguments: impl Iterator<Item = OsString>) -> ! {
     std::process::exit(keep(arguments).unwrap_or_else(|error| {
         eprintln!("smallcode-orch cannot run the command: {error}");
@@ -32,66 +35,59 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ! {
 }
 
 fn keep(mut arguments: impl Iterator<Item = OsString>) -> io::Result<i32> {
-    let orders: Orders = serde_json::from_slice(arguments.next().unwrap_or_default().as_encoded_bytes())?;
-    // SAFETY: neither call touches memory. A session of our own has no terminal, so no prompt can wait on one.
-    unsafe {
-        libc::setsid();
-        #[cfg(target_os = "linux")]
-        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1);
-    }
+    let config: KeeperConfig = serde_json::from_slice(arguments.next().unwrap_or_default().as_encoded_bytes())?;
+    // A session of our own has no terminal, so no prompt can wait on one. A group's leader is refused, and keeps its own.
+    _ = process::setsid();
+    #[cfg(target_os = "linux")]
+    process::set_child_subreaper(Some(process::getpid()))?;
     let mut command = Command::new(arguments.next().unwrap_or_default());
-    command.args(arguments).process_group(0).stdin(if orders.reads_input { Stdio::inherit() } else { Stdio::null() });
-    if let Some(policy) = orders.policy {
+    command.args(arguments).process_group(0).stdin(if config.reads_input { Stdio::inherit() } else { Stdio::null() });
+    if let Some(policy) = config.policy {
         // SAFETY: this process has one thread, so the forked child may allocate.
         unsafe { command.pre_exec(move || confine(&policy)) };
     }
-    let group = command.spawn()?.id() as i32;
+    let group = Pid::from_child(&command.spawn()?);
     std::thread::spawn(move || {
         wait_for_hangup();
-        signal(-group, libc::SIGTERM);
-        std::thread::sleep(orders.grace);
-        signal(-group, libc::SIGKILL);
-        children().into_iter().for_each(|child| signal(child, libc::SIGKILL));
+        signal_group(group, Signal::TERM);
+        std::thread::sleep(config.grace);
+        signal_group(group, Signal::KILL);
+        kill_children();
     });
     let status = loop {
         // Orphans come to us, and are reaped along the way.
-        match reap(0) {
-            (pid, status) if pid == group => break status,
-            (-1, _) if io::Error::last_os_error().kind() != io::ErrorKind::Interrupted => {
-                return Err(io::Error::last_os_error());
-            }
+        match retry_on_intr(|| process::wait(WaitOptions::empty()))? {
+            Some((pid, status)) if pid == group => break status,
             _ => {}
         }
     };
-    signal(-group, libc::SIGKILL);
+    signal_group(group, Signal::KILL);
     // Each child that dies hands us its own children, until none is left.
-    while let (pid @ 0.., _) = reap(libc::WNOHANG) {
-        if pid == 0 {
-            children().into_iter().for_each(|child| signal(child, libc::SIGKILL));
+    while let Ok(reaped) = process::wait(WaitOptions::NOHANG) {
+        if reaped.is_none() {
+            kill_children();
             std::thread::sleep(Duration::from_millis(2));
         }
     }
-    Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)))
+    Ok(status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0)))
 }
 
-fn signal(target: i32, signal: i32) {
-    // SAFETY: no memory is involved. A target that is already gone is what we want.
-    unsafe { libc::kill(target, signal) };
+fn signal_group(group: Pid, signal: Signal) {
+    // A group that is already gone is what we want.
+    _ = process::kill_process_group(group, signal);
 }
 
-fn reap(options: i32) -> (i32, ExitStatus) {
-    let mut status = 0;
-    // SAFETY: `status` outlives the call.
-    let pid = unsafe { libc::waitpid(-1, &mut status, options) };
-    (pid, ExitStatus::from_raw(status))
+fn kill_children() {
+    for child in children().into_iter().filter_map(Pid::from_raw) {
+        // A child that is already gone is what we want.
+        _ = process::kill_process(child, Signal::KILL);
+    }
 }
 
 fn wait_for_hangup() {
-    let mut watched = libc::pollfd { fd: 0, events: libc::POLLHUP, revents: 0 };
-    // SAFETY: one valid `pollfd` is passed, with a count of one.
-    while unsafe { libc::poll(&mut watched, 1, -1) } < 0
-        && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted
-    {}
+    let input = io::stdin();
+    // A pipe that cannot be watched is as good as closed.
+    _ = retry_on_intr(|| poll(&mut [PollFd::new(&input, PollFlags::HUP)], None));
 }
 
 /// Our own children. Without `/proc` there are no adopted ones, and the process group covers the rest.

@@ -4,27 +4,25 @@ mod capture;
 mod confine;
 pub mod keeper;
 mod process;
+mod released;
 mod runner;
 mod sandbox;
 mod session;
 
 pub use confine::sandbox_works;
-pub use process::Kept;
-pub use runner::{Ran, Runner};
-pub use sandbox::{Sandbox, Site};
+pub use process::ProcessTree;
+#[doc(hidden)]
+pub use released::*;
+pub use runner::{CommandResult, Runner};
+pub use sandbox::Sandbox;
+pub use session::Settings;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use session::Session;
 use smallcode_mailbox::{Gone, Handle, Jobs, Reply, fault};
-use std::{sync::Arc, time::Duration};
+use smallcode_protocol::layout::WorkDirs;
+use std::sync::Arc;
 use tokio::sync::Mutex;
-
-#[derive(Clone, Copy, Debug)]
-pub struct Settings {
-    pub timeout: Duration,
-    pub persist: bool,
-    pub contain: bool,
-}
 
 #[derive(Clone, Default)]
 pub struct Shell(Handle<Message>);
@@ -49,7 +47,7 @@ impl Shell {
 pub struct ShellActor {
     pub handle: Shell,
     pub sandbox: Arc<Sandbox>,
-    pub site: Site,
+    pub site: WorkDirs,
     pub settings: Settings,
 }
 

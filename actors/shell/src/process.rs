@@ -1,37 +1,36 @@
 //! A command under its keeper.
 
-use crate::keeper::{self, Orders};
-use crate::sandbox::{Sandbox, Site};
+use crate::keeper::{self, KeeperConfig};
+use crate::sandbox::{CLOUD_KEYS, Sandbox};
+use smallcode_protocol::layout::WorkDirs;
 use std::os::fd::OwnedFd;
 use std::{io, process::Stdio, time::Duration};
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, ChildStdin, Command};
 
-/// No command ever sees these, whatever the graph says.
-pub(crate) const CLOUD_KEYS: [&str; 3] = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"];
 const COMMAND_GRACE: Duration = Duration::from_millis(200);
 const SERVER_GRACE: Duration = Duration::from_secs(2);
 
 /// Dropping it ends the command and all that it started.
-pub struct Kept {
+pub struct ProcessTree {
     keeper: Child,
     pub(crate) input: Option<ChildStdin>,
 }
 
-fn keeper_command(orders: &Orders, arguments: &[&str]) -> io::Result<Command> {
+fn keeper_command(config: &KeeperConfig, arguments: &[&str]) -> io::Result<Command> {
     // This path still works after an upgrade replaced the binary in the night.
     let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
     let mut command = Command::new(program);
     command
         .arg0("smallcode-orch")
         .arg(keeper::ARGUMENT)
-        .arg(serde_json::to_string(orders)?)
+        .arg(serde_json::to_string(config)?)
         .args(arguments)
         .stdin(Stdio::piped());
     Ok(command)
 }
 
-impl Kept {
+impl ProcessTree {
     fn spawn(mut command: Command) -> io::Result<Self> {
         let mut keeper = command.spawn()?;
         Ok(Self { input: keeper.stdin.take(), keeper })
@@ -40,12 +39,12 @@ impl Kept {
     /// Starts bash in the sandbox. Its output and errors arrive together.
     pub(crate) fn bash(
         sandbox: &Sandbox,
-        site: &Site,
+        site: &WorkDirs,
         arguments: &[&str],
         reads_input: bool,
     ) -> io::Result<(Self, Receiver)> {
-        let orders = Orders { policy: sandbox.policy(site)?, reads_input, grace: COMMAND_GRACE };
-        let mut command = keeper_command(&orders, &[&["bash", "--noprofile", "--norc"], arguments].concat())?;
+        let config = KeeperConfig { policy: sandbox.policy(site)?, reads_input, grace: COMMAND_GRACE };
+        let mut command = keeper_command(&config, &[&["bash", "--noprofile", "--norc"], arguments].concat())?;
         sandbox.prepare(&mut command, site);
         let (reader, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
@@ -54,8 +53,10 @@ impl Kept {
 
     /// Starts the user's own command for a model server, outside the sandbox.
     pub fn server(line: &str, folder: &std::path::Path, log: std::fs::File) -> io::Result<Self> {
-        let mut command =
-            keeper_command(&Orders { policy: None, reads_input: false, grace: SERVER_GRACE }, &["bash", "-c", line])?;
+        let mut command = keeper_command(
+            &KeeperConfig { policy: None, reads_input: false, grace: SERVER_GRACE },
+            &["bash", "-c", line],
+        )?;
         CLOUD_KEYS.iter().for_each(|name| _ = command.env_remove(name));
         command.current_dir(folder).stdout(log.try_clone()?).stderr(log);
         Self::spawn(command)

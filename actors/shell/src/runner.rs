@@ -1,11 +1,12 @@
 //! Runs `setup`, `run`, `verify` and `check`, each in a fresh sandboxed `bash -e`.
 
-use crate::{Kept, Sandbox, Site, capture::Capture};
+use crate::{ProcessTree, Sandbox, capture::Capture};
 use dashmap::DashMap;
 use smallcode_protocol::event::{Checked, Phase, seconds};
-use smallcode_protocol::layout::Layout;
+use smallcode_protocol::layout::{Layout, WorkDirs};
 use smallcode_protocol::naming::digest;
-use smallcode_protocol::text::{clip, last_lines, one_line};
+use smallcode_protocol::output::shorten;
+use smallcode_protocol::text::{clip, one_line};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, io};
@@ -15,8 +16,9 @@ use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 /// Output beyond this goes to a log file, and the ledger refers to it.
 const EXCERPT_BYTES: usize = 600;
 
+/// What one command did.
 #[derive(Clone, Debug)]
-pub struct Ran {
+pub struct CommandResult {
     pub command: String,
     /// `None` when it ran out of time.
     pub exit_code: Option<i32>,
@@ -24,6 +26,7 @@ pub struct Ran {
     pub took: Duration,
 }
 
+/// Runs the graph's commands, a few at a time.
 pub struct Runner {
     pub sandbox: Arc<Sandbox>,
     /// At most this many commands run at once.
@@ -33,7 +36,7 @@ pub struct Runner {
     exclusive: DashMap<String, Arc<Mutex<()>>>,
 }
 
-impl Ran {
+impl CommandResult {
     pub fn passed(&self) -> bool {
         self.exit_code == Some(0)
     }
@@ -48,7 +51,7 @@ impl Ran {
     }
 
     pub fn report(&self, limit: usize) -> String {
-        format!("{}\n{}", self.headline(), clip(self.output.trim(), limit)).trim_end().to_owned()
+        format!("{}\n{}", self.headline(), shorten(self.output.trim(), limit)).trim_end().to_owned()
     }
 }
 
@@ -67,29 +70,29 @@ impl Runner {
         held
     }
 
-    pub async fn run(&self, command: &str, site: &Site, timeout: Duration) -> io::Result<Ran> {
+    pub async fn run(&self, command: &str, site: &WorkDirs, timeout: Duration) -> io::Result<CommandResult> {
         let _job = self.turns.acquire().await.map_err(io::Error::other)?;
         let started = Instant::now();
-        let (mut kept, mut output) = Kept::bash(&self.sandbox, site, &["-e", "-c", command], false)?;
+        let (mut process, mut output) = ProcessTree::bash(&self.sandbox, site, &["-e", "-c", command], false)?;
         let (mut capture, mut buffer) = (Capture::default(), vec![0; 16 << 10]);
         let finishing = async {
             while let count @ 1.. = output.read(&mut buffer).await? {
                 capture.push(&buffer[..count]);
             }
-            kept.wait().await
+            process.wait().await
         };
         let exit_code = tokio::time::timeout(timeout, finishing).await.ok().transpose()?;
-        kept.stop().await;
+        process.stop().await;
         // Paths from the root mean the same in every worktree, and cost a small model fewer tokens.
         let mut output = capture.text().replace(&format!("{}/", site.worktree.display()), "");
         if let Some(hint) = self.sandbox.explain(&output).filter(|_| exit_code != Some(0)) {
             output = format!("{}\n{hint}", output.trim_end());
         }
-        Ok(Ran { command: command.into(), exit_code, output, took: started.elapsed() })
+        Ok(CommandResult { command: command.into(), exit_code, output, took: started.elapsed() })
     }
 
     /// The event for a command. Long output of a failed one goes to a log file.
-    pub fn evidence(&self, ran: &Ran, task: Option<&str>, phase: Phase, commit: &str) -> io::Result<Checked> {
+    pub fn evidence(&self, ran: &CommandResult, task: Option<&str>, phase: Phase, commit: &str) -> io::Result<Checked> {
         let mut log = None;
         if !ran.passed() && ran.output.len() > EXCERPT_BYTES {
             let folder = task.map_or_else(|| self.layout.cache().join("logs"), |task| self.layout.logs(task));
@@ -106,7 +109,7 @@ impl Runner {
             exit_code: ran.exit_code,
             commit: smallcode_protocol::event::short(commit),
             seconds: seconds(ran.took),
-            output: (!ran.passed()).then(|| clip(&last_lines(&ran.output, 12), EXCERPT_BYTES)),
+            output: (!ran.passed()).then(|| shorten(ran.output.trim(), EXCERPT_BYTES)),
             log,
         })
     }

@@ -1,13 +1,15 @@
 //! What a command may touch: its writable folders, the secrets hidden from it, and its variables.
 
 use crate::confine::{Policy, sandbox_works};
-use crate::process::CLOUD_KEYS;
 use smallcode_protocol::graph;
-use smallcode_protocol::layout::{home, user_cache, user_config};
+use smallcode_protocol::layout::{WorkDirs, home, user_config};
 use smallcode_protocol::redact::{is_secret_name, redact};
+use smallcode_protocol::toolchain::TOOLCHAINS;
 use std::{env, ffi::OsString, io, path::Path, path::PathBuf};
 use tokio::process::Command;
 
+/// No command ever sees these, whatever the graph says.
+pub(crate) const CLOUD_KEYS: [&str; 3] = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"];
 const DEVICES: &[&str] = &[
     "/dev/null",
     "/dev/zero",
@@ -62,20 +64,6 @@ const QUIET: &[(&str, &str)] = &[
     ("PYTHONDONTWRITEBYTECODE", "1"),
 ];
 
-/// Where a command runs.
-#[derive(Clone, Debug)]
-pub struct Site {
-    pub worktree: PathBuf,
-    /// A private, writable folder beside it.
-    pub scratch: PathBuf,
-}
-
-impl Site {
-    pub fn temporary(&self) -> PathBuf {
-        self.scratch.join("tmp")
-    }
-}
-
 #[derive(Debug)]
 pub struct Sandbox {
     confined: bool,
@@ -88,32 +76,8 @@ pub struct Sandbox {
 }
 
 fn package_caches(home: &Path) -> Vec<(PathBuf, &'static [&'static str])> {
-    const RUST: &[&str] = &["Cargo.toml"];
-    const NODE: &[&str] = &["package.json"];
-    const PYTHON: &[&str] = &["pyproject.toml", "requirements.txt", "setup.py"];
-    let at = |variable: &str, default: PathBuf| env::var_os(variable).map_or(default, PathBuf::from);
-    let (cargo, cache) = (at("CARGO_HOME", home.join(".cargo")), user_cache().unwrap_or_default());
-    // Only the caches: `~/.cargo/bin` and the tools' settings run later, outside any sandbox.
-    vec![
-        (cargo.join("registry"), RUST),
-        (cargo.join("git"), RUST),
-        (cargo.join(".package-cache"), &[]),
-        (cargo.join(".package-cache-mutate"), &[]),
-        (at("npm_config_cache", home.join(".npm")), NODE),
-        (cache.join("node-gyp"), &[]),
-        (cache.join("yarn"), &["yarn.lock"]),
-        (home.join(".yarn/berry"), &[".yarnrc.yml"]),
-        (cache.join("pnpm"), &["pnpm-lock.yaml"]),
-        (home.join(".local/share/pnpm/store"), &["pnpm-lock.yaml"]),
-        (home.join(".bun/install/cache"), &["bun.lock"]),
-        (at("PIP_CACHE_DIR", cache.join("pip")), PYTHON),
-        (at("UV_CACHE_DIR", cache.join("uv")), &["uv.lock"]),
-        (cache.join("pypoetry"), &["poetry.lock"]),
-        (at("GOCACHE", cache.join("go-build")), &["go.mod"]),
-        (at("GOMODCACHE", at("GOPATH", home.join("go")).join("pkg")), &["go.mod"]),
-        (home.join(".m2/repository"), &["pom.xml"]),
-        (cache.join("ccache"), &[]),
-    ]
+    let caches = TOOLCHAINS.iter().flat_map(|toolchain| toolchain.package_caches);
+    caches.map(|cache| (cache.folder(home), cache.created_for)).collect()
 }
 
 impl Sandbox {
@@ -161,7 +125,7 @@ impl Sandbox {
         })
     }
 
-    pub(crate) fn policy(&self, site: &Site) -> io::Result<Option<Policy>> {
+    pub(crate) fn policy(&self, site: &WorkDirs) -> io::Result<Option<Policy>> {
         std::fs::create_dir_all(site.temporary())?;
         if !self.confined {
             return Ok(None);
@@ -177,7 +141,7 @@ impl Sandbox {
         Ok(Some(Policy { writable, hidden: self.hidden.clone(), network: self.network }))
     }
 
-    pub(crate) fn prepare(&self, command: &mut Command, site: &Site) {
+    pub(crate) fn prepare(&self, command: &mut Command, site: &WorkDirs) {
         self.removed.iter().for_each(|name| _ = command.env_remove(name));
         command
             .current_dir(&site.worktree)

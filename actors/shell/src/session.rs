@@ -3,20 +3,27 @@
 //! Each command is one quoted word for `eval`, so an unclosed quote swallows nothing. It reads from `/dev/null` and
 //! writes to a pipe of its own, so a background job can neither delay its end nor leak into the next result.
 
-use crate::{Kept, Sandbox, Settings, Site, capture::Capture};
-use smallcode_protocol::{layout::if_found, wording::shell_word};
-use std::os::unix::{ffi::OsStrExt, fs::OpenOptionsExt};
+use crate::{ProcessTree, Sandbox, capture::Capture};
+use smallcode_protocol::{layout::WorkDirs, layout::if_found, wording::shell_word};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::{ffi::CString, io, sync::Arc};
+use std::{io, sync::Arc, time::Duration};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe::Receiver;
 use tokio::task::JoinSet;
 
 const MARK: &str = "smallcode-done ";
 
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub timeout: Duration,
+    pub persist: bool,
+    pub contain: bool,
+}
+
 pub(crate) struct Session {
     sandbox: Arc<Sandbox>,
-    site: Site,
+    site: WorkDirs,
     settings: Settings,
     bash: Option<Bash>,
     /// Where the next command must first go.
@@ -26,7 +33,7 @@ pub(crate) struct Session {
 }
 
 struct Bash {
-    kept: Kept,
+    process: ProcessTree,
     /// The shell's own output, which carries only the line that ends each command.
     control: BufReader<Receiver>,
 }
@@ -46,7 +53,7 @@ impl Bash {
             shell_word(&command.replace('\0', "")),
             word(pipe),
         );
-        let Some(input) = &mut self.kept.input else { return Ok(Ending::ShellDied) };
+        let Some(input) = &mut self.process.input else { return Ok(Ending::ShellDied) };
         if input.write_all(script.as_bytes()).await.is_err() {
             return Ok(Ending::ShellDied);
         }
@@ -72,13 +79,23 @@ impl Bash {
     }
 }
 
+#[cfg(target_os = "linux")]
+fn make_fifo(path: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, Mode, mkfifoat};
+    Ok(mkfifoat(CWD, path, Mode::RUSR | Mode::WUSR)?)
+}
+
+/// rustix has no `mkfifoat` for macOS.
+#[cfg(not(target_os = "linux"))]
+fn make_fifo(path: &Path) -> io::Result<()> {
+    let status = std::process::Command::new("mkfifo").args(["-m", "600"]).arg(path).status()?;
+    if status.success() { Ok(()) } else { Err(io::Error::other("mkfifo failed")) }
+}
+
 /// A new named pipe: its reading end, and a writing end that keeps it from reading as ended too early.
 fn new_pipe(path: &Path) -> io::Result<(std::fs::File, std::fs::File)> {
     if_found(std::fs::remove_file(path))?;
-    // SAFETY: the string is valid for the length of the call.
-    if unsafe { libc::mkfifo(CString::new(path.as_os_str().as_bytes())?.as_ptr(), 0o600) } != 0 {
-        return Err(io::Error::last_os_error());
-    }
+    make_fifo(path)?;
     let open = |write: bool| {
         std::fs::File::options().read(!write).write(write).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(path)
     };
@@ -86,14 +103,14 @@ fn new_pipe(path: &Path) -> io::Result<(std::fs::File, std::fs::File)> {
 }
 
 impl Session {
-    pub(crate) fn new(sandbox: Arc<Sandbox>, site: Site, settings: Settings) -> Self {
+    pub(crate) fn new(sandbox: Arc<Sandbox>, site: WorkDirs, settings: Settings) -> Self {
         Self { sandbox, site, settings, bash: None, return_to: None, drains: JoinSet::new() }
     }
 
     pub(crate) async fn end(&mut self) {
         self.return_to = None;
         if let Some(bash) = self.bash.take() {
-            bash.kept.stop().await;
+            bash.process.stop().await;
         }
     }
 
@@ -130,8 +147,8 @@ impl Session {
         let bash = match &mut self.bash {
             Some(bash) => bash,
             empty => {
-                let (kept, control) = Kept::bash(&self.sandbox, &self.site, &["-s"], true)?;
-                empty.insert(Bash { kept, control: BufReader::new(control) })
+                let (process, control) = ProcessTree::bash(&self.sandbox, &self.site, &["-s"], true)?;
+                empty.insert(Bash { process, control: BufReader::new(control) })
             }
         };
         std::fs::create_dir_all(self.site.temporary())?;

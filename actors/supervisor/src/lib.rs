@@ -7,9 +7,9 @@ use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, Supervisi
 use restart::{Backoff, Child};
 use smallcode_escalation::EscalationActor;
 use smallcode_integrator::IntegratorActor;
-use smallcode_ledger::{CannotWrite, LedgerActor, Snapshot};
+use smallcode_ledger::{CannotWrite, LedgerActor, LedgerState};
+use smallcode_llm::spans;
 use smallcode_mailbox::{death, tell};
-use smallcode_marrow::semconv;
 use smallcode_pool::PoolActor;
 use smallcode_protocol::event::{Event, Exit};
 use smallcode_retriever::RetrieverActor;
@@ -36,7 +36,7 @@ pub struct Ended {
     pub exit: Exit,
     pub reason: Option<String>,
     /// `None` when the run never began, or the ledger is gone.
-    pub snapshot: Option<Snapshot>,
+    pub snapshot: Option<LedgerState>,
 }
 
 pub enum Message {
@@ -144,9 +144,9 @@ impl Actor for Supervisor {
             let ended = self.shut_down(state, finish).await;
             state.stop(Child::Ledger).await;
             if ended.exit != Exit::Completed {
-                semconv::failed(&self.scheduler.span, ended.exit.name());
+                spans::failed(&self.scheduler.span, ended.exit.name());
             }
-            semconv::end(&self.scheduler.span);
+            spans::end(&self.scheduler.span);
             state.despair = Some("stopped".into());
             return reply.send(ended).map_err(|_| "nobody waits for the run".into());
         }
@@ -180,11 +180,11 @@ impl Actor for Supervisor {
         if matches!(&event, SupervisionEvent::ActorFailed(_, error) if error.is::<CannotWrite>()) {
             self.give_up(state, format!("{reason}; mend that, and run `up` again to resume"));
         } else if let Some(pause) = state.backoff.pause(Instant::now()) {
-            semconv::happened(&self.scheduler.span, "restart", format!("{}: {reason}", child.name()));
-            state.unrecorded.push(Event::Restarted { actor: child.name(), reason });
+            spans::happened(&self.scheduler.span, "restart", format!("{child}: {reason}"));
+            state.unrecorded.push(Event::Restarted { actor: child.to_string(), reason });
             myself.send_after(pause, || Message::StartMissing);
         } else {
-            self.give_up(state, format!("the {} keeps failing: {reason}; run `up` again to resume", child.name()));
+            self.give_up(state, format!("the {child} keeps failing: {reason}; run `up` again to resume"));
         }
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Who is restarted with whom, how soon, and when to give up.
 
+use backon::{BackoffBuilder, ExponentialBuilder};
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
@@ -8,7 +9,8 @@ const WITHIN: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 pub(crate) enum Child {
     Ledger,
     Pool,
@@ -22,10 +24,6 @@ impl Child {
     /// In the order in which they start.
     pub(crate) const ALL: [Self; 6] =
         [Self::Ledger, Self::Pool, Self::Escalation, Self::Retriever, Self::Integrator, Self::Scheduler];
-
-    pub(crate) fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
 
     /// Those whose state rests on this one's, in the order in which they stop.
     pub(crate) fn takes_along(self) -> &'static [Self] {
@@ -44,7 +42,8 @@ impl Backoff {
     pub(crate) fn pause(&mut self, now: Instant) -> Option<Duration> {
         self.0.retain(|earlier| now.duration_since(*earlier) < WITHIN);
         self.0.push_back(now);
-        (self.0.len() <= MAX_RESTARTS).then(|| (FIRST_PAUSE * (1 << (self.0.len() - 1))).min(LONGEST_PAUSE))
+        let pauses = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE);
+        pauses.with_max_times(MAX_RESTARTS).build().nth(self.0.len() - 1)
     }
 }
 

@@ -1,54 +1,30 @@
-//! One attempt at a task: a leased worktree, a conversation with a model, and the task's own checks.
+//! The actor that runs one attempt, and connects it to the rest of the run.
 
-mod attempt;
-mod briefing;
-mod conversation;
-mod doubts;
-mod guards;
-mod history;
-mod judge;
-mod stop;
-mod tools;
+mod host;
+mod released;
+mod services;
 mod transcript;
-mod voice;
-mod workbench;
 
+#[doc(hidden)]
+pub use released::*;
+pub use services::Services;
+
+use host::LocalHost;
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
-use smallcode_escalation::Escalation;
-use smallcode_integrator::Integrator;
-use smallcode_ledger::Ledger;
-use smallcode_mailbox::{Events, Jobs};
-use smallcode_pool::Pool;
+use smallcode_mailbox::Jobs;
 use smallcode_protocol::attempt::{Outcome, Request};
-use smallcode_protocol::{graph::Graph, layout::Layout, small::Mandate};
-use smallcode_retriever::Retriever;
-use smallcode_shell::{Sandbox, Settings};
-use std::{collections::HashMap, sync::Arc};
+use smallcode_protocol::small::ProjectRules;
+use smallcode_solver::{Job, solve};
+use std::sync::Arc;
 use tracing::{Instrument, Span};
 
-/// What every worker of a run shares.
-pub struct Crew {
-    pub layout: Layout,
-    pub graph: Arc<Graph>,
-    /// The graph's path from the repository's root.
-    pub graph_file: String,
-    pub skills: HashMap<String, String>,
-    pub shell: Settings,
-    pub sandbox: Arc<Sandbox>,
-    pub events: Events,
-    pub ledger: Ledger,
-    pub pool: Pool,
-    pub escalation: Escalation,
-    pub retriever: Retriever,
-    pub integrator: Integrator,
-}
-
+/// A worker reports once, and lives until its scheduler stops it.
 pub struct WorkerActor;
 
-/// A worker reports once, and lives until its scheduler stops it.
+/// The attempt that a worker is started for.
 pub struct Assignment {
-    pub crew: Arc<Crew>,
-    pub mandate: Arc<Mandate>,
+    pub crew: Arc<Services>,
+    pub mandate: Arc<ProjectRules>,
     pub request: Request,
     pub span: Span,
     pub report: Box<dyn FnOnce(Outcome) + Send>,
@@ -60,11 +36,15 @@ impl Actor for WorkerActor {
     type Arguments = Assignment;
 
     async fn pre_start(&self, myself: ActorRef<()>, assignment: Assignment) -> Result<Jobs, ActorProcessingErr> {
-        let Assignment { crew, mandate, request, span, report } = assignment;
+        let Assignment { crew: services, mandate: rules, request, span, report } = assignment;
+        let mut job = Job::new(request, rules, services.graph_file.clone());
+        let task = job.request.task.clone();
+        job.skill = task.skill.as_ref().and_then(|name| services.skills.get(name)).cloned();
+        job.read = services.graph.files_to_read(&task.id).to_vec();
+        let host =
+            LocalHost { services, worker: myself.get_cell(), task: task.id.clone(), attempt: job.request.attempt };
         let mut jobs = Jobs::new(myself.get_cell());
-        jobs.spawn(
-            async move { report(attempt::run(crew, mandate, request, myself.get_cell()).instrument(span).await) },
-        );
+        jobs.spawn(async move { report(solve(job, Arc::new(host)).instrument(span).await) });
         Ok(jobs)
     }
 

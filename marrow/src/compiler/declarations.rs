@@ -2,8 +2,9 @@
 
 use super::parser::{Declaration, Form};
 use super::values::Checker;
-use crate::program::{Model, Router, Tier, Way};
-use crate::wire::{Key, base_url};
+use crate::program::{Model, Router, Tier};
+use smallcode_llm::CallFormat;
+use smallcode_llm::{Key, base_url};
 
 const MODEL_FIELDS: &[&str] = &[
     "provider",
@@ -37,8 +38,8 @@ impl Checker<'_> {
                 "temperature" => model.temperature = self.number(value, 0.0..=2.0),
                 "slots" => model.slots = self.count(value, 1024),
                 _ => {
-                    let ways = [Way::Native, Way::Schema, Way::Blocks];
-                    let chosen = self.choice(value, &ways.map(Way::name));
+                    let ways = [CallFormat::Native, CallFormat::Schema, CallFormat::Blocks];
+                    let chosen = self.choice(value, &ways.map(CallFormat::name));
                     model.tools = ways.into_iter().find(|way| Some(way.name()) == chosen);
                 }
             }

@@ -3,8 +3,8 @@
 use super::diagnostics::Span;
 use super::parser::{Declaration, Field, Form, Value};
 use super::values::{Checker, items};
-use crate::program::Way;
 use crate::program::{Bound, Cache, Constraint, OnInvalid, Piece, Prompt, Retry, Rule, Type};
+use smallcode_llm::CallFormat;
 use smallcode_protocol::wording::did_you_mean;
 
 const FIELDS: &[&str] = &[
@@ -84,7 +84,7 @@ impl Checker<'_> {
             "model" => prompt.model = self.named("model", value),
             "router" => prompt.router = self.named("router", value),
             "system" if matches!(value.form, Form::Object(_)) => {
-                let ways = [Way::Native, Way::Schema, Way::Blocks].map(Way::name);
+                let ways = [CallFormat::Native, CallFormat::Schema, CallFormat::Blocks].map(CallFormat::name);
                 for (way, text) in self.object(value, &ways) {
                     prompt.system[ways.iter().position(|known| *known == way).unwrap_or(0)] = self.text(text);
                 }

@@ -1,9 +1,9 @@
 //! Rate limits and token budgets. A request reserves its worst case first, so parallel workers cannot overshoot together.
 
 use crate::program::{Budget, Policy, Scope};
-use crate::wire::{Chat, Failure};
+use parking_lot::Mutex;
+use smallcode_llm::{CallError, Chat};
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
@@ -74,7 +74,7 @@ pub(super) struct Reservation<'a> {
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        let mut accounts = self.budgets.accounts();
+        let mut accounts = self.budgets.accounts.lock();
         for key in self.keys.drain(..) {
             let rule = &self.budgets.rules[key.0].1;
             let account = accounts.entry(key).or_default();
@@ -92,16 +92,12 @@ impl Budgets {
         Self { rules: rules.collect(), accounts: Mutex::default(), settled: Notify::new() }
     }
 
-    fn accounts(&self) -> MutexGuard<'_, HashMap<Key, Account>> {
-        self.accounts.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-    }
-
     /// Waits for room, and lowers the chat's `max_output` to what is left.
-    pub(super) async fn reserve(&self, task: Option<&str>, chat: &mut Chat) -> Result<Reservation<'_>, Failure> {
+    pub(super) async fn reserve(&self, task: Option<&str>, chat: &mut Chat) -> Result<Reservation<'_>, CallError> {
         let key = |(at, (_, rule)): (usize, &(String, Budget))| match &rule.scope {
             Scope::Run => Some((at, None)),
             Scope::Task => Some((at, Some(task?.to_owned()))),
-            Scope::Prompt(name) => (*name == chat.prompt).then_some((at, None)),
+            Scope::Prompt(name) => (*name == chat.prompt()).then_some((at, None)),
         };
         let keys: Vec<Key> = self.rules.iter().enumerate().filter_map(key).collect();
         let input = if keys.is_empty() { 0 } else { chat.tokens() as u64 };
@@ -119,8 +115,8 @@ impl Budgets {
     }
 
     /// The output that was reserved, or how long to wait.
-    fn try_reserve(&self, keys: &[Key], input: u64, mut output: u64) -> Result<Result<u64, Duration>, Failure> {
-        let mut accounts = self.accounts();
+    fn try_reserve(&self, keys: &[Key], input: u64, mut output: u64) -> Result<Result<u64, Duration>, CallError> {
+        let mut accounts = self.accounts.lock();
         for key in keys {
             let (policy, rule) = &self.rules[key.0];
             match accounts.entry(key.clone()).or_default().judge(rule, input, output, Instant::now()) {
@@ -129,7 +125,7 @@ impl Budgets {
                 Verdict::Exceeded => {
                     let code = rule.code.as_ref().map(|code| format!(" ({code})")).unwrap_or_default();
                     let whose = if key.1.is_some() { "task's" } else { "run's" };
-                    return Err(Failure::Spent(format!(
+                    return Err(CallError::Spent(format!(
                         "the {whose} budget in policy `{policy}` is used up{code}; raise it in smallcode.marrow"
                     )));
                 }

@@ -1,9 +1,10 @@
 //! Remembers valid replies for their time to live, and joins identical calls that are in flight.
 
 use super::{Arguments, argument};
-use crate::{program, wire::Failure};
+use crate::program;
 use dashmap::DashMap;
 use serde_json::{Value, json};
+use smallcode_llm::CallError;
 use smallcode_protocol::naming::digest;
 use std::sync::Arc;
 use tokio::{sync::Mutex, time::Instant};
@@ -24,8 +25,8 @@ impl Cache {
         prompt: &str,
         rule: &program::Cache,
         arguments: &Arguments<'_>,
-        asking: impl Future<Output = Result<Value, Failure>>,
-    ) -> Result<Value, Failure> {
+        asking: impl Future<Output = Result<Value, CallError>>,
+    ) -> Result<Value, CallError> {
         if self.entries.len() >= CAPACITY {
             self.entries.retain(|_, entry| Arc::strong_count(entry) > 1);
         }

@@ -8,22 +8,22 @@ mod request;
 mod tests;
 mod validate;
 
-pub use request::{Caller, Place};
+pub use request::{Caller, SlotInfo};
 
 use crate::program::{OnInvalid, Program, Prompt, Target};
-use crate::wire::{Chat, Endpoint, Failure, Reply};
 use serde_json::Value;
+use smallcode_llm::{CallError, Chat, Endpoint, Reply};
 use smallcode_protocol::{attempt::Message, event::ModelCall};
 use std::time::Duration;
 
 pub type Arguments<'a> = [(&'a str, Value)];
 
 /// Writes the request for whichever model is about to be asked. After a failover it is called again.
-pub type Compose<'a> = &'a mut (dyn FnMut(&Endpoint) -> Result<Chat, Failure> + Send);
+pub type Compose<'a> = &'a mut (dyn FnMut(&Endpoint) -> Result<Chat, CallError> + Send);
 
 /// A way to reach a model: the pool of local servers, or a cloud provider.
 pub trait Channel: Send {
-    fn send(&mut self, target: &Target, compose: Compose) -> impl Future<Output = Result<Reply, Failure>> + Send;
+    fn send(&mut self, target: &Target, compose: Compose) -> impl Future<Output = Result<Reply, CallError>> + Send;
 }
 
 pub struct Runtime {
@@ -54,8 +54,8 @@ impl Runtime {
         }
     }
 
-    fn declared(&self, name: &str) -> Result<&Prompt, Failure> {
-        self.program.prompt(name).ok_or_else(|| Failure::Refused(format!("no prompt is named `{name}`")))
+    fn declared(&self, name: &str) -> Result<&Prompt, CallError> {
+        self.program.prompt(name).ok_or_else(|| CallError::Refused(format!("no prompt is named `{name}`")))
     }
 
     /// Runs a prompt to a valid value. `otherwise` serves a prompt that names neither a model nor a router.
@@ -65,7 +65,7 @@ impl Runtime {
         arguments: &Arguments<'_>,
         otherwise: &Target,
         channel: &mut impl Channel,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, CallError> {
         let prompt = self.declared(name)?;
         let asking = self.ask_until_valid(prompt, arguments, otherwise, channel);
         match &prompt.cache {
@@ -80,7 +80,7 @@ impl Runtime {
         arguments: &Arguments<'_>,
         otherwise: &Target,
         channel: &mut impl Channel,
-    ) -> Result<Value, Failure> {
+    ) -> Result<Value, CallError> {
         let target = self.target(prompt, arguments).unwrap_or_else(|| otherwise.clone());
         let mut messages = vec![Message::user(prompt.render(arguments))];
         let mut failures = 0;
@@ -88,14 +88,15 @@ impl Runtime {
             let mut compose = |endpoint: &Endpoint| {
                 let mut chat = self.chat(&prompt.name, endpoint)?;
                 chat.messages.clone_from(&messages);
-                chat.max_output =
-                    chat.max_output.min(endpoint.window.checked_sub(chat.tokens() + 16).ok_or(Failure::Overflow)? + 16);
+                chat.max_output = chat
+                    .max_output
+                    .min(endpoint.window.checked_sub(chat.tokens() + 16).ok_or(CallError::Overflow)? + 16);
                 Ok(chat)
             };
             let failure = match channel.send(&target, &mut compose).await {
                 Ok(reply) => match validate::validate(prompt, arguments, &reply) {
                     Ok(value) => return Ok(value),
-                    Err(why) if prompt.on_invalid == OnInvalid::Fail => return Err(Failure::Invalid(why)),
+                    Err(why) if prompt.on_invalid == OnInvalid::Fail => return Err(CallError::Invalid(why)),
                     Err(why) => {
                         if prompt.on_invalid == OnInvalid::Repair {
                             let repair = self.declared("repair")?.render(&[("error", why.as_str().into())]);
@@ -103,10 +104,10 @@ impl Runtime {
                             messages.truncate(1);
                             messages.extend([Message::assistant(said, Vec::new()), Message::user(repair)]);
                         }
-                        Failure::Invalid(why)
+                        CallError::Invalid(why)
                     }
                 },
-                Err(failure @ (Failure::TimedOut { .. } | Failure::Broken(_))) => failure,
+                Err(failure @ (CallError::TimedOut { .. } | CallError::Broken(_))) => failure,
                 Err(failure) => return Err(failure),
             };
             failures += 1;

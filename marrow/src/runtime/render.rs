@@ -1,10 +1,11 @@
 //! From a prompt's declaration to a request for one model.
 
 use super::{Arguments, Runtime, argument};
-use crate::program::{Piece, Prompt, Rule, Type, Way};
-use crate::reply::tools;
-use crate::wire::{Chat, Endpoint, Failure};
+use crate::program::{Piece, Prompt, Rule, Type};
 use serde_json::Value;
+use smallcode_llm::CallFormat;
+use smallcode_llm::tools;
+use smallcode_llm::{CallError, Chat, Endpoint};
 
 const TEMPERATURE: f64 = 0.2;
 const MAX_OUTPUT: usize = 8192;
@@ -41,34 +42,25 @@ impl Prompt {
 
 impl Runtime {
     /// The prompt's request for this model, complete but for its messages.
-    pub fn chat(&self, name: &str, endpoint: &Endpoint) -> Result<Chat, Failure> {
+    pub fn chat(&self, name: &str, endpoint: &Endpoint) -> Result<Chat, CallError> {
         let prompt = self.declared(name)?;
         let model = prompt.model.as_ref().and_then(|label| self.program.model(label));
         let limits = [prompt.max_output, model.and_then(|model| model.max_output), endpoint.max_output];
-        let acts = prompt.returns == Type::ToolCalls;
-        let mut system = prompt.system[endpoint.way as usize].clone().or(prompt.system[0].clone()).unwrap_or_default();
-        let schema = match &prompt.returns {
-            Type::ToolCalls if endpoint.way == Way::Schema => {
-                system = format!("{system}\n\nTools:\n{}", tools::listing());
-                Some(tools::call_schema())
+        let mut chat = Chat::for_prompt(&prompt.name);
+        chat.system = prompt.system[endpoint.way as usize].clone().or(prompt.system[0].clone()).unwrap_or_default();
+        match (&prompt.returns, endpoint.way) {
+            (Type::ToolCalls, CallFormat::Native) => chat.offer_tools(),
+            (Type::ToolCalls, CallFormat::Schema) => {
+                chat.system += &format!("\n\nTools:\n{}", tools::listing());
+                chat.constrain(tools::call_schema());
             }
-            Type::Object(_) if !prompt.unvalidated => Some(prompt.returns.schema()),
-            _ => None,
-        };
-        Ok(Chat {
-            prompt: prompt.name.clone(),
-            system,
-            messages: Vec::new(),
-            tools: acts && endpoint.way == Way::Native,
-            schema,
-            max_output: limits.into_iter().flatten().min().unwrap_or(MAX_OUTPUT),
-            temperature: prompt
-                .temperature
-                .or(model.and_then(|model| model.temperature))
-                .or(endpoint.temperature)
-                .unwrap_or(TEMPERATURE),
-            seed: None,
-            timeout: prompt.timeout,
-        })
+            (Type::Object(_), _) if !prompt.unvalidated => chat.constrain(prompt.returns.schema()),
+            _ => {}
+        }
+        let declared = prompt.temperature.or(model.and_then(|model| model.temperature));
+        chat.temperature = declared.or(endpoint.temperature).unwrap_or(TEMPERATURE);
+        chat.max_output = limits.into_iter().flatten().min().unwrap_or(MAX_OUTPUT);
+        chat.timeout = prompt.timeout;
+        Ok(chat)
     }
 }

@@ -1,9 +1,9 @@
 //! One request to one server: its budget, its span, its headers and its record.
 
 use super::Runtime;
-use crate::semconv;
-use crate::wire::{self, Chat, Endpoint, Failure, Reply};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use smallcode_llm::spans;
+use smallcode_llm::{CallError, Chat, Endpoint, Reply};
 use smallcode_protocol::event::{ModelCall, Usage, seconds};
 use std::time::{Duration, Instant};
 use tracing::Span;
@@ -19,7 +19,7 @@ pub struct Caller {
 
 /// The slot that a request runs in, and how long it waited for it.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Place {
+pub struct SlotInfo {
     pub slot: usize,
     pub waited: Duration,
 }
@@ -38,7 +38,7 @@ impl Drop for Record<'_> {
         self.call.seconds = seconds(self.started.elapsed());
         self.call.first_chunk_seconds = self.first_chunk.map(|at| seconds(at - self.started));
         if let Some(kind) = &self.call.error {
-            semconv::failed(&self.span, kind);
+            spans::failed(&self.span, kind);
         }
         (self.runtime.observer)(self.call.clone());
     }
@@ -50,24 +50,23 @@ impl Runtime {
         endpoint: &Endpoint,
         mut chat: Chat,
         caller: &Caller,
-        place: Place,
-    ) -> Result<Reply, Failure> {
+        place: SlotInfo,
+    ) -> Result<Reply, CallError> {
         let mut reservation = self.budgets.reserve(caller.task.as_deref(), &mut chat).await?;
-        let span =
-            semconv::chat(endpoint, &chat, caller.task.as_ref().map(|task| format!("{task}#{}", caller.attempt)));
-        let traceparent = semconv::traceparent(&span);
+        let span = spans::chat(endpoint, &chat, caller.task.as_ref().map(|task| format!("{task}#{}", caller.attempt)));
+        let traceparent = spans::traceparent(&span);
         let encoded = |text| utf8_percent_encode(text, RESERVED).to_string();
-        let mut headers = vec![("traceparent", traceparent.clone()), ("x-smallcode-prompt", encoded(&chat.prompt))];
+        let mut headers = vec![("traceparent", traceparent.clone()), ("x-smallcode-prompt", encoded(chat.prompt()))];
         if let Some(task) = &caller.task {
             headers.extend([("x-smallcode-task", encoded(task)), ("x-smallcode-attempt", caller.attempt.to_string())]);
         }
         let call = ModelCall {
             task: caller.task.clone(),
             attempt: caller.attempt,
-            prompt: chat.prompt.clone(),
+            prompt: chat.prompt().into(),
             provider: endpoint.api.provider().into(),
             model: endpoint.model.clone(),
-            server: wire::server_name(&endpoint.base),
+            server: smallcode_llm::server_name(&endpoint.base),
             slot: place.slot,
             traceparent,
             usage: Usage::default(),
@@ -79,19 +78,19 @@ impl Runtime {
         let mut record = Record { runtime: self, call, span, started: Instant::now(), first_chunk: None };
         // A request that is given up half way has cost its input all the same.
         reservation.used = chat.tokens() as u64;
-        let exchange = wire::exchange(endpoint, &chat, &headers, self.silence, &mut record.first_chunk);
+        let exchange = smallcode_llm::exchange(endpoint, &chat, &headers, self.silence, &mut record.first_chunk);
         let result = tokio::time::timeout(chat.timeout.unwrap_or(Duration::MAX), exchange)
             .await
-            .unwrap_or_else(|_| Err(Failure::TimedOut { had_begun: record.first_chunk.is_some() }));
+            .unwrap_or_else(|_| Err(CallError::TimedOut { had_begun: record.first_chunk.is_some() }));
         record.call.error = result.as_ref().err().map(|failure| failure.kind().into());
-        if result.as_ref().is_err_and(|failure| !matches!(failure, Failure::TimedOut { .. })) {
+        if result.as_ref().is_err_and(|failure| !matches!(failure, CallError::TimedOut { .. })) {
             reservation.used = 0;
         }
         if let Ok(reply) = &result {
             record.call.usage = reply.usage;
-            semconv::replied(&record.span, reply);
+            spans::replied(&record.span, reply);
             if self.capture_content {
-                semconv::content(&record.span, &chat, reply);
+                spans::content(&record.span, &chat, reply);
             }
             // A server that reports no usage must not make a budget endless.
             let estimate = || {
@@ -103,6 +102,8 @@ impl Runtime {
                 .filter(|used| *used > 0)
                 .unwrap_or_else(estimate);
         }
-        result.map(|reply| Reply { took: record.started.elapsed(), ..reply })
+        let mut reply = result?;
+        reply.took = record.started.elapsed();
+        Ok(reply)
     }
 }

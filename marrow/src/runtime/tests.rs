@@ -1,6 +1,6 @@
 use super::*;
-use crate::{program::Way, wire::Api};
 use serde_json::json;
+use smallcode_llm::{Api, CallFormat};
 use tokio::time::{Instant, sleep};
 
 /// Takes a second over each reply.
@@ -11,7 +11,7 @@ struct Script {
 }
 
 impl Channel for Script {
-    async fn send(&mut self, target: &Target, compose: Compose<'_>) -> Result<Reply, Failure> {
+    async fn send(&mut self, target: &Target, compose: Compose<'_>) -> Result<Reply, CallError> {
         let (base, model) = (String::new(), "m".into());
         let endpoint = Endpoint {
             api: Api::Compatible,
@@ -21,11 +21,13 @@ impl Channel for Script {
             window: 4096,
             max_output: None,
             temperature: None,
-            way: Way::Native,
+            way: CallFormat::Native,
         };
         self.sent.push((target.clone(), compose(&endpoint)?));
         sleep(Duration::from_secs(1)).await;
-        Ok(Reply { text: self.replies.remove(0).into(), ..Reply::default() })
+        let mut reply = Reply::default();
+        reply.text = self.replies.remove(0).into();
+        Ok(reply)
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::{Arguments, argument};
 use crate::program::{Bound, Constraint, Prompt, Rule, Type};
-use crate::{reply::without_thinking, wire::Reply};
 use serde_json::Value;
+use smallcode_llm::Reply;
+use smallcode_llm::parse::without_thinking;
 
 pub(super) fn validate(prompt: &Prompt, arguments: &Arguments, reply: &Reply) -> Result<Value, String> {
     let text = without_thinking(&reply.text);

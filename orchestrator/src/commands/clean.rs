@@ -16,7 +16,7 @@ fn size(path: &Path) -> u64 {
 
 pub(super) fn clean(project: &Project, logs: bool) -> Result<()> {
     let _lock = Lock::acquire(&project.layout)?;
-    let mut freed = size(&project.repository.yard()?);
+    let mut freed = size(&project.repository.worktree_folder()?);
     project.repository.remove_worktrees()?;
     for entry in if_found(project.layout.cache().read_dir())?.into_iter().flatten() {
         let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;

@@ -4,7 +4,7 @@ use crate::models::{self, HOW_TO_NAME_ONE, LastResort};
 use crate::project::{Project, root};
 use crate::settings::Settings;
 use anyhow::{Context, Result, bail, ensure};
-use smallcode_marrow::wire::Failure;
+use smallcode_llm::CallError;
 use smallcode_pool::Examined;
 use smallcode_protocol::small::{Verdict, verify};
 use smallcode_protocol::wording::counted;
@@ -72,8 +72,8 @@ async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String])
     for (server, examined) in roster.servers.iter().zip(roster.examine_all().await) {
         let found = match &examined {
             Ok(found) => Ok(describe_server(found)),
-            Err(Failure::Unreachable(_)) if server.command.is_some() => Ok("not running; `up` starts it".into()),
-            Err(Failure::Refused(why)) => Err(anyhow::anyhow!("{why}")),
+            Err(CallError::Unreachable(_)) if server.command.is_some() => Ok("not running; `up` starts it".into()),
+            Err(CallError::Refused(why)) => Err(anyhow::anyhow!("{why}")),
             Err(failure) => Err(anyhow::anyhow!("{failure}; start it, or correct its address")),
         };
         findings.add(&server.name, found);

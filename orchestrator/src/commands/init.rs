@@ -1,13 +1,13 @@
 //! `init`: a commented graph that fits the project, and a valid `.small/`.
 
-use crate::detect::{Toolchain, toolchain};
 use crate::project::{GRAPH_FILE, Project};
 use anyhow::{Context, Result};
-use smallcode_ledger::{Charter, Lock, create_workspace};
+use smallcode_ledger::{LedgerConfig, Lock, create_workspace};
 use smallcode_protocol::small::Artifact;
+use smallcode_protocol::toolchain::{ProjectCommands, project_commands};
 use std::{path::Path, sync::Arc};
 
-fn template(toolchain: Option<&Toolchain>) -> String {
+fn template(toolchain: Option<&ProjectCommands>) -> String {
     let quoted = |command: &str| serde_json::Value::from(command).to_string();
     let setup = toolchain
         .and_then(|found| found.setup.as_deref())
@@ -50,11 +50,11 @@ tasks:
 
 /// Whether the file is as `init` wrote it, and so holds nothing of the user's.
 pub(super) fn is_template(project: &Project, path: &Path) -> bool {
-    std::fs::read_to_string(path).is_ok_and(|text| text == template(toolchain(&project.layout.root).as_ref()))
+    std::fs::read_to_string(path).is_ok_and(|text| text == template(project_commands(&project.layout.root).as_ref()))
 }
 
 pub(super) fn init(project: &Project) -> Result<()> {
-    let (layout, toolchain) = (&project.layout, toolchain(&project.layout.root));
+    let (layout, toolchain) = (&project.layout, project_commands(&project.layout.root));
     let lock = Arc::new(Lock::acquire(layout)?);
     let path = project.default_graph().unwrap_or_else(|| layout.root.join(GRAPH_FILE));
     if path.exists() {
@@ -70,7 +70,7 @@ pub(super) fn init(project: &Project) -> Result<()> {
     }
     if !Artifact::ALL.into_iter().all(|artifact| layout.artifact(artifact).exists()) {
         let (graph, graph_file) = project.graph(Some(&path))?;
-        create_workspace(Charter { layout: layout.clone(), graph: Arc::new(graph), graph_file, lock })?;
+        create_workspace(LedgerConfig { layout: layout.clone(), graph: Arc::new(graph), graph_file, lock })?;
         out!("Wrote .small/. Its intent and constraints are yours to edit, and reach every model.");
     }
     out!("Next: add tasks, or have them written with `smallcode-orch plan GOAL`; then run `smallcode-orch up`.");

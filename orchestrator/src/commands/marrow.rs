@@ -6,8 +6,9 @@ use crate::telemetry::Telemetry;
 use crate::{models, output};
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
+use smallcode_llm::CallError;
+use smallcode_marrow::Caller;
 use smallcode_marrow::program::{Program, Target};
-use smallcode_marrow::{Caller, wire::Failure};
 use smallcode_protocol::event::Exit;
 use smallcode_protocol::layout::Layout;
 use smallcode_protocol::redact::redact;
@@ -30,7 +31,8 @@ pub(super) async fn marrow(command: Marrow) -> Result<u8> {
             let arguments = typed_arguments(&program, &prompt, &arguments)?;
             let telemetry = Telemetry::start()?;
             let (pool, _) = models::pool_alone(&layout, &settings, program, &models.flags).await?;
-            let value = pool.runtime.ask(&prompt, &arguments, &Target::Any, &mut pool.seat(Caller::default(), 0)).await;
+            let value =
+                pool.runtime.ask(&prompt, &arguments, &Target::Any, &mut pool.session(Caller::default(), 0)).await;
             telemetry.finish().await;
             match value {
                 Ok(Value::String(text)) => out!("{text}"),
@@ -43,10 +45,10 @@ pub(super) async fn marrow(command: Marrow) -> Result<u8> {
 }
 
 /// Says why a model gave no value, and returns the exit code that `up` would.
-pub(super) fn report_failure(failure: &Failure) -> u8 {
+pub(super) fn report_failure(failure: &CallError) -> u8 {
     let (exit, preface) = match failure {
-        Failure::Away(_) => (Exit::ModelsAway, "no model came back in time: "),
-        Failure::Refused(_) => (Exit::BadInput, ""),
+        CallError::Away(_) => (Exit::ModelsAway, "no model came back in time: "),
+        CallError::Refused(_) => (Exit::BadInput, ""),
         _ => (Exit::Blocked, ""),
     };
     output::error(&format!("{preface}{failure}"));

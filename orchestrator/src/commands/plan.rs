@@ -1,15 +1,16 @@
 //! `plan`: the strongest model turns a goal into a graph, which is repaired until it is valid.
 
-use crate::detect::toolchain;
 use crate::draft::Draft;
 use crate::project::{GRAPH_FILE, Project};
 use crate::telemetry::Telemetry;
 use crate::{models, output};
 use anyhow::{Context, Result, ensure};
 use ractor::Actor;
+use smallcode_llm::CallError;
+use smallcode_marrow::Caller;
 use smallcode_marrow::program::Target;
-use smallcode_marrow::{Caller, wire::Failure};
 use smallcode_pool::{Examined, Pool};
+use smallcode_protocol::toolchain::project_commands;
 
 use smallcode_protocol::text::{clip, one_line};
 use smallcode_protocol::wording::{counted, shell_word};
@@ -39,12 +40,12 @@ async fn context(project: &Project, goal: &str, budget: usize) -> Result<String>
     Ok(parts.join("\n\n"))
 }
 
-async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<Result<String, Failure>> {
+async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<Result<String, CallError>> {
     let program = models::program(&project.layout.root, &project.settings)?;
     let (pool, examined) = models::pool_alone(&project.layout, &project.settings, program, flags).await?;
-    let (target, mut seat, toolchain) =
-        (strongest(&pool, &examined), pool.seat(Caller::default(), 0), toolchain(&project.layout.root));
-    let endpoint = match seat.sit(&target).await {
+    let (target, mut session, toolchain) =
+        (strongest(&pool, &examined), pool.session(Caller::default(), 0), project_commands(&project.layout.root));
+    let endpoint = match session.acquire(&target).await {
         Ok(endpoint) => endpoint,
         Err(failure) => return Ok(Err(failure)),
     };
@@ -59,7 +60,7 @@ async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<
         );
         let arguments = [("goal", goal), ("context", &context), ("test_command", test), ("mistakes", &feedback)]
             .map(|(name, text)| (name, text.into()));
-        let reply = match pool.runtime.ask("plan_goal", &arguments, &target, &mut seat).await {
+        let reply = match pool.runtime.ask("plan_goal", &arguments, &target, &mut session).await {
             Ok(reply) => reply,
             Err(failure) => return Ok(Err(failure)),
         };
@@ -75,7 +76,7 @@ async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<
             clip(&mistakes, 1500)
         );
     }
-    Ok(Err(Failure::Invalid(format!(
+    Ok(Err(CallError::Invalid(format!(
         "after {ROUNDS} tries the plan still has mistakes; try a stronger model, or a smaller goal\n{mistakes}"
     ))))
 }

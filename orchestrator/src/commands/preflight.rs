@@ -7,7 +7,7 @@ use crate::project::{Project, unknown_task};
 use anyhow::{Result, bail};
 use smallcode_ledger::Lock;
 use smallcode_marrow::program::Program;
-use smallcode_pool::{Examined, Roster, Routing};
+use smallcode_pool::{Examined, ModelCatalog, Routing};
 use smallcode_protocol::board::Board;
 use smallcode_protocol::fence::patterns;
 use smallcode_protocol::graph::{Graph, Task};
@@ -83,7 +83,7 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
     let program = models::program(&project.layout.root, &project.settings)?;
     let last_resort = if flags.dry_run { LastResort::Nothing } else { last_resort };
     let roster = if for_models.is_empty() {
-        Roster::default()
+        ModelCatalog::default()
     } else {
         models::roster(&flags.models.flags, &project.settings, &program, last_resort).await?
     };

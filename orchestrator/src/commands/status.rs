@@ -13,7 +13,7 @@ pub(super) fn status(project: &Project, json: bool) -> Result<()> {
     let running = smallcode_ledger::Lock::is_held(&project.layout)?;
     let record = |id: &str| board.tasks.get(id).cloned().unwrap_or_default();
     if json {
-        let task = |(card, status): &(smallcode_protocol::event::Card, Status)| {
+        let task = |(card, status): &(smallcode_protocol::event::TaskSummary, Status)| {
             let record = record(&card.id);
             json!({
                 "id": card.id, "title": card.title, "status": status, "dependencies": card.needs,

@@ -8,6 +8,7 @@ use crate::project::Project;
 use crate::telemetry::Telemetry;
 use crate::views::{Views, cognition, summary::Summary};
 use anyhow::Result;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use smallcode_mailbox::Events;
 use smallcode_protocol::event::Exit;
 use smallcode_scheduler::Finish;
@@ -40,10 +41,11 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         (flags.json, cognition::is_wanted(&project.settings)?, telemetry.metrics());
     let supervisor = wire(&project, &flags, prepared, provider, &events, finished.clone())?;
     if flags.ui {
-        views.story = Some(crate::web::serve(project.clone(), graph.cards()).await?);
+        views.report = Some(crate::web::serve(project.clone(), graph.cards()).await?);
     }
     stop_on_signals(finished)?;
-    let viewer = std::thread::spawn(move || views.show(&stream));
+    let details = events.details().clone();
+    let viewer = std::thread::spawn(move || views.show(&stream, &details));
     let ended = supervisor.run(async { finish.recv().await.unwrap_or((Exit::Interrupted, None)) }).await;
     events.close();
     let usage = viewer.join().unwrap_or_else(|_| {
@@ -97,13 +99,12 @@ fn stop_on_signals(finished: mpsc::Sender<Finish>) -> Result<()> {
 
 /// Each worker holds pipes, packs and a connection, and the usual soft limit is 1,024 or less.
 fn allow_many_files() {
-    const WANTED: libc::rlim_t = 10_240;
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both calls only use the struct that they are given. If either fails, the limit stays as it is.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 && limit.rlim_cur < WANTED {
-            limit.rlim_cur = WANTED.min(limit.rlim_max);
-            libc::setrlimit(libc::RLIMIT_NOFILE, &limit);
-        }
+    const WANTED: u64 = 10_240;
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let allowed = maximum.unwrap_or(WANTED).min(WANTED);
+    if current.is_some_and(|current| current < allowed)
+        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(allowed), maximum })
+    {
+        warning(&format!("cannot raise the limit on open files ({error}); if they run out, lower --workers"));
     }
 }

@@ -7,17 +7,17 @@ use crate::output::{self, warning};
 use crate::project::Project;
 use anyhow::{Context, Result};
 use smallcode_escalation::EscalationActor;
-use smallcode_integrator::{Integrator, IntegratorActor, Yard};
-use smallcode_ledger::{Charter, Ledger, LedgerActor, Lock};
+use smallcode_integrator::{Integrator, IntegratorActor, Resources};
+use smallcode_ledger::{Ledger, LedgerActor, LedgerConfig, Lock};
+use smallcode_llm::{Endpoint, spans};
 use smallcode_mailbox::Events;
-use smallcode_marrow::{semconv, wire::Endpoint};
 use smallcode_pool::PoolActor;
 use smallcode_protocol::event::Event;
 use smallcode_retriever::{Retriever, RetrieverActor};
 use smallcode_scheduler::{Finish, Options, SchedulerActor};
 use smallcode_shell::{Runner, Sandbox, sandbox_works};
 use smallcode_supervisor::Supervisor;
-use smallcode_worker::Crew;
+use smallcode_worker::Services;
 use std::sync::Arc;
 use tokio::sync::mpsc;
 
@@ -53,7 +53,7 @@ pub(super) fn wire(
             "this system offers no sandbox (it needs Linux 5.19 or later, with Landlock), so what models write runs with all your rights",
         );
     }
-    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.yard()?, sandboxed)
+    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.worktree_folder()?, sandboxed)
         .context("cannot set up the sandbox")?;
     let jobs =
         flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
@@ -74,14 +74,14 @@ pub(super) fn wire(
         race: flags.race.unwrap_or(1),
         patience: Some(patience).filter(|patience| !patience.is_zero()),
     };
-    let yard = Arc::new(Yard::new(repository.clone(), graph.clone(), runner.clone(), ledger.clone())?);
-    let charter = Charter {
+    let yard = Arc::new(Resources::new(repository.clone(), graph.clone(), runner.clone(), ledger.clone())?);
+    let charter = LedgerConfig {
         layout: layout.clone(),
         graph: graph.clone(),
         graph_file: graph_file.clone(),
         lock: Arc::new(Lock::acquire(layout)?),
     };
-    let crew = Arc::new(Crew {
+    let crew = Arc::new(Services {
         layout: layout.clone(),
         graph,
         graph_file,
@@ -102,7 +102,7 @@ pub(super) fn wire(
         integrator: IntegratorActor { handle: crew.integrator.clone(), yard },
         ledger: LedgerActor { handle: ledger, charter, events: events.clone() },
         scheduler: SchedulerActor {
-            span: semconv::run(&crew.graph.name),
+            span: spans::run(&crew.graph.name),
             crew,
             options,
             begun: Arc::default(),

@@ -2,7 +2,7 @@
 
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::{Counter, Gauge, Histogram, Meter};
-use smallcode_marrow::semconv;
+use smallcode_llm::spans;
 use smallcode_protocol::event::{Event, ModelCall};
 
 pub(crate) struct Metrics {
@@ -28,8 +28,8 @@ fn label(key: &'static str, value: impl Into<String>) -> KeyValue {
     KeyValue::new(key, value.into())
 }
 
-fn named(key: &'static str, variant: impl std::fmt::Debug) -> KeyValue {
-    label(key, format!("{variant:?}").to_lowercase())
+fn named(key: &'static str, variant: impl Into<&'static str>) -> KeyValue {
+    label(key, variant.into())
 }
 
 impl Metrics {
@@ -44,12 +44,12 @@ impl Metrics {
         let gauge = |name: &'static str| meter.u64_gauge(name).build();
         let metrics = Self {
             tokens: meter
-                .u64_histogram(semconv::TOKEN_USAGE)
+                .u64_histogram(spans::TOKEN_USAGE)
                 .with_unit("{token}")
                 .with_boundaries(powers(1.0, 4.0, 11))
                 .build(),
-            duration: seconds(semconv::OPERATION_DURATION, 0.01),
-            first_chunk: seconds(semconv::TIME_TO_FIRST_CHUNK, 0.01),
+            duration: seconds(spans::OPERATION_DURATION, 0.01),
+            first_chunk: seconds(spans::TIME_TO_FIRST_CHUNK, 0.01),
             slot_wait: seconds("smallcode.slot.wait", 0.01),
             check: seconds("smallcode.check.duration", 0.01),
             ledger: seconds("smallcode.ledger.write.duration", 0.0001),
@@ -74,18 +74,18 @@ impl Metrics {
 
     fn call(&self, call: &ModelCall) {
         let labels = [
-            label(semconv::OPERATION, "chat"),
-            label(semconv::PROVIDER, &call.provider),
-            label(semconv::MODEL, &call.model),
+            label(spans::OPERATION, "chat"),
+            label(spans::PROVIDER, &call.provider),
+            label(spans::MODEL, &call.model),
             label("server", &call.server),
         ];
         let with = |more: Option<KeyValue>| labels.iter().cloned().chain(more).collect::<Vec<_>>();
-        self.duration.record(call.seconds, &with(call.error.as_ref().map(|kind| label(semconv::ERROR_TYPE, kind))));
+        self.duration.record(call.seconds, &with(call.error.as_ref().map(|kind| label(spans::ERROR_TYPE, kind))));
         call.first_chunk_seconds.into_iter().for_each(|seconds| self.first_chunk.record(seconds, &labels));
         self.slot_wait.record(call.waited_seconds, &labels);
         if call.error.is_none() {
-            self.tokens.record(call.usage.input, &with(Some(label(semconv::TOKEN_TYPE, "input"))));
-            self.tokens.record(call.usage.output, &with(Some(label(semconv::TOKEN_TYPE, "output"))));
+            self.tokens.record(call.usage.input, &with(Some(label(spans::TOKEN_TYPE, "input"))));
+            self.tokens.record(call.usage.output, &with(Some(label(spans::TOKEN_TYPE, "output"))));
             self.cached.add(call.usage.cached, &labels);
         }
     }
@@ -96,12 +96,13 @@ impl Metrics {
             Event::AttemptEnded(ended) => {
                 self.attempts.add(
                     1,
-                    &[label(semconv::MODEL, ended.model.as_deref().unwrap_or("none")), named("outcome", ended.ending)],
+                    &[label(spans::MODEL, ended.model.as_deref().unwrap_or("none")), named("outcome", ended.ending)],
                 );
             }
-            Event::Checked(check) => self
-                .check
-                .record(check.seconds, &[named("phase", check.phase), named("passed", check.exit_code == Some(0))]),
+            Event::Checked(check) => self.check.record(
+                check.seconds,
+                &[named("phase", check.phase), label("passed", (check.exit_code == Some(0)).to_string())],
+            ),
             Event::Landed(_) => self.tasks.add(1, &[label("status", "completed")]),
             Event::Blocked { .. } => self.tasks.add(1, &[label("status", "blocked")]),
             Event::Restarted { .. } => self.restarts.add(1, &[]),

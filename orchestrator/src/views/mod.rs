@@ -9,9 +9,10 @@ mod terminal;
 use crate::output::json_line;
 use crate::project::Project;
 use crate::telemetry::Metrics;
-use crate::web::SharedStory;
+use crate::web::SharedReport;
 use questions::Questions;
 use serde_json::json;
+use smallcode_mailbox::Details;
 use smallcode_protocol::event::{Event, Exit, FORMAT, Stamped, Usage};
 use smallcode_protocol::{graph::Graph, redact::redact_within};
 use smallcode_scheduler::Finish;
@@ -23,7 +24,7 @@ pub(crate) struct Views {
     pub(crate) json: bool,
     pub(crate) cognition: bool,
     pub(crate) metrics: Option<Metrics>,
-    pub(crate) story: Option<SharedStory>,
+    pub(crate) report: Option<SharedReport>,
     terminal: Terminal,
     questions: Questions,
     finished: tokio::sync::mpsc::Sender<Finish>,
@@ -42,7 +43,7 @@ impl Views {
             json: false,
             cognition: false,
             metrics: None,
-            story: None,
+            report: None,
             terminal,
             questions: Questions::new(project.clone()),
             finished,
@@ -50,7 +51,7 @@ impl Views {
     }
 
     /// Returns the tokens that the run used, once the stream closes.
-    pub(crate) fn show(mut self, stream: &Receiver<Option<Stamped>>) -> Usage {
+    pub(crate) fn show(mut self, stream: &Receiver<Option<Stamped>>, details: &Details) -> Usage {
         let mut usage = Usage::default();
         while let Ok(Some(stamped)) = stream.recv() {
             self.terminal.show(&stamped.event);
@@ -63,23 +64,25 @@ impl Views {
                 _ => {}
             }
             self.metrics.iter().for_each(|metrics| metrics.record(&stamped.event));
-            self.story.iter().for_each(|story| story.apply(&stamped));
-            if self.json && writeln!(std::io::stdout(), "{}", as_json(&stamped)).is_err() {
+            self.report.iter().for_each(|report| report.apply(&stamped));
+            if self.json && writeln!(std::io::stdout(), "{}", as_json(&stamped, details)).is_err() {
                 self.json = false;
                 // The reader has gone, as `head` does. A full channel already holds an ending.
                 drop(self.finished.try_send((Exit::Interrupted, None)));
             }
+            details.forget(&stamped.event);
         }
         self.terminal.close();
         usage
     }
 }
 
-fn as_json(Stamped { at, event }: &Stamped) -> String {
+fn as_json(Stamped { at, event }: &Stamped, details: &Details) -> String {
     let mut line = json!({"format": FORMAT, "at": at.to_string()});
     if let (Some(line), serde_json::Value::Object(fields)) = (line.as_object_mut(), json!(event)) {
         line.extend(fields);
     }
+    details.add_to(event, &mut line);
     redact_within(&mut line);
     json_line(&line)
 }

@@ -1,10 +1,10 @@
 //! The report: one page that needs no build step and no network, written to a file or served live.
 
+mod report;
 mod server;
-mod story;
 
-pub(crate) use server::{SharedStory, linger, serve};
-pub(crate) use story::Story;
+pub(crate) use report::ReportData;
+pub(crate) use server::{SharedReport, linger, serve};
 
 use crate::project::Project;
 use anyhow::Result;
@@ -32,8 +32,9 @@ fn page(data: &Value) -> String {
     )
 }
 
-pub(crate) fn static_page(project: &Project, story: &Story) -> Result<String> {
-    let budget = DETAIL_BYTES / story.cards.len().max(1);
-    let details = story.cards.iter().map(|card| Ok((card.id.clone(), story.dossier(&card.id).read(project, budget)?)));
-    Ok(page(&json!({"overview": story.overview(), "details": details.collect::<Result<serde_json::Map<_, _>>>()?})))
+pub(crate) fn static_page(project: &Project, report: &ReportData) -> Result<String> {
+    let budget = DETAIL_BYTES / report.cards.len().max(1);
+    let details =
+        report.cards.iter().map(|card| Ok((card.id.clone(), report.dossier(&card.id).read(project, budget)?)));
+    Ok(page(&json!({"overview": report.overview(), "details": details.collect::<Result<serde_json::Map<_, _>>>()?})))
 }

@@ -1,6 +1,6 @@
 //! The live page. It listens on loopback, and answers only those who have its address and come from its own origin.
 
-use super::{Story, page};
+use super::{ReportData, page};
 use crate::answers::post_answer;
 use crate::project::Project;
 use anyhow::{Context, Result};
@@ -9,13 +9,13 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
+use parking_lot::{Mutex, MutexGuard};
 use serde::Deserialize;
 use serde_json::Value;
 use smallcode_mailbox::blocking;
-use smallcode_protocol::event::{Card, Stamped};
+use smallcode_protocol::event::{Stamped, TaskSummary};
 use smallcode_protocol::naming::digest;
-use std::io::Read;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 const DETAIL_BYTES: usize = 2 << 20;
@@ -24,11 +24,11 @@ const MAX_BODY_BYTES: usize = 64 << 10;
 const LINGER: Duration = Duration::from_millis(1500);
 
 #[derive(Clone)]
-pub(crate) struct SharedStory(Arc<Mutex<Story>>);
+pub(crate) struct SharedReport(Arc<Mutex<ReportData>>);
 
-impl SharedStory {
-    fn lock(&self) -> MutexGuard<'_, Story> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+impl SharedReport {
+    fn lock(&self) -> MutexGuard<'_, ReportData> {
+        self.0.lock()
     }
 
     pub(crate) fn apply(&self, stamped: &Stamped) {
@@ -37,9 +37,9 @@ impl SharedStory {
 }
 
 #[derive(Clone)]
-struct Site {
+struct PageServer {
     project: Arc<Project>,
-    story: SharedStory,
+    report: SharedReport,
     token: String,
     port: u16,
 }
@@ -62,7 +62,7 @@ fn is_own(headers: &HeaderMap, port: u16) -> bool {
 }
 
 async fn guard(
-    State(site): State<Site>,
+    State(site): State<PageServer>,
     Query(asked): Query<Asked>,
     request: Request,
     next: middleware::Next,
@@ -82,10 +82,10 @@ async fn guard(
 }
 
 /// Null when nothing has changed since the version that the page has.
-async fn overview(State(site): State<Site>, Query(asked): Query<Asked>) -> Json<Value> {
+async fn overview(State(site): State<PageServer>, Query(asked): Query<Asked>) -> Json<Value> {
     let look = move || {
-        let story = site.story.lock();
-        if asked.version == Some(story.version) { Value::Null } else { story.overview() }
+        let report = site.report.lock();
+        if asked.version == Some(report.version) { Value::Null } else { report.overview() }
     };
     Json(blocking(look).await)
 }
@@ -94,26 +94,27 @@ fn reply(result: Result<Value>) -> Response {
     result.map(Json).map_err(|error| (StatusCode::BAD_REQUEST, format!("{error:#}"))).into_response()
 }
 
-async fn task(State(site): State<Site>, Query(asked): Query<Asked>) -> Response {
-    let dossier = site.story.lock().dossier(&asked.task);
+async fn task(State(site): State<PageServer>, Query(asked): Query<Asked>) -> Response {
+    let dossier = site.report.lock().dossier(&asked.task);
     reply(blocking(move || dossier.read(&site.project, DETAIL_BYTES)).await)
 }
 
-async fn answer(State(site): State<Site>, Json(asked): Json<Asked>) -> Response {
+async fn answer(State(site): State<PageServer>, Json(asked): Json<Asked>) -> Response {
     reply(blocking(move || post_answer(&site.project, &asked.task, &asked.text).map(|()| Value::Null)).await)
 }
 
 /// Serves until the process ends.
-pub(crate) async fn serve(project: Arc<Project>, cards: Vec<Card>) -> Result<SharedStory> {
-    let story = SharedStory(Arc::new(Mutex::new(Story::read(&project, cards)?)));
+pub(crate) async fn serve(project: Arc<Project>, cards: Vec<TaskSummary>) -> Result<SharedReport> {
+    let report = SharedReport(Arc::new(Mutex::new(ReportData::read(&project, cards)?)));
     let port =
         project.settings.read("SMALLCODE_UI_PORT", "a port number", |text| text.parse::<u16>().ok())?.unwrap_or(0);
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))
         .await
         .context("cannot listen for --ui; choose another SMALLCODE_UI_PORT")?;
     let mut token = [0; 16];
-    std::fs::File::open("/dev/urandom")?.read_exact(&mut token)?;
-    let site = Site { project, story: story.clone(), token: hex::encode(token), port: listener.local_addr()?.port() };
+    getrandom::fill(&mut token).map_err(|error| anyhow::anyhow!("cannot make a token for the page: {error}"))?;
+    let site =
+        PageServer { project, report: report.clone(), token: hex::encode(token), port: listener.local_addr()?.port() };
     say!("The live page: http://127.0.0.1:{}/?token={}", site.port, site.token);
     let routes = Router::new()
         .route("/", get(async || Html(page(&Value::Null))))
@@ -123,7 +124,7 @@ pub(crate) async fn serve(project: Arc<Project>, cards: Vec<Card>) -> Result<Sha
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(site.clone(), guard));
     tokio::spawn(axum::serve(listener, routes.with_state(site)).into_future());
-    Ok(story)
+    Ok(report)
 }
 
 /// Lets an open page see how the run ended.

@@ -18,6 +18,7 @@ pub(super) const TASK_FIELDS: &[&str] = &[
     "needs",
     "files",
     "protect",
+    "read",
     "verify",
     "run",
     "model",
@@ -161,7 +162,7 @@ impl Reader {
     }
 
     /// Sets the mapping's fields on a task that already holds the defaults.
-    pub(super) fn task(&mut self, fields: &[(&str, &Node)], task: &mut Task) {
+    pub(super) fn task(&mut self, fields: &[(&str, &Node)], task: &mut Task, reads: &mut Vec<String>) {
         let given = |name| fields.iter().find(|field| field.0 == name);
         match (given("model"), given("tier")) {
             (Some(_), Some((_, tier))) => self.wrong(tier, "give `model` or `tier`, not both"),
@@ -177,6 +178,7 @@ impl Reader {
                 "acceptance" => task.acceptance = self.list(name, node),
                 "dependencies" => task.dependencies = self.list(name, node),
                 "files" => task.files = Some(self.globs(name, node)),
+                "read" => *reads = self.globs(name, node),
                 "protect" => task.protect = self.globs(name, node),
                 "verify" => task.verify = self.commands(name, node),
                 "run" => task.run = self.commands(name, node),

@@ -6,7 +6,7 @@ mod read;
 
 pub use read::{Mistake, Mistakes};
 
-use crate::{event::Card, naming::digest, naming::slug, small::Status};
+use crate::{event::TaskSummary, naming::digest, naming::slug, small::Status};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -29,6 +29,8 @@ pub struct Graph {
     pub needs: Vec<Vec<usize>>,
     pub warnings: Vec<Mistake>,
     positions: HashMap<String, usize>,
+    /// For each task, its `read`.
+    reads: Vec<Vec<String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -135,8 +137,13 @@ impl Graph {
         self.positions.get(id).copied()
     }
 
-    pub fn cards(&self) -> Vec<Card> {
-        let card = |task: &Arc<Task>| Card {
+    /// The globs of the files that the task's model is shown.
+    pub fn files_to_read(&self, id: &str) -> &[String] {
+        self.position(id).and_then(|at| self.reads.get(at)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn cards(&self) -> Vec<TaskSummary> {
+        let card = |task: &Arc<Task>| TaskSummary {
             id: task.id.clone(),
             title: task.title.clone(),
             needs: task.dependencies.clone(),

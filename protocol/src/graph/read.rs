@@ -61,6 +61,7 @@ impl Graph {
 
     fn read(&mut self, root: &Node, reader: &mut Reader) {
         let mut defaults = Task::default();
+        let mut default_reads = Vec::new();
         let mut listed = root.items().is_some().then_some(root);
         let fields =
             if listed.is_some() || root.is_null() { Vec::new() } else { reader.fields(root, "a graph", GRAPH_FIELDS) };
@@ -78,7 +79,7 @@ impl Graph {
                 "sandbox" => self.read_sandbox(node, reader),
                 "defaults" => {
                     let fields = reader.fields(node, "`defaults`", &TASK_FIELDS[1..]);
-                    reader.task(&fields, &mut defaults);
+                    reader.task(&fields, &mut defaults, &mut default_reads);
                 }
                 _ => {}
             }
@@ -90,7 +91,7 @@ impl Graph {
             count if count > MAX_TASKS => {
                 reader.wrong(root, format!("{count} tasks are over the limit of {MAX_TASKS}; split the graph"))
             }
-            _ => self.read_tasks(&nodes, &defaults, reader),
+            _ => self.read_tasks(&nodes, &defaults, &default_reads, reader),
         }
     }
 
@@ -115,12 +116,14 @@ impl Graph {
         }
     }
 
-    fn read_tasks(&mut self, nodes: &[&Node], defaults: &Task, reader: &mut Reader) {
+    fn read_tasks(&mut self, nodes: &[&Node], defaults: &Task, default_reads: &[String], reader: &mut Reader) {
         let mut dependency_lines = Vec::new();
         for (position, node) in nodes.iter().enumerate() {
             let mut task = defaults.clone();
             let fields = reader.fields(node, "a task", TASK_FIELDS);
-            reader.task(&fields, &mut task);
+            let mut reads = default_reads.to_vec();
+            reader.task(&fields, &mut task, &mut reads);
+            self.reads.push(reads);
             dependency_lines.push(fields.iter().find(|field| field.0 == "dependencies").map_or(*node, |field| field.1));
             if let Some(fault) = fault_of(&task).filter(|_| node.pairs().is_some()) {
                 reader.wrong(node, fault);

@@ -8,6 +8,9 @@ mod verify;
 pub use scan::acceptable;
 pub use verify::{Problem, Verdict, check_artifact, verify};
 
+#[doc(hidden)]
+pub use crate::released::Mandate;
+
 use crate::naming::digest;
 use crate::typed::with_lf;
 use crate::yaml::{self, Node};
@@ -52,8 +55,9 @@ pub fn parse(text: &str) -> Result<Node, yaml::Error> {
     yaml::parse_streaming(text, "\0", &mut |_| {})
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     #[default]
     Pending,
@@ -67,7 +71,7 @@ impl Status {
     pub const NAMES: [&str; 5] = ["pending", "in_progress", "completed", "blocked", "cancelled"];
 
     pub fn name(self) -> &'static str {
-        Self::NAMES[self as usize]
+        self.into()
     }
 
     pub fn parse(text: &str) -> Option<Self> {
@@ -82,7 +86,7 @@ pub fn replay_id(intent: &str, plan: &str, constraints: &str) -> String {
 
 /// What the human-owned artifacts ask of every task.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Mandate {
+pub struct ProjectRules {
     pub intent: String,
     pub include: Vec<String>,
     pub exclude: Vec<String>,
@@ -90,7 +94,7 @@ pub struct Mandate {
     pub rules: Vec<String>,
 }
 
-impl Mandate {
+impl ProjectRules {
     pub fn new(intent: &Node, constraints: &Node) -> Self {
         let scope = |key| intent.get("scope").map(|scope| scope.texts_of(key)).unwrap_or_default();
         let rules = constraints.items_of("constraints").iter().filter_map(|constraint| constraint.text_of("rule"));

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 async fn root() {
-    let _: _ = released::opening(
+    let _ = released::opening(
         any::<&graph::Graph>(),
         any::<&str>(),
         any::<&board::Board>(),

@@ -1,7 +1,9 @@
 //! Which ready tasks start now.
 
 use super::{Effect, Entry, Lane, Route, Schedule, State};
+use crate::ids::TaskIndex;
 use crate::policy::next_stage;
+use crate::setback::Setback;
 use smallcode_pool::Upcoming;
 use smallcode_protocol::attempt::Request;
 use smallcode_protocol::event::{Event, Stage};
@@ -41,12 +43,14 @@ impl Schedule {
             let Some((ticket, route)) = with_room.map(|(ticket, route, _)| (ticket, route.clone())).max() else {
                 break;
             };
-            let (task, lane, mut woken) = (ticket.1.0, self.lanes.entry(route).or_default(), Vec::new());
+            let task = ticket.1.0;
+            let lane = self.lanes.entry(route).or_default();
+            let mut woken = Vec::new();
             lane.ready.pop();
             if lane.is_away {
-                self.turns.pass_on(task, &mut woken);
+                self.locks.pass_on(task, &mut woken);
                 self.rest(task, State::Stranded);
-            } else if self.turns.take(ticket, &self.graph.tasks[task], &mut woken) {
+            } else if self.locks.take(ticket, &self.graph.tasks[task], &mut woken) {
                 self.start(task);
             }
             self.enqueue(woken);
@@ -54,18 +58,21 @@ impl Schedule {
         std::mem::take(&mut self.effects)
     }
 
-    fn start(&mut self, at: usize) {
-        let (task, record, route) = (self.graph.tasks[at].clone(), self.record_of(at).clone(), self.route(at));
+    fn start(&mut self, at: TaskIndex) {
+        let task = self.graph.tasks[at].clone();
+        let record = self.record_of(at).clone();
+        let route = self.route(at);
         let stage = next_stage(&task, &record, self.rules.can_escalate).unwrap_or(Stage::Direct);
         let room = (self.rules.slots)(&route).min(self.rules.workers - self.running()).max(1);
         let wanted =
             if stage == Stage::Direct && task.needs_model() { task.race.unwrap_or(self.rules.race) } else { 1 };
         let racers: Vec<_> = (record.attempts + 1..).take(room.min(wanted as usize)).collect();
         let mut notes = self.entries[at].notes.clone();
+        notes.last_failure = self.entries[at].setback.as_ref().map(Setback::text);
         notes.advice = record.advice;
         notes.carried.take_if(|_| stage != Stage::Escalated);
         notes.dependencies =
-            self.graph.needs[at].iter().take(DEPENDENCIES_TOLD).map(|need| self.result_of(*need)).collect();
+            self.graph.needs[at].iter().take(DEPENDENCIES_TOLD).map(|need| self.result_of(TaskIndex(*need))).collect();
         for (racer, &attempt) in (0..).zip(&racers) {
             // The worker records this itself, before it asks any model.
             self.board.apply(&Event::AttemptStarted {
@@ -75,7 +82,7 @@ impl Schedule {
                 stage,
                 base: String::new(),
             });
-            self.lanes.entry(route.clone()).or_default().running.insert((at, attempt), self.priorities[at]);
+            self.lanes.entry(route.clone()).or_default().running.insert(at.attempt(attempt), self.priorities[at]);
             let request = Request {
                 task: task.clone(),
                 attempt,
@@ -87,7 +94,7 @@ impl Schedule {
                 landed_before: record.landed.is_some() || record.commit.is_some(),
                 notes: notes.clone(),
             };
-            self.effects.push(Effect::Start(at, Box::new(request)));
+            self.effects.push(Effect::Start(at.attempt(attempt), Box::new(request)));
         }
         self.entries[at].since.get_or_insert(self.landed);
         self.entries[at].state = State::Running(route);
@@ -96,10 +103,10 @@ impl Schedule {
     /// The urgent tasks that may soon want a model. A chain that loses its turn at every link takes twice as long,
     /// which matters if all other work would end sooner than that.
     pub(crate) fn upcoming(&self) -> Vec<Upcoming> {
-        let running = self.lanes.values().flat_map(|lane| lane.running.keys().map(|(task, _)| *task));
+        let running = self.lanes.values().flat_map(|lane| lane.running.keys().map(|attempt| attempt.task));
         let under_way: BTreeSet<_> = running.chain(self.landing.keys().copied()).collect();
         let next = under_way.iter().flat_map(|task| self.dependents[*task].iter().take(DEPENDENTS_CONSIDERED));
-        let is_near = |task: &usize| {
+        let is_near = |task: &TaskIndex| {
             let Entry { state, unmet, .. } = &self.entries[*task];
             // No share of the work is smaller than that of a slot for every worker.
             2 * self.priorities[*task] >= self.work_left / self.rules.workers as u64
@@ -107,16 +114,17 @@ impl Schedule {
                 && *state != State::Landing
                 && *unmet <= under_way.len()
         };
-        let foresee = |task: usize| {
+        let foresee = |task: TaskIndex| {
             let route = self.route(task);
-            let needs: Vec<_> = self.graph.needs[task].iter().filter(|need| under_way.contains(need)).collect();
+            let needs: Vec<_> =
+                self.graph.needs[task].iter().copied().map(TaskIndex).filter(|need| under_way.contains(need)).collect();
             let is_urgent = 2 * self.priorities[task] >= self.work_left / (self.rules.slots)(&route).max(1) as u64;
-            let id = |task: &usize| self.graph.tasks[*task].id.clone();
+            let id = |task: &TaskIndex| self.graph.tasks[*task].id.clone();
             route.filter(|_| is_urgent && needs.len() == self.entries[task].unmet).map(|target| Upcoming {
                 task: id(&task),
                 priority: self.priorities[task],
                 target,
-                needs: needs.into_iter().map(id).collect(),
+                needs: needs.iter().map(id).collect(),
             })
         };
         BTreeSet::from_iter(under_way.iter().chain(next).copied().filter(is_near))
@@ -125,7 +133,7 @@ impl Schedule {
             .collect()
     }
 
-    fn result_of(&self, task: usize) -> String {
+    fn result_of(&self, task: TaskIndex) -> String {
         let title = one_line(&self.graph.tasks[task].title, 160);
         match self.record_of(task).landed.as_ref().filter(|landed| !landed.files.is_empty()) {
             Some(landed) if landed.summary != title => {

@@ -5,21 +5,21 @@ mod outcomes;
 #[cfg(test)]
 mod tests;
 
+use crate::ids::{AttemptId, TaskIndex};
+use crate::locks::{ResourceLocks, Ticket};
 use crate::policy::{next_stage, priorities};
-use crate::turns::{Ticket, Turns};
+use crate::setback::Setback;
 use smallcode_marrow::program::Target;
 use smallcode_protocol::attempt::{Notes, Request, Work};
 use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::event::{Event, Exit};
 use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::small::Status;
-use smallcode_protocol::text::{last_lines, one_line};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, VecDeque};
 use std::sync::Arc;
 
 const LOSSES_BEFORE_ALONE: u32 = 2;
-const GIST_BYTES: usize = 220;
 
 /// What a task's attempts wait for: some models' slots or, for a `run` task, a processor.
 pub(crate) type Route = Option<Target>;
@@ -27,6 +27,7 @@ pub(crate) type Route = Option<Target>;
 /// A task's route after so many failures.
 type Router = dyn Fn(&Task, u32) -> Route + Send + Sync;
 
+/// What the run allows the schedule.
 pub(crate) struct Rules {
     /// Which tasks this run covers.
     pub(crate) selected: Vec<bool>,
@@ -37,15 +38,12 @@ pub(crate) struct Rules {
     pub(crate) slots: Box<dyn Fn(&Route) -> usize + Send + Sync>,
 }
 
+/// Something that the schedule has decided, for the actor to do.
 pub(crate) enum Effect {
-    Start(usize, Box<Request>),
-    Cancel {
-        task: usize,
-        attempt: u32,
-    },
+    Start(AttemptId, Box<Request>),
+    Cancel(AttemptId),
     Land {
-        task: usize,
-        attempt: u32,
+        attempt: AttemptId,
         model: Option<String>,
         work: Box<Work>,
         since: usize,
@@ -53,12 +51,13 @@ pub(crate) enum Effect {
         stumble: Option<String>,
     },
     Record(Event),
-    KeepDiff(usize, String),
+    KeepDiff(TaskIndex, String),
     /// Nothing more happens to the task for now.
-    Rest(usize),
+    Rest(TaskIndex),
     Abort(String),
 }
 
+/// Where one task stands.
 #[derive(Clone, Debug, Default, PartialEq)]
 enum State {
     /// It waits for its dependencies, or is not part of this run.
@@ -74,6 +73,7 @@ enum State {
     Blocked,
 }
 
+/// What is known of one task in this run.
 #[derive(Default)]
 struct Entry {
     state: State,
@@ -84,49 +84,45 @@ struct Entry {
     crashes: u32,
     /// How near the best kept diff came to landing.
     best: u8,
+    setback: Option<Setback>,
     notes: Notes,
 }
 
 impl Entry {
-    /// Its last failure in a line: what failed, and the most telling of what that printed.
     fn gist(&self) -> String {
-        let failure = self.notes.last_failure.as_deref().unwrap_or("its attempts are used up");
-        let Some((reason, output)) = failure.split_once('\n') else { return failure.into() };
-        let is_telling = |line: &&str| ["Error:", "assertion", "[The sandbox"].iter().any(|words| line.contains(words));
-        let output =
-            one_line(&output.lines().rfind(is_telling).map_or_else(|| last_lines(output, 3), Into::into), usize::MAX);
-        let from = output.ceil_char_boundary(output.len().saturating_sub(GIST_BYTES));
-        format!("{reason}: {}{}", if from > 0 { "…" } else { "" }, &output[from..])
+        self.setback.as_ref().map_or("its attempts are used up".into(), Setback::gist)
     }
 }
 
+/// The tasks that wait for the same models.
 #[derive(Default)]
 struct Lane {
     ready: BinaryHeap<Ticket>,
     /// The priority of each running attempt.
-    running: BTreeMap<(usize, u32), u64>,
+    running: BTreeMap<AttemptId, u64>,
     is_away: bool,
 }
 
+/// Every task's state, and the effects that are yet to be handed over.
 pub(crate) struct Schedule {
     graph: Arc<Graph>,
     rules: Rules,
     board: Board,
     entries: Vec<Entry>,
     /// The most urgent first.
-    dependents: Vec<Vec<usize>>,
+    dependents: Vec<Vec<TaskIndex>>,
     priorities: Vec<u64>,
     /// The expected milliseconds of all tasks that are still to land.
     work_left: u64,
     lanes: BTreeMap<Route, Lane>,
-    turns: Turns,
+    locks: ResourceLocks,
     /// Tasks that wait to run with nothing beside them.
-    loners: VecDeque<usize>,
-    alone: Option<usize>,
+    loners: VecDeque<TaskIndex>,
+    alone: Option<TaskIndex>,
     tip: String,
     landed: usize,
     /// The attempt of each task that waits for the integrator.
-    landing: BTreeMap<usize, u32>,
+    landing: BTreeMap<TaskIndex, u32>,
     away: Option<String>,
     effects: Vec<Effect>,
 }
@@ -135,11 +131,11 @@ impl Schedule {
     pub(crate) fn new(graph: Arc<Graph>, rules: Rules, board: Board, tip: String) -> Self {
         let mut schedule = Self {
             entries: graph.tasks.iter().map(|_| Entry::default()).collect(),
-            dependents: graph.dependents(),
+            dependents: graph.dependents().into_iter().map(|next| next.into_iter().map(TaskIndex).collect()).collect(),
             priorities: priorities(&graph, &board),
             work_left: 0,
             lanes: BTreeMap::new(),
-            turns: Turns::default(),
+            locks: ResourceLocks::default(),
             loners: VecDeque::new(),
             alone: None,
             landed: 0,
@@ -153,7 +149,7 @@ impl Schedule {
         };
         schedule.dependents.iter_mut().for_each(|next| next.sort_by_key(|task| Reverse(schedule.priorities[*task])));
         let statuses: Vec<_> = graph.tasks.iter().map(|task| schedule.board.status(&task.id)).collect();
-        for (at, task) in graph.tasks.iter().enumerate() {
+        for (at, task) in (0..).map(TaskIndex).zip(&graph.tasks) {
             schedule.board.tasks.entry(task.id.clone()).or_default();
             schedule.work_left += if schedule.rules.selected[at] { schedule.weight(at) } else { 0 };
             schedule.entries[at].unmet =
@@ -168,11 +164,11 @@ impl Schedule {
         schedule
     }
 
-    fn record_of(&self, task: usize) -> &Record {
+    fn record_of(&self, task: TaskIndex) -> &Record {
         &self.board.tasks[&self.graph.tasks[task].id]
     }
 
-    fn weight(&self, task: usize) -> u64 {
+    fn weight(&self, task: TaskIndex) -> u64 {
         self.priorities[task] - self.dependents[task].iter().map(|next| self.priorities[*next]).max().unwrap_or(0)
     }
 
@@ -182,7 +178,7 @@ impl Schedule {
     }
 
     /// Finds the next state of a task that is doing nothing.
-    fn consider(&mut self, at: usize) {
+    fn consider(&mut self, at: TaskIndex) {
         let (task, record) = (&self.graph.tasks[at], self.record_of(at));
         if !self.rules.selected[at] || self.entries[at].unmet > 0 {
             self.entries[at].state = State::Pending;
@@ -199,7 +195,7 @@ impl Schedule {
         }
     }
 
-    fn route(&self, task: usize) -> Route {
+    fn route(&self, task: TaskIndex) -> Route {
         (self.rules.route)(&self.graph.tasks[task], self.record_of(task).failures.len() as u32)
     }
 
@@ -210,19 +206,19 @@ impl Schedule {
     }
 
     /// Ends the task's turn at its files.
-    fn step_aside(&mut self, task: usize) {
+    fn step_aside(&mut self, task: TaskIndex) {
         let mut woken = Vec::new();
-        self.turns.release(task, &mut woken);
+        self.locks.release(task, &mut woken);
         self.enqueue(woken);
         self.alone.take_if(|alone| *alone == task);
     }
 
-    fn rest(&mut self, task: usize, state: State) {
+    fn rest(&mut self, task: TaskIndex, state: State) {
         self.entries[task] = Entry { state, unmet: self.entries[task].unmet, ..Entry::default() };
         self.effects.push(Effect::Rest(task));
     }
 
-    pub(crate) fn block(&mut self, at: usize, reason: String) {
+    pub(crate) fn block(&mut self, at: TaskIndex, reason: String) {
         let task = &self.graph.tasks[at];
         self.record(Event::Blocked { task: task.id.clone(), fingerprint: task.fingerprint(), reason });
         self.rest(at, State::Blocked);
@@ -231,7 +227,7 @@ impl Schedule {
     /// An answer that the ledger has already recorded.
     pub(crate) fn answered(&mut self, answer: &Event) {
         self.board.apply(answer);
-        let Some(at) = answer.task().and_then(|task| self.graph.position(task)) else { return };
+        let Some(at) = answer.task().and_then(|task| self.graph.position(task)).map(TaskIndex) else { return };
         if self.entries[at].state == State::Blocked {
             let task = &self.graph.tasks[at];
             self.record(Event::Reopened {
@@ -269,9 +265,10 @@ impl Schedule {
     /// The tasks whose checks must hold on the final tip, each with its commit.
     pub(crate) fn to_audit(&self) -> Vec<(Arc<Task>, Option<String>)> {
         let completed = (0..self.entries.len())
+            .map(TaskIndex)
             .filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].recheck);
         // A restart goes on with an audit, and does not begin it again.
-        let is_due = |at: &usize| {
+        let is_due = |at: &TaskIndex| {
             let checks = self.graph.tasks[*at].checks();
             let is_whole = |command: &String| {
                 checks.iter().position(|own| own == command).is_some_and(|at| at + 1 == checks.len())

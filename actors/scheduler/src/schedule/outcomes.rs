@@ -1,9 +1,13 @@
 //! What follows from an attempt's outcome, and from the integrator's verdict.
 
 use super::{Effect, Schedule, State};
-use smallcode_integrator::{Refuted, Verdict};
+use crate::ids::{AttemptId, TaskIndex};
+use crate::setback::Setback;
+use smallcode_checks::FailedCheck;
+use smallcode_integrator::Verdict;
 use smallcode_protocol::attempt::{End, Failure, Outcome, Work};
 use smallcode_protocol::event::{AttemptEnded, Ending, Event};
+use smallcode_protocol::output::shorten;
 use smallcode_protocol::text::{clip, one_line};
 
 /// An attempt that is interrupted this often is itself to blame.
@@ -29,11 +33,12 @@ fn account(task: &str, attempt: u32, Outcome { end, model, usage, seconds }: &Ou
 
 impl Schedule {
     /// The outcome of an attempt that is no longer running is ignored.
-    pub(crate) fn ended(&mut self, at: usize, attempt: u32, mut outcome: Outcome) {
+    pub(crate) fn ended(&mut self, id: AttemptId, mut outcome: Outcome) {
+        let AttemptId { task: at, number: attempt } = id;
         let entry = &mut self.entries[at];
         let State::Running(route) = &entry.state else { return };
         let lane = self.lanes.entry(route.clone()).or_default();
-        if lane.running.remove(&(at, attempt)).is_none() {
+        if lane.running.remove(&id).is_none() {
             return;
         }
         if let End::Interrupted(why) = &outcome.end {
@@ -45,22 +50,22 @@ impl Schedule {
             }
         }
         lane.is_away |= matches!(outcome.end, End::ModelsAway(_));
-        let rivals: Vec<_> = lane.running.range((at, 0)..(at + 1, 0)).map(|((_, rival), _)| *rival).collect();
+        let rivals: Vec<_> = lane.running.range(at.attempts()).map(|(rival, _)| *rival).collect();
         let is_decided = !matches!(outcome.end, End::Failed(_) | End::Interrupted(_));
-        lane.running.retain(|(task, _), _| !is_decided || *task != at);
+        lane.running.retain(|running, _| !is_decided || running.task != at);
         self.record(account(&self.graph.tasks[at].id, attempt, &outcome));
         match outcome.end {
             End::Failed(failure) if !rivals.is_empty() => self.note_failure(at, failure),
             End::Interrupted(_) if !rivals.is_empty() => {}
             end => {
-                rivals.into_iter().for_each(|rival| self.cancel(at, rival));
+                rivals.into_iter().for_each(|rival| self.cancel(rival));
                 self.follow(at, attempt, outcome.model, end);
             }
         }
     }
 
     /// Acts on the end of a task's last running attempt.
-    fn follow(&mut self, at: usize, attempt: u32, model: Option<String>, end: End) {
+    fn follow(&mut self, at: TaskIndex, attempt: u32, model: Option<String>, end: End) {
         let task = self.graph.tasks[at].clone();
         match end {
             End::Passed(work) => return self.land(at, attempt, model, work),
@@ -84,47 +89,57 @@ impl Schedule {
         self.step_aside(at);
     }
 
-    fn cancel(&mut self, task: usize, attempt: u32) {
-        self.effects.push(Effect::Cancel { task, attempt });
+    fn cancel(&mut self, attempt: AttemptId) {
+        self.effects.push(Effect::Cancel(attempt));
         let outcome = Outcome::interrupted("another attempt decided the race".into());
-        self.record(account(&self.graph.tasks[task].id, attempt, &outcome));
+        self.record(account(&self.graph.tasks[attempt.task].id, attempt.number, &outcome));
     }
 
-    fn note_failure(&mut self, at: usize, Failure { reason, detail, diff, carried }: Failure) {
-        let notes = &mut self.entries[at].notes;
+    fn note_failure(&mut self, at: TaskIndex, Failure { reason, detail, diff, carried }: Failure) {
+        let entry = &mut self.entries[at];
         // A last try that came to nothing says less than a failing check before it.
-        if !diff.is_empty() || notes.last_failure.is_none() {
-            notes.last_failure = Some(format!("{}\n{detail}", one_line(&reason, 400)).trim_end().into());
+        if !diff.is_empty() || entry.setback.is_none() {
+            entry.setback = Some(Setback { reason: one_line(&reason, 400), output: detail });
         }
         // Only an escalation reads it, and a history is large.
         if let Some(carried) = carried.filter(|carried| self.rules.can_escalate && !carried.history.is_empty()) {
-            notes.carried = Some(carried);
+            entry.notes.carried = Some(carried);
         }
         self.keep(at, diff, FAILED_ITS_CHECK);
     }
 
-    fn keep(&mut self, at: usize, diff: String, nearness: u8) {
+    fn keep(&mut self, at: TaskIndex, diff: String, nearness: u8) {
         if !diff.is_empty() && nearness >= self.entries[at].best {
             self.entries[at].best = nearness;
             self.effects.push(Effect::KeepDiff(at, diff));
         }
     }
 
-    fn land(&mut self, task: usize, attempt: u32, model: Option<String>, mut work: Work) {
+    fn land(&mut self, task: TaskIndex, attempt: u32, model: Option<String>, mut work: Work) {
         let entry = &mut self.entries[task];
         // A failure that printed nothing teaches nothing.
-        let stumble = entry.notes.last_failure.as_ref().filter(|failure| failure.contains('\n')).map(|_| entry.gist());
-        let (stumble, history) = (stumble.or(work.stumble.take()), std::mem::take(&mut work.carried.history));
-        entry.notes.carried =
-            self.rules.can_escalate.then(|| smallcode_protocol::attempt::Carried { history, ..work.carried.clone() });
+        let stumble = entry.setback.as_ref().filter(|setback| !setback.output.is_empty()).map(Setback::gist);
+        let stumble = stumble.or(work.stumble.take());
+        let history = std::mem::take(&mut work.carried.history);
+        entry.notes.carried = self
+            .rules
+            .can_escalate
+            .then(|| smallcode_protocol::attempt::AttemptState { history, ..work.carried.clone() });
         entry.state = State::Landing;
         self.landing.insert(task, attempt);
         let (since, also_verify) = (entry.since.unwrap_or(0), entry.notes.also_verify.clone());
-        self.effects.push(Effect::Land { task, attempt, model, work: Box::new(work), since, also_verify, stumble });
+        self.effects.push(Effect::Land {
+            attempt: task.attempt(attempt),
+            model,
+            work: Box::new(work),
+            since,
+            also_verify,
+            stumble,
+        });
     }
 
     /// `diff` is the change that was judged.
-    pub(crate) fn judged(&mut self, at: usize, verdict: Verdict, diff: String) {
+    pub(crate) fn judged(&mut self, at: TaskIndex, verdict: Verdict, diff: String) {
         let Some(attempt) = self.landing.remove(&at) else { return };
         let task = self.graph.tasks[at].clone();
         let entry = &mut self.entries[at];
@@ -146,13 +161,14 @@ impl Schedule {
                 entry.notes.carried = None;
                 (why, false)
             }
-            Verdict::Failed { refuted: Refuted { commands, ran }, failed_before } => {
+            Verdict::Failed { refuted: FailedCheck { commands, ran }, failed_before } => {
                 let reason = format!(
                     "{} on the merged result{}",
                     ran.headline(),
                     if failed_before { ", and it fails without this task too" } else { "" }
                 );
-                entry.notes.last_failure = Some(format!("{reason}\n{}", clip(ran.output.trim(), NOTE_BYTES)));
+                entry.setback =
+                    Some(Setback { reason: reason.clone(), output: shorten(ran.output.trim(), NOTE_BYTES) });
                 if task.checks() != commands && !entry.notes.also_verify.contains(&commands) {
                     entry.notes.also_verify.push(commands);
                 }
@@ -166,7 +182,7 @@ impl Schedule {
         self.step_aside(at);
     }
 
-    fn release_dependents(&mut self, task: usize) {
+    fn release_dependents(&mut self, task: TaskIndex) {
         for dependent in self.dependents[task].clone() {
             self.entries[dependent].unmet -= 1;
             if self.entries[dependent].state == State::Pending {

@@ -2,7 +2,7 @@ use super::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use smallcode_integrator::Verdict;
-use smallcode_protocol::attempt::{Carried, End, Failure, Outcome};
+use smallcode_protocol::attempt::{AttemptState, End, Failure, Outcome};
 use smallcode_protocol::event::{Landed, Stage};
 
 fn schedule(tasks: &str, slots: usize, can_escalate: bool) -> Schedule {
@@ -27,7 +27,7 @@ fn failed() -> Outcome {
 }
 
 fn passed() -> Outcome {
-    let carried = Carried { base: String::new(), commit: None, history: Vec::new() };
+    let carried = AttemptState { base: String::new(), commit: None, history: Vec::new() };
     outcome(End::Passed(Work {
         carried,
         summary: String::new(),
@@ -73,7 +73,7 @@ fn failure_climbs_from_retry_to_decomposition_to_escalation() {
     let (mut schedule, mut stages) = (schedule("[{id: a, title: T, attempts: 2}]", 1, true), Vec::new());
     while let Some(request) = starts(&mut schedule).pop() {
         stages.push(request.stage);
-        schedule.ended(0, request.attempt, failed());
+        schedule.ended(TaskIndex(0).attempt(request.attempt), failed());
     }
     assert_eq!(stages, [Stage::Direct, Stage::Direct, Stage::Decomposed, Stage::Escalated]);
     assert_eq!(schedule.exit().0, Exit::Blocked);
@@ -84,11 +84,11 @@ fn after_two_lost_races_a_task_runs_alone_at_no_cost_in_attempts() {
     let mut schedule = schedule("[{id: a, title: T, attempts: 1}, {id: b, title: T}]", 4, false);
     for attempt in 1..=2 {
         assert_eq!(starts(&mut schedule)[0].stage, Stage::Direct);
-        schedule.ended(0, attempt, passed());
-        schedule.judged(0, Verdict::Lost("a conflict".into()), String::new());
+        schedule.ended(TaskIndex(0).attempt(attempt), passed());
+        schedule.judged(TaskIndex(0), Verdict::Lost("a conflict".into()), String::new());
     }
     assert!(starts(&mut schedule).is_empty());
-    schedule.ended(1, 1, failed());
+    schedule.ended(TaskIndex(1).attempt(1), failed());
     assert_eq!(
         starts(&mut schedule).iter().map(|request| (request.task.id.as_str(), request.stage)).collect::<Vec<_>>(),
         [("a", Stage::Direct)]
@@ -100,11 +100,11 @@ fn nothing_starts_while_the_queue_for_landing_is_full() {
     let tasks: String = (0..500).map(|at| format!("- {{id: t{at}, title: T}}\n")).collect();
     let (mut schedule, mut started) = (schedule(&tasks, 1, false), 0);
     while let Some(request) = starts(&mut schedule).pop() {
-        schedule.ended(started, request.attempt, passed());
+        schedule.ended(TaskIndex(started).attempt(request.attempt), passed());
         started += 1;
     }
     assert_eq!(started, dispatch::MAX_LANDING);
-    schedule.judged(0, landed(&schedule.graph.tasks[0].clone()), String::new());
+    schedule.judged(TaskIndex(0), landed(&schedule.graph.tasks[0].clone()), String::new());
     assert_eq!(starts(&mut schedule).len(), 1);
 }
 
@@ -140,7 +140,7 @@ proptest! {
         loop {
             for effect in schedule.advance() {
                 match effect {
-                    Effect::Start(task, request) => {
+                    Effect::Start(AttemptId { task: TaskIndex(task), .. }, request) => {
                         prop_assert!(numbers.insert((task, request.attempt)));
                         prop_assert!(graph.needs[task].iter().all(|need| schedule.entries[*need].state == State::Completed));
                         for &(other, _) in busy.iter().filter(|(other, _)| *other != task) {
@@ -149,8 +149,8 @@ proptest! {
                         }
                         busy.push((task, Some(request.attempt)));
                     }
-                    Effect::Cancel { task, attempt } => busy.retain(|one| *one != (task, Some(attempt))),
-                    Effect::Land { task, .. } => busy.push((task, None)),
+                    Effect::Cancel(AttemptId { task: TaskIndex(task), number: attempt }) => busy.retain(|one| *one != (task, Some(attempt))),
+                    Effect::Land { attempt, .. } => busy.push((attempt.task.0, None)),
                     Effect::Rest(task) => ends[task] += 1,
                     _ => {}
                 }
@@ -162,11 +162,11 @@ proptest! {
             }
             let (pick, luck) = (dice.next().unwrap() % busy.len(), dice.next().unwrap());
             match busy.swap_remove(pick) {
-                (task, Some(attempt)) if luck < 400 => schedule.ended(task, attempt, failed()),
-                (task, Some(attempt)) if luck < 500 => schedule.ended(task, attempt, outcome(End::Interrupted("crash".into()))),
-                (task, Some(attempt)) => schedule.ended(task, attempt, passed()),
-                (task, None) if luck < 300 => schedule.judged(task, Verdict::Lost("a conflict".into()), String::new()),
-                (task, None) => schedule.judged(task, landed(&graph.tasks[task]), String::new()),
+                (task, Some(attempt)) if luck < 400 => schedule.ended(TaskIndex(task).attempt(attempt), failed()),
+                (task, Some(attempt)) if luck < 500 => schedule.ended(TaskIndex(task).attempt(attempt), outcome(End::Interrupted("crash".into()))),
+                (task, Some(attempt)) => schedule.ended(TaskIndex(task).attempt(attempt), passed()),
+                (task, None) if luck < 300 => schedule.judged(TaskIndex(task), Verdict::Lost("a conflict".into()), String::new()),
+                (task, None) => schedule.judged(TaskIndex(task), landed(&graph.tasks[task]), String::new()),
             }
         }
         for (task, entry) in schedule.entries.iter().enumerate() {

@@ -1,0 +1,12 @@
+//! What a code block means for a file: its new text, some of its definitions, or a list of replacements.
+
+mod edit;
+mod hunks;
+mod intent;
+mod namesake;
+mod render;
+mod splice;
+#[cfg(test)]
+mod tests;
+
+pub use edit::{BlockEdit, Edited};

@@ -1,0 +1,200 @@
+//! Writes a reply's definition in the file's own layout, with all that its namesake had and it left out.
+
+use super::intent::Intent;
+use smallcode_syntax::{Item, Kind, Source};
+use std::ops::Range;
+
+const VISIBILITIES: [&str; 5] = ["export default ", "export ", "pub(crate) ", "pub(super) ", "pub "];
+
+/// Moves text from a reply to a place in a file.
+pub(super) struct Renderer<'a> {
+    pub(super) file: &'a Source,
+    pub(super) reply: &'a Source,
+    pub(super) intent: &'a Intent<'a>,
+    /// That of the place. The text's first line comes without it.
+    pub(super) indentation: String,
+}
+
+/// Some text, and whether it is a part of the file.
+type Part = (Range<usize>, bool);
+
+fn attribute_name(attribute: &str) -> &str {
+    let path = attribute.split(['(', '=']).next().unwrap_or_default();
+    path.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()).unwrap_or_default()
+}
+
+impl Renderer<'_> {
+    /// A new definition.
+    pub(super) fn addition(&self, new: &Item) -> String {
+        self.moved(new, new.whole())
+    }
+
+    /// What takes the place of the whole of `old`.
+    pub(super) fn replacement(&self, old: &Item, new: &Item) -> String {
+        self.preamble(old, new) + &self.with_inner_comments(old, new, &self.code(old, new))
+    }
+
+    /// Comments and attributes, each with what parts it from the next.
+    pub(super) fn preamble(&self, old: &Item, new: &Item) -> String {
+        let written = |source: &Source, ranges: &[Range<usize>]| {
+            ranges.iter().map(|range| source.slice(range)).collect::<Vec<_>>().join("\n")
+        };
+        let keeps_comments = self.keeps(&written(self.file, &old.comments), &written(self.reply, &new.comments));
+        let mut kept: Vec<Part> = Vec::new();
+        let mut added: Vec<_> = new.attributes.iter().collect();
+        for attribute in &old.attributes {
+            let name = attribute_name(self.file.slice(attribute));
+            let restated = added.iter().position(|other| attribute_name(self.reply.slice(other)) == name);
+            match restated {
+                Some(at) => kept.push((added.remove(at).clone(), false)),
+                None if self.intent.drops(name) => {}
+                None => kept.push((attribute.clone(), true)),
+            }
+        }
+        kept.extend(added.into_iter().map(|range| (range.clone(), false)));
+        let comments = if keeps_comments { &old.comments } else { &new.comments };
+        // A comment between two attributes stays there.
+        for comment in comments.iter().rev() {
+            let above =
+                old.attributes.iter().filter(|attribute| keeps_comments && attribute.start < comment.start).count();
+            kept.insert(above.min(kept.len()), (comment.clone(), keeps_comments));
+        }
+        let text = |(range, is_old): Part| {
+            let source = if is_old { self.file } else { self.reply };
+            let ends_line = source.text[range.end..].trim_start_matches([' ', '\t', '\r']).starts_with('\n');
+            let text = if is_old { self.file.slice(&range).replace('\r', "") } else { self.moved(new, range) };
+            if ends_line { format!("{text}\n{}", self.indentation) } else { text + " " }
+        };
+        kept.into_iter().map(text).collect()
+    }
+
+    /// Whether the file's note stays. Small models shorten a docstring as readily as they leave it out.
+    fn keeps(&self, old: &str, new: &str) -> bool {
+        let words = |text: &str| {
+            text.split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.is_empty())
+                .map(str::to_owned)
+                .collect::<Vec<_>>()
+        };
+        let (old_words, new_words) = (words(old), words(new));
+        match (old.is_empty(), new.is_empty()) {
+            (true, _) => false,
+            (_, true) => !self.intent.drops_notes(),
+            _ => old_words == new_words || (!self.intent.edits_notes && new_words.len() < old_words.len()),
+        }
+    }
+
+    /// The reply's code, with the file's docstring and visibility.
+    fn code(&self, old: &Item, new: &Item) -> String {
+        let mut code = self.with_docstring(old, new);
+        let old_code = self.file.slice(&old.code);
+        if old.owner.is_some() && old_code.starts_with(&old.name) && self.file.language.is_script() {
+            code = code.strip_prefix("function ").map_or(code.clone(), Into::into);
+        }
+        let visibility = |code: &str| VISIBILITIES.into_iter().find(|words| code.starts_with(words));
+        match (visibility(old_code), visibility(&code)) {
+            (Some(words), None) if !self.intent.drops(words.trim()) => format!("{words}{code}"),
+            _ => code,
+        }
+    }
+
+    fn with_docstring(&self, old: &Item, new: &Item) -> String {
+        let restated = new.docstring.as_ref().map_or("", |range| self.reply.slice(range));
+        let kept = old.docstring.as_ref().map(|range| self.file.slice(range)).filter(|text| self.keeps(text, restated));
+        let (Some(kept), Some(body), Kind::Function) = (kept, &new.body, new.kind) else {
+            return self.moved(new, new.code.clone());
+        };
+        let inner = old.docstring.as_ref().map_or("", |range| self.file.indentation_at(range.start));
+        // A comment at the start of a Python body lies before it.
+        let comment = self.reply.comments.iter().find(|comment| {
+            let starts_line = self.reply.text[..comment.start].trim_end_matches([' ', '\t']).ends_with('\n');
+            let after_parameters = new.parameters.as_ref().is_some_and(|list| list.end < comment.start);
+            starts_line && after_parameters && comment.start < body.start
+        });
+        let first = comment.map_or(body.start, |comment| comment.start);
+        let header = self.moved(new, new.code.start..first);
+        let rest = match &new.docstring {
+            Some(docstring) => self.moved(new, docstring.end..new.code.end),
+            None => format!("\n{inner}{}", self.moved(new, first..new.code.end)),
+        };
+        format!("{}\n{inner}{}{rest}", header.trim_end(), kept.replace('\r', ""))
+    }
+
+    /// Puts each comment of the old body back above, or behind, its line of code, where the new body has that line.
+    fn with_inner_comments(&self, old: &Item, new: &Item, code: &str) -> String {
+        let said = self.reply.slice(&new.code);
+        let is_left_out =
+            |comment: &&Range<usize>| old.code.contains(&comment.start) && !said.contains(self.file.slice(comment));
+        let mut lines: Vec<String> = code.split('\n').map(Into::into).collect();
+        let code_of = |line: usize| {
+            let line = self.file.line(line);
+            let comment =
+                self.file.comments.iter().find(|comment| comment.end > line.start && comment.start < line.end);
+            self.file.text[line.start..comment.map_or(line.end, |comment| comment.start.max(line.start))].trim()
+        };
+        let mut behind = Vec::new();
+        for comment in self.file.comments.iter().filter(is_left_out).filter(|_| !self.intent.drops_notes()) {
+            let own_line = self.file.line_of(comment.start);
+            let Some(anchor) = (own_line..=self.file.line_of(old.code.end)).find(|line| !code_of(*line).is_empty())
+            else {
+                continue;
+            };
+            let Some(at) = successor(&lines, code_of(anchor), self.file.slice(&old.code)) else { continue };
+            let text = self.file.slice(comment).replace('\r', "");
+            if anchor == own_line {
+                let before = &self.file.text[..comment.start];
+                behind.push((code_of(anchor), format!("{}{text}", &before[before.trim_end().len()..])));
+            } else {
+                let indentation = lines[at].strip_suffix(lines[at].trim_start()).unwrap_or_default();
+                lines.insert(at, format!("{indentation}{text}"));
+            }
+        }
+        for (anchor, comment) in behind {
+            if let Some(at) = successor(&lines, anchor, self.file.slice(&old.code)) {
+                lines[at].push_str(&comment);
+            }
+        }
+        lines.join("\n")
+    }
+
+    /// A part of the item, indented for its place.
+    pub(super) fn moved(&self, item: &Item, range: Range<usize>) -> String {
+        let from = self.reply.indentation_at(item.code.start);
+        let steps = self.reply.indentation_step().zip(self.file.indentation_step());
+        let is_docstring =
+            |string: &Range<usize>| self.reply.items.iter().any(|item| item.docstring.as_ref() == Some(string));
+        let mut text = String::new();
+        let mut at = range.start;
+        for line in self.reply.slice(&range).split_inclusive('\n') {
+            let in_string = self
+                .reply
+                .long_strings
+                .iter()
+                .any(|string| string.start < at && at < string.end && !is_docstring(string));
+            if at == range.start || in_string {
+                text.push_str(line);
+            } else if line.trim().is_empty() && line.ends_with('\n') {
+                text.push('\n');
+            } else {
+                let mut line = line.strip_prefix(from).unwrap_or(line);
+                text.push_str(&self.indentation);
+                while let Some((rest, step)) = steps.and_then(|(theirs, ours)| Some((line.strip_prefix(theirs)?, ours)))
+                {
+                    text.push_str(step);
+                    line = rest;
+                }
+                text.push_str(line);
+            }
+            at += line.len();
+        }
+        text
+    }
+}
+
+/// The line that stands for `old`: the same one, or else a new one that is nearly the same.
+fn successor(lines: &[String], old: &str, old_code: &str) -> Option<usize> {
+    let is_edited = |line: &String| {
+        old_code.lines().all(|old| old.trim() != line.trim()) && crate::patch::likeness(line, old) > 0.7
+    };
+    lines.iter().position(|line| line.trim() == old).or_else(|| lines.iter().position(is_edited))
+}

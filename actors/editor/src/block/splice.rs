@@ -1,0 +1,285 @@
+//! Puts a reply's definitions into a file, each in its namesake's place, and leaves all else as it is.
+
+use super::intent::Intent;
+use super::namesake::{self, WRAPPER, is_method, stated_owner};
+use super::render::Renderer;
+use smallcode_syntax::{Item, Kind, Language, Source};
+use std::ops::Range;
+
+/// The changes that a reply makes to a file, as they are collected.
+pub(super) struct Splice<'a> {
+    file: &'a Source,
+    reply: &'a Source,
+    intent: &'a Intent<'a>,
+    focus: Option<usize>,
+    edits: Vec<(Range<usize>, String)>,
+    /// The reply's items that are taken.
+    taken: Vec<&'a Item>,
+}
+
+impl<'a> Splice<'a> {
+    pub(super) fn new(file: &'a Source, reply: &'a Source, intent: &'a Intent<'a>, focus: Option<usize>) -> Self {
+        Self { file, reply, intent, focus, edits: Vec::new(), taken: Vec::new() }
+    }
+
+    /// The file with the reply's definitions and their imports.
+    pub(super) fn into_file(mut self) -> Result<String, String> {
+        self.place_members(None, None)?;
+        self.remove_unwanted();
+        if self.edits.is_empty() && !self.reply.statements.is_empty() {
+            return Err("it holds no definition. Reply with each definition that changes, whole".into());
+        }
+        let text = apply(self.file, std::mem::take(&mut self.edits));
+        Ok(with_imports(self.file, text, &self.wanted_imports()))
+    }
+
+    /// The reply as the whole file, with the notes that it left out.
+    pub(super) fn into_whole(self) -> String {
+        let mut edits = Vec::new();
+        let is_outermost =
+            |item: &&Item| item.parent.is_none_or(|parent| self.reply.items[parent].kind == Kind::Container);
+        for new in self.reply.items.iter().filter(is_outermost).filter(|item| !item.name.is_empty()) {
+            let Ok(Some(old)) = namesake::find(self.file, self.reply, new, &new.name, None) else { continue };
+            let old = &self.file.items[old];
+            let renderer = self.renderer(self.reply.indentation_at(new.code.start));
+            if self.reply.indentation_step() != self.file.indentation_step() && new.parent.is_some() {
+                continue;
+            }
+            edits.push(match new.kind {
+                Kind::Container => (new.whole().start..new.code.start, renderer.preamble(old, new)),
+                _ => (new.whole(), renderer.replacement(old, new)),
+            });
+        }
+        let header = &self.file.text[..self.file.header_end];
+        if !header.is_empty() && self.reply.header_end == 0 && !self.intent.drops_notes() {
+            edits.insert(0, (0..0, format!("{}\n\n", header.replace('\r', ""))));
+        }
+        apply(self.reply, edits)
+    }
+
+    fn renderer(&self, indentation: &str) -> Renderer<'a> {
+        Renderer { file: self.file, reply: self.reply, intent: self.intent, indentation: indentation.into() }
+    }
+
+    /// Places the members of the reply's `parent`. `container` is that one's namesake.
+    fn place_members(&mut self, parent: Option<usize>, container: Option<usize>) -> Result<(), String> {
+        let (file, reply) = (self.file, self.reply);
+        for at in reply.members(parent) {
+            let new = &reply.items[at];
+            // A reply may show a definition as it was, and then as it should be.
+            let is_same = |other: &Item| {
+                reply.slice(&other.header()) == reply.slice(&new.header())
+                    && other.attributes.len() == new.attributes.len()
+            };
+            if new.kind == Kind::Function
+                && reply.members(parent).any(|later| later > at && is_same(&reply.items[later]))
+            {
+                continue;
+            }
+            if new.name == WRAPPER {
+                self.place_members(Some(at), None)?;
+                continue;
+            }
+            let renamed = self.intent.renamed.iter().find(|(_, name)| *name == new.name);
+            let mut old = namesake::find(file, reply, new, &new.name, self.focus)?;
+            if let (None, Some((name, _))) = (old, renamed) {
+                old = namesake::find(file, reply, new, name, self.focus)?;
+            }
+            match old {
+                Some(old) if new.kind == Kind::Container => {
+                    self.restate_header(&file.items[old], new);
+                    self.place_members(Some(at), Some(old))?;
+                }
+                Some(old) => self.replace(&file.items[old], new),
+                None if parent.is_none() && self.is_example(new) => {}
+                None => self.add(new, container)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A variable that no definition uses only shows how to call them.
+    fn is_example(&self, item: &Item) -> bool {
+        let mut others = self.reply.items.iter().filter(|other| other.kind != Kind::Value).peekable();
+        let uses = |other: &Item| {
+            self.reply.names_in(&other.code).iter().any(|name| self.reply.slice(&name.range) == item.name)
+        };
+        let is_constant = !item.name.contains(char::is_lowercase) || item.name.contains("exports");
+        let is_script = self.file.language == Language::Python || self.file.language.is_script();
+        let is_exported = self.reply.slice(&item.code).starts_with("export");
+        item.kind == Kind::Value
+            && is_script
+            && !is_constant
+            && !is_exported
+            && others.peek().is_some()
+            && !others.any(uses)
+    }
+
+    fn replace(&mut self, old: &Item, new: &'a Item) {
+        let text = self.renderer(self.file.indentation_at(old.code.start)).replacement(old, new);
+        self.edits.push((old.whole(), text));
+        self.taken.push(new);
+    }
+
+    /// A class is often restated without its bases, only to hold a method. Its header changes when it says more.
+    fn restate_header(&mut self, old: &Item, new: &'a Item) {
+        let renderer = self.renderer(self.file.indentation_at(old.code.start));
+        self.edits.push((old.whole().start..old.code.start, renderer.preamble(old, new)));
+        let first_line = |source: &'a Source, item: &Item| {
+            source.slice(&item.header()).lines().next().unwrap_or_default().trim_end()
+        };
+        let (was, is) = (first_line(self.file, old), first_line(self.reply, new));
+        if (is.len() > was.len() && was.ends_with(':') == is.ends_with(':')) || old.name != new.name {
+            self.edits.push((old.code.start..old.code.start + was.len(), is.into()));
+        }
+        self.taken.push(new);
+    }
+
+    fn add(&mut self, new: &'a Item, container: Option<usize>) -> Result<(), String> {
+        let file = self.file;
+        let needs_container = is_method(self.reply, new) && stated_owner(new).is_none();
+        let container = if needs_container { Some(self.only_container(new)?) } else { container };
+        let is_tests = |item: &Item| {
+            item.kind == Kind::Container && item.attributes.iter().any(|range| file.slice(range).contains("test"))
+        };
+        let siblings: Vec<_> =
+            file.members(container).map(|at| &file.items[at]).filter(|item| !is_tests(item)).collect();
+        // A value may be needed as the file loads, so it goes above the functions.
+        let after = match new.kind {
+            Kind::Value if !new.name.contains("exports") => {
+                siblings.iter().take_while(|item| item.kind == Kind::Value).last()
+            }
+            _ => siblings.iter().rfind(|item| item.kind != Kind::Value).or(siblings.last()),
+        };
+        let gap = if file.language == Language::Python && container.is_none() { "\n\n\n" } else { "\n\n" };
+        let edit = match (after, siblings.first()) {
+            (Some(after), _) => {
+                let indentation = file.indentation_at(after.code.start);
+                let gap = if new.kind == Kind::Value && after.kind == Kind::Value { "\n" } else { gap };
+                let end = end_of_line(file, after.code.end);
+                (end..end, format!("{gap}{indentation}{}", self.renderer(indentation).addition(new)))
+            }
+            (None, Some(first)) => {
+                let indentation = file.indentation_at(first.code.start);
+                let start = first.whole().start;
+                (start..start, format!("{}{gap}{indentation}", self.renderer(indentation).addition(new)))
+            }
+            (None, None) => self.first_member(new, container, gap),
+        };
+        self.edits.push(edit);
+        self.taken.push(new);
+        Ok(())
+    }
+
+    /// The edit that adds an item to a file or a container that has none.
+    fn first_member(&self, new: &Item, container: Option<usize>, gap: &str) -> (Range<usize>, String) {
+        let file = self.file;
+        let Some(container) = container.map(|at| &file.items[at]) else {
+            let end = file.text.trim_end().len();
+            return (end..end, format!("{gap}{}", self.renderer("").addition(new)));
+        };
+        let outer = file.indentation_at(container.code.start);
+        let indentation = format!("{outer}{}", file.indentation_step().unwrap_or("    "));
+        let text = self.renderer(&indentation).addition(new);
+        match file.text[..container.code.end].strip_suffix('}') {
+            Some(before) => (before.trim_end().len()..before.len(), format!("\n{indentation}{text}\n{outer}")),
+            None => (container.code.end..container.code.end, format!("{gap}{indentation}{text}")),
+        }
+    }
+
+    /// The container for a method that comes without one.
+    fn only_container(&self, new: &Item) -> Result<usize, String> {
+        let file = self.file;
+        let is_container = |at: &usize| file.items[*at].kind == Kind::Container;
+        let focused =
+            self.focus.and_then(|line| file.item_at(line)).and_then(|at| file.outwards(at).find(is_container));
+        let all: Vec<_> = file.members(None).filter(is_container).collect();
+        let only = all.first().copied().filter(|_| all.len() == 1);
+        focused
+            .or(only)
+            .ok_or_else(|| format!("it does not say whose method `{}` is. Give it inside its class", new.name))
+    }
+
+    fn remove_unwanted(&mut self) {
+        for name in &self.intent.removed {
+            let mut named = self.file.items.iter().filter(|item| item.name == *name);
+            let is_restated = self.reply.items.iter().any(|item| item.name == *name);
+            if let (Some(item), None, false) = (named.next(), named.next(), is_restated) {
+                let start = self.file.text[..item.whole().start].trim_end().len();
+                let end = end_of_line(self.file, item.code.end);
+                let next = end + self.file.text[end..].len() - self.file.text[end..].trim_start().len();
+                let is_first =
+                    self.file.members(item.parent).next().is_some_and(|at| self.file.items[at].code == item.code);
+                let has_next = self.file.members(item.parent).nth(1).is_some();
+                self.edits
+                    .push((if is_first && has_next { item.whole().start..next } else { start..end }, String::new()));
+            }
+        }
+    }
+
+    /// The reply's imports that the file lacks and its definitions use.
+    fn wanted_imports(&self) -> Vec<String> {
+        let names = self.taken.iter().flat_map(|item| self.reply.names_in(&item.whole()));
+        let used: Vec<_> = names.map(|name| self.reply.slice(&name.range)).collect();
+        // A header or a trait is used without being named.
+        let is_unnamed =
+            matches!(self.file.language, Language::C | Language::Cpp | Language::Rust) || self.taken.is_empty();
+        let is_known = |name: &str| {
+            self.file.imports.iter().any(|import| import.names().any(|known| known == name))
+                || self.file.members(None).any(|at| self.file.items[at].name == name)
+        };
+        let is_wanted = |name: &str| (is_unnamed || used.contains(&name) || name == "annotations") && !is_known(name);
+        self.reply.imports.iter().flat_map(|import| import.only(is_wanted)).collect()
+    }
+}
+
+/// The end of the line on which an item ends, if only a comment or punctuation follows it there.
+fn end_of_line(source: &Source, end: usize) -> usize {
+    let rest = source.text[end..].lines().next().unwrap_or_default();
+    let after = rest.trim_start_matches([' ', '\t', ';', ',']);
+    if after.is_empty() || after.starts_with(['#', '/']) { end + rest.len() } else { end }
+}
+
+/// An edit that overlaps an earlier one is left out.
+fn apply(source: &Source, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| (range.start, range.end));
+    let mut text = String::new();
+    let mut done = 0;
+    for (range, new) in edits {
+        if range.start >= done {
+            text.push_str(&source.text[done..range.start]);
+            text.push_str(&with_line_ends_at(source, range.start, &new));
+            done = range.end;
+        }
+    }
+    text + &source.text[done..]
+}
+
+fn with_line_ends_at(source: &Source, byte: usize, text: &str) -> String {
+    let ending = source.text[byte..].find('\n').map(|at| byte + at).or(source.text.rfind('\n'));
+    if ending.is_some_and(|at| source.text[..at].ends_with('\r')) { text.replace('\n', "\r\n") } else { text.into() }
+}
+
+/// `text` is the file after changes below its imports.
+pub(super) fn with_imports(file: &Source, text: String, statements: &[String]) -> String {
+    if statements.is_empty() {
+        return text;
+    }
+    let Some(file) = Source::parse(file.language, text.clone()) else { return text };
+    let first_function =
+        file.items.iter().find(|item| item.kind != Kind::Value).map_or(usize::MAX, |item| item.code.start);
+    let last = file.imports.iter().rfind(|import| import.range.start < first_function);
+    let lines = statements.join("\n");
+    let edit = match last {
+        Some(group) if file.language == Language::Go && file.slice(&group.range).ends_with("\n)") => {
+            let entries: String =
+                statements.iter().map(|line| format!("\t{}\n", line.trim_start_matches("import "))).collect();
+            (group.range.end - 1, entries)
+        }
+        Some(last) => (end_of_line(&file, last.range.end), format!("\n{lines}")),
+        None if file.header_end > 0 => (file.header_end, format!("\n\n{lines}")),
+        None if file.language == Language::Python => (0, format!("{lines}\n\n\n")),
+        None => (0, format!("{lines}\n\n")),
+    };
+    apply(&file, vec![(edit.0..edit.0, edit.1)])
+}

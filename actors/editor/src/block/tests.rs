@@ -1,0 +1,148 @@
+use super::BlockEdit;
+
+fn edited(path: &str, file: &str, task: &str, block: &str) -> Result<String, String> {
+    let mut edit = BlockEdit::new(path, file, task);
+    edit.was_shown = true;
+    edit.apply(block).map(|edited| edited.text)
+}
+
+/// The block changes `old` to `new`, and no other byte.
+#[track_caller]
+fn changes(path: &str, file: &str, block: &str, old: &str, new: &str) {
+    assert_eq!(file.matches(old).count(), 1, "{old}");
+    assert_eq!(edited(path, file, "", block), Ok(file.replace(old, new)));
+}
+
+const PURSE: &str = "\
+\"\"\"Money.\"\"\"
+
+import os
+
+RATE = 3
+
+
+class Purse(Base):
+    \"\"\"Holds coins.\"\"\"
+
+    # Asked often.
+    @cached(size=3)
+    def tithe(self, income):
+        \"\"\"What is owed.
+
+        It is rounded down.
+        \"\"\"
+        # A tenth.
+        share = income // 100
+        return share  # never negative
+
+    def other(self):
+        return os.sep
+
+
+def tithe(income):
+    return 0
+
+
+if __name__ == \"__main__\":
+    print(tithe(1))
+";
+
+#[test]
+fn a_method_takes_its_place_and_keeps_its_notes_however_it_is_given() {
+    for block in [
+        "def tithe(self, income):\n  share = income // 10\n  return share\n",
+        "    def tithe(self, income):\n        \"\"\"What is owed.\"\"\"\n        share = income // 10\n        return share\n",
+        "class Purse:\n\t# ... other methods unchanged ...\n\n\tdef tithe(self, income):\n\t\tshare = income // 10\n\t\treturn share\n\npurse = Purse()\nprint(purse.tithe(5))\n",
+    ] {
+        changes("a.py", PURSE, block, "// 100", "// 10");
+        changes("a.py", &PURSE.replace('\n', "\r\n"), block, "// 100", "// 10");
+    }
+    changes("a.py", PURSE, "def tithe(income):\n    return income\n", "return 0", "return income");
+}
+
+#[test]
+fn new_definitions_come_with_the_imports_that_they_use() {
+    let block =
+        "import os, re, sys\nLIMIT = 9\n\ndef clean(text):\n    return re.sub(os.sep, '', text)[:math.floor(LIMIT)]\n";
+    let expected = PURSE
+        .replace("import os\n", "import os\nimport re\nimport math\n")
+        .replace("RATE = 3\n", "RATE = 3\nLIMIT = 9\n")
+        .replace(
+            "return 0\n",
+            "return 0\n\n\ndef clean(text):\n    return re.sub(os.sep, '', text)[:math.floor(LIMIT)]\n",
+        );
+    assert_eq!(edited("a.py", PURSE, "", block), Ok(expected));
+    changes(
+        "a.py",
+        PURSE,
+        "def size(self):\n    return 1\n",
+        "os.sep\n",
+        "os.sep\n\n    def size(self):\n        return 1\n",
+    );
+}
+
+#[test]
+fn each_language_keeps_its_attributes_and_its_indentation() {
+    let rust = "struct A;\n\nimpl A {\n    /// Says it.\n    #[must_use]\n    pub fn fmt(&self) -> u8 {\n        1\n    }\n}\n\nimpl Show for A {\n    fn fmt(&self) -> u8 {\n        2\n    }\n}\n";
+    changes("a.rs", rust, "impl A {\n  fn fmt(&self) -> u8 {\n    7\n  }\n}\n", "1", "7");
+    changes("a.rs", rust, "impl Show for A {\n    fn fmt(&self) -> u8 {\n        7\n    }\n}\n", "2", "7");
+    let go = "package a\n\nimport (\n\t\"fmt\"\n)\n\n// Name says it.\nfunc (a *A) Name() string {\n\treturn fmt.Sprint(1)\n}\n\nfunc (b B) Name() string {\n\treturn \"\"\n}\n";
+    let expected = go.replace("\"fmt\"\n", "\"fmt\"\n\t\"strconv\"\n").replace("fmt.Sprint", "strconv.Itoa");
+    assert_eq!(edited("a.go", go, "", "func (a *A) Name() string {\n    return strconv.Itoa(1)\n}\n"), Ok(expected));
+    let script =
+        "/** Adds. */\nexport function add(a) {\n  return a - 1;\n}\n\nclass B {\n  size(n) {\n    return 3;\n  }\n}\n";
+    changes("a.js", script, "function add(a) {\n    return a + 1;\n}\n", "a - 1", "a + 1");
+    changes("a.ts", script, "size(n) {\n  return n;\n}\n", "return 3", "return n");
+    let java = "class A {\n  @Override\n  public int f(int x) {\n    return 1;\n  }\n\n  public int f(int x, int y) {\n    return 2;\n  }\n}\n";
+    changes("A.java", java, "public int f(int x) {\n    return x;\n}\n", "return 1", "return x");
+    let c = "#include <stdio.h>\n\nint f(int x);\n\n/* One. */\nint f(int x)\n{\n\treturn 1;\n}\n";
+    changes("a.c", c, "int f(int x)\n{\n    return x;\n}\n", "return 1", "return x");
+}
+
+#[test]
+fn the_lines_of_a_long_string_are_not_indented() {
+    let file = "class A:\n    def f(self):\n        return 1\n";
+    changes("a.py", file, "def f(self):\n    return \"\"\"a\nb\"\"\"\n", "1", "\"\"\"a\nb\"\"\"");
+}
+
+#[test]
+fn a_definition_goes_only_when_that_is_plainly_said() {
+    let file = "def old_way():\n    return 1\n\n\ndef duplicates():\n    return 2\n\n\ndef main():\n    return 3\n";
+    let block = "def main():\n    return 4\n";
+    let has = |task: &str, name: &str| edited("a.py", file, task, block).unwrap().contains(name);
+    assert!(!has("Remove old_way and tidy up", "old_way") && !has("Delete the `duplicates` function.", "duplicates"));
+    assert!(has("Remove duplicates from the list", "duplicates") && has("Do not remove old_way", "old_way"));
+    assert!(has("Remove old_way's cache", "old_way") && has("Remove `old_way` calls", "old_way"));
+    let renamed = edited("a.py", file, "Rename old_way to new_way", "def new_way():\n    return 1\n");
+    assert_eq!(renamed, Ok(file.replace("old_way", "new_way")));
+}
+
+#[test]
+fn replacements_and_diffs_are_applied_and_never_become_the_file() {
+    for block in [
+        "<<<<<<< SEARCH\nRATE = 3\n=======\nRATE = 4\n>>>>>>> REPLACE\n",
+        "--- a/a.py\n+++ b/a.py\n@@ -90,3 +90,3 @@\n import os\n\n-RATE = 3\n+RATE = 4\n",
+        "-RATE = 3\n+RATE = 4\n",
+    ] {
+        changes("a.py", PURSE, block, "RATE = 3", "RATE = 4");
+        assert!(edited("a.txt", "other\n", "", block).unwrap_err().contains("not in the file"));
+    }
+    assert!(edited("a.txt", "a\n", "", "<<<<<<< SEARCH\na\n=======\nb\n").is_err());
+}
+
+#[test]
+fn a_block_is_the_whole_file_only_if_that_was_shown_and_nothing_is_left_out() {
+    let file = "# Licence\n\ndef f():\n    \"\"\"One.\"\"\"\n    return 1\n\n\nprint(f())\n";
+    changes("a.py", file, "def f():\n    return 1\n\n\nprint(f() + 1)\n", "f())", "f() + 1)");
+    assert_eq!(edited("a.py", "x = 1\nprint(x)\n", "", "print(2)\n"), Ok("print(2)\n".into()));
+    assert!(BlockEdit::new("a.txt", "one\ntwo\n", "").apply("one\n").unwrap_err().contains("not seen"));
+    assert!(edited("a.rb", "def a\nend\ndef bee\nend\n", "", "def a\n  1\nend\n").unwrap_err().contains("bee"));
+}
+
+#[test]
+fn a_block_that_could_only_do_harm_is_refused_or_marked() {
+    assert!(edited("a.py", PURSE, "", "def tithe(income):\n    return (\n").unwrap_err().contains("syntax"));
+    assert!(edited("a.py", PURSE, "", "def tithe(self, income):\n    x = 1\n    # ... rest unchanged\n").is_err());
+    let marked = BlockEdit::new("a.py", PURSE, "").apply("def tithe(income):\n    return nowhere\n").unwrap();
+    assert_eq!((marked.unknown_names, marked.ignores_parameter), (vec!["nowhere".to_owned()], true));
+}

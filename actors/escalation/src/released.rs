@@ -1,0 +1,3 @@
+//! Earlier names and paths, which programs written against a release still use.
+
+pub use crate::CloudSession as Line;

@@ -1,0 +1,212 @@
+//! The actor: it queues candidates, has the gate try them, and moves the branch.
+
+use crate::audit::Audit;
+use crate::gate::{CheckedCommit, Landings, Refusal, Trial, try_batch};
+use crate::handle::{Integrator, Message, Msg, Settled, Verdict, Waiting};
+use crate::queue::Queue;
+use crate::reconcile::{self, Start};
+use crate::resources::Resources;
+use crate::stack::{Candidate, Stacked};
+use anyhow::{Context, Result};
+use futures_util::future::try_join_all;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use smallcode_checks::CheckBatch;
+use smallcode_git::Purpose;
+use smallcode_mailbox::{Gone, Jobs, blocking, fault, tell};
+use smallcode_protocol::event::{Event, Landed};
+use smallcode_protocol::{commit::CommitId, graph::Task};
+use std::sync::Arc;
+use tokio::sync::Mutex;
+
+const FILES_RECORDED: usize = 50;
+
+/// The one mover of the work branch.
+#[derive(Clone)]
+pub struct IntegratorActor {
+    pub handle: Integrator,
+    pub yard: Arc<Resources>,
+}
+
+/// The branch's tip, and the work that waits to land on it.
+pub struct State {
+    tip: CommitId,
+    landed: Vec<Arc<Task>>,
+    queue: Queue<Waiting>,
+    trying: bool,
+    checker: Arc<Mutex<CheckBatch>>,
+    jobs: Jobs,
+}
+
+impl IntegratorActor {
+    fn try_next(&self, state: &mut State, myself: ActorRef<Message>) {
+        if state.trying {
+            return;
+        }
+        let is_splitting = state.queue.is_splitting();
+        let batch = state.queue.next_batch();
+        let Some(since) = batch.iter().map(|(one, _)| one.since).min() else { return };
+        let landings = Arc::new(Landings { skipped: since, tasks: state.landed[since..].to_vec() });
+        let candidates = batch.iter().map(|(one, _)| one.clone()).collect();
+        let resources = self.yard.clone();
+        let checker = state.checker.clone();
+        let tip = state.tip;
+        state.trying = true;
+        state.jobs.spawn(async move {
+            let mut checker = checker.lock().await;
+            let trying = async {
+                if !is_splitting {
+                    checker.forget_all_but(tip).await?;
+                }
+                try_batch(&resources, &mut checker, tip, candidates, landings).await
+            };
+            let trial = trying.await;
+            tell(&myself, Message(Msg::Tried(batch, trial)));
+        });
+    }
+
+    async fn conclude(&self, state: &mut State, batch: Vec<Waiting>, trial: Result<Trial>) -> Result<(), Gone> {
+        let moving = async {
+            let trial = trial?;
+            if let Ok(top) = &trial.result {
+                self.move_branch(state, top).await?;
+            }
+            anyhow::Ok(trial)
+        };
+        match moving.await.context("cannot land work") {
+            Ok(Trial { stacked, result: Ok(_) }) => self.announce(state, batch, stacked).await?,
+            Ok(Trial { stacked, result: Err(refusal) }) => narrow_down(&mut state.queue, batch, stacked, refusal),
+            Err(error) => batch.into_iter().for_each(|(_, reply)| reply.send(Verdict::Fatal(format!("{error:#}")))),
+        }
+        Ok(())
+    }
+
+    /// The branch moves here and not in a job, so that no job of a dead integrator can move it.
+    async fn move_branch(&self, state: &mut State, top: &CheckedCommit) -> Result<()> {
+        let (from, to) = (state.tip, top.id());
+        if from != to {
+            fault::point("checked");
+            let resources = self.yard.clone();
+            self.yard
+                .git(move |git| resources.repository.move_branch(git, &resources.graph.branch(), Some(from), to))
+                .await?;
+            state.tip = to;
+            fault::point("moved");
+        }
+        Ok(())
+    }
+
+    /// Records what has landed, and only then says so.
+    async fn announce(&self, state: &mut State, batch: Vec<Waiting>, stacked: Vec<Stacked>) -> Result<(), Gone> {
+        let mut passed = Vec::new();
+        for ((one, reply), stacked) in batch.into_iter().zip(stacked) {
+            match stacked {
+                Stacked::Lost(why) => reply.send(Verdict::Lost(why)),
+                Stacked::On { commit, files } => {
+                    state.landed.push(one.task.clone());
+                    passed.push((landing(&one, commit, files), reply));
+                }
+            }
+        }
+        try_join_all(passed.iter().map(|(landed, _)| self.yard.ledger.record(Event::Landed(landed.clone())))).await?;
+        for (landed, reply) in passed {
+            fault::point("recorded");
+            reply.send(Verdict::Landed { landed, tip: state.tip.to_string(), count: state.landed.len() });
+        }
+        Ok(())
+    }
+}
+
+/// Queues a batch that failed again, in halves, until the culprit is alone.
+fn narrow_down(queue: &mut Queue<Waiting>, batch: Vec<Waiting>, stacked: Vec<Stacked>, refusal: Refusal) {
+    let mut suspects = Vec::new();
+    for (waiting, stacked) in batch.into_iter().zip(stacked) {
+        match stacked {
+            Stacked::Lost(_) => queue.rejoin(waiting),
+            Stacked::On { .. } => suspects.push(waiting),
+        }
+    }
+    if let Some((_, reply)) = queue.suspect(suspects) {
+        reply.send(Verdict::Failed { refuted: refusal.check, failed_before: refusal.failed_before });
+    }
+}
+
+fn landing(one: &Candidate, commit: Option<CommitId>, mut files: Vec<String>) -> Landed {
+    let more_files = files.drain(FILES_RECORDED.min(files.len())..).count();
+    Landed {
+        task: one.task.id.clone(),
+        fingerprint: one.task.fingerprint(),
+        commit: commit.map(CommitId::short),
+        attempt: one.attempt,
+        model: one.model.clone(),
+        summary: one.work.summary.clone(),
+        files,
+        more_files,
+        doubts: one.work.doubts.clone(),
+    }
+}
+
+impl Actor for IntegratorActor {
+    type Msg = Message;
+    type State = State;
+    type Arguments = ();
+
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
+        let branch = self.yard.graph.branch();
+        let tip = self.yard.git(move |git| git.branch(&branch)?.map_or_else(|| git.head(), Ok)).await?;
+        let state = State {
+            tip,
+            landed: Vec::new(),
+            queue: Queue::new(),
+            trying: false,
+            checker: Arc::new(CheckBatch::new(self.yard.workspaces.clone()).into()),
+            jobs: Jobs::new(myself.get_cell()),
+        };
+        self.handle.0.point_to(myself);
+        Ok(state)
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        Message(msg): Message,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
+        fault::point("integrator");
+        let resources = self.yard.clone();
+        match msg {
+            Msg::Unrecorded(board, reply) => {
+                reply.send(self.yard.git(move |git| reconcile::unrecorded(git, &resources.graph, &board)).await);
+            }
+            Msg::Settle(claims, reply) => {
+                let start =
+                    blocking(move || reconcile::settle(&resources.repository, &resources.graph.branch(), claims)).await;
+                reply.send(start.map(|Start { tip, head, events }| {
+                    state.tip = tip;
+                    Settled { tip: tip.to_string(), head: head.to_string(), events }
+                }));
+            }
+            Msg::Tip(reply) => reply.send(state.tip),
+            Msg::Workspace(reply) => reply.send(resources.workspaces.lend(Purpose::Attempt)),
+            Msg::Land(candidate, reply) => state.queue.join((candidate.into(), reply)),
+            Msg::Tried(batch, trial) => {
+                state.trying = false;
+                self.conclude(state, batch, trial).await?;
+            }
+            Msg::Audit(completed, span, reply) => {
+                let checker = state.checker.clone();
+                let tip = state.tip;
+                state.jobs.spawn(async move {
+                    let checker = &mut *checker.lock().await;
+                    reply.send(Audit { resources: &resources, checker, tip, span: &span }.run(completed).await);
+                });
+            }
+        }
+        self.try_next(state, myself);
+        Ok(())
+    }
+
+    async fn post_stop(&self, _: ActorRef<Message>, state: &mut State) -> Result<(), ActorProcessingErr> {
+        state.jobs.stop().await;
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! The last check of a run: each completed task's own, on the final tip.
+
+use crate::resources::Resources;
+use anyhow::{Result, ensure};
+use smallcode_checks::{Check, CheckBatch};
+use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task, text::one_line};
+use smallcode_shell::CommandResult;
+use std::sync::Arc;
+use tracing::Span;
+
+/// Completed tasks, each with the commit at which it was last known to be good.
+pub(crate) type Completed = Vec<(Arc<Task>, Option<String>)>;
+
+/// A completed task whose check fails on the final tip.
+#[non_exhaustive]
+pub struct BrokenTask {
+    pub task: Arc<Task>,
+    pub ran: CommandResult,
+    /// The commit that broke it, and that commit's subject.
+    pub culprit: Option<(CommitId, String)>,
+}
+
+impl BrokenTask {
+    pub fn reason(&self) -> String {
+        let since = self
+            .culprit
+            .as_ref()
+            .map(|(commit, subject)| format!(", since {} ({})", &commit.short()[..10], one_line(subject, 60)));
+        format!("its check fails on the final tip{}: {}", since.unwrap_or_default(), self.ran.headline())
+    }
+}
+
+/// An audit under way.
+pub(crate) struct Audit<'a> {
+    pub(crate) resources: &'a Resources,
+    pub(crate) checker: &'a mut CheckBatch,
+    pub(crate) tip: CommitId,
+    pub(crate) span: &'a Span,
+}
+
+impl Audit<'_> {
+    pub(crate) async fn run(mut self, completed: Completed) -> Result<Vec<BrokenTask>> {
+        let tip = self.tip;
+        let checks: Vec<_> = completed.iter().map(|(task, _)| Check::of(task)).collect();
+        self.checker.forget_all_but(tip).await?;
+        self.checker.run_parallel(tip, &checks, Phase::Final, self.span).await?;
+        let mut failures = Vec::new();
+        for (task, good) in completed {
+            if let Some(ran) = self.failure(tip, &task).await? {
+                failures.push((task, good, ran));
+            }
+        }
+        let mut broken = Vec::new();
+        for (task, good, ran) in failures {
+            let culprit = self.culprit(good, &task).await?;
+            broken.push(BrokenTask { task, ran, culprit });
+        }
+        let branch = self.resources.graph.branch();
+        let name = branch.clone();
+        ensure!(
+            self.resources.git(move |git| git.branch(&name)).await? == Some(tip),
+            "{branch} was moved during the run, and the checked work is at {tip}; run `smallcode-orch up` again"
+        );
+        Ok(broken)
+    }
+
+    async fn failure(&mut self, commit: CommitId, task: &Arc<Task>) -> Result<Option<CommandResult>> {
+        let failed = self.checker.first_failure(commit, &[Check::of(task)], Phase::Final, self.span).await?;
+        Ok(failed.map(|failed| failed.ran))
+    }
+
+    /// Bisects the commits since the task's own.
+    async fn culprit(&mut self, good: Option<String>, task: &Arc<Task>) -> Result<Option<(CommitId, String)>> {
+        let tip = self.tip;
+        let later = self.resources.git(move |git| match good.and_then(|good| git.cited(&good)) {
+            Some(good) => git.first_parents_since(good, tip),
+            None => Ok(Vec::new()),
+        });
+        let mut suspects = &later.await?[..];
+        // Newest first, and the first is known to fail.
+        while suspects.len() > 1 {
+            let (newer, older) = suspects.split_at(suspects.len() / 2);
+            suspects = if self.failure(older[0], task).await?.is_some() { older } else { newer };
+        }
+        let Some(&culprit) = suspects.first() else { return Ok(None) };
+        Ok(Some((culprit, self.resources.git(move |git| git.subject(culprit)).await?)))
+    }
+}

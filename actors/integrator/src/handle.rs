@@ -1,0 +1,93 @@
+//! What others may ask of the integrator, and what it answers.
+
+use crate::audit::{BrokenTask, Completed};
+use crate::gate::Trial;
+use crate::reconcile::BranchClaims;
+use crate::stack::Candidate;
+use anyhow::Result;
+use smallcode_checks::{FailedCheck, Workspace};
+use smallcode_mailbox::{Gone, Handle, Reply};
+use smallcode_protocol::event::{Event, Landed};
+use smallcode_protocol::{board::Board, commit::CommitId};
+use std::sync::Arc;
+use tracing::Span;
+
+/// What became of a candidate.
+pub enum Verdict {
+    /// `count` tasks have landed in this run, and the ledger knows of them.
+    Landed {
+        landed: Landed,
+        tip: String,
+        count: usize,
+    },
+    /// It cannot be combined with newer work.
+    Lost(String),
+    Failed {
+        refuted: FailedCheck,
+        failed_before: bool,
+    },
+    Fatal(String),
+}
+
+/// The branch and HEAD at the start of a run.
+pub struct Settled {
+    pub tip: String,
+    pub head: String,
+    /// What became of work that moved.
+    pub events: Vec<Event>,
+}
+
+/// A candidate, and the way back to its scheduler.
+pub(crate) type Waiting = (Arc<Candidate>, Reply<Verdict>);
+
+/// The handle of the integrator.
+#[derive(Clone, Default)]
+pub struct Integrator(pub(crate) Handle<Message>);
+
+/// A message to the integrator. Only its handle can make one.
+pub struct Message(pub(crate) Msg);
+
+/// What a message says.
+pub(crate) enum Msg {
+    Unrecorded(Box<Board>, Reply<Result<Vec<Event>>>),
+    Settle(BranchClaims, Reply<Result<Settled>>),
+    Tip(Reply<CommitId>),
+    Workspace(Reply<Workspace>),
+    Land(Box<Candidate>, Reply<Verdict>),
+    Tried(Vec<Waiting>, Result<Trial>),
+    Audit(Completed, Span, Reply<Result<Vec<BrokenTask>>>),
+}
+
+impl Integrator {
+    async fn ask<T>(&self, msg: impl FnOnce(Reply<T>) -> Msg) -> Result<T, Gone> {
+        self.0.ask(|reply| Message(msg(reply))).await
+    }
+
+    /// Landings that the ledger never heard of.
+    pub async fn unrecorded(&self, board: Board) -> Result<Vec<Event>> {
+        self.ask(|reply| Msg::Unrecorded(Box::new(board), reply)).await?
+    }
+
+    /// Reconciles the branch with HEAD.
+    pub async fn settle(&self, claims: BranchClaims) -> Result<Settled> {
+        self.ask(|reply| Msg::Settle(claims, reply)).await?
+    }
+
+    pub async fn branch_tip(&self) -> Result<CommitId, Gone> {
+        self.ask(Msg::Tip).await
+    }
+
+    /// A workspace for an attempt.
+    pub async fn workspace(&self) -> Result<Workspace, Gone> {
+        self.ask(Msg::Workspace).await
+    }
+
+    pub async fn land(&self, candidate: Candidate) -> Result<Verdict, Gone> {
+        self.ask(|reply| Msg::Land(Box::new(candidate), reply)).await
+    }
+
+    /// Those of the tasks whose checks fail on the tip.
+    pub async fn broken_tasks(&self, completed: Completed, span: Span) -> Result<Vec<BrokenTask>> {
+        self.ask(|reply| Msg::Audit(completed, span, reply)).await?
+    }
+}

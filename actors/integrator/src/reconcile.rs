@@ -1,0 +1,153 @@
+//! Reconciles the work branch with HEAD and with the ledger before a run.
+
+use anyhow::{Result, bail};
+use smallcode_git::{Database, Merged, Renames, Repository, TaskTrailers};
+use smallcode_protocol::wording::{shell_word, some_of};
+use smallcode_protocol::{board::Board, commit::CommitId, event::Event, graph::Graph, small::Status};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+/// How far back completed work is looked for.
+const MAX_HISTORY: usize = 200_000;
+const MAX_SEARCHES_BY_CONTENT: usize = 20;
+
+/// Completed work that must still be there.
+pub struct Claim {
+    pub task: String,
+    pub fingerprint: String,
+    pub commit: String,
+}
+
+/// What the ledger and the user say of the branch, before a run.
+pub struct BranchClaims {
+    pub claims: Vec<Claim>,
+    /// HEAD when the last run started.
+    pub earlier_head: Option<String>,
+    pub assume_merged: bool,
+}
+
+/// Where a run starts.
+pub(crate) struct Start {
+    pub(crate) tip: CommitId,
+    pub(crate) head: CommitId,
+    /// What the ledger should learn of work that moved.
+    pub(crate) events: Vec<Event>,
+}
+
+/// Work that reached the branch when the process died before the ledger heard of it.
+pub(crate) fn unrecorded(git: &Database, graph: &Graph, board: &Board) -> Result<Vec<Event>> {
+    let known = board.tip.as_ref().filter(|_| board.branch == Some(graph.branch())).and_then(|known| git.cited(known));
+    let branch = git.branch(&graph.branch())?;
+    let head = git.head()?;
+    // The branch may have been merged and deleted since.
+    let Some(tip) = branch.or(known.map(|_| head)) else { return Ok(Vec::new()) };
+    let mut events = Vec::new();
+    for commit in git.between(Some(known.unwrap_or(head)), tip)?.into_iter().rev() {
+        for TaskTrailers { task, fingerprint, .. } in git.trailers(commit)? {
+            let is_declared = graph.position(&task).is_some_and(|at| graph.tasks[at].fingerprint() == fingerprint);
+            let record = board.tasks.get(&task).filter(|record| record.fingerprint.as_ref() == Some(&fingerprint));
+            let is_news = record.is_none_or(|record| {
+                record.status != Status::Completed && (branch.is_some() || record.commit.is_none())
+            });
+            if is_declared && is_news {
+                let reason = "it had landed, and its commit's trailers say so".into();
+                events.push(Event::Adopted { task, fingerprint, commit: Some(commit.short()), reason });
+            }
+        }
+    }
+    Ok(events)
+}
+
+/// Puts the branch where the run starts.
+pub(crate) fn settle(repository: &Repository, branch: &str, claims: BranchClaims) -> Result<Start> {
+    let BranchClaims { claims, earlier_head, assume_merged } = claims;
+    let git = &repository.open()?;
+    let head = git.head()?;
+    let old = git.branch(branch)?;
+    let mut held = HashSet::new();
+    let tip = match old {
+        None => head,
+        Some(old) if git.holds(head, old)? => {
+            held.extend(git.between(Some(head), old)?);
+            head
+        }
+        Some(old) if git.only_marks_head(head, old, earlier_head.as_deref())? => head,
+        Some(old) if git.reaches(old, head)? => old,
+        Some(old) => bring_in(git, branch, old, head, assume_merged)?,
+    };
+    let mut unseen: Vec<_> =
+        unseen(git, tip, claims)?.into_iter().map(|claim| (git.cited(&claim.commit), claim)).collect();
+    // A squash holds the newest commit's work, and with it that of all before.
+    unseen.sort_by_cached_key(|(commit, _)| commit.and_then(|commit| git.time(commit).ok()).map(Reverse));
+    let mut searches = 0..MAX_SEARCHES_BY_CONTENT;
+    for commit in unseen.iter().filter_map(|(commit, _)| *commit) {
+        if !held.contains(&commit) && searches.next().is_some() && git.holds(head, commit)? {
+            held.extend(git.between(Some(head), commit)?);
+        }
+    }
+    let mut events = Vec::new();
+    let mut lost = Vec::new();
+    for (commit, Claim { task, fingerprint, .. }) in unseen {
+        // The old commit will be collected one day, so the ledger learns where the work is now.
+        let (commit, reason) = match commit.is_some_and(|commit| held.contains(&commit)) {
+            true => (Some(head.short()), "HEAD's history holds its work"),
+            false if assume_merged => (None, "--assume-merged says that its work was merged"),
+            false => {
+                lost.push(task);
+                continue;
+            }
+        };
+        events.push(Event::Adopted { task, fingerprint, commit, reason: reason.into() });
+    }
+    if let Some(first) = lost.first() {
+        bail!(
+            "the completed work of {} is neither on {branch} nor in HEAD's history\n  to do a task again: --redo {}\n  if it was merged in some other way: --assume-merged",
+            some_of(&lost, 10),
+            shell_word(first)
+        );
+    }
+    if old != Some(tip) {
+        repository.move_branch(git, branch, old, tip)?;
+    }
+    Ok(Start { tip, head, events })
+}
+
+/// The claims that the history of `tip` shows neither by commit nor by trailer, by their tasks' ids.
+fn unseen(git: &Database, tip: CommitId, claims: Vec<Claim>) -> Result<Vec<Claim>> {
+    let mut by_commit = HashMap::<_, Vec<_>>::new();
+    for claim in &claims {
+        by_commit.entry(claim.commit.clone()).or_default().push(claim.task.clone());
+    }
+    let mut wanted: BTreeMap<_, _> = claims.into_iter().map(|claim| (claim.task.clone(), claim)).collect();
+    for commit in git.ancestors(tip)?.take(MAX_HISTORY) {
+        if wanted.is_empty() {
+            break;
+        }
+        let commit = commit?;
+        for task in by_commit.remove(&commit.short()).unwrap_or_default() {
+            wanted.remove(&task);
+        }
+        for TaskTrailers { task, fingerprint, .. } in git.trailers(commit)? {
+            if wanted.get(&task).is_some_and(|claim| claim.fingerprint == fingerprint) {
+                wanted.remove(&task);
+            }
+        }
+    }
+    Ok(wanted.into_values().collect())
+}
+
+/// Merges a HEAD that has moved into the branch.
+fn bring_in(git: &Database, branch: &str, tip: CommitId, head: CommitId, assume_merged: bool) -> Result<CommitId> {
+    let merged = git.merge_base(tip, head).map(|base| git.three_way(base, tip, head, Renames::Followed)).transpose()?;
+    let obstacle = match merged {
+        Some(Merged::Clean(tree)) => return git.commit(tree, &[tip, head], &format!("Merge HEAD into {branch}\n")),
+        _ if assume_merged => return Ok(head),
+        Some(Merged::Conflict(paths)) => {
+            format!("HEAD has moved, and conflicts with {branch} in {}", some_of(&paths, 5))
+        }
+        None => format!("HEAD and {branch} share no history"),
+    };
+    bail!(
+        "{obstacle}\n  to merge them yourself: git merge {branch}\n  if HEAD already has the work: --assume-merged\n  to start afresh: git branch -D {branch}"
+    )
+}

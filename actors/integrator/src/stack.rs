@@ -1,0 +1,88 @@
+//! Puts candidates on top of the branch in memory, one commit for each.
+
+use anyhow::Result;
+use smallcode_git::{Change, Combined, Database, Merged, Renames, TaskTrailers};
+use smallcode_protocol::{attempt::Work, commit::CommitId, graph::Task};
+use smallcode_protocol::{redact::redact, text::one_line, wording::some_of};
+use std::sync::Arc;
+use tracing::Span;
+
+/// Work that passed alone, and asks to land.
+pub struct Candidate {
+    pub task: Arc<Task>,
+    pub attempt: u32,
+    pub model: Option<String>,
+    pub work: Work,
+    /// How many tasks had landed when its first attempt began.
+    pub since: usize,
+    /// The checks of other tasks that it has broken before.
+    pub also_verify: Vec<Vec<String>>,
+    pub span: Span,
+}
+
+/// What became of one candidate when its batch was stacked on the tip.
+pub(crate) enum Stacked {
+    /// No commit when it changes nothing.
+    On {
+        commit: Option<CommitId>,
+        files: Vec<String>,
+    },
+    Lost(String),
+}
+
+/// Returns what became of each, and the top commit. `others_check` says, from a candidate's `since`, whether anything
+/// but its own commands will run on the result.
+pub(crate) fn stack(
+    git: &Database,
+    tip: CommitId,
+    batch: &[Arc<Candidate>],
+    others_check: impl Fn(usize) -> bool,
+) -> Result<(Vec<Stacked>, CommitId)> {
+    let mut stacked = Vec::new();
+    let mut top = tip;
+    for one in batch {
+        let is_checked = !one.task.checks().is_empty() || !one.also_verify.is_empty() || others_check(one.since);
+        let result = put_on(git, top, one, is_checked)?;
+        if let Stacked::On { commit: Some(commit), .. } = result {
+            top = commit;
+        }
+        stacked.push(result);
+    }
+    Ok((stacked, top))
+}
+
+/// Unless the result `is_checked`, changes to one file are never combined.
+fn put_on(git: &Database, top: CommitId, one: &Candidate, is_checked: bool) -> Result<Stacked> {
+    let state = &one.work.carried;
+    let base = state.base.parse()?;
+    let work = state.commit.as_ref().unwrap_or(&state.base).parse()?;
+    let tree = match git.combine(top, base, work)? {
+        Combined::Clean(tree) => tree,
+        Combined::Contested(paths) if !is_checked => {
+            let paths = some_of(&paths, 5);
+            return Ok(Stacked::Lost(format!(
+                "newer work also changed {paths}, and no check could vouch for the two together"
+            )));
+        }
+        Combined::Contested(_) => match git.three_way(base, top, work, Renames::Conflict)? {
+            Merged::Clean(tree) => tree,
+            Merged::Conflict(paths) => {
+                return Ok(Stacked::Lost(format!("it conflicts with newer work in {}", some_of(&paths, 5))));
+            }
+        },
+    };
+    if tree == git.tree_id(top)? {
+        return Ok(Stacked::On { commit: None, files: Vec::new() });
+    }
+    let commit = git.commit(tree, &[top], &message(one))?;
+    let files = git.changes(top, commit)?.iter().map(Change::name).collect();
+    Ok(Stacked::On { commit: Some(commit), files })
+}
+
+fn message(Candidate { task, model, work, .. }: &Candidate) -> String {
+    // On one line and behind a name, a model's words cannot pass for a trailer.
+    let author = model.as_ref().filter(|_| !work.summary.trim().is_empty());
+    let body = author.map(|model| format!("By {}: {}\n\n", one_line(model, 80), one_line(&redact(&work.summary), 600)));
+    let trailers = TaskTrailers::new(&task.id, &task.fingerprint());
+    format!("{}\n\n{}{trailers}", one_line(&task.title, 200), body.unwrap_or_default())
+}

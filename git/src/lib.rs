@@ -1,0 +1,19 @@
+//! The user's repository, and the worktrees in which tasks are done. Every call blocks.
+
+mod accept;
+mod database;
+mod files;
+mod history;
+mod merge;
+mod program;
+mod released;
+mod repository;
+mod tree;
+mod worktree;
+
+pub use database::{Database, TreeId};
+pub use history::TaskTrailers;
+pub use merge::{Combined, Merged, Renames};
+pub use repository::Repository;
+pub use tree::{BlobId, Change, FileVersion};
+pub use worktree::{PooledWorktree, Purpose, Snapshot, WorktreePool};

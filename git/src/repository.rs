@@ -1,0 +1,130 @@
+//! The user's repository: finding it, and the few things that are read from it or written to it directly.
+
+use crate::database::{Database, oid};
+use crate::program::{git_command, has_lfs, output_of};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use git2::{ErrorCode, Oid};
+use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::layout::{if_found, user_cache};
+use smallcode_protocol::naming::{digest, slug};
+use std::path::{Path, PathBuf};
+use std::{fs, time::Duration};
+
+/// libgit2 counts raw sizes, and a parsed commit or tree takes several times that.
+const OBJECT_CACHE_BYTES: isize = 1 << 20;
+/// git holds a ref's lock for milliseconds, so one this old was left by a process that was killed.
+const STALE_LOCK: Duration = Duration::from_secs(2);
+
+/// Where a user's checkout and its `.git` are.
+#[derive(Clone, Debug)]
+pub struct Repository {
+    pub root: PathBuf,
+    /// The `.git` that all its worktrees share.
+    pub(crate) common: PathBuf,
+}
+
+impl Repository {
+    /// The repository that holds `folder`.
+    pub fn discover(folder: &Path) -> Result<Self> {
+        // git does not hash what it reads again either.
+        git2::opts::strict_hash_verification(false);
+        // SAFETY: it sets one number that libgit2 reads atomically. Its default of 256 MiB fills up over a long run.
+        unsafe { git2::opts::set_cache_max_size(OBJECT_CACHE_BYTES) }?;
+        let git = git2::Repository::discover(folder).map_err(|error| match error.code() {
+            ErrorCode::NotFound => {
+                anyhow!("{} is not in a git repository; run `git init` and commit your files", folder.display())
+            }
+            ErrorCode::Owner => anyhow!("{}; add it to git's `safe.directory` if you trust it", error.message()),
+            _ => anyhow!(
+                "cannot open the repository: {}; SHA-256 and reftable repositories are not supported, so work in an ordinary clone",
+                error.message()
+            ),
+        })?;
+        let root = git.workdir().context("this repository is bare; work in a clone of it")?.canonicalize()?;
+        Ok(Self { root, common: git.commondir().canonicalize()? })
+    }
+
+    pub fn open(&self) -> Result<Database> {
+        Ok(Database { raw: git2::Repository::open(&self.root).context("cannot open the repository")? })
+    }
+
+    pub fn head(&self) -> Result<String> {
+        Ok(self.open()?.head()?.to_string())
+    }
+
+    /// Where its worktrees live.
+    pub fn worktree_folder(&self) -> Result<PathBuf> {
+        let cache = user_cache().context("there is no home folder for worktrees; set HOME or XDG_CACHE_HOME")?;
+        let name = slug(&self.root.file_name().unwrap_or_default().to_string_lossy().to_lowercase());
+        Ok(cache.join("smallcode").join("worktrees").join(format!("{name}-{}", self.key())))
+    }
+
+    /// Tells this checkout's worktrees from those of another checkout of the same repository.
+    pub(crate) fn key(&self) -> String {
+        digest(self.root.as_os_str().as_encoded_bytes())[..8].to_owned()
+    }
+
+    /// Changed and untracked paths, less the orchestrator's own.
+    pub fn uncommitted(&self) -> Result<Vec<String>> {
+        // libgit2 cannot read a sparse index. Without optional locks, git leaves the index as it is.
+        let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules"];
+        let filters_off = ["-c", "filter.lfs.required=false"];
+        let listed = output_of(git_command(&self.root).args(filters_off).args(status))?;
+        let paths = listed
+            .split(|byte| *byte == 0)
+            .filter_map(|entry| Some(String::from_utf8_lossy(entry.get(3..)?).into_owned()));
+        Ok(paths.filter(|path| !path.starts_with(".small")).collect())
+    }
+
+    /// Whether files are stored in LFS while git has no way to fetch them.
+    pub fn lacks_lfs(&self) -> Result<bool> {
+        let attributes = if_found(fs::read(self.root.join(".gitattributes")))?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&attributes).contains("filter=lfs")
+            && (self.open()?.raw.config()?.get_string("filter.lfs.smudge").is_err() || !has_lfs()))
+    }
+
+    pub fn ensure_not_checked_out(&self, branch: &str) -> Result<()> {
+        let linked = if_found(fs::read_dir(self.common.join("worktrees")))?.into_iter().flatten().flatten();
+        for folder in linked.map(|entry| entry.path()).chain([self.common.clone()]) {
+            let head = if_found(fs::read_to_string(folder.join("HEAD")))?.unwrap_or_default();
+            ensure!(
+                head.trim().strip_prefix("ref: refs/heads/") != Some(branch),
+                "{branch} is checked out, and work would move it under you; switch to another branch first"
+            );
+        }
+        Ok(())
+    }
+
+    /// Moves the branch, unless somebody else has.
+    pub fn move_branch(&self, git: &Database, branch: &str, from: Option<CommitId>, to: CommitId) -> Result<()> {
+        self.ensure_not_checked_out(branch)?;
+        let name = format!("refs/heads/{branch}");
+        let write = || {
+            git.raw
+                .reference_matching(&name, oid(to), true, from.map_or(Oid::ZERO_SHA1, oid), "smallcode-orch")
+                .map(drop)
+        };
+        let mut written = write();
+        if written.as_ref().is_err_and(|error| error.code() == ErrorCode::Locked) {
+            std::thread::sleep(STALE_LOCK);
+            let lock = self.common.join(format!("{name}.lock"));
+            if if_found(fs::metadata(&lock))?
+                .is_some_and(|found| found.modified().is_ok_and(|at| at.elapsed().is_ok_and(|age| age >= STALE_LOCK)))
+            {
+                fs::remove_file(lock)?;
+            }
+            written = write();
+        }
+        match written {
+            Err(error) if error.code() == ErrorCode::Modified => {
+                bail!("{branch} was moved during the run; run `smallcode-orch up` again to go on from there")
+            }
+            Err(_) if git.branch("smallcode").is_ok_and(|clash| clash.is_some()) => {
+                bail!(
+                    "git cannot hold {branch} beside a branch named smallcode; rename that with `git branch -m smallcode NAME`"
+                )
+            }
+            other => other.with_context(|| format!("cannot move {branch}")),
+        }
+    }
+}

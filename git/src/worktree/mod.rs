@@ -1,0 +1,10 @@
+//! Linked worktrees, which live outside the repository and are reused.
+
+mod indexes;
+mod linked;
+mod pool;
+mod scan;
+mod setup;
+mod watch;
+
+pub use pool::{PooledWorktree, Purpose, Snapshot, WorktreePool};

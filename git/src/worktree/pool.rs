@@ -1,0 +1,209 @@
+//! Lends worktrees, and takes them back for the next attempt.
+
+use super::indexes::Indexes;
+use super::linked::Worktree;
+use super::scan::{ScanPolicy, Stamps};
+use super::setup::{SetupOutputs, SetupRecord};
+use super::watch::Watcher;
+use crate::repository::Repository;
+use crate::tree::Change;
+use anyhow::Result;
+use parking_lot::Mutex;
+use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::fence::Pattern;
+use smallcode_protocol::layout::WorkDirs;
+use smallcode_protocol::toolchain::{is_build_cache, is_manifest};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+/// Who works in a worktree.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Purpose {
+    Attempt,
+    /// Checks that decide a landing run here, and a model never does.
+    Gate,
+}
+
+/// What a worktree holds, against the commit that the attempt started from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Snapshot {
+    pub commit: CommitId,
+    pub changes: Vec<Change>,
+    pub too_large: Vec<PathBuf>,
+}
+
+/// All of a run's worktrees. None is lent twice at a time.
+pub struct WorktreePool {
+    shared: Arc<Shared>,
+    inventory: Mutex<Inventory>,
+}
+
+/// What the worktrees of a pool have in common.
+struct Shared {
+    repository: Repository,
+    setup: Vec<String>,
+    caches: Vec<Pattern>,
+    watcher: Arc<Mutex<Watcher>>,
+    indexes: Mutex<Indexes>,
+}
+
+/// The worktrees that a pool has made.
+#[derive(Default)]
+struct Inventory {
+    /// Each with the time from which it may be lent.
+    idle: Vec<(Instant, Arc<PooledWorktree>)>,
+    for_attempts: usize,
+    for_the_gate: usize,
+}
+
+/// One worktree of a pool. Its folder is made on first use.
+pub struct PooledWorktree {
+    shared: Arc<Shared>,
+    name: String,
+    purpose: Purpose,
+    dirs: OnceLock<WorkDirs>,
+    opened: Mutex<Option<(Worktree, SetupRecord)>>,
+}
+
+impl WorktreePool {
+    /// `caches` are the ignored folders that the gate keeps between checks.
+    pub fn new(repository: Repository, setup: Vec<String>, caches: Vec<Pattern>) -> Self {
+        let shared = Shared { repository, setup, caches, watcher: Arc::default(), indexes: Mutex::default() };
+        Self { shared: Arc::new(shared), inventory: Mutex::default() }
+    }
+
+    pub fn made_for_attempts(&self) -> usize {
+        self.inventory.lock().for_attempts
+    }
+
+    pub fn lend(&self, purpose: Purpose) -> Arc<PooledWorktree> {
+        let mut inventory = self.inventory.lock();
+        let is_free = |(from, worktree): &(Instant, Arc<PooledWorktree>)| {
+            worktree.purpose == purpose && (purpose == Purpose::Gate || *from <= Instant::now())
+        };
+        if let Some(at) = inventory.idle.iter().rposition(is_free) {
+            return inventory.idle.remove(at).1;
+        }
+        let (prefix, count) = match purpose {
+            Purpose::Attempt => ("w", &mut inventory.for_attempts),
+            Purpose::Gate => ("gate", &mut inventory.for_the_gate),
+        };
+        *count += 1;
+        Arc::new(PooledWorktree {
+            shared: self.shared.clone(),
+            name: format!("{prefix}{count}"),
+            purpose,
+            dirs: OnceLock::new(),
+            opened: Mutex::default(),
+        })
+    }
+
+    /// No attempt gets it before `rest` has passed.
+    pub fn take_back(&self, worktree: Arc<PooledWorktree>, rest: Duration) {
+        self.inventory.lock().idle.push((Instant::now() + rest, worktree));
+    }
+}
+
+impl PooledWorktree {
+    /// `None` before its first use.
+    pub fn dirs(&self) -> Option<&WorkDirs> {
+        self.dirs.get()
+    }
+
+    /// Holds `commit`, as its HEAD too.
+    pub fn start_at(&self, commit: CommitId) -> Result<()> {
+        self.with(commit, |worktree, _| {
+            worktree.sync(commit, &|path| self.keeps_ignored(path))?;
+            worktree.point_head(commit, &self.shared.indexes)
+        })
+    }
+
+    /// Holds the files of `commit` again, without what a command left behind.
+    pub fn restore(&self, commit: CommitId) -> Result<()> {
+        self.with(commit, |worktree, _| worktree.sync(commit, &|path| self.keeps_ignored(path)))
+    }
+
+    pub fn snapshot(&self, base: CommitId) -> Result<Snapshot> {
+        self.with(base, |worktree, _| {
+            let (commit, too_large) = worktree.snapshot(base)?;
+            Ok(Snapshot { commit, changes: worktree.git.changes(base, commit)?, too_large })
+        })
+    }
+
+    /// Does git work through the worktree's own handle, which is open already.
+    pub fn git<T>(&self, work: impl FnOnce(&crate::Database) -> Result<T>) -> Result<T> {
+        match &*self.opened.lock() {
+            Some((worktree, _)) => work(&worktree.git),
+            None => work(&self.shared.repository.open()?),
+        }
+    }
+
+    /// Whether `setup` must run, as it has not since a manifest changed. If so, the worktree counts as not set up
+    /// until [`finish_setup`](Self::finish_setup).
+    pub fn begin_setup(&self, commit: CommitId) -> Result<bool> {
+        self.with(commit, |worktree, record| {
+            let earlier = worktree.git.cited(&record.commit).filter(|_| record.commands == self.shared.setup);
+            if let Some(earlier) = earlier
+                && !worktree.git.changes(earlier, commit)?.iter().any(|change| is_manifest(&change.name()))
+            {
+                record.commit = commit.to_string();
+                return Ok(false);
+            }
+            record.commands.clear();
+            worktree.made = SetupOutputs::default();
+            record.save(&worktree.admin)?;
+            Ok(true)
+        })
+    }
+
+    /// Takes all that the worktree holds beyond `commit` for the work of `setup`.
+    pub fn finish_setup(&self, commit: CommitId) -> Result<()> {
+        self.with(commit, |worktree, record| {
+            let scan = worktree.scan()?;
+            worktree.made = SetupOutputs {
+                apart: scan.new.into_iter().chain(scan.ignored).collect(),
+                folders: scan.new_folders.into_iter().collect(),
+            };
+            *record = SetupRecord {
+                commands: self.shared.setup.clone(),
+                commit: commit.to_string(),
+                made: worktree.made.clone(),
+            };
+            record.save(&worktree.admin)
+        })
+    }
+
+    fn with<T>(&self, commit: CommitId, work: impl FnOnce(&mut Worktree, &mut SetupRecord) -> Result<T>) -> Result<T> {
+        let mut opened = self.opened.lock();
+        // Whatever goes wrong below, the next use starts from what is on disk.
+        let (mut worktree, mut record) = opened.take().map_or_else(|| self.open(commit), Ok)?;
+        let done = work(&mut worktree, &mut record)?;
+        *opened = Some((worktree, record));
+        Ok(done)
+    }
+
+    fn open(&self, commit: CommitId) -> Result<(Worktree, SetupRecord)> {
+        let Shared { repository, watcher, setup, .. } = &*self.shared;
+        // A walk is surer than a watch, so the gate spends more on it.
+        let policy = match self.purpose {
+            Purpose::Attempt => ScanPolicy { watch_from: 256, walks_apart: 1000 },
+            Purpose::Gate => ScanPolicy { watch_from: 5000, walks_apart: 20 },
+        };
+        let home = repository.worktree_folder()?.join(&self.name);
+        let mut worktree = Worktree::open(repository, &home, commit, Stamps::new(watcher.clone(), policy))?;
+        self.dirs.get_or_init(|| worktree.dirs.clone());
+        let record = SetupRecord::load(&worktree.admin, setup)?;
+        worktree.made.clone_from(&record.made);
+        Ok((worktree, record))
+    }
+
+    fn keeps_ignored(&self, path: &Path) -> bool {
+        let name = path.to_string_lossy();
+        let leads_to = |cache: &Pattern| cache.literal().is_some_and(|deeper| Path::new(deeper).starts_with(path));
+        self.purpose == Purpose::Attempt
+            || is_build_cache(&name)
+            || self.shared.caches.iter().any(|cache| cache.covers(&name) || leads_to(cache))
+    }
+}

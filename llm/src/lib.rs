@@ -1,0 +1,21 @@
+//! Model clients: one chat request in each provider's form, what a server says of itself, and what a reply means.
+
+mod address;
+mod chat;
+mod discovery;
+mod error;
+mod exchange;
+mod http;
+mod json;
+pub mod parse;
+mod providers;
+pub mod spans;
+#[cfg(test)]
+mod tests;
+pub mod tools;
+
+pub use address::{base_url, server_name};
+pub use chat::{Api, CallFormat, Chat, Endpoint, Key, RawCall, Reply};
+pub use discovery::{Offer, Survey, survey};
+pub use error::CallError;
+pub use exchange::exchange;

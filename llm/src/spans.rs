@@ -1,0 +1,151 @@
+//! Names from the OpenTelemetry GenAI conventions, v1.41.1. They are unstable, so every span is opened here.
+
+use crate::{Chat, Endpoint, Reply};
+use opentelemetry::trace::TraceContextExt;
+use smallcode_protocol::event::Usage;
+use tracing::{Span, field::Empty, info_span};
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+
+pub const OPERATION: &str = "gen_ai.operation.name";
+pub const PROVIDER: &str = "gen_ai.provider.name";
+pub const MODEL: &str = "gen_ai.request.model";
+pub const TOKEN_TYPE: &str = "gen_ai.token.type";
+pub const ERROR_TYPE: &str = "error.type";
+pub const TOKEN_USAGE: &str = "gen_ai.client.token.usage";
+pub const OPERATION_DURATION: &str = "gen_ai.client.operation.duration";
+pub const TIME_TO_FIRST_CHUNK: &str = "gen_ai.client.operation.time_to_first_chunk";
+
+pub fn run(name: &str) -> Span {
+    info_span!(parent: None, "run", otel.name = format!("invoke_workflow {name}"), gen_ai.operation.name = "invoke_workflow", gen_ai.workflow.name = name)
+}
+
+pub fn task(run: &Span, id: &str) -> Span {
+    info_span!(parent: run, "task", otel.name = format!("task {id}"), gen_ai.operation.name = "task", smallcode.task = id)
+}
+
+pub fn attempt(task: &Span, id: &str, attempt: u32) -> Span {
+    info_span!(
+        parent: task, "attempt", otel.name = "invoke_agent worker", gen_ai.operation.name = "invoke_agent",
+        gen_ai.provider.name = "smallcode", gen_ai.agent.name = "worker", gen_ai.conversation.id = format!("{id}#{attempt}"),
+        smallcode.task = id, smallcode.attempt = attempt,
+    )
+}
+
+pub fn tool(name: &str, id: &str) -> Span {
+    info_span!(
+        "tool",
+        otel.name = format!("execute_tool {name}"),
+        gen_ai.operation.name = "execute_tool",
+        gen_ai.tool.name = name,
+        "gen_ai.tool.type" = "function",
+        gen_ai.tool.call.id = id,
+    )
+}
+
+pub fn retrieval(source: &str) -> Span {
+    info_span!(
+        "retrieval",
+        otel.name = format!("retrieval {source}"),
+        otel.kind = "client",
+        gen_ai.operation.name = "retrieval",
+        gen_ai.data_source.id = source,
+    )
+}
+
+pub fn check(parent: &Span, phase: &str) -> Span {
+    info_span!(parent: parent, "check", gen_ai.operation.name = "check", smallcode.phase = phase)
+}
+
+pub fn landing(task: &Span) -> Span {
+    info_span!(parent: task, "landing", gen_ai.operation.name = "landing")
+}
+
+pub fn chat(endpoint: &Endpoint, chat: &Chat, conversation: Option<String>) -> Span {
+    let url = url::Url::parse(&endpoint.base).ok();
+    info_span!(
+        "chat",
+        otel.name = format!("chat {}", endpoint.model),
+        otel.kind = "client",
+        gen_ai.operation.name = "chat",
+        gen_ai.provider.name = endpoint.api.provider(),
+        gen_ai.conversation.id = conversation,
+        "gen_ai.output.type" = if chat.schema.is_some() { "json" } else { "text" },
+        gen_ai.request.model = endpoint.model,
+        gen_ai.request.stream = true,
+        gen_ai.request.seed = chat.seed.map(i64::from),
+        gen_ai.request.max_tokens = chat.max_output as i64,
+        gen_ai.request.temperature = chat.temperature,
+        server.address = url.as_ref().and_then(|url| url.host_str()),
+        server.port = url.as_ref().and_then(|url| url.port_or_known_default()).map(i64::from),
+        smallcode.prompt = chat.prompt,
+        gen_ai.response.id = Empty,
+        gen_ai.response.model = Empty,
+    )
+}
+
+pub fn replied(span: &Span, reply: &Reply) {
+    let Usage { input, output, cached } = reply.usage;
+    span.record("gen_ai.response.id", reply.id.as_deref()).record("gen_ai.response.model", reply.model.as_deref());
+    let reasons = vec![reply.finish.clone().unwrap_or_default().into()];
+    span.set_attribute(
+        "gen_ai.response.finish_reasons",
+        opentelemetry::Value::Array(opentelemetry::Array::String(reasons)),
+    );
+    span.set_attribute("gen_ai.usage.input_tokens", input as i64);
+    span.set_attribute("gen_ai.usage.output_tokens", output as i64);
+    span.set_attribute("gen_ai.usage.cache_read.input_tokens", cached as i64);
+}
+
+/// Prompts and code, for users who ask for them.
+pub fn content(span: &Span, chat: &Chat, reply: &Reply) {
+    use serde_json::json;
+    use smallcode_protocol::attempt::Message;
+    let text = |text: &str| json!({"type": "text", "content": text});
+    let input = chat.messages.iter().map(|message| match message {
+        Message::User { text: said } => json!({"role": "user", "parts": [text(said)]}),
+        Message::Assistant { text: said, calls, .. } => {
+            let calls = calls
+                .iter()
+                .map(|c| json!({"type": "tool_call", "id": c.id, "name": c.name, "arguments": c.arguments}));
+            json!({"role": "assistant", "parts": std::iter::once(text(said)).chain(calls).collect::<Vec<_>>()})
+        }
+        Message::Tool { id, text, .. } => {
+            json!({"role": "tool", "parts": [{"type": "tool_call_response", "id": id, "response": text}]})
+        }
+    });
+    let calls =
+        reply.calls.iter().map(|call| json!({"type": "tool_call", "name": call.name, "arguments": call.arguments}));
+    let parts: Vec<_> = std::iter::once(text(&reply.text)).chain(calls).collect();
+    for (key, mut value) in [
+        ("gen_ai.system_instructions", json!([text(&chat.system)])),
+        ("gen_ai.input.messages", input.collect()),
+        ("gen_ai.output.messages", json!([{"role": "assistant", "parts": parts, "finish_reason": reply.finish}])),
+    ] {
+        smallcode_protocol::redact::redact_within(&mut value);
+        span.set_attribute(key, value.to_string());
+    }
+}
+
+/// Ends the span now, whoever still holds it, so that a flush finds it.
+pub fn end(span: &Span) {
+    span.context().span().end();
+}
+
+pub fn failed(span: &Span, kind: &str) {
+    span.set_attribute(ERROR_TYPE, kind.to_owned());
+    span.set_status(opentelemetry::trace::Status::error(kind.to_owned()));
+}
+
+/// Notes a restart, a failover or an escalation on a span.
+pub fn happened(span: &Span, what: &'static str, detail: String) {
+    span.add_event(what, vec![opentelemetry::KeyValue::new("smallcode.detail", detail)]);
+}
+
+/// The span's W3C `traceparent`. With no tracer installed, the ids are fresh ones.
+pub fn traceparent(span: &Span) -> String {
+    let context = span.context();
+    match context.span().span_context() {
+        ids if ids.is_valid() => format!("00-{}-{}-{:02x}", ids.trace_id(), ids.span_id(), ids.trace_flags()),
+        _ => format!("00-{:032x}-{:016x}-00", fastrand::u128(1..), fastrand::u64(1..)),
+    }
+}

@@ -1,0 +1,218 @@
+//! The turns of a conversation: ask the model, and do what it says.
+
+use super::format;
+use super::guards::{Guards, Sign};
+use super::history::{History, headline};
+use super::prompt::{self, Step};
+use crate::context::Context;
+use crate::stop::Stop;
+use crate::tools::{Effect, Toolbox};
+use smallcode_llm::parse::Reading;
+use smallcode_llm::{CallError, CallFormat, Endpoint, Reply, spans};
+use smallcode_marrow::Channel;
+use smallcode_protocol::attempt::{Call, Failure, Message};
+use tracing::Instrument;
+
+const MAX_TURNS: u32 = 100;
+const MAX_TURNS_IN_A_STEP: u32 = 20;
+/// How often a failing check's output goes back to the model.
+const MAX_FEEDBACK: usize = 3;
+/// How often the estimate of the window shrinks when a server counts more tokens than we did.
+const MAX_OVERFLOWS: u32 = 3;
+
+/// One conversation with a model.
+pub(crate) struct Conversation {
+    history: History,
+    guards: Guards,
+    max_turns: u32,
+    turns: u32,
+    overflows: u32,
+    refusals: Vec<Failure>,
+    /// How many messages after the opening the transcript has, once it has that.
+    transcribed: Option<usize>,
+    /// Who was asked last.
+    endpoint: Endpoint,
+    /// Whether the model has shown that it can act in the way that it is asked.
+    is_able: bool,
+}
+
+/// Why a conversation stops asking.
+pub(crate) enum Pause {
+    /// With the model's summary.
+    Finished(String),
+    Stuck(String),
+}
+
+/// Warmer with each failure and for each racer, so that attempts differ.
+fn temperature(declared: f64, tries_before: u32) -> f64 {
+    ((declared + 0.2 * f64::from(tries_before)).min(declared.max(1.0)) * 100.0).round() / 100.0
+}
+
+impl Conversation {
+    pub(crate) async fn open(cx: &mut Context<'_>, tools: &mut Toolbox, step: Option<Step<'_>>) -> Result<Self, Stop> {
+        let endpoint = cx.attempt.endpoint().await?;
+        let mut history = History::new(prompt::open(cx, tools, endpoint.window, step).await?);
+        if let Some(carried) = cx.attempt.job.request.notes.carried.take().filter(|carried| carried.history.len() > 1) {
+            history.rest = carried.history.into_iter().skip(1).collect();
+            history.rest.push(Message::user(
+                "That did not solve the task. You take over from here; the files are as they were left.",
+            ));
+        }
+        let is_early_step = step.is_some_and(|step| step.at + 1 < step.all.len());
+        Ok(Self {
+            history,
+            guards: Guards::default(),
+            max_turns: if is_early_step { MAX_TURNS_IN_A_STEP } else { MAX_TURNS },
+            turns: 0,
+            overflows: 0,
+            refusals: Vec::new(),
+            transcribed: None,
+            endpoint,
+            is_able: false,
+        })
+    }
+
+    pub(crate) async fn until_pause(&mut self, cx: &mut Context<'_>, tools: &mut Toolbox) -> Result<Pause, Stop> {
+        while self.turns < self.max_turns {
+            self.turns += 1;
+            let reply = self.ask(cx).await?;
+            if let Some(pause) = self.obey(cx, tools, reply).await? {
+                return Ok(pause);
+            }
+        }
+        Ok(Pause::Stuck(format!("the model did not finish in {} turns", self.max_turns)))
+    }
+
+    /// Tells the model why it is not done. Returns the refusal if it is the last.
+    pub(crate) fn send_back(&mut self, refusal: Failure) -> Option<Failure> {
+        let feedback = format::feedback(&self.endpoint, &refusal);
+        match self.history.rest.last_mut() {
+            Some(Message::Tool { name, text, .. }) if name == "finish" => *text = feedback,
+            _ => self.history.rest.push(Message::user(feedback)),
+        }
+        if self.refusals.len() == MAX_FEEDBACK || format::is_spent(self.endpoint.way, self.refusals.last(), &refusal) {
+            return Some(refusal);
+        }
+        self.refusals.push(refusal);
+        None
+    }
+
+    /// The files may have changed since.
+    pub(crate) fn last_refusal(&mut self) -> Option<Failure> {
+        self.refusals.pop().map(|refusal| Failure { carried: None, ..refusal })
+    }
+
+    /// Tells the pool whether this way of asking suits the model.
+    pub(crate) fn report_ability(&self, cx: &Context<'_>, has_passed: bool) {
+        cx.attempt.models.local.judge(&self.endpoint, self.is_able || has_passed);
+    }
+
+    /// Completes the transcript, and leaves the history for an escalation.
+    pub(crate) fn close(mut self, cx: &mut Context<'_>) -> Result<(), Stop> {
+        cx.attempt.history = self.history.messages(CallFormat::Native);
+        self.transcribe(cx)
+    }
+
+    fn transcribe(&mut self, cx: &Context<'_>) -> Result<(), Stop> {
+        match self.transcribed.replace(self.history.rest.len()) {
+            None => cx.attempt.host.transcribe(&self.history.messages(self.endpoint.way))?,
+            Some(count) => cx.attempt.host.transcribe(&self.history.rest[count..])?,
+        }
+        Ok(())
+    }
+
+    async fn ask(&mut self, cx: &mut Context<'_>) -> Result<Reply, Stop> {
+        if self.transcribed.is_some() {
+            self.transcribe(cx)?;
+        }
+        self.endpoint = cx.attempt.endpoint().await?;
+        self.transcribe(cx)?;
+        let attempt = &mut *cx.attempt;
+        attempt.turn += 1;
+        attempt.models.model = Some(self.endpoint.model.clone());
+        attempt.show("thinking");
+        let runtime = &attempt.host.pool().runtime;
+        let request = &attempt.job.request;
+        loop {
+            let mut compose = |endpoint: &Endpoint| {
+                self.endpoint = endpoint.clone();
+                let mut chat = runtime.chat("agent", endpoint)?;
+                chat.temperature = temperature(chat.temperature, request.failures + request.racer);
+                chat.seed = Some(request.attempt);
+                let window = (0..self.overflows).fold(endpoint.window, |window, _| window * 2 / 3);
+                self.history.fit(&mut chat, endpoint.way, window)?;
+                Ok(chat)
+            };
+            let reply = attempt.models.send(&attempt.target, &mut compose).await;
+            // Fitting may have dropped messages.
+            self.transcribed = Some(self.history.rest.len());
+            match reply {
+                Err(CallError::Overflow) if self.overflows < MAX_OVERFLOWS => self.overflows += 1,
+                reply => return Ok(reply?),
+            }
+        }
+    }
+
+    /// Every call gets its result, whatever happens, so that the history stays valid.
+    async fn obey(&mut self, cx: &mut Context<'_>, tools: &mut Toolbox, reply: Reply) -> Result<Option<Pause>, Stop> {
+        let way = self.endpoint.way;
+        let Reading { mut calls, prose, mut problems } = format::read(&cx.attempt.job, way, &reply);
+        for (at, call) in calls.iter_mut().enumerate() {
+            // Nine letters and digits are the one form that every chat template takes.
+            call.id = format!("c{:03}{:03}{at:02}", cx.attempt.job.request.attempt % 1000, cx.attempt.turn % 1000);
+        }
+        let text = if prose.trim().is_empty() && calls.is_empty() { "(no reply)".into() } else { prose.clone() };
+        self.history.rest.push(Message::Assistant { text, calls: calls.clone(), thinking: reply.thinking });
+        // Finishing waits for the calls beside it.
+        let mut pause =
+            calls.iter().rfind(|call| call.name == "finish").map(|call| Pause::Finished(call.text("summary").into()));
+        let mut stop = None;
+        let mut has_acted = false;
+        for call in &calls {
+            let text = if call.name == "finish" {
+                "Noted.".into()
+            } else if stop.is_some() {
+                "This call did not run.".into()
+            } else {
+                cx.attempt.show(headline(call));
+                match tools
+                    .perform(cx, call, &prose, &self.endpoint)
+                    .instrument(spans::tool(&call.name, &call.id))
+                    .await
+                {
+                    Ok((result, effect)) => {
+                        has_acted |= effect == Effect::Edited || call.name == "bash";
+                        self.guard(call, result, effect, &mut pause)
+                    }
+                    Err(error) => {
+                        stop = Some(error);
+                        "This call did not run.".into()
+                    }
+                }
+            };
+            self.history.rest.push(Message::Tool { id: call.id.clone(), name: call.name.clone(), text });
+        }
+        self.is_able |= format::shows_ability(way, !calls.is_empty(), has_acted);
+        match self.guards.turn(!calls.is_empty()) {
+            Sign::End(why) => pause = Some(Pause::Stuck(why)),
+            Sign::Warn(nudge) if problems.is_empty() => problems.push(nudge.into()),
+            _ => {}
+        }
+        if !problems.is_empty() {
+            self.history.rest.push(Message::user(problems.join("\n")));
+        }
+        if has_acted && format::implies_finish(way) {
+            pause.get_or_insert_with(|| Pause::Finished(cx.attempt.job.task().title.clone()));
+        }
+        stop.map_or(Ok(pause), Err)
+    }
+
+    fn guard(&mut self, call: &Call, result: String, effect: Effect, pause: &mut Option<Pause>) -> String {
+        match self.guards.call(call, &result, effect) {
+            Sign::Warn(warning) => return format!("{result}\n{warning}"),
+            Sign::End(why) => *pause = Some(Pause::Stuck(why)),
+            Sign::Fine => {}
+        }
+        result
+    }
+}

@@ -1,0 +1,45 @@
+//! All that differs between a model that calls tools and one that writes code blocks.
+
+use crate::job::Job;
+use crate::tools::result_limit;
+use smallcode_llm::parse::{Reading, read_blocks, read_calls};
+use smallcode_llm::{CallFormat, Endpoint, Reply};
+use smallcode_protocol::attempt::Failure;
+use smallcode_protocol::output::shorten;
+
+pub(super) fn read(job: &Job, format: CallFormat, reply: &Reply) -> Reading {
+    match format {
+        CallFormat::Blocks => read_blocks(reply, &job.declared_files(), job.only_file().is_some()),
+        CallFormat::Native | CallFormat::Schema => read_calls(reply),
+    }
+}
+
+/// Whether a reply that changed something is also a claim to have finished.
+pub(super) fn implies_finish(format: CallFormat) -> bool {
+    format == CallFormat::Blocks
+}
+
+/// Constrained decoding always yields a call, so there only a deed shows that the model can use tools.
+pub(super) fn shows_ability(format: CallFormat, has_called: bool, has_acted: bool) -> bool {
+    has_acted || (format == CallFormat::Native && has_called)
+}
+
+/// Tells the model why it is not done.
+pub(super) fn feedback(endpoint: &Endpoint, Failure { reason, detail, .. }: &Failure) -> String {
+    match endpoint.way {
+        CallFormat::Blocks => {
+            format!(
+                "That fails:\n{}\n\nReply with the corrected code.",
+                shorten(format!("{reason}\n{detail}").trim(), 600)
+            )
+        }
+        CallFormat::Native | CallFormat::Schema => {
+            format!("Not done: {reason}\n{}", shorten(detail, result_limit(endpoint))).trim_end().into()
+        }
+    }
+}
+
+/// A model that can only write files, and wrote the same ones again, has nothing more to offer.
+pub(super) fn is_spent(format: CallFormat, earlier: Option<&Failure>, refusal: &Failure) -> bool {
+    format == CallFormat::Blocks && earlier.is_some_and(|earlier| earlier.diff == refusal.diff)
+}

@@ -1,0 +1,45 @@
+//! A workspace whose base commit has been checked.
+
+use crate::job::Job;
+use crate::stop::Stop;
+use smallcode_checks::{Check, CommandResults, Workspace};
+use smallcode_git::Snapshot;
+use smallcode_protocol::attempt::{AttemptState, End};
+use smallcode_protocol::{commit::CommitId, event::Phase, layout::WorkDirs};
+
+/// An attempt's workspace, and what `verify` said of its base. Moving the base means making a new one.
+pub(crate) struct CheckedBase {
+    pub(crate) workspace: Workspace,
+    pub(crate) dirs: WorkDirs,
+    pub(crate) commit: CommitId,
+    pub(crate) results: CommandResults,
+}
+
+impl CheckedBase {
+    pub(crate) async fn new(job: &Job, workspace: Workspace, commit: CommitId) -> Result<Self, Stop> {
+        workspace.start_at(commit).await?;
+        if let Some(ran) = workspace.set_up(commit).await? {
+            let why = format!("`setup` fails before any change; mend it in {}: {}", job.graph_file, ran.report(2000));
+            return Err(Stop::with(End::Fatal(why)));
+        }
+        let check = Check::new(job.task().verify.clone(), Some(job.task().clone()));
+        let results = workspace.check_once(&check, commit, Phase::Base).await?;
+        Ok(Self { dirs: workspace.dirs()?, workspace, commit, results })
+    }
+
+    /// A model can wreck its worktree, and that fails its attempt alone.
+    pub(crate) async fn snapshot(&self) -> Result<Snapshot, Stop> {
+        let snapshot = self.workspace.snapshot(self.commit).await;
+        snapshot.map_err(|error| Stop::failed(format!("the worktree cannot be read: {error:#}")))
+    }
+
+    pub(crate) async fn diff_to(&self, work: CommitId) -> Result<String, Stop> {
+        let base = self.commit;
+        Ok(self.workspace.git(move |git| git.diff(base, work)).await?)
+    }
+
+    /// The state of an attempt that has come to `work`, without its history.
+    pub(crate) fn state_at(&self, work: Option<CommitId>) -> AttemptState {
+        AttemptState { base: self.commit.to_string(), commit: work.map(|work| work.to_string()), history: Vec::new() }
+    }
+}

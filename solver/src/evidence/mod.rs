@@ -1,0 +1,16 @@
+//! What is known of a task before a model is asked: where the work lies, and what bears on it.
+
+mod background;
+mod clues;
+mod excerpt;
+mod gather;
+mod selection;
+mod sources;
+mod suspects;
+mod trace;
+
+pub(crate) use background::Background;
+pub(crate) use excerpt::{Excerpt, File};
+pub(crate) use gather::Evidence;
+pub(crate) use selection::Selection;
+pub(crate) use suspects::Suspect;

@@ -1,0 +1,21 @@
+//! One attempt at a task: a job goes in, and an outcome comes out.
+
+mod agent;
+mod attempt;
+mod base;
+mod context;
+mod doubts;
+mod evidence;
+mod host;
+mod job;
+mod judge;
+mod models;
+mod prose;
+mod solve;
+mod stop;
+mod strategy;
+mod tools;
+
+pub use host::Host;
+pub use job::Job;
+pub use solve::solve;

@@ -1,0 +1,131 @@
+//! The course of an attempt: check the base, run a strategy, and report.
+
+use crate::attempt::{Attempt, caller};
+use crate::base::CheckedBase;
+use crate::context::Context;
+use crate::evidence::Evidence;
+use crate::host::Host;
+use crate::job::Job;
+use crate::judge::Judge;
+use crate::stop::Stop;
+use crate::strategy;
+use smallcode_llm::spans;
+use smallcode_mailbox::fault;
+use smallcode_protocol::attempt::{AttemptState, End, Failure, Outcome, Request};
+use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::event::{Event, Stage, seconds, short};
+use std::{sync::Arc, time::Duration};
+use tracing::Span;
+
+/// A model's slot is kept through a check of the base that is expected to take less than this.
+const QUICK_CHECK: Duration = Duration::from_millis(100);
+
+/// Makes one attempt. Whatever goes wrong is in the outcome.
+pub async fn solve(job: Job, host: Arc<dyn Host>) -> Outcome {
+    let mut attempt = Attempt::new(job, host);
+    let end = run(&mut attempt).await.unwrap_or_else(|stop| *stop.0);
+    if !matches!(end, End::Passed(_) | End::Asked(_)) {
+        spans::failed(&Span::current(), "failed");
+    }
+    let seconds = seconds(attempt.job.task().timeout - attempt.models.time_left);
+    Outcome { end, model: attempt.models.model.take(), usage: attempt.models.usage, seconds }
+}
+
+fn commit_id(text: &str) -> Result<CommitId, Stop> {
+    Ok(text.parse().map_err(anyhow::Error::new)?)
+}
+
+async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
+    begin(attempt).await?;
+    let request = &attempt.job.request;
+    if request.stage == Stage::Brainstorm {
+        return strategy::brainstorm(attempt).await.map(End::Asked);
+    }
+    attempt.show("checking the base");
+    let start = commit_id(request.notes.carried.as_ref().map_or(&request.base, |carried| &carried.base))?;
+    let base = CheckedBase::new(&attempt.job, attempt.host.workspace().await?, start).await?;
+    let judge = Judge::new(&attempt.job)?;
+    let (base, end) = if attempt.job.task().needs_model() {
+        let (base, evidence) = prepare(attempt, base, &judge).await?;
+        let end = work(attempt, &base, judge, evidence).await;
+        (base, end)
+    } else {
+        let end = strategy::command(attempt, &base, judge).await;
+        (base, end)
+    };
+    conclude(attempt, base, end.unwrap_or_else(|stop| *stop.0)).await
+}
+
+/// Gets a cloud model if one is due, and puts the attempt on record.
+async fn begin(attempt: &mut Attempt) -> Result<(), Stop> {
+    let Request { task, attempt: number, stage, base, .. } = &attempt.job.request;
+    if *stage == Stage::Escalated {
+        let granted = attempt.host.escalate(caller(&attempt.job)).await?;
+        let cloud = granted.map_err(|why| Stop::with(End::NotEscalated(why)))?;
+        spans::happened(&Span::current(), "escalation", cloud.endpoint.model.clone());
+        attempt.models.cloud = Some(cloud);
+    }
+    let started = Event::AttemptStarted {
+        task: task.id.clone(),
+        fingerprint: task.fingerprint(),
+        attempt: *number,
+        stage: *stage,
+        base: short(base),
+    };
+    attempt.host.record(started).await?;
+    fault::point("worker");
+    Ok(())
+}
+
+/// Gathers the evidence, and waits for a model.
+async fn prepare(attempt: &mut Attempt, mut base: CheckedBase, judge: &Judge) -> Result<(CheckedBase, Evidence), Stop> {
+    let carried = attempt.job.request.notes.carried.as_ref().map(|carried| carried.commit.clone());
+    let commit = carried.clone().flatten().map_or(Ok(base.commit), |commit| commit_id(&commit))?;
+    if commit != base.commit {
+        base.workspace.restore(commit).await?;
+    }
+    let evidence = Evidence::gather(attempt, &base, &judge.fence, commit).await?;
+    attempt.route().await?;
+    attempt.show("waiting for a model");
+    attempt.endpoint().await?;
+    let tip = attempt.host.tip().await?;
+    if carried.is_some() || tip == base.commit {
+        return Ok((base, evidence));
+    }
+    // Work that landed while the attempt waited need not be merged with later.
+    if base.results.took > QUICK_CHECK {
+        attempt.models.local.release();
+    }
+    base = CheckedBase::new(&attempt.job, base.workspace, tip).await?;
+    let evidence = Evidence::gather(attempt, &base, &judge.fence, tip).await?;
+    Ok((base, evidence))
+}
+
+async fn work(attempt: &mut Attempt, base: &CheckedBase, judge: Judge, evidence: Evidence) -> Result<End, Stop> {
+    let (editor, shell) = attempt.host.start_tools(base.dirs.clone()).await?;
+    let mut cx = Context { attempt, base, judge, evidence, editor, shell };
+    let end = strategy::with_model(&mut cx).await;
+    cx.attempt.models.local.release();
+    cx.shell.reset().await?;
+    end
+}
+
+/// Adds what a later attempt, or the user, can go on from.
+async fn conclude(attempt: &mut Attempt, base: CheckedBase, mut end: End) -> Result<End, Stop> {
+    let history = std::mem::take(&mut attempt.history);
+    match &mut end {
+        End::Passed(work) => work.carried.history = history,
+        End::Failed(Failure { carried: Some(judged), .. }) => judged.history = history,
+        End::Failed(failure) => {
+            // A wrecked worktree has no diff to keep.
+            let commit = base.snapshot().await.ok().map(|snapshot| snapshot.commit);
+            if let Some(commit) = commit {
+                failure.diff = base.diff_to(commit).await?;
+            }
+            failure.carried = Some(AttemptState { history, ..base.state_at(commit) });
+        }
+        _ => return Ok(end),
+    }
+    base.workspace.release();
+    Ok(end)
+}

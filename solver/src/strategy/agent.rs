@@ -1,0 +1,57 @@
+//! One conversation, in which each claim to have finished is judged.
+
+use crate::agent::{Conversation, Pause, Step};
+use crate::context::Context;
+use crate::judge::{Judgment, Submission};
+use crate::stop::{Stop, failure};
+use crate::tools::Toolbox;
+use smallcode_protocol::attempt::{End, Failure};
+use smallcode_protocol::text::one_line;
+
+/// `step` is the last of a decomposed task's.
+pub(super) async fn run(cx: &mut Context<'_>, tools: &mut Toolbox, step: Option<Step<'_>>) -> Result<End, Stop> {
+    let mut conversation = Conversation::open(cx, tools, step).await?;
+    let end = converse(cx, tools, &mut conversation).await;
+    if let Ok(end) = &end {
+        conversation.report_ability(cx, matches!(end, End::Passed(_)));
+    }
+    conversation.close(cx)?;
+    end
+}
+
+async fn converse(cx: &mut Context<'_>, tools: &mut Toolbox, conversation: &mut Conversation) -> Result<End, Stop> {
+    loop {
+        let summary = match conversation.until_pause(cx, tools).await? {
+            Pause::Stuck(why) => return judge_unfinished(cx, conversation, why).await,
+            Pause::Finished(summary) => one_line(&summary, 300),
+        };
+        let ignored =
+            tools.edits.ignored.iter().filter(|path| cx.base.dirs.worktree.join(path).exists()).cloned().collect();
+        let submission = Submission { ignored, ..Submission::new(cx.base.snapshot().await?, summary) };
+        match cx.submit(submission).await? {
+            Judgment::Passed(work) => return Ok(End::Passed(work)),
+            Judgment::Refused { failure, .. } => {
+                if let Some(last) = conversation.send_back(failure) {
+                    return Ok(End::Failed(last));
+                }
+            }
+        }
+    }
+}
+
+/// A model can do the work and never say so. Only a check that was red can tell.
+async fn judge_unfinished(cx: &mut Context<'_>, conversation: &mut Conversation, why: String) -> Result<End, Stop> {
+    cx.attempt.models.local.release();
+    if cx.base.results.failed.is_some() {
+        let snapshot = cx.base.snapshot().await?;
+        if !snapshot.changes.is_empty() {
+            return Ok(match cx.submit(Submission::new(snapshot, cx.attempt.job.task().title.clone())).await? {
+                Judgment::Passed(work) => End::Passed(work),
+                Judgment::Refused { failure, .. } => {
+                    End::Failed(Failure { reason: format!("{}; {why}", failure.reason), ..failure })
+                }
+            });
+        }
+    }
+    Ok(End::Failed(conversation.last_refusal().unwrap_or_else(|| failure(why, String::new()))))
+}

@@ -1,0 +1,66 @@
+//! Which strategy an attempt with a model uses.
+
+use super::sample::{self, Plan, Sampled};
+use super::{agent, steps};
+use crate::context::Context;
+use crate::stop::Stop;
+use crate::tools::Toolbox;
+use smallcode_llm::CallFormat;
+use smallcode_protocol::attempt::End;
+use smallcode_protocol::event::{Stage, Strategy};
+
+/// In blocks, every attempt of this number is a conversation, in case the work lies elsewhere than it seems to.
+const CONVERSE_EVERY: u32 = 3;
+
+/// What sampling is to an attempt whose work seems to lie in a few definitions.
+#[derive(Debug, PartialEq)]
+enum Sampling {
+    Whole,
+    /// The attempt goes on in steps if no sample passes.
+    First,
+    Never,
+}
+
+fn sampling(stage: Stage, format: CallFormat, failures: u32) -> Sampling {
+    match (stage, format) {
+        (Stage::Direct, CallFormat::Blocks) if !(failures + 1).is_multiple_of(CONVERSE_EVERY) => Sampling::Whole,
+        (Stage::Decomposed, CallFormat::Native | CallFormat::Schema) => Sampling::First,
+        _ => Sampling::Never,
+    }
+}
+
+pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
+    let endpoint = cx.attempt.endpoint().await?;
+    let request = &cx.attempt.job.request;
+    let stage = request.stage;
+    let sampling = sampling(stage, endpoint.way, request.failures);
+    if let Some(plan) = Plan::new(cx, endpoint.window).filter(|_| sampling != Sampling::Never) {
+        cx.attempt.host.note_strategy(Strategy::Sample);
+        match sample::run(cx, &plan).await? {
+            Sampled::Passed(work) => return Ok(End::Passed(work)),
+            Sampled::Failed(failure) if sampling == Sampling::Whole => return Ok(End::Failed(failure)),
+            Sampled::Failed(_) => cx.base.workspace.restore(cx.base.commit).await?,
+        }
+    }
+    if stage == Stage::Decomposed {
+        cx.attempt.host.note_strategy(Strategy::Steps);
+        return steps::run(cx).await;
+    }
+    cx.attempt.host.note_strategy(Strategy::Agent);
+    agent::run(cx, &mut Toolbox::default(), None).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{CallFormat::*, Sampling::*, Stage::*, sampling};
+
+    #[test]
+    fn sampling_comes_first_in_blocks_and_before_decomposition_with_tools() {
+        let ladder = |format| {
+            [(Direct, 0), (Direct, 1), (Direct, 2), (Decomposed, 3), (Escalated, 4)]
+                .map(|(stage, failures)| sampling(stage, format, failures))
+        };
+        assert_eq!(ladder(Blocks), [Whole, Whole, Never, Never, Never]);
+        assert_eq!(ladder(Native), [Never, Never, Never, First, Never]);
+    }
+}

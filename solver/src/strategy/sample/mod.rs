@@ -1,0 +1,10 @@
+//! For work that lies in one or a few definitions: short questions, and many fresh answers.
+
+mod asking;
+mod function;
+mod plan;
+mod prompt;
+mod run;
+
+pub(super) use plan::Plan;
+pub(super) use run::{Sampled, run};

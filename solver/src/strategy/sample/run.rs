@@ -1,0 +1,207 @@
+//! Draws samples until one passes, and checks only those that could.
+
+use super::asking::{Answer, Asker};
+use super::plan::Plan;
+use crate::context::Context;
+use crate::judge::{Checking, Judgment, Submission};
+use crate::prose::statement;
+use crate::stop::{Stop, failure};
+use crate::tools::{read_text, write_text};
+use smallcode_editor::{Answer as EditorAnswer, BlockEdit};
+use smallcode_protocol::attempt::{Failure, Work};
+use smallcode_protocol::{naming::digest, wording::counted};
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+const MAX_SAMPLES: usize = 64;
+const MAX_OUTPUT_TOKENS: u64 = 4000;
+const MAX_REPLIES_WITHOUT_CODE: u32 = 3;
+/// A new line that differs from the old one by more words and signs than this is a guess, and no correction.
+const NEAR: usize = 3;
+const MAX_DEFERRED_CHECKS: usize = 8;
+/// Many samples loop for ever, so their checks get this, and a few times what the base took.
+const LEAST_DEADLINE: Duration = Duration::from_secs(5);
+/// A check may be slow only when it passes, so one that ran out of time is given this many times as long, once.
+const SECOND_CHANCE: u32 = 10;
+
+/// How sampling ended.
+pub(in crate::strategy) enum Sampled {
+    Passed(Work),
+    Failed(Failure),
+}
+
+/// The files as one sample would have them.
+struct Candidate {
+    files: Vec<(String, String)>,
+    /// Above 0, it is checked only when no better one has passed, and the least doubtful first.
+    doubt: usize,
+}
+
+/// What an attempt's samples have come to.
+#[derive(Default)]
+struct Progress {
+    drawn: usize,
+    /// The digests of the candidates so far.
+    seen: HashSet<String>,
+    deferred: Vec<Candidate>,
+    slow: Option<Candidate>,
+    last_failure: Option<Failure>,
+    /// Why the last sample that was not checked was dropped.
+    last_drop: Option<String>,
+}
+
+pub(in crate::strategy) async fn run(cx: &mut Context<'_>, plan: &Plan) -> Result<Sampled, Stop> {
+    let mut progress = Progress::default();
+    let deadline = LEAST_DEADLINE + 4 * cx.base.results.took;
+    if let Some(work) = progress.draw(cx, plan, deadline).await? {
+        return Ok(Sampled::Passed(work));
+    }
+    let mut deferred = std::mem::take(&mut progress.deferred);
+    deferred.sort_by_key(|candidate| candidate.doubt);
+    for candidate in deferred.into_iter().take(MAX_DEFERRED_CHECKS) {
+        if let Some(work) = progress.check(cx, candidate, Checking::OnceWithin(deadline)).await? {
+            return Ok(Sampled::Passed(work));
+        }
+    }
+    if let Some(slow) = progress.slow.take()
+        && let Some(work) = progress.check(cx, slow, Checking::Within(SECOND_CHANCE * deadline)).await?
+    {
+        return Ok(Sampled::Passed(work));
+    }
+    Ok(Sampled::Failed(progress.into_failure()))
+}
+
+impl Progress {
+    async fn draw(&mut self, cx: &mut Context<'_>, plan: &Plan, deadline: Duration) -> Result<Option<Work>, Stop> {
+        let mut asker = Asker::new(plan);
+        let mut without_code = 0;
+        for (suspect, ask) in plan.questions() {
+            let models = &cx.attempt.models;
+            let is_spent =
+                self.drawn >= MAX_SAMPLES || models.usage.output >= MAX_OUTPUT_TOKENS || models.time_left.is_zero();
+            if is_spent || without_code >= MAX_REPLIES_WITHOUT_CODE {
+                break;
+            }
+            if !asker.can_ask(ask) {
+                continue;
+            }
+            self.drawn += 1;
+            let (blocks, distance, reply) = match asker.ask(cx, suspect, ask).await? {
+                Answer::Code { blocks, distance, reply } => (blocks, distance, reply),
+                Answer::Unfinished => {
+                    self.last_drop = Some("it was cut off".into());
+                    continue;
+                }
+                Answer::NoCode => {
+                    self.last_drop = Some("it held no code".into());
+                    without_code += 1;
+                    continue;
+                }
+            };
+            without_code = 0;
+            let focus = plan.suspects.get(suspect).and_then(|suspect| suspect.excerpt.first_line_of_code());
+            match self.sift(cx, blocks, &reply, focus).await? {
+                Err(why) => self.last_drop = Some(why),
+                Ok(mut candidate) => {
+                    candidate.doubt += if distance > NEAR { distance } else { 0 };
+                    if candidate.doubt > 0 {
+                        self.deferred.push(candidate);
+                    } else if let Some(work) = self.check(cx, candidate, Checking::OnceWithin(deadline)).await? {
+                        return Ok(Some(work));
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The candidate that the blocks make, or why it is not worth a check.
+    async fn sift(
+        &mut self,
+        cx: &Context<'_>,
+        blocks: Vec<(String, String)>,
+        reply: &str,
+        focus: Option<usize>,
+    ) -> Result<Result<Candidate, String>, Stop> {
+        let task = statement(cx.attempt.job.task());
+        let mut candidate = Candidate { files: Vec::new(), doubt: 0 };
+        let mut changes_code = false;
+        for (path, block) in blocks {
+            if cx.judge.fence.objection(&path, cx.base.dirs.worktree.join(&path).exists()).is_some() {
+                continue;
+            }
+            let file = match candidate.files.pop_if(|(last, _)| *last == path) {
+                Some((_, text)) => text,
+                None => read_text(&cx.editor, &path).await?,
+            };
+            let mut edit = BlockEdit::new(&path, &file, &task);
+            edit.reply = reply;
+            edit.focus = focus;
+            let edited = match edit.apply(&block) {
+                Ok(edited) => edited,
+                Err(why) => return Ok(Err(why)),
+            };
+            if let Some(name) = edited.unknown_names.first() {
+                return Ok(Err(format!("it uses `{name}`, which exists nowhere")));
+            }
+            changes_code |= code_lines(&edited.text) != code_lines(&file);
+            candidate.doubt += usize::from(edited.ignores_parameter) * MAX_SAMPLES;
+            candidate.files.push((path, edited.text));
+        }
+        let code: String = candidate.files.iter().map(|(path, text)| format!("{path}\n{}", code_lines(text))).collect();
+        Ok(match changes_code && self.seen.insert(digest(code)) {
+            true => Ok(candidate),
+            false => Err("it repeats code that has failed".into()),
+        })
+    }
+
+    /// Leaves the worktree at the base, unless the candidate passes.
+    async fn check(
+        &mut self,
+        cx: &mut Context<'_>,
+        candidate: Candidate,
+        checking: Checking,
+    ) -> Result<Option<Work>, Stop> {
+        let started = Instant::now();
+        for (path, text) in &candidate.files {
+            if let EditorAnswer::Refused(why) = write_text(&cx.editor, path, text.clone()).await? {
+                self.last_drop = Some(why);
+                cx.base.workspace.restore(cx.base.commit).await?;
+                return Ok(None);
+            }
+        }
+        let submission = Submission::new(cx.base.snapshot().await?, cx.attempt.job.task().title.clone());
+        let judgment = cx.submit(Submission { checking, ..submission }).await?;
+        cx.attempt.models.spend(started.elapsed());
+        match judgment {
+            Judgment::Passed(work) => return Ok(Some(work)),
+            Judgment::Refused { timed_out: true, .. }
+                if self.slow.is_none() && matches!(checking, Checking::OnceWithin(_)) =>
+            {
+                self.slow = Some(candidate);
+            }
+            Judgment::Refused { timed_out: true, .. } if self.last_failure.is_some() => {}
+            Judgment::Refused { failure, .. } => self.last_failure = Some(failure),
+        }
+        cx.base.workspace.restore(cx.base.commit).await?;
+        Ok(None)
+    }
+
+    fn into_failure(self) -> Failure {
+        let none_passed = format!("{} drawn, and none passed", counted(self.drawn, "sample"));
+        match self.last_failure {
+            Some(last) => Failure { reason: format!("{none_passed}: {}", last.reason), ..last },
+            None => {
+                let why = self.last_drop.map(|why| format!("; the last was not checked, as {why}"));
+                failure(none_passed + &why.unwrap_or_default(), String::new())
+            }
+        }
+    }
+}
+
+/// Without blank lines and lines of comment, which no check can tell apart.
+fn code_lines(text: &str) -> String {
+    let is_code =
+        |line: &&str| !line.trim().is_empty() && !["# ", "// "].iter().any(|mark| line.trim_start().starts_with(mark));
+    text.lines().filter(is_code).flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
