@@ -11,6 +11,7 @@ use tokenizers::Tokenizer;
 const TURN_ENDS: [&str; 4] = ["<|im_end|>", "<|eot_id|>", "<|eom_id|>", "<|endoftext|>"];
 const NO_TEMPLATE: &str = "it has no chat template; choose an instruction-tuned model";
 
+/// A model's tokenizer and chat template.
 pub(crate) struct Chat {
     pub(crate) tokenizer: Tokenizer,
     pub(crate) ends: Vec<u32>,
@@ -47,7 +48,8 @@ impl Chat {
                 (tokenizer, template.context(NO_TEMPLATE)?, ["bos_token", "eos_token"].map(|name| text(&config[name])))
             }
         };
-        let (bos, eos) = (bos.unwrap_or_default(), eos.unwrap_or_default());
+        let bos = bos.unwrap_or_default();
+        let eos = eos.unwrap_or_default();
         let ends =
             TURN_ENDS.into_iter().chain([eos.as_str()]).filter_map(|token| tokenizer.token_to_id(token)).collect();
         Ok(Self { tokenizer, ends, template, bos, eos })

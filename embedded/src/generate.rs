@@ -9,14 +9,16 @@ const TOP_K: usize = 40;
 /// A token less likely than this share of the likeliest is never picked.
 const MIN_P: f32 = 0.05;
 
-pub(crate) struct Order {
+/// One request to generate text.
+pub(crate) struct Generation {
     pub(crate) prompt: Vec<u32>,
     pub(crate) max_tokens: usize,
     pub(crate) temperature: f32,
     pub(crate) seed: u64,
 }
 
-pub(crate) struct Written {
+/// What a generation used, and whether it ended by itself.
+pub(crate) struct Generated {
     pub(crate) tokens: usize,
     pub(crate) cached: usize,
     pub(crate) is_whole: bool,
@@ -46,26 +48,27 @@ fn pick(scores: Vec<f32>, temperature: f32, chance: &mut fastrand::Rng) -> u32 {
 pub(crate) fn generate(
     model: &mut Model,
     chat: &Chat,
-    order: &Order,
+    generation: &Generation,
     emit: &dyn Fn(&str) -> Result<()>,
-) -> Result<Written> {
-    let shared = model.seen.iter().zip(&order.prompt).take_while(|(seen, asked)| seen == asked).count();
-    let cached = shared.min(order.prompt.len().saturating_sub(1));
+) -> Result<Generated> {
+    let shared = model.seen.iter().zip(&generation.prompt).take_while(|(seen, asked)| seen == asked).count();
+    let cached = shared.min(generation.prompt.len().saturating_sub(1));
     model.seen.truncate(cached);
     let mut scores = Vec::new();
-    for piece in order.prompt[cached..].chunks(PIECE) {
+    for piece in generation.prompt[cached..].chunks(PIECE) {
         emit("")?;
         scores = model.read(piece)?;
     }
-    let (mut chance, mut text) = (fastrand::Rng::with_seed(order.seed), chat.tokenizer.decode_stream(false));
-    let most = order.max_tokens.min(model.window() - order.prompt.len());
+    let mut chance = fastrand::Rng::with_seed(generation.seed);
+    let mut text = chat.tokenizer.decode_stream(false);
+    let most = generation.max_tokens.min(model.window() - generation.prompt.len());
     for tokens in 0..most {
-        let token = pick(scores, order.temperature, &mut chance);
+        let token = pick(scores, generation.temperature, &mut chance);
         if chat.ends.contains(&token) {
-            return Ok(Written { tokens, cached, is_whole: true });
+            return Ok(Generated { tokens, cached, is_whole: true });
         }
         emit(&text.step(token).map_err(|error| anyhow!("{error}"))?.unwrap_or_default())?;
         scores = model.read(&[token])?;
     }
-    Ok(Written { tokens: most, cached, is_whole: false })
+    Ok(Generated { tokens: most, cached, is_whole: false })
 }

@@ -18,6 +18,7 @@ const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const REQUIRED: [&str; 3] = ["config.json", "tokenizer.json", "tokenizer_config.json"];
 const OPTIONAL: [&str; 2] = ["generation_config.json", "chat_template.jinja"];
 
+/// One repository on a model hub, and its local cache.
 struct Hub {
     endpoint: String,
     repository: String,
@@ -25,6 +26,7 @@ struct Hub {
     token: Option<String>,
 }
 
+/// A file as the hub describes it.
 struct Remote {
     name: String,
     commit: String,
@@ -194,8 +196,9 @@ impl Hub {
     }
 
     async fn download(&self, remote: &Remote, snapshot: &Path, bar: &ProgressBar) -> Result<()> {
-        let (blob, link, before) =
-            (self.folder.join("blobs").join(&remote.hash), snapshot.join(&remote.name), bar.position());
+        let blob = self.folder.join("blobs").join(&remote.hash);
+        let link = snapshot.join(&remote.name);
+        let before = bar.position();
         fs::create_dir_all(self.folder.join("blobs"))?;
         if !blob.exists() {
             let partial = blob.with_extension("incomplete");

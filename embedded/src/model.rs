@@ -13,11 +13,13 @@ const MAX_WINDOW: usize = 8192;
 /// The cache grows by this many tokens at a time.
 const CACHE_STEP: usize = 512;
 
+/// A weight matrix and its bias.
 struct Linear {
     weight: QMatMul,
     bias: Option<Tensor>,
 }
 
+/// One transformer block.
 struct Layer {
     attention_norm: Tensor,
     query: Linear,
@@ -34,6 +36,7 @@ struct Layer {
     cache: [Tensor; 2],
 }
 
+/// A loaded model, with the cache of its last prompt.
 pub(crate) struct Model {
     shape: Shape,
     embedding: Arc<QTensor>,
@@ -72,9 +75,13 @@ impl Layer {
                 bias: weights.vector(&format!("blk.{at}.{name}.bias"))?,
             })
         };
-        let (query, key, value, output) =
-            (linear("attn_q")?, linear("attn_k")?, linear("attn_v")?, linear("attn_output")?);
-        let (gate, up, down) = (linear("ffn_gate")?, linear("ffn_up")?, linear("ffn_down")?);
+        let query = linear("attn_q")?;
+        let key = linear("attn_k")?;
+        let value = linear("attn_v")?;
+        let output = linear("attn_output")?;
+        let gate = linear("ffn_gate")?;
+        let up = linear("ffn_up")?;
+        let down = linear("ffn_down")?;
         let mut norm = |name: &str| weights.vector(&format!("blk.{at}.{name}.weight"));
         let empty = || Tensor::zeros((shape.key_heads, CACHE_STEP, shape.head_size), DType::F32, &Device::Cpu);
         Ok(Self {
@@ -155,7 +162,8 @@ impl Model {
     }
 
     fn positions(&self, count: usize) -> candle_core::Result<Positions> {
-        let (from, frequencies) = (self.seen.len(), &self.shape.frequencies);
+        let from = self.seen.len();
+        let frequencies = &self.shape.frequencies;
         let angles = (from..from + count)
             .flat_map(|position| frequencies.iter().map(move |frequency| position as f32 * frequency));
         let angles = Tensor::from_iter(angles, &Device::Cpu)?.reshape((count, ()))?;

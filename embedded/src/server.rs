@@ -1,6 +1,6 @@
 //! As much of llama-server's API as the pool uses, with one slot, on loopback.
 
-use crate::generate::{Order, generate};
+use crate::generate::{Generation, generate};
 use crate::{chat::Chat, model::Model, weights::Weights};
 use anyhow::{Context, Result, anyhow};
 use axum::extract::State;
@@ -16,12 +16,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use tokio::sync::{Mutex, mpsc};
 
+/// The model that the server answers with.
 struct Served {
     model: Mutex<Model>,
     chat: Chat,
     window: usize,
 }
 
+/// The body of a chat request.
 #[derive(Deserialize)]
 struct Completion {
     messages: Vec<Value>,
@@ -31,14 +33,14 @@ struct Completion {
     seed: Option<u64>,
 }
 
-fn write_reply(served: &Served, order: &Order, chunks: &mpsc::Sender<String>) -> Result<()> {
+fn write_reply(served: &Served, generation: &Generation, chunks: &mpsc::Sender<String>) -> Result<()> {
     let send = |chunk: String| chunks.blocking_send(chunk).map_err(|_| anyhow!("the client hung up"));
     let emit = |text: &str| send(json!({"choices": [{"index": 0, "delta": {"content": text}}]}).to_string());
-    let written = match generate(&mut served.model.blocking_lock(), &served.chat, order, &emit) {
+    let written = match generate(&mut served.model.blocking_lock(), &served.chat, generation, &emit) {
         Ok(written) => written,
         Err(error) => return send(json!({"error": {"message": format!("{error:#}")}}).to_string()),
     };
-    let usage = json!({"prompt_tokens": order.prompt.len(), "completion_tokens": written.tokens, "prompt_tokens_details": {"cached_tokens": written.cached}});
+    let usage = json!({"prompt_tokens": generation.prompt.len(), "completion_tokens": written.tokens, "prompt_tokens_details": {"cached_tokens": written.cached}});
     let finish = if written.is_whole { "stop" } else { "length" };
     send(json!({"choices": [{"index": 0, "delta": {}, "finish_reason": finish}], "usage": usage}).to_string())?;
     send("[DONE]".into())
@@ -51,7 +53,7 @@ async fn complete(State(served): State<Arc<Served>>, Json(asked): Json<Completio
         Ok(prompt) => prompt,
         Err(error) => return refuse(format!("{error:#}")),
     };
-    let order = Order {
+    let generation = Generation {
         prompt,
         max_tokens: asked.max_tokens.unwrap_or(served.window),
         temperature: asked.temperature.unwrap_or(0.2),
@@ -59,7 +61,7 @@ async fn complete(State(served): State<Arc<Served>>, Json(asked): Json<Completio
     };
     let (chunks, mut written) = mpsc::channel(16);
     // Its only error is that the client has gone.
-    tokio::task::spawn_blocking(move || write_reply(&served, &order, &chunks));
+    tokio::task::spawn_blocking(move || write_reply(&served, &generation, &chunks));
     let events = futures_util::stream::poll_fn(move |context| {
         written.poll_recv(context).map(|chunk| Some(Ok::<_, Infallible>(Event::default().data(chunk?))))
     });

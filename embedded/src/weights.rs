@@ -29,11 +29,13 @@ const NAMES: [(&str, &str); 15] = [
     ("ffn_down", "mlp.down_proj"),
 ];
 
+/// A model's tensors, in either file format.
 pub(crate) enum Weights {
     Gguf { content: gguf_file::Content, file: BufReader<File> },
     Safetensors { tensors: MmapedSafetensors, config: Value },
 }
 
+/// The dimensions of a model.
 pub(crate) struct Shape {
     pub(crate) layers: usize,
     pub(crate) heads: usize,

@@ -27,6 +27,7 @@ impl CallFormat {
     }
 }
 
+/// The protocol that a server speaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Api {

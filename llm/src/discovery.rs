@@ -10,6 +10,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 const OLLAMA_WINDOW: usize = 16_384;
 const MAX_DETAILED: usize = 64;
 
+/// What a server says of itself.
 #[derive(Clone, Debug)]
 pub struct Survey {
     pub kind: &'static str,
@@ -18,6 +19,7 @@ pub struct Survey {
     pub offers: Vec<Offer>,
 }
 
+/// A model that a server offers.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Offer {
     pub name: String,
@@ -49,6 +51,7 @@ impl Survey {
     }
 }
 
+/// The server that is being asked.
 struct Server<'a> {
     base: &'a str,
     key: Option<&'a Key>,

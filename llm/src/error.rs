@@ -5,6 +5,7 @@ use serde_json::Value;
 use smallcode_protocol::{redact::redact, text::one_line};
 use std::time::Duration;
 
+/// Why a model call failed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum CallError {
     /// The request never arrived.

@@ -108,7 +108,9 @@ pub async fn exchange(
     };
     let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
     let mut response = send(request.json(&body(endpoint, chat)), silence).await?;
-    let (mut decoder, mut pending, mut total) = (Decoder::new(endpoint.api), Vec::new(), 0);
+    let mut decoder = Decoder::new(endpoint.api);
+    let mut pending = Vec::new();
+    let mut total = 0;
     loop {
         let added = next_chunk(&mut response, silence, &mut pending).await?;
         first_chunk.get_or_insert_with(Instant::now);

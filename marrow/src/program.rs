@@ -10,6 +10,7 @@ use std::time::Duration;
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
+/// Compiled declarations.
 #[derive(Clone, Debug, Default)]
 pub struct Program {
     pub models: Vec<Model>,
@@ -20,6 +21,7 @@ pub struct Program {
     pub listing: Vec<Listed>,
 }
 
+/// A declaration's source, for `marrow show`.
 #[derive(Clone, Debug)]
 pub struct Listed {
     pub(crate) key: String,
@@ -27,6 +29,7 @@ pub struct Listed {
     pub text: String,
 }
 
+/// A declared model.
 #[derive(Clone, Debug, Default)]
 pub struct Model {
     pub label: String,
@@ -43,6 +46,7 @@ pub struct Model {
     pub tools: Option<CallFormat>,
 }
 
+/// Chooses a tier by some measure of the work.
 #[derive(Clone, Debug, Default)]
 pub struct Router {
     pub name: String,
@@ -51,6 +55,7 @@ pub struct Router {
     pub fallback: Option<String>,
 }
 
+/// One level of a router, and its model.
 #[derive(Clone, Debug)]
 pub struct Tier {
     pub name: String,
@@ -77,6 +82,7 @@ pub enum Target {
     },
 }
 
+/// A declared prompt.
 #[derive(Clone, Debug, Default)]
 pub struct Prompt {
     pub name: String,
@@ -97,12 +103,14 @@ pub struct Prompt {
     pub(crate) on_invalid: OnInvalid,
 }
 
+/// A part of a template.
 #[derive(Clone, Debug)]
 pub(crate) enum Piece {
     Text(String),
     Parameter(String),
 }
 
+/// The type of a parameter or of a reply.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Type {
     #[default]
@@ -183,12 +191,14 @@ impl Type {
     }
 }
 
+/// How long a prompt's replies are kept, and under what key.
 #[derive(Clone, Debug)]
 pub(crate) struct Cache {
     pub(crate) key: Vec<String>,
     pub(crate) ttl: Duration,
 }
 
+/// How often a prompt is asked again, and after what pause.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Retry {
     pub(crate) max_attempts: u32,
@@ -211,6 +221,7 @@ impl Retry {
     }
 }
 
+/// What follows a reply that is not valid.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) enum OnInvalid {
     Fail,
@@ -219,6 +230,7 @@ pub(crate) enum OnInvalid {
     Repair,
 }
 
+/// A rule for one field of a reply.
 #[derive(Clone, Debug)]
 pub(crate) struct Constraint {
     /// The fields after `output`.
@@ -226,6 +238,7 @@ pub(crate) struct Constraint {
     pub(crate) rule: Rule,
 }
 
+/// What a constrained value must satisfy.
 #[derive(Clone, Debug)]
 pub(crate) enum Rule {
     /// `open` is the `...`: other words pass too.
@@ -239,12 +252,14 @@ pub(crate) enum Rule {
     },
 }
 
+/// The other side of a comparison.
 #[derive(Clone, Debug)]
 pub(crate) enum Bound {
     Number(f64),
     Parameter(String),
 }
 
+/// A named set of budgets.
 #[derive(Clone, Debug)]
 pub(crate) struct Policy {
     pub(crate) name: String,
@@ -252,6 +267,7 @@ pub(crate) struct Policy {
     pub(crate) budgets: Vec<Budget>,
 }
 
+/// A limit on tokens or calls.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Budget {
     pub(crate) scope: Scope,
@@ -263,6 +279,7 @@ pub(crate) struct Budget {
     pub(crate) code: Option<String>,
 }
 
+/// What a budget is counted over.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) enum Scope {
     #[default]

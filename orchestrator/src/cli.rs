@@ -17,6 +17,7 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
 }
 
+/// The binary's commands.
 #[derive(Subcommand)]
 pub(crate) enum Command {
     /// Run an example project in a new temporary folder
@@ -126,6 +127,7 @@ pub(crate) enum Command {
     Serve { path: PathBuf, name: String, port: u16 },
 }
 
+/// The commands for MarrowScript.
 #[derive(Subcommand)]
 pub(crate) enum Marrow {
     /// Compile a file, and report every mistake
@@ -143,6 +145,7 @@ pub(crate) enum Marrow {
     },
 }
 
+/// The flags that choose models.
 #[derive(Args, Default)]
 pub(crate) struct Models {
     /// A model and its server, as NAME@URL or NAME@embedded; repeats
@@ -150,6 +153,7 @@ pub(crate) struct Models {
     pub(crate) flags: Vec<String>,
 }
 
+/// The flags of `up`.
 #[derive(Args, Default)]
 pub(crate) struct Up {
     /// The task graph [default: tasks.yml, else .small/plan.small.yml]

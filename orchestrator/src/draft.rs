@@ -6,6 +6,7 @@ use smallcode_protocol::fence::{Pattern, is_test};
 use smallcode_protocol::graph::Graph;
 use std::collections::BTreeSet;
 
+/// A graph that a model or `init` proposes.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Draft {
     #[serde(skip_deserializing)]
@@ -15,6 +16,7 @@ pub(crate) struct Draft {
     tasks: Vec<DraftTask>,
 }
 
+/// One task of a draft.
 #[derive(Serialize, Deserialize)]
 struct DraftTask {
     id: String,

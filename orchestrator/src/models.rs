@@ -54,6 +54,7 @@ pub(crate) fn program(root: &Path, settings: &Settings) -> Result<Program> {
     }
 }
 
+/// The places in which a run's models may be named.
 struct Sources<'a> {
     settings: &'a Settings,
     program: &'a Program,

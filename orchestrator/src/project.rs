@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 pub(crate) const GRAPH_FILE: &str = "tasks.yml";
 
+/// The user's repository, with its layout and its settings.
 pub(crate) struct Project {
     pub(crate) repository: Repository,
     pub(crate) layout: Layout,

@@ -26,6 +26,7 @@ const NAMES: [&str; 16] = [
     "UI_PORT",
 ];
 
+/// The environment's variables, with those of `.env` behind them.
 pub(crate) struct Settings {
     from_file: HashMap<String, String>,
 }
@@ -52,7 +53,8 @@ impl Settings {
 
     /// The other lines are the project's own, in whatever syntax its tools read.
     fn parse(text: &str) -> Result<Self> {
-        let (mut from_file, mut earlier) = (HashMap::new(), String::new());
+        let mut from_file = HashMap::new();
+        let mut earlier = String::new();
         for (line, number) in text.lines().zip(1..) {
             let line = line.trim();
             let line = line
@@ -61,7 +63,8 @@ impl Settings {
                 .map_or(line, |(_, rest)| rest.trim());
             let (name, value) = line.split_once('=').unwrap_or((line, "'"));
             let is_ours = name.to_uppercase().starts_with(PREFIX);
-            let (name, value) = (if is_ours { name.trim().to_uppercase() } else { name.trim().into() }, value.trim());
+            let name = if is_ours { name.trim().to_uppercase() } else { name.trim().into() };
+            let value = value.trim();
             let line = format!("{name}={value}\n");
             let read = |text: &str| dotenvy::from_read_iter(text.as_bytes()).last().and_then(Result::ok);
             if is_ours {

@@ -1,7 +1,8 @@
 //! What a person's answer means. The ledger stores the meaning, so that a later version reads the answer alike.
 
+pub use crate::event::Meaning;
+
 use crate::event::Question;
-use serde::{Deserialize, Serialize};
 
 const CHOOSING: &str = "a an approach go i let like number option pick please prefer s take the use want with";
 const AGREEING: &str = "agree agreed fine good ok okay recommendation recommended sounds sure y yes your";
@@ -9,18 +10,6 @@ const REFUSING: &str = "don dont neither no none nope not reject rejected";
 /// Beside a refusal, these say nothing of what is wanted.
 const VAGUE: &str = "3 above all any approaches are do fit fits for good is me of options right sorry t thanks them \
                      these they those three work works";
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Meaning {
-    /// An approach, counted from 1.
-    Choice {
-        number: usize,
-    },
-    /// None of the approaches, and nothing more.
-    Refusal,
-    Hint,
-}
 
 fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|known| known == word)

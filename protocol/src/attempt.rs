@@ -9,6 +9,7 @@ use crate::graph::Task;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
+/// What the scheduler asks of one attempt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Request {
     pub task: Arc<Task>,
@@ -40,6 +41,7 @@ pub struct Notes {
     pub carried: Option<AttemptState>,
 }
 
+/// An attempt's files and conversation, for another to go on from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AttemptState {
     pub base: String,
@@ -47,6 +49,7 @@ pub struct AttemptState {
     pub history: Vec<Message>,
 }
 
+/// What came of an attempt, and what it cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome {
     pub end: End,
@@ -63,6 +66,7 @@ impl Outcome {
     }
 }
 
+/// The ways in which an attempt can end.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum End {
     Passed(Work),
@@ -89,6 +93,7 @@ pub struct Work {
     pub stumble: Option<String>,
 }
 
+/// Why an attempt's work did not pass.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub reason: String,
@@ -129,6 +134,7 @@ impl Message {
     }
 }
 
+/// A model's call of a tool.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,

@@ -5,6 +5,7 @@ use crate::{answer::Meaning, small::Status};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 
+/// The state of every task, folded from events.
 #[derive(Clone, Debug, Default)]
 pub struct Board {
     pub tasks: HashMap<String, Record>,
@@ -22,6 +23,7 @@ pub struct Board {
     pub last_answer: Option<String>,
 }
 
+/// What the events say of one task.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Record {
     pub status: Status,
@@ -56,6 +58,7 @@ pub struct Advice {
     pub rejected: Vec<String>,
 }
 
+/// What the events say of one model.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct ModelRecord {
     pub calls: u32,

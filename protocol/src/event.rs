@@ -3,7 +3,7 @@
 #[doc(hidden)]
 pub use crate::released::Card;
 
-use crate::{answer::Meaning, small::Status};
+use crate::small::Status;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -12,6 +12,7 @@ use strum::IntoStaticStr;
 /// rises only for a change that an older reader would get wrong, such as a new event that sets a status.
 pub const FORMAT: u32 = 1;
 
+/// An event and its time.
 #[derive(Clone, Debug)]
 pub struct Stamped {
     pub at: Timestamp,
@@ -24,6 +25,7 @@ impl Stamped {
     }
 }
 
+/// Something that happened in a run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
@@ -208,6 +210,7 @@ impl Exit {
     }
 }
 
+/// The rung of the ladder that an attempt is on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -218,6 +221,7 @@ pub enum Stage {
     Escalated,
 }
 
+/// How an attempt ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -229,6 +233,7 @@ pub enum Ending {
     Cancelled,
 }
 
+/// Tokens that model calls used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub input: u64,
@@ -244,6 +249,7 @@ impl std::ops::AddAssign for Usage {
     }
 }
 
+/// The record of one attempt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct AttemptEnded {
     pub task: String,
@@ -287,6 +293,7 @@ pub struct ModelCall {
     pub error: Option<String>,
 }
 
+/// The occasion on which a command ran.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -301,6 +308,7 @@ pub enum Phase {
     Unknown,
 }
 
+/// The record of one command.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Checked {
     pub task: Option<String>,
@@ -316,6 +324,7 @@ pub struct Checked {
     pub log: Option<String>,
 }
 
+/// The record of work that reached the branch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Landed {
     pub task: String,
@@ -363,6 +372,7 @@ impl Doubt {
     }
 }
 
+/// A change in a server's health.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ServerState {
@@ -383,6 +393,20 @@ pub struct Question {
     pub recommendation: String,
 }
 
+/// What an answer says about a question.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Meaning {
+    /// An approach, counted from 1.
+    Choice {
+        number: usize,
+    },
+    /// None of the approaches, and nothing more.
+    Refusal,
+    Hint,
+}
+
+/// One way in which a task could be done.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Approach {
     pub name: String,

@@ -5,6 +5,7 @@ use etcetera::base_strategy::{BaseStrategy, Xdg};
 use std::os::unix::fs::PermissionsExt;
 use std::{fs, io, io::Write, path::Path, path::PathBuf};
 
+/// The paths of the orchestrator's files in one repository.
 #[derive(Clone, Debug)]
 pub struct Layout {
     pub root: PathBuf,

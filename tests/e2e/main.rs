@@ -1,6 +1,7 @@
 //! Drives the binary in real repositories, against scripted model servers on loopback.
 
 mod branch;
+mod code;
 mod commands;
 mod crashes;
 mod formats;
@@ -12,4 +13,5 @@ mod released;
 mod retrieval;
 mod sandbox;
 mod server;
+mod structure;
 mod telemetry;

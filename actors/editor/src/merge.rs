@@ -51,7 +51,8 @@ pub(crate) fn confine(file: &str, rewrite: &str, old: &str, new: &str) -> Result
         } else {
             "\n"
         };
-    let (mut merged, mut kept) = (String::new(), 0);
+    let mut merged = String::new();
+    let mut kept = 0;
     for change in &changes {
         merged.extend(original[kept..change.old_range().start].iter().copied());
         if !merged.is_empty() && !merged.ends_with('\n') {

@@ -24,7 +24,8 @@ pub(crate) fn apply(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Refusa
     } else if let Some(line) = placeholder(old, new) {
         return refuse(&format!("`{line}` would replace real code. Write that code out, or patch a smaller part."));
     }
-    let (old_lf, new_lf) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    let old_lf = old.replace("\r\n", "\n");
+    let new_lf = new.replace("\r\n", "\n");
     let as_it_is =
         |ranges: Vec<Range<usize>>| ranges.into_iter().map(|range| (range, new_lf.clone())).collect::<Vec<_>>();
     let mut matches = as_it_is(find_all(file, old.as_bytes()));
@@ -88,7 +89,8 @@ fn find_all(file: &[u8], old: &[u8]) -> Vec<Range<usize>> {
 
 /// Without carriage returns and the white space before a newline; also where each byte came from.
 fn without_line_ends(bytes: &[u8]) -> (Vec<u8>, Vec<usize>) {
-    let (mut kept, mut origins) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let mut origins = Vec::new();
     for (at, &byte) in bytes.iter().enumerate() {
         while byte == b'\n' && kept.pop_if(|last| b" \t\r".contains(last)).is_some() {
             origins.pop();
@@ -147,7 +149,8 @@ fn find_reindented(file: &[u8], old: &str, new: &str) -> Vec<(Range<usize>, Stri
         .map(with_start)
         .collect();
     let found = lines.windows(wanted.len()).filter_map(|window| {
-        let (mut from, mut to) = (indentation(wanted[anchor]), indentation(window[anchor].1));
+        let mut from = indentation(wanted[anchor]);
+        let mut to = indentation(window[anchor].1);
         while !from.is_empty() && from.last() == to.last() {
             (from, to) = (&from[..from.len() - 1], &to[..to.len() - 1]);
         }

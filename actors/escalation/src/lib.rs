@@ -17,8 +17,10 @@ use smallcode_marrow::{Caller, Runtime};
 use smallcode_protocol::event::Event;
 use std::sync::Arc;
 
+/// A request to escalate. Only the handle can make one.
 pub struct Message(Caller, Reply<Result<CloudSession, String>>);
 
+/// The handle of the escalation actor.
 #[derive(Clone)]
 pub struct Escalation {
     handle: Handle<Message>,
@@ -37,6 +39,7 @@ impl Escalation {
     }
 }
 
+/// The owner of the cloud key and of the cap.
 #[derive(Clone)]
 pub struct EscalationActor {
     pub handle: Escalation,
@@ -62,7 +65,8 @@ impl EscalationActor {
                 self.cap
             )));
         }
-        let (task, provider) = (caller.task.clone().unwrap_or_default(), endpoint.api.provider().into());
+        let task = caller.task.clone().unwrap_or_default();
+        let provider = endpoint.api.provider().into();
         self.ledger.record(Event::Escalated { task, provider, model: endpoint.model.clone() }).await?;
         Ok(Ok(CloudSession { endpoint, runtime: self.runtime.clone(), caller }))
     }

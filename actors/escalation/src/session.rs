@@ -11,6 +11,7 @@ const RETRIES: usize = 5;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(300);
 
+/// An attempt's connection to a cloud model.
 pub struct CloudSession {
     pub endpoint: Endpoint,
     pub(crate) runtime: Arc<Runtime>,

@@ -8,6 +8,7 @@ use std::{fs, path::PathBuf};
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
 
+/// A person's answer, waiting for the ledger.
 #[derive(Serialize, Deserialize)]
 pub struct Answer {
     pub(crate) task: String,

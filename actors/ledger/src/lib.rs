@@ -1,5 +1,6 @@
 //! The one writer of `.small/`. Other actors send it events; other processes leave it answers in an inbox.
 
+mod artifact;
 mod handoff;
 pub mod inbox;
 mod lock;
@@ -24,11 +25,14 @@ use store::Store;
 
 const TICK: Duration = Duration::from_millis(200);
 
+/// Hears each answer that a person gives.
 type AnswerListener = Box<dyn Fn(&Event) + Send + Sync>;
 
+/// The handle of the ledger.
 #[derive(Clone, Default)]
 pub struct Ledger(Handle<Message>);
 
+/// What the ledger is asked to do.
 pub enum Message {
     Record(Box<Event>, Option<Reply<()>>),
     Snapshot(Option<AnswerListener>, Reply<LedgerState>),
@@ -74,6 +78,7 @@ impl Ledger {
 #[error("{0}")]
 pub struct CannotWrite(String);
 
+/// The one writer of `.small/`.
 #[derive(Clone)]
 pub struct LedgerActor {
     pub handle: Ledger,
@@ -81,6 +86,7 @@ pub struct LedgerActor {
     pub events: Events,
 }
 
+/// The store, and the events that wait to be written.
 pub struct State {
     store: Arc<Mutex<Store>>,
     pending: Vec<Event>,
@@ -104,7 +110,9 @@ impl State {
         if self.pending.is_empty() {
             return Ok(());
         }
-        let (batch, sync, started) = (std::mem::take(&mut self.pending), !self.waiting.is_empty(), Instant::now());
+        let batch = std::mem::take(&mut self.pending);
+        let sync = !self.waiting.is_empty();
+        let started = Instant::now();
         let written = self.with_store(move |store| store.append(batch, sync)).await?;
         events.emit(Event::Synced { entries: written.len(), seconds: started.elapsed().as_secs_f64() });
         self.announce(written, events).await;

@@ -8,6 +8,7 @@ use std::time::Duration;
 /// A killed holder takes a moment to go, and a new one a moment to write its pid.
 const TRIES: u32 = 10;
 
+/// Keeps a second run out of a workspace for as long as it is held.
 pub struct Lock {
     _folder: File,
 }

@@ -8,7 +8,7 @@ use smallcode_protocol::yaml::{Node, flow};
 use std::collections::HashMap;
 
 pub(crate) fn parse(text: &str) -> Result<Node> {
-    crate::store::parse(Artifact::Plan, text)
+    crate::artifact::parse(Artifact::Plan, text)
 }
 
 /// The fields that the graph owns. Null stands for one that the task does not have.
@@ -107,7 +107,9 @@ pub(crate) struct Template {
 impl Template {
     pub(crate) fn new(text: &str, graph: &Graph) -> Result<Self> {
         let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let (mut gaps, mut carried, mut done) = (Vec::new(), String::new(), 0);
+        let mut gaps = Vec::new();
+        let mut carried = String::new();
+        let mut done = 0;
         for item in parse(text)?.items_of("tasks") {
             let Some(task) = item.text_of("id").and_then(|id| graph.position(id.trim())) else { continue };
             // Pairs that came through `<<` stand elsewhere in the text.

@@ -54,7 +54,8 @@ struct Survey {
 }
 
 fn survey(text: &str, each: &mut dyn FnMut(&Node)) -> Result<Survey> {
-    let (mut latest, mut first) = (None, None);
+    let mut latest = None;
+    let mut first = None;
     let root = yaml::parse_streaming(text, "entries", &mut |node| {
         latest = latest.max(node.text_of("timestamp").and_then(entry::parse_timestamp));
         first = first.or(Some(node.span.start));
@@ -116,6 +117,7 @@ fn reunite(ours: Vec<Value>, theirs: Vec<Value>) -> Option<Vec<Value>> {
     Some(all)
 }
 
+/// The progress file, open for appending.
 pub(crate) struct Progress {
     layout: Layout,
     /// A private copy of the file as we last knew it, from which lost entries come back.
@@ -221,7 +223,8 @@ impl Progress {
     fn add_lines(&mut self, lines: &str, sync: bool) -> Result<()> {
         use std::os::unix::fs::FileExt;
         let path = self.layout.artifact(Artifact::Progress);
-        let (size, mut last) = (self.copy.metadata()?.len(), [0]);
+        let size = self.copy.metadata()?.len();
+        let mut last = [0];
         self.copy.read_exact_at(&mut last, size.saturating_sub(1))?;
         let lines = format!("{}{lines}", if last == *b"\n" { "" } else { "\n" });
         let mut file = OpenOptions::new().append(true).open(&path).context(NAME)?;

@@ -1,10 +1,11 @@
 //! All six files together: opening a workspace, and keeping it valid as events arrive.
 
+use crate::artifact::{parse, read};
 use crate::inbox::Answer;
 use crate::plan::{self, Template};
 use crate::progress::{Progress, Version, patiently};
 use crate::{Lock, handoff, inbox, seeds};
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
 use smallcode_mailbox::Details;
 use smallcode_protocol::event::{Event, Stamped};
@@ -31,6 +32,7 @@ impl LedgerConfig {
     }
 }
 
+/// What the ledger knows at one moment.
 #[derive(Clone)]
 pub struct LedgerState {
     pub board: Board,
@@ -44,6 +46,7 @@ pub fn create_workspace(charter: LedgerConfig) -> Result<()> {
     Store::open(charter, Details::default())?.0.close().map(drop)
 }
 
+/// The files of `.small/`, open for writing.
 pub(crate) struct Store {
     details: Details,
     charter: LedgerConfig,
@@ -60,17 +63,6 @@ pub(crate) struct Store {
     touched: HashSet<usize>,
     stale: bool,
     next_checkpoint: Instant,
-}
-
-fn read(layout: &Layout, artifact: Artifact) -> Result<Option<String>> {
-    if_found(std::fs::read_to_string(layout.artifact(artifact)))
-        .with_context(|| format!("cannot read .small/{}", artifact.file_name()))
-}
-
-pub(crate) fn parse(artifact: Artifact, text: &str) -> Result<Node> {
-    small::parse(text).map_err(|error| {
-        anyhow!(".small/{}, {error}; it was left as it is, so mend it or restore it from git", artifact.file_name())
-    })
 }
 
 fn read_json(layout: &Layout, artifact: Artifact) -> Result<Value> {
@@ -126,7 +118,8 @@ impl Store {
             .filter(is_id)
             .or(earlier["replayId"]["value"].as_str().filter(is_id));
 
-        let (mut board, mut unreadable) = (Board::default(), None);
+        let mut board = Board::default();
+        let mut unreadable = None;
         // Runs whose entries name a task that the graph has dropped: going on with one would break S2.
         let mut outdated = HashSet::new();
         let is_dropped = |id: &str| !id.starts_with("meta/") && graph.position(id.trim()).is_none();

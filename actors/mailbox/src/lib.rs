@@ -18,6 +18,7 @@ use tokio::task::{AbortHandle, JoinSet};
 const RESTART_PATIENCE: Duration = Duration::from_secs(30);
 const EVENT_BACKLOG: usize = 8192;
 
+/// The actor that was asked is no longer there.
 #[derive(Debug, thiserror::Error)]
 #[error("an actor stopped before it answered")]
 pub struct Gone;

@@ -12,12 +12,14 @@ const UNKNOWN_WINDOW: usize = 8192;
 const TINY_PARAMETERS: u64 = 400_000_000;
 const TINY_OUTPUT: usize = 320;
 
+/// A run's servers and the models on them.
 #[derive(Debug, Default)]
 pub struct ModelCatalog {
     pub servers: Vec<Server>,
     pub members: Vec<ServedModel>,
 }
 
+/// A model server.
 #[derive(Debug)]
 pub struct Server {
     pub name: String,

@@ -24,6 +24,7 @@ pub struct Upcoming {
     pub needs: Vec<String>,
 }
 
+/// How far a task under way has come with its slot.
 #[derive(Clone, Copy)]
 pub(crate) enum Progress {
     Waiting,
@@ -32,6 +33,7 @@ pub(crate) enum Progress {
     Finished(Instant, Duration),
 }
 
+/// Foresees which urgent tasks will soon want a slot.
 #[derive(Default)]
 pub(crate) struct SlotForecast {
     upcoming: Vec<Upcoming>,

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod forecast;
+mod handle;
 mod monitor;
 mod released;
 mod routing;
@@ -11,116 +12,23 @@ mod state;
 
 pub use catalog::{Examined, ModelCatalog, discover};
 pub use forecast::Upcoming;
+pub use handle::{Message, Pool};
 #[doc(hidden)]
 pub use released::*;
 pub use routing::{CLASSIFIER, Routing};
 pub use session::PoolSession;
 
+use handle::Msg;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use slots::{SessionId, Want};
-use smallcode_llm::CallFormat;
-use smallcode_llm::{CallError, Endpoint};
-use smallcode_mailbox::{Gone, Handle, Jobs, Reply, fault};
-use smallcode_marrow::program::Target;
-use smallcode_marrow::{Caller, Runtime};
-use smallcode_protocol::{board::Board, event::Event, layout::Layout};
+use smallcode_mailbox::{Jobs, fault};
+use smallcode_protocol::{board::Board, layout::Layout};
 use state::PoolState;
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Duration;
-use tokio::sync::{Notify, mpsc, watch};
+use std::{sync::Arc, time::Duration};
+use tokio::sync::{Notify, mpsc};
 
 const TICK: Duration = Duration::from_millis(250);
 
-#[derive(Clone)]
-pub struct Pool {
-    handle: Handle<Message>,
-    pub routing: Arc<Routing>,
-    pub runtime: Arc<Runtime>,
-    /// How long a request waits when no server is left.
-    wait: Duration,
-    report: Arc<dyn Fn(Event) + Send + Sync>,
-    /// Each server's slots.
-    capacity: watch::Sender<Vec<usize>>,
-}
-
-#[derive(Clone)]
-struct Grant {
-    member: usize,
-    slot: usize,
-    endpoint: Endpoint,
-}
-
-pub struct Message(Msg);
-
-enum Msg {
-    Want(Want, Option<String>, Reply<Result<Grant, CallError>>),
-    Release(SessionId),
-    Leave(SessionId),
-    Expect { backlog: usize, upcoming: Vec<Upcoming> },
-    Finished(SessionId, Duration),
-    Served { member: usize, took: Duration },
-    Judged { member: usize, way: CallFormat, usable: bool },
-    TakesNoTools { member: usize, way: CallFormat },
-    Examined(usize, Examined),
-    Failed(usize, CallError),
-    GivenUp(usize, String),
-    Tick,
-}
-
-impl Pool {
-    pub fn new(
-        routing: Routing,
-        runtime: Arc<Runtime>,
-        wait: Duration,
-        report: impl Fn(Event) + Send + Sync + 'static,
-    ) -> Self {
-        let capacity = watch::Sender::new(vec![1; routing.roster.servers.len()]);
-        Self {
-            handle: Handle::default(),
-            routing: Arc::new(routing),
-            runtime,
-            wait,
-            report: Arc::new(report),
-            capacity,
-        }
-    }
-
-    pub fn session(&self, caller: Caller, priority: u64) -> PoolSession {
-        PoolSession::new(self.clone(), caller, priority)
-    }
-
-    /// The slots that could serve the target, as far as is known.
-    pub fn slots(&self, target: &Target) -> usize {
-        let servers =
-            self.routing.choices(target).into_iter().map(|choice| self.routing.roster.members[choice.member].server);
-        BTreeSet::from_iter(servers).into_iter().map(|server| self.capacity.borrow()[server]).sum()
-    }
-
-    /// Notes a server's slots before the pool has asked it.
-    pub fn assume_slots(&self, server: usize, slots: usize) {
-        self.capacity.send_modify(|capacity| capacity[server] = slots);
-    }
-
-    /// Changes whenever `slots` may have.
-    pub fn watch_slots(&self) -> watch::Receiver<Vec<usize>> {
-        self.capacity.subscribe()
-    }
-
-    /// Says how many ready tasks have yet to start, and which urgent ones may soon ask for a slot.
-    pub fn expect(&self, backlog: usize, upcoming: Vec<Upcoming>) {
-        self.tell(Msg::Expect { backlog, upcoming });
-    }
-
-    fn tell(&self, msg: Msg) {
-        self.handle.tell(Message(msg));
-    }
-
-    async fn ask<T>(&self, msg: impl FnOnce(Reply<T>) -> Msg) -> Result<T, Gone> {
-        self.handle.ask(|reply| Message(msg(reply))).await
-    }
-}
-
+/// The owner of the model servers' slots and health.
 #[derive(Clone)]
 pub struct PoolActor {
     pub handle: Pool,
@@ -128,6 +36,7 @@ pub struct PoolActor {
     pub layout: Layout,
 }
 
+/// The pool's knowledge, and the jobs that watch its servers.
 pub struct State {
     pool_state: PoolState,
     jobs: Jobs,
@@ -141,9 +50,11 @@ impl Actor for PoolActor {
 
     async fn pre_start(&self, myself: ActorRef<Message>, board: Board) -> Result<State, ActorProcessingErr> {
         self.handle.handle.point_to(myself.clone());
-        let (mut jobs, mut probers) = (Jobs::new(myself.get_cell()), Vec::new());
+        let mut jobs = Jobs::new(myself.get_cell());
+        let mut probers = Vec::new();
         for (at, server) in self.handle.routing.roster.servers.iter().enumerate() {
-            let ((prober, pauses), hung) = (mpsc::channel(1), Arc::new(Notify::new()));
+            let (prober, pauses) = mpsc::channel(1);
+            let hung = Arc::new(Notify::new());
             probers.push(prober);
             jobs.spawn(monitor::probe(self.handle.clone(), at, pauses, hung.clone()));
             if let Some(command) = &server.command {

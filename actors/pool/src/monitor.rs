@@ -1,6 +1,6 @@
 //! Looks after one server: probes it until it answers, and keeps its process running if it has a command.
 
-use crate::{Msg, Pool};
+use crate::handle::{Msg, Pool};
 use backon::{BackoffBuilder, ExponentialBuilder};
 use smallcode_llm::CallError;
 use smallcode_protocol::event::{Event, ServerState};
@@ -33,7 +33,9 @@ pub(crate) fn backoff(failures: u32) -> Duration {
 /// Probes until the server answers, and again after each pause that arrives.
 pub(crate) async fn probe(pool: Pool, server: usize, mut pauses: mpsc::Receiver<Duration>, hung: Arc<Notify>) {
     let is_ours = pool.routing.roster.servers[server].command.is_some();
-    let (started, mut misses, mut silences) = (Instant::now(), 0, 0);
+    let started = Instant::now();
+    let mut misses = 0;
+    let mut silences = 0;
     loop {
         let examined = pool.routing.roster.examine(server).await;
         silences = if matches!(examined, Err(CallError::Broken(_))) { silences + 1 } else { 0 };

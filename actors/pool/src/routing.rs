@@ -8,6 +8,7 @@ use smallcode_protocol::wording::{did_you_mean, some_of};
 /// Overriding the classifier with a tiny model should not send it coding tasks.
 pub const CLASSIFIER: &str = "TinyClassifier";
 
+/// Which models may take which work.
 #[derive(Debug)]
 pub struct Routing {
     pub roster: ModelCatalog,

@@ -1,7 +1,8 @@
 //! A conversation's place in the pool. It carries each request to a server, and to another when that one fails.
 
+use crate::catalog;
+use crate::handle::{Grant, Msg, Pool};
 use crate::slots::{SessionId, Want};
-use crate::{Grant, Msg, Pool, catalog};
 use smallcode_llm::spans;
 use smallcode_llm::{CallError, Endpoint, Reply, server_name};
 use smallcode_marrow::program::Target;
@@ -15,6 +16,7 @@ use tracing::Span;
 /// A request that a server breaks this often, and answers probes in between, is itself at fault.
 const STRIKES: u32 = 3;
 
+/// One attempt's use of the pool.
 pub struct PoolSession {
     pool: Pool,
     id: SessionId,
@@ -37,8 +39,14 @@ struct Troubles {
     last: Option<(usize, CallError)>,
 }
 
+impl Pool {
+    pub fn session(&self, caller: Caller, priority: u64) -> PoolSession {
+        PoolSession::new(self.clone(), caller, priority)
+    }
+}
+
 impl PoolSession {
-    pub(crate) fn new(pool: Pool, caller: Caller, priority: u64) -> Self {
+    fn new(pool: Pool, caller: Caller, priority: u64) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let id = NEXT.fetch_add(1, Ordering::Relaxed);
         Self { pool, id, caller, priority, grant: None, member: None, waited: Duration::ZERO }

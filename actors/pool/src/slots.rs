@@ -10,8 +10,10 @@ const NOTICEABLE_COST: f64 = 0.05;
 /// A task holds out for a faster server for at most the time of this many calls on the slow one.
 const PATIENCE_IN_CALLS: f64 = 8.0;
 
+/// Tells a pool's sessions apart.
 pub(crate) type SessionId = u64;
 
+/// Whether a server can be asked.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Health {
     /// Not heard from yet, and worth waiting for.
@@ -22,6 +24,7 @@ pub(crate) enum Health {
     GivenUp,
 }
 
+/// A server's slots and who holds them.
 pub(crate) struct Server {
     pub(crate) health: Health,
     pub(crate) slots: usize,
@@ -30,6 +33,7 @@ pub(crate) struct Server {
     loaded: Option<String>,
 }
 
+/// A model, as far as slots are concerned.
 pub(crate) struct Member {
     pub(crate) server: usize,
     pub(crate) model: String,
@@ -37,6 +41,7 @@ pub(crate) struct Member {
     pub(crate) cost: Option<f64>,
 }
 
+/// A session's request for a slot.
 #[derive(Clone, Debug)]
 pub(crate) struct Want {
     pub(crate) session: SessionId,
@@ -53,6 +58,7 @@ pub(crate) struct Reservation {
     pub(crate) members: Vec<usize>,
 }
 
+/// What a waiting session is told.
 #[derive(Debug, PartialEq)]
 pub(crate) enum Decision {
     Granted {
@@ -63,6 +69,7 @@ pub(crate) enum Decision {
     Away(Vec<usize>),
 }
 
+/// Who holds which slot, and who waits for one.
 #[derive(Default)]
 pub(crate) struct Slots {
     pub(crate) servers: Vec<Server>,
@@ -194,7 +201,8 @@ impl Slots {
 
     /// Settles every want that can be settled. `wait` is how long a server may stay down.
     pub(crate) fn decide(&mut self, now: Instant, wait: Duration) -> Vec<(SessionId, Decision)> {
-        let (mut decisions, mut at) = (Vec::new(), 0);
+        let mut decisions = Vec::new();
+        let mut at = 0;
         while at < self.waiting.len() {
             match self.decide_one(at, now, wait) {
                 Some(decision) => decisions.push((self.waiting.remove(at).session, decision)),

@@ -2,8 +2,9 @@
 
 use crate::catalog::Examined;
 use crate::forecast::{Progress, SlotForecast};
+use crate::handle::{Grant, Msg, Pool};
+use crate::monitor;
 use crate::slots::{Decision, Health, Member, Reservation, SessionId, Slots};
-use crate::{Grant, Msg, Pool, monitor};
 use smallcode_llm::CallFormat;
 use smallcode_llm::{CallError, Endpoint};
 use smallcode_mailbox::Reply;
@@ -17,6 +18,7 @@ use tokio::sync::mpsc;
 /// Attempts in a row without a usable call, after which a model that has made one before steps down.
 const UNUSABLE_IN_A_ROW: u32 = 3;
 
+/// What is known of one server's health.
 struct ServerWatch {
     prober: mpsc::Sender<Duration>,
     failures: u32,
@@ -24,6 +26,7 @@ struct ServerWatch {
     shown: Option<(usize, usize, bool)>,
 }
 
+/// What is known of one model.
 #[derive(Default)]
 struct ModelState {
     endpoint: Option<Endpoint>,
@@ -34,6 +37,7 @@ struct ModelState {
     credit: u32,
 }
 
+/// All that the pool knows.
 pub(crate) struct PoolState {
     pool: Pool,
     slots: Slots,
@@ -50,7 +54,8 @@ impl PoolState {
     /// `board` holds what earlier runs measured.
     pub(crate) fn new(pool: Pool, probers: Vec<mpsc::Sender<Duration>>, board: &Board) -> Self {
         let roster = &pool.routing.roster;
-        let (mut members, mut models) = (Vec::new(), Vec::new());
+        let mut members = Vec::new();
+        let mut models = Vec::new();
         for member in &roster.members {
             let record = board.models.get(member.name());
             let pace = record.and_then(|record| record.pace.get(&roster.servers[member.server].name)).copied();
@@ -63,7 +68,8 @@ impl PoolState {
             models.push(ModelState { pace, pass_rate, ..ModelState::default() });
         }
         let watch = |prober| ServerWatch { prober, failures: 0, trouble: String::new(), shown: None };
-        let (slots, watches) = (Slots::new(roster.servers.len(), members), probers.into_iter().map(watch).collect());
+        let slots = Slots::new(roster.servers.len(), members);
+        let watches = probers.into_iter().map(watch).collect();
         let (forecast, tasks, replies) = Default::default();
         Self { pool, slots, forecast, tasks, watches, models, replies, refusal: None }
     }
@@ -193,8 +199,10 @@ impl PoolState {
                 reply.send(Err(refusal.clone()));
             }
         }
-        let (routing, now) = (self.pool.routing.clone(), Instant::now());
-        let (servers, due) = (&routing.roster.servers, self.forecast.due(now).into_iter());
+        let routing = self.pool.routing.clone();
+        let now = Instant::now();
+        let servers = &routing.roster.servers;
+        let due = self.forecast.due(now).into_iter();
         self.slots.reserved = due
             .map(|one| Reservation { priority: one.priority, members: routing.first_choices(&one.target) })
             .collect();
@@ -218,7 +226,9 @@ impl PoolState {
             }
         }
         for (at, server) in self.slots.servers.iter().enumerate() {
-            let (busy, slots, healthy) = (server.holders.len(), server.slots, server.health == Health::Up);
+            let busy = server.holders.len();
+            let slots = server.slots;
+            let healthy = server.health == Health::Up;
             if self.watches[at].shown.replace((busy, slots, healthy)) != Some((busy, slots, healthy)) {
                 (self.pool.report)(Event::Load { server: servers[at].name.clone(), busy, slots, healthy });
             }

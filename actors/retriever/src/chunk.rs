@@ -12,6 +12,7 @@ pub(crate) const FOLDER_OR_TAG: char = '/';
 pub(crate) const DEFINES: char = '#';
 pub(crate) const IN_SYMBOL: char = '=';
 
+/// A snippet, as the index stores it.
 pub(crate) struct Chunk {
     /// From 0.
     pub(crate) lines: Range<usize>,
@@ -54,7 +55,8 @@ pub(crate) fn chunks(analyzer: &mut Analyzer, path: &str, text: &str) -> Vec<Chu
     let lines: Vec<_> = text.lines().collect();
     let mut chunks = Vec::new();
     for (range, names) in cut(path, text) {
-        let (mut terms, mut length) = (String::new(), 0);
+        let mut terms = String::new();
+        let mut length = 0;
         for line in &lines[range.clone()] {
             analyzer.each(line, |term| {
                 terms.extend([term, " "]);

@@ -28,6 +28,7 @@ impl Place {
     }
 }
 
+/// The part of the index that is on disk.
 pub(crate) struct Disk {
     index: Index,
     searcher: Searcher,
@@ -73,7 +74,10 @@ impl Disk {
         for segment in self.searcher.segment_readers() {
             let [key, start, end, length] =
                 NUMBERS.map(|name| segment.fast_fields().u64(name).map(|column| column.first_or_default_col(0)));
-            let (key, start, end, length) = (key?, start?, end?, length?);
+            let key = key?;
+            let start = start?;
+            let end = end?;
+            let length = length?;
             places.extend((0..segment.max_doc()).map(|doc| Place {
                 key: if segment.is_deleted(doc) { 0 } else { key.get_val(doc) },
                 start: start.get_val(doc) as u32,
@@ -86,7 +90,8 @@ impl Disk {
 
     /// Each snippet's number, and how often the term is in it.
     pub(crate) fn postings(&self, term: &str, each: &mut dyn FnMut(u32, u32)) -> Result<()> {
-        let (term, mut first) = (Term::from_field_text(TERMS, term), 0);
+        let term = Term::from_field_text(TERMS, term);
+        let mut first = 0;
         for segment in self.searcher.segment_readers() {
             if let Some(mut postings) =
                 segment.inverted_index(TERMS)?.read_postings(&term, IndexRecordOption::WithFreqs)?

@@ -20,6 +20,7 @@ const PAIR: f32 = 0.15;
 /// More than any ranked score.
 const EXACT: f32 = 10.0;
 
+/// A snippet that a search found.
 #[derive(Clone, Debug, Serialize)]
 pub struct Hit {
     pub path: String,
@@ -32,6 +33,7 @@ pub struct Hit {
     pub relevant: bool,
 }
 
+/// An index, and the files that it is asked about.
 pub(crate) struct Engine {
     pub(crate) index: Index,
     pub(crate) view: View,

@@ -30,8 +30,10 @@ impl Engine {
                 files.insert((order, is_test(path), path, key));
             }
         }
-        let (mut definitions, mut callers, mut mentions, mut seen) =
-            (Vec::new(), Vec::new(), Vec::new(), BTreeSet::new());
+        let mut definitions = Vec::new();
+        let mut callers = Vec::new();
+        let mut mentions = Vec::new();
+        let mut seen = BTreeSet::new();
         let texts = files
             .into_iter()
             .filter(|(.., key)| seen.insert(*key))

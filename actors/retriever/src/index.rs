@@ -11,6 +11,7 @@ use std::collections::HashMap;
 /// Raised when terms or snippets change, so that an outdated index is not read.
 const FORMAT: u32 = 1;
 
+/// The terms of every indexed snippet, on disk and in memory.
 pub(crate) struct Index {
     layout: Layout,
     stems: bool,

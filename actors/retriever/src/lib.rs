@@ -33,9 +33,11 @@ use tokio::sync::Mutex;
 /// Every worker waits while one search reads files.
 const LONGEST_SCAN: Duration = Duration::from_secs(5);
 
+/// The handle of the retriever.
 #[derive(Clone, Default)]
 pub struct Retriever(Handle<Message>);
 
+/// A question for the retriever.
 pub enum Message {
     Search { commit: String, query: String, limit: usize, scan_for: Duration, reply: Reply<Result<Vec<Hit>>> },
     Graph { commit: String, symbol: String, reply: Reply<Result<String>> },
@@ -76,12 +78,14 @@ impl Retriever {
     }
 }
 
+/// The owner of the index and of memory.
 #[derive(Clone)]
 pub struct RetrieverActor {
     pub handle: Retriever,
     pub layout: Layout,
 }
 
+/// The search engine and the notes.
 pub struct State {
     engine: Arc<Mutex<Engine>>,
     /// Apart from the engine, so that it answers while the index is built.

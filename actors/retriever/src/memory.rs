@@ -23,12 +23,14 @@ const COMMON_WORDS: &str =
 /// How soon a person's edit is seen.
 const REREAD_AFTER: Duration = Duration::from_secs(5);
 
+/// One remembered fact.
 struct Note {
     kind: String,
     text: String,
     terms: Vec<String>,
 }
 
+/// The notes in `.smallcode/memory/`.
 pub(crate) struct Memory {
     layout: Layout,
     analyzer: Analyzer,
@@ -102,7 +104,8 @@ impl Memory {
     /// The notes that bear on the query, best first.
     pub(crate) fn load(&mut self, query: &str) -> Result<Vec<String>> {
         self.refresh()?;
-        let (mut terms, common) = (self.analyzer.distinct(query), self.analyzer.distinct(COMMON_WORDS));
+        let mut terms = self.analyzer.distinct(query);
+        let common = self.analyzer.distinct(COMMON_WORDS);
         terms.retain(|term| common.binary_search(term).is_err());
         let holders = |term: &String| self.notes.iter().filter(|note| note.terms.binary_search(term).is_ok()).count();
         let weights: Vec<_> = terms.iter().map(|term| 1.0 / holders(term).max(1) as f32).collect();

@@ -30,6 +30,7 @@ const REPEAT: f32 = 0.5;
 /// The signals that can be left out, to measure what each is worth.
 pub const SIGNALS: [&str; 6] = ["names", "definitions", "demotion", "stemming", "file", "vectors"];
 
+/// A snippet and its score.
 pub(crate) struct Ranked {
     pub(crate) place: Place,
     pub(crate) score: f32,
@@ -38,6 +39,7 @@ pub(crate) struct Ranked {
     pub(crate) has_every_term: bool,
 }
 
+/// How well one snippet matches a query.
 #[derive(Default)]
 struct SnippetEvidence {
     text: f32,
@@ -47,6 +49,7 @@ struct SnippetEvidence {
     covered: f32,
 }
 
+/// How well one file matches a query.
 #[derive(Default)]
 struct FileEvidence {
     text: f32,
@@ -55,6 +58,7 @@ struct FileEvidence {
     name_terms: u32,
 }
 
+/// The evidence for a query, as it is added up.
 struct Tally<'a> {
     index: &'a Index,
     view: &'a View,
@@ -277,7 +281,8 @@ fn spread(mut ranked: Vec<Ranked>, view: &View) -> Vec<Ranked> {
         });
     };
     sort(&mut ranked);
-    let (mut seen, mut shares) = (HashSet::new(), HashMap::new());
+    let mut seen = HashSet::new();
+    let mut shares = HashMap::new();
     for one in ranked.iter_mut().filter(|one| !seen.insert(one.place.key)) {
         let share = shares.entry(one.place.key).or_insert(1.0);
         *share *= REPEAT;

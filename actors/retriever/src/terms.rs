@@ -21,7 +21,8 @@ pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
 pub(crate) fn parts(word: &str) -> Vec<&str> {
     let mut parts = Vec::new();
     for piece in word.split('_').filter(|piece| !piece.is_empty()) {
-        let (bytes, mut from) = (piece.as_bytes(), 0);
+        let bytes = piece.as_bytes();
+        let mut from = 0;
         for at in 1..bytes.len() {
             let ends_acronym = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase) && &bytes[at + 1..] != b"s";
             if bytes[at].is_ascii_uppercase() && (!bytes[at - 1].is_ascii_uppercase() || ends_acronym) {
@@ -39,6 +40,7 @@ pub(crate) fn folded(word: &str) -> String {
     word.replace('_', "").to_lowercase()
 }
 
+/// Turns text into search terms.
 pub(crate) struct Analyzer {
     stemmer: Option<Stemmer>,
     known: HashMap<String, Vec<String>>,

@@ -56,7 +56,8 @@ impl SchedulerActor {
 
     fn audit(&self, state: &mut State, myself: ActorRef<Message>) {
         let completed = state.schedule.as_ref().map(Schedule::to_audit).unwrap_or_default();
-        let (integrator, span) = (self.crew.integrator.clone(), self.span.clone());
+        let integrator = self.crew.integrator.clone();
+        let span = self.span.clone();
         state.phase = Phase::Auditing;
         state
             .jobs

@@ -19,8 +19,10 @@ pub fn opening(graph: &Graph, graph_file: &str, board: &Board, only: &[usize], r
     let statuses_are_ours = graph_file == PLAN && board.graph.as_deref() == Some(PLAN);
     let mut opening = Opening::default();
     for (at, declared) in graph.tasks.iter().enumerate().filter(|(_, task)| task.status != Status::Cancelled) {
-        let (task, fingerprint) = (declared.id.clone(), declared.fingerprint());
-        let (record, status) = (board.tasks.get(&task), board.status(&task));
+        let task = declared.id.clone();
+        let fingerprint = declared.fingerprint();
+        let record = board.tasks.get(&task);
+        let status = board.status(&task);
         let changed = record.and_then(|record| record.fingerprint.as_ref()).is_some_and(|known| *known != fingerprint);
         let believed = declared.status == Status::Completed && !(statuses_are_ours && status == Status::Completed);
         let reason = match status {

@@ -56,7 +56,9 @@ impl SchedulerActor {
 
     fn schedule(&self, board: Board, tip: String) -> Schedule {
         let (crew, options) = (&self.crew, &self.options);
-        let (routing, pool, jobs) = (crew.pool.routing.clone(), crew.pool.clone(), options.jobs);
+        let routing = crew.pool.routing.clone();
+        let pool = crew.pool.clone();
+        let jobs = options.jobs;
         let rules = Rules {
             selected: crew.graph.select(&options.only),
             workers: options.workers,

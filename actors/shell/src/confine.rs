@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
+/// What one confined process may touch.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Policy {
     pub(crate) writable: Vec<PathBuf>,
@@ -28,7 +29,7 @@ pub(crate) fn confine(_: &Policy) -> std::io::Result<()> {
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use super::Policy;
+    use crate::confine::Policy;
     use landlock::{
         ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
         path_beneath_rules,

@@ -17,6 +17,7 @@ pub const ARGUMENT: &str = "__keep";
 /// As a shell reports a command that it cannot run.
 const CANNOT_RUN: i32 = 126;
 
+/// What a keeper is told when it starts.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct KeeperConfig {
     pub(crate) policy: Option<Policy>,

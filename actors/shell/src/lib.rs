@@ -24,9 +24,11 @@ use smallcode_protocol::layout::WorkDirs;
 use std::sync::Arc;
 use tokio::sync::Mutex;
 
+/// The handle of a worker's shell.
 #[derive(Clone, Default)]
 pub struct Shell(Handle<Message>);
 
+/// What a shell is asked to do.
 pub enum Message {
     Run(String, Reply<String>),
     Reset(Reply<()>),
@@ -44,6 +46,7 @@ impl Shell {
     }
 }
 
+/// The owner of one worker's bash.
 pub struct ShellActor {
     pub handle: Shell,
     pub sandbox: Arc<Sandbox>,
@@ -51,6 +54,7 @@ pub struct ShellActor {
     pub settings: Settings,
 }
 
+/// The session, and the command that runs in it.
 pub struct State {
     session: Arc<Mutex<Session>>,
     jobs: Jobs,

@@ -64,6 +64,7 @@ const QUIET: &[(&str, &str)] = &[
     ("PYTHONDONTWRITEBYTECODE", "1"),
 ];
 
+/// The limits under which commands run.
 #[derive(Debug)]
 pub struct Sandbox {
     confined: bool,
@@ -104,7 +105,8 @@ impl Sandbox {
             .chain([yard.into()])
             .chain([".env", ".env.local"].map(|name| checkout.join(name)));
         let is_removed = |(name, value): &(OsString, OsString)| {
-            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+            let name = name.to_string_lossy();
+            let value = value.to_string_lossy();
             let secret = is_secret_name(&name) || (value.contains(['@', '_', '-']) && redact(&value) != value);
             CLOUD_KEYS.contains(&&*name)
                 || MISLEADING.contains(&&*name)

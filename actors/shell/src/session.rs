@@ -14,6 +14,7 @@ use tokio::task::JoinSet;
 
 const MARK: &str = "smallcode-done ";
 
+/// How a worker's shell behaves.
 #[derive(Clone, Copy, Debug)]
 pub struct Settings {
     pub timeout: Duration,
@@ -21,6 +22,7 @@ pub struct Settings {
     pub contain: bool,
 }
 
+/// A worker's shell, across the bash processes that it may take.
 pub(crate) struct Session {
     sandbox: Arc<Sandbox>,
     site: WorkDirs,
@@ -32,12 +34,14 @@ pub(crate) struct Session {
     drains: JoinSet<()>,
 }
 
+/// A running bash.
 struct Bash {
     process: ProcessTree,
     /// The shell's own output, which carries only the line that ends each command.
     control: BufReader<Receiver>,
 }
 
+/// How a command in the shell ended.
 enum Ending {
     Done { code: i32, folder: PathBuf },
     ShellDied,

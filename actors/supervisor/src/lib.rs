@@ -32,6 +32,7 @@ pub struct Supervisor {
     pub scheduler: SchedulerActor,
 }
 
+/// How a run ended.
 pub struct Ended {
     pub exit: Exit,
     pub reason: Option<String>,
@@ -39,11 +40,13 @@ pub struct Ended {
     pub snapshot: Option<LedgerState>,
 }
 
+/// What the supervisor is asked to do.
 pub enum Message {
     StartMissing,
     Stop(Finish, oneshot::Sender<Ended>),
 }
 
+/// The running children, and their recent restarts.
 #[derive(Default)]
 pub struct State {
     children: BTreeMap<Child, ActorCell>,
@@ -51,7 +54,7 @@ pub struct State {
     /// Restarts wait here for a ledger to record them.
     unrecorded: Vec<Event>,
     /// Why restarting was given up.
-    despair: Option<String>,
+    fatal_error: Option<String>,
 }
 
 impl State {
@@ -97,19 +100,20 @@ impl Supervisor {
     }
 
     fn give_up(&self, state: &mut State, why: String) {
-        // A full channel already holds an ending, and `despair` outranks it.
+        // A full channel already holds an ending, and `fatal_error` outranks it.
         drop(self.scheduler.finished.try_send((Exit::BadInput, None)));
-        state.despair.get_or_insert(why);
+        state.fatal_error.get_or_insert(why);
     }
 
     async fn shut_down(&self, state: &mut State, (mut exit, mut reason): Finish) -> Ended {
         for child in Child::ALL[1..].iter().rev() {
             state.stop(*child).await;
         }
-        if let Some(why) = state.despair.take() {
+        if let Some(why) = state.fatal_error.take() {
             (exit, reason) = (exit.max(Exit::BadInput), Some(why));
         }
-        let (ledger, begun) = (&self.ledger.handle, self.scheduler.begun.load(Ordering::Relaxed));
+        let ledger = &self.ledger.handle;
+        let begun = self.scheduler.begun.load(Ordering::Relaxed);
         if !state.children.contains_key(&Child::Ledger) {
             return Ended { exit, reason, snapshot: None };
         }
@@ -147,11 +151,11 @@ impl Actor for Supervisor {
                 spans::failed(&self.scheduler.span, ended.exit.name());
             }
             spans::end(&self.scheduler.span);
-            state.despair = Some("stopped".into());
+            state.fatal_error = Some("stopped".into());
             return reply.send(ended).map_err(|_| "nobody waits for the run".into());
         }
         for child in Child::ALL {
-            if state.despair.is_none() && !state.children.contains_key(&child) {
+            if state.fatal_error.is_none() && !state.children.contains_key(&child) {
                 match self.start(child, myself.get_cell()).await {
                     Ok(actor) => drop(state.children.insert(child, actor)),
                     Err(error) => self.give_up(state, format!("{error:#}")),

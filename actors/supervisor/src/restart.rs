@@ -9,6 +9,7 @@ const WITHIN: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
+/// An actor under the supervisor, in the order of starting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum Child {
@@ -34,6 +35,7 @@ impl Child {
     }
 }
 
+/// The times of recent restarts.
 #[derive(Default)]
 pub(crate) struct Backoff(VecDeque<Instant>);
 

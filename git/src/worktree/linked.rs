@@ -158,7 +158,8 @@ impl Worktree {
     fn retrack(&mut self, before: Option<CommitId>, commit: CommitId) -> Result<bool> {
         let git = &self.git;
         let mut rules_changed = false;
-        let (old, new) = (before.map(|at| git.tree(at)).transpose()?, git.tree(commit)?);
+        let old = before.map(|at| git.tree(at)).transpose()?;
+        let new = git.tree(commit)?;
         git.each_difference(Path::new(""), (old.as_ref(), Some(&new)), &mut |path, _, after| {
             rules_changed |= path.ends_with(".gitignore");
             self.stamps.forget(&path);

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 const MAX_TOUCHED: usize = 100_000;
 
+/// The folders that are watched, and the paths touched in them.
 #[derive(Default)]
 pub(crate) struct Watcher {
     /// Opened on first need. The inner `None` is a system that has none to give.
@@ -19,6 +20,7 @@ pub(crate) struct Watcher {
 }
 
 // Only Linux has news.
+/// One thing that the kernel reports.
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 enum News<'a> {
     /// An entry of a watched folder or, without a name, the folder itself.

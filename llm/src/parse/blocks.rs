@@ -32,7 +32,9 @@ fn outermost(text: &str) -> Option<String> {
 }
 
 fn blocks(text: &str) -> Vec<Block<'_>> {
-    let (mut found, mut heading, mut lines) = (Vec::new(), "", text.lines());
+    let mut found = Vec::new();
+    let mut heading = "";
+    let mut lines = text.lines();
     while let Some(line) = lines.next() {
         let Some((marks, info)) = fence(line) else {
             heading = if line.trim().is_empty() { heading } else { line };

@@ -11,7 +11,8 @@ const MALFORMED: &str =
 pub fn read_calls(reply: &Reply) -> Reading {
     let use_reasoning = reply.calls.is_empty() && reply.text.trim().is_empty() && !reply.is_cut();
     let scanned = scan::scan(if use_reasoning { &reply.reasoning } else { &reply.text });
-    let (mut written, mut malformed) = (scanned.calls, scanned.malformed);
+    let mut written = scanned.calls;
+    let mut malformed = scanned.malformed;
     let mut last_may_be_cut = scanned.ends_in_call;
     if !reply.calls.is_empty() {
         written = reply

@@ -1,5 +1,6 @@
 //! A position in a reply that only moves forward, which keeps every parser linear.
 
+/// A position in a text that is being parsed.
 pub(super) struct Cursor<'a> {
     pub(super) rest: &'a str,
 }

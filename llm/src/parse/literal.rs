@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 const MAX_DEPTH: usize = 32;
 const GEMMA_QUOTES: [&str; 2] = ["<|\"|>", "<escape>"];
 
+/// The language in which a literal is written.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Flavor {
     Json,

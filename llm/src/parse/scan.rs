@@ -14,6 +14,7 @@ const THOUGHTS: [(&str, &str); 6] = [
     ("[THINK]", "[/THINK]"),
 ];
 
+/// The calls and the prose found in a reply's text.
 #[derive(Default)]
 pub(super) struct Scanned {
     pub(super) calls: Vec<Written>,
@@ -25,7 +26,8 @@ pub(super) struct Scanned {
 }
 
 pub(super) fn scan(text: &str) -> Scanned {
-    let (mut cursor, mut scanned) = (Cursor::new(text), Scanned::default());
+    let mut cursor = Cursor::new(text);
+    let mut scanned = Scanned::default();
     let mut rewinds = 0..MAX_REWINDS;
     while !cursor.is_done() {
         let at_start = scanned.prose.is_empty() && scanned.calls.is_empty();

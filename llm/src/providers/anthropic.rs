@@ -36,7 +36,8 @@ fn messages(history: &[Message]) -> Vec<Value> {
             Message::Tool { .. } => {}
             Message::Assistant { text, calls, thinking } => {
                 let answers = history[at + 1..].iter().take_while(|later| !matches!(later, Message::Assistant { .. }));
-                let (mut uses, mut results) = (Vec::new(), Vec::new());
+                let mut uses = Vec::new();
+                let mut results = Vec::new();
                 for (index, call) in calls.iter().enumerate() {
                     let answer = answers.clone().find_map(|answer| match answer {
                         Message::Tool { id, text, .. } if *id == call.id && !text.trim().is_empty() => {

@@ -3,10 +3,12 @@
 use smallcode_protocol::{redact::redact, text::printable};
 use std::ops::Range;
 
+/// A range of bytes in the source.
 pub(super) type Span = Range<usize>;
 
 const SHOWN: usize = 100;
 
+/// The errors and warnings so far.
 #[derive(Default)]
 pub(super) struct Diagnostics {
     errors: Vec<(Span, String)>,

@@ -2,6 +2,7 @@
 
 use super::diagnostics::{Diagnostics, Span};
 
+/// The kinds of token.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Kind {
     Word,
@@ -11,6 +12,7 @@ pub(super) enum Kind {
     Symbol,
 }
 
+/// A token, and where it stands.
 #[derive(Clone, Debug)]
 pub(super) struct Token {
     pub(super) kind: Kind,
@@ -19,7 +21,9 @@ pub(super) struct Token {
 }
 
 pub(super) fn lex(source: &str, diagnostics: &mut Diagnostics) -> Vec<Token> {
-    let (mut tokens, mut at, mut starts_line) = (Vec::new(), 0, true);
+    let mut tokens = Vec::new();
+    let mut at = 0;
+    let mut starts_line = true;
     while let Some(first) = source[at..].chars().next() {
         let rest = &source[at..];
         let run = |keep: fn(char) -> bool| rest.find(|c| !keep(c)).unwrap_or(rest.len());

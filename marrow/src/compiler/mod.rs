@@ -12,6 +12,7 @@ use crate::program::{Listed, Program};
 use diagnostics::Diagnostics;
 use values::Checker;
 
+/// A program, and the warnings that compiling it gave.
 #[derive(Debug)]
 pub struct Compiled {
     pub program: Program,

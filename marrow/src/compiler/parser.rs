@@ -22,12 +22,14 @@ const OPERATORS: [&str; 8] = ["in", "per", "<=", ">=", "==", "!=", "<", ">"];
 const MAX_DEPTH: usize = 32;
 const MAX_DECLARATIONS: usize = 1000;
 
+/// A word, and where it stands.
 #[derive(Clone, Debug)]
 pub(super) struct Name {
     pub(super) text: String,
     pub(super) span: Span,
 }
 
+/// A parsed declaration of any kind.
 #[derive(Debug)]
 pub(super) struct Declaration {
     pub(super) keyword: &'static str,
@@ -37,18 +39,21 @@ pub(super) struct Declaration {
     pub(super) span: Span,
 }
 
+/// A key and its value.
 #[derive(Debug)]
 pub(super) struct Field {
     pub(super) key: Name,
     pub(super) value: Value,
 }
 
+/// A value, and where it stands.
 #[derive(Debug)]
 pub(super) struct Value {
     pub(super) form: Form,
     pub(super) span: Span,
 }
 
+/// How a value is written.
 #[derive(Debug)]
 pub(super) enum Form {
     Text(String),
@@ -80,6 +85,7 @@ pub(super) fn parse(tokens: &[Token], source: &str, diagnostics: &mut Diagnostic
     declarations
 }
 
+/// A parse under way.
 struct Parser<'a> {
     tokens: &'a [Token],
     source: &'a str,
@@ -164,7 +170,8 @@ impl<'a> Parser<'a> {
     }
 
     fn declaration(&mut self, declarations: &mut Vec<Declaration>) -> Option<()> {
-        let (word, span) = (self.peek(0).to_lowercase(), self.span());
+        let word = self.peek(0).to_lowercase();
+        let span = self.span();
         if NOT_RUN.contains(&word.as_str()) || matches!(word.as_str(), "domain" | "version" | "description") {
             self.diagnostics.warn(&span, format!("`{word}` is not run by smallcode-orch, and has no effect"));
             // Failing without an error skips the construct.

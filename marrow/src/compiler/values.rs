@@ -9,6 +9,7 @@ use std::{ops::RangeInclusive, time::Duration};
 
 const LONGEST: Duration = Duration::from_secs(366 * 24 * 3600);
 
+/// Turns parsed values into typed ones, and collects the mistakes.
 pub(super) struct Checker<'a> {
     pub(super) diagnostics: Diagnostics,
     pub(super) variable: &'a dyn Fn(&str) -> Option<String>,
@@ -62,7 +63,8 @@ impl Checker<'_> {
     /// A string with its variables filled in; `None` if that leaves it empty.
     pub(super) fn text(&mut self, value: &Value) -> Option<String> {
         let Form::Text(source) = &value.form else { return self.wrong(&value.span, "expected text in quotes") };
-        let (mut text, mut rest) = (String::new(), source.as_str());
+        let mut text = String::new();
+        let mut rest = source.as_str();
         while let Some((before, after)) = rest.split_once("${") {
             if let Some(before) = before.strip_suffix('$') {
                 text.extend([before, "${"]);

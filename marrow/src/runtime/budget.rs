@@ -13,12 +13,14 @@ const LEAST_OUTPUT: u64 = 32;
 /// A budget's position, and the task if it is one per task.
 type Key = (usize, Option<String>);
 
+/// Every budget, and what has been spent against it.
 pub(super) struct Budgets {
     rules: Vec<(String, Budget)>,
     accounts: Mutex<HashMap<Key, Account>>,
     settled: Notify,
 }
 
+/// What one budget has used in one scope.
 #[derive(Default)]
 struct Account {
     calls: u64,
@@ -28,6 +30,7 @@ struct Account {
     recent: VecDeque<(Instant, u64, u64)>,
 }
 
+/// Whether a request fits a budget.
 #[derive(Debug, PartialEq)]
 enum Verdict {
     /// With room for this many tokens of output.
@@ -65,6 +68,7 @@ impl Account {
     }
 }
 
+/// Tokens set aside for a request. Dropping it settles what was used.
 pub(super) struct Reservation<'a> {
     budgets: &'a Budgets,
     keys: Vec<Key>,

@@ -1,6 +1,6 @@
 //! Remembers valid replies for their time to live, and joins identical calls that are in flight.
 
-use super::{Arguments, argument};
+use super::arguments::{Arguments, argument};
 use crate::program;
 use dashmap::DashMap;
 use serde_json::{Value, json};
@@ -14,6 +14,7 @@ const CAPACITY: usize = 4096;
 /// The value and when it expires. Whoever holds the lock is asking, and the others wait for the answer.
 type Entry = Arc<Mutex<Option<(Value, Instant)>>>;
 
+/// Replies that are kept for prompts with a `cache`.
 #[derive(Default)]
 pub(super) struct Cache {
     entries: DashMap<String, Entry>,

@@ -1,5 +1,6 @@
 //! Runs prompts: renders them, applies their policies, and records every request.
 
+mod arguments;
 mod budget;
 mod cache;
 mod render;
@@ -8,15 +9,15 @@ mod request;
 mod tests;
 mod validate;
 
+pub use arguments::Arguments;
 pub use request::{Caller, SlotInfo};
 
 use crate::program::{OnInvalid, Program, Prompt, Target};
+use arguments::argument;
 use serde_json::Value;
 use smallcode_llm::{CallError, Chat, Endpoint, Reply};
 use smallcode_protocol::{attempt::Message, event::ModelCall};
 use std::time::Duration;
-
-pub type Arguments<'a> = [(&'a str, Value)];
 
 /// Writes the request for whichever model is about to be asked. After a failover it is called again.
 pub type Compose<'a> = &'a mut (dyn FnMut(&Endpoint) -> Result<Chat, CallError> + Send);
@@ -26,6 +27,7 @@ pub trait Channel: Send {
     fn send(&mut self, target: &Target, compose: Compose) -> impl Future<Output = Result<Reply, CallError>> + Send;
 }
 
+/// A program's prompts, with their budgets and caches.
 pub struct Runtime {
     pub program: Program,
     silence: Duration,
@@ -129,8 +131,4 @@ impl Runtime {
             (measure, _) => Target::Tier { router: at, tier: router.tier_for(measure.unwrap_or(f64::MAX)) },
         })
     }
-}
-
-fn argument<'a>(arguments: &'a Arguments, name: &str) -> Option<&'a Value> {
-    arguments.iter().find(|(given, _)| *given == name).map(|(_, value)| value)
 }

@@ -1,6 +1,7 @@
 //! From a prompt's declaration to a request for one model.
 
-use super::{Arguments, Runtime, argument};
+use super::Runtime;
+use super::arguments::{Arguments, argument};
 use crate::program::{Piece, Prompt, Rule, Type};
 use serde_json::Value;
 use smallcode_llm::CallFormat;

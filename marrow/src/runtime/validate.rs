@@ -1,6 +1,6 @@
 //! Judges a reply by its prompt's type and constraints.
 
-use super::{Arguments, argument};
+use super::arguments::{Arguments, argument};
 use crate::program::{Bound, Constraint, Prompt, Rule, Type};
 use serde_json::Value;
 use smallcode_llm::Reply;

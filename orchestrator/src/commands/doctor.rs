@@ -14,6 +14,7 @@ const SMALL_WINDOW: usize = 8192;
 const SMALL_MODEL: u64 = 6_000_000_000;
 const CONNECT_PATIENCE: Duration = Duration::from_secs(3);
 
+/// What `doctor` has found wrong so far.
 #[derive(Default)]
 struct Findings {
     problems: usize,
@@ -115,7 +116,8 @@ async fn collector() -> Result<String> {
 }
 
 pub(super) async fn doctor(flags: &[String]) -> Result<u8> {
-    let (mut findings, settings) = (Findings::default(), Settings::load(&root()?)?);
+    let mut findings = Findings::default();
+    let settings = Settings::load(&root()?)?;
     findings.add("git", version_of("git"));
     findings.add("bash", version_of("bash"));
     findings.add("sandbox", sandbox(&settings));

@@ -22,7 +22,8 @@ fn performer(prepared: &Prepared, task: &Task) -> String {
 
 pub(super) fn dry_run(prepared: &Prepared, json: bool) {
     let Prepared { graph, open, board, routing, examined, .. } = prepared;
-    let (priorities, dependents) = (smallcode_scheduler::priorities(graph, board), graph.dependents());
+    let priorities = smallcode_scheduler::priorities(graph, board);
+    let dependents = graph.dependents();
     let ticket = |task: usize| (priorities[task], Reverse(task));
     let mut unmet: Vec<_> = graph
         .needs

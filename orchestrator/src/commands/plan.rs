@@ -32,7 +32,8 @@ fn strongest(pool: &Pool, examined: &[Option<Examined>]) -> Target {
 }
 
 async fn context(project: &Project, goal: &str, budget: usize) -> Result<String> {
-    let (retriever, head) = (Retriever::default(), project.repository.head()?);
+    let retriever = Retriever::default();
+    let head = project.repository.head()?;
     Actor::spawn(None, RetrieverActor { handle: retriever.clone(), layout: project.layout.clone() }, ()).await?;
     let mut parts = vec![format!("The repository:\n{}", retriever.map(&head, budget / 3).await?)];
     parts.extend(retriever.recall(goal).await?);
@@ -43,15 +44,17 @@ async fn context(project: &Project, goal: &str, budget: usize) -> Result<String>
 async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<Result<String, CallError>> {
     let program = models::program(&project.layout.root, &project.settings)?;
     let (pool, examined) = models::pool_alone(&project.layout, &project.settings, program, flags).await?;
-    let (target, mut session, toolchain) =
-        (strongest(&pool, &examined), pool.session(Caller::default(), 0), project_commands(&project.layout.root));
+    let target = strongest(&pool, &examined);
+    let mut session = pool.session(Caller::default(), 0);
+    let toolchain = project_commands(&project.layout.root);
     let endpoint = match session.acquire(&target).await {
         Ok(endpoint) => endpoint,
         Err(failure) => return Ok(Err(failure)),
     };
     let context = context(project, goal, endpoint.window.min(MAX_CONTEXT_BYTES)).await?;
     let test = toolchain.as_ref().map_or("no command is known; choose one", |found| &found.test);
-    let (mut feedback, mut mistakes) = (String::new(), String::new());
+    let mut feedback = String::new();
+    let mut mistakes = String::new();
     for round in 1..=ROUNDS {
         say!(
             "Asking {} for a plan{}…",

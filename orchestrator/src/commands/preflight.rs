@@ -17,6 +17,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
+/// A run that is ready to start: its graph, its selection and its models.
 pub(super) struct Prepared {
     pub(super) graph: Arc<Graph>,
     pub(super) graph_file: String,
@@ -100,7 +101,8 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
 }
 
 fn cannot_reproduce(task: &Task) -> Option<String> {
-    let (script, files) = (task.reproduction_script()?, patterns(task.files.as_ref()?).ok()?);
+    let script = task.reproduction_script()?;
+    let files = patterns(task.files.as_ref()?).ok()?;
     let remedy = format!(
         "task `{}` debugs without `verify`, so it must write {script}; add that to its `files`, or give it a `verify`",
         task.id

@@ -35,7 +35,9 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     let telemetry = Telemetry::start()?;
     let (events, stream) = Events::channel();
     let (finished, mut finish) = mpsc::channel(1);
-    let (graph, graph_file, open) = (prepared.graph.clone(), prepared.graph_file.clone(), prepared.open.clone());
+    let graph = prepared.graph.clone();
+    let graph_file = prepared.graph_file.clone();
+    let open = prepared.open.clone();
     let mut views = Views::new(&project, &graph, &open, finished.clone());
     (views.json, views.cognition, views.metrics) =
         (flags.json, cognition::is_wanted(&project.settings)?, telemetry.metrics());
@@ -83,7 +85,8 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
 
 /// The first signal stops the run with a handoff. The second ends the process, which the ledger survives.
 fn stop_on_signals(finished: mpsc::Sender<Finish>) -> Result<()> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     // A write beyond a file size limit should fail like any other, and not kill.
     drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
     tokio::spawn(async move {

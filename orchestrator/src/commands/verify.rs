@@ -40,7 +40,9 @@ fn identity(entry: &Node) -> String {
 }
 
 fn against_history(project: &Project) -> Result<Vec<Problem>> {
-    let (mut entries, mut cited, mut problems) = (Vec::new(), BTreeMap::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut cited = BTreeMap::new();
+    let mut problems = Vec::new();
     let text = std::fs::read_to_string(project.layout.artifact(Artifact::Progress))?;
     let mut note = |entry: Node| {
         entries.push((identity(&entry), entry.line));

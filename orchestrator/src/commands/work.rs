@@ -49,7 +49,8 @@ pub(super) fn diff(project: &Project, task: Option<&str>) -> Result<()> {
 /// A patch needs its line endings, page breaks and byte order marks to apply, and none can harm a terminal.
 fn as_patch(diff: &str) -> String {
     let line = |line: &str| {
-        let (mut kept, mut from) = (String::new(), 0);
+        let mut kept = String::new();
+        let mut from = 0;
         for (at, harmless) in line.match_indices(['\x0c', '\u{feff}']) {
             kept.extend([&printable(&line[from..at]), harmless]);
             from = at + harmless.len();

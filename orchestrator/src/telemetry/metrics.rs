@@ -5,6 +5,7 @@ use opentelemetry::metrics::{Counter, Gauge, Histogram, Meter};
 use smallcode_llm::spans;
 use smallcode_protocol::event::{Event, ModelCall};
 
+/// The instruments that events are recorded in.
 pub(crate) struct Metrics {
     tokens: Histogram<u64>,
     duration: Histogram<f64>,

@@ -20,6 +20,7 @@ use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt};
 const NAME: &str = "smallcode-orch";
 const FLUSH_PATIENCE: Duration = Duration::from_millis(2500);
 
+/// The exporters of spans and metrics.
 pub(crate) struct Telemetry {
     tracer: SdkTracerProvider,
     meter: Option<SdkMeterProvider>,

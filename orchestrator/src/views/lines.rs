@@ -5,6 +5,7 @@ use smallcode_protocol::event::{AttemptEnded, Checked, Ending, Event, Landed, Ph
 use smallcode_protocol::redact::redact;
 use smallcode_protocol::text::{one_line, printable};
 
+/// How good or bad a line's news is.
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Tone {
@@ -18,6 +19,7 @@ pub(crate) enum Tone {
     Bad,
 }
 
+/// One event, in words.
 #[derive(Clone, Serialize)]
 pub(crate) struct Line {
     pub(crate) tone: Tone,

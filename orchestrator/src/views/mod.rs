@@ -20,6 +20,7 @@ use std::io::Write;
 use std::sync::{Arc, mpsc::Receiver};
 use terminal::Terminal;
 
+/// Every view of a run.
 pub(crate) struct Views {
     pub(crate) json: bool,
     pub(crate) cognition: bool,

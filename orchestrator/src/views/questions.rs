@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use smallcode_protocol::wording::shell_word;
 use std::sync::Arc;
 
+/// Asks a run's questions on the terminal.
 pub(super) struct Questions {
     project: Arc<Project>,
     is_listening: bool,

@@ -14,6 +14,7 @@ use std::fmt;
 
 const NOTES_SHOWN: usize = 15;
 
+/// What is printed when a run ends.
 pub(crate) struct Summary<'a> {
     pub(crate) graph: &'a Graph,
     pub(crate) graph_file: &'a str,

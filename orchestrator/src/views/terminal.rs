@@ -12,6 +12,7 @@ use std::time::Duration;
 const LIVE_LINES: usize = 12;
 const REDRAW: Duration = Duration::from_millis(250);
 
+/// The terminal's view of a run.
 pub(super) struct Terminal {
     is_live: bool,
     /// Absent while nothing runs, so that a person can type.

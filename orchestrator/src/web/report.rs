@@ -19,6 +19,7 @@ const MAX_MARKS: usize = 500;
 const MAX_LINES_PER_TASK: usize = 200;
 const MAX_TRANSCRIPTS: u32 = 12;
 
+/// All that the page shows of a run.
 #[derive(Default)]
 pub(crate) struct ReportData {
     pub(super) cards: Vec<TaskSummary>,

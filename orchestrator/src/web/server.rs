@@ -23,6 +23,7 @@ const MAX_BODY_BYTES: usize = 64 << 10;
 /// Longer than the page's pause between two looks.
 const LINGER: Duration = Duration::from_millis(1500);
 
+/// The report, as the views and the page's server share it.
 #[derive(Clone)]
 pub(crate) struct SharedReport(Arc<Mutex<ReportData>>);
 
@@ -36,6 +37,7 @@ impl SharedReport {
     }
 }
 
+/// What the page's handlers share.
 #[derive(Clone)]
 struct PageServer {
     project: Arc<Project>,
@@ -44,6 +46,7 @@ struct PageServer {
     port: u16,
 }
 
+/// The fields of a request from the page.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Asked {

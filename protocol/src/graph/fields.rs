@@ -33,6 +33,7 @@ pub(super) const TASK_FIELDS: &[&str] = &[
 ];
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(7 * 24 * 3600);
 
+/// The mistakes and warnings in a graph so far.
 #[derive(Default)]
 pub(super) struct Reader {
     pub(super) mistakes: Vec<Mistake>,

@@ -38,7 +38,8 @@ impl Graph {
         let mut seen = vec![false; self.needs.len()];
         let mut cycles = Vec::new();
         for start in (0..tangled.len()).filter(|task| tangled[*task]) {
-            let (mut path, mut at) = (Vec::new(), Some(start));
+            let mut path = Vec::new();
+            let mut at = Some(start);
             while let Some(task) = at.filter(|task| !seen[*task]) {
                 seen[task] = true;
                 path.push(task);

@@ -1,39 +1,17 @@
 //! Reads a whole graph, and reports all of its mistakes together.
 
 use super::fields::{Reader, TASK_FIELDS, one_or_many};
+use super::mistake::{MISTAKES_SHOWN, Mistake, Mistakes};
 use super::{Graph, Task};
 use crate::small::{Artifact, acceptable};
-use crate::wording::{counted, did_you_mean};
+use crate::wording::did_you_mean;
 use crate::yaml::{self, Node};
-use std::{fmt, sync::Arc};
+use std::sync::Arc;
 
 const MAX_TASKS: usize = 50_000;
 const MAX_ID_BYTES: usize = 200;
-const MISTAKES_SHOWN: usize = 50;
 const GRAPH_FIELDS: &[&str] =
     &["tasks", "version", "name", "intent", "setup", "check", "cache", "sandbox", "defaults", "small_version", "owner"];
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mistake {
-    pub line: usize,
-    pub message: String,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub struct Mistakes {
-    file: String,
-    mistakes: Vec<Mistake>,
-}
-
-impl fmt::Display for Mistakes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} has {}", self.file, counted(self.mistakes.len(), "mistake"))?;
-        for Mistake { line, message } in self.mistakes.iter().take(MISTAKES_SHOWN) {
-            write!(f, "\n{}:{line}: {message}", self.file)?;
-        }
-        Ok(())
-    }
-}
 
 impl Graph {
     /// `file` names the text in messages.

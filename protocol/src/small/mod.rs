@@ -16,6 +16,7 @@ use crate::typed::with_lf;
 use crate::yaml::{self, Node};
 use serde::{Deserialize, Serialize};
 
+/// One of SMALL's six files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Artifact {
     Intent,
@@ -55,6 +56,7 @@ pub fn parse(text: &str) -> Result<Node, yaml::Error> {
     yaml::parse_streaming(text, "\0", &mut |_| {})
 }
 
+/// A task's status in a SMALL plan.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

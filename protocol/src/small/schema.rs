@@ -5,6 +5,7 @@ use crate::wording::did_you_mean;
 use crate::yaml::Node;
 use Shape::*;
 
+/// The form that a value must have.
 pub(super) enum Shape {
     Text,
     /// Text of at least one character.
@@ -80,6 +81,7 @@ const HANDOFF: Shape = Closed(&[
     ("run", false, RUN),
 ]);
 
+/// Takes a problem and its line.
 pub(super) type Report<'a> = &'a mut dyn FnMut(usize, String);
 
 pub(super) fn check_root(artifact: Artifact, root: &Node, report: Report) {

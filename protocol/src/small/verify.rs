@@ -6,6 +6,7 @@ use crate::{layout::Layout, yaml, yaml::Node};
 use std::collections::HashSet;
 use std::{fmt, fs};
 
+/// Something wrong in a workspace.
 #[derive(Debug)]
 pub struct Problem {
     pub file: String,
@@ -28,6 +29,7 @@ impl fmt::Display for Problem {
     }
 }
 
+/// Whether a workspace is valid.
 #[derive(Debug)]
 pub enum Verdict {
     Valid,
@@ -173,6 +175,7 @@ fn trimmed<'a>(node: &'a Node, key: &str) -> &'a str {
     node.text_of(key).unwrap_or_default().trim()
 }
 
+/// The check of progress entries, one after another.
 struct Entries<'a> {
     strict: bool,
     planned: HashSet<&'a str>,

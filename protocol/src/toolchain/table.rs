@@ -3,6 +3,7 @@
 use crate::layout::user_cache;
 use std::path::{Path, PathBuf};
 
+/// File names, in which `*` stands for any text.
 type Names = &'static [&'static str];
 
 /// What is known of one language's tools.

@@ -9,6 +9,7 @@ const MAX_DEPTH: usize = 64;
 /// What anchors and aliases may add to a document, in bytes of memory.
 const MAX_EXPANSION: usize = 64 << 20;
 
+/// A mistake in a YAML text.
 #[derive(Debug, thiserror::Error)]
 #[error("line {line}: {problem}")]
 pub struct Error {
@@ -40,8 +41,10 @@ pub fn parse_streaming(text: &str, key: &str, each: &mut dyn FnMut(Node)) -> Res
     Ok(root)
 }
 
+/// A top-level key, and who is handed its list's items as they are read.
 type Stream<'a> = (&'a str, &'a mut dyn FnMut(Node));
 
+/// Builds nodes from the parser's events.
 struct Loader<'a> {
     text: &'a str,
     /// The length of the byte order mark, which the parser does not see.
@@ -111,7 +114,8 @@ impl<'a> Loader<'a> {
     }
 
     fn node(&mut self, event: Event, depth: usize, streamed: bool) -> Result<Node, Error> {
-        let (start, mut end) = (event.start_mark, event.end_mark);
+        let start = event.start_mark;
+        let mut end = event.end_mark;
         let fail = |problem: String| Error { line: start.line as usize + 1, problem };
         if depth > MAX_DEPTH {
             return Err(fail(format!("values are nested deeper than the limit of {MAX_DEPTH}")));

@@ -11,6 +11,7 @@ pub use scalar::Type;
 use serde_json::Value;
 use std::ops::Range;
 
+/// A YAML value, and where it stands.
 #[derive(Clone, Debug)]
 pub struct Node {
     pub line: usize,
@@ -20,6 +21,7 @@ pub struct Node {
     pub kind: Kind,
 }
 
+/// What a node holds.
 #[derive(Clone, Debug)]
 pub enum Kind {
     Scalar(String, Type),

@@ -1,5 +1,6 @@
 //! Which type an unquoted scalar has, by the rules of Go's yaml.v3: `yes` is a string, `1234e56` a number.
 
+/// The type that YAML gives a scalar.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Type {
     String,

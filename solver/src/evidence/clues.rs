@@ -89,7 +89,8 @@ fn short_lines(output: &str) -> impl Iterator<Item = &str> {
 
 /// The places that are not those of passes or of other people's code. Those of warnings count only if there are no others.
 pub(super) fn frames(output: &str) -> Vec<Frame> {
-    let (mut errors, mut warnings) = (Vec::new(), Vec::new());
+    let mut errors = Vec::new();
+    let mut warnings = Vec::new();
     let mut in_warning = false;
     for line in short_lines(output) {
         in_warning = line.starts_with("warning") || (in_warning && !line.is_empty() && !line.starts_with("error"));

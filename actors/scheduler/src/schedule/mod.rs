@@ -179,7 +179,8 @@ impl Schedule {
 
     /// Finds the next state of a task that is doing nothing.
     fn consider(&mut self, at: TaskIndex) {
-        let (task, record) = (&self.graph.tasks[at], self.record_of(at));
+        let task = &self.graph.tasks[at];
+        let record = self.record_of(at);
         if !self.rules.selected[at] || self.entries[at].unmet > 0 {
             self.entries[at].state = State::Pending;
         } else if record.question.is_some() {

@@ -27,7 +27,9 @@ fn account(task: &str, attempt: u32, Outcome { end, model, usage, seconds }: &Ou
             (Ending::Cancelled, &**why)
         }
     };
-    let (task, reason, model) = (task.into(), one_line(reason, 400), model.clone());
+    let task = task.into();
+    let reason = one_line(reason, 400);
+    let model = model.clone();
     Event::AttemptEnded(AttemptEnded { task, attempt, ending, reason, model, usage: *usage, seconds: *seconds })
 }
 
@@ -127,7 +129,8 @@ impl Schedule {
             .then(|| smallcode_protocol::attempt::AttemptState { history, ..work.carried.clone() });
         entry.state = State::Landing;
         self.landing.insert(task, attempt);
-        let (since, also_verify) = (entry.since.unwrap_or(0), entry.notes.also_verify.clone());
+        let since = entry.since.unwrap_or(0);
+        let also_verify = entry.notes.also_verify.clone();
         self.effects.push(Effect::Land {
             attempt: task.attempt(attempt),
             model,

@@ -20,7 +20,7 @@ const PROSE_TOKENS: usize = 300;
 
 /// What a reply holds.
 pub(super) enum Answer {
-    /// Each path with a code block for it, and how far that strays from the one line that was asked for.
+    /// Each path with a code block for it, and how far that strays from the code that it replaces.
     Code {
         blocks: Vec<(String, String)>,
         distance: usize,
@@ -77,7 +77,6 @@ impl<'a> Asker<'a> {
             let Some((block, distance)) = opening.complete(code, reply.is_cut() && code.len() == words.len()) else {
                 return Ok(Answer::Unfinished);
             };
-            let distance = if matches!(ask, Ask::Line(_)) { distance } else { 0 };
             return Ok(Answer::Code { blocks: vec![(path.clone(), block)], distance, reply: String::new() });
         }
         cx.attempt.host.transcribe(&[Message::assistant(&reply.text, Vec::new())])?;

@@ -3,6 +3,7 @@
 mod asking;
 mod function;
 mod plan;
+mod priority;
 mod prompt;
 mod run;
 

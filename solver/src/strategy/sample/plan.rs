@@ -26,6 +26,15 @@ pub(super) enum Ask {
     Free,
 }
 
+/// One sample that is to be drawn.
+#[derive(Clone, Copy)]
+pub(super) struct Question {
+    pub(super) round: usize,
+    /// The position of the suspect that it is about.
+    pub(super) suspect: usize,
+    pub(super) ask: Ask,
+}
+
 /// The work of one attempt, as questions.
 pub(in crate::strategy) struct Plan {
     /// Best first. With names that are `missing`, these only show where they belong.
@@ -79,13 +88,15 @@ impl Plan {
         Some(Self { suspects, file, missing, is_joint, window })
     }
 
-    /// Without end, each with the position of its suspect.
-    pub(super) fn questions(&self) -> impl Iterator<Item = (usize, Ask)> + Send {
+    /// Without end.
+    pub(super) fn questions(&self) -> impl Iterator<Item = Question> + Send {
         (0..).flat_map(move |round| match self.is_joint {
-            true => vec![(0, Ask::Free)],
+            true => vec![Question { round, suspect: 0, ask: Ask::Free }],
             false => (0..)
                 .zip(&self.suspects)
-                .flat_map(|(at, suspect)| asks(suspect, round).into_iter().map(move |ask| (at, ask)))
+                .flat_map(|(at, suspect)| {
+                    asks(suspect, round).into_iter().map(move |ask| Question { round, suspect: at, ask })
+                })
                 .collect(),
         })
     }

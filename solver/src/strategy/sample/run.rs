@@ -1,7 +1,8 @@
 //! Draws samples until one passes, and checks only those that could.
 
 use super::asking::{Answer, Asker};
-use super::plan::Plan;
+use super::plan::{Plan, Question};
+use super::priority::{Turn, turn};
 use crate::context::Context;
 use crate::judge::{Checking, Judgment, Submission};
 use crate::prose::statement;
@@ -16,9 +17,7 @@ use std::time::{Duration, Instant};
 const MAX_SAMPLES: usize = 64;
 const MAX_OUTPUT_TOKENS: u64 = 4000;
 const MAX_REPLIES_WITHOUT_CODE: u32 = 3;
-/// A new line that differs from the old one by more words and signs than this is a guess, and no correction.
-const NEAR: usize = 3;
-const MAX_DEFERRED_CHECKS: usize = 8;
+const MAX_CHECKS_AT_ONCE: usize = 8;
 /// Many samples loop for ever, so their checks get this, and a few times what the base took.
 const LEAST_DEADLINE: Duration = Duration::from_secs(5);
 /// A check may be slow only when it passes, so one that ran out of time is given this many times as long, once.
@@ -33,8 +32,7 @@ pub(in crate::strategy) enum Sampled {
 /// The files as one sample would have them.
 struct Candidate {
     files: Vec<(String, String)>,
-    /// Above 0, it is checked only when no better one has passed, and the least doubtful first.
-    doubt: usize,
+    ignores_parameter: bool,
 }
 
 /// What an attempt's samples have come to.
@@ -43,7 +41,7 @@ struct Progress {
     drawn: usize,
     /// The digests of the candidates so far.
     seen: HashSet<String>,
-    deferred: Vec<Candidate>,
+    waiting: Vec<(Turn, Candidate)>,
     slow: Option<Candidate>,
     last_failure: Option<Failure>,
     /// Why the last sample that was not checked was dropped.
@@ -56,12 +54,8 @@ pub(in crate::strategy) async fn run(cx: &mut Context<'_>, plan: &Plan) -> Resul
     if let Some(work) = progress.draw(cx, plan, deadline).await? {
         return Ok(Sampled::Passed(work));
     }
-    let mut deferred = std::mem::take(&mut progress.deferred);
-    deferred.sort_by_key(|candidate| candidate.doubt);
-    for candidate in deferred.into_iter().take(MAX_DEFERRED_CHECKS) {
-        if let Some(work) = progress.check(cx, candidate, Checking::OnceWithin(deadline)).await? {
-            return Ok(Sampled::Passed(work));
-        }
+    if let Some(work) = progress.check_waiting(cx, |_| true, deadline).await? {
+        return Ok(Sampled::Passed(work));
     }
     if let Some(slow) = progress.slow.take()
         && let Some(work) = progress.check(cx, slow, Checking::Within(SECOND_CHANCE * deadline)).await?
@@ -75,7 +69,7 @@ impl Progress {
     async fn draw(&mut self, cx: &mut Context<'_>, plan: &Plan, deadline: Duration) -> Result<Option<Work>, Stop> {
         let mut asker = Asker::new(plan);
         let mut without_code = 0;
-        for (suspect, ask) in plan.questions() {
+        for question @ Question { round, suspect, ask } in plan.questions() {
             let models = &cx.attempt.models;
             let is_spent =
                 self.drawn >= MAX_SAMPLES || models.usage.output >= MAX_OUTPUT_TOKENS || models.time_left.is_zero();
@@ -100,23 +94,39 @@ impl Progress {
             };
             without_code = 0;
             let focus = plan.suspects.get(suspect).and_then(|suspect| suspect.excerpt.first_line_of_code());
-            match self.sift(cx, blocks, &reply, focus).await? {
+            match self.candidate(cx, blocks, &reply, focus).await? {
                 Err(why) => self.last_drop = Some(why),
-                Ok(mut candidate) => {
-                    candidate.doubt += if distance > NEAR { distance } else { 0 };
-                    if candidate.doubt > 0 {
-                        self.deferred.push(candidate);
-                    } else if let Some(work) = self.check(cx, candidate, Checking::OnceWithin(deadline)).await? {
-                        return Ok(Some(work));
-                    }
+                Ok(candidate) => {
+                    let is_named = plan.suspects.get(suspect).is_some_and(|suspect| suspect.is_named);
+                    self.waiting.push((turn(question, is_named, distance, candidate.ignores_parameter), candidate));
                 }
+            }
+            if let Some(work) = self.check_waiting(cx, |turn| turn <= Turn::Round(round), deadline).await? {
+                return Ok(Some(work));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Checks the candidates whose turn has come, up to one that passes.
+    async fn check_waiting(
+        &mut self,
+        cx: &mut Context<'_>,
+        is_due: impl Fn(Turn) -> bool,
+        deadline: Duration,
+    ) -> Result<Option<Work>, Stop> {
+        let mut due: Vec<_> = self.waiting.extract_if(.., |(turn, _)| is_due(*turn)).collect();
+        due.sort_by_key(|(turn, _)| *turn);
+        for (_, candidate) in due.into_iter().take(MAX_CHECKS_AT_ONCE) {
+            if let Some(work) = self.check(cx, candidate, Checking::OnceWithin(deadline)).await? {
+                return Ok(Some(work));
             }
         }
         Ok(None)
     }
 
     /// The candidate that the blocks make, or why it is not worth a check.
-    async fn sift(
+    async fn candidate(
         &mut self,
         cx: &Context<'_>,
         blocks: Vec<(String, String)>,
@@ -124,7 +134,7 @@ impl Progress {
         focus: Option<usize>,
     ) -> Result<Result<Candidate, String>, Stop> {
         let task = statement(cx.attempt.job.task());
-        let mut candidate = Candidate { files: Vec::new(), doubt: 0 };
+        let mut candidate = Candidate { files: Vec::new(), ignores_parameter: false };
         let mut changes_code = false;
         for (path, block) in blocks {
             if cx.judge.fence.objection(&path, cx.base.dirs.worktree.join(&path).exists()).is_some() {
@@ -145,7 +155,7 @@ impl Progress {
                 return Ok(Err(format!("it uses `{name}`, which exists nowhere")));
             }
             changes_code |= code_lines(&edited.text) != code_lines(&file);
-            candidate.doubt += usize::from(edited.ignores_parameter) * MAX_SAMPLES;
+            candidate.ignores_parameter |= edited.ignores_parameter;
             candidate.files.push((path, edited.text));
         }
         let code: String = candidate.files.iter().map(|(path, text)| format!("{path}\n{}", code_lines(text))).collect();

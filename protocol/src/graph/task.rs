@@ -1,0 +1,88 @@
+//! One task of a graph.
+
+use crate::{naming::digest, naming::slug, small::Status};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::time::Duration;
+
+/// One unit of work.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Task {
+    pub id: String,
+    pub title: String,
+    pub description: Option<String>,
+    pub steps: Vec<String>,
+    pub acceptance: Vec<String>,
+    pub dependencies: Vec<String>,
+    /// `None` allows every file; an empty list allows none.
+    pub files: Option<Vec<String>>,
+    pub protect: Vec<String>,
+    pub verify: Vec<String>,
+    pub run: Vec<String>,
+    pub model: Option<String>,
+    pub tier: Option<String>,
+    pub skill: Option<String>,
+    pub exclusive: Vec<String>,
+    pub race: Option<u32>,
+    pub attempts: u32,
+    pub timeout: Duration,
+    pub recheck: bool,
+    pub status: Status,
+}
+
+impl Default for Task {
+    fn default() -> Self {
+        Self {
+            id: String::new(),
+            title: String::new(),
+            description: None,
+            steps: Vec::new(),
+            acceptance: Vec::new(),
+            dependencies: Vec::new(),
+            files: None,
+            protect: Vec::new(),
+            verify: Vec::new(),
+            run: Vec::new(),
+            model: None,
+            tier: None,
+            skill: None,
+            exclusive: Vec::new(),
+            race: None,
+            attempts: 3,
+            timeout: Duration::from_secs(20 * 60),
+            recheck: true,
+            status: Status::Pending,
+        }
+    }
+}
+
+impl Task {
+    /// What makes this the same task as in an earlier run. It is stored, so its recipe must never change.
+    pub fn fingerprint(&self) -> String {
+        let fields =
+            json!([self.title, self.description, self.steps, self.acceptance, self.run, self.files, self.verify]);
+        digest(fields.to_string())[..16].to_owned()
+    }
+
+    pub fn needs_model(&self) -> bool {
+        self.run.is_empty()
+    }
+
+    pub fn brainstorms(&self) -> bool {
+        self.needs_model() && self.skill.as_deref() == Some("brainstorming")
+    }
+
+    pub fn debugs(&self) -> bool {
+        self.needs_model() && self.skill.as_deref() == Some("debugging")
+    }
+
+    /// The script that a debugging task without `verify` must add.
+    pub fn reproduction_script(&self) -> Option<String> {
+        (self.debugs() && self.verify.is_empty()).then(|| format!("tests/reproduce-{}.sh", slug(&self.id)))
+    }
+
+    /// The commands that prove the task.
+    pub fn checks(&self) -> Vec<String> {
+        self.reproduction_script().map_or_else(|| self.verify.clone(), |script| vec![format!("bash -e {script}")])
+    }
+}

@@ -1,0 +1,114 @@
+//! What a model is shown of real-sized files, and what its answers may change.
+
+use crate::project::Project;
+use crate::server::{Reply, Request, Server, write};
+use serde_json::json;
+
+const TITHE: &str = "def tithe(income):\n    \"\"\"What is owed.\"\"\"\n    share = income // 100\n    return share\n";
+const TEST: &str = "import unittest\nimport money\n\n\nclass Dues(unittest.TestCase):\n    def test_year(self):\n        self.assertEqual(money.yearly(250), 25)\n";
+
+/// A fault two calls away from the failing test, amid 500 other functions.
+fn money(more: &str) -> (Project, String) {
+    let others: String = (0..500).map(|at| format!("def step{at}(value):\n    return value + {at}\n\n\n")).collect();
+    let file = format!("{others}{TITHE}\n\ndef yearly(income):\n    return tithe(income)\n");
+    let project = Project::new(&format!("- {{id: a, title: Make it pass, verify: python3 -B -m unittest, {more}}}"));
+    project.commit(&[("money.py", &file), ("test_money.py", TEST)]);
+    (project, file)
+}
+
+fn without_tools(project: &Project, server: &Server) {
+    project.commit(&[("smallcode.marrow", &format!("model M {{ endpoint: \"{}\", tools: blocks }}", server.address))]);
+}
+
+fn block(code: &str) -> Reply {
+    Reply::Text(format!("Like this:\n```python\n{code}```"))
+}
+
+fn checks(project: &Project, phase: &str) -> usize {
+    project.events("checked").iter().filter(|check| check["phase"] == phase).count()
+}
+
+#[test]
+fn the_first_request_shows_the_test_what_it_calls_and_what_the_user_points_to() {
+    let (project, _) = money("read: [docs/*.md, gone.md], attempts: 2");
+    project.commit(&[("docs/dues.md", "A tithe is a tenth.\n"), ("AGENTS.md", "Use whole numbers.\n")]);
+    let server = Server::new(|request| request.follow(&[]));
+    project.up(&server, &[]).exits(1).says("reads `gone.md`");
+    let first = server.requests()[0].text();
+    for shown in ["income // 100", "def yearly", "def test_year", "a tenth", "whole numbers", "not shown whole"] {
+        assert!(first.contains(shown), "{shown}: {first}");
+    }
+    assert!(!first.contains("step7"));
+    assert_eq!(checks(&project, "base"), 1);
+}
+
+#[test]
+fn a_begun_reply_mends_one_line_and_hopeless_samples_are_never_checked() {
+    let (project, file) = money("files: [money.py]");
+    let server = Server::new(|request: &Request| {
+        Reply::Text(match request.last_message() {
+            begun if begun.ends_with("share =") => " income // 10".into(),
+            begun if begun.ends_with("return") => " nowhere".into(),
+            _ => "\n    return (".into(),
+        })
+    });
+    without_tools(&project, &server);
+    let events = project.run(&["up", "--json"]).exits(0).stdout;
+    assert_eq!(project.on_branch("money.py"), file.replace("// 100", "// 10"));
+    assert_eq!(checks(&project, "attempt"), 1);
+    assert_eq!(project.events("attempt_ended")[0]["strategy"], "sample");
+    assert!(events.contains(r#""strategy":"sample""#));
+    let asked = server.requests().pop().unwrap();
+    assert!(!asked.text().contains("// 100") && asked.body["max_tokens"].as_u64() < Some(40));
+}
+
+#[test]
+fn a_model_with_tools_is_sampled_before_its_task_is_split_and_no_repeat_is_checked() {
+    let (project, file) = money("attempts: 1");
+    let samples = std::sync::atomic::AtomicUsize::new(0);
+    let server = Server::new(move |request| match request.body.get("tools") {
+        Some(_) => request.follow(&[]),
+        None if samples.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 4 => block(&TITHE.replace("100", "7")),
+        None => block(&TITHE.replace("100", "10")),
+    });
+    project.up(&server, &[]).exits(0);
+    assert_eq!(project.on_branch("money.py"), file.replace("// 100", "// 10"));
+    assert_eq!((checks(&project, "attempt"), server.asked("decompose_task").len()), (2, 0));
+}
+
+#[test]
+fn a_long_file_of_no_known_language_is_changed_by_replacement_and_never_whole() {
+    let lines: String = (0..4000).map(|at| format!("key{at} = {at}\n")).collect();
+    let project = Project::new(
+        "- {id: a, title: Set it, files: [a.conf], verify: 'echo a.conf:2001: wrong; grep -q right a.conf'}",
+    );
+    project.commit(&[("a.conf", &lines)]);
+    let replacement = "<<<<<<< SEARCH\nkey2000 = 2000\n=======\nkey2000 = right\n>>>>>>> REPLACE";
+    let server = Server::new(|request| {
+        request.follow(&[Reply::Text("```\nkey2000 = right\n```".into()), Reply::Text(replacement.into())])
+    });
+    without_tools(&project, &server);
+    project.run(&["up"]).exits(0);
+    assert_eq!(project.on_branch("a.conf"), lines.replace("= 2000", "= right"));
+    let first = server.requests()[0].last_message();
+    assert!(first.contains("key2000 = 2000") && first.contains("SEARCH") && !first.contains("the whole of"));
+}
+
+#[test]
+fn an_edit_that_would_not_do_what_it_says_is_answered_so() {
+    let project = Project::new("- {id: a, title: T, verify: test -f a.json, protect: [notes.txt]}");
+    project.commit(&[(".gitignore", "*.log\n")]);
+    let steps = [
+        (Reply::Call("write_file", json!({"path": "b", "content": "x", "append": true})), "takes no `append`"),
+        (write("./notes.txt", "x"), "is protected, and was not written"),
+        (write("a.log", "x"), "git ignores it"),
+        (Reply::Call("write_file", json!({"path": "a.json", "content": {"a": [1]}})), "Wrote a.json"),
+    ];
+    let replies = steps.clone().map(|(reply, _)| reply);
+    let server = Server::new(move |request| request.follow(&replies));
+    project.up(&server, &[]).exits(0);
+    for (request, (_, answer)) in server.requests()[1..].iter().zip(steps) {
+        assert!(request.last_message().contains(answer), "{}", request.last_message());
+    }
+    assert_eq!(project.on_branch("a.json"), "{\n  \"a\": [\n    1\n  ]\n}\n");
+}
