@@ -1,12 +1,11 @@
 //! Runs many checks on a commit, in worktrees that no model has touched, and none twice on one tree.
 
-use crate::check::{Check, CheckContext, FailedCheck};
+use crate::check::{Check, CheckReport, FailedCheck};
 use crate::workspace::{Workspace, Workspaces};
 use anyhow::Result;
 use smallcode_git::{Purpose, TreeId};
 use smallcode_protocol::{commit::CommitId, event::Phase};
-use smallcode_shell::CommandResult;
-use std::collections::{HashMap, HashSet, hash_map::Entry};
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tracing::Span;
@@ -25,8 +24,8 @@ pub struct CheckBatch {
     source: Arc<Workspaces>,
     /// Never empty.
     workspaces: Vec<GateWorkspace>,
-    /// By tree and commands: the command that failed, if one did.
-    results: HashMap<(TreeId, Vec<String>), Option<CommandResult>>,
+    /// By tree and commands.
+    results: HashMap<(TreeId, Vec<String>), Arc<CheckReport>>,
 }
 
 impl GateWorkspace {
@@ -34,21 +33,23 @@ impl GateWorkspace {
         Self { workspace: source.lend(Purpose::Gate), head: None }
     }
 
-    /// Runs it on the commit's files, with nothing that an earlier check left. Returns the command that failed.
-    async fn run(
-        &mut self,
-        commit: CommitId,
-        check: &Check,
-        phase: Phase,
-        parent: &Span,
-    ) -> Result<Option<CommandResult>> {
+    /// Runs it on the commit's files, with nothing that an earlier check left.
+    async fn run(&mut self, commit: CommitId, check: &Check, phase: Phase, parent: &Span) -> Result<Arc<CheckReport>> {
         match self.head.take() {
             Some(head) if head == commit => self.workspace.restore(commit).await?,
             _ => self.workspace.start_at(commit).await?,
         }
         self.head = Some(commit);
-        let context = CheckContext { task: check.task.as_deref(), phase, commit: &commit.to_string(), parent };
-        Ok(self.workspace.set_up_and_run(&check.commands, context).await?.failed)
+        let mut report = self.workspace.check_and_leave(check, commit, phase, parent).await?;
+        if check.hidden.is_some() {
+            self.workspace.restore(commit).await?;
+        }
+        // Thousands are kept, and only the graph's `check` is ever compared.
+        report.results.output = String::new();
+        if check.task.is_some() {
+            report.tests = Default::default();
+        }
+        Ok(Arc::new(report))
     }
 }
 
@@ -61,17 +62,58 @@ impl CheckBatch {
         self.workspaces[0].workspace.git(move |git| git.tree_id(commit)).await
     }
 
-    /// Keeps only the passes on this tree: a failure may have been a fluke, and older trees do not come back.
+    /// Keeps only what is known of this tree, since older ones do not come back.
     pub async fn forget_all_but(&mut self, tip: CommitId) -> Result<()> {
         let tree = self.tree_of(tip).await?;
-        self.results.retain(|(of, _), failure| *of == tree && failure.is_none());
+        self.results.retain(|(of, _), _| *of == tree);
         Ok(())
+    }
+
+    /// Has `setup` run afresh on this commit, as it would in a new clone, and forgets what was learned without that.
+    pub async fn set_up_afresh(&mut self, commit: CommitId) -> Result<()> {
+        for gate in self.workspaces.iter_mut().filter(|gate| gate.head.is_some()) {
+            if gate.workspace.discard_setup(commit).await? {
+                self.results.clear();
+            }
+        }
+        Ok(())
+    }
+
+    /// What the check says of the commit. It runs only if that is not known.
+    pub async fn report(
+        &mut self,
+        commit: CommitId,
+        check: &Check,
+        phase: Phase,
+        parent: &Span,
+    ) -> Result<Arc<CheckReport>> {
+        let key = (self.tree_of(commit).await?, check.commands.clone());
+        match self.results.get(&key) {
+            Some(known) => Ok(known.clone()),
+            None => self.run_again(commit, check, phase, parent).await,
+        }
+    }
+
+    /// Runs the check, whatever is known of it.
+    pub async fn run_again(
+        &mut self,
+        commit: CommitId,
+        check: &Check,
+        phase: Phase,
+        parent: &Span,
+    ) -> Result<Arc<CheckReport>> {
+        if check.commands.is_empty() {
+            return Ok(Arc::default());
+        }
+        let report = self.workspaces[0].run(commit, check, phase, parent).await?;
+        self.results.insert((self.tree_of(commit).await?, check.commands.clone()), report.clone());
+        Ok(report)
     }
 
     /// The distinct checks without a result, up to the first that is known to fail.
     fn unknown<'a>(&self, tree: TreeId, checks: &'a [Check]) -> Vec<&'a Check> {
         let known = |check: &Check| self.results.get(&(tree, check.commands.clone()));
-        let open = checks.iter().take_while(|check| known(check).is_none_or(Option::is_none));
+        let open = checks.iter().take_while(|check| known(check).is_none_or(|report| report.failed().is_none()));
         let mut seen = HashSet::new();
         open.filter(|check| !check.commands.is_empty() && known(check).is_none() && seen.insert(&check.commands))
             .collect()
@@ -87,12 +129,13 @@ impl CheckBatch {
     ) -> Result<Option<FailedCheck>> {
         let tree = self.tree_of(commit).await?;
         for check in checks.iter().filter(|check| !check.commands.is_empty()) {
-            let result = match self.results.entry((tree, check.commands.clone())) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(unknown) => unknown.insert(self.workspaces[0].run(commit, check, phase, parent).await?),
+            let report = match self.results.get(&(tree, check.commands.clone())) {
+                Some(known) => known.clone(),
+                None => self.run_again(commit, check, phase, parent).await?,
             };
-            if let Some(ran) = result {
-                return Ok(Some(FailedCheck { commands: check.commands.clone(), ran: ran.clone() }));
+            if let Some(ran) = report.failed() {
+                let commands = if check.hidden.is_some() { Vec::new() } else { check.commands.clone() };
+                return Ok(Some(FailedCheck { commands, ran: ran.clone() }));
             }
         }
         Ok(None)
@@ -123,9 +166,9 @@ impl CheckBatch {
                 let mut passes = Vec::new();
                 while let Some(check) = due.get(next.fetch_add(1, Ordering::Relaxed)) {
                     match workspace.run(commit, check, phase, parent).await? {
-                        None => passes.push(((tree, check.commands.clone()), None)),
-                        Some(_) if phase == Phase::Final => {}
-                        Some(_) => next.store(due.len(), Ordering::Relaxed),
+                        report if report.failed().is_none() => passes.push(((tree, check.commands.clone()), report)),
+                        _ if phase == Phase::Final => {}
+                        _ => next.store(due.len(), Ordering::Relaxed),
                     }
                 }
                 anyhow::Ok(passes)

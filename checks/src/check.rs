@@ -1,6 +1,8 @@
 //! A check, and what comes of running it.
 
-use smallcode_protocol::{event::Phase, graph::Task};
+use crate::tests_run::TestsRun;
+use smallcode_protocol::event::Phase;
+use smallcode_protocol::graph::{Graph, Task};
 use smallcode_shell::CommandResult;
 use std::{sync::Arc, time::Duration};
 use tracing::Span;
@@ -12,16 +14,37 @@ pub struct Check {
     pub commands: Vec<String>,
     /// The graph's `check` proves none.
     pub task: Option<Arc<Task>>,
+    /// For a hidden check, the globs of its files.
+    pub hidden: Option<Vec<String>>,
+    /// The later commands run after a failure too.
+    pub keeps_going: bool,
 }
 
 impl Check {
     pub fn new(commands: Vec<String>, task: Option<Arc<Task>>) -> Self {
-        Self { commands, task }
+        Self { commands, task, hidden: None, keeps_going: false }
     }
 
     /// The task's own.
     pub fn of(task: &Arc<Task>) -> Self {
         Self::new(task.checks(), Some(task.clone()))
+    }
+
+    /// The graph's `check`.
+    pub fn of_graph(graph: &Graph) -> Self {
+        Self { keeps_going: graph.allows_old_failures(), ..Self::new(graph.check.clone(), None) }
+    }
+
+    /// The task's hidden check, if it has one.
+    pub fn hidden_of(graph: &Graph, task: &Arc<Task>) -> Option<Self> {
+        let hidden = graph.options(&task.id)?.hidden.as_ref()?;
+        Some(Self { hidden: Some(hidden.files.clone()), ..Self::new(hidden.run.clone(), Some(task.clone())) })
+    }
+
+    /// The same, with no command allowed more than `limit`.
+    pub fn within(self, limit: Duration) -> Self {
+        let task = self.task.map(|task| Arc::new(Task { timeout: limit.min(task.timeout), ..Task::clone(&task) }));
+        Self { task, ..self }
     }
 }
 
@@ -29,6 +52,33 @@ impl Check {
 pub struct FailedCheck {
     pub commands: Vec<String>,
     pub ran: CommandResult,
+}
+
+impl FailedCheck {
+    /// A hidden check does not give its commands.
+    pub fn is_hidden(&self) -> bool {
+        self.commands.is_empty()
+    }
+}
+
+/// What a check's commands did, and what they said of each test.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct CheckReport {
+    pub results: CommandResults,
+    pub tests: TestsRun,
+    /// Whether some command failed without naming a test that did.
+    pub failed_otherwise: bool,
+}
+
+impl CheckReport {
+    pub fn failed(&self) -> Option<&CommandResult> {
+        self.results.failed.as_ref()
+    }
+
+    pub fn timed_out(&self) -> bool {
+        self.failed().is_some_and(|ran| ran.exit_code.is_none())
+    }
 }
 
 /// What a list of commands did, up to the first that failed.

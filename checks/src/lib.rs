@@ -1,10 +1,18 @@
-//! Runs the graph's commands on a commit, in a worktree that is set up, and leaves the evidence of each.
+//! Runs the graph's commands on a commit, in a worktree that is set up, and reads what they say of each test.
 
 mod batch;
 mod check;
+mod hidden;
+mod junit;
 mod memo;
+mod output;
+mod tests_run;
+mod wider;
 mod workspace;
 
 pub use batch::CheckBatch;
-pub use check::{Check, CheckContext, CommandResults, FailedCheck};
+pub use check::{Check, CheckContext, CheckReport, CommandResults, FailedCheck};
+pub use hidden::{hidden_files, hidden_log};
+pub use tests_run::{TestOutcome, TestsRun};
+pub use wider::wider_commands;
 pub use workspace::{Workspace, Workspaces};

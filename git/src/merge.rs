@@ -54,6 +54,26 @@ impl Database {
         self.commit(self.overlay(base, work, changes)?, &[base], "Part of work in progress\n")
     }
 
+    /// A commit on `onto` in which each of these files has this content, or is gone. A file keeps its mode.
+    pub fn with_files(&self, onto: CommitId, files: &[(String, Option<String>)]) -> Result<CommitId> {
+        let tree = self.tree(onto)?;
+        let mut update = TreeUpdateBuilder::new();
+        for (path, content) in files {
+            let entry = entry_at(&tree, Path::new(path));
+            let is_executable = entry.is_some_and(|(_, mode)| mode == i32::from(FileMode::BlobExecutable));
+            match content {
+                Some(content) => update.upsert(
+                    path,
+                    self.raw.blob(content.as_bytes())?,
+                    if is_executable { FileMode::BlobExecutable } else { FileMode::Blob },
+                ),
+                None if entry.is_some() => update.remove(path),
+                None => continue,
+            };
+        }
+        self.commit(TreeId(update.create_updated(&self.raw, &tree)?), &[onto], "A variant of work in progress\n")
+    }
+
     /// git's own merge.
     pub fn three_way(&self, base: CommitId, ours: CommitId, theirs: CommitId, renames: Renames) -> Result<Merged> {
         let mut options = git2::MergeOptions::new();

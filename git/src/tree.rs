@@ -133,6 +133,15 @@ impl Database {
         }
     }
 
+    /// The names at the top of the commit's tree.
+    pub fn top_level(&self, commit: CommitId) -> Result<Vec<PathBuf>> {
+        Ok(self.tree(commit)?.iter().map(|entry| OsStr::from_bytes(entry.name_bytes()).into()).collect())
+    }
+
+    pub fn has_path(&self, commit: CommitId, path: &Path) -> Result<bool> {
+        Ok(entry_at(&self.tree(commit)?, path).is_some())
+    }
+
     /// Whether a new file at this path would stay out of commits.
     pub fn ignores(&self, path: &str) -> Result<bool> {
         Ok(self.raw.is_path_ignored(path)? || path.split('/').any(smallcode_protocol::toolchain::is_litter))

@@ -108,6 +108,9 @@ pub(crate) enum Command {
     Marrow(Marrow),
     /// Check git, the sandbox, model servers, keys and the collector
     Doctor {
+        /// Also run `setup`, `check` and each `verify` on HEAD
+        #[arg(long)]
+        checks: bool,
         #[command(flatten)]
         models: Models,
     },

@@ -8,7 +8,7 @@ use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::event::TaskSummary;
 use smallcode_protocol::graph::Graph;
 use smallcode_protocol::layout::{Layout, if_found};
-use smallcode_protocol::small::{self, Artifact, Status, entry::read_events};
+use smallcode_protocol::small::{self, Artifact, Status, entry::read_events_with};
 use smallcode_protocol::typed::read_typed;
 use smallcode_protocol::wording::{did_you_mean, some_of};
 use std::path::{Path, PathBuf};
@@ -79,8 +79,31 @@ impl Project {
 
     pub(crate) fn board(&self) -> Result<Board> {
         let mut board = Board::default();
-        read_events(&self.layout, &mut |stamped| board.apply(&stamped.event))?;
+        read_events_with(&self.layout, &mut |stamped, extra| board.apply_with(&stamped.event, &extra))?;
+        self.drop_doubts_of_lost_commits(&mut board)?;
         Ok(board)
+    }
+
+    /// A task that was done again keeps the doubts about an earlier commit only while the branch or HEAD holds that.
+    fn drop_doubts_of_lost_commits(&self, board: &mut Board) -> Result<()> {
+        for record in board.tasks.values_mut() {
+            let latest = record.landed.as_ref().and_then(|landed| landed.commit.as_ref());
+            let is_earlier = |commit: &Option<String>| commit.is_some() && commit.as_ref() != latest;
+            if record.findings.iter().any(|(commit, _)| is_earlier(commit)) {
+                let git = self.repository.open()?;
+                let tip = board
+                    .branch
+                    .as_ref()
+                    .map(|branch| git.branch(branch))
+                    .transpose()?
+                    .flatten()
+                    .map_or_else(|| git.head(), Ok)?;
+                let is_held =
+                    |commit: &str| git.cited(commit).is_some_and(|commit| git.holds(tip, commit).unwrap_or(true));
+                record.findings.retain(|(commit, _)| !is_earlier(commit) || commit.as_deref().is_some_and(is_held));
+            }
+        }
+        Ok(())
     }
 
     /// The tasks of the latest run, with the plan's statuses.

@@ -1,5 +1,6 @@
 //! What the events add up to. The ledger, the scheduler and every view fold them with this one function.
 
+use crate::doubt::{Extra, Finding};
 use crate::event::{Approach, Ending, Event, Landed, Phase, Question, Stage, Usage};
 use crate::{answer::Meaning, small::Status};
 use serde::Serialize;
@@ -46,6 +47,9 @@ pub struct Record {
     /// The commit and the command of this run's latest final check, if that passed.
     #[serde(skip)]
     pub audited: Option<(String, String)>,
+    /// The doubts about each of its landings, with that landing's commit.
+    #[serde(skip)]
+    pub findings: Vec<(Option<String>, Finding)>,
     #[serde(skip)]
     stage: Option<Stage>,
 }
@@ -94,6 +98,11 @@ impl Board {
     }
 
     pub fn apply(&mut self, event: &Event) {
+        self.apply_with(event, &Extra::default());
+    }
+
+    /// The same for an event whose further fields are known.
+    pub fn apply_with(&mut self, event: &Event, extra: &Extra) {
         match event {
             Event::RunStarted { run, graph, branch, tip, head, .. } => {
                 if *run != self.run {
@@ -129,7 +138,7 @@ impl Board {
             _ => {}
         }
         if let Some(task) = event.task() {
-            self.tasks.entry(task.to_owned()).or_default().apply(event);
+            self.tasks.entry(task.to_owned()).or_default().apply(event, extra);
         }
     }
 
@@ -146,7 +155,19 @@ impl Board {
 }
 
 impl Record {
-    fn apply(&mut self, event: &Event) {
+    /// Doing a task again does not undo its earlier commit, nor the doubts about that.
+    fn land(&mut self, landed: &Landed, extra: &Extra) {
+        self.findings.retain(|(commit, _)| commit.is_some());
+        let released = landed.doubts.iter().map(|doubt| Finding::from(*doubt)).filter(|_| extra.findings.is_empty());
+        self.findings
+            .extend(released.chain(extra.findings.iter().cloned()).map(|finding| (landed.commit.clone(), finding)));
+        self.commit = landed.commit.clone().or(self.commit.take());
+        if landed.commit.is_some() || self.landed.as_ref().is_none_or(|earlier| earlier.commit.is_none()) {
+            self.landed = Some(landed.clone());
+        }
+    }
+
+    fn apply(&mut self, event: &Event, extra: &Extra) {
         match event {
             Event::AttemptStarted { fingerprint, attempt, stage, .. } => {
                 self.identify(fingerprint);
@@ -169,8 +190,7 @@ impl Record {
             }
             Event::Landed(landed) => {
                 self.identify(&landed.fingerprint);
-                self.commit = landed.commit.clone().or(self.commit.take());
-                self.landed = Some(landed.clone());
+                self.land(landed, extra);
             }
             Event::Adopted { fingerprint, commit, reason, .. } => {
                 self.identify(fingerprint);

@@ -304,7 +304,9 @@ pub enum Phase {
     Attempt,
     Landing,
     Final,
-    #[serde(other)]
+    /// On a variant of the work, to question its pass. A later version's phases are read as this too.
+    #[serde(other, rename = "variant")]
+    #[strum(serialize = "variant")]
     Unknown,
 }
 
@@ -318,7 +320,7 @@ pub struct Checked {
     pub exit_code: Option<i32>,
     pub commit: String,
     pub seconds: f64,
-    /// The last lines, if it failed.
+    /// The failures in its output or, if it passed, the end of that.
     pub output: Option<String>,
     /// Where the rest is, from the repository's root.
     pub log: Option<String>,

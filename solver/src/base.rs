@@ -2,7 +2,7 @@
 
 use crate::job::Job;
 use crate::stop::Stop;
-use smallcode_checks::{Check, CommandResults, Workspace};
+use smallcode_checks::{Check, CheckReport, Workspace};
 use smallcode_git::Snapshot;
 use smallcode_protocol::attempt::{AttemptState, End};
 use smallcode_protocol::{commit::CommitId, event::Phase, layout::WorkDirs};
@@ -12,7 +12,7 @@ pub(crate) struct CheckedBase {
     pub(crate) workspace: Workspace,
     pub(crate) dirs: WorkDirs,
     pub(crate) commit: CommitId,
-    pub(crate) results: CommandResults,
+    pub(crate) report: CheckReport,
 }
 
 impl CheckedBase {
@@ -23,8 +23,21 @@ impl CheckedBase {
             return Err(Stop::with(End::Fatal(why)));
         }
         let check = Check::new(job.task().verify.clone(), Some(job.task().clone()));
-        let results = workspace.check_once(&check, commit, Phase::Base).await?;
-        Ok(Self { dirs: workspace.dirs()?, workspace, commit, results })
+        let report = workspace.check_once(&check, commit, Phase::Base).await?;
+        Ok(Self { dirs: workspace.dirs()?, workspace, commit, report })
+    }
+
+    /// Checks another commit, and then holds `work` again.
+    pub(crate) async fn check_variant(
+        &self,
+        check: &Check,
+        variant: CommitId,
+        work: CommitId,
+    ) -> Result<CheckReport, Stop> {
+        self.workspace.restore(variant).await?;
+        let report = self.workspace.check_once(check, variant, Phase::Unknown).await?;
+        self.workspace.restore(work).await?;
+        Ok(report)
     }
 
     /// A model can wreck its worktree, and that fails its attempt alone.

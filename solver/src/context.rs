@@ -5,8 +5,12 @@ use crate::base::CheckedBase;
 use crate::evidence::Evidence;
 use crate::judge::{Judge, Judgment, Submission};
 use crate::stop::Stop;
+use smallcode_checks::CheckContext;
 use smallcode_editor::Editor;
+use smallcode_git::Snapshot;
+use smallcode_protocol::{event::Phase, wording::shell_word};
 use smallcode_shell::Shell;
+use tracing::Span;
 
 /// An attempt with a checked base, a judge, and the actors that work on its worktree.
 pub(crate) struct Context<'a> {
@@ -20,10 +24,39 @@ pub(crate) struct Context<'a> {
 
 impl Context<'_> {
     /// Gives up the model's slot, and has the work judged.
-    pub(crate) async fn submit(&mut self, submission: Submission) -> Result<Judgment, Stop> {
+    pub(crate) async fn submit(&mut self, mut submission: Submission) -> Result<Judgment, Stop> {
         // It is checked here and at the gate, and then its successor checks its own base.
-        self.attempt.models.local.finish(3 * self.base.results.took);
+        self.attempt.models.local.finish(3 * self.base.report.results.took);
         self.attempt.show("checking");
-        self.judge.judge(self.base, submission).await
+        if let Some(fixed) = self.fix(&submission.snapshot).await? {
+            submission.snapshot = fixed;
+        }
+        self.judge.judge(&self.attempt.job, self.base, submission).await
+    }
+
+    /// Runs the task's `fix` on the changed files. If that fails, the checks will say why.
+    async fn fix(&self, snapshot: &Snapshot) -> Result<Option<Snapshot>, Stop> {
+        let job = &self.attempt.job;
+        let present = snapshot.changes.iter().filter(|change| self.base.dirs.worktree.join(&change.path).is_file());
+        let as_argument = |path: String| shell_word(&if path.starts_with('-') { format!("./{path}") } else { path });
+        let changed: Vec<_> = present.map(|change| as_argument(change.name())).collect();
+        if job.options.fix.is_empty() || changed.is_empty() {
+            return Ok(None);
+        }
+        let filled = |command: &String| {
+            ["\"{changed}\"", "'{changed}'"]
+                .iter()
+                .fold(command.clone(), |command, quoted| command.replace(quoted, "{changed}"))
+                .replace("{changed}", &changed.join(" "))
+        };
+        let commands: Vec<_> = job.options.fix.iter().map(filled).collect();
+        let context = CheckContext {
+            task: Some(job.task()),
+            phase: Phase::Run,
+            commit: &snapshot.commit.to_string(),
+            parent: &Span::current(),
+        };
+        self.base.workspace.run(&commands, context).await?;
+        self.base.snapshot().await.map(Some)
     }
 }

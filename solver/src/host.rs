@@ -8,6 +8,7 @@ use smallcode_mailbox::Gone;
 use smallcode_marrow::Caller;
 use smallcode_pool::Pool;
 use smallcode_protocol::attempt::Message;
+use smallcode_protocol::doubt::Finding;
 use smallcode_protocol::event::{Event, Strategy};
 use smallcode_protocol::{commit::CommitId, layout::WorkDirs};
 use smallcode_retriever::Retriever;
@@ -40,6 +41,9 @@ pub trait Host: Send + Sync {
 
     /// Says how the attempt is now being made.
     fn note_strategy(&self, strategy: Strategy);
+
+    /// Gives the evidence of the doubts about the work that the attempt ends with.
+    fn note_findings(&self, findings: Vec<Finding>);
 
     fn transcribe(&self, messages: &[Message]) -> std::io::Result<()>;
 }

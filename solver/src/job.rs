@@ -1,8 +1,13 @@
 //! All that an attempt is told.
 
 use serde::{Deserialize, Serialize};
+use smallcode_protocol::event::Stage;
 use smallcode_protocol::fence::Pattern;
-use smallcode_protocol::{attempt::Request, graph::Task, small::ProjectRules};
+use smallcode_protocol::{
+    attempt::Request,
+    graph::{Task, TaskOptions},
+    small::ProjectRules,
+};
 use std::sync::Arc;
 
 /// A request, with what the project and its graph add to it.
@@ -15,13 +20,19 @@ pub struct Job {
     pub graph_file: String,
     /// The text of the task's skill.
     pub skill: Option<String>,
-    /// The globs under the task's `read`.
-    pub read: Vec<String>,
+    pub options: TaskOptions,
+    /// The graph's `check`.
+    pub check: Vec<String>,
 }
 
 impl Job {
     pub fn new(request: Request, rules: Arc<ProjectRules>, graph_file: String) -> Self {
-        Self { request, rules, graph_file, skill: None, read: Vec::new() }
+        Self { request, rules, graph_file, skill: None, options: TaskOptions::default(), check: Vec::new() }
+    }
+
+    /// Whether the attempt goes on from work that the gate has refused.
+    pub(crate) fn is_resumed(&self) -> bool {
+        self.request.notes.carried.is_some() && self.request.stage != Stage::Escalated
     }
 
     pub(crate) fn task(&self) -> &Arc<Task> {
@@ -44,7 +55,6 @@ impl Job {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use smallcode_protocol::event::Stage;
 
     #[test]
     fn a_job_survives_being_sent_as_json() {
@@ -59,8 +69,8 @@ mod tests {
             landed_before: false,
             notes: Default::default(),
         };
-        let job = Job { read: vec!["docs/**".into()], ..Job::new(request, Arc::default(), "tasks.yml".into()) };
+        let job = Job { check: vec!["make".into()], ..Job::new(request, Arc::default(), "tasks.yml".into()) };
         let sent: Job = serde_json::from_str(&serde_json::to_string(&job).unwrap()).unwrap();
-        assert_eq!((sent.only_file().as_deref(), &sent.read, sent.request.attempt), (Some("a.py"), &job.read, 2));
+        assert_eq!((sent.only_file().as_deref(), &sent.check, sent.request.attempt), (Some("a.py"), &job.check, 2));
     }
 }

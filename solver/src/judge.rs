@@ -1,12 +1,14 @@
-//! Judges a commit: the fences, the reproduction of a bug, and the task's checks.
+//! Judges a commit: the fences, the reproduction of a bug, the task's checks, and the doubts.
 
+use crate::attempt::Attempt;
 use crate::base::CheckedBase;
-use crate::doubts::doubts;
+use crate::doubt::{Findings, Inquiry};
+use crate::evidence::{Evidence, Excerpt, Suspect};
 use crate::job::Job;
 use crate::stop::{Stop, failure, failure_of};
-use smallcode_checks::{Check, CommandResults};
+use smallcode_checks::{Check, CheckReport};
 use smallcode_git::{Change, Snapshot};
-use smallcode_protocol::attempt::{Failure, Work};
+use smallcode_protocol::attempt::{End, Failure, Work};
 use smallcode_protocol::{commit::CommitId, event::Phase, fence::Fence, graph::Task};
 use smallcode_protocol::{output::causes, text::one_line, toolchain::is_test, wording::some_of};
 use std::path::{Component, Path};
@@ -22,6 +24,9 @@ pub(crate) struct Judge {
     also_verify: Vec<Vec<String>>,
     may_change_nothing: bool,
     stumble: Option<String>,
+    /// The tests that failed on the base, and the definitions that were suspected there.
+    tests: Vec<Excerpt>,
+    suspects: Vec<Suspect>,
 }
 
 /// A commit that the worktree holds, offered as the task's work.
@@ -45,8 +50,33 @@ pub(crate) enum Checking {
 
 /// The judge's answer.
 pub(crate) enum Judgment {
-    Passed(Work),
+    Passed(Passed),
     Refused { failure: Failure, timed_out: bool },
+}
+
+/// Work that has passed, and what questioning it found.
+pub(crate) struct Passed {
+    work: Work,
+    pub(crate) findings: Findings,
+}
+
+impl Passed {
+    /// Ends the attempt with this work.
+    pub(crate) fn into_end(self, attempt: &Attempt) -> End {
+        attempt.host.note_findings(self.findings.doubts);
+        End::Passed(self.work)
+    }
+
+    /// The work as a failure, for this reason.
+    pub(crate) fn to_failure(&self, reason: &str) -> Failure {
+        let doubts: Vec<_> = self.findings.doubts.iter().map(ToString::to_string).collect();
+        Failure {
+            reason: format!("{reason}: {}", doubts.join("; ")),
+            detail: String::new(),
+            diff: self.work.diff.clone(),
+            carried: Some(self.work.carried.clone()),
+        }
+    }
 }
 
 impl Submission {
@@ -77,11 +107,22 @@ impl Judge {
                 || job.request.landed_before
                 || task.files.as_ref().is_some_and(Vec::is_empty),
             stumble: None,
+            tests: Vec::new(),
+            suspects: Vec::new(),
             task,
         })
     }
 
-    pub(crate) async fn judge(&mut self, base: &CheckedBase, submission: Submission) -> Result<Judgment, Stop> {
+    pub(crate) fn with_evidence(self, evidence: &Evidence) -> Self {
+        Self { tests: evidence.tests.clone(), suspects: evidence.suspects.clone(), ..self }
+    }
+
+    pub(crate) async fn judge(
+        &mut self,
+        job: &Job,
+        base: &CheckedBase,
+        submission: Submission,
+    ) -> Result<Judgment, Stop> {
         let Submission { snapshot, summary, ignored, checking } = submission;
         let diff = base.diff_to(snapshot.commit).await?;
         let carried = base.state_at(Some(snapshot.commit));
@@ -95,40 +136,56 @@ impl Judge {
                 timed_out: false,
             });
         }
-        let results = self.check(base, snapshot.commit, checking).await?;
-        let Some(ran) = &results.failed else {
-            let doubts = doubts(&self.task, &snapshot.changes, &base.results, &results);
-            return Ok(Judgment::Passed(Work { doubts, carried, summary, diff, stumble: self.stumble.take() }));
+        let report = self.check(base, snapshot.commit, checking).await?;
+        let Some(ran) = report.failed() else {
+            let inquiry = Inquiry {
+                job,
+                base,
+                snapshot: &snapshot,
+                report: &report,
+                tests: &self.tests,
+                suspects: &self.suspects,
+            };
+            let findings = inquiry.run().await?;
+            let doubts = findings.doubts.iter().map(|finding| finding.name.as_doubt()).collect();
+            let passed =
+                Passed { work: Work { doubts, carried, summary, diff, stumble: self.stumble.clone() }, findings };
+            return Ok(match job.options.refuses_doubts && !passed.findings.doubts.is_empty() {
+                true => Judgment::Refused {
+                    failure: passed.to_failure("the check passes, but doubtful work is refused"),
+                    timed_out: false,
+                },
+                false => Judgment::Passed(passed),
+            });
         };
         self.stumble.get_or_insert_with(|| format!("{}: {}", ran.headline(), one_line(&causes(&ran.output, 3), 300)));
         let failure = Failure { diff, carried: Some(carried), ..failure_of(ran) };
         Ok(Judgment::Refused { failure, timed_out: ran.exit_code.is_none() })
     }
 
-    async fn check(&self, base: &CheckedBase, commit: CommitId, checking: Checking) -> Result<CommandResults, Stop> {
+    async fn check(&self, base: &CheckedBase, commit: CommitId, checking: Checking) -> Result<CheckReport, Stop> {
         let workspace = &base.workspace;
-        let within = |limit: Duration| {
-            Check::of(&Arc::new(Task { timeout: limit.min(self.task.timeout), ..Task::clone(&self.task) }))
-        };
-        let mut results = match checking {
-            Checking::Full => workspace.check(&Check::of(&self.task), commit, Phase::Attempt).await?,
-            Checking::Within(limit) => workspace.check(&within(limit), commit, Phase::Attempt).await?,
-            Checking::OnceWithin(limit) => workspace.check_once(&within(limit), commit, Phase::Attempt).await?,
+        let check = Check::of(&self.task);
+        let mut report = match checking {
+            Checking::Full => workspace.check_unless_hanging(&check, commit, Phase::Attempt).await?,
+            Checking::Within(limit) => workspace.check(&check.within(limit), commit, Phase::Attempt).await?,
+            Checking::OnceWithin(limit) => workspace.check_once(&check.within(limit), commit, Phase::Attempt).await?,
         };
         for commands in &self.also_verify {
-            if results.failed.is_none() {
+            if report.failed().is_none() {
                 let check = Check::new(commands.clone(), Some(self.task.clone()));
-                results.failed = workspace.check(&check, commit, Phase::Attempt).await?.failed;
+                report.results.failed =
+                    workspace.check_unless_hanging(&check, commit, Phase::Attempt).await?.results.failed;
             }
         }
-        Ok(results)
+        Ok(report)
     }
 
     fn idleness(&self, base: &CheckedBase, snapshot: &Snapshot, ignored: &[String]) -> Option<Failure> {
         if !snapshot.changes.is_empty() || self.may_change_nothing {
             return None;
         }
-        let detail = base.results.failed.as_ref().map(|ran| ran.report(1500)).unwrap_or_default();
+        let detail = base.report.failed().map(|ran| ran.report(1500)).unwrap_or_default();
         let aside = (!ignored.is_empty()).then(|| format!(" but {}, which git ignores", some_of(ignored, 5)));
         Some(failure(format!("no file was changed{}", aside.unwrap_or_default()), detail))
     }
@@ -168,7 +225,7 @@ impl Judge {
         let reproduces = |name: String| script.as_ref().map_or_else(|| is_own_test(&name), |script| name == *script);
         if !snapshot.changes.iter().any(|change| reproduces(change.name())) {
             // A check that was red is the test, as long as the model left the tests alone.
-            if base.results.failed.is_some() {
+            if base.report.failed().is_some() {
                 return Ok(None);
             }
             let wanted = script.map_or("a test that the check runs, in a test file of its own".into(), |script| {
@@ -192,6 +249,6 @@ impl Judge {
                 "Make the test fail because of the bug.".into(),
             )
         };
-        Ok(without_fix.failed.is_none().then(passes))
+        Ok(without_fix.failed().is_none().then(passes))
     }
 }

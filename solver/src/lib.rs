@@ -4,7 +4,7 @@ mod agent;
 mod attempt;
 mod base;
 mod context;
-mod doubts;
+mod doubt;
 mod evidence;
 mod host;
 mod job;

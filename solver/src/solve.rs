@@ -7,6 +7,7 @@ use crate::evidence::Evidence;
 use crate::host::Host;
 use crate::job::Job;
 use crate::judge::Judge;
+use crate::prose::statement;
 use crate::stop::Stop;
 use crate::strategy;
 use smallcode_llm::spans;
@@ -46,7 +47,9 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
     let base = CheckedBase::new(&attempt.job, attempt.host.workspace().await?, start).await?;
     let judge = Judge::new(&attempt.job)?;
     let (base, end) = if attempt.job.task().needs_model() {
+        ensure_runnable(&attempt.job, &base, &judge).await?;
         let (base, evidence) = prepare(attempt, base, &judge).await?;
+        let judge = judge.with_evidence(&evidence);
         let end = work(attempt, &base, judge, evidence).await;
         (base, end)
     } else {
@@ -59,6 +62,9 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
 /// Gets a cloud model if one is due, and puts the attempt on record.
 async fn begin(attempt: &mut Attempt) -> Result<(), Stop> {
     let Request { task, attempt: number, stage, base, .. } = &attempt.job.request;
+    if attempt.job.is_resumed() {
+        return Ok(());
+    }
     if *stage == Stage::Escalated {
         let granted = attempt.host.escalate(caller(&attempt.job)).await?;
         let cloud = granted.map_err(|why| Stop::with(End::NotEscalated(why)))?;
@@ -77,6 +83,28 @@ async fn begin(attempt: &mut Attempt) -> Result<(), Stop> {
     Ok(())
 }
 
+/// No model is asked for work whose check needs a program that the work could not bring.
+async fn ensure_runnable(job: &Job, base: &CheckedBase, judge: &Judge) -> Result<(), Stop> {
+    let Some((ran, program)) = base.report.failed().and_then(|ran| Some((ran, ran.missing_program()?))) else {
+        return Ok(());
+    };
+    let path = program.trim_start_matches("./").to_owned();
+    let is_in_repository = program.contains('/') && !program.starts_with('/');
+    let is_allowed = judge.fence.objection(&path, base.dirs.worktree.join(&path).exists()).is_none();
+    let is_ignored = is_in_repository && base.workspace.git(move |git| git.ignores(&path)).await?;
+    // A build that the check runs first, or a dependency that the task adds, may bring it.
+    let may_be_made = job.task().verify.first() != Some(&ran.command)
+        || !ran.command.trim_start().starts_with(program)
+        || statement(job.task()).contains(program.rsplit('/').next().unwrap_or(program));
+    if (is_in_repository && is_allowed && !is_ignored) || may_be_made {
+        return Ok(());
+    }
+    let why = format!(
+        "its check cannot run, as there is no `{program}`; checks see only what is committed, and what `setup` makes"
+    );
+    Err(Stop::with(End::Hopeless(why)))
+}
+
 /// Gathers the evidence, and waits for a model.
 async fn prepare(attempt: &mut Attempt, mut base: CheckedBase, judge: &Judge) -> Result<(CheckedBase, Evidence), Stop> {
     let carried = attempt.job.request.notes.carried.as_ref().map(|carried| carried.commit.clone());
@@ -93,7 +121,7 @@ async fn prepare(attempt: &mut Attempt, mut base: CheckedBase, judge: &Judge) ->
         return Ok((base, evidence));
     }
     // Work that landed while the attempt waited need not be merged with later.
-    if base.results.took > QUICK_CHECK {
+    if base.report.results.took > QUICK_CHECK {
         attempt.models.local.release();
     }
     base = CheckedBase::new(&attempt.job, base.workspace, tip).await?;

@@ -12,6 +12,17 @@ use tree_sitter::Node;
 /// Top-level nodes that must stay above the imports.
 const HEADERS: &[&str] = &["package_clause", "package_declaration", "inner_attribute_item", "hash_bang_line"];
 
+const NUMBERS: &[&str] = &[
+    "integer",
+    "float",
+    "number",
+    "integer_literal",
+    "int_literal",
+    "float_literal",
+    "decimal_integer_literal",
+    "number_literal",
+];
+
 /// A file's text and its parts, each list in the order of the text. Ranges are in bytes, and lines count from 1.
 #[derive(Debug)]
 #[non_exhaustive]
@@ -25,6 +36,10 @@ pub struct Source {
     pub statements: Vec<Range<usize>>,
     pub names: Vec<Name>,
     pub comments: Vec<Range<usize>>,
+    /// Strings and numbers.
+    pub literals: Vec<Range<usize>>,
+    /// The clauses that catch an exception.
+    pub handlers: Vec<Range<usize>>,
     /// String literals of several lines.
     pub long_strings: Vec<Range<usize>>,
     /// Where the file's licence, docstring and package line end.
@@ -46,6 +61,8 @@ impl Source {
             statements: Vec::new(),
             names: Vec::new(),
             comments: Vec::new(),
+            literals: Vec::new(),
+            handlers: Vec::new(),
             long_strings: Vec::new(),
             header_end: 0,
             first_error: error_line(tree.root_node()),
@@ -71,6 +88,12 @@ impl Source {
             let is_string = kind.ends_with("string") || kind.ends_with("string_literal");
             if is_string && node.start_position().row < node.end_position().row {
                 self.long_strings.push(node.byte_range());
+            }
+            if is_string || NUMBERS.contains(&kind) {
+                self.literals.push(node.byte_range());
+            }
+            if matches!(kind, "except_clause" | "catch_clause") {
+                self.handlers.push(node.byte_range());
             }
             if let Some(mut item) = Item::read(node, &self.text, in_function) {
                 let container = parent.map(|at| &self.items[at]).filter(|around| around.kind == Kind::Container);

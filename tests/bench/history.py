@@ -5,7 +5,8 @@ task. A commit counts if COMMAND passes with its source and fails without. In CO
 test files, {folders} for their folders, and {names} for their names without an extension.
 
 Without --model, it reports whether the first request shows the code that the commit changed. With one, it reports
-whether the model's work lands.
+whether the model's work lands. With --doubts, a script makes the whole commit again, tests too, as if a model had
+written it, and each doubt about that is counted.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from support.project import BINARY, wait_until
-from support.scripted import Server
+from support.scripted import FINISH, Server
 
 SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|c|cc|cpp|h|hpp)$")
 TEST = re.compile(r"(^|[/_.-])(tests?|specs?)([/_.-])|Tests?\.java$")
@@ -161,6 +162,29 @@ def look(options, commit, root):
     return counts
 
 
+def replay(options, commit, root):
+    """Counts the doubts about the commit's own change, and the runs of its check."""
+    paths = [*commit.sources, *commit.tests]
+    patch = root.parent / "change.patch"
+    patch.write_bytes(
+        subprocess.check_output(["git", "-C", options.repository, "diff", f"{commit.id}^!", "--", *paths])
+    )
+    git(root, "apply", "-R", *(f"--exclude={path}" for path in commit.sources), patch)
+    git(root, "commit", "-qam", "Undo the tests")
+    server = Server(lambda request: FINISH if request.turn else ("bash", {"command": f"git apply {patch}"}))
+    up = start(options, commit, root, [{"id": "task", "attempts": 1, "protect": []}], server.flag)
+    events = [json.loads(line) for line in up.communicate()[0].splitlines()]
+    server.shutdown()
+    landed = [event for event in events if event["event"] == "landed"]
+    findings = [finding for event in landed for finding in event.get("findings", [])]
+    for finding in findings:
+        print(f"  {finding['name']}: {finding['evidence']}")
+    runs = sum(event["event"] == "checked" for event in events)
+    return Counter(
+        {"landed": len(landed), "in doubt": int(bool(findings)), "checks": runs, **{f["name"]: 1 for f in findings}}
+    )
+
+
 def work(options, commit, root):
     """Runs the model until its work lands, or it has written `--tokens`."""
     up = start(
@@ -190,6 +214,7 @@ def parse():
     parser.add_argument("--setup", metavar="COMMAND")
     parser.add_argument("--suite", metavar="COMMAND", help="judges landed work, and is never shown to the model")
     parser.add_argument("--model", metavar="NAME@URL")
+    parser.add_argument("--doubts", action="store_true")
     parser.add_argument("--tokens", type=int, default=800, help="output tokens for each commit (default: 800)")
     parser.add_argument("--window", type=int, default=8192, help="the window without a model (default: 8192)")
     parser.add_argument("--commits", type=int, default=15, help="how many to replay (default: 15)")
@@ -210,7 +235,7 @@ def main():
             root = Path(folder) / "repo"
             if not changed_places(options.repository, commit) or not prepare(options, commit, root):
                 continue
-            counts = (work if options.model else look)(options, commit, root)
+            counts = (work if options.model else replay if options.doubts else look)(options, commit, root)
         count += 1
         totals.update(counts)
         print(

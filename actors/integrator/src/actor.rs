@@ -1,6 +1,6 @@
 //! The actor: it queues candidates, has the gate try them, and moves the branch.
 
-use crate::audit::Audit;
+use crate::audit::{Audit, confirmed_failure};
 use crate::gate::{CheckedCommit, Landings, Refusal, Trial, try_batch};
 use crate::handle::{Integrator, Message, Msg, Settled, Verdict, Waiting};
 use crate::queue::Queue;
@@ -10,7 +10,7 @@ use crate::stack::{Candidate, Stacked};
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use smallcode_checks::CheckBatch;
+use smallcode_checks::{Check, CheckBatch};
 use smallcode_git::Purpose;
 use smallcode_mailbox::{Gone, Jobs, blocking, fault, tell};
 use smallcode_protocol::event::{Event, Landed};
@@ -191,6 +191,19 @@ impl Actor for IntegratorActor {
             Msg::Tried(batch, trial) => {
                 state.trying = false;
                 self.conclude(state, batch, trial).await?;
+            }
+            Msg::CheckTip(phase, span, reply) => {
+                let checker = state.checker.clone();
+                let tip = state.tip;
+                state.jobs.spawn(async move {
+                    let check = Check::of_graph(&resources.graph);
+                    let checker = &mut *checker.lock().await;
+                    // Old failures that are allowed need no confirming.
+                    reply.send(match check.keeps_going {
+                        true => checker.report(tip, &check, phase, &span).await,
+                        false => confirmed_failure(checker, tip, &check, phase, &span).await,
+                    });
+                });
             }
             Msg::Audit(completed, span, reply) => {
                 let checker = state.checker.clone();

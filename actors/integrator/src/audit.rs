@@ -2,7 +2,7 @@
 
 use crate::resources::Resources;
 use anyhow::{Result, ensure};
-use smallcode_checks::{Check, CheckBatch};
+use smallcode_checks::{Check, CheckBatch, CheckReport};
 use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task, text::one_line};
 use smallcode_shell::CommandResult;
 use std::sync::Arc;
@@ -43,16 +43,22 @@ impl Audit<'_> {
         let tip = self.tip;
         let checks: Vec<_> = completed.iter().map(|(task, _)| Check::of(task)).collect();
         self.checker.forget_all_but(tip).await?;
+        self.checker.set_up_afresh(tip).await?;
         self.checker.run_parallel(tip, &checks, Phase::Final, self.span).await?;
         let mut failures = Vec::new();
         for (task, good) in completed {
-            if let Some(ran) = self.failure(tip, &task).await? {
-                failures.push((task, good, ran));
+            let checks = std::iter::once(Check::of(&task)).chain(Check::hidden_of(&self.resources.graph, &task));
+            for check in checks {
+                if let Some(ran) = confirmed_failure(self.checker, tip, &check, Phase::Final, self.span).await?.failed()
+                {
+                    failures.push((task.clone(), good.clone(), check, ran.clone()));
+                    break;
+                }
             }
         }
         let mut broken = Vec::new();
-        for (task, good, ran) in failures {
-            let culprit = self.culprit(good, &task).await?;
+        for (task, good, check, ran) in failures {
+            let culprit = self.culprit(good, &check).await?;
             broken.push(BrokenTask { task, ran, culprit });
         }
         let branch = self.resources.graph.branch();
@@ -64,13 +70,8 @@ impl Audit<'_> {
         Ok(broken)
     }
 
-    async fn failure(&mut self, commit: CommitId, task: &Arc<Task>) -> Result<Option<CommandResult>> {
-        let failed = self.checker.first_failure(commit, &[Check::of(task)], Phase::Final, self.span).await?;
-        Ok(failed.map(|failed| failed.ran))
-    }
-
     /// Bisects the commits since the task's own.
-    async fn culprit(&mut self, good: Option<String>, task: &Arc<Task>) -> Result<Option<(CommitId, String)>> {
+    async fn culprit(&mut self, good: Option<String>, check: &Check) -> Result<Option<(CommitId, String)>> {
         let tip = self.tip;
         let later = self.resources.git(move |git| match good.and_then(|good| git.cited(&good)) {
             Some(good) => git.first_parents_since(good, tip),
@@ -80,9 +81,25 @@ impl Audit<'_> {
         // Newest first, and the first is known to fail.
         while suspects.len() > 1 {
             let (newer, older) = suspects.split_at(suspects.len() / 2);
-            suspects = if self.failure(older[0], task).await?.is_some() { older } else { newer };
+            let report = confirmed_failure(self.checker, older[0], check, Phase::Landing, self.span).await?;
+            suspects = if report.failed().is_some() { older } else { newer };
         }
         let Some(&culprit) = suspects.first() else { return Ok(None) };
         Ok(Some((culprit, self.resources.git(move |git| git.subject(culprit)).await?)))
     }
+}
+
+/// The check's report. One that fails runs again before it is believed, unless it ran out of time.
+pub(crate) async fn confirmed_failure(
+    checker: &mut CheckBatch,
+    commit: CommitId,
+    check: &Check,
+    phase: Phase,
+    span: &Span,
+) -> Result<Arc<CheckReport>> {
+    let report = checker.report(commit, check, phase, span).await?;
+    if report.failed().is_none() || report.timed_out() {
+        return Ok(report);
+    }
+    checker.run_again(commit, check, phase, span).await
 }

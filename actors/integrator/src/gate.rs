@@ -1,11 +1,13 @@
 //! What a batch of merged work must pass before it lands.
 
 use crate::resources::Resources;
-use crate::stack::{Candidate, Stacked, stack};
+use crate::stack::{Offer, Stacked, stack};
 use anyhow::Result;
-use smallcode_checks::{Check, CheckBatch, FailedCheck};
+use smallcode_checks::{Check, CheckBatch, FailedCheck, TestOutcome};
+use smallcode_protocol::wording::some_of;
 use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task};
 use std::sync::Arc;
+use tracing::Span;
 
 /// A commit that has passed the gate. Only this file can make one, and the branch moves to no other.
 pub(crate) struct CheckedCommit(CommitId);
@@ -49,10 +51,10 @@ pub(crate) async fn try_batch(
     resources: &Resources,
     checker: &mut CheckBatch,
     tip: CommitId,
-    batch: Vec<Arc<Candidate>>,
+    batch: Vec<Arc<Offer>>,
     landings: Arc<Landings>,
 ) -> Result<Trial> {
-    let shared = Check::new(resources.graph.check.clone(), None);
+    let shared = Check::of_graph(&resources.graph);
     let (stacked, top) = {
         let has_check = !shared.commands.is_empty();
         let (batch, landings) = (batch.clone(), landings.clone());
@@ -71,12 +73,32 @@ pub(crate) async fn try_batch(
     for one in &on {
         checks.extend(one.also_verify.iter().map(|commands| Check::new(commands.clone(), Some(one.task.clone()))));
     }
-    checks.push(shared.clone());
-    let Some(check) = checker.first_failure(top, &checks, Phase::Landing, span).await? else {
-        return Ok(Trial { stacked, result: Ok(CheckedCommit(top)) });
+    checks.extend(on.iter().filter_map(|one| Check::hidden_of(&resources.graph, &one.task)));
+    let refusal = match checker.first_failure(top, &checks, Phase::Landing, span).await? {
+        Some(check) => Some(Refusal { check, failed_before: false }),
+        None => refusal_by_graph(checker, &shared, (tip, top), span).await?,
     };
-    let failed_before = on.len() == 1
-        && check.commands == shared.commands
-        && checker.first_failure(tip, &[shared], Phase::Base, span).await?.is_some();
-    Ok(Trial { stacked, result: Err(Refusal { check, failed_before }) })
+    Ok(Trial { stacked, result: refusal.map_or(Ok(CheckedCommit(top)), Err) })
+}
+
+/// What the graph's `check` has against `top`. Under `old_failures: allow`, that is only what `tip` does not share.
+async fn refusal_by_graph(
+    checker: &mut CheckBatch,
+    check: &Check,
+    (tip, top): (CommitId, CommitId),
+    span: &Span,
+) -> Result<Option<Refusal>> {
+    let after = checker.report(top, check, Phase::Landing, span).await?;
+    let Some(mut ran) = after.failed().cloned() else { return Ok(None) };
+    let before = checker.report(tip, check, Phase::Base, span).await?;
+    let is_comparable = check.keeps_going && !before.failed_otherwise;
+    if is_comparable && !after.failed_otherwise && after.tests.has_only_old_failures(&before.tests) {
+        return Ok(None);
+    }
+    let new: Vec<_> = after.tests.with(TestOutcome::Failed).filter(|test| !before.tests.has_failed(test)).collect();
+    if is_comparable && before.failed().is_some() && !new.is_empty() {
+        ran.output += &format!("\nThese FAILED only after the change: {}", some_of(&new, 10));
+    }
+    let failed_before = before.failed().is_some() && !is_comparable;
+    Ok(Some(Refusal { check: FailedCheck { commands: check.commands.clone(), ran }, failed_before }))
 }

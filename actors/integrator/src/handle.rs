@@ -3,11 +3,12 @@
 use crate::audit::{BrokenTask, Completed};
 use crate::gate::Trial;
 use crate::reconcile::BranchClaims;
-use crate::stack::Candidate;
+use crate::stack::{Candidate, Offer};
 use anyhow::Result;
-use smallcode_checks::{FailedCheck, Workspace};
+use smallcode_checks::{CheckReport, FailedCheck, Workspace};
 use smallcode_mailbox::{Gone, Handle, Reply};
-use smallcode_protocol::event::{Event, Landed};
+use smallcode_protocol::doubt::Finding;
+use smallcode_protocol::event::{Event, Landed, Phase};
 use smallcode_protocol::{board::Board, commit::CommitId};
 use std::sync::Arc;
 use tracing::Span;
@@ -38,7 +39,7 @@ pub struct Settled {
 }
 
 /// A candidate, and the way back to its scheduler.
-pub(crate) type Waiting = (Arc<Candidate>, Reply<Verdict>);
+pub(crate) type Waiting = (Arc<Offer>, Reply<Verdict>);
 
 /// The handle of the integrator.
 #[derive(Clone, Default)]
@@ -53,7 +54,8 @@ pub(crate) enum Msg {
     Settle(BranchClaims, Reply<Result<Settled>>),
     Tip(Reply<CommitId>),
     Workspace(Reply<Workspace>),
-    Land(Box<Candidate>, Reply<Verdict>),
+    CheckTip(Phase, Span, Reply<Result<Arc<CheckReport>>>),
+    Land(Box<Offer>, Reply<Verdict>),
     Tried(Vec<Waiting>, Result<Trial>),
     Audit(Completed, Span, Reply<Result<Vec<BrokenTask>>>),
 }
@@ -83,7 +85,18 @@ impl Integrator {
     }
 
     pub async fn land(&self, candidate: Candidate) -> Result<Verdict, Gone> {
-        self.ask(|reply| Msg::Land(Box::new(candidate), reply)).await
+        let findings = candidate.work.doubts.iter().map(|doubt| (*doubt).into()).collect();
+        self.land_with(candidate, findings).await
+    }
+
+    /// The same, with the evidence of each doubt for the commit's message.
+    pub async fn land_with(&self, candidate: Candidate, findings: Vec<Finding>) -> Result<Verdict, Gone> {
+        self.ask(|reply| Msg::Land(Box::new(Offer { candidate, findings }), reply)).await
+    }
+
+    /// What `setup` and the graph's `check` say of the tip.
+    pub async fn check_tip(&self, phase: Phase, span: Span) -> Result<Arc<CheckReport>> {
+        self.ask(|reply| Msg::CheckTip(phase, span, reply)).await?
     }
 
     /// Those of the tasks whose checks fail on the tip.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use smallcode_checks::Workspaces;
 use smallcode_git::{Database, Repository};
 use smallcode_ledger::Ledger;
-use smallcode_protocol::{event::Event, graph::Graph};
+use smallcode_protocol::graph::Graph;
 use smallcode_shell::Runner;
 use std::sync::Arc;
 
@@ -19,7 +19,7 @@ pub struct Resources {
 impl Resources {
     pub fn new(repository: Repository, graph: Arc<Graph>, runner: Arc<Runner>, ledger: Ledger) -> Result<Self> {
         let recorder = ledger.clone();
-        let record = move |checked| recorder.note(Event::Checked(checked));
+        let record = move |event| recorder.note(event);
         let workspaces = Arc::new(Workspaces::new(repository.clone(), graph.clone(), runner, record)?);
         Ok(Self { repository, graph, ledger, workspaces })
     }

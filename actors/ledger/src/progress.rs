@@ -205,11 +205,7 @@ impl Progress {
         let latest = &mut self.survey.latest;
         let stamp = |event| Stamped { at: *latest.insert(after(*latest, Timestamp::now())), event };
         let stamped: Vec<_> = events.into_iter().map(stamp).collect();
-        let entries = stamped.iter().map(|stamped| {
-            let mut entry = entry::encode(stamped, replay_id);
-            details.add_to(&stamped.event, &mut entry["evidence"]);
-            entry
-        });
+        let entries = stamped.iter().map(|stamped| entry::encode_with(stamped, &details.of(&stamped.event), replay_id));
         match self.survey.indent {
             Some(indent) => self.add_lines(&entries.map(|entry| line(indent, &entry)).collect::<String>(), sync)?,
             None => {

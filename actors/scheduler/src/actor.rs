@@ -3,12 +3,13 @@
 use crate::ids::TaskIndex;
 use crate::schedule::Schedule;
 use crate::state::{Message, Msg, Phase, SchedulerActor, State};
+use crate::tip::{self, Tip};
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use smallcode_integrator::BrokenTask;
 use smallcode_llm::spans;
 use smallcode_mailbox::{Gone, Jobs, death, fault, tell};
 use smallcode_protocol::attempt::Outcome;
-use smallcode_protocol::event::{Event, Exit, Stamped};
+use smallcode_protocol::event::{self, Event, Exit, Stamped};
 use std::{sync::Arc, time::Duration};
 
 impl SchedulerActor {
@@ -59,14 +60,19 @@ impl SchedulerActor {
         let integrator = self.crew.integrator.clone();
         let span = self.span.clone();
         state.phase = Phase::Auditing;
-        state
-            .jobs
-            .spawn(async move { tell(&myself, Message(Msg::Audited(integrator.broken_tasks(completed, span).await))) });
+        let graph = self.crew.graph.clone();
+        state.jobs.spawn(async move {
+            let auditing = async {
+                let broken = integrator.broken_tasks(completed, span.clone()).await?;
+                Ok((broken, tip::judge(&graph, &*integrator.check_tip(event::Phase::Final, span).await?)))
+            };
+            tell(&myself, Message(Msg::Audited(auditing.await)));
+        });
     }
 
     async fn conclude(
         &self,
-        broken: Vec<BrokenTask>,
+        (broken, tip): (Vec<BrokenTask>, Tip),
         state: &mut State,
         myself: &ActorRef<Message>,
     ) -> anyhow::Result<()> {
@@ -79,7 +85,13 @@ impl SchedulerActor {
         for effect in schedule.advance() {
             self.perform(effect, state, myself).await?;
         }
-        let (exit, reason) = schedule.exit();
+        let (exit, reason) = match (schedule.exit(), tip) {
+            ((exit, reason), Tip::Red(why) | Tip::Unusable(why)) => (
+                exit.max(Exit::Blocked),
+                reason.or(Some(format!("the graph's `check` fails on the branch's tip: {why}"))),
+            ),
+            (ending, _) => ending,
+        };
         self.finish(state, exit, reason);
         Ok(())
     }

@@ -46,6 +46,7 @@ impl SchedulerActor {
             } => {
                 let span = spans::landing(&self.span_of(task, state));
                 let diff = std::mem::take(&mut work.diff);
+                let findings = crew.events.details().findings(&crew.graph.tasks[task].id, attempt);
                 let candidate = Candidate {
                     task: crew.graph.tasks[task].clone(),
                     attempt,
@@ -57,7 +58,7 @@ impl SchedulerActor {
                 };
                 state.jobs.spawn(async move {
                     // The supervisor restarts the scheduler with the integrator, so a missing verdict is not waited for.
-                    if let Ok(verdict) = crew.integrator.land(candidate).await {
+                    if let Ok(verdict) = crew.integrator.land_with(candidate, findings).await {
                         remember(&crew, task, &verdict, stumble).await;
                         tell(&myself, Message(Msg::Judged { task, verdict: Box::new(verdict), diff }));
                     }

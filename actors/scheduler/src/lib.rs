@@ -10,6 +10,7 @@ mod schedule;
 mod setback;
 mod start;
 mod state;
+mod tip;
 
 pub use opening::opening;
 pub use policy::priorities;

@@ -3,13 +3,14 @@
 use crate::opening::opening;
 use crate::schedule::{Rules, Schedule};
 use crate::state::SchedulerActor;
+use crate::tip::{self, Tip};
 use anyhow::Result;
 use smallcode_integrator::{BranchClaims, Settled};
 use smallcode_ledger::LedgerState;
 use smallcode_llm::spans;
 use smallcode_marrow::program::Target;
 use smallcode_protocol::board::Board;
-use smallcode_protocol::event::{Event, short};
+use smallcode_protocol::event::{Event, Phase, short};
 use smallcode_protocol::small::ProjectRules;
 use std::sync::atomic::Ordering;
 
@@ -21,7 +22,8 @@ impl SchedulerActor {
         let (crew, options) = (&self.crew, &self.options);
         let mut events = crew.integrator.unrecorded(board.clone()).await?;
         events.iter().for_each(|event| board.apply(event));
-        if !self.begun.load(Ordering::Relaxed) {
+        let is_first_start = !self.begun.load(Ordering::Relaxed);
+        if is_first_start {
             let opening = opening(&crew.graph, &crew.graph_file, &board, &options.only, &options.redo);
             let standing = BranchClaims {
                 claims: opening.claims,
@@ -51,6 +53,18 @@ impl SchedulerActor {
         }
         self.begun.store(true, Ordering::Relaxed);
         crew.events.emit(Event::Planned { tasks: crew.graph.cards() });
+        if is_first_start && !crew.graph.check.is_empty() {
+            match tip::judge(&crew.graph, &*crew.integrator.check_tip(Phase::Base, self.span.clone()).await?) {
+                Tip::Green => {}
+                Tip::Allowed(text) => crew.ledger.note(Event::Warning { text }),
+                Tip::Red(why) => crew.ledger.note(Event::Warning {
+                    text: format!(
+                        "the graph's `check` fails before any change, so only work that mends it can land: {why}"
+                    ),
+                }),
+                Tip::Unusable(why) => anyhow::bail!(why),
+            }
+        }
         Ok((self.schedule(board, crew.integrator.branch_tip().await?.to_string()), mandate))
     }
 

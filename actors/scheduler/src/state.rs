@@ -2,6 +2,7 @@
 
 use crate::ids::{AttemptId, TaskIndex};
 use crate::schedule::Schedule;
+use crate::tip::Tip;
 use ractor::ActorCell;
 use smallcode_integrator::{BrokenTask, Verdict};
 use smallcode_mailbox::Jobs;
@@ -54,7 +55,7 @@ pub(crate) enum Msg {
     Ended { attempt: AttemptId, outcome: Box<Outcome> },
     Judged { task: TaskIndex, verdict: Box<Verdict>, diff: String },
     NobodyAnswered,
-    Audited(anyhow::Result<Vec<BrokenTask>>),
+    Audited(anyhow::Result<(Vec<BrokenTask>, Tip)>),
 }
 
 /// What the run as a whole is doing.

@@ -9,6 +9,8 @@ pub(crate) struct Policy {
     pub(crate) writable: Vec<PathBuf>,
     /// Canonical paths that may not be read.
     pub(crate) hidden: Vec<PathBuf>,
+    /// Folders that may be read although they lie in a hidden one.
+    pub(crate) shown: Vec<PathBuf>,
     pub(crate) network: bool,
 }
 
@@ -57,7 +59,7 @@ mod linux {
             eprintln!("`sandbox.network: false` needs user namespaces, or Linux 6.7 or later");
             return Err(io::ErrorKind::Unsupported.into());
         }
-        let mut readable = Vec::new();
+        let mut readable = policy.shown.clone();
         all_but(Path::new("/"), &policy.hidden, &mut readable);
         let restrict = || {
             let ruleset = Ruleset::default().handle_access(AccessFs::from_all(LEVEL))?.scope(Scope::Signal)?;

@@ -1,6 +1,7 @@
 //! Runs every command: a worker's long-lived bash, and the fresh processes of checks and model servers.
 
 mod capture;
+mod checkout;
 mod confine;
 pub mod keeper;
 mod process;
@@ -13,7 +14,7 @@ pub use confine::sandbox_works;
 pub use process::ProcessTree;
 #[doc(hidden)]
 pub use released::*;
-pub use runner::{CommandResult, Runner};
+pub use runner::{CommandResult, Observer, Runner};
 pub use sandbox::Sandbox;
 pub use session::Settings;
 

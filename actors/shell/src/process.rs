@@ -41,11 +41,13 @@ impl ProcessTree {
         sandbox: &Sandbox,
         site: &WorkDirs,
         arguments: &[&str],
+        variables: &[(&str, String)],
         reads_input: bool,
     ) -> io::Result<(Self, Receiver)> {
         let config = KeeperConfig { policy: sandbox.policy(site)?, reads_input, grace: COMMAND_GRACE };
         let mut command = keeper_command(&config, &[&["bash", "--noprofile", "--norc"], arguments].concat())?;
         sandbox.prepare(&mut command, site);
+        command.envs(variables.iter().cloned());
         let (reader, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
         Ok((Self::spawn(command)?, Receiver::from_owned_fd(OwnedFd::from(reader))?))

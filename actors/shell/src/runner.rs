@@ -6,7 +6,7 @@ use smallcode_protocol::event::{Checked, Phase, seconds};
 use smallcode_protocol::layout::{Layout, WorkDirs};
 use smallcode_protocol::naming::digest;
 use smallcode_protocol::output::shorten;
-use smallcode_protocol::text::{clip, one_line};
+use smallcode_protocol::text::{clip, last_lines, one_line};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{fs, io};
@@ -15,6 +15,11 @@ use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
 
 /// Output beyond this goes to a log file, and the ledger refers to it.
 const EXCERPT_BYTES: usize = 600;
+/// Where a test runner sums up.
+const PASSING_LINES: usize = 3;
+
+/// Hears a command's output as it comes.
+pub type Observer<'a> = &'a mut (dyn FnMut(&[u8]) + Send);
 
 /// What one command did.
 #[derive(Clone, Debug)]
@@ -50,6 +55,13 @@ impl CommandResult {
         }
     }
 
+    /// The program that bash itself could not find or start, if that is how the command ended.
+    pub fn missing_program(&self) -> Option<&str> {
+        let said = self.output.lines().rev().find_map(|line| line.strip_prefix("bash: "))?;
+        let program = said.rsplit(": ").nth(1)?;
+        (matches!(self.exit_code, Some(126 | 127)) && self.command.contains(program)).then_some(program)
+    }
+
     pub fn report(&self, limit: usize) -> String {
         format!("{}\n{}", self.headline(), shorten(self.output.trim(), limit)).trim_end().to_owned()
     }
@@ -71,13 +83,27 @@ impl Runner {
     }
 
     pub async fn run(&self, command: &str, site: &WorkDirs, timeout: Duration) -> io::Result<CommandResult> {
+        self.run_observed(command, site, timeout, &[], &mut |_| {}).await
+    }
+
+    /// The same with more variables, and someone who hears all of the output, however long.
+    pub async fn run_observed(
+        &self,
+        command: &str,
+        site: &WorkDirs,
+        timeout: Duration,
+        variables: &[(&str, String)],
+        observer: Observer<'_>,
+    ) -> io::Result<CommandResult> {
         let _job = self.turns.acquire().await.map_err(io::Error::other)?;
         let started = Instant::now();
-        let (mut process, mut output) = ProcessTree::bash(&self.sandbox, site, &["-e", "-c", command], false)?;
+        let (mut process, mut output) =
+            ProcessTree::bash(&self.sandbox, site, &["-e", "-c", command], variables, false)?;
         let (mut capture, mut buffer) = (Capture::default(), vec![0; 16 << 10]);
         let finishing = async {
             while let count @ 1.. = output.read(&mut buffer).await? {
                 capture.push(&buffer[..count]);
+                observer(&buffer[..count]);
             }
             process.wait().await
         };
@@ -109,7 +135,12 @@ impl Runner {
             exit_code: ran.exit_code,
             commit: smallcode_protocol::event::short(commit),
             seconds: seconds(ran.took),
-            output: (!ran.passed()).then(|| shorten(ran.output.trim(), EXCERPT_BYTES)),
+            output: match ran.passed() {
+                true => {
+                    Some(clip(&last_lines(&ran.output, PASSING_LINES), EXCERPT_BYTES / 2)).filter(|end| !end.is_empty())
+                }
+                false => Some(shorten(ran.output.trim(), EXCERPT_BYTES)),
+            },
             log,
         })
     }

@@ -1,5 +1,6 @@
 //! What a command may touch: its writable folders, the secrets hidden from it, and its variables.
 
+use crate::checkout::Checkout;
 use crate::confine::{Policy, sandbox_works};
 use smallcode_protocol::graph;
 use smallcode_protocol::layout::{WorkDirs, home, user_config};
@@ -74,6 +75,7 @@ pub struct Sandbox {
     caches: Vec<(PathBuf, &'static [&'static str])>,
     hidden: Vec<PathBuf>,
     removed: Vec<OsString>,
+    checkout: Checkout,
 }
 
 fn package_caches(home: &Path) -> Vec<(PathBuf, &'static [&'static str])> {
@@ -124,7 +126,16 @@ impl Sandbox {
             caches: package_caches(&home),
             hidden: secrets.filter_map(|path| path.canonicalize().ok()).collect(),
             removed,
+            checkout: Checkout::default(),
         })
+    }
+
+    /// Hides what git tracks in the user's checkout, given as its top-level names, and the `secret` files there.
+    pub fn without_checkout(mut self, root: &Path, tracked: &[PathBuf], secret: &[PathBuf]) -> Self {
+        self.checkout = Checkout::new(root, tracked);
+        self.hidden.extend(self.checkout.tracked.iter().cloned());
+        self.hidden.extend(secret.iter().filter_map(|path| root.join(path).canonicalize().ok()));
+        self
     }
 
     pub(crate) fn policy(&self, site: &WorkDirs) -> io::Result<Option<Policy>> {
@@ -140,10 +151,16 @@ impl Sandbox {
                 writable.push(cache.clone());
             }
         }
-        Ok(Some(Policy { writable, hidden: self.hidden.clone(), network: self.network }))
+        Ok(Some(Policy {
+            writable,
+            hidden: self.hidden.clone(),
+            shown: self.checkout.environments.clone(),
+            network: self.network,
+        }))
     }
 
     pub(crate) fn prepare(&self, command: &mut Command, site: &WorkDirs) {
+        command.envs(self.checkout.variables_for(&site.worktree));
         self.removed.iter().for_each(|name| _ = command.env_remove(name));
         command
             .current_dir(&site.worktree)
@@ -161,7 +178,7 @@ impl Sandbox {
             Some("[The sandbox cuts the network. `sandbox.network: true` in the graph lifts that.]")
         } else if says(&["Permission denied", "permission denied", "EACCES"]) {
             Some(
-                "[The sandbox allows writes only in the worktree, $TMPDIR and package caches, and hides key folders. `sandbox.writable` in the graph opens a path.]",
+                "[The sandbox allows writes only in the worktree, $TMPDIR and package caches, and hides key folders and your checkout. `sandbox.writable` in the graph opens a path.]",
             )
         } else {
             None

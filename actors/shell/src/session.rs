@@ -151,7 +151,7 @@ impl Session {
         let bash = match &mut self.bash {
             Some(bash) => bash,
             empty => {
-                let (process, control) = ProcessTree::bash(&self.sandbox, &self.site, &["-s"], true)?;
+                let (process, control) = ProcessTree::bash(&self.sandbox, &self.site, &["-s"], &[], true)?;
                 empty.insert(Bash { process, control: BufReader::new(control) })
             }
         };

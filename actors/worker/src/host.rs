@@ -12,6 +12,7 @@ use smallcode_mailbox::Gone;
 use smallcode_marrow::Caller;
 use smallcode_pool::Pool;
 use smallcode_protocol::attempt::Message;
+use smallcode_protocol::doubt::Finding;
 use smallcode_protocol::event::{Event, Strategy};
 use smallcode_protocol::{commit::CommitId, layout::WorkDirs};
 use smallcode_retriever::Retriever;
@@ -79,6 +80,10 @@ impl Host for LocalHost {
 
     fn note_strategy(&self, strategy: Strategy) {
         self.services.events.details().note_strategy(&self.task, self.attempt, strategy);
+    }
+
+    fn note_findings(&self, findings: Vec<Finding>) {
+        self.services.events.details().note_findings(&self.task, self.attempt, findings);
     }
 
     fn transcribe(&self, messages: &[Message]) -> std::io::Result<()> {

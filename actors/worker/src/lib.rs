@@ -40,7 +40,9 @@ impl Actor for WorkerActor {
         let mut job = Job::new(request, rules, services.graph_file.clone());
         let task = job.request.task.clone();
         job.skill = task.skill.as_ref().and_then(|name| services.skills.get(name)).cloned();
-        job.read = services.graph.files_to_read(&task.id).to_vec();
+        job.options = services.graph.options(&task.id).cloned().unwrap_or_default();
+        job.options.hidden = None;
+        job.check.clone_from(&services.graph.check);
         let host =
             LocalHost { services, worker: myself.get_cell(), task: task.id.clone(), attempt: job.request.attempt };
         let mut jobs = Jobs::new(myself.get_cell());

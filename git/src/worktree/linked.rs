@@ -3,6 +3,7 @@
 use super::indexes::Indexes;
 use super::scan::{Scan, Stamps};
 use super::setup::SetupOutputs;
+use super::submodule::Submodule;
 use crate::database::{Database, TreeId};
 use crate::files::{self, replace};
 use crate::program::{git_command, has_lfs, output_of};
@@ -14,6 +15,7 @@ use git2::{AttrCheckFlags, FileMode, ObjectType, Oid};
 use parking_lot::Mutex;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::layout::{WorkDirs, if_found};
+use smallcode_protocol::naming::slug;
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
@@ -99,7 +101,7 @@ impl Worktree {
         }
         fs::write(self.dirs.scratch.join("index"), &*index)?;
         link(&self.dirs, &self.admin)?;
-        self.submodules.iter().try_for_each(|(path, commit)| self.fill_submodule(path, *commit))
+        self.reset_submodules()
     }
 
     /// Makes every file that git would see match the commit. Of ignored paths, those that `keep` names stay.
@@ -242,20 +244,32 @@ impl Worktree {
         command
     }
 
-    /// Copies a submodule's files from the user's checkout of it. One that they never initialised stays empty.
-    fn fill_submodule(&self, path: &Path, commit: Oid) -> Result<()> {
-        let folder = self.dirs.worktree.join(path);
-        if folder.is_symlink() {
-            files::remove(&folder)?;
+    /// Makes each submodule hold its commit, and beside that only what `setup` made.
+    pub(crate) fn reset_submodules(&self) -> Result<()> {
+        self.submodules.iter().try_for_each(|(path, commit)| self.submodule(path).fill(*commit))?;
+        for stray in self.strays_in_submodules()? {
+            if !self.made.apart.iter().any(|made| made.starts_with(&stray)) {
+                files::remove(&self.dirs.worktree.join(stray))?;
+            }
         }
-        fs::create_dir_all(&folder)?;
-        let Ok(source) = git2::Repository::open(self.checkout.join(path)) else { return Ok(()) };
-        let index = self.admin.join(format!("index-{}", smallcode_protocol::naming::slug(&path.to_string_lossy())));
-        let mut command = git_command(&folder);
-        command.env("GIT_DIR", source.path()).env("GIT_WORK_TREE", &folder).env("GIT_INDEX_FILE", index);
-        output_of(command.args(["read-tree", "-u", "--reset", &commit.to_string()]))
-            .map(drop)
-            .with_context(|| format!("cannot fill the submodule {}; run `git submodule update`", path.display()))
+        Ok(())
+    }
+
+    /// What lies in submodules' folders, and is not theirs.
+    pub(crate) fn strays_in_submodules(&self) -> Result<Vec<PathBuf>> {
+        let mut strays = Vec::new();
+        for path in self.submodules.keys() {
+            strays.extend(self.submodule(path).strays()?.into_iter().map(|stray| path.join(stray)));
+        }
+        Ok(strays)
+    }
+
+    fn submodule(&self, path: &Path) -> Submodule {
+        Submodule {
+            folder: self.dirs.worktree.join(path),
+            source: self.checkout.join(path),
+            index: self.admin.join(format!("index-{}", slug(&path.to_string_lossy()))),
+        }
     }
 }
 

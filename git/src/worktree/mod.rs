@@ -5,6 +5,7 @@ mod linked;
 mod pool;
 mod scan;
 mod setup;
+mod submodule;
 mod watch;
 
 pub use pool::{PooledWorktree, Purpose, Snapshot, WorktreePool};

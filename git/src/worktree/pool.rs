@@ -5,6 +5,7 @@ use super::linked::Worktree;
 use super::scan::{ScanPolicy, Stamps};
 use super::setup::{SetupOutputs, SetupRecord};
 use super::watch::Watcher;
+use crate::files;
 use crate::repository::Repository;
 use crate::tree::Change;
 use anyhow::Result;
@@ -122,7 +123,13 @@ impl PooledWorktree {
 
     /// Holds the files of `commit` again, without what a command left behind.
     pub fn restore(&self, commit: CommitId) -> Result<()> {
-        self.with(commit, |worktree, _| worktree.sync(commit, &|path| self.keeps_ignored(path)))
+        self.with(commit, |worktree, _| {
+            worktree.sync(commit, &|path| self.keeps_ignored(path))?;
+            if self.purpose == Purpose::Gate {
+                worktree.reset_submodules()?;
+            }
+            Ok(())
+        })
     }
 
     pub fn snapshot(&self, base: CommitId) -> Result<Snapshot> {
@@ -140,13 +147,13 @@ impl PooledWorktree {
         }
     }
 
-    /// Whether `setup` must run, as it has not since a manifest changed. If so, the worktree counts as not set up
+    /// Whether `setup` must run, as it has not since a manifest, or a path that it names, changed. If so, the worktree counts as not set up
     /// until [`finish_setup`](Self::finish_setup).
     pub fn begin_setup(&self, commit: CommitId) -> Result<bool> {
         self.with(commit, |worktree, record| {
             let earlier = worktree.git.cited(&record.commit).filter(|_| record.commands == self.shared.setup);
             if let Some(earlier) = earlier
-                && !worktree.git.changes(earlier, commit)?.iter().any(|change| is_manifest(&change.name()))
+                && !worktree.git.changes(earlier, commit)?.iter().any(|change| self.is_setup_input(&change.name()))
             {
                 record.commit = commit.to_string();
                 return Ok(false);
@@ -163,16 +170,43 @@ impl PooledWorktree {
         self.with(commit, |worktree, record| {
             let scan = worktree.scan()?;
             worktree.made = SetupOutputs {
-                apart: scan.new.into_iter().chain(scan.ignored).collect(),
+                apart: scan.new.into_iter().chain(scan.ignored).chain(worktree.strays_in_submodules()?).collect(),
                 folders: scan.new_folders.into_iter().collect(),
             };
             *record = SetupRecord {
                 commands: self.shared.setup.clone(),
                 commit: commit.to_string(),
+                ran_on: commit.to_string(),
                 made: worktree.made.clone(),
             };
             record.save(&worktree.admin)
         })
+    }
+
+    /// Removes all that `setup` made, unless it ran on the files of this very commit. Says whether it did.
+    pub fn discard_setup(&self, commit: CommitId) -> Result<bool> {
+        self.with(commit, |worktree, record| {
+            let ran_on = worktree.git.cited(&record.ran_on).map(|ran_on| worktree.git.tree_id(ran_on)).transpose()?;
+            if record.commands.is_empty() || ran_on == Some(worktree.git.tree_id(commit)?) {
+                return Ok(false);
+            }
+            let made = std::mem::take(&mut worktree.made);
+            *record = SetupRecord::default();
+            record.save(&worktree.admin)?;
+            made.apart.iter().try_for_each(|path| files::remove(&worktree.dirs.worktree.join(path)))?;
+            Ok(true)
+        })
+    }
+
+    fn is_setup_input(&self, path: &str) -> bool {
+        let words = self
+            .shared
+            .setup
+            .iter()
+            .flat_map(|command| command.split(|c: char| c.is_whitespace() || "\"'=<>;&|()".contains(c)));
+        let mut named =
+            words.filter(|word| word.contains(char::is_alphanumeric)).filter_map(|word| Pattern::new(word).ok());
+        is_manifest(path) || named.any(|pattern| pattern.covers(path))
     }
 
     fn with<T>(&self, commit: CommitId, work: impl FnOnce(&mut Worktree, &mut SetupRecord) -> Result<T>) -> Result<T> {

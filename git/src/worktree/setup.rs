@@ -22,7 +22,11 @@ pub(crate) struct SetupOutputs {
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct SetupRecord {
     pub(crate) commands: Vec<String>,
+    /// The latest commit for which they are taken to hold.
     pub(crate) commit: String,
+    /// The commit on which they really ran.
+    #[serde(default)]
+    pub(crate) ran_on: String,
     pub(crate) made: SetupOutputs,
 }
 

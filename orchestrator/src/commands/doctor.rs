@@ -115,7 +115,7 @@ async fn collector() -> Result<String> {
     Ok(format!("{address} listens"))
 }
 
-pub(super) async fn doctor(flags: &[String]) -> Result<u8> {
+pub(super) async fn doctor(flags: &[String], checks: bool) -> Result<u8> {
     let mut findings = Findings::default();
     let settings = Settings::load(&root()?)?;
     findings.add("git", version_of("git"));
@@ -129,6 +129,12 @@ pub(super) async fn doctor(flags: &[String]) -> Result<u8> {
                 project.graph(None).map(|(graph, file)| format!("{file} has {}", counted(graph.tasks.len(), "task"))),
             );
             findings.add(".small/", workspace(&project));
+            if checks
+                && let Err(problem) =
+                    super::trial::try_checks(&project, &mut |subject, found| findings.add(subject, found)).await
+            {
+                findings.add("checks", Err(problem));
+            }
         }
     }
     if let Err(problem) = servers(&mut findings, &settings, flags).await {

@@ -5,7 +5,7 @@ use crate::transcripts::{read_transcripts, render_message};
 use crate::views::lines::describe;
 use anyhow::Result;
 use smallcode_protocol::event::Event;
-
+use smallcode_protocol::layout::if_found;
 use smallcode_protocol::small::entry::read_events;
 
 pub(super) fn log(project: &Project, task: &str, only: Option<u32>) -> Result<()> {
@@ -21,6 +21,9 @@ pub(super) fn log(project: &Project, task: &str, only: Option<u32>) -> Result<()
             }
         }
     })?;
+    if let Some(hidden) = if_found(std::fs::read_to_string(smallcode_checks::hidden_log(&project.repository, task)?))? {
+        out!("\n=== the hidden check ===\n{}", hidden.trim_end());
+    }
     anyhow::ensure!(
         only.is_none_or(|only| (1..=attempts).contains(&only)),
         "{task} has had {attempts} attempts; name one of them"

@@ -10,8 +10,10 @@ mod marrow;
 mod plan;
 mod preflight;
 mod report;
+mod sandbox;
 mod search;
 mod status;
+mod trial;
 mod up;
 mod verify;
 mod wiring;
@@ -30,7 +32,7 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Up(flags) => return up::up(Project::open()?, flags, LastResort::WorkModel).await,
         Command::Demo { models, ui } => return demo::demo(models, ui).await,
         Command::Verify { strict, history } => return verify::verify(strict, history),
-        Command::Doctor { models } => return doctor::doctor(&models.flags).await,
+        Command::Doctor { models, checks } => return doctor::doctor(&models.flags, checks).await,
         Command::Marrow(command) => return marrow::marrow(command).await,
         Command::Plan { goal, output, force, models } => {
             return plan::plan(&Project::open()?, &goal, output, force, &models.flags).await;

@@ -42,6 +42,7 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
     let positions = |ids: &[String]| ids.iter().map(position).collect::<Result<Vec<_>>>();
     let (only, redo) = (positions(&flags.only)?, positions(&flags.redo)?);
     project.repository.ensure_not_checked_out(&graph.branch())?;
+    super::sandbox::hidden_files(project, &graph)?;
     if !flags.dry_run && Lock::is_held(&project.layout)? {
         drop(Lock::acquire(&project.layout)?);
     }
@@ -123,7 +124,7 @@ fn warn_of_surroundings(project: &Project, graph_file: &str) -> Result<()> {
     }
     if std::env::var_os("VIRTUAL_ENV").is_some_and(|folder| Path::new(&folder).starts_with(&project.layout.root)) {
         warning(
-            "the active Python environment may import your checkout in place of a worker's code; create one in `setup`, and use it in `verify`",
+            "the active Python environment lies in your checkout, and a check that imports the checkout through it will fail; create one in `setup`, and use it in `verify`",
         );
     }
     Ok(())

@@ -15,11 +15,18 @@ pub(super) fn status(project: &Project, json: bool) -> Result<()> {
     if json {
         let task = |(card, status): &(smallcode_protocol::event::TaskSummary, Status)| {
             let record = record(&card.id);
+            let findings: Vec<_> = record.findings.iter().map(|(_, finding)| finding).collect();
+            let mut doubts = Vec::new();
+            for finding in &findings {
+                if !doubts.contains(&finding.name) {
+                    doubts.push(finding.name);
+                }
+            }
             json!({
                 "id": card.id, "title": card.title, "status": status, "dependencies": card.needs,
                 "attempts": record.attempts, "commit": record.commit, "reason": record.reason, "question": record.question,
                 "model": record.landed.as_ref().and_then(|landed| landed.model.as_ref()),
-                "doubts": record.landed.as_ref().map_or(&[][..], |landed| &landed.doubts), "usage": record.usage,
+                "doubts": doubts, "findings": findings, "usage": record.usage,
             })
         };
         out!(

@@ -62,10 +62,14 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         let unaccepted = project.repository.unaccepted(&graph.branch(), snapshot.board.head.as_deref());
         let has_work = unaccepted.inspect_err(|error| warning(&format!("{error:#}"))).is_ok_and(|tip| tip.is_some());
         let seconds = started.elapsed().as_secs_f64();
+        // The ledger's own board does not hold the evidence of doubts.
+        let has_doubts = snapshot.board.tasks.values().any(|record| !record.findings.is_empty());
+        let reread =
+            has_doubts.then(|| project.board().inspect_err(|error| warning(&format!("{error:#}"))).ok()).flatten();
         let summary = Summary {
             graph: &graph,
             graph_file: &graph_file,
-            board: &snapshot.board,
+            board: reread.as_ref().unwrap_or(&snapshot.board),
             exit: ended.exit,
             has_work,
             could_escalate,

@@ -3,9 +3,9 @@
 use super::preflight::Prepared;
 use crate::cli::Up;
 use crate::models;
-use crate::output::{self, warning};
+use crate::output;
 use crate::project::Project;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use smallcode_escalation::EscalationActor;
 use smallcode_integrator::{Integrator, IntegratorActor, Resources};
 use smallcode_ledger::{Ledger, LedgerActor, LedgerConfig, Lock};
@@ -15,7 +15,7 @@ use smallcode_pool::PoolActor;
 use smallcode_protocol::event::Event;
 use smallcode_retriever::{Retriever, RetrieverActor};
 use smallcode_scheduler::{Finish, Options, SchedulerActor};
-use smallcode_shell::{Runner, Sandbox, sandbox_works};
+use smallcode_shell::Runner;
 use smallcode_supervisor::Supervisor;
 use smallcode_worker::Services;
 use std::sync::Arc;
@@ -47,17 +47,9 @@ pub(super) fn wire(
     let cap = settings.read("SMALLCODE_ESCALATION_MAX", "a whole number", |text| text.parse().ok())?.unwrap_or(5);
     let escalation = EscalationActor::new(provider, cap, runtime, ledger.clone());
 
-    let sandboxed = settings.flag("SMALLCODE_SANDBOX", true)?;
-    if sandboxed && !sandbox_works() {
-        warning(
-            "this system offers no sandbox (it needs Linux 5.19 or later, with Landlock), so what models write runs with all your rights",
-        );
-    }
-    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.worktree_folder()?, sandboxed)
-        .context("cannot set up the sandbox")?;
     let jobs =
         flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
-    let runner = Arc::new(Runner::new(sandbox, layout.clone(), jobs));
+    let runner = Arc::new(Runner::new(super::sandbox::sandbox(project, &graph)?, layout.clone(), jobs));
     let shell = smallcode_shell::Settings {
         timeout: settings.seconds("SMALLCODE_BASH_TIMEOUT", 600)?,
         persist: settings.flag("SMALLCODE_SHELL_PERSIST", true)?,

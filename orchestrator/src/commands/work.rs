@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use smallcode_protocol::board::Board;
 use smallcode_protocol::small::Status;
 use smallcode_protocol::text::printable;
-use std::io::IsTerminal;
+use std::{collections::HashSet, io::IsTerminal};
 
 /// The work branch, and its tip if it has work that HEAD lacks.
 fn unaccepted(project: &Project, board: &Board) -> Result<(String, Option<String>)> {
@@ -63,11 +63,24 @@ fn as_patch(diff: &str) -> String {
 pub(super) fn accept(project: &Project, squash: bool) -> Result<()> {
     let board = project.board()?;
     let (branch, tip) = unaccepted(project, &board)?;
-    if tip.is_none() {
+    let Some(tip) = tip else {
         say!("{branch} has nothing that HEAD lacks.");
         return Ok(());
+    };
+    let git = project.repository.open()?;
+    let incoming: HashSet<_> =
+        git.between(Some(git.head()?), tip.parse()?)?.into_iter().map(|commit| commit.short()).collect();
+    let mut doubts = Vec::new();
+    for (task, record) in &board.tasks {
+        let is_incoming =
+            |(commit, _): &&(Option<String>, _)| commit.as_ref().is_some_and(|commit| incoming.contains(commit));
+        doubts.extend(record.findings.iter().filter(is_incoming).map(|(_, finding)| format!("  {task}: {finding}")));
     }
+    doubts.sort();
     project.repository.accept(&branch, &board.graph.unwrap_or_default(), squash)?;
     say!("Merged {branch} into your checkout.");
+    if !doubts.is_empty() {
+        say!("Worth a look, with `smallcode-orch diff TASK`:\n{}", doubts.join("\n"));
+    }
     Ok(())
 }

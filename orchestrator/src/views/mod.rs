@@ -13,6 +13,7 @@ use crate::web::SharedReport;
 use questions::Questions;
 use serde_json::json;
 use smallcode_mailbox::Details;
+use smallcode_protocol::doubt::Extra;
 use smallcode_protocol::event::{Event, Exit, FORMAT, Stamped, Usage};
 use smallcode_protocol::{graph::Graph, redact::redact_within};
 use smallcode_scheduler::Finish;
@@ -55,6 +56,7 @@ impl Views {
     pub(crate) fn show(mut self, stream: &Receiver<Option<Stamped>>, details: &Details) -> Usage {
         let mut usage = Usage::default();
         while let Ok(Some(stamped)) = stream.recv() {
+            let extra = details.of(&stamped.event);
             self.terminal.show(&stamped.event);
             match &stamped.event {
                 Event::ModelCall(call) => {
@@ -65,8 +67,8 @@ impl Views {
                 _ => {}
             }
             self.metrics.iter().for_each(|metrics| metrics.record(&stamped.event));
-            self.report.iter().for_each(|report| report.apply(&stamped));
-            if self.json && writeln!(std::io::stdout(), "{}", as_json(&stamped, details)).is_err() {
+            self.report.iter().for_each(|report| report.apply(&stamped, &extra));
+            if self.json && writeln!(std::io::stdout(), "{}", as_json(&stamped, &extra)).is_err() {
                 self.json = false;
                 // The reader has gone, as `head` does. A full channel already holds an ending.
                 drop(self.finished.try_send((Exit::Interrupted, None)));
@@ -78,12 +80,12 @@ impl Views {
     }
 }
 
-fn as_json(Stamped { at, event }: &Stamped, details: &Details) -> String {
+fn as_json(Stamped { at, event }: &Stamped, extra: &Extra) -> String {
     let mut line = json!({"format": FORMAT, "at": at.to_string()});
     if let (Some(line), serde_json::Value::Object(fields)) = (line.as_object_mut(), json!(event)) {
         line.extend(fields);
     }
-    details.add_to(event, &mut line);
+    extra.add_to(&mut line);
     redact_within(&mut line);
     json_line(&line)
 }

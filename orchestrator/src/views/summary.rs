@@ -33,8 +33,8 @@ pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
     match status {
         Status::Blocked => record.reason.as_ref().map(|reason| one_line(&redact(reason), 500)),
         Status::Completed => {
-            let doubts: Vec<_> = record.landed.as_ref()?.doubts.iter().map(|doubt| doubt.describe()).collect();
-            (!doubts.is_empty()).then(|| doubts.join("; "))
+            let doubts: Vec<_> = record.findings.iter().map(|(_, finding)| finding.to_string()).collect();
+            (!doubts.is_empty()).then(|| doubts.join("\n"))
         }
         _ => record.question.as_ref().map(question),
     }

@@ -7,9 +7,10 @@ use crate::views::summary::note_on;
 use anyhow::Result;
 use serde_json::{Value, json};
 use smallcode_protocol::board::{Board, Record};
+use smallcode_protocol::doubt::Extra;
 use smallcode_protocol::event::{Event, Exit, ModelCall, ServerState, Stamped, TaskSummary};
 use smallcode_protocol::redact::redact;
-use smallcode_protocol::small::entry::read_events;
+use smallcode_protocol::small::entry::read_events_with;
 use smallcode_protocol::text::{clip, printable};
 use std::collections::{HashMap, VecDeque};
 
@@ -54,13 +55,13 @@ fn push<T>(kept: &mut VecDeque<T>, most: usize, item: T) {
 impl ReportData {
     pub(crate) fn read(project: &Project, cards: Vec<TaskSummary>) -> Result<Self> {
         let mut report = Self { cards, ..Self::default() };
-        read_events(&project.layout, &mut |stamped| report.apply(&stamped))?;
+        read_events_with(&project.layout, &mut |stamped, extra| report.apply(&stamped, &extra))?;
         Ok(report)
     }
 
-    pub(super) fn apply(&mut self, Stamped { at, event }: &Stamped) {
+    pub(super) fn apply(&mut self, Stamped { at, event }: &Stamped, extra: &Extra) {
         let (at, line) = (at.as_millisecond(), describe(event));
-        self.board.apply(event);
+        self.board.apply_with(event, extra);
         (self.version, self.latest) = (self.version + 1, at);
         let mut mark = |server: Option<&String>| {
             push(

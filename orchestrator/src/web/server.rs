@@ -32,8 +32,8 @@ impl SharedReport {
         self.0.lock()
     }
 
-    pub(crate) fn apply(&self, stamped: &Stamped) {
-        self.lock().apply(stamped);
+    pub(crate) fn apply(&self, stamped: &Stamped, extra: &smallcode_protocol::doubt::Extra) {
+        self.lock().apply(stamped, extra);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Reads single fields as people type them, and collects the mistakes.
 
-use super::{Mistake, Task};
+use super::{HiddenCheck, Mistake, Task, TaskOptions};
 use crate::fence::Pattern;
 use crate::small::Status;
 use crate::wording::did_you_mean;
@@ -20,6 +20,9 @@ pub(super) const TASK_FIELDS: &[&str] = &[
     "protect",
     "read",
     "verify",
+    "hidden",
+    "fix",
+    "doubts",
     "run",
     "model",
     "tier",
@@ -121,6 +124,46 @@ impl Reader {
         self.list(name, node)
     }
 
+    /// Commands whose failure must not go unnoticed.
+    pub(super) fn checks(&mut self, name: &str, node: &Node) -> Vec<String> {
+        for item in one_or_many(node) {
+            if let Some((line, negated)) = item.text().and_then(ignored_negation) {
+                let message = format!(
+                    "`bash -e` ignores a failure of `{negated}` when more follows it; add `|| exit 1` to it, or make `{name}` a list"
+                );
+                let is_block = item.text().is_some_and(|text| text.ends_with('\n'));
+                self.mistakes.push(Mistake { line: item.line + if is_block { line + 1 } else { 0 }, message });
+            }
+        }
+        self.commands(name, node)
+    }
+
+    /// Which of two words the value is.
+    pub(super) fn is_second_of(&mut self, name: &str, node: &Node, [first, second]: [&str; 2]) -> bool {
+        let is = |word: &str| node.text().is_some_and(|text| text.trim().eq_ignore_ascii_case(word));
+        if !is(first) && !is(second) {
+            self.wrong(node, format!("`{name}` must be `{first}` or `{second}`"));
+        }
+        is(second)
+    }
+
+    /// A mapping, or only its commands.
+    fn hidden(&mut self, node: &Node) -> HiddenCheck {
+        let mut hidden = HiddenCheck::default();
+        let fields =
+            if node.pairs().is_some() { self.fields(node, "`hidden`", &["run", "files"]) } else { vec![("run", node)] };
+        for (name, node) in fields {
+            match name {
+                "run" => hidden.run = self.checks(name, node),
+                _ => hidden.files = self.globs(name, node),
+            }
+        }
+        if hidden.run.is_empty() {
+            self.wrong(node, "`hidden` needs a command under `run`");
+        }
+        hidden
+    }
+
     pub(super) fn globs(&mut self, name: &str, node: &Node) -> Vec<String> {
         for item in one_or_many(node) {
             match item.text().map(|text| (text, Pattern::new(text))) {
@@ -163,7 +206,7 @@ impl Reader {
     }
 
     /// Sets the mapping's fields on a task that already holds the defaults.
-    pub(super) fn task(&mut self, fields: &[(&str, &Node)], task: &mut Task, reads: &mut Vec<String>) {
+    pub(super) fn task(&mut self, fields: &[(&str, &Node)], task: &mut Task, options: &mut TaskOptions) {
         let given = |name| fields.iter().find(|field| field.0 == name);
         match (given("model"), given("tier")) {
             (Some(_), Some((_, tier))) => self.wrong(tier, "give `model` or `tier`, not both"),
@@ -179,9 +222,12 @@ impl Reader {
                 "acceptance" => task.acceptance = self.list(name, node),
                 "dependencies" => task.dependencies = self.list(name, node),
                 "files" => task.files = Some(self.globs(name, node)),
-                "read" => *reads = self.globs(name, node),
+                "read" => options.read = self.globs(name, node),
+                "fix" => options.fix = self.commands(name, node),
+                "hidden" => options.hidden = Some(self.hidden(node)),
+                "doubts" => options.refuses_doubts = self.is_second_of(name, node, ["mark", "refuse"]),
                 "protect" => task.protect = self.globs(name, node),
-                "verify" => task.verify = self.commands(name, node),
+                "verify" => task.verify = self.checks(name, node),
                 "run" => task.run = self.commands(name, node),
                 "model" => task.model = self.text(name, node),
                 "tier" => task.tier = self.text(name, node),
@@ -198,6 +244,35 @@ impl Reader {
             }
         }
     }
+}
+
+/// A command under `!` that is not the script's last, with its line from 0. `bash -e` never stops at one.
+fn ignored_negation(script: &str) -> Option<(usize, &str)> {
+    let lines =
+        script.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    let mut statements = Vec::new();
+    let mut is_continued = false;
+    for (at, line) in lines.take_while(|(_, line)| !line.contains("<<")) {
+        let mut quote = None;
+        let is_separator = |c: char| {
+            quote = match quote {
+                None if c == '"' || c == '\'' => Some(c),
+                Some(open) if open == c => None,
+                other => other,
+            };
+            quote.is_none() && c == ';'
+        };
+        let parts = line.split(is_separator).map(str::trim).filter(|part| !part.is_empty());
+        statements.extend(parts.skip(usize::from(is_continued)).map(|part| (at, part)));
+        is_continued = ["\\", "&&", "||", "|", "if", "while", "until"].iter().any(|end| line.ends_with(end));
+    }
+    let is_ignored = |statement: &str| {
+        let statement = statement.trim_start_matches("do ").trim_start_matches("then ");
+        statement.starts_with("! ") && !statement.contains("||") && !statement.contains("&&")
+    };
+    let closes = |statement: &str| matches!(statement, "fi" | "}" | ")" | "then" | "do");
+    let last = statements.iter().rposition(|(_, statement)| !closes(statement))?;
+    statements[..last].iter().copied().find(|(_, statement)| is_ignored(statement))
 }
 
 pub(super) fn one_or_many(node: &Node) -> impl Iterator<Item = &Node> {

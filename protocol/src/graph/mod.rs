@@ -7,7 +7,7 @@ mod read;
 mod task;
 
 pub use mistake::{Mistake, Mistakes};
-pub use task::Task;
+pub use task::{HiddenCheck, Task, TaskOptions};
 
 use crate::event::TaskSummary;
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -31,8 +31,8 @@ pub struct Graph {
     pub needs: Vec<Vec<usize>>,
     pub warnings: Vec<Mistake>,
     positions: HashMap<String, usize>,
-    /// For each task, its `read`.
-    reads: Vec<Vec<String>>,
+    options: Vec<TaskOptions>,
+    allows_old_failures: bool,
 }
 
 /// What the graph allows its commands.
@@ -59,9 +59,13 @@ impl Graph {
         self.positions.get(id).copied()
     }
 
-    /// The globs of the files that the task's model is shown.
-    pub fn files_to_read(&self, id: &str) -> &[String] {
-        self.position(id).and_then(|at| self.reads.get(at)).map_or(&[], Vec::as_slice)
+    pub fn options(&self, id: &str) -> Option<&TaskOptions> {
+        self.options.get(self.position(id)?)
+    }
+
+    /// Whether `check` may stay red, as long as no test that passed before now fails.
+    pub fn allows_old_failures(&self) -> bool {
+        self.allows_old_failures
     }
 
     pub fn cards(&self) -> Vec<TaskSummary> {

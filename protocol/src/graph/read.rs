@@ -2,7 +2,7 @@
 
 use super::fields::{Reader, TASK_FIELDS, one_or_many};
 use super::mistake::{MISTAKES_SHOWN, Mistake, Mistakes};
-use super::{Graph, Task};
+use super::{Graph, Task, TaskOptions};
 use crate::small::{Artifact, acceptable};
 use crate::wording::did_you_mean;
 use crate::yaml::{self, Node};
@@ -10,8 +10,20 @@ use std::sync::Arc;
 
 const MAX_TASKS: usize = 50_000;
 const MAX_ID_BYTES: usize = 200;
-const GRAPH_FIELDS: &[&str] =
-    &["tasks", "version", "name", "intent", "setup", "check", "cache", "sandbox", "defaults", "small_version", "owner"];
+const GRAPH_FIELDS: &[&str] = &[
+    "tasks",
+    "version",
+    "name",
+    "intent",
+    "setup",
+    "check",
+    "old_failures",
+    "cache",
+    "sandbox",
+    "defaults",
+    "small_version",
+    "owner",
+];
 
 impl Graph {
     /// `file` names the text in messages.
@@ -39,7 +51,7 @@ impl Graph {
 
     fn read(&mut self, root: &Node, reader: &mut Reader) {
         let mut defaults = Task::default();
-        let mut default_reads = Vec::new();
+        let mut default_options = TaskOptions::default();
         let mut listed = root.items().is_some().then_some(root);
         let fields =
             if listed.is_some() || root.is_null() { Vec::new() } else { reader.fields(root, "a graph", GRAPH_FIELDS) };
@@ -52,12 +64,13 @@ impl Graph {
                 "name" => self.read_name(node, reader),
                 "intent" => self.intent = reader.text(name, node),
                 "setup" => self.setup = reader.commands(name, node),
-                "check" => self.check = reader.commands(name, node),
+                "check" => self.check = reader.checks(name, node),
+                "old_failures" => self.allows_old_failures = reader.is_second_of(name, node, ["refuse", "allow"]),
                 "cache" => self.cache = reader.globs(name, node),
                 "sandbox" => self.read_sandbox(node, reader),
                 "defaults" => {
                     let fields = reader.fields(node, "`defaults`", &TASK_FIELDS[1..]);
-                    reader.task(&fields, &mut defaults, &mut default_reads);
+                    reader.task(&fields, &mut defaults, &mut default_options);
                 }
                 _ => {}
             }
@@ -69,7 +82,7 @@ impl Graph {
             count if count > MAX_TASKS => {
                 reader.wrong(root, format!("{count} tasks are over the limit of {MAX_TASKS}; split the graph"))
             }
-            _ => self.read_tasks(&nodes, &defaults, &default_reads, reader),
+            _ => self.read_tasks(&nodes, &defaults, &default_options, reader),
         }
     }
 
@@ -94,14 +107,14 @@ impl Graph {
         }
     }
 
-    fn read_tasks(&mut self, nodes: &[&Node], defaults: &Task, default_reads: &[String], reader: &mut Reader) {
+    fn read_tasks(&mut self, nodes: &[&Node], defaults: &Task, default_options: &TaskOptions, reader: &mut Reader) {
         let mut dependency_lines = Vec::new();
         for (position, node) in nodes.iter().enumerate() {
             let mut task = defaults.clone();
             let fields = reader.fields(node, "a task", TASK_FIELDS);
-            let mut reads = default_reads.to_vec();
-            reader.task(&fields, &mut task, &mut reads);
-            self.reads.push(reads);
+            let mut options = default_options.clone();
+            reader.task(&fields, &mut task, &mut options);
+            self.options.push(options);
             dependency_lines.push(fields.iter().find(|field| field.0 == "dependencies").map_or(*node, |field| field.1));
             if let Some(fault) = fault_of(&task).filter(|_| node.pairs().is_some()) {
                 reader.wrong(node, fault);
@@ -220,6 +233,24 @@ mod tests {
         assert!(mistakes("- {id: a, title: T, verify: [ -f x ]}").contains("in quotes"));
         assert!(mistakes("- id: a\n  title: T\n  files: a.rs, b.rs").contains("write a list"));
         assert!(mistakes("- {id: a, title: T}\n---\n- {id: b, title: U}").contains("second YAML document"));
+    }
+
+    #[test]
+    fn a_negation_is_kept_or_refused_with_its_line() {
+        let verify = |typed: &str| {
+            Graph::parse("g", &format!("- id: a\n  title: T\n  verify: {typed}"))
+                .map(|graph| graph.tasks[0].verify.join("|"))
+        };
+        for kept in ["! grep -q a b", "! test -f a || exit 1; true", "true; ! false", "!false"] {
+            assert_eq!(verify(kept).unwrap(), kept);
+        }
+        assert!(
+            verify("|\n    true\n    ! grep a b\n    true\n")
+                .unwrap_err()
+                .to_string()
+                .contains("g:5: `bash -e` ignores")
+        );
+        assert!(["! false; true", "! [ a = b ]"].into_iter().all(|typed| verify(typed).is_err()));
     }
 
     #[test]

@@ -86,3 +86,26 @@ impl Task {
         self.reproduction_script().map_or_else(|| self.verify.clone(), |script| vec![format!("bash -e {script}")])
     }
 }
+
+/// The fields of a task that [`Task`] has no place for. None is part of its fingerprint.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TaskOptions {
+    /// Globs of files that the model is shown.
+    pub read: Vec<String>,
+    /// Commands that run after the model's change, and before its checks.
+    pub fix: Vec<String>,
+    /// It is never sent with a job.
+    #[serde(skip)]
+    pub hidden: Option<HiddenCheck>,
+    pub refuses_doubts: bool,
+}
+
+/// A check that the model never sees.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct HiddenCheck {
+    pub run: Vec<String>,
+    /// Globs of files in the user's checkout, outside git.
+    pub files: Vec<String>,
+}

@@ -3,6 +3,7 @@
 //! An entry is one line in flow style, so a torn one cannot be mistaken for a whole one. Its `evidence` is the event.
 
 use super::{Artifact, acceptable, scan::unlike_a_secret};
+use crate::doubt::Extra;
 use crate::event::{Event, FORMAT, Stamped};
 use crate::layout::{Layout, if_found};
 use crate::yaml::{self, Node};
@@ -34,9 +35,16 @@ pub fn format_timestamp(at: Timestamp) -> String {
 
 /// The entry for an event, whatever text it holds.
 pub fn encode(stamped: &Stamped, replay_id: &str) -> Value {
+    encode_with(stamped, &Extra::default(), replay_id)
+}
+
+/// The same with the event's further fields.
+pub fn encode_with(stamped: &Stamped, extra: &Extra, replay_id: &str) -> Value {
     let event = &stamped.event;
     let mut evidence = json!({"format": FORMAT});
-    if let (Value::Object(evidence), Value::Object(fields)) = (&mut evidence, json!(event)) {
+    let mut fields = json!(event);
+    extra.add_to(&mut fields);
+    if let (Value::Object(evidence), Value::Object(fields)) = (&mut evidence, fields) {
         evidence.extend(fields.into_iter().filter(|(_, value)| !value.is_null()).map(
             |(key, value)| match key.as_str() {
                 // The graph's reader has made sure that ids pass as they are.
@@ -91,6 +99,12 @@ pub fn decode(entry: &Node) -> Result<Option<Stamped>, yaml::Error> {
     Ok(entry.text_of("timestamp").and_then(parse_timestamp).map(|at| Stamped { at, event }))
 }
 
+/// Fields that cannot be read leave the event's own to speak.
+fn extra_of(entry: &Node) -> Extra {
+    let evidence = entry.get("evidence").filter(|evidence| evidence.get("findings").is_some());
+    evidence.and_then(|evidence| serde_json::from_value(evidence.to_json()).ok()).unwrap_or_default()
+}
+
 /// Splits progress into what is whole, and the remains of an append that was cut short.
 pub fn split_torn(bytes: &[u8]) -> (&[u8], &[u8]) {
     // After a power cut, a file can end in blocks that were never written.
@@ -104,11 +118,16 @@ pub fn split_torn(bytes: &[u8]) -> (&[u8], &[u8]) {
 
 /// Every event in the workspace's progress, oldest first. It is safe beside a running ledger.
 pub fn read_events(layout: &Layout, each: &mut dyn FnMut(Stamped)) -> io::Result<()> {
+    read_events_with(layout, &mut |stamped, _| each(stamped))
+}
+
+/// The same with each event's further fields.
+pub fn read_events_with(layout: &Layout, each: &mut dyn FnMut(Stamped, Extra)) -> io::Result<()> {
     let Some(bytes) = if_found(std::fs::read(layout.artifact(Artifact::Progress)))? else { return Ok(()) };
     let text = String::from_utf8_lossy(split_torn(&bytes).0);
     let mut decoded = Ok(());
     let parsed = yaml::parse_streaming(&text, "entries", &mut |entry| match decode(&entry) {
-        Ok(event) => event.into_iter().for_each(&mut *each),
+        Ok(event) => event.into_iter().for_each(|event| each(event, extra_of(&entry))),
         Err(error) => decoded = Err(error),
     });
     let fail = |remedy| move |error| io::Error::other(format!(".small/progress.small.yml, {error}{remedy}"));

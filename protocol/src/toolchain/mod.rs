@@ -75,7 +75,7 @@ pub fn configures_tests(path: &str) -> bool {
 
 /// Whether the path looks like a test.
 pub fn is_test(path: &str) -> bool {
-    let words = ["test", "tests", "testing", "spec", "specs", "conftest"];
+    let words = ["test", "tests", "testing", "spec", "specs", "conftest", "testdata", "snapshots", "snap", "golden"];
     let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
     stem.ends_with("Test")
         || stem.ends_with("Tests")

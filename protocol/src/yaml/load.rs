@@ -141,7 +141,20 @@ impl<'a> Loader<'a> {
                     Some("int" | "float" | "bool" | "null" | "timestamp") => type_of_plain(&value),
                     _ => Type::String,
                 };
+                // In a graph, a `!` before a plain value is the shell's, and no tag.
+                let is_negated = self.stream.is_none() && tag.is_some_and(|tag| tag.starts_with('!'));
+                let value = match source.filter(|_| is_negated && anchor.is_none() && !value.contains('\n')) {
+                    Some(typed) => typed.split_whitespace().next().map_or(value.clone(), |tag| {
+                        if typed.contains('\n') { format!("{tag} {value}") } else { typed.into() }
+                    }),
+                    None => value,
+                };
                 (anchor, Kind::Scalar(value, kind))
+            }
+            EventData::SequenceStart { tag: Some(tag), .. } | EventData::MappingStart { tag: Some(tag), .. }
+                if tag == "!" && self.stream.is_none() =>
+            {
+                return Err(fail("YAML would drop this `!`; put the whole command in quotes".into()));
             }
             EventData::SequenceStart { anchor, style, .. } => {
                 let mut items = Vec::new();

@@ -6,11 +6,13 @@ use super::history::{History, headline};
 use super::prompt::{self, Step};
 use crate::context::Context;
 use crate::stop::Stop;
-use crate::tools::{Effect, Toolbox};
+use crate::tools::{Effect, Toolbox, result_limit};
 use smallcode_llm::parse::Reading;
 use smallcode_llm::{CallError, CallFormat, Endpoint, Reply, spans};
 use smallcode_marrow::Channel;
 use smallcode_protocol::attempt::{Call, Failure, Message};
+use smallcode_protocol::doubt::Finding;
+use smallcode_protocol::output::shorten;
 use tracing::Instrument;
 
 const MAX_TURNS: u32 = 100;
@@ -40,6 +42,8 @@ pub(crate) struct Conversation {
 pub(crate) enum Pause {
     /// With the model's summary.
     Finished(String),
+    /// The model says that the task cannot be done, and why.
+    Impossible(String),
     Stuck(String),
 }
 
@@ -52,11 +56,16 @@ impl Conversation {
     pub(crate) async fn open(cx: &mut Context<'_>, tools: &mut Toolbox, step: Option<Step<'_>>) -> Result<Self, Stop> {
         let endpoint = cx.attempt.endpoint().await?;
         let mut history = History::new(prompt::open(cx, tools, endpoint.window, step).await?);
-        if let Some(carried) = cx.attempt.job.request.notes.carried.take().filter(|carried| carried.history.len() > 1) {
-            history.rest = carried.history.into_iter().skip(1).collect();
-            history.rest.push(Message::user(
-                "That did not solve the task. You take over from here; the files are as they were left.",
-            ));
+        let is_resumed = cx.attempt.job.is_resumed();
+        let notes = &mut cx.attempt.job.request.notes;
+        let mut transcribed = None;
+        if let Some(carried) = notes.carried.take().filter(|carried| carried.history.len() > 1) {
+            history.go_on_from(carried.history, is_resumed);
+            transcribed = is_resumed.then_some(history.rest.len());
+            history.rest.push(Message::user(match notes.last_failure.as_ref().filter(|_| is_resumed) {
+                Some(why) => format!("Not done: {}", shorten(why, result_limit(&endpoint))),
+                None => "That did not solve the task. You take over from here; the files are as they were left.".into(),
+            }));
         }
         let is_early_step = step.is_some_and(|step| step.at + 1 < step.all.len());
         Ok(Self {
@@ -66,7 +75,7 @@ impl Conversation {
             turns: 0,
             overflows: 0,
             refusals: Vec::new(),
-            transcribed: None,
+            transcribed,
             endpoint,
             is_able: false,
         })
@@ -83,13 +92,21 @@ impl Conversation {
         Ok(Pause::Stuck(format!("the model did not finish in {} turns", self.max_turns)))
     }
 
+    /// Tells the model that its work has passed, and what is doubtful about it.
+    pub(crate) fn send_doubts<'a>(&mut self, doubts: impl Iterator<Item = &'a Finding>) {
+        self.answer_finish(format::doubts(self.endpoint.way, doubts));
+    }
+
+    fn answer_finish(&mut self, words: String) {
+        match self.history.rest.last_mut() {
+            Some(Message::Tool { name, text, .. }) if name == "finish" => *text = words,
+            _ => self.history.rest.push(Message::user(words)),
+        }
+    }
+
     /// Tells the model why it is not done. Returns the refusal if it is the last.
     pub(crate) fn send_back(&mut self, refusal: Failure) -> Option<Failure> {
-        let feedback = format::feedback(&self.endpoint, &refusal);
-        match self.history.rest.last_mut() {
-            Some(Message::Tool { name, text, .. }) if name == "finish" => *text = feedback,
-            _ => self.history.rest.push(Message::user(feedback)),
-        }
+        self.answer_finish(format::feedback(&self.endpoint, &refusal));
         if self.refusals.len() == MAX_FEEDBACK || format::is_spent(self.endpoint.way, self.refusals.last(), &refusal) {
             return Some(refusal);
         }
@@ -203,6 +220,18 @@ impl Conversation {
         }
         if has_acted && format::implies_finish(way) {
             pause.get_or_insert_with(|| Pause::Finished(cx.attempt.job.task().title.clone()));
+        }
+        let last_words = if let Some(Pause::Finished(summary)) = &pause
+            && !has_acted
+        {
+            summary
+        } else if calls.is_empty() {
+            &prose
+        } else {
+            ""
+        };
+        if let Some(why) = format::impossibility(last_words) {
+            pause = Some(Pause::Impossible(why.into()));
         }
         stop.map_or(Ok(pause), Err)
     }

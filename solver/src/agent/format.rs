@@ -5,6 +5,7 @@ use crate::tools::result_limit;
 use smallcode_llm::parse::{Reading, read_blocks, read_calls};
 use smallcode_llm::{CallFormat, Endpoint, Reply};
 use smallcode_protocol::attempt::Failure;
+use smallcode_protocol::doubt::Finding;
 use smallcode_protocol::output::shorten;
 
 pub(super) fn read(job: &Job, format: CallFormat, reply: &Reply) -> Reading {
@@ -42,4 +43,21 @@ pub(super) fn feedback(endpoint: &Endpoint, Failure { reason, detail, .. }: &Fai
 /// A model that can only write files, and wrote the same ones again, has nothing more to offer.
 pub(super) fn is_spent(format: CallFormat, earlier: Option<&Failure>, refusal: &Failure) -> bool {
     format == CallFormat::Blocks && earlier.is_some_and(|earlier| earlier.diff == refusal.diff)
+}
+
+/// Tells the model what is doubtful about work that passed.
+pub(super) fn doubts<'a>(format: CallFormat, doubts: impl Iterator<Item = &'a Finding>) -> String {
+    let doubts: String = doubts.map(|doubt| format!("\n- {doubt}")).collect();
+    let request = match format {
+        CallFormat::Blocks => "Reply with code that does the task without that.",
+        CallFormat::Native | CallFormat::Schema => {
+            "Do the task without that. If the task asks for it, call finish again, and a person will look."
+        }
+    };
+    format!("The check passes, but the work is in doubt:{doubts}\n{request}")
+}
+
+/// The reason, if the model's last words say that the task cannot be done.
+pub(super) fn impossibility(words: &str) -> Option<&str> {
+    words.trim_start_matches(['*', ' ', '\n']).strip_prefix("CANNOT:").map(|why| why.trim_start_matches('*').trim())
 }

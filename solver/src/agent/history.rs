@@ -37,6 +37,15 @@ impl History {
         Self { opening, dropped: Vec::new(), rest: Vec::new() }
     }
 
+    /// Takes over an earlier conversation. With its opening too, the server's cache of it still holds.
+    pub(crate) fn go_on_from(&mut self, messages: Vec<Message>, keeps_opening: bool) {
+        let mut messages = messages.into_iter();
+        if let (Some(Message::User { text }), true) = (messages.next(), keeps_opening) {
+            self.opening.with_tools = text;
+        }
+        self.rest = messages.collect();
+    }
+
     /// A model that is sent no tools is sent no tool messages either.
     pub(crate) fn messages(&self, way: CallFormat) -> Vec<Message> {
         let mut opening =

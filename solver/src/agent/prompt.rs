@@ -56,7 +56,7 @@ pub(super) async fn open(
         cx,
         window,
         advice: paragraphs([Some(advice(&cx.attempt.job, window)), this_step]),
-        failing: cx.base.results.failed.as_ref().filter(|_| step.is_none_or(|step| step.at == 0)),
+        failing: cx.base.report.failed().filter(|_| step.is_none_or(|step| step.at == 0)),
     };
     Ok(Opening { with_tools: parts.with_tools(&selection), in_blocks: parts.in_blocks(&selection) })
 }
@@ -112,6 +112,7 @@ impl Parts<'_> {
             Some(format!("Task: {}", statement(job.task()))),
             Some(self.advice.clone()),
             Some(terms(job.task(), self.failing.is_some())),
+            (!job.check.is_empty()).then(|| format!("It must not break: {}", clip(&job.check.join(" && "), 300))),
             self.failing.map(|ran| format!("The check fails now: {}", ran.report(output_bytes.min(3000)))),
             earlier.map(|why| {
                 let (reason, output) = why.split_at(why.find('\n').unwrap_or(why.len()));

@@ -18,7 +18,7 @@ pub(crate) struct File {
 }
 
 impl File {
-    pub(super) fn new(path: String, text: String) -> Self {
+    pub(crate) fn new(path: String, text: String) -> Self {
         let cells = Notebook::parse(&path, &text).map(|notebook| notebook.view());
         let source = Language::of(&path).and_then(|language| Source::parse(language, text.clone()));
         Self { path, is_notebook: cells.is_some(), text: cells.unwrap_or(text), source }
@@ -29,7 +29,7 @@ impl File {
     }
 
     /// Whether the item is a test, or helps one.
-    pub(super) fn is_test(&self, item: usize) -> bool {
+    pub(crate) fn is_test(&self, item: usize) -> bool {
         let Some(source) = &self.source else { return false };
         let is_marked = |item: &Item| {
             let marks = |text: &str| ["[test]", "::test]", "(test)", "@Test"].iter().any(|mark| text.contains(mark));
@@ -47,6 +47,8 @@ pub(crate) struct Excerpt {
     pub(crate) lines: RangeInclusive<usize>,
     /// The lines in it that the check's output names.
     pub(crate) named_lines: Vec<usize>,
+    /// The line that is most like the task.
+    pub(super) likely_line: Option<usize>,
 }
 
 impl Excerpt {
@@ -58,12 +60,13 @@ impl Excerpt {
             item: Some(item),
             lines: line_of(whole.start)..=line_of(whole.end),
             named_lines: Vec::new(),
+            likely_line: None,
         }
     }
 
     pub(super) fn around(file: &Arc<File>, line: usize) -> Self {
         let lines = line.saturating_sub(AROUND).max(1)..=line.saturating_add(AROUND).min(file.text.lines().count());
-        Self { file: file.clone(), item: None, lines, named_lines: vec![line] }
+        Self { file: file.clone(), item: None, lines, named_lines: vec![line], likely_line: None }
     }
 
     pub(crate) fn definition(&self) -> Option<(&Source, &Item)> {
@@ -84,13 +87,18 @@ impl Excerpt {
         let first = *self.lines.start();
         let lines = self.file.text.lines().skip(first - 1).take(self.lines.clone().count());
         let lines: Vec<_> = lines.map(|line| &line[..line.floor_char_boundary(LONGEST_LINE)]).collect();
-        let named = self.named_lines.iter().find(|line| self.lines.contains(line)).map_or(0, |line| line - first);
+        let named = self
+            .named_lines
+            .iter()
+            .chain(&self.likely_line)
+            .find(|line| self.lines.contains(line))
+            .map_or(0, |line| line - first);
         let header = self.definition().map_or(0, |(source, item)| source.line_of(item.header().end) - first);
         // What leads up to the named line counts for more than what follows it.
         let distance = |at: &usize| match *at {
             at if at <= header => 0,
             at if at <= named => named - at,
-            at => 3 * (at - named),
+            at => 2 * (at - named),
         };
         let mut order: Vec<_> = (0..lines.len()).collect();
         order.sort_by_key(distance);
@@ -124,4 +132,9 @@ impl Excerpt {
             fenced(path, &self.text(limit))
         )
     }
+}
+
+/// The file's name up to its first dot.
+pub(super) fn stem(path: &str) -> &str {
+    path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default()
 }

@@ -55,13 +55,16 @@ impl Evidence {
         let mut to_read = files_to_read(attempt, &mut sources).await?;
         let mut trace = Trace { sources, tally: Tally::new(fence, &statement), tests: Vec::new(), places: Vec::new() };
         to_read.extend(trace.follow_task(&statement).await?);
-        let output = base.results.failed.as_ref().map(|ran| ran.output.as_str());
+        let output = base.report.failed().map(|ran| ran.output.as_str());
         if let Some(output) = output {
             trace.follow_check(&job.task().verify.join("\n"), output).await?;
         }
         weigh_hits(&background, &mut trace).await?;
         trace.follow_words();
         trace.follow_suspects().await?;
+        if output.is_some() {
+            trace.follow_terms(&statement, output.unwrap_or_default(), |path| fence.objection(path, true).is_none());
+        }
         let missing = missing_names(&trace, &statement, output.unwrap_or_default());
         let suspects = trace.tally.ranked(job.task().files.is_some());
         let place =
@@ -83,7 +86,7 @@ impl Evidence {
 
 async fn files_to_read(attempt: &Attempt, sources: &mut Sources<'_>) -> Result<Vec<Arc<File>>> {
     let mut files = Vec::new();
-    for glob in &attempt.job.read {
+    for glob in &attempt.job.options.read {
         let found = sources.matching(glob, FILES_PER_GLOB).await?;
         if found.is_empty() && attempt.job.request.failures == 0 {
             let task = &attempt.job.task().id;

@@ -7,10 +7,11 @@ mod gather;
 mod selection;
 mod sources;
 mod suspects;
+mod terms;
 mod trace;
 
 pub(crate) use background::Background;
 pub(crate) use excerpt::{Excerpt, File};
 pub(crate) use gather::Evidence;
 pub(crate) use selection::Selection;
-pub(crate) use suspects::Suspect;
+pub(crate) use suspects::{Suspect, is_stub};

@@ -7,8 +7,8 @@ use smallcode_syntax::outline;
 use std::sync::Arc;
 
 /// A suspect with less than this share of the best one's score is left out.
-const LEAST_SHARE: f32 = 0.3;
-const MAX_SUSPECTS: usize = 10;
+const LEAST_SHARE: f32 = 0.2;
+const MAX_SUSPECTS: usize = 16;
 const TESTS_SHOWN: usize = 2;
 /// Less than this of a file says nothing.
 const LEAST_BYTES: usize = 200;
@@ -34,7 +34,7 @@ impl Selection {
         let least = evidence.suspects.first().map_or(0.0, |best| best.score * LEAST_SHARE);
         let mut suspects = evidence.suspects.iter().take(MAX_SUSPECTS).filter(|suspect| suspect.score >= least);
         if let Some(best) = suspects.next() {
-            selection.add(&best.excerpt, selection.room * 3 / 4);
+            selection.add(&best.excerpt, selection.room / 2);
         }
         for place in evidence.places.iter().take(MAX_SUSPECTS) {
             selection.add(place, budget / 4);
@@ -44,7 +44,7 @@ impl Selection {
         }
         let (strong, weak): (Vec<_>, Vec<_>) = suspects.partition(|suspect| suspect.is_strong());
         for suspect in strong {
-            selection.add(&suspect.excerpt, budget / 2);
+            selection.add(&suspect.excerpt, budget / 3);
         }
         selection.room += reserved;
         let files = || evidence.declared.iter().chain(&evidence.to_read);
@@ -53,7 +53,7 @@ impl Selection {
             selection.add_beginning(file, budget / 3);
         }
         for suspect in weak {
-            selection.add(&suspect.excerpt, budget / 3);
+            selection.add(&suspect.excerpt, budget / 4);
         }
         for file in &evidence.declared {
             selection.add_beginning(file, budget / 6);
@@ -69,7 +69,7 @@ impl Selection {
         self.is_whole(path) || self.excerpts.iter().any(|(excerpt, _)| excerpt.overlaps(path, lines))
     }
 
-    /// Cuts it to `limit` bytes, and leaves it out if the room is less than that and less than it needs.
+    /// Cuts it to `limit` bytes, or to the room if that is enough to say something.
     fn add(&mut self, excerpt: &Excerpt, limit: usize) {
         let holds = |outer: &Excerpt, inner: &Excerpt| {
             outer.file.path == inner.file.path
@@ -79,7 +79,7 @@ impl Selection {
         if self.is_whole(&excerpt.file.path) || self.excerpts.iter().any(|(shown, _)| holds(shown, excerpt)) {
             return;
         }
-        let text = excerpt.show(limit);
+        let text = excerpt.show(limit.min(self.room.saturating_sub(LEAST_BYTES).max(3 * LEAST_BYTES)));
         let freed: usize =
             self.excerpts.iter().filter(|(shown, _)| holds(excerpt, shown)).map(|(_, text)| text.len()).sum();
         if let Some(left) = (self.room + freed).checked_sub(text.len()) {

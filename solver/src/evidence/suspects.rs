@@ -1,7 +1,7 @@
 //! Weighs the definitions that the evidence points to.
 
 use super::clues::{Mention, words};
-use super::excerpt::{Excerpt, File};
+use super::excerpt::{Excerpt, File, stem};
 use smallcode_protocol::fence::Fence;
 use smallcode_syntax::{Item, Kind, Source};
 use std::collections::{BTreeMap, HashSet};
@@ -21,6 +21,7 @@ pub(super) enum Reason {
     UsedByTest,
     UsedBySuspect,
     FoundBySearch,
+    SharesTerms,
 }
 
 /// A definition that may have to change.
@@ -63,9 +64,11 @@ pub(super) fn definitions<'f>(
         let is_local = |item: &Item| item.parent.is_some_and(|parent| items[parent].kind != Kind::Container);
         // An `impl` block only mentions its type.
         let is_impl = |item: &Item| item.kind == Kind::Container && file.text[item.code.clone()].starts_with("impl");
-        let is_wanted = |item: &Item| {
-            item.name == mention.name && !is_impl(item) && (!is_local(item) || item.kind == Kind::Function)
-        };
+        // What a script exports without a name goes by its file's.
+        let is_called =
+            |item: &Item| item.name == mention.name || (item.name == "exports" && stem(&file.path) == mention.name);
+        let is_wanted =
+            |item: &Item| is_called(item) && !is_impl(item) && (!is_local(item) || item.kind == Kind::Function);
         found.extend(
             (0..items.len()).filter(|at| is_wanted(&items[*at]) && !file.is_test(*at)).map(|at| (file.clone(), at)),
         );
@@ -78,7 +81,8 @@ pub(super) fn definitions<'f>(
     found
 }
 
-fn is_stub(source: &Source, item: &Item) -> bool {
+/// Whether a function's body is empty, or only says that it is missing.
+pub(crate) fn is_stub(source: &Source, item: &Item) -> bool {
     let Some(body) = item.body.as_ref().filter(|_| item.kind == Kind::Function) else { return false };
     let code =
         source.text[item.docstring.as_ref().map_or(body.start, |docstring| docstring.end)..body.end].to_lowercase();
@@ -135,6 +139,11 @@ impl<'a> Tally<'a> {
             self.entry(file, item).excerpt.named_lines.push(line);
         }
         true
+    }
+
+    /// Says which part of a definition to show, if it is too long and the output names no line of it.
+    pub(super) fn point_to(&mut self, file: &Arc<File>, item: usize, line: usize) {
+        self.entry(file, item).excerpt.likely_line = Some(line);
     }
 
     fn entry(&mut self, file: &Arc<File>, item: usize) -> &mut Entry {

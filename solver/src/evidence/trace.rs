@@ -1,11 +1,12 @@
 //! Follows clues to definitions: from the task's words, from the output's frames, and from a failing test's calls.
 
 use super::clues::{self, Frame, Mention, words};
-use super::excerpt::{Excerpt, File};
+use super::excerpt::{Excerpt, File, stem};
 use super::sources::Sources;
 use super::suspects::{Reason, Tally, definitions};
+use super::terms;
 use anyhow::Result;
-use smallcode_protocol::toolchain::is_test;
+use smallcode_protocol::{output::causes, toolchain::is_test};
 use smallcode_syntax::{Kind, Language, Role};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -20,9 +21,12 @@ const CALLED: f32 = 3.0;
 const ON_FAILING_LINE: f32 = 2.5;
 const IN_TEST_NAME: f32 = 4.0;
 /// What a definition hands on to those that it uses.
-const HANDED_ON: f32 = 0.5;
-const CALL_DEPTH: usize = 3;
-const FOLLOWED_PER_DEPTH: usize = 6;
+const HANDED_ON: f32 = 0.6;
+const SHARES_TERMS: f32 = 3.5;
+const CALL_DEPTH: usize = 4;
+const FOLLOWED_PER_DEPTH: usize = 8;
+/// How much of a test, around its failing line, says what it is about.
+const TEST_BYTES: usize = 600;
 const MAX_TESTS: usize = 3;
 
 /// The search for the place of one task's work.
@@ -60,10 +64,6 @@ fn usages(excerpt: &Excerpt) -> BTreeMap<String, Usage> {
         }
     }
     usages
-}
-
-fn stem(path: &str) -> &str {
-    path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default()
 }
 
 /// How likely it is that `user` means this one of a name's definitions.
@@ -116,7 +116,7 @@ impl Trace<'_> {
         for mention in clues::failing_tests(output, commands) {
             self.find_test(&mention).await?;
         }
-        for mention in clues::code_names(&smallcode_protocol::output::causes(output, 4)) {
+        for mention in clues::code_names(&causes(output, 4)) {
             self.suspect_mention(&mention, Reason::InOutput, IN_ERROR).await?;
         }
         if self.tests.is_empty() {
@@ -296,6 +296,16 @@ impl Trace<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Suspects the definitions that share rare terms with the task, its failure and its test.
+    pub(super) fn follow_terms(&mut self, statement: &str, output: &str, is_editable: impl Fn(&str) -> bool) {
+        let mut query = vec![(statement.to_owned(), 1.0), (causes(output, 4), 0.5)];
+        query.extend(self.tests.first().map(|test| (test.text(TEST_BYTES), 0.3)));
+        for found in terms::matches(self.sources.loaded().filter(|file| is_editable(&file.path)), &query) {
+            self.tally.add(&found.file, found.item, Reason::SharesTerms, SHARES_TERMS * found.share);
+            self.tally.point_to(&found.file, found.item, found.line);
+        }
     }
 
     /// Suspects, a little, each function at hand whose name is made of the task's words.

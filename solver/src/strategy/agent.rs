@@ -2,7 +2,7 @@
 
 use crate::agent::{Conversation, Pause, Step};
 use crate::context::Context;
-use crate::judge::{Judgment, Submission};
+use crate::judge::{Judgment, Passed, Submission};
 use crate::stop::{Stop, failure};
 use crate::tools::Toolbox;
 use smallcode_protocol::attempt::{End, Failure};
@@ -19,17 +19,46 @@ pub(super) async fn run(cx: &mut Context<'_>, tools: &mut Toolbox, step: Option<
     end
 }
 
+/// The model hears of doubts once. Its doubtful work lands only if it then does no better.
 async fn converse(cx: &mut Context<'_>, tools: &mut Toolbox, conversation: &mut Conversation) -> Result<End, Stop> {
+    let mut doubtful = None;
+    let end = until_passed(cx, tools, conversation, &mut doubtful).await.unwrap_or_else(|stop| *stop.0);
+    match (end, doubtful) {
+        (End::Failed(_), Some(passed)) => Ok(passed.into_end(cx.attempt)),
+        (end @ (End::Passed(_) | End::Failed(_)), _) => Ok(end),
+        (end, _) => Err(Stop::with(end)),
+    }
+}
+
+async fn until_passed(
+    cx: &mut Context<'_>,
+    tools: &mut Toolbox,
+    conversation: &mut Conversation,
+    doubtful: &mut Option<Passed>,
+) -> Result<End, Stop> {
     loop {
         let summary = match conversation.until_pause(cx, tools).await? {
             Pause::Stuck(why) => return judge_unfinished(cx, conversation, why).await,
+            Pause::Impossible(why) => {
+                return Ok(End::Hopeless(format!("the model says that it cannot be done: {}", one_line(&why, 400))));
+            }
             Pause::Finished(summary) => one_line(&summary, 300),
         };
         let ignored =
             tools.edits.ignored.iter().filter(|path| cx.base.dirs.worktree.join(path).exists()).cloned().collect();
         let submission = Submission { ignored, ..Submission::new(cx.base.snapshot().await?, summary) };
         match cx.submit(submission).await? {
-            Judgment::Passed(work) => return Ok(End::Passed(work)),
+            Judgment::Passed(passed) if doubtful.is_some() || passed.findings.mendable().next().is_none() => {
+                return Ok(passed.into_end(cx.attempt));
+            }
+            Judgment::Passed(passed) => {
+                conversation.send_doubts(passed.findings.mendable());
+                *doubtful = Some(passed);
+            }
+            // Each further try could cost the whole timeout.
+            Judgment::Refused { failure, timed_out: true } if cx.base.report.timed_out() => {
+                return Ok(End::Failed(failure));
+            }
             Judgment::Refused { failure, .. } => {
                 if let Some(last) = conversation.send_back(failure) {
                     return Ok(End::Failed(last));
@@ -42,11 +71,11 @@ async fn converse(cx: &mut Context<'_>, tools: &mut Toolbox, conversation: &mut 
 /// A model can do the work and never say so. Only a check that was red can tell.
 async fn judge_unfinished(cx: &mut Context<'_>, conversation: &mut Conversation, why: String) -> Result<End, Stop> {
     cx.attempt.models.local.release();
-    if cx.base.results.failed.is_some() {
+    if cx.base.report.failed().is_some() {
         let snapshot = cx.base.snapshot().await?;
         if !snapshot.changes.is_empty() {
             return Ok(match cx.submit(Submission::new(snapshot, cx.attempt.job.task().title.clone())).await? {
-                Judgment::Passed(work) => End::Passed(work),
+                Judgment::Passed(passed) => passed.into_end(cx.attempt),
                 Judgment::Refused { failure, .. } => {
                     End::Failed(Failure { reason: format!("{}; {why}", failure.reason), ..failure })
                 }

@@ -32,17 +32,18 @@ fn sampling(stage: Stage, format: CallFormat, failures: u32) -> Sampling {
 pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
     let endpoint = cx.attempt.endpoint().await?;
     let request = &cx.attempt.job.request;
-    let stage = request.stage;
-    let sampling = sampling(stage, endpoint.way, request.failures);
+    // Work that the gate has refused goes on in its conversation, whatever the stage.
+    let stage = if cx.attempt.job.is_resumed() { None } else { Some(request.stage) };
+    let sampling = stage.map_or(Sampling::Never, |stage| sampling(stage, endpoint.way, request.failures));
     if let Some(plan) = Plan::new(cx, endpoint.window).filter(|_| sampling != Sampling::Never) {
         cx.attempt.host.note_strategy(Strategy::Sample);
         match sample::run(cx, &plan).await? {
-            Sampled::Passed(work) => return Ok(End::Passed(work)),
+            Sampled::Passed(passed) => return Ok(passed.into_end(cx.attempt)),
             Sampled::Failed(failure) if sampling == Sampling::Whole => return Ok(End::Failed(failure)),
             Sampled::Failed(_) => cx.base.workspace.restore(cx.base.commit).await?,
         }
     }
-    if stage == Stage::Decomposed {
+    if stage == Some(Stage::Decomposed) {
         cx.attempt.host.note_strategy(Strategy::Steps);
         return steps::run(cx).await;
     }

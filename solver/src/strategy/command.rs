@@ -27,8 +27,8 @@ pub(crate) async fn command(attempt: &mut Attempt, base: &CheckedBase, mut judge
         return Ok(End::Failed(failure_of(&ran)));
     }
     let summary = format!("Ran `{}`.", one_line(&task.run.join("; "), 200));
-    Ok(match judge.judge(base, Submission::new(base.snapshot().await?, summary)).await? {
-        Judgment::Passed(work) => End::Passed(work),
+    Ok(match judge.judge(&attempt.job, base, Submission::new(base.snapshot().await?, summary)).await? {
+        Judgment::Passed(passed) => passed.into_end(attempt),
         Judgment::Refused { failure, .. } => End::Failed(failure),
     })
 }

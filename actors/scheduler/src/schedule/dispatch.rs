@@ -66,11 +66,19 @@ impl Schedule {
         let room = (self.rules.slots)(&route).min(self.rules.workers - self.running()).max(1);
         let wanted =
             if stage == Stage::Direct && task.needs_model() { task.race.unwrap_or(self.rules.race) } else { 1 };
-        let racers: Vec<_> = (record.attempts + 1..).take(room.min(wanted as usize)).collect();
+        let resumed = self.entries[at].resumed.take();
+        let racers: Vec<_> = match resumed {
+            Some(attempt) => vec![attempt],
+            None => (record.attempts + 1..).take(room.min(wanted as usize)).collect(),
+        };
+        if resumed.is_none() {
+            self.entries[at].refused_diffs.clear();
+        }
+        self.entries[at].stage = Some(stage);
         let mut notes = self.entries[at].notes.clone();
         notes.last_failure = self.entries[at].setback.as_ref().map(Setback::text);
         notes.advice = record.advice;
-        notes.carried.take_if(|_| stage != Stage::Escalated);
+        notes.carried.take_if(|_| stage != Stage::Escalated && resumed.is_none());
         notes.dependencies =
             self.graph.needs[at].iter().take(DEPENDENCIES_TOLD).map(|need| self.result_of(TaskIndex(*need))).collect();
         for (racer, &attempt) in (0..).zip(&racers) {

@@ -12,7 +12,7 @@ use crate::setback::Setback;
 use smallcode_marrow::program::Target;
 use smallcode_protocol::attempt::{Notes, Request, Work};
 use smallcode_protocol::board::{Board, Record};
-use smallcode_protocol::event::{Event, Exit};
+use smallcode_protocol::event::{Event, Exit, Stage};
 use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::small::Status;
 use std::cmp::Reverse;
@@ -85,6 +85,11 @@ struct Entry {
     /// How near the best kept diff came to landing.
     best: u8,
     setback: Option<Setback>,
+    /// The attempt that goes on, to hear why the gate refused its work.
+    resumed: Option<u32>,
+    /// What the gate has refused of the attempt under way.
+    refused_diffs: Vec<String>,
+    stage: Option<Stage>,
     notes: Notes,
 }
 
@@ -124,6 +129,8 @@ pub(crate) struct Schedule {
     /// The attempt of each task that waits for the integrator.
     landing: BTreeMap<TaskIndex, u32>,
     away: Option<String>,
+    /// Tasks that are blocked only because the graph's `check` was red without them too.
+    behind_red_check: Vec<TaskIndex>,
     effects: Vec<Effect>,
 }
 
@@ -141,6 +148,7 @@ impl Schedule {
             landed: 0,
             landing: BTreeMap::new(),
             away: None,
+            behind_red_check: Vec::new(),
             effects: Vec::new(),
             graph: graph.clone(),
             rules,

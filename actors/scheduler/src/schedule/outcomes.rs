@@ -5,13 +5,15 @@ use crate::ids::{AttemptId, TaskIndex};
 use crate::setback::Setback;
 use smallcode_checks::FailedCheck;
 use smallcode_integrator::Verdict;
-use smallcode_protocol::attempt::{End, Failure, Outcome, Work};
-use smallcode_protocol::event::{AttemptEnded, Ending, Event};
+use smallcode_protocol::attempt::{AttemptState, End, Failure, Outcome, Work};
+use smallcode_protocol::event::{AttemptEnded, Ending, Event, Stage};
 use smallcode_protocol::output::shorten;
 use smallcode_protocol::text::{clip, one_line};
 
 /// An attempt that is interrupted this often is itself to blame.
 const MAX_CRASHES: u32 = 3;
+/// How often the gate's refusal goes back to the same conversation.
+const MAX_REFUSALS_HEARD: usize = 3;
 const NOTE_BYTES: usize = 8000;
 
 /// How near a diff came to landing.
@@ -123,10 +125,10 @@ impl Schedule {
         let stumble = entry.setback.as_ref().filter(|setback| !setback.output.is_empty()).map(Setback::gist);
         let stumble = stumble.or(work.stumble.take());
         let history = std::mem::take(&mut work.carried.history);
-        entry.notes.carried = self
-            .rules
-            .can_escalate
-            .then(|| smallcode_protocol::attempt::AttemptState { history, ..work.carried.clone() });
+        let may_go_on = self.rules.can_escalate
+            || !self.graph.check.is_empty()
+            || self.graph.options(&self.graph.tasks[task].id).is_some_and(|options| options.hidden.is_some());
+        entry.notes.carried = may_go_on.then(|| AttemptState { history, ..work.carried.clone() });
         entry.state = State::Landing;
         self.landing.insert(task, attempt);
         let since = entry.since.unwrap_or(0);
@@ -146,7 +148,7 @@ impl Schedule {
         let Some(attempt) = self.landing.remove(&at) else { return };
         let task = self.graph.tasks[at].clone();
         let entry = &mut self.entries[at];
-        let (reason, uses_attempt) = match verdict {
+        let reason = match verdict {
             Verdict::Fatal(why) => return self.effects.push(Effect::Abort(why)),
             Verdict::Landed { landed, tip, count } => {
                 // Verdicts on one batch may arrive in any order.
@@ -157,32 +159,77 @@ impl Schedule {
                 self.work_left -= self.weight(at);
                 self.rest(at, State::Completed);
                 self.step_aside(at);
+                self.reopen_behind_red_check();
                 return self.release_dependents(at);
             }
             Verdict::Lost(why) => {
                 entry.losses += 1;
                 entry.notes.carried = None;
-                (why, false)
+                why
             }
-            Verdict::Failed { refuted: FailedCheck { commands, ran }, failed_before } => {
-                let reason = format!(
-                    "{} on the merged result{}",
-                    ran.headline(),
-                    if failed_before { ", and it fails without this task too" } else { "" }
-                );
-                entry.setback =
-                    Some(Setback { reason: reason.clone(), output: shorten(ran.output.trim(), NOTE_BYTES) });
-                if task.checks() != commands && !entry.notes.also_verify.contains(&commands) {
-                    entry.notes.also_verify.push(commands);
-                }
-                (reason, true)
+            Verdict::Failed { refuted, failed_before } => {
+                return self.refused(at.attempt(attempt), refuted, failed_before, diff);
             }
         };
         entry.notes.earlier_diff = Some(clip(&diff, NOTE_BYTES)).filter(|diff| !diff.is_empty());
         self.keep(at, diff, PASSED_ALONE);
-        self.record(Event::Bounced { task: task.id.clone(), attempt, reason, uses_attempt });
+        self.record(Event::Bounced { task: task.id.clone(), attempt, reason, uses_attempt: false });
         self.consider(at);
         self.step_aside(at);
+    }
+
+    /// Acts on a check that failed at the gate.
+    fn refused(
+        &mut self,
+        AttemptId { task: at, number: attempt }: AttemptId,
+        check: FailedCheck,
+        failed_before: bool,
+        diff: String,
+    ) {
+        let task = self.graph.tasks[at].clone();
+        let entry = &mut self.entries[at];
+        let without_it = if failed_before { ", and it fails without this task too" } else { "" };
+        let reason = format!("{} on the merged result{without_it}", check.ran.headline());
+        entry.setback = Some(Setback { reason: reason.clone(), output: shorten(check.ran.output.trim(), NOTE_BYTES) });
+        let is_graphs = !check.is_hidden() && check.commands == self.graph.check;
+        // Another task's check broke on newer work, which only a new attempt on the new tip can see.
+        let goes_on = (is_graphs || check.is_hidden())
+            && !failed_before
+            && entry.stage != Some(Stage::Escalated)
+            && entry.notes.carried.as_ref().is_some_and(|carried| !carried.history.is_empty())
+            && entry.refused_diffs.len() < MAX_REFUSALS_HEARD
+            && !entry.refused_diffs.contains(&diff);
+        let needs_gate = check.is_hidden() || (is_graphs && self.graph.allows_old_failures());
+        if !needs_gate && task.checks() != check.commands && !entry.notes.also_verify.contains(&check.commands) {
+            entry.notes.also_verify.push(check.commands.clone());
+        }
+        entry.notes.earlier_diff =
+            Some(clip(&diff, NOTE_BYTES)).filter(|diff| !diff.is_empty() && !goes_on && !check.is_hidden());
+        if goes_on {
+            entry.resumed = Some(attempt);
+            entry.refused_diffs.push(diff.clone());
+        }
+        self.keep(at, diff, PASSED_ALONE);
+        self.record(Event::Bounced { task: task.id.clone(), attempt, reason, uses_attempt: !goes_on });
+        if failed_before {
+            self.behind_red_check.push(at);
+            self.block(at, self.entries[at].gist());
+        } else {
+            self.consider(at);
+        }
+        self.step_aside(at);
+    }
+
+    /// Work has landed, so the graph's `check` is green.
+    fn reopen_behind_red_check(&mut self) {
+        for at in std::mem::take(&mut self.behind_red_check) {
+            if self.entries[at].state == State::Blocked {
+                let task = &self.graph.tasks[at];
+                let reason = "the graph's `check` has been mended".into();
+                self.record(Event::Reopened { task: task.id.clone(), fingerprint: task.fingerprint(), reason });
+                self.consider(at);
+            }
+        }
     }
 
     fn release_dependents(&mut self, task: TaskIndex) {

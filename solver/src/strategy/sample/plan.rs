@@ -54,7 +54,7 @@ pub(super) fn function(excerpt: &Excerpt) -> Option<Function<'_>> {
 impl Plan {
     /// `None` unless a failing check can judge the samples, and the evidence says where they go.
     pub(in crate::strategy) fn new(cx: &Context, window: usize) -> Option<Self> {
-        cx.base.results.failed.as_ref()?;
+        cx.base.report.failed()?;
         let evidence = &cx.evidence;
         let job = &cx.attempt.job;
         let is_new = |path: &String| !cx.base.dirs.worktree.join(path).exists();

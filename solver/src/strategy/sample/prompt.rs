@@ -41,8 +41,7 @@ pub(super) fn message(cx: &Context, plan: &Plan, suspect: usize, ask: Ask) -> St
             fenced(&other.path, start)
         ))
     });
-    let cause =
-        cx.base.results.failed.as_ref().filter(|_| shows_body).map(|ran| clip(&causes(&ran.output, 3), CAUSE_BYTES));
+    let cause = cx.base.report.failed().filter(|_| shows_body).map(|ran| clip(&causes(&ran.output, 3), CAUSE_BYTES));
     let context = paragraphs([
         Some(evidence.background.text(job, 0)),
         evidence.rules_for_agents(RULE_BYTES),

@@ -4,12 +4,13 @@ use super::asking::{Answer, Asker};
 use super::plan::{Plan, Question};
 use super::priority::{Turn, turn};
 use crate::context::Context;
-use crate::judge::{Checking, Judgment, Submission};
+use crate::judge::{Checking, Judgment, Passed, Submission};
 use crate::prose::statement;
 use crate::stop::{Stop, failure};
 use crate::tools::{read_text, write_text};
 use smallcode_editor::{Answer as EditorAnswer, BlockEdit};
-use smallcode_protocol::attempt::{Failure, Work};
+use smallcode_protocol::attempt::Failure;
+use smallcode_protocol::doubt::DoubtName;
 use smallcode_protocol::{naming::digest, wording::counted};
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -25,7 +26,7 @@ const SECOND_CHANCE: u32 = 10;
 
 /// How sampling ended.
 pub(in crate::strategy) enum Sampled {
-    Passed(Work),
+    Passed(Passed),
     Failed(Failure),
 }
 
@@ -43,6 +44,8 @@ struct Progress {
     seen: HashSet<String>,
     waiting: Vec<(Turn, Candidate)>,
     slow: Option<Candidate>,
+    /// The least doubtful of those that passed.
+    doubtful: Option<Passed>,
     last_failure: Option<Failure>,
     /// Why the last sample that was not checked was dropped.
     last_drop: Option<String>,
@@ -50,7 +53,7 @@ struct Progress {
 
 pub(in crate::strategy) async fn run(cx: &mut Context<'_>, plan: &Plan) -> Result<Sampled, Stop> {
     let mut progress = Progress::default();
-    let deadline = LEAST_DEADLINE + 4 * cx.base.results.took;
+    let deadline = LEAST_DEADLINE + 4 * cx.base.report.results.took;
     if let Some(work) = progress.draw(cx, plan, deadline).await? {
         return Ok(Sampled::Passed(work));
     }
@@ -62,11 +65,14 @@ pub(in crate::strategy) async fn run(cx: &mut Context<'_>, plan: &Plan) -> Resul
     {
         return Ok(Sampled::Passed(work));
     }
-    Ok(Sampled::Failed(progress.into_failure()))
+    Ok(match progress.doubtful.take() {
+        Some(passed) => Sampled::Passed(passed),
+        None => Sampled::Failed(progress.into_failure()),
+    })
 }
 
 impl Progress {
-    async fn draw(&mut self, cx: &mut Context<'_>, plan: &Plan, deadline: Duration) -> Result<Option<Work>, Stop> {
+    async fn draw(&mut self, cx: &mut Context<'_>, plan: &Plan, deadline: Duration) -> Result<Option<Passed>, Stop> {
         let mut asker = Asker::new(plan);
         let mut without_code = 0;
         for question @ Question { round, suspect, ask } in plan.questions() {
@@ -114,7 +120,7 @@ impl Progress {
         cx: &mut Context<'_>,
         is_due: impl Fn(Turn) -> bool,
         deadline: Duration,
-    ) -> Result<Option<Work>, Stop> {
+    ) -> Result<Option<Passed>, Stop> {
         let mut due: Vec<_> = self.waiting.extract_if(.., |(turn, _)| is_due(*turn)).collect();
         due.sort_by_key(|(turn, _)| *turn);
         for (_, candidate) in due.into_iter().take(MAX_CHECKS_AT_ONCE) {
@@ -171,7 +177,7 @@ impl Progress {
         cx: &mut Context<'_>,
         candidate: Candidate,
         checking: Checking,
-    ) -> Result<Option<Work>, Stop> {
+    ) -> Result<Option<Passed>, Stop> {
         let started = Instant::now();
         for (path, text) in &candidate.files {
             if let EditorAnswer::Refused(why) = write_text(&cx.editor, path, text.clone()).await? {
@@ -184,7 +190,13 @@ impl Progress {
         let judgment = cx.submit(Submission { checking, ..submission }).await?;
         cx.attempt.models.spend(started.elapsed());
         match judgment {
-            Judgment::Passed(work) => return Ok(Some(work)),
+            Judgment::Passed(passed) if rank(&passed) == (0, false) => return Ok(Some(passed)),
+            // That is as wrong as a sample that fails its own check.
+            Judgment::Passed(passed) if passed.findings.has(DoubtName::BrokeTests) => {
+                self.last_failure = Some(passed.to_failure("its check passes"))
+            }
+            Judgment::Passed(passed) if self.doubtful.as_ref().is_some_and(|best| rank(best) <= rank(&passed)) => {}
+            Judgment::Passed(passed) => self.doubtful = Some(passed),
             Judgment::Refused { timed_out: true, .. }
                 if self.slow.is_none() && matches!(checking, Checking::OnceWithin(_)) =>
             {
@@ -207,6 +219,11 @@ impl Progress {
             }
         }
     }
+}
+
+/// Lower is better.
+fn rank(passed: &Passed) -> (usize, bool) {
+    (passed.findings.mendable().count(), passed.findings.leaves_failures)
 }
 
 /// Without blank lines and lines of comment, which no check can tell apart.

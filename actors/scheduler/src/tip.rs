@@ -1,0 +1,38 @@
+//! What it means for a run that the graph's `check` fails on the branch's tip.
+
+use smallcode_checks::{CheckReport, TestOutcome};
+use smallcode_protocol::wording::some_of;
+use smallcode_protocol::{graph::Graph, output::causes, text::one_line};
+
+/// The state of the graph's `check` on the tip, with words for the user.
+pub(crate) enum Tip {
+    Green,
+    /// Red, as `old_failures: allow` lets it be.
+    Allowed(String),
+    /// Only work that mends it can land.
+    Red(String),
+    /// No work could mend it, or each try would cost the whole timeout.
+    Unusable(String),
+}
+
+pub(crate) fn judge(graph: &Graph, report: &CheckReport) -> Tip {
+    let Some(ran) = report.failed() else { return Tip::Green };
+    let said = format!("{}: {}", ran.headline(), one_line(&causes(&ran.output, 3), 300));
+    let said = said.trim_end_matches(": ");
+    let failing: Vec<_> = report.tests.with(TestOutcome::Failed).collect();
+    if report.timed_out() || ran.missing_program().is_some_and(|program| !program.contains('/')) {
+        return Tip::Unusable(format!(
+            "the graph's `check` cannot run to its end: {said}; mend it, and try it with `smallcode-orch doctor --checks`"
+        ));
+    }
+    match (graph.allows_old_failures(), report.failed_otherwise) {
+        (true, false) => Tip::Allowed(format!(
+            "these tests of the graph's `check` fail already, and may go on failing: {}",
+            some_of(&failing, 5)
+        )),
+        (true, true) => Tip::Red(format!("{said}; `old_failures: allow` covers only failures that name a test")),
+        (false, _) => Tip::Red(format!(
+            "{said}; mend it, or set `old_failures: allow` to let tests that fail already go on failing"
+        )),
+    }
+}

@@ -1,0 +1,64 @@
+//! `doctor --checks`: runs the graph's commands on HEAD, as a run would.
+
+use crate::project::Project;
+use anyhow::{Result, bail};
+use smallcode_checks::{Check, CheckReport, Workspaces};
+use smallcode_git::Purpose;
+use smallcode_ledger::Lock;
+use smallcode_protocol::{event::Phase, output::causes, text::one_line, wording::counted};
+use smallcode_shell::Runner;
+use std::{collections::HashSet, sync::Arc};
+
+/// `say` hears of each check: red or green, or as an error that it cannot run.
+pub(super) async fn try_checks(project: &Project, say: &mut dyn FnMut(&str, Result<String>)) -> Result<()> {
+    let graph = Arc::new(project.graph(None)?.0);
+    // A run would use the same worktree.
+    let _lock = Lock::acquire(&project.layout)?;
+    let runner = Runner::new(super::sandbox::sandbox(project, &graph)?, project.layout.clone(), 1);
+    let workspaces = Arc::new(Workspaces::new(project.repository.clone(), graph.clone(), Arc::new(runner), drop)?);
+    let workspace = workspaces.lend(Purpose::Gate);
+    let head = project.repository.open()?.head()?;
+    workspace.start_at(head).await?;
+    if let Some(ran) = workspace.set_up(head).await? {
+        bail!("`setup` fails, so no check was tried: {}", ran.report(600));
+    }
+    if !graph.setup.is_empty() {
+        say("setup", Ok("green".into()));
+    }
+    let mut checks = vec![("check".to_owned(), Check::of_graph(&graph))];
+    for task in &graph.tasks {
+        checks.push((format!("verify of {}", task.id), Check::new(task.verify.clone(), Some(task.clone()))));
+        checks.extend(Check::hidden_of(&graph, task).map(|check| (format!("hidden check of {}", task.id), check)));
+    }
+    let mut tried = HashSet::new();
+    for (subject, check) in
+        checks.iter().filter(|(_, check)| !check.commands.is_empty() && tried.insert(&check.commands))
+    {
+        say(subject, verdict(check, &workspace.check(check, head, Phase::Base).await?));
+    }
+    Ok(())
+}
+
+fn verdict(check: &Check, report: &CheckReport) -> Result<String> {
+    let tests = &report.tests;
+    let mut facts = format!("in {:.1} s", report.results.took.as_secs_f64());
+    if tests.is_reported {
+        facts += &format!(", with {} and {} failed", counted(tests.count() as usize, "test"), tests.failed);
+    }
+    let Some(ran) = report.failed() else {
+        return Ok(format!(
+            "green {facts}{}",
+            if check.task.is_some() { "; it passes before the task, and so proves little" } else { "" }
+        ));
+    };
+    let cause = one_line(&causes(&ran.output, 2), 200);
+    if matches!(ran.exit_code, None | Some(126 | 127)) {
+        bail!("cannot run: {}: {cause}; checks see only what is committed, and what `setup` makes", ran.headline());
+    }
+    let remedy = if check.task.is_none() && !check.keeps_going {
+        "; only work that mends it can land, unless you set `old_failures: allow`"
+    } else {
+        ""
+    };
+    Ok(format!("red {facts}{}{cause}{remedy}", if cause.is_empty() { "" } else { ": " }))
+}
