@@ -1,8 +1,13 @@
 //! One chat request, who is asked, and the reply, in no provider's form.
 
-use serde_json::Value;
+use crate::profile::ModelProfile;
+use crate::thought::without_thinking;
+use serde_json::{Map, Value};
 use smallcode_protocol::{attempt::Message, event::Usage, redact};
 use std::{fmt, time::Duration};
+
+/// Where variation starts for a model whose own temperature is not known.
+const ASSUMED_TEMPERATURE: f64 = 0.6;
 
 /// How a model is asked to act, from the most to the least demanding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -94,6 +99,11 @@ pub struct Chat {
     pub temperature: f64,
     pub seed: Option<u32>,
     pub timeout: Option<Duration>,
+    /// While `temperature` is this, none is sent, and the server takes the model's own.
+    unsent_temperature: Option<f64>,
+    pub(crate) profile: ModelProfile,
+    /// The request's fields about thinking.
+    pub(crate) thinking: Map<String, Value>,
 }
 
 impl Chat {
@@ -122,6 +132,32 @@ impl Chat {
         self.begun = Some((words.trim_end().into(), stops));
     }
 
+    /// Leaves the temperature to the server, unless it is changed afterwards.
+    pub fn leave_temperature(&mut self) {
+        self.temperature = ASSUMED_TEMPERATURE;
+        self.unsent_temperature = Some(ASSUMED_TEMPERATURE);
+    }
+
+    pub(crate) fn sent_temperature(&self) -> Option<f64> {
+        Some(self.temperature).filter(|temperature| self.unsent_temperature != Some(*temperature))
+    }
+
+    /// Limits thinking as this server allows. `overruns` counts the replies that have ended inside their thought.
+    pub fn adapt_to(&mut self, profile: ModelProfile, window: usize, overruns: u32) {
+        let limit = profile.thinking_limit(self.max_output, self.begun.is_some(), overruns);
+        if limit.extra_tokens > 0 {
+            let free = window.saturating_sub(self.tokens() + self.max_output);
+            self.max_output += limit.extra_tokens.min(free);
+        }
+        self.thinking = limit.fields;
+        self.profile = profile;
+    }
+
+    /// Asks a cloud model for this much reasoning.
+    pub fn set_effort(&mut self, effort: &str) {
+        self.thinking.insert("reasoning_effort".into(), effort.into());
+    }
+
     /// A cautious estimate of the request's tokens: code runs to about 3.3 bytes a token.
     pub fn tokens(&self) -> usize {
         let tools = if self.tools { crate::tools::openai().to_string().len() } else { 0 };
@@ -136,8 +172,10 @@ fn tokens_of(message: &Message) -> usize {
         |text: &str| text.len() + text.bytes().filter(|byte| byte.is_ascii_digit() || *byte == b'\n').count() * 3 / 2;
     let bytes = match message {
         Message::User { text } | Message::Tool { text, .. } => weigh(text),
-        Message::Assistant { text, calls, .. } => {
+        Message::Assistant { text, calls, thinking } => {
+            let thought = |block: &Value| weigh(block.as_str().or(block["thinking"].as_str()).unwrap_or_default());
             weigh(text)
+                + thinking.iter().map(thought).sum::<usize>()
                 + calls.iter().map(|call| 90 + weigh(&serde_json::json!(call.arguments).to_string())).sum::<usize>()
         }
     };
@@ -150,7 +188,7 @@ pub struct Reply {
     pub text: String,
     pub(crate) reasoning: String,
     pub calls: Vec<RawCall>,
-    /// Anthropic's signed thinking blocks, or DeepSeek's reasoning as one string.
+    /// Anthropic's signed thinking blocks, or any other model's reasoning as one string.
     pub thinking: Vec<Value>,
     pub finish: Option<String>,
     pub usage: Usage,
@@ -164,6 +202,13 @@ impl Reply {
     /// Whether a token limit ended it.
     pub fn is_cut(&self) -> bool {
         matches!(self.finish.as_deref(), Some("length" | "max_tokens" | "model_context_window_exceeded"))
+    }
+
+    /// Whether a token limit ended it before its thought was over.
+    pub fn is_cut_in_thought(&self) -> bool {
+        let has_thought = !self.reasoning.is_empty() || self.text.trim_start().starts_with("<think>");
+        let has_answer = !self.calls.is_empty() || !without_thinking(&self.text).trim().is_empty();
+        self.is_cut() && has_thought && !has_answer
     }
 }
 

@@ -1,72 +1,18 @@
 //! One chat request, from its body to the end of its stream.
 
-use crate::http::{MAX_BODY_BYTES, next_chunk, request, send};
+use crate::decoder::{Decoder, Line};
+use crate::http::{MAX_BODY_BYTES, next_chunk, request, respond, successful};
 use crate::providers::{anthropic, ollama, openai};
-use crate::{Api, CallError, Chat, Endpoint, Key, Reply, address::root, json::count_at};
-use reqwest::Method;
+use crate::{Api, CallError, Chat, Endpoint, Key, Reply, address::root};
+use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
 use std::time::{Duration, Instant};
+use tokio::time::timeout;
 
-/// Builds a reply from server-sent events, JSON lines, or one JSON body.
-pub(crate) struct Decoder {
-    api: Api,
-    reply: Reply,
-    /// Lines that were no event, in case the server ignored `stream`.
-    unstreamed: String,
-}
-
-impl Decoder {
-    pub(crate) fn new(api: Api) -> Self {
-        Self { api, reply: Reply::default(), unstreamed: String::new() }
-    }
-
-    pub(crate) fn line(&mut self, line: &str) -> Result<(), CallError> {
-        if let Some(error) = line.strip_prefix("error:") {
-            let error = serde_json::from_str(error).unwrap_or_else(|_| Value::from(error.trim()));
-            return self.event(&serde_json::json!({"error": error.get("error").unwrap_or(&error)}));
-        }
-        let data = line.strip_prefix("data:").or((self.api == Api::Ollama).then_some(line));
-        match data.map(str::trim) {
-            Some("" | "[DONE]") => Ok(()),
-            Some(data) => self.event(
-                &serde_json::from_str(data).map_err(|_| CallError::Broken("the stream held broken JSON".into()))?,
-            ),
-            None if line.starts_with(':') => Ok(()),
-            None => {
-                self.unstreamed.push_str(line);
-                Ok(())
-            }
-        }
-    }
-
-    fn event(&mut self, event: &Value) -> Result<(), CallError> {
-        if event.get("error").is_some_and(|error| !error.is_null()) {
-            let status = count_at(event, "/error/code").filter(|code| *code == 400).unwrap_or(500);
-            return Err(CallError::from_status(status as u16, None, &event.to_string()));
-        }
-        match self.api {
-            Api::Ollama => ollama::absorb(event, &mut self.reply),
-            Api::Anthropic => anthropic::absorb(event, &mut self.reply),
-            _ => openai::absorb(event, &mut self.reply),
-        }
-        Ok(())
-    }
-
-    pub(crate) fn finish(mut self) -> Result<Reply, CallError> {
-        if let Ok(whole) = serde_json::from_str(&self.unstreamed) {
-            self.event(&whole)?;
-        }
-        if self.api == Api::DeepSeek {
-            self.reply.thinking = vec![self.reply.reasoning.as_str().into()];
-        }
-        // A killed Ollama runner ends its stream cleanly; only the missing reason gives it away.
-        self.reply
-            .finish
-            .is_some()
-            .then_some(self.reply)
-            .ok_or(CallError::Broken("the reply ended without a finish reason".into()))
-    }
-}
+/// Ollama sends nothing while a tool call is written, so it may be silent this many times as long.
+const OLLAMA_CALL_SILENCE: u32 = 4;
+/// A connection is reused only if its body has been read to the end.
+const END_OF_BODY: Duration = Duration::from_millis(50);
 
 pub(crate) fn body(endpoint: &Endpoint, chat: &Chat) -> Value {
     let mut body = match endpoint.api {
@@ -74,6 +20,9 @@ pub(crate) fn body(endpoint: &Endpoint, chat: &Chat) -> Value {
         Api::Anthropic => anthropic::body(endpoint, chat),
         _ => openai::body(endpoint, chat),
     };
+    for (name, value) in &chat.thinking {
+        body[name] = value.clone();
+    }
     if endpoint.api.is_cloud() {
         redact_unsigned(&mut body["messages"]);
     }
@@ -90,7 +39,18 @@ fn redact_unsigned(value: &mut Value) {
     }
 }
 
-/// `silence` is how long the server may send nothing.
+fn post(endpoint: &Endpoint) -> Result<RequestBuilder, CallError> {
+    let (base, key) = (&endpoint.base, endpoint.key.as_ref());
+    match endpoint.api {
+        Api::Ollama => request(Method::POST, &format!("{}/api/chat", root(base)), key),
+        Api::Anthropic => Ok(request(Method::POST, &format!("{}/v1/messages", root(base)), None)?
+            .header("x-api-key", key.map_or("", |Key(key)| key))
+            .header("anthropic-version", "2023-06-01")),
+        _ => request(Method::POST, &format!("{base}/chat/completions"), key),
+    }
+}
+
+/// `silence` is how long the server may make no progress. Keep-alives are none.
 pub async fn exchange(
     endpoint: &Endpoint,
     chat: &Chat,
@@ -98,36 +58,65 @@ pub async fn exchange(
     silence: Duration,
     first_chunk: &mut Option<Instant>,
 ) -> Result<Reply, CallError> {
-    let (base, key) = (&endpoint.base, endpoint.key.as_ref());
-    let request = match endpoint.api {
-        Api::Ollama => request(Method::POST, &format!("{}/api/chat", root(base)), key)?,
-        Api::Anthropic => request(Method::POST, &format!("{}/v1/messages", root(base)), None)?
-            .header("x-api-key", key.map_or("", |Key(key)| key))
-            .header("anthropic-version", "2023-06-01"),
-        _ => request(Method::POST, &format!("{base}/chat/completions"), key)?,
+    let writes_unseen = endpoint.api == Api::Ollama && chat.tools;
+    let silence = if writes_unseen { silence.saturating_mul(OLLAMA_CALL_SILENCE) } else { silence };
+    let silent = |_| {
+        let silence = humantime::format_duration(silence);
+        CallError::Broken(format!("silent for {silence}; SMALLCODE_MODEL_TIMEOUT sets that limit"))
     };
-    let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, value));
-    let mut response = send(request.json(&body(endpoint, chat)), silence).await?;
-    let mut decoder = Decoder::new(endpoint.api);
-    let mut pending = Vec::new();
-    let mut total = 0;
+    let request = headers.iter().fold(post(endpoint)?, |request, (name, value)| request.header(*name, value));
+    let response =
+        timeout(silence, respond(request.json(&body(endpoint, chat)), Duration::MAX)).await.map_err(silent)??;
+    let response = successful(response, silence, chat.profile.is_confirmed).await?;
+    let mut stream = Stream { response, decoder: Decoder::new(endpoint.api), pending: Vec::new(), total: 0 };
     loop {
-        let added = next_chunk(&mut response, silence, &mut pending).await?;
-        first_chunk.get_or_insert_with(Instant::now);
-        total += added;
-        if total > MAX_BODY_BYTES {
-            return Err(CallError::Broken("the reply is larger than the limit of 64 MiB".into()));
+        let line = timeout(silence, stream.advance()).await.map_err(silent).flatten();
+        if line.is_ok() && stream.decoder.has_begun() {
+            first_chunk.get_or_insert_with(Instant::now);
         }
-        let old = pending.len() - added;
-        let whole = if added == 0 {
-            old
-        } else {
-            pending[old..].iter().rposition(|byte| *byte == b'\n').map_or(0, |at| old + at + 1)
-        };
-        String::from_utf8_lossy(&pending[..whole]).lines().try_for_each(|line| decoder.line(line))?;
-        pending.drain(..whole);
-        if added == 0 {
-            return decoder.finish();
+        match line {
+            Ok(Line::End) => break,
+            Ok(_) => {}
+            Err(CallError::Broken(_)) if stream.decoder.has_finished() => break,
+            Err(failure) => return Err(failure),
+        }
+    }
+    // The reply is whole, whatever becomes of its connection.
+    drop(timeout(END_OF_BODY, stream.response.bytes()).await);
+    stream.decoder.finish()
+}
+
+/// A response that is being read.
+struct Stream {
+    response: Response,
+    decoder: Decoder,
+    /// The start of a line.
+    pending: Vec<u8>,
+    total: usize,
+}
+
+impl Stream {
+    /// Reads up to the next progress, or the end.
+    async fn advance(&mut self) -> Result<Line, CallError> {
+        loop {
+            let old = self.pending.len();
+            let added = next_chunk(&mut self.response, Duration::MAX, &mut self.pending).await?;
+            self.total += added;
+            if self.total > MAX_BODY_BYTES {
+                return Err(CallError::Broken("the reply is larger than the limit of 64 MiB".into()));
+            }
+            let last_break = self.pending[old..].iter().rposition(|byte| *byte == b'\n');
+            let (whole, mut most) = match added {
+                0 => (old, Line::End),
+                _ => (last_break.map_or(0, |at| old + at + 1), Line::KeepAlive),
+            };
+            for line in String::from_utf8_lossy(&self.pending[..whole]).lines() {
+                most = most.max(self.decoder.line(line)?);
+            }
+            self.pending.drain(..whole);
+            if most > Line::KeepAlive {
+                return Ok(most);
+            }
         }
     }
 }

@@ -2,10 +2,17 @@
 
 use crate::{CallError, Key};
 use reqwest::{Client, Method, RequestBuilder, Response};
-use std::{sync::OnceLock, time::Duration};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
 use tokio::time::timeout;
 
 pub(crate) const MAX_BODY_BYTES: usize = 64 << 20;
+/// llama-server and uvicorn close an idle connection after five seconds.
+const PLAIN_IDLE: Duration = Duration::from_secs(4);
+const SECURE_IDLE: Duration = Duration::from_secs(60);
+/// A connection that fails sooner than this had been closed before we reused it.
+const STALE_WITHIN: Duration = Duration::from_millis(500);
+const STALE_RETRIES: usize = 2;
 
 pub(crate) fn request(method: Method, url: &str, key: Option<&Key>) -> Result<RequestBuilder, CallError> {
     static PLAIN: OnceLock<Result<Client, String>> = OnceLock::new();
@@ -15,8 +22,7 @@ pub(crate) fn request(method: Method, url: &str, key: Option<&Key>) -> Result<Re
         // A redirect or a proxy could carry code and keys to a host that the user never named.
         let builder =
             Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(Duration::from_secs(10));
-        // llama-server closes a connection that it offered to keep, and reusing it then looks like a failure.
-        let builder = builder.pool_max_idle_per_host(0);
+        let builder = builder.pool_idle_timeout(if secure { SECURE_IDLE } else { PLAIN_IDLE });
         // Loading the system's certificates costs more than a whole small run.
         let builder = if secure { builder } else { builder.no_proxy().tls_certs_only([]) };
         builder.build().map_err(|error| cause(&error))
@@ -63,27 +69,31 @@ pub(crate) async fn whole_body(mut response: Response, silence: Duration) -> Res
     Ok(String::from_utf8_lossy(&body).into_owned())
 }
 
-/// Sends a request, and turns every status but success into a failure.
-pub(crate) async fn send(request: RequestBuilder, silence: Duration) -> Result<Response, CallError> {
-    successful(respond(request, silence).await?, silence).await
-}
-
 pub(crate) async fn respond(request: RequestBuilder, silence: Duration) -> Result<Response, CallError> {
+    for copy in std::iter::from_fn(|| request.try_clone()).take(STALE_RETRIES) {
+        let started = Instant::now();
+        match timeout(silence, copy.send()).await.map_err(|_| silent(silence))? {
+            Err(error) if error.is_request() && !error.is_connect() && started.elapsed() < STALE_WITHIN => {}
+            sent => return sent.map_err(transport),
+        }
+    }
     timeout(silence, request.send()).await.map_err(|_| silent(silence))?.map_err(transport)
 }
 
-pub(crate) async fn successful(response: Response, silence: Duration) -> Result<Response, CallError> {
+/// Turns every status but success into a failure.
+pub(crate) async fn successful(
+    response: Response,
+    silence: Duration,
+    is_confirmed: bool,
+) -> Result<Response, CallError> {
     if response.status().is_success() {
         return Ok(response);
     }
     let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
     let pause = retry_after(header("retry-after-ms"), header("retry-after"));
     let status = response.status().as_u16();
-    Err(CallError::from_status(
-        status,
-        pause,
-        &whole_body(response, silence).await.unwrap_or_else(|cut| cut.to_string()),
-    ))
+    let body = whole_body(response, silence).await.unwrap_or_else(|cut| cut.to_string());
+    Err(CallError::from_status(status, pause, &body, is_confirmed))
 }
 
 fn retry_after(milliseconds: Option<&str>, seconds_or_date: Option<&str>) -> Option<Duration> {

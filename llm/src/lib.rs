@@ -2,20 +2,24 @@
 
 mod address;
 mod chat;
+mod decoder;
 mod discovery;
 mod error;
 mod exchange;
 mod http;
 mod json;
 pub mod parse;
+mod profile;
 mod providers;
 pub mod spans;
 #[cfg(test)]
 mod tests;
+mod thought;
 pub mod tools;
 
 pub use address::{base_url, server_name};
 pub use chat::{Api, CallFormat, Chat, Endpoint, Key, RawCall, Reply};
-pub use discovery::{Offer, Survey, survey};
+pub use discovery::{LoadedModel, Offer, Survey, load, survey};
 pub use error::CallError;
 pub use exchange::exchange;
+pub use profile::ModelProfile;

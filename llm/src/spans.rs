@@ -74,7 +74,7 @@ pub fn chat(endpoint: &Endpoint, chat: &Chat, conversation: Option<String>) -> S
         gen_ai.request.stream = true,
         gen_ai.request.seed = chat.seed.map(i64::from),
         gen_ai.request.max_tokens = chat.max_output as i64,
-        gen_ai.request.temperature = chat.temperature,
+        gen_ai.request.temperature = chat.sent_temperature(),
         server.address = url.as_ref().and_then(|url| url.host_str()),
         server.port = url.as_ref().and_then(|url| url.port_or_known_default()).map(i64::from),
         smallcode.prompt = chat.prompt,

@@ -217,13 +217,18 @@ pub(crate) fn runtime(
     Ok(Arc::new(Runtime::new(program, settings.seconds("SMALLCODE_MODEL_TIMEOUT", 300)?, captures, observer)))
 }
 
+/// How long a request waits for a server that is away.
+pub(crate) fn wait(settings: &Settings) -> Result<std::time::Duration> {
+    settings.seconds("SMALLCODE_MODEL_WAIT", 300)
+}
+
 pub(crate) fn pool(
     routing: Routing,
     runtime: Arc<Runtime>,
     settings: &Settings,
     report: impl Fn(Event) + Send + Sync + 'static,
 ) -> Result<Pool> {
-    Ok(Pool::new(routing, runtime, settings.seconds("SMALLCODE_MODEL_WAIT", 300)?, report))
+    Ok(Pool::new(routing, runtime, wait(settings)?, report))
 }
 
 /// A running pool for a command that asks a model outside a run, and what its servers said.

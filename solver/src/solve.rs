@@ -25,6 +25,11 @@ const QUICK_CHECK: Duration = Duration::from_millis(100);
 pub async fn solve(job: Job, host: Arc<dyn Host>) -> Outcome {
     let mut attempt = Attempt::new(job, host);
     let end = run(&mut attempt).await.unwrap_or_else(|stop| *stop.0);
+    let turned_off = attempt.models.cloud.as_ref().and_then(|cloud| cloud.turned_off());
+    let end = match (end, turned_off) {
+        (End::Hopeless(_), Some(why)) => End::NotEscalated(why.into()),
+        (end, _) => end,
+    };
     if !matches!(end, End::Passed(_) | End::Asked(_)) {
         spans::failed(&Span::current(), "failed");
     }

@@ -10,12 +10,15 @@ pub use released::*;
 pub use session::CloudSession;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
+use session::Shared;
 use smallcode_ledger::Ledger;
 use smallcode_llm::Endpoint;
 use smallcode_mailbox::{Gone, Handle, Reply, fault};
 use smallcode_marrow::{Caller, Runtime};
 use smallcode_protocol::event::Event;
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
+
+const PATIENCE: Duration = Duration::from_secs(300);
 
 /// A request to escalate. Only the handle can make one.
 pub struct Message(Caller, Reply<Result<CloudSession, String>>);
@@ -45,21 +48,30 @@ pub struct EscalationActor {
     pub handle: Escalation,
     provider: Option<Endpoint>,
     cap: u32,
-    runtime: Arc<Runtime>,
-    ledger: Ledger,
+    shared: Shared,
 }
 
 impl EscalationActor {
     /// `provider` is given only when the user asked to escalate.
     pub fn new(provider: Option<Endpoint>, cap: u32, runtime: Arc<Runtime>, ledger: Ledger) -> Self {
         let handle = Escalation { handle: Handle::default(), possible: provider.is_some() };
-        Self { handle, provider, cap, runtime, ledger }
+        let shared = Shared { runtime, ledger, patience: PATIENCE, turned_off: Arc::default() };
+        Self { handle, provider, cap, shared }
+    }
+
+    /// Sets how long a request waits for an overloaded provider.
+    pub fn with_patience(mut self, patience: Duration) -> Self {
+        self.shared.patience = patience;
+        self
     }
 
     /// The count is the ledger's alone, so that no restart of any actor can reset it.
     async fn decide(&self, caller: Caller) -> Result<Result<CloudSession, String>, Gone> {
         let Some(endpoint) = self.provider.clone() else { return Ok(Err("escalation is off".into())) };
-        if self.ledger.escalations().await? >= self.cap {
+        if let Some(why) = self.shared.turned_off.get() {
+            return Ok(Err(why.clone()));
+        }
+        if self.shared.ledger.escalations().await? >= self.cap {
             return Ok(Err(format!(
                 "the cap of {} escalations is reached; SMALLCODE_ESCALATION_MAX raises it",
                 self.cap
@@ -67,8 +79,8 @@ impl EscalationActor {
         }
         let task = caller.task.clone().unwrap_or_default();
         let provider = endpoint.api.provider().into();
-        self.ledger.record(Event::Escalated { task, provider, model: endpoint.model.clone() }).await?;
-        Ok(Ok(CloudSession { endpoint, runtime: self.runtime.clone(), caller }))
+        self.shared.ledger.record(Event::Escalated { task, provider, model: endpoint.model.clone() }).await?;
+        Ok(Ok(CloudSession { endpoint, shared: self.shared.clone(), caller, efforts_refused: 0 }))
     }
 }
 

@@ -10,6 +10,10 @@ const PROVIDERS: [(Api, &str, &str, &str, usize); 3] = [
     (Api::DeepSeek, "DEEPSEEK", "https://api.deepseek.com/v1", "deepseek-v4-pro", 128_000),
 ];
 
+/// Families whose limit on output leaves room for thought. Older ones refuse so high a limit.
+const LONG_OUTPUT_FAMILIES: [&str; 5] = ["claude-sonnet-", "claude-opus-", "claude-haiku-", "gpt-5", "deepseek-v"];
+const LONG_OUTPUT: usize = 32_000;
+
 /// The first provider that has a key. Having one is not consent to use it.
 pub fn provider(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Endpoint>, String> {
     let given = |name: &str| variable(name).filter(|value| !value.trim().is_empty());
@@ -20,13 +24,14 @@ pub fn provider(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Endp
             base_url(given(&redirect).as_deref().unwrap_or(address)).map_err(|why| format!("{redirect}: {why}"))?;
         let model = given("SMALLCODE_ESCALATION_MODEL").unwrap_or(model.into());
         let key = Some(Key::new(key));
+        let max_output = LONG_OUTPUT_FAMILIES.iter().any(|family| model.starts_with(family)).then_some(LONG_OUTPUT);
         return Ok(Some(Endpoint {
             api,
             base,
             key,
             model,
             window,
-            max_output: None,
+            max_output,
             temperature: None,
             way: CallFormat::Native,
         }));

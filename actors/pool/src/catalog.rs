@@ -1,12 +1,11 @@
 //! The models of a run, the servers that they live on, and what those say about them.
 
 use anyhow::{Result, bail};
-use smallcode_llm::CallFormat;
-use smallcode_llm::{CallError, Endpoint, Survey};
+use smallcode_llm::{Api, CallError, CallFormat, Endpoint, ModelProfile, Offer, Survey};
 use smallcode_marrow::program::Model;
 use smallcode_protocol::wording::{did_you_mean, some_of};
 
-const USUAL_PORTS: [u16; 4] = [11434, 1234, 8080, 8000];
+const USUAL_PORTS: [u16; 5] = [11434, 1234, 8080, 9931, 8000];
 const UNKNOWN_WINDOW: usize = 8192;
 /// A model this small that writes more than this has started to repeat itself.
 const TINY_PARAMETERS: u64 = 400_000_000;
@@ -44,6 +43,14 @@ pub struct Examined {
     pub parameters: Option<u64>,
 }
 
+/// All that a server said: `profiles` go with the endpoints, in their order.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ServerReport {
+    pub examined: Examined,
+    pub profiles: Vec<ModelProfile>,
+}
+
 impl ServedModel {
     pub fn name(&self) -> &str {
         self.declared.name.as_ref().unwrap_or(&self.declared.label)
@@ -53,7 +60,7 @@ impl ServedModel {
         self.declared.label.eq_ignore_ascii_case(name) || self.name().eq_ignore_ascii_case(name)
     }
 
-    fn endpoint(&self, base: &str, survey: &Survey) -> Result<(Endpoint, Option<u64>), CallError> {
+    fn endpoint(&self, base: &str, survey: &Survey) -> Result<(Endpoint, Offer), CallError> {
         let model = &self.declared;
         let Some(offer) = model.name.as_ref().map_or_else(|| survey.best(), |name| survey.find(name)) else {
             let names: Vec<_> = survey.offers.iter().map(|offer| offer.name.as_str()).collect();
@@ -65,19 +72,19 @@ impl ServedModel {
             api: survey.api,
             base: base.into(),
             key: model.api_key.clone(),
-            model: offer.name,
+            model: offer.name.clone(),
             window: model.context_window.or(offer.window).unwrap_or(UNKNOWN_WINDOW),
             max_output: model
                 .max_output
                 .or(offer.parameters.filter(|count| *count < TINY_PARAMETERS).map(|_| TINY_OUTPUT)),
-            temperature: model.temperature,
+            temperature: model.temperature.or(offer.temperature()),
             way: model.tools.unwrap_or(if offer.tools == Some(false) {
                 CallFormat::Blocks
             } else {
                 CallFormat::Native
             }),
         };
-        Ok((endpoint, offer.parameters))
+        Ok((endpoint, offer))
     }
 }
 
@@ -103,24 +110,40 @@ impl ModelCatalog {
     }
 
     pub async fn examine(&self, at: usize) -> Result<Examined, CallError> {
+        Ok(self.report(at, false).await?.examined)
+    }
+
+    /// A server that `has_listed` models before, and now lists none, is a proxy whose backend is away.
+    pub async fn report(&self, at: usize, has_listed: bool) -> Result<ServerReport, CallError> {
         let Server { name, base, .. } = &self.servers[at];
         let members = || self.members.iter().enumerate().filter(|(_, member)| member.server == at);
         let examining = async {
-            let survey =
-                smallcode_llm::survey(base, members().find_map(|(_, member)| member.declared.api_key.as_ref())).await?;
-            let slots = members().find_map(|(_, member)| member.declared.slots).or(survey.slots).unwrap_or(1);
-            let mut examined = Examined { kind: survey.kind, slots, endpoints: Vec::new(), parameters: None };
-            for (position, member) in members() {
-                let (endpoint, parameters) = member.endpoint(base, &survey)?;
-                examined.endpoints.push((position, endpoint));
-                examined.parameters = examined.parameters.max(parameters);
+            let key = members().find_map(|(_, member)| member.declared.api_key.as_ref());
+            let survey = smallcode_llm::survey(base, key).await?;
+            if has_listed && survey.offers.is_empty() {
+                return Err(CallError::Unreachable("it lists no models any more".into()));
             }
-            Ok(examined)
+            let slots = self.declared_slots(at).or(survey.slots).unwrap_or(1);
+            let mut examined = Examined { kind: survey.kind, slots, endpoints: Vec::new(), parameters: None };
+            let mut profiles = Vec::new();
+            for (position, member) in members() {
+                let (endpoint, offer) = member.endpoint(base, &survey)?;
+                examined.endpoints.push((position, endpoint));
+                examined.parameters = examined.parameters.max(offer.parameters);
+                // Ollama loads a model with the window that is asked for, so there is nothing more to learn.
+                let is_settled = survey.api == Api::Ollama && member.declared.context_window.is_some();
+                profiles.push(if is_settled { offer.profile().loaded() } else { offer.profile() });
+            }
+            Ok(ServerReport { examined, profiles })
         };
         examining.await.map_err(|failure| match failure {
             CallError::Refused(why) => refusal(name, &why),
             other => other,
         })
+    }
+
+    pub(crate) fn declared_slots(&self, server: usize) -> Option<usize> {
+        self.members.iter().filter(|member| member.server == server).find_map(|member| member.declared.slots)
     }
 
     pub async fn examine_all(&self) -> Vec<Result<Examined, CallError>> {

@@ -1,13 +1,14 @@
 //! What others may ask of the pool.
 
-use crate::catalog::Examined;
+use crate::catalog::ServerReport;
 use crate::forecast::Upcoming;
 use crate::routing::Routing;
 use crate::slots::{SessionId, Want};
-use smallcode_llm::{CallError, CallFormat, Endpoint};
+use smallcode_llm::{CallError, CallFormat, Endpoint, LoadedModel, ModelProfile};
 use smallcode_mailbox::{Gone, Handle, Reply};
 use smallcode_marrow::{Runtime, program::Target};
 use smallcode_protocol::event::Event;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use tokio::sync::watch;
 
@@ -22,6 +23,8 @@ pub struct Pool {
     pub(crate) report: Arc<dyn Fn(Event) + Send + Sync>,
     /// Each server's slots.
     pub(crate) capacity: watch::Sender<Vec<usize>>,
+    /// How often each server has come back from an outage.
+    returns: Arc<[AtomicU64]>,
 }
 
 /// A slot, and the model to ask in it.
@@ -30,6 +33,7 @@ pub(crate) struct Grant {
     pub(crate) member: usize,
     pub(crate) slot: usize,
     pub(crate) endpoint: Endpoint,
+    pub(crate) profile: ModelProfile,
 }
 
 /// A message to the pool. Only its handle can make one.
@@ -40,13 +44,40 @@ pub(crate) enum Msg {
     Want(Want, Option<String>, Reply<Result<Grant, CallError>>),
     Release(SessionId),
     Leave(SessionId),
-    Expect { backlog: usize, upcoming: Vec<Upcoming> },
+    Expect {
+        backlog: usize,
+        upcoming: Vec<Upcoming>,
+    },
     Finished(SessionId, Duration),
-    Served { member: usize, took: Duration },
-    Judged { member: usize, way: CallFormat, usable: bool },
-    TakesNoTools { member: usize, way: CallFormat },
-    Examined(usize, Examined),
+    Served {
+        member: usize,
+        took: Duration,
+    },
+    Judged {
+        member: usize,
+        way: CallFormat,
+        usable: bool,
+    },
+    TakesNoTools {
+        member: usize,
+        way: CallFormat,
+    },
+    Loaded {
+        member: usize,
+        facts: LoadedModel,
+    },
+    /// With the member that has answered a probe, if one was asked.
+    Examined {
+        server: usize,
+        report: ServerReport,
+        replied: Option<usize>,
+    },
     Failed(usize, CallError),
+    /// A request has failed so often that the server must answer a probe before it gets another.
+    Doubted {
+        member: usize,
+        failure: CallError,
+    },
     GivenUp(usize, String),
     Tick,
 }
@@ -59,7 +90,9 @@ impl Pool {
         report: impl Fn(Event) + Send + Sync + 'static,
     ) -> Self {
         let capacity = watch::Sender::new(vec![1; routing.roster.servers.len()]);
+        let returns = routing.roster.servers.iter().map(|_| AtomicU64::new(0)).collect();
         Self {
+            returns,
             handle: Handle::default(),
             routing: Arc::new(routing),
             runtime,
@@ -69,11 +102,24 @@ impl Pool {
         }
     }
 
+    fn servers(&self, target: &Target) -> BTreeSet<usize> {
+        let choices = self.routing.choices(target);
+        choices.into_iter().map(|choice| self.routing.roster.members[choice.member].server).collect()
+    }
+
     /// The slots that could serve the target, as far as is known.
     pub fn slots(&self, target: &Target) -> usize {
-        let servers =
-            self.routing.choices(target).into_iter().map(|choice| self.routing.roster.members[choice.member].server);
-        BTreeSet::from_iter(servers).into_iter().map(|server| self.capacity.borrow()[server]).sum()
+        self.servers(target).into_iter().map(|server| self.capacity.borrow()[server]).sum()
+    }
+
+    /// Grows whenever a server that could serve the target comes back from an outage.
+    pub fn returns(&self, target: &Target) -> u64 {
+        self.servers(target).into_iter().map(|server| self.returns[server].load(Ordering::Relaxed)).sum()
+    }
+
+    pub(crate) fn note_return(&self, server: usize) {
+        self.returns[server].fetch_add(1, Ordering::Relaxed);
+        self.capacity.send_modify(|_| {});
     }
 
     /// Notes a server's slots before the pool has asked it.
@@ -81,7 +127,7 @@ impl Pool {
         self.capacity.send_modify(|capacity| capacity[server] = slots);
     }
 
-    /// Changes whenever `slots` may have.
+    /// Changes whenever `slots` or `returns` may have.
     pub fn watch_slots(&self) -> watch::Receiver<Vec<usize>> {
         self.capacity.subscribe()
     }

@@ -3,14 +3,17 @@
 mod catalog;
 mod forecast;
 mod handle;
+mod model;
 mod monitor;
+mod probe;
 mod released;
 mod routing;
 mod session;
 mod slots;
 mod state;
+mod troubles;
 
-pub use catalog::{Examined, ModelCatalog, discover};
+pub use catalog::{Examined, ModelCatalog, ServerReport, discover};
 pub use forecast::Upcoming;
 pub use handle::{Message, Pool};
 #[doc(hidden)]
@@ -53,10 +56,10 @@ impl Actor for PoolActor {
         let mut jobs = Jobs::new(myself.get_cell());
         let mut probers = Vec::new();
         for (at, server) in self.handle.routing.roster.servers.iter().enumerate() {
-            let (prober, pauses) = mpsc::channel(1);
+            let (prober, orders) = mpsc::channel(1);
             let hung = Arc::new(Notify::new());
             probers.push(prober);
-            jobs.spawn(monitor::probe(self.handle.clone(), at, pauses, hung.clone()));
+            jobs.spawn(monitor::probe(self.handle.clone(), at, orders, hung.clone()));
             if let Some(command) = &server.command {
                 jobs.spawn(monitor::keep(self.handle.clone(), at, command.clone(), self.layout.clone(), hung));
             }

@@ -1,6 +1,8 @@
 //! Looks after one server: probes it until it answers, and keeps its process running if it has a command.
 
+use crate::catalog::ServerReport;
 use crate::handle::{Msg, Pool};
+use crate::probe;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use smallcode_llm::CallError;
 use smallcode_protocol::event::{Event, ServerState};
@@ -16,6 +18,8 @@ use tokio::time::sleep;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(20);
+const SLOWEST_PROBE: Duration = Duration::from_secs(2);
+const SLOWEST_OWN_PROBE: Duration = Duration::from_millis(250);
 /// How long a command may load its model before its server counts as down.
 const LOADING: Duration = Duration::from_secs(60);
 /// Probes in a row that get no answer, after which a process counts as hung.
@@ -30,35 +34,71 @@ pub(crate) fn backoff(failures: u32) -> Duration {
     pauses.with_max_times(10).build().nth(failures as usize).unwrap_or(LONGEST_PAUSE)
 }
 
-/// Probes until the server answers, and again after each pause that arrives.
-pub(crate) async fn probe(pool: Pool, server: usize, mut pauses: mpsc::Receiver<Duration>, hung: Arc<Notify>) {
+/// When and how a server that has failed is to be tried again.
+pub(crate) struct ProbeOrder {
+    pub(crate) pause: Duration,
+    /// The member whose requests keep failing. A listing of models then proves nothing, and a reply is needed.
+    pub(crate) doubted: Option<usize>,
+}
+
+/// A member that answers, the doubted one if it can.
+async fn replying_member(pool: &Pool, report: &ServerReport, doubted: usize) -> Result<usize, CallError> {
+    let mut members: Vec<_> = report.examined.endpoints.iter().zip(&report.profiles).collect();
+    members.sort_by_key(|((member, _), _)| *member != doubted);
+    let mut first_failure = None;
+    for ((member, endpoint), profile) in members {
+        match probe::ask(pool, endpoint, profile.confirmed()).await {
+            Ok(()) => return Ok(*member),
+            Err(failure) => first_failure.get_or_insert(failure),
+        };
+    }
+    Err(first_failure.unwrap_or(CallError::Interrupted))
+}
+
+/// Probes until the server answers, and again after each order that arrives.
+pub(crate) async fn probe(pool: Pool, server: usize, mut orders: mpsc::Receiver<ProbeOrder>, hung: Arc<Notify>) {
     let is_ours = pool.routing.roster.servers[server].command.is_some();
     let started = Instant::now();
     let mut misses = 0;
     let mut silences = 0;
+    let mut has_listed = false;
+    let mut doubted = None;
     loop {
-        let examined = pool.routing.roster.examine(server).await;
-        silences = if matches!(examined, Err(CallError::Broken(_))) { silences + 1 } else { 0 };
+        let report = pool.routing.roster.report(server, has_listed).await;
+        let was_listing = report.is_ok();
+        let found = match (report, doubted) {
+            (Ok(report), Some(member)) => replying_member(&pool, &report, member).await.map(|at| (report, Some(at))),
+            (report, _) => report.map(|report| (report, None)),
+        };
+        silences = if matches!(found, Err(CallError::Broken(_))) { silences + 1 } else { 0 };
         if silences > 0 && silences % HUNG_AFTER == 0 {
             hung.notify_waiters();
         }
-        let pause = match examined {
-            Ok(examined) => {
-                pool.tell(Msg::Examined(server, examined));
+        let pause = match found {
+            Ok((report, replied)) => {
+                has_listed |= report.profiles.iter().any(|profile| profile.is_confirmed());
+                pool.tell(Msg::Examined { server, report, replied });
                 misses = 0;
-                let Some(pause) = pauses.recv().await else { return };
-                pause
+                let Some(order) = orders.recv().await else { return };
+                doubted = order.doubted;
+                order.pause
             }
             Err(failure) => {
+                let asked = match failure {
+                    CallError::Busy { retry_after, .. } => retry_after.unwrap_or_default(),
+                    _ => Duration::ZERO,
+                };
                 if !is_ours || started.elapsed() > LOADING.min(pool.wait) || matches!(failure, CallError::Refused(_)) {
                     pool.tell(Msg::Failed(server, failure));
                 }
                 misses += 1;
-                backoff(misses).min(if is_ours {
-                    Duration::from_millis(250)
-                } else {
-                    Duration::from_secs(2).max(pool.wait / 60)
-                })
+                // A probe that needs a reply is on record, and may make the server load a model.
+                let longest = match (was_listing, is_ours) {
+                    (true, _) => SLOWEST_PROBE.max(pool.wait / 10),
+                    (false, true) => SLOWEST_OWN_PROBE,
+                    (false, false) => SLOWEST_PROBE.max(pool.wait / 60),
+                };
+                backoff(misses).min(longest).max(asked)
             }
         };
         sleep(pause).await;

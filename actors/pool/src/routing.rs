@@ -120,7 +120,9 @@ impl Routing {
             return named.iter().map(|&member| Choice { member, rank: 0 }).collect();
         }
         let rank = |label: &str| {
-            let Target::Tier { router, tier } = *target else { return (label != CLASSIFIER).then_some(0) };
+            let is_fallback = self.routers.iter().any(|router| router.fallback.as_deref() == Some(label));
+            let untiered = (label != CLASSIFIER).then_some(usize::from(is_fallback));
+            let Target::Tier { router, tier } = *target else { return untiered };
             let Router { tiers, fallback, .. } = &self.routers[router];
             // Its own tier, then the fallback, then stronger tiers, then weaker ones.
             let distance = |at: usize| {
@@ -135,7 +137,7 @@ impl Routing {
             let tiered = (0..tiers.len()).filter(|at| tiers[*at].model == label).map(distance);
             let spare = (fallback.as_deref() == Some(label)).then_some(1);
             let is_tiered = tiers.iter().any(|tier| tier.model == label);
-            if is_tiered { tiered.chain(spare).min() } else { (label != CLASSIFIER).then_some(0) }
+            if is_tiered { tiered.chain(spare).min() } else { untiered }
         };
         let ranks = self.roster.members.iter().map(|member| rank(&member.declared.label));
         let choices: Vec<_> =
@@ -183,6 +185,13 @@ mod tests {
         let routing = Routing::new(ModelCatalog::new(served).unwrap(), &program);
         assert_eq!(routing.first_choices(&routing.by_kind("editing", 0)), [1, 2]);
         assert_eq!(routing.first_choices(&routing.strongest().unwrap()), [0]);
+    }
+
+    #[test]
+    fn a_fallback_is_no_first_choice() {
+        let routing = routing(&TIERED.replace("tier high { -> Large }", "fallback: Large"));
+        assert_eq!(routing.first_choices(&routing.by_kind("debugging", 0)), [0]);
+        assert_eq!(routing.first_choices(&Target::Any), [0]);
     }
 
     #[test]

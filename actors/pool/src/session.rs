@@ -1,20 +1,17 @@
 //! A conversation's place in the pool. It carries each request to a server, and to another when that one fails.
 
-use crate::catalog;
 use crate::handle::{Grant, Msg, Pool};
 use crate::slots::{SessionId, Want};
+use crate::troubles::{Next, Troubles};
+use crate::{catalog, probe};
 use smallcode_llm::spans;
-use smallcode_llm::{CallError, Endpoint, Reply, server_name};
+use smallcode_llm::{CallError, Endpoint, LoadedModel, Reply, server_name};
 use smallcode_marrow::program::Target;
 use smallcode_marrow::{Caller, Channel, Compose, SlotInfo};
-use smallcode_protocol::event::Event;
-use std::collections::HashMap;
+use smallcode_protocol::event::{Event, Usage};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use tracing::Span;
-
-/// A request that a server breaks this often, and answers probes in between, is itself at fault.
-const STRIKES: u32 = 3;
 
 /// One attempt's use of the pool.
 pub struct PoolSession {
@@ -26,17 +23,6 @@ pub struct PoolSession {
     /// The member that was asked last, also after its slot was given up.
     member: Option<usize>,
     waited: Duration,
-}
-
-/// What has gone wrong with one request so far.
-#[derive(Default)]
-struct Troubles {
-    failures: HashMap<usize, u32>,
-    strikes: HashMap<usize, u32>,
-    /// Members that will not take this request, though they may take others.
-    unfit: Vec<usize>,
-    first: Option<Instant>,
-    last: Option<(usize, CallError)>,
 }
 
 impl Pool {
@@ -54,7 +40,7 @@ impl PoolSession {
 
     /// Waits for a slot, and holds it until it is released.
     pub async fn acquire(&mut self, target: &Target) -> Result<Endpoint, CallError> {
-        Ok(self.grant(target, &Troubles::default()).await?.endpoint)
+        Ok(self.loaded_grant(target, &mut Troubles::default()).await?.endpoint)
     }
 
     /// Gives up the slot. The next request returns to the same server.
@@ -98,11 +84,61 @@ impl PoolSession {
         Ok(self.grant.insert(grant).clone())
     }
 
+    /// A slot whose model has been loaded, so that its window is known.
+    async fn loaded_grant(&mut self, target: &Target, troubles: &mut Troubles) -> Result<Grant, CallError> {
+        loop {
+            let grant = self.grant(target, troubles).await?;
+            if !grant.profile.is_unloaded() {
+                return Ok(grant);
+            }
+            let facts = match self.load(&grant).await {
+                Ok(facts) => facts,
+                // What fails here is the server, or its way of telling, and never the request.
+                Err(failure @ (CallError::Unreachable(_) | CallError::Busy { .. })) => {
+                    self.suffer(&grant, failure, troubles)?;
+                    continue;
+                }
+                Err(_) => LoadedModel::default(),
+            };
+            self.pool.tell(Msg::Loaded { member: grant.member, facts });
+            self.grant = None;
+        }
+    }
+
+    async fn load(&self, Grant { endpoint, profile, .. }: &Grant) -> Result<LoadedModel, CallError> {
+        if profile.loads_by_chat() {
+            probe::ask(&self.pool, endpoint, *profile).await?;
+        }
+        smallcode_llm::load(endpoint, *profile, self.pool.runtime.silence()).await
+    }
+
+    /// Reports an outage and gives up the slot. It fails once the request has waited long enough.
+    fn suffer(&mut self, grant: &Grant, failure: CallError, troubles: &mut Troubles) -> Result<(), CallError> {
+        let member = grant.member;
+        let server = self.pool.routing.roster.members[member].server;
+        let next = troubles.outage(server, failure.clone(), Instant::now(), self.pool.wait);
+        let away = CallError::Away(format!("{} ({failure})", server_name(&grant.endpoint.base)));
+        self.pool.tell(if next == Next::Retry {
+            Msg::Failed(server, failure)
+        } else {
+            Msg::Doubted { member, failure }
+        });
+        self.release();
+        if next == Next::GiveUp { Err(away) } else { Ok(()) }
+    }
+
+    /// The survey's own refusal lists what the server offers.
+    async fn refusal(&self, server: usize, why: &str) -> CallError {
+        let catalog = &self.pool.routing.roster;
+        let listed = catalog.examine(server).await.err().filter(|failure| matches!(failure, CallError::Refused(_)));
+        listed.unwrap_or_else(|| catalog::refusal(&catalog.servers[server].name, why))
+    }
+
     /// Notes a move to another server, or gives up on a request that this one keeps breaking.
     fn resume(&self, server: usize, troubles: &Troubles) -> Result<(), CallError> {
         let Some((from, failure)) = &troubles.last else { return Ok(()) };
         let name = |server: usize| self.pool.routing.roster.servers[server].name.clone();
-        if troubles.strikes.get(&server).is_some_and(|strikes| *strikes >= STRIKES) {
+        if troubles.is_requests_fault(server) {
             return Err(CallError::Rejected(format!(
                 "{} answers, but keeps failing this request: {failure}",
                 name(server)
@@ -125,49 +161,47 @@ impl PoolSession {
 impl Channel for PoolSession {
     async fn send(&mut self, target: &Target, compose: Compose<'_>) -> Result<Reply, CallError> {
         let mut troubles = Troubles::default();
+        // What replies that ended inside their thought have cost.
+        let (mut usage, mut took) = (Usage::default(), Duration::ZERO);
         loop {
-            let Grant { member, slot, endpoint } = self.grant(target, &troubles).await?;
+            let grant = self.loaded_grant(target, &mut troubles).await?;
+            let Grant { member, slot, ref endpoint, profile } = grant;
             let server = self.pool.routing.roster.members[member].server;
             self.resume(server, &troubles)?;
             let place = SlotInfo { slot, waited: std::mem::take(&mut self.waited) };
-            let asking = async { self.pool.runtime.request(&endpoint, compose(&endpoint)?, &self.caller, place).await };
-            let failure = match asking.await {
-                Ok(reply) => {
+            let asking = async {
+                let mut chat = compose(endpoint)?;
+                chat.adapt_to(profile, endpoint.window, troubles.overruns);
+                chat.timeout = chat.timeout.map(|timeout| timeout.saturating_sub(took));
+                troubles.reseed(&mut chat);
+                self.pool.runtime.request(endpoint, chat, &self.caller, place).await
+            };
+            match asking.await {
+                Ok(mut reply) => {
                     self.pool.tell(Msg::Served { member, took: reply.took });
-                    return Ok(reply);
+                    self.grant.iter_mut().for_each(|held| held.profile = held.profile.confirmed());
+                    usage += reply.usage;
+                    took += reply.took;
+                    if !(reply.is_cut_in_thought() && troubles.overrun()) {
+                        (reply.usage, reply.took) = (usage, took);
+                        return Ok(reply);
+                    }
+                    troubles.last = None;
                 }
                 Err(CallError::NoTools) if endpoint.way.lower().is_some() => {
                     self.pool.tell(Msg::TakesNoTools { member, way: endpoint.way });
                     self.grant = None;
-                    continue;
                 }
-                Err(CallError::Refused(why)) => {
-                    // The survey's own refusal lists what the server offers.
-                    let surveyed = self.pool.routing.roster.examine(server).await.err();
-                    let listed = surveyed.filter(|failure| matches!(failure, CallError::Refused(_)));
-                    return Err(listed.unwrap_or_else(|| catalog::refusal(&server_name(&endpoint.base), &why)));
-                }
-                Err(failure @ (CallError::Unreachable(_) | CallError::Broken(_) | CallError::Busy { .. })) => failure,
+                Err(CallError::Refused(why)) => return Err(self.refusal(server, &why).await),
+                Err(failure) if probe::is_outage(&failure) => self.suffer(&grant, failure, &mut troubles)?,
                 Err(
                     failure @ (CallError::Rejected(_) | CallError::Overflow | CallError::TimedOut { had_begun: false }),
                 ) if troubles.unfit.len() + 1 < self.pool.routing.choices(target).len() => {
                     troubles.unfit.push(member);
                     troubles.last = Some((server, failure));
-                    continue;
                 }
                 Err(failure) => return Err(failure),
-            };
-            self.pool.tell(Msg::Failed(server, failure.clone()));
-            self.release();
-            let first = *troubles.first.get_or_insert_with(Instant::now);
-            let is_broken = matches!(failure, CallError::Broken(_));
-            let failures = troubles.failures.entry(server).or_default();
-            *failures += 1;
-            if !is_broken && *failures > 1 && first.elapsed() > self.pool.wait {
-                return Err(CallError::Away(format!("{} ({failure})", server_name(&endpoint.base))));
             }
-            *troubles.strikes.entry(server).or_default() += u32::from(is_broken);
-            troubles.last = Some((server, failure));
         }
     }
 }

@@ -1,12 +1,12 @@
 //! What the pool knows of each server and model, and what follows from each piece of news.
 
-use crate::catalog::Examined;
+use crate::catalog::ServerReport;
 use crate::forecast::{Progress, SlotForecast};
 use crate::handle::{Grant, Msg, Pool};
-use crate::monitor;
+use crate::model::ModelState;
+use crate::monitor::{self, ProbeOrder};
 use crate::slots::{Decision, Health, Member, Reservation, SessionId, Slots};
-use smallcode_llm::CallFormat;
-use smallcode_llm::{CallError, Endpoint};
+use smallcode_llm::{CallError, CallFormat, LoadedModel};
 use smallcode_mailbox::Reply;
 use smallcode_protocol::board::Board;
 use smallcode_protocol::event::{Event, ServerState};
@@ -15,26 +15,29 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 
-/// Attempts in a row without a usable call, after which a model that has made one before steps down.
-const UNUSABLE_IN_A_ROW: u32 = 3;
-
 /// What is known of one server's health.
 struct ServerWatch {
-    prober: mpsc::Sender<Duration>,
+    prober: mpsc::Sender<ProbeOrder>,
     failures: u32,
+    /// The member whose requests keep failing, until the server has answered a probe.
+    doubted: Option<usize>,
+    /// The most slots that may be used, where they share one window.
+    slot_limit: usize,
+    kind: &'static str,
     trouble: String,
     shown: Option<(usize, usize, bool)>,
 }
 
-/// What is known of one model.
-#[derive(Default)]
-struct ModelState {
-    endpoint: Option<Endpoint>,
-    /// Seconds per call.
-    pace: Option<f64>,
-    pass_rate: f64,
-    /// How many more unusable attempts it is allowed.
-    credit: u32,
+impl ServerWatch {
+    fn new(prober: mpsc::Sender<ProbeOrder>) -> Self {
+        let trouble = String::new();
+        Self { prober, failures: 0, doubted: None, slot_limit: usize::MAX, kind: "", trouble, shown: None }
+    }
+
+    fn order_probe(&self, pause: Duration) {
+        // The prober takes one order for each time that it has reported, so there is always room.
+        drop(self.prober.try_send(ProbeOrder { pause, doubted: self.doubted }));
+    }
 }
 
 /// All that the pool knows.
@@ -52,7 +55,7 @@ pub(crate) struct PoolState {
 
 impl PoolState {
     /// `board` holds what earlier runs measured.
-    pub(crate) fn new(pool: Pool, probers: Vec<mpsc::Sender<Duration>>, board: &Board) -> Self {
+    pub(crate) fn new(pool: Pool, probers: Vec<mpsc::Sender<ProbeOrder>>, board: &Board) -> Self {
         let roster = &pool.routing.roster;
         let mut members = Vec::new();
         let mut models = Vec::new();
@@ -67,9 +70,8 @@ impl PoolState {
             });
             models.push(ModelState { pace, pass_rate, ..ModelState::default() });
         }
-        let watch = |prober| ServerWatch { prober, failures: 0, trouble: String::new(), shown: None };
         let slots = Slots::new(roster.servers.len(), members);
-        let watches = probers.into_iter().map(watch).collect();
+        let watches = probers.into_iter().map(ServerWatch::new).collect();
         let (forecast, tasks, replies) = Default::default();
         Self { pool, slots, forecast, tasks, watches, models, replies, refusal: None }
     }
@@ -95,10 +97,14 @@ impl PoolState {
             }
             Msg::Served { member, took } => self.served(member, took.as_secs_f64()),
             Msg::Judged { member, way, usable } => self.judged(member, way, usable),
-            Msg::TakesNoTools { member, way } => {
-                self.step_down(member, way, CallFormat::Blocks, "its template takes no tools")
+            Msg::TakesNoTools { member, way } => self.takes_no_tools(member, way),
+            Msg::Loaded { member, facts } => self.loaded(member, facts),
+            Msg::Examined { server, report, replied } => self.examined(server, report, replied),
+            Msg::Doubted { member, failure } => {
+                let server = self.slots.members[member].server;
+                self.watches[server].doubted = Some(member);
+                self.fell(server, &failure);
             }
-            Msg::Examined(server, examined) => self.examined(server, examined),
             Msg::Failed(_, refusal @ CallError::Refused(_)) => self.refusal = Some(refusal),
             Msg::Failed(server, failure) => self.fell(server, &failure),
             Msg::GivenUp(server, why) => {
@@ -131,48 +137,95 @@ impl PoolState {
     fn served(&mut self, member: usize, seconds: f64) {
         self.forecast.served(seconds);
         let model = &mut self.models[member];
+        model.profile = model.profile.confirmed();
         model.pace = Some(smallcode_protocol::board::paced(model.pace, seconds));
         self.slots.members[member].cost = model.pace.map(|pace| pace / model.pass_rate);
         self.watches[self.slots.members[member].server].failures = 0;
     }
 
     fn judged(&mut self, member: usize, way: CallFormat, usable: bool) {
-        let credit = &mut self.models[member].credit;
-        *credit = if usable { UNUSABLE_IN_A_ROW } else { credit.saturating_sub(1) };
         let is_free = self.pool.routing.roster.members[member].declared.tools.is_none();
-        if let Some(lower) = way.lower().filter(|_| *credit == 0 && is_free) {
-            self.step_down(member, way, lower, "it made no usable call");
+        if let Some(next) = self.models[member].way_after(way, usable).filter(|_| is_free) {
+            self.ask_by(member, next, if usable { "it has made a usable call" } else { "it made no usable call" });
         }
     }
 
-    /// Attempts that ran side by side report the same thing, and `from` makes that one step.
-    fn step_down(&mut self, member: usize, from: CallFormat, to: CallFormat, why: &str) {
-        if let Some(endpoint) = self.models[member].endpoint.as_mut().filter(|endpoint| endpoint.way == from) {
-            endpoint.way = to;
-            let detail = format!("{} is now asked by `{}`: {why}", endpoint.model, to.name());
+    fn takes_no_tools(&mut self, member: usize, way: CallFormat) {
+        let model = &self.models[member];
+        if model.endpoint.as_ref().is_none_or(|endpoint| endpoint.way != way) {
+            return;
+        }
+        match model.profile.tools_option().zip(way.lower()) {
+            Some((option, lower)) => self.ask_by(member, lower, &format!("for tools, start its server with {option}")),
+            None => self.ask_by(member, CallFormat::Blocks, "its template takes no tools"),
+        }
+    }
+
+    fn ask_by(&mut self, member: usize, way: CallFormat, why: &str) {
+        if let Some(endpoint) = &mut self.models[member].endpoint {
+            endpoint.way = way;
+            let detail = format!("{} is now asked by `{}`: {why}", endpoint.model, way.name());
             self.announce(self.slots.members[member].server, ServerState::SteppedDown, detail);
         }
     }
 
-    fn examined(&mut self, server: usize, examined: Examined) {
-        let mut models = Vec::new();
-        for (member, mut endpoint) in examined.endpoints {
-            let known = &mut self.models[member].endpoint;
-            endpoint.way = known.as_ref().map_or(endpoint.way, |known| known.way);
-            models.push(format!("{} ({} tokens, {})", endpoint.model, endpoint.window, endpoint.way.name()));
-            self.slots.members[member].model.clone_from(&endpoint.model);
-            *known = Some(endpoint);
+    fn set_slots(&mut self, server: usize, slots: usize) {
+        let slots = slots.min(self.watches[server].slot_limit);
+        self.slots.servers[server].slots = slots;
+        self.pool.capacity.send_if_modified(|all| std::mem::replace(&mut all[server], slots) != slots);
+    }
+
+    fn announce_up(&self, server: usize) {
+        let here = self.slots.members.iter().zip(&self.models).filter(|(member, _)| member.server == server);
+        let models: Vec<_> = here.filter_map(|(_, model)| model.describe()).collect();
+        let slots = counted(self.slots.servers[server].slots, "slot");
+        self.announce(
+            server,
+            ServerState::Up,
+            format!("{}, {slots}: {}", self.watches[server].kind, models.join(", ")),
+        );
+    }
+
+    fn loaded(&mut self, member: usize, facts: LoadedModel) {
+        let catalog = &self.pool.routing.roster;
+        let server = self.slots.members[member].server;
+        let is_news = self.models[member].profile.is_unloaded();
+        self.models[member].learn(facts, &catalog.members[member].declared);
+        if let Some(slots) = catalog.declared_slots(server).or(facts.slots) {
+            self.set_slots(server, slots);
         }
-        (self.slots.servers[server].health, self.slots.servers[server].slots) = (Health::Up, examined.slots);
-        self.pool
-            .capacity
-            .send_if_modified(|slots| std::mem::replace(&mut slots[server], examined.slots) != examined.slots);
-        let detail = format!("{}, {}: {}", examined.kind, counted(examined.slots, "slot"), models.join(", "));
-        self.announce(server, ServerState::Up, detail);
+        if is_news && self.slots.servers[server].health == Health::Up {
+            self.announce_up(server);
+        }
+    }
+
+    fn examined(&mut self, server: usize, ServerReport { examined, profiles }: ServerReport, replied: Option<usize>) {
+        let watch = &mut self.watches[server];
+        if watch.doubted.is_some() && replied.is_none() {
+            return watch.order_probe(Duration::ZERO);
+        }
+        let doubted = watch.doubted.take();
+        watch.kind = examined.kind;
+        for ((member, mut endpoint), profile) in examined.endpoints.into_iter().zip(profiles) {
+            let model = &mut self.models[member];
+            endpoint.way = model.endpoint.as_ref().map_or(endpoint.way, |known| known.way);
+            self.slots.members[member].model.clone_from(&endpoint.model);
+            model.endpoint = Some(endpoint);
+            model.profile = if model.profile.is_confirmed() { profile.confirmed() } else { profile };
+        }
+        let before = std::mem::replace(&mut self.slots.servers[server].health, Health::Up);
+        let was_lost = matches!(before, Health::Down(since) if since.elapsed() >= self.pool.wait);
+        if was_lost || (doubted.is_some() && doubted == replied) {
+            self.pool.note_return(server);
+        }
+        self.set_slots(server, examined.slots);
+        self.announce_up(server);
     }
 
     fn fell(&mut self, server: usize, failure: &CallError) {
-        let (health, watch) = (&mut self.slots.servers[server].health, &mut self.watches[server]);
+        let slots = self.slots.servers[server].slots;
+        let health = &mut self.slots.servers[server].health;
+        let watch = &mut self.watches[server];
         if *health == Health::GivenUp {
             return;
         }
@@ -181,10 +234,13 @@ impl PoolState {
             CallError::Busy { retry_after, .. } => (ServerState::Busy, retry_after.unwrap_or_default()),
             _ => (ServerState::Down, Duration::ZERO),
         };
+        // Requests that fail together count once.
         if *health == Health::Up {
-            // The prober takes one pause for each time that it found the server up, so there is always room.
-            let _ = watch.prober.try_send(monitor::backoff(watch.failures).max(asked));
+            watch.order_probe(monitor::backoff(watch.failures).max(asked));
             watch.failures += 1;
+            if failure.is_shared_window() {
+                watch.slot_limit = (slots / 2).max(1);
+            }
         }
         if !matches!(health, Health::Down(_)) {
             *health = Health::Down(Instant::now());
@@ -209,11 +265,11 @@ impl PoolState {
         for (session, decision) in self.slots.decide(now, self.pool.wait) {
             self.note(session, Progress::Holding(now));
             let answer = match decision {
-                Decision::Granted { member, slot } => self.models[member]
-                    .endpoint
-                    .clone()
-                    .map(|endpoint| Grant { member, slot, endpoint })
-                    .ok_or(CallError::Interrupted),
+                Decision::Granted { member, slot } => {
+                    let ModelState { endpoint, profile, .. } = &self.models[member];
+                    let grant = |endpoint| Grant { member, slot, endpoint, profile: *profile };
+                    endpoint.clone().map(grant).ok_or(CallError::Interrupted)
+                }
                 Decision::Away(lost) => {
                     let account = |at: usize| format!("{} ({})", servers[at].name, self.watches[at].trouble);
                     Err(CallError::Away(

@@ -72,6 +72,7 @@ impl SchedulerActor {
         let (crew, options) = (&self.crew, &self.options);
         let routing = crew.pool.routing.clone();
         let pool = crew.pool.clone();
+        let watched = pool.clone();
         let jobs = options.jobs;
         let rules = Rules {
             selected: crew.graph.select(&options.only),
@@ -82,6 +83,7 @@ impl SchedulerActor {
                 task.needs_model().then(|| routing.settled(task, failures).unwrap_or(Target::Any))
             }),
             slots: Box::new(move |route| route.as_ref().map_or(jobs, |target| pool.slots(target))),
+            returns: Box::new(move |target| watched.returns(target)),
         };
         Schedule::new(crew.graph.clone(), rules, board, tip)
     }

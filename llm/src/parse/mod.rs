@@ -12,7 +12,8 @@ mod tests;
 mod text;
 mod validate;
 
+pub use crate::thought::without_thinking;
 pub use blocks::{read_blocks, unfenced};
 pub use calls::read_calls;
 pub use reading::Reading;
-pub use text::{first_json, without_thinking};
+pub use text::first_json;

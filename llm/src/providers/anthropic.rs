@@ -8,6 +8,8 @@ use smallcode_protocol::attempt::Message;
 pub(crate) fn body(endpoint: &Endpoint, chat: &Chat) -> Value {
     // No temperature: recent models refuse it.
     let mut body = json!({"model": endpoint.model, "max_tokens": chat.max_output, "stream": true, "messages": messages(&chat.messages)});
+    // Without it, every turn pays for the whole history again.
+    body["cache_control"] = json!({"type": "ephemeral"});
     if !chat.system.is_empty() {
         body["system"] = chat.system.as_str().into();
     }
@@ -32,7 +34,7 @@ fn messages(history: &[Message]) -> Vec<Value> {
     for (at, message) in history.iter().enumerate() {
         match message {
             Message::User { text } => say("user", text_block(text).into_iter().collect()),
-            // CommandResults are placed with their calls; one without a call has no place.
+            // Results are placed with their calls; one without a call has no place.
             Message::Tool { .. } => {}
             Message::Assistant { text, calls, thinking } => {
                 let answers = history[at + 1..].iter().take_while(|later| !matches!(later, Message::Assistant { .. }));

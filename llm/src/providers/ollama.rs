@@ -12,8 +12,11 @@ pub(crate) fn body(endpoint: &Endpoint, chat: &Chat) -> Value {
         // Without these two, what does not fit is dropped in silence.
         "truncate": false,
         "shift": false,
-        "options": {"num_ctx": endpoint.window, "num_predict": chat.max_output, "temperature": chat.temperature},
+        "options": {"num_ctx": endpoint.window, "num_predict": chat.max_output},
     });
+    if let Some(temperature) = chat.sent_temperature() {
+        body["options"]["temperature"] = temperature.into();
+    }
     if let Some(seed) = chat.seed {
         body["options"]["seed"] = seed.into();
     }

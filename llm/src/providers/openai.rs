@@ -1,5 +1,6 @@
 //! Chat Completions, as OpenAI, DeepSeek, llama-server, vLLM and LM Studio speak it.
 
+use crate::profile::Software;
 use crate::tools;
 use crate::{Api, Chat, Endpoint, RawCall, Reply, chat::alternating, json::count_at, json::list_at, json::text_at};
 use serde_json::{Value, json};
@@ -7,6 +8,17 @@ use smallcode_protocol::attempt::{Call, Message};
 
 /// More calls than this in one reply are a model that is stuck.
 const MAX_CALLS: usize = 256;
+
+/// Where a message carries the thought that led to it.
+fn reasoning_fields(api: Api, software: Software) -> &'static [&'static str] {
+    match (api, software) {
+        (Api::Ollama, _) => &["thinking"],
+        (Api::OpenAi | Api::Anthropic, _) => &[],
+        // They have renamed it, and older versions are still about.
+        (_, Software::Vllm | Software::LmStudio) => &["reasoning_content", "reasoning"],
+        _ => &["reasoning_content"],
+    }
+}
 
 pub(crate) fn messages(chat: &Chat, api: Api) -> Vec<Value> {
     let call = |call: &Call| {
@@ -26,9 +38,12 @@ pub(crate) fn messages(chat: &Chat, api: Api) -> Vec<Value> {
             if !calls.is_empty() {
                 message["tool_calls"] = calls.iter().map(call).collect();
             }
+            let reasoning = thinking.first().and_then(Value::as_str).unwrap_or_default();
             // DeepSeek refuses a history without it, even one that another model wrote.
-            if api == Api::DeepSeek {
-                message["reasoning_content"] = thinking.first().and_then(Value::as_str).unwrap_or_default().into();
+            if !reasoning.is_empty() || api == Api::DeepSeek {
+                for field in reasoning_fields(api, chat.profile.software) {
+                    message[*field] = reasoning.into();
+                }
             }
             message
         }
@@ -50,7 +65,13 @@ pub(crate) fn body(endpoint: &Endpoint, chat: &Chat) -> Value {
     }
     // Cloud reasoning models refuse sampling settings.
     if !endpoint.api.is_cloud() {
-        body["temperature"] = chat.temperature.into();
+        if let Some(temperature) = chat.sent_temperature() {
+            body["temperature"] = temperature.into();
+        }
+        // Reading a long prompt would otherwise look like silence.
+        if chat.profile.software == Software::LlamaServer {
+            body["return_progress"] = true.into();
+        }
         if let Some(seed) = chat.seed {
             body["seed"] = seed.into();
         }

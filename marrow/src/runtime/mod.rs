@@ -56,6 +56,11 @@ impl Runtime {
         }
     }
 
+    /// How long a server may make no progress.
+    pub fn silence(&self) -> Duration {
+        self.silence
+    }
+
     fn declared(&self, name: &str) -> Result<&Prompt, CallError> {
         self.program.prompt(name).ok_or_else(|| CallError::Refused(format!("no prompt is named `{name}`")))
     }
@@ -109,7 +114,7 @@ impl Runtime {
                         CallError::Invalid(why)
                     }
                 },
-                Err(failure @ (CallError::TimedOut { .. } | CallError::Broken(_))) => failure,
+                Err(failure @ (CallError::TimedOut { .. } | CallError::Broken(_) | CallError::Invalid(_))) => failure,
                 Err(failure) => return Err(failure),
             };
             failures += 1;

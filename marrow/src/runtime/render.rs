@@ -8,7 +8,6 @@ use smallcode_llm::CallFormat;
 use smallcode_llm::tools;
 use smallcode_llm::{CallError, Chat, Endpoint};
 
-const TEMPERATURE: f64 = 0.2;
 const MAX_OUTPUT: usize = 8192;
 
 impl Prompt {
@@ -59,7 +58,10 @@ impl Runtime {
             _ => {}
         }
         let declared = prompt.temperature.or(model.and_then(|model| model.temperature));
-        chat.temperature = declared.or(endpoint.temperature).unwrap_or(TEMPERATURE);
+        match declared.or(endpoint.temperature) {
+            Some(temperature) => chat.temperature = temperature,
+            None => chat.leave_temperature(),
+        }
         chat.max_output = limits.into_iter().flatten().min().unwrap_or(MAX_OUTPUT);
         chat.timeout = prompt.timeout;
         Ok(chat)

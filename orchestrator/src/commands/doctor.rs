@@ -70,7 +70,10 @@ async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String])
         !roster.servers.is_empty(),
         "no server is named or running, so `up` would offer the slow embedded model; {HOW_TO_NAME_ONE}"
     );
-    for (server, examined) in roster.servers.iter().zip(roster.examine_all().await) {
+    let reports = (0..roster.servers.len()).map(|server| roster.report(server, false));
+    for (server, report) in roster.servers.iter().zip(futures_util::future::join_all(reports).await) {
+        let is_unloaded = report.iter().flat_map(|report| &report.profiles).any(|profile| profile.is_unloaded());
+        let examined = report.map(|report| report.examined);
         let found = match &examined {
             Ok(found) => Ok(describe_server(found)),
             Err(CallError::Unreachable(_)) if server.command.is_some() => Ok("not running; `up` starts it".into()),
@@ -78,7 +81,9 @@ async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String])
             Err(failure) => Err(anyhow::anyhow!("{failure}; start it, or correct its address")),
         };
         findings.add(&server.name, found);
-        if examined.iter().flat_map(|found| &found.endpoints).any(|(_, model)| model.window < SMALL_WINDOW) {
+        if is_unloaded {
+            out!("note     it loads models on demand, so `up` learns the real window and slots once it has loaded one");
+        } else if examined.iter().flat_map(|found| &found.endpoints).any(|(_, model)| model.window < SMALL_WINDOW) {
             out!(
                 "note     a window under {SMALL_WINDOW} tokens is tight; raise the server's, or `context_window` in smallcode.marrow"
             );

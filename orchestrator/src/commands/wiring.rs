@@ -9,7 +9,7 @@ use anyhow::Result;
 use smallcode_escalation::EscalationActor;
 use smallcode_integrator::{Integrator, IntegratorActor, Resources};
 use smallcode_ledger::{Ledger, LedgerActor, LedgerConfig, Lock};
-use smallcode_llm::{Endpoint, spans};
+use smallcode_llm::Endpoint;
 use smallcode_mailbox::Events;
 use smallcode_pool::PoolActor;
 use smallcode_protocol::event::Event;
@@ -45,7 +45,8 @@ pub(super) fn wire(
         .enumerate()
         .for_each(|(server, found)| found.iter().for_each(|found| pool.assume_slots(server, found.slots)));
     let cap = settings.read("SMALLCODE_ESCALATION_MAX", "a whole number", |text| text.parse().ok())?.unwrap_or(5);
-    let escalation = EscalationActor::new(provider, cap, runtime, ledger.clone());
+    let escalation =
+        EscalationActor::new(provider, cap, runtime, ledger.clone()).with_patience(models::wait(settings)?);
 
     let jobs =
         flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
@@ -94,7 +95,7 @@ pub(super) fn wire(
         integrator: IntegratorActor { handle: crew.integrator.clone(), yard },
         ledger: LedgerActor { handle: ledger, charter, events: events.clone() },
         scheduler: SchedulerActor {
-            span: spans::run(&crew.graph.name),
+            span: crate::telemetry::run_span(&crew.graph.name),
             crew,
             options,
             begun: Arc::default(),

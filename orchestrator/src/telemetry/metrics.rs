@@ -33,6 +33,17 @@ fn named(key: &'static str, variant: impl Into<&'static str>) -> KeyValue {
     label(key, variant.into())
 }
 
+/// The server's name, and the conventions' two labels for it.
+fn server_labels(server: &str) -> Vec<KeyValue> {
+    let mut labels = vec![label("server", server)];
+    // A scheme without a default port, so that any port is kept.
+    if let Ok(url) = url::Url::parse(&format!("server://{server}")) {
+        labels.extend(url.host_str().map(|host| label("server.address", host)));
+        labels.extend(url.port().map(|port| KeyValue::new("server.port", i64::from(port))));
+    }
+    labels
+}
+
 impl Metrics {
     pub(super) fn new(meter: &Meter) -> Self {
         let powers = |first: f64, factor: f64, count: i32| {
@@ -74,12 +85,12 @@ impl Metrics {
     }
 
     fn call(&self, call: &ModelCall) {
-        let labels = [
+        let mut labels = vec![
             label(spans::OPERATION, "chat"),
             label(spans::PROVIDER, &call.provider),
             label(spans::MODEL, &call.model),
-            label("server", &call.server),
         ];
+        labels.extend(server_labels(&call.server));
         let with = |more: Option<KeyValue>| labels.iter().cloned().chain(more).collect::<Vec<_>>();
         self.duration.record(call.seconds, &with(call.error.as_ref().map(|kind| label(spans::ERROR_TYPE, kind))));
         call.first_chunk_seconds.into_iter().for_each(|seconds| self.first_chunk.record(seconds, &labels));
@@ -112,7 +123,7 @@ impl Metrics {
             Event::Synced { seconds, .. } => self.ledger.record(*seconds, &[]),
             Event::Load { server, busy, slots, healthy } => {
                 for (gauge, value) in [(&self.busy, *busy), (&self.slots, *slots), (&self.up, usize::from(*healthy))] {
-                    gauge.record(value as u64, &[label("server", server)]);
+                    gauge.record(value as u64, &server_labels(server));
                 }
             }
             Event::Queue { ready, running, landing } => {

@@ -8,13 +8,18 @@ use crate::output::warning;
 use anyhow::{Context, Result, bail};
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::MeterProvider;
-use opentelemetry::trace::TracerProvider;
+use opentelemetry::propagation::TextMapPropagator;
+use opentelemetry::trace::{TraceContextExt, TracerProvider};
 use opentelemetry_otlp::{
     ExporterBuildError, MetricExporter, Protocol, SpanExporter, WithExportConfig, WithTonicConfig,
     tonic_types::transport::ClientTlsConfig,
 };
+use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::{Resource, metrics::SdkMeterProvider, trace::SdkTracerProvider};
-use std::time::Duration;
+use smallcode_llm::spans;
+use std::{collections::HashMap, time::Duration};
+use tracing::Span;
+use tracing_opentelemetry::OpenTelemetrySpanExt;
 use tracing_subscriber::{filter::filter_fn, layer::SubscriberExt};
 
 const NAME: &str = "smallcode-orch";
@@ -70,6 +75,19 @@ fn exporter<E>(signal: &str, build: impl FnOnce(Route) -> Result<E, ExporterBuil
     built.inspect_err(|error| warning(&format!("no {} are exported: {error:#}", signal.to_lowercase()))).ok()?
 }
 
+/// The run's span, within the trace that `TRACEPARENT` names, as CI systems set it.
+pub(crate) fn run_span(name: &str) -> Span {
+    let span = spans::run(name);
+    let carried = ["traceparent", "tracestate"].map(|key| Some((key.to_owned(), variable(&key.to_uppercase())?)));
+    let parent = TraceContextPropagator::new().extract(&HashMap::<_, _>::from_iter(carried.into_iter().flatten()));
+    if parent.span().span_context().is_valid()
+        && let Err(error) = span.set_parent(parent)
+    {
+        warning(&format!("the run does not join TRACEPARENT: {error}"));
+    }
+    span
+}
+
 impl Telemetry {
     pub(crate) fn start() -> Result<Self> {
         let tls = || ClientTlsConfig::new().with_enabled_roots();
@@ -97,10 +115,14 @@ impl Telemetry {
         });
         let mut resource =
             Resource::builder().with_attribute(KeyValue::new("service.version", env!("CARGO_PKG_VERSION")));
-        if variable("OTEL_SERVICE_NAME").is_none()
-            && !variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|set| set.contains("service.name="))
-        {
+        let is_given = |key: &str| variable("OTEL_RESOURCE_ATTRIBUTES").is_some_and(|set| set.contains(key));
+        if variable("OTEL_SERVICE_NAME").is_none() && !is_given("service.name=") {
             resource = resource.with_service_name(NAME);
+        }
+        // Without it, two runs on one collector would write the same series.
+        if !is_given("service.instance.id=") {
+            let id = format!("{:032x}", fastrand::u128(..));
+            resource = resource.with_attribute(KeyValue::new("service.instance.id", id));
         }
         let resource = resource.build();
         let tracer = SdkTracerProvider::builder().with_resource(resource.clone());

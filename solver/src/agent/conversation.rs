@@ -21,6 +21,8 @@ const MAX_TURNS_IN_A_STEP: u32 = 20;
 const MAX_FEEDBACK: usize = 3;
 /// How often the estimate of the window shrinks when a server counts more tokens than we did.
 const MAX_OVERFLOWS: u32 = 3;
+/// Keeps the seed after a bad call apart from those of other attempts.
+const SEED_STEP: u32 = 10_007;
 
 /// One conversation with a model.
 pub(crate) struct Conversation {
@@ -36,6 +38,10 @@ pub(crate) struct Conversation {
     endpoint: Endpoint,
     /// Whether the model has shown that it can act in the way that it is asked.
     is_able: bool,
+    /// Replies that ended by themselves. Only those can show that it cannot.
+    whole_replies: u32,
+    /// Calls that the server could not parse.
+    bad_calls: u32,
 }
 
 /// Why a conversation stops asking.
@@ -46,6 +52,9 @@ pub(crate) enum Pause {
     Impossible(String),
     Stuck(String),
 }
+
+/// Why the server could not parse the model's call.
+struct BadCall(String);
 
 /// Warmer with each failure and for each racer, so that attempts differ.
 fn temperature(declared: f64, tries_before: u32) -> f64 {
@@ -78,14 +87,19 @@ impl Conversation {
             transcribed,
             endpoint,
             is_able: false,
+            whole_replies: 0,
+            bad_calls: 0,
         })
     }
 
     pub(crate) async fn until_pause(&mut self, cx: &mut Context<'_>, tools: &mut Toolbox) -> Result<Pause, Stop> {
         while self.turns < self.max_turns {
             self.turns += 1;
-            let reply = self.ask(cx).await?;
-            if let Some(pause) = self.obey(cx, tools, reply).await? {
+            let pause = match self.ask(cx).await? {
+                Ok(reply) => self.obey(cx, tools, reply).await?,
+                Err(BadCall(why)) => self.refuse_bad_call(&why),
+            };
+            if let Some(pause) = pause {
                 return Ok(pause);
             }
         }
@@ -121,7 +135,11 @@ impl Conversation {
 
     /// Tells the pool whether this way of asking suits the model.
     pub(crate) fn report_ability(&self, cx: &Context<'_>, has_passed: bool) {
-        cx.attempt.models.local.judge(&self.endpoint, self.is_able || has_passed);
+        let is_able = self.is_able || has_passed;
+        let was_tried = self.whole_replies > 0 && self.bad_calls == 0;
+        if (is_able || was_tried) && cx.attempt.models.cloud.is_none() {
+            cx.attempt.models.local.judge(&self.endpoint, is_able);
+        }
     }
 
     /// Completes the transcript, and leaves the history for an escalation.
@@ -138,7 +156,7 @@ impl Conversation {
         Ok(())
     }
 
-    async fn ask(&mut self, cx: &mut Context<'_>) -> Result<Reply, Stop> {
+    async fn ask(&mut self, cx: &mut Context<'_>) -> Result<Result<Reply, BadCall>, Stop> {
         if self.transcribed.is_some() {
             self.transcribe(cx)?;
         }
@@ -155,7 +173,7 @@ impl Conversation {
                 self.endpoint = endpoint.clone();
                 let mut chat = runtime.chat("agent", endpoint)?;
                 chat.temperature = temperature(chat.temperature, request.failures + request.racer);
-                chat.seed = Some(request.attempt);
+                chat.seed = Some(request.attempt.wrapping_add(self.bad_calls * SEED_STEP));
                 let window = (0..self.overflows).fold(endpoint.window, |window, _| window * 2 / 3);
                 self.history.fit(&mut chat, endpoint.way, window)?;
                 Ok(chat)
@@ -165,14 +183,26 @@ impl Conversation {
             self.transcribed = Some(self.history.rest.len());
             match reply {
                 Err(CallError::Overflow) if self.overflows < MAX_OVERFLOWS => self.overflows += 1,
-                reply => return Ok(reply?),
+                Err(CallError::Invalid(why)) => return Ok(Err(BadCall(why))),
+                reply => return Ok(Ok(reply?)),
             }
+        }
+    }
+
+    fn refuse_bad_call(&mut self, why: &str) -> Option<Pause> {
+        self.bad_calls += 1;
+        let problem = format!("Your last tool call could not be parsed, and did not run: {why}\nMake the call again.");
+        self.history.rest.push(Message::user(problem));
+        match self.guards.turn(false) {
+            Sign::End(end) => Some(Pause::Stuck(format!("{end}: {why}"))),
+            Sign::Fine | Sign::Warn(_) => None,
         }
     }
 
     /// Every call gets its result, whatever happens, so that the history stays valid.
     async fn obey(&mut self, cx: &mut Context<'_>, tools: &mut Toolbox, reply: Reply) -> Result<Option<Pause>, Stop> {
         let way = self.endpoint.way;
+        self.whole_replies += u32::from(!reply.is_cut());
         let Reading { mut calls, prose, mut problems } = format::read(&cx.attempt.job, way, &reply);
         for (at, call) in calls.iter_mut().enumerate() {
             // Nine letters and digits are the one form that every chat template takes.
@@ -209,7 +239,11 @@ impl Conversation {
             };
             self.history.rest.push(Message::Tool { id: call.id.clone(), name: call.name.clone(), text });
         }
-        self.is_able |= format::shows_ability(way, !calls.is_empty(), has_acted);
+        if !self.is_able && format::shows_ability(way, !calls.is_empty(), has_acted) {
+            self.is_able = true;
+            // At once, since an attempt beside this one may be about to say the opposite.
+            self.report_ability(cx, false);
+        }
         match self.guards.turn(!calls.is_empty()) {
             Sign::End(why) => pause = Some(Pause::Stuck(why)),
             Sign::Warn(nudge) if problems.is_empty() => problems.push(nudge.into()),

@@ -82,6 +82,7 @@ impl History {
             chat.tokens()
         };
         if size(self) > room {
+            self.drop_signed_thought();
             while size(self) > room * COMPACT_TO_PERCENT / 100 && self.drop_oldest_exchange() {}
             let mut limit = 2 * window;
             while size(self) > room {
@@ -94,6 +95,15 @@ impl History {
         }
         chat.max_output = chat.max_output.min(window - chat.tokens());
         Ok(())
+    }
+
+    /// Anthropic refuses a signed thought once the messages before it have changed.
+    fn drop_signed_thought(&mut self) {
+        for message in &mut self.rest {
+            if let Message::Assistant { thinking, .. } = message {
+                thinking.retain(serde_json::Value::is_string);
+            }
+        }
     }
 
     /// A reply goes together with its results. The latest one stays.
@@ -115,9 +125,9 @@ impl History {
         for message in &mut self.rest {
             let (Message::User { text } | Message::Tool { text, .. } | Message::Assistant { text, .. }) = message;
             shorten(text, limit);
-            if let Message::Assistant { calls, .. } = message {
-                for argument in calls.iter_mut().flat_map(|call| call.arguments.values_mut()) {
-                    if let serde_json::Value::String(text) = argument {
+            if let Message::Assistant { calls, thinking, .. } = message {
+                for value in calls.iter_mut().flat_map(|call| call.arguments.values_mut()).chain(thinking) {
+                    if let serde_json::Value::String(text) = value {
                         shorten(text, limit);
                     }
                 }

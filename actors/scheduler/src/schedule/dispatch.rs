@@ -13,6 +13,8 @@ use std::collections::BTreeSet;
 
 /// Work is checked against all that lands while it waits, so an unbounded queue would cost the square of its length.
 pub(super) const MAX_LANDING: usize = 128;
+/// A server that answers probes and nothing else must not keep the run going for ever.
+const MAX_REVIVALS: u32 = 3;
 const DEPENDENCIES_TOLD: usize = 8;
 const DEPENDENTS_CONSIDERED: usize = 16;
 
@@ -21,7 +23,7 @@ impl Lane {
     fn has_room(&self, route: &Route, slots: usize, priority: u64) -> bool {
         let overtakes = || self.running.values().any(|running| *running < priority);
         match route {
-            _ if self.is_away => true,
+            _ if !self.stranded.is_empty() => true,
             None => self.running.len() < slots,
             Some(_) => self.running.len() <= 2 * slots || (self.running.len() <= 3 * slots && overtakes()),
         }
@@ -31,6 +33,7 @@ impl Lane {
 impl Schedule {
     /// Starts all that can start, and hands over the effects so far.
     pub(crate) fn advance(&mut self) -> Vec<Effect> {
+        self.revive();
         while self.alone.is_none() && self.running() < self.rules.workers && self.landing.len() < MAX_LANDING {
             if !self.loners.is_empty() {
                 self.alone = self.is_idle().then(|| self.loners.pop_front()).flatten();
@@ -47,7 +50,8 @@ impl Schedule {
             let lane = self.lanes.entry(route).or_default();
             let mut woken = Vec::new();
             lane.ready.pop();
-            if lane.is_away {
+            if !lane.stranded.is_empty() {
+                lane.stranded.push(task);
                 self.locks.pass_on(task, &mut woken);
                 self.rest(task, State::Stranded);
             } else if self.locks.take(ticket, &self.graph.tasks[task], &mut woken) {
@@ -56,6 +60,20 @@ impl Schedule {
             self.enqueue(woken);
         }
         std::mem::take(&mut self.effects)
+    }
+
+    /// Tasks whose models stayed away are ready again once a server for them is back.
+    fn revive(&mut self) {
+        let mut revived = Vec::new();
+        for (route, lane) in self.lanes.iter_mut().filter(|(_, lane)| !lane.stranded.is_empty()) {
+            let returns = route.as_ref().map_or(0, &self.rules.returns);
+            if returns > lane.returns_seen && lane.revivals < MAX_REVIVALS {
+                lane.returns_seen = returns;
+                lane.revivals += 1;
+                revived.append(&mut lane.stranded);
+            }
+        }
+        revived.into_iter().for_each(|task| self.consider(task));
     }
 
     fn start(&mut self, at: TaskIndex) {

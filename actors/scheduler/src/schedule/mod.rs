@@ -36,6 +36,8 @@ pub(crate) struct Rules {
     pub(crate) can_escalate: bool,
     pub(crate) route: Box<Router>,
     pub(crate) slots: Box<dyn Fn(&Route) -> usize + Send + Sync>,
+    /// How often a server for these models has come back from an outage.
+    pub(crate) returns: Box<dyn Fn(&Target) -> u64 + Send + Sync>,
 }
 
 /// Something that the schedule has decided, for the actor to do.
@@ -105,7 +107,11 @@ struct Lane {
     ready: BinaryHeap<Ticket>,
     /// The priority of each running attempt.
     running: BTreeMap<AttemptId, u64>,
-    is_away: bool,
+    /// The tasks that gave up waiting for these models. While there is one, no other starts.
+    stranded: Vec<TaskIndex>,
+    returns_seen: u64,
+    /// How often in a row its tasks were started again, only to be stranded again.
+    revivals: u32,
 }
 
 /// Every task's state, and the effects that are yet to be handed over.
@@ -305,7 +311,10 @@ impl Schedule {
                 Exit::Blocked,
                 Some(format!("`{}` waits for a cancelled task; cancel it too, or change its dependencies", task.id)),
             ),
-            (exit, _) => (exit, self.away.as_ref().map(|why| format!("no model came back in time: {why}"))),
+            (Exit::ModelsAway, _) => {
+                (Exit::ModelsAway, self.away.as_ref().map(|why| format!("no model came back in time: {why}")))
+            }
+            (exit, _) => (exit, None),
         }
     }
 }

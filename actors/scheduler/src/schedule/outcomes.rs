@@ -53,7 +53,12 @@ impl Schedule {
                     End::Failed(Failure { reason, detail: String::new(), diff: String::new(), carried: None });
             }
         }
-        lane.is_away |= matches!(outcome.end, End::ModelsAway(_));
+        if matches!(outcome.end, End::ModelsAway(_)) {
+            lane.stranded.push(at);
+        } else if outcome.usage.output > 0 && lane.stranded.is_empty() {
+            lane.returns_seen = route.as_ref().map_or(0, &self.rules.returns);
+            lane.revivals = 0;
+        }
         let rivals: Vec<_> = lane.running.range(at.attempts()).map(|(rival, _)| *rival).collect();
         let is_decided = !matches!(outcome.end, End::Failed(_) | End::Interrupted(_));
         lane.running.retain(|running, _| !is_decided || running.task != at);

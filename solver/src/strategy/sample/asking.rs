@@ -64,6 +64,7 @@ impl<'a> Asker<'a> {
                 self.continues = false;
                 return Ok(Answer::Unfinished);
             }
+            Err(CallError::Invalid(_)) => return Ok(Answer::NoCode),
             reply => reply?,
         };
         let begun = opening.as_ref().map_or("", |opening| &opening.begun);
