@@ -2,7 +2,6 @@
 
 use crate::weights::{Weights, read_json};
 use anyhow::{Context, Result, anyhow};
-use candle_core::quantized::tokenizer::TokenizerFromGguf;
 use minijinja::{Environment, ErrorKind, context};
 use serde_json::Value;
 use std::path::Path;
@@ -24,7 +23,7 @@ impl Chat {
     pub(crate) fn load(path: &Path, weights: &Weights) -> Result<Self> {
         let (tokenizer, template, [bos, eos]) = match weights {
             Weights::Gguf { content, .. } => {
-                let tokenizer = Tokenizer::from_gguf(content)?;
+                let tokenizer = crate::vocabulary::from_gguf(content)?;
                 let token = |name: &str| {
                     tokenizer
                         .id_to_token(content.metadata.get(&format!("tokenizer.ggml.{name}_token_id"))?.to_u32().ok()?)

@@ -4,7 +4,10 @@ mod chat;
 mod generate;
 mod hub;
 mod model;
+#[cfg(test)]
+mod oracle;
 mod server;
+mod vocabulary;
 mod weights;
 
 pub use hub::obtain;

@@ -16,6 +16,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use tokio::sync::{Mutex, mpsc};
 
+const TEMPERATURE: f32 = 0.2;
+
 /// The model that the server answers with.
 struct Served {
     model: Mutex<Model>,
@@ -35,7 +37,11 @@ struct Completion {
 
 fn write_reply(served: &Served, generation: &Generation, chunks: &mpsc::Sender<String>) -> Result<()> {
     let send = |chunk: String| chunks.blocking_send(chunk).map_err(|_| anyhow!("the client hung up"));
-    let emit = |text: &str| send(json!({"choices": [{"index": 0, "delta": {"content": text}}]}).to_string());
+    let emit = |text: &str| match text {
+        // As llama-server says it, so that a long prompt is not taken for silence.
+        "" => send(json!({"choices": [], "prompt_progress": {}}).to_string()),
+        _ => send(json!({"choices": [{"index": 0, "delta": {"content": text}}]}).to_string()),
+    };
     let written = match generate(&mut served.model.blocking_lock(), &served.chat, generation, &emit) {
         Ok(written) => written,
         Err(error) => return send(json!({"error": {"message": format!("{error:#}")}}).to_string()),
@@ -56,7 +62,7 @@ async fn complete(State(served): State<Arc<Served>>, Json(asked): Json<Completio
     let generation = Generation {
         prompt,
         max_tokens: asked.max_tokens.unwrap_or(served.window),
-        temperature: asked.temperature.unwrap_or(0.2),
+        temperature: asked.temperature.unwrap_or(TEMPERATURE),
         seed: asked.seed.unwrap_or_else(|| fastrand::u64(..)),
     };
     let (chunks, mut written) = mpsc::channel(16);
@@ -77,7 +83,7 @@ pub async fn serve(path: PathBuf, name: String, port: u16) -> Result<()> {
     let (model, chat) = load().with_context(|| format!("cannot load {}", path.display()))?;
     let models = Json(json!({"data": [{"id": name, "owned_by": "smallcode", "meta": {"n_params": model.parameters}}]}));
     let props = Json(json!({
-        "embedded": true, "total_slots": 1, "default_generation_settings": {"n_ctx": model.window()},
+        "embedded": true, "total_slots": 1, "default_generation_settings": {"n_ctx": model.window(), "params": {"temperature": TEMPERATURE}},
         "chat_template_caps": {"supports_tools": chat.takes_tools()},
     }));
     let served = Arc::new(Served { window: model.window(), model: Mutex::new(model), chat });

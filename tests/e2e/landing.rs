@@ -183,7 +183,7 @@ fn the_first_racer_to_pass_cancels_the_others_which_differ_from_it() {
         .requests()
         .into_iter()
         .map(|request| format!("{} {}", request.body["temperature"], request.body["seed"]));
-    assert_eq!(Vec::from_iter(settings.collect::<std::collections::BTreeSet<_>>()), ["0.2 1", "0.4 2", "0.6 3"]);
+    assert_eq!(Vec::from_iter(settings.collect::<std::collections::BTreeSet<_>>()), ["0.8 2", "1.0 3", "null 1"]);
 }
 
 #[test]

@@ -23,6 +23,9 @@ pub(crate) enum Reply {
     Text(String),
     Call(&'static str, Value),
     Status(u16),
+    Error(u16, &'static str),
+    /// A reply after this thought. Without one, the token limit ends it there.
+    Thought(&'static str, Option<Box<Reply>>),
     /// A stream that ends without a finish reason.
     Cut,
     /// Nothing, until the client hangs up.
@@ -71,6 +74,23 @@ fn stream(delta: Value, finish: Option<&str>) -> String {
     format!("data: {chunk}\n\n{}", finish.map_or("", |_| "data: [DONE]\n\n"))
 }
 
+fn response(reply: Reply) -> (u16, String) {
+    match reply {
+        Reply::Text(text) => (200, stream(json!({"content": text}), Some("stop"))),
+        Reply::Call(name, arguments) => {
+            let call = json!({"index": 0, "id": "1", "function": {"name": name, "arguments": arguments.to_string()}});
+            (200, stream(json!({"tool_calls": [call]}), Some("tool_calls")))
+        }
+        Reply::Status(status) => response(Reply::Error(status, "no")),
+        Reply::Error(status, message) => (status, json!({"error": {"message": message}}).to_string()),
+        Reply::Thought(thought, None) => (200, stream(json!({"reasoning_content": thought}), Some("length"))),
+        Reply::Thought(thought, Some(then)) => {
+            (200, stream(json!({"reasoning_content": thought}), None) + &response(*then).1)
+        }
+        Reply::Cut | Reply::Silence => (200, stream(json!({"content": "I will"}), None)),
+    }
+}
+
 fn converse(mut socket: TcpStream, name: &str, answer: &dyn Fn(Request) -> Reply) -> Option<()> {
     let mut reader = BufReader::new(socket.try_clone().ok()?);
     let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
@@ -92,16 +112,10 @@ fn converse(mut socket: TcpStream, name: &str, answer: &dyn Fn(Request) -> Reply
                 header("x-smallcode-prompt"),
                 header("x-smallcode-attempt").parse().unwrap_or(0),
             );
-            match answer(Request { headers: headers.clone(), body, task, prompt, attempt, turn }) {
-                Reply::Text(text) => (200, stream(json!({"content": text}), Some("stop"))),
-                Reply::Call(name, arguments) => {
-                    let call =
-                        json!({"index": 0, "id": "1", "function": {"name": name, "arguments": arguments.to_string()}});
-                    (200, stream(json!({"tool_calls": [call]}), Some("tool_calls")))
-                }
-                Reply::Status(status) => (status, r#"{"error": {"message": "no"}}"#.into()),
-                Reply::Cut => (200, stream(json!({"content": "I will"}), None)),
+            let request = Request { headers: headers.clone(), body, task, prompt, attempt, turn };
+            match answer(request) {
                 Reply::Silence => return reader.read(&mut [0]).ok().map(drop),
+                reply => response(reply),
             }
         }
         _ => (404, String::new()),

@@ -37,23 +37,38 @@ def running(command, ready, **env):
                 process.kill()
 
 
-def llama_command(port, slots=2):
-    options = f"--alias smollm2 --host 127.0.0.1 --port {port} --offline --no-ui -t 1 -c {4096 * slots} -np {slots}"
-    return [str(CACHE / "llama/bin/llama-server"), "-m", str(CACHE / "smollm2.gguf"), *options.split()]
+def llama_program(port: int, options: str) -> list[str]:
+    private = f"--host 127.0.0.1 --port {port} --offline --no-ui -t 1"
+    return [str(CACHE / "llama/bin/llama-server"), *private.split(), *options.split()]
+
+
+def llama_command(port: int, slots: int = 2, options: str | None = None) -> list[str]:
+    options = options or f"-c {4096 * slots} -np {slots}"
+    return llama_program(port, f"-m {CACHE}/smollm2.gguf --alias smollm2 {options}")
 
 
 @contextmanager
-def llama_server(slots=2):
+def llama_server(slots=2, options=None):
     port = free_port()
-    with running(llama_command(port, slots), f"http://127.0.0.1:{port}/health") as process:
+    with running(llama_command(port, slots, options), f"http://127.0.0.1:{port}/health") as process:
         process.address = f"127.0.0.1:{port}"
         yield process
 
 
 @contextmanager
-def ollama():
+def llama_router(folder: Path, presets: str):
+    port = free_port()
+    (folder / "presets.ini").write_text(presets)
+    command = llama_program(port, f"--models-preset {folder}/presets.ini")
+    with running(command, f"http://127.0.0.1:{port}/health", HOME=str(folder)) as process:
+        process.address = f"127.0.0.1:{port}"
+        yield process
+
+
+@contextmanager
+def ollama(**settings: str):
     address = f"127.0.0.1:{free_port()}"
     env = {"HOME": str(CACHE), "OLLAMA_HOST": address, "OLLAMA_NO_CLOUD": "1", "OLLAMA_MODELS": str(CACHE / "models")}
-    with running([CACHE / "ollama/bin/ollama", "serve"], f"http://{address}/api/tags", **env) as process:
+    with running([CACHE / "ollama/bin/ollama", "serve"], f"http://{address}/api/tags", **env, **settings) as process:
         process.address = address
         yield process

@@ -103,6 +103,10 @@ impl ChangedFile {
         self.written().filter(|new| new.is_test_case() && !definitions(&self.old).any(|old| old.is_namesake(new)))
     }
 
+    pub(super) fn changes_tests(&self) -> bool {
+        smallcode_protocol::toolchain::is_test(&self.path) || self.written().any(|new| new.is_test)
+    }
+
     /// Whether the range of the new file lies in a test.
     pub(super) fn is_in_test(&self, range: &Range<usize>) -> bool {
         let Some((file, source)) = self.new.as_ref().and_then(|file| Some((file, file.source.as_ref()?))) else {

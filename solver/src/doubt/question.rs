@@ -178,8 +178,11 @@ impl Inquiry<'_> {
         let added: Vec<_> = files.iter().flat_map(ChangedFile::added_tests).collect();
         let task = self.job.task();
         // A test that failed on the base has proved the code already, and the debugging skill asks this itself.
-        if added.is_empty() || self.base.report.tests.failed > 0 || task.debugs() || !task.needs_model() {
+        if self.base.report.tests.failed > 0 || task.debugs() || !task.needs_model() {
             return Ok(false);
+        }
+        if added.is_empty() {
+            return self.has_new_cases(files).await;
         }
         let names = some_of(&added.iter().map(|test| test.place()).collect::<Vec<_>>(), 3);
         let hollow = || {
@@ -199,6 +202,15 @@ impl Inquiry<'_> {
         let fails = self.check_variant(variant).await?.failed().is_some();
         findings.add((!fails).then(|| Finding::new(DoubtName::EmptyTests, format!("{names} passes {how}"))));
         Ok(fails)
+    }
+
+    /// Whether existing tests have gained assertions or table rows that fail on the base's code.
+    async fn has_new_cases(&self, files: &[ChangedFile]) -> Result<bool, Stop> {
+        let is_open = !self.was_red() && self.report.tests.count() > 0 && files.iter().any(ChangedFile::changes_tests);
+        match probes::without_code(files).filter(|_| is_open) {
+            Some(variant) => Ok(self.check_variant(variant).await?.failed().is_some()),
+            None => Ok(false),
+        }
     }
 
     /// A check that has said both of one tree, or that a mere comment has turned green, runs several times more.

@@ -8,7 +8,10 @@ use std::sync::Arc;
 
 const MAX_SUSPECTS: usize = 3;
 /// A suspect with less than this share of the best one's score is not asked about.
-const LEAST_SHARE: f32 = 0.5;
+const LEAST_SHARE: f32 = 0.2;
+/// One with less than this share waits until the others have had some rounds.
+const STRONG_SHARE: f32 = 0.5;
+const ROUNDS_FOR_THE_STRONG: usize = 4;
 const LINES_PER_ROUND: usize = 12;
 
 /// What one sample asks of a definition.
@@ -78,7 +81,8 @@ impl Plan {
             suspects.retain(|suspect| suspect.is_named || suspect.is_stub);
             return Some(Self { suspects, file, missing, is_joint: true, window });
         }
-        let file = suspects.first().filter(|best| best.is_strong())?.excerpt.file.clone();
+        let leads = |first: &&Suspect| best.is_some_and(|best| first.score >= best.score * STRONG_SHARE);
+        let file = suspects.first().filter(leads).filter(|first| first.is_strong())?.excerpt.file.clone();
         let is_open =
             |suspect: &Suspect| suspect.is_stub && suspect.is_strong() && suspect.excerpt.file.path == file.path;
         let is_joint = suspects.iter().filter(|suspect| is_open(suspect)).count() > 1;
@@ -88,14 +92,19 @@ impl Plan {
         Some(Self { suspects, file, missing, is_joint, window })
     }
 
+    fn first_round(&self, suspect: &Suspect) -> usize {
+        if suspect.score >= self.suspects[0].score * STRONG_SHARE { 0 } else { ROUNDS_FOR_THE_STRONG }
+    }
+
     /// Without end.
     pub(super) fn questions(&self) -> impl Iterator<Item = Question> + Send {
         (0..).flat_map(move |round| match self.is_joint {
             true => vec![Question { round, suspect: 0, ask: Ask::Free }],
             false => (0..)
                 .zip(&self.suspects)
-                .flat_map(|(at, suspect)| {
-                    asks(suspect, round).into_iter().map(move |ask| Question { round, suspect: at, ask })
+                .filter_map(|(at, suspect)| Some((at, suspect, round.checked_sub(self.first_round(suspect))?)))
+                .flat_map(|(at, suspect, own_round)| {
+                    asks(suspect, own_round).into_iter().map(move |ask| Question { round, suspect: at, ask })
                 })
                 .collect(),
         })
