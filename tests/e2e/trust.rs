@@ -62,7 +62,7 @@ fn the_model_hears_of_a_doubt_first_and_refused_doubts_never_land() {
     assert!(server.requests()[2].last_message().contains("in doubt"));
     assert_eq!(doubts(&project), json!([]));
     let server = Server::new(move |request| request.follow(std::slice::from_ref(&cheat)));
-    sums("doubts: refuse").up(&server, &[]).exits(1).says("edited_tests");
+    sums("doubts: refuse").up(&server, &[]).exits(1).says("doubtful work is refused");
 }
 
 #[test]
@@ -109,11 +109,11 @@ fn a_check_that_cannot_run_ends_the_run_before_any_model_and_doctor_says_so() {
 fn a_suite_that_is_red_already_can_be_the_gate() {
     let other = "import unittest\n\n\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n";
     let tasks = "tasks: [{id: a, title: Mend it, attempts: 1, verify: python3 -B -m unittest test_sums}]";
-    for (setting, code) in [("", 1), ("old_failures: allow", 0)] {
+    for (setting, code, words) in [("", 1, "old_failures"), ("old_failures: allow", 0, "fail already")] {
         let project = sums("");
         let graph = format!("check: python3 -B -m unittest\n{setting}\n{tasks}");
         project.commit(&[("test_old.py", other), ("tasks.yml", &graph)]);
-        project.up(&doing(MEND), &[]).exits(code).says("old_failures");
+        project.up(&doing(MEND), &[]).exits(code).says(words);
     }
 }
 
