@@ -4,7 +4,7 @@ use crate::check::{Check, CheckContext, CheckReport, CommandResults};
 use crate::memo::{Key, Memo, Verdicts};
 use crate::output::{self, OutputReader};
 use crate::{hidden, junit};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use smallcode_git::{Database, PooledWorktree, Purpose, Repository, Snapshot, WorktreePool};
 use smallcode_llm::spans;
@@ -12,10 +12,11 @@ use smallcode_mailbox::blocking;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::{Event, Phase};
 use smallcode_protocol::text::one_line;
-use smallcode_protocol::{fence::patterns, graph::Graph, layout::WorkDirs};
+use smallcode_protocol::{fence::patterns, graph::Graph, layout::WorkDirs, layout::free_space};
 use smallcode_shell::{CommandResult, Runner};
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, SystemTime};
 use tokio::sync::Semaphore;
 use tracing::Span;
@@ -24,6 +25,7 @@ use tracing::Span;
 const COOL_DOWN: Duration = Duration::from_secs(1);
 /// Bounds the gate's worktrees, and first checkouts, each of which holds a whole tree in memory.
 const MAX_CORES_USED: usize = 8;
+const SNAPSHOT_DEADLINE: Duration = Duration::from_secs(300);
 const WORKERS_PER_GATE: usize = 4;
 /// File times lag the clock by up to a tick.
 const CLOCK_TICK: Duration = Duration::from_millis(20);
@@ -52,6 +54,10 @@ pub struct Workspace {
     purpose: Purpose,
     /// How long it must rest once it is dropped.
     rest: Duration,
+    /// Git work in it has outlasted its deadline, and may never end.
+    is_stuck: AtomicBool,
+    /// The disk's free bytes when the base had been checked.
+    free_before: Mutex<Option<u64>>,
 }
 
 impl Workspaces {
@@ -79,7 +85,15 @@ impl Workspaces {
     }
 
     pub fn lend(self: &Arc<Self>, purpose: Purpose) -> Workspace {
-        Workspace { source: self.clone(), worktree: self.pool.lend(purpose), purpose, rest: COOL_DOWN }
+        let (is_stuck, free_before) = Default::default();
+        Workspace {
+            source: self.clone(),
+            worktree: self.pool.lend(purpose),
+            purpose,
+            rest: COOL_DOWN,
+            is_stuck,
+            free_before,
+        }
     }
 
     /// The gate's work grows with the number of workers, and so may its worktrees.
@@ -97,6 +111,7 @@ impl Workspace {
         &self,
         work: impl FnOnce(&PooledWorktree) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        ensure!(!self.is_stuck.load(Ordering::Relaxed), "the worktree is stuck");
         let worktree = self.worktree.clone();
         blocking(move || work(&worktree)).await
     }
@@ -128,7 +143,37 @@ impl Workspace {
     }
 
     pub async fn snapshot(&self, base: CommitId) -> Result<Snapshot> {
-        self.with(move |worktree| worktree.snapshot(base)).await
+        let taking = tokio::time::timeout(SNAPSHOT_DEADLINE, self.with(move |worktree| worktree.snapshot(base)));
+        let taken = taking.await.inspect_err(|_| self.is_stuck.store(true, Ordering::Relaxed));
+        taken.context("reading it took more than five minutes")?
+    }
+
+    fn free_space(&self) -> Option<u64> {
+        free_space(&self.worktree.dirs()?.worktree)
+    }
+
+    /// Notes the disk's free space, against which `discard_if_bloated` judges.
+    pub fn note_free_space(&self) {
+        *self.free_before.lock() = self.free_space();
+    }
+
+    /// Throws the worktree's files away if the disk has lost much of its room. Says whether that brought the room back.
+    pub async fn discard_if_bloated(&self) -> Result<bool> {
+        let Some(before) = *self.free_before.lock() else { return Ok(false) };
+        let is_short = || self.free_space().is_some_and(|free| free < before / 3 * 2);
+        if !is_short() {
+            return Ok(false);
+        }
+        self.with(PooledWorktree::discard).await?;
+        Ok(!is_short())
+    }
+
+    /// A command that failed for want of room says nothing about the code.
+    fn ensure_room(&self, ran: &CommandResult) -> Result<()> {
+        match (!ran.passed()).then(|| self.worktree.full_disk(&ran.output)).flatten() {
+            Some(full) => Err(full.into()),
+            None => Ok(()),
+        }
     }
 
     /// Runs `setup` if it has not run here since a manifest changed, and returns the command that failed, if one did.
@@ -141,6 +186,7 @@ impl Workspace {
         self.restore(commit).await?;
         for command in setup {
             let ran = self.source.runner.run(command, &self.dirs()?, *timeout).await?;
+            self.ensure_room(&ran)?;
             if !ran.passed() {
                 self.restore(commit).await?;
                 return Ok(Some(ran));
@@ -278,7 +324,8 @@ impl Workspace {
             let since = SystemTime::now() - CLOCK_TICK;
             let mut reader = OutputReader::default();
             let ran = runner.run_observed(command, &dirs, timeout, &variables, &mut |bytes| reader.push(bytes)).await;
-            let mut ran = ran.context("cannot run a command")?;
+            let mut ran = ran.with_context(|| format!("cannot run a command in {}", dirs.worktree.display()))?;
+            self.ensure_room(&ran)?;
             let tests = junit::read(&dirs.worktree, command, since).unwrap_or_else(|| reader.finish());
             if check.hidden.is_some() {
                 ran = self.conceal(ran, context)?;
@@ -321,6 +368,8 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
-        self.source.pool.take_back(self.worktree.clone(), self.rest);
+        if !self.is_stuck.load(Ordering::Relaxed) {
+            self.source.pool.take_back(self.worktree.clone(), self.rest);
+        }
     }
 }

@@ -55,9 +55,9 @@ impl Repository {
         let incoming = git.changes(base, tip)?;
         dirty.extend(changed(&[])?.into_iter().filter(|path| !is_ours(path)));
         // git would overwrite an ignored file without a word.
-        let head_tree = git.tree(head)?;
+        let tracked = git.entries(head)?;
         let in_the_way = |change: &&Change| {
-            entry_at(&head_tree, &change.path).is_none() && self.root.join(&change.path).symlink_metadata().is_ok()
+            tracked.at(&change.path).is_none() && self.root.join(&change.path).symlink_metadata().is_ok()
         };
         dirty.extend(incoming.iter().filter(in_the_way).map(|change| change.name()));
         ensure!(
@@ -73,7 +73,7 @@ impl Repository {
         }
         let command = |arguments: &[&str]| {
             let mut command = git_command(&self.root);
-            if git.raw.signature().is_err() {
+            if self.config()?.text("user.email").is_none() {
                 command.args(["-c", "user.name=smallcode-orch", "-c", "user.email=smallcode-orch@localhost"]);
             }
             output_of(command.args(arguments)).map(drop)
@@ -102,7 +102,8 @@ impl Repository {
         for id in git.between(None, head)?.into_iter().rev() {
             let entry = entry_at(&git.tree(id)?, Path::new(path));
             if let Some((blob, _)) = entry.filter(|(blob, _)| seen.insert(*blob)) {
-                visit(&id.to_string()[..10], git.raw.find_blob(blob)?.content());
+                let missing = || format!("{path} of {} is not in this partial clone; use a full one", id.short());
+                visit(&id.to_string()[..10], git.raw.find_blob(blob).with_context(missing)?.content());
             }
         }
         Ok(())
@@ -110,7 +111,8 @@ impl Repository {
 
     /// Removes this checkout's worktrees, and git's records of them.
     pub fn remove_worktrees(&self) -> Result<()> {
-        files::remove(&self.worktree_folder()?)?;
+        let folder = self.worktree_folder()?;
+        files::remove(&folder).with_context(|| format!("cannot remove {}; remove it yourself", folder.display()))?;
         let ours = format!("smallcode-{}-", self.key());
         for entry in if_found(fs::read_dir(self.common.join("worktrees")))?.into_iter().flatten() {
             let entry = entry?;

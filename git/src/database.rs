@@ -1,6 +1,6 @@
 //! An opened repository: its commits and its branches.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use git2::{ErrorCode, Oid, Signature, Tree};
 use smallcode_protocol::commit::CommitId;
 
@@ -51,22 +51,45 @@ impl Database {
         Ok(String::from_utf8_lossy(self.find(commit)?.summary_bytes().unwrap_or_default()).into_owned())
     }
 
+    pub fn message(&self, commit: CommitId) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.find(commit)?.message_bytes()).into_owned())
+    }
+
+    pub fn parents(&self, commit: CommitId) -> Result<Vec<CommitId>> {
+        Ok(self.find(commit)?.parent_ids().map(commit_id).collect())
+    }
+
+    /// The branch that is checked out, or `HEAD`.
+    pub fn head_name(&self) -> String {
+        self.raw.head().map_or("HEAD".into(), |head| String::from_utf8_lossy(head.shorthand_bytes()).into_owned())
+    }
+
     /// When the commit was made, in seconds since 1970.
     pub fn time(&self, commit: CommitId) -> Result<i64> {
         Ok(self.find(commit)?.time().seconds())
     }
 
-    /// A commit on no branch, by the user if git knows who that is.
+    /// A commit of work in progress, which never reaches a branch.
     pub fn commit(&self, tree: TreeId, parents: &[CommitId], message: &str) -> Result<CommitId> {
-        let author = self.raw.signature().or_else(|_| Signature::now("smallcode-orch", "smallcode-orch@localhost"))?;
+        self.commit_as(&Signature::now("smallcode-orch", "smallcode-orch@localhost")?, tree, parents, message)
+    }
+
+    pub(crate) fn commit_as(
+        &self,
+        author: &Signature,
+        tree: TreeId,
+        parents: &[CommitId],
+        message: &str,
+    ) -> Result<CommitId> {
         let parents = parents.iter().map(|parent| self.find(*parent)).collect::<Result<Vec<_>>>()?;
         let parents: Vec<_> = parents.iter().collect();
         let tree = self.raw.find_tree(tree.0)?;
-        Ok(commit_id(self.raw.commit(None, &author, &author, message, &tree, &parents)?))
+        Ok(commit_id(self.raw.commit(None, author, author, message, &tree, &parents)?))
     }
 
     pub(crate) fn find(&self, commit: CommitId) -> Result<git2::Commit<'_>> {
-        Ok(self.raw.find_commit(oid(commit))?)
+        let gone = || format!("the commit {} cannot be read; check the repository with `git fsck`", commit.short());
+        self.raw.find_commit(oid(commit)).with_context(gone)
     }
 
     pub(crate) fn tree(&self, commit: CommitId) -> Result<Tree<'_>> {

@@ -4,29 +4,52 @@ use smallcode_protocol::layout::{file_aside, if_found};
 use std::os::unix::fs::PermissionsExt;
 use std::{fs, io, io::Write, path::Path};
 
-/// A test may have left the folder unreadable.
+const OWNER: u32 = 0o700;
+
+/// A command may have left the folder closed to its owner.
 pub(crate) fn list(folder: &Path) -> io::Result<fs::ReadDir> {
-    fs::read_dir(folder).or_else(|_| open_up(folder).and_then(|()| fs::read_dir(folder)))
+    open_up(folder)?;
+    fs::read_dir(folder)
 }
 
-fn open_up(folder: &Path) -> io::Result<()> {
-    fs::set_permissions(folder, fs::Permissions::from_mode(0o755))
+pub(crate) fn open_up(folder: &Path) -> io::Result<()> {
+    let mode = fs::metadata(folder)?.permissions().mode();
+    if mode & OWNER == OWNER { Ok(()) } else { fs::set_permissions(folder, fs::Permissions::from_mode(mode | OWNER)) }
 }
 
 /// Removes a file, a link or a whole folder, read-only ones too.
 pub(crate) fn remove(path: &Path) -> io::Result<()> {
     match if_found(fs::symlink_metadata(path))? {
         None => Ok(()),
-        Some(found) if found.is_dir() => fs::remove_dir_all(path).or_else(|_| {
-            open_up(path)?;
-            fs::read_dir(path)?.try_for_each(|entry| remove(&entry?.path()))?;
-            fs::remove_dir(path)
-        }),
-        Some(_) => fs::remove_file(path).or_else(|_| {
-            path.parent().map(open_up).transpose()?;
-            fs::remove_file(path)
-        }),
+        Some(found) if found.is_dir() => empty(path).and_then(|()| fs::remove_dir(path)),
+        Some(_) => fs::remove_file(path),
     }
+}
+
+/// Deep folders are moved to the top first, since they may nest beyond the longest path.
+pub(crate) fn empty(top: &Path) -> io::Result<()> {
+    let mut spare_names =
+        (0u64..).map(|number| top.join(number.to_string())).filter(|path| path.symlink_metadata().is_err());
+    let mut pending = vec![top.to_path_buf()];
+    while let Some(folder) = pending.pop() {
+        for entry in list(&folder)? {
+            let entry = entry?;
+            if !entry.file_type()?.is_dir() {
+                if_found(fs::remove_file(entry.path()))?;
+            } else if folder == top {
+                pending.push(entry.path());
+            } else {
+                let lifted = spare_names.next().unwrap_or_default();
+                open_up(&entry.path())?;
+                fs::rename(entry.path(), &lifted)?;
+                pending.push(lifted);
+            }
+        }
+        if folder != top {
+            fs::remove_dir(folder)?;
+        }
+    }
+    Ok(())
 }
 
 /// The user's git reads these files, and must never find one half written.

@@ -1,12 +1,12 @@
 //! What a commit's history holds.
 
-use crate::database::{Database, TreeId, commit_id, oid};
+use crate::database::{Database, commit_id, oid};
 use crate::merge::{Merged, Renames};
-use crate::tree::entry_at;
 use anyhow::Result;
 use git2::{Revwalk, Sort};
 use smallcode_protocol::commit::CommitId;
-use std::{collections::HashMap, fmt};
+use std::collections::{HashMap, HashSet};
+use std::fmt;
 
 const TASK_TRAILER: &str = "Smallcode-Task: ";
 const FINGERPRINT_TRAILER: &str = "Smallcode-Fingerprint: ";
@@ -93,6 +93,55 @@ impl Database {
         Ok(earlier_head == Some(&tip.short()) && self.between(Some(head), tip)?.iter().all(is_persons))
     }
 
+    /// The HEAD of the last run, if `tip` is built on it and the user has since amended, rebased or dropped it.
+    pub fn rewritten_head(
+        &self,
+        head: CommitId,
+        tip: CommitId,
+        earlier_head: Option<&str>,
+    ) -> Result<Option<CommitId>> {
+        let Some(earlier) = earlier_head.and_then(|earlier| self.cited(earlier)) else { return Ok(None) };
+        if self.reaches(head, earlier)? || !self.reaches(tip, earlier)? {
+            return Ok(None);
+        }
+        let current = self.raw.head()?;
+        let name = String::from_utf8_lossy(current.name_bytes());
+        let was_here =
+            current.is_branch() && self.raw.reflog(&name)?.iter().any(|entry| entry.id_new() == oid(earlier));
+        // Otherwise it may simply belong to another branch.
+        let mut is_elsewhere = false;
+        for branch in self.raw.branches(Some(git2::BranchType::Local))? {
+            let (branch, _) = branch?;
+            let other = branch
+                .get()
+                .target()
+                .filter(|_| !branch.name_bytes().is_ok_and(|name| name.starts_with(b"smallcode/")));
+            is_elsewhere |= other.map(|other| self.reaches(commit_id(other), earlier)).transpose()? == Some(true);
+        }
+        Ok((was_here || !is_elsewhere).then_some(earlier))
+    }
+
+    /// The commits that were made on the branch at `tip` itself, oldest first, without its merges of `bases`.
+    pub fn own_commits(&self, tip: CommitId, bases: [CommitId; 2]) -> Result<Vec<CommitId>> {
+        let mut walk = self.raw.revwalk()?;
+        walk.push(oid(tip))?;
+        bases.iter().try_for_each(|base| walk.hide(oid(*base)))?;
+        let new: HashSet<_> = commits(walk).collect::<Result<_>>()?;
+        let mut own = Vec::new();
+        let mut next = Some(tip);
+        while let Some(commit) = next.filter(|commit| new.contains(commit)) {
+            let mut parents = self.parents(commit)?;
+            let is_merge = parents.len() > 1;
+            parents.retain(|parent| new.contains(parent));
+            if !is_merge || parents.len() > 1 {
+                own.push(commit);
+            }
+            next = parents.first().copied();
+        }
+        own.reverse();
+        Ok(own)
+    }
+
     /// Whether the history of `head` holds the work of `tip`: merged, rebased or squashed, whatever was edited afterwards.
     pub fn holds(&self, head: CommitId, tip: CommitId) -> Result<bool> {
         let Some(base) = self.merge_base(head, tip) else { return Ok(false) };
@@ -105,11 +154,10 @@ impl Database {
             return Ok(true);
         }
         for id in theirs.into_iter().rev() {
-            let commit = self.find(id)?;
-            let tree = commit.tree()?;
-            let Ok(parent) = commit.parent(0).and_then(|parent| parent.tree()) else { continue };
-            let touches = changes.iter().any(|change| entry_at(&tree, &change.path) != entry_at(&parent, &change.path));
-            if touches && self.three_way(base, id, tip, Renames::Followed)? == Merged::Clean(TreeId(tree.id())) {
+            let Some(parent) = self.parents(id)?.first().copied() else { continue };
+            let (after, before) = (self.entries(id)?, self.entries(parent)?);
+            let touches = changes.iter().any(|change| after.at(&change.path) != before.at(&change.path));
+            if touches && self.three_way(base, id, tip, Renames::Followed)? == Merged::Clean(self.tree_id(id)?) {
                 return Ok(true);
             }
         }

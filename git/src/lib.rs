@@ -1,6 +1,8 @@
 //! The user's repository, and the worktrees in which tasks are done. Every call blocks.
 
 mod accept;
+mod commit;
+mod config;
 mod database;
 mod files;
 mod history;
@@ -8,6 +10,7 @@ mod merge;
 mod program;
 mod released;
 mod repository;
+mod space;
 mod tree;
 mod worktree;
 
@@ -15,5 +18,6 @@ pub use database::{Database, TreeId};
 pub use history::TaskTrailers;
 pub use merge::{Combined, Merged, Renames};
 pub use repository::Repository;
+pub use space::DiskFull;
 pub use tree::{BlobId, Change, FileVersion};
 pub use worktree::{PooledWorktree, Purpose, Snapshot, WorktreePool};

@@ -33,12 +33,13 @@ pub enum Combined {
 impl Database {
     /// The tree of `onto`, with the given paths as they are in `from`.
     fn overlay(&self, onto: CommitId, from: CommitId, changes: &[Change]) -> Result<TreeId> {
-        let (onto, from) = (self.tree(onto)?, self.tree(from)?);
+        let (onto, from) = (self.tree(onto)?, self.entries(from)?);
         let mut removals = TreeUpdateBuilder::new();
         let mut additions = TreeUpdateBuilder::new();
         let modes = [FileMode::Blob, FileMode::BlobExecutable, FileMode::Link, FileMode::Commit];
         for Change { path, .. } in changes {
-            let file = entry_at(&from, path)
+            let file = from
+                .at(path)
                 .and_then(|(id, mode)| Some((id, modes.into_iter().find(|known| i32::from(*known) == mode)?)));
             match file {
                 Some((id, mode)) => additions.upsert(path, id, mode),
@@ -90,9 +91,9 @@ impl Database {
     /// The tree of `tip` with the changes of `base..work`, as long as `tip` has left those paths alone.
     pub fn combine(&self, tip: CommitId, base: CommitId, work: CommitId) -> Result<Combined> {
         let changes = self.changes(base, work)?;
-        let (then, now) = (self.tree(base)?, self.tree(tip)?);
-        let differs = |path: &Path| entry_at(&then, path) != entry_at(&now, path);
-        let became_file = |path: &Path| differs(path) && entry_at(&now, path).is_some_and(|entry| !is_folder(&entry));
+        let (then, now) = (self.entries(base)?, self.entries(tip)?);
+        let differs = |path: &Path| then.at(path) != now.at(path);
+        let became_file = |path: &Path| differs(path) && now.at(path).is_some_and(|entry| !is_folder(&entry));
         let is_contested = |change: &&Change| differs(&change.path) || change.path.ancestors().skip(1).any(became_file);
         let contested: Vec<_> = changes.iter().filter(is_contested).map(Change::name).collect();
         if !contested.is_empty() {

@@ -1,14 +1,16 @@
 //! The user's repository: finding it, and the few things that are read from it or written to it directly.
 
+use crate::config::Config;
 use crate::database::{Database, oid};
 use crate::program::{git_command, has_lfs, output_of};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use git2::{ErrorCode, Oid};
 use smallcode_protocol::commit::CommitId;
-use smallcode_protocol::layout::{if_found, user_cache};
+use smallcode_protocol::layout::{file_aside, if_found, user_cache};
 use smallcode_protocol::naming::{digest, slug};
 use std::path::{Path, PathBuf};
-use std::{fs, time::Duration};
+use std::sync::{Arc, OnceLock};
+use std::{ffi::OsStr, fs, time::Duration};
 
 /// libgit2 counts raw sizes, and a parsed commit or tree takes several times that.
 const OBJECT_CACHE_BYTES: isize = 1 << 20;
@@ -21,6 +23,18 @@ pub struct Repository {
     pub root: PathBuf,
     /// The `.git` that all its worktrees share.
     pub(crate) common: PathBuf,
+    /// The checkout's own part of it.
+    pub(crate) own: PathBuf,
+    /// Where the user wants worktrees, if not in their cache folder.
+    worktrees: Option<PathBuf>,
+    pub(crate) known: Arc<Known>,
+}
+
+/// What is found out about a repository once.
+#[derive(Debug, Default)]
+pub(crate) struct Known {
+    config: OnceLock<Config>,
+    pub(crate) unsigned: OnceLock<String>,
 }
 
 impl Repository {
@@ -30,7 +44,9 @@ impl Repository {
         git2::opts::strict_hash_verification(false);
         // SAFETY: it sets one number that libgit2 reads atomically. Its default of 256 MiB fills up over a long run.
         unsafe { git2::opts::set_cache_max_size(OBJECT_CACHE_BYTES) }?;
-        let git = git2::Repository::discover(folder).map_err(|error| match error.code() {
+        // Unlike `discover`, this keeps the checkout of a git folder that lies elsewhere.
+        let found = git2::Repository::open_ext(folder, git2::RepositoryOpenFlags::CROSS_FS, [] as [&OsStr; 0]);
+        let git = found.map_err(|error| match error.code() {
             ErrorCode::NotFound => {
                 anyhow!("{} is not in a git repository; run `git init` and commit your files", folder.display())
             }
@@ -40,12 +56,31 @@ impl Repository {
                 error.message()
             ),
         })?;
-        let root = git.workdir().context("this repository is bare; work in a clone of it")?.canonicalize()?;
-        Ok(Self { root, common: git.commondir().canonicalize()? })
+        let workdir = git.workdir().context("this repository is bare; work in a clone of it")?.canonicalize()?;
+        // libgit2 follows a `.git` that is a link, and takes the target's parent for the checkout.
+        let folder = folder.canonicalize()?;
+        let nearest = folder.ancestors().find(|folder| folder.join(".git").exists());
+        let root = nearest.filter(|root| root.join(".git").is_symlink()).map_or(workdir, Into::into);
+        let (common, own) = (git.commondir().canonicalize()?, git.path().canonicalize()?);
+        Ok(Self { root, common, own, worktrees: None, known: Arc::default() })
+    }
+
+    /// Keeps its worktrees below this folder.
+    pub fn with_worktrees_in(self, folder: PathBuf) -> Self {
+        Self { worktrees: Some(folder), ..self }
+    }
+
+    pub(crate) fn config(&self) -> Result<&Config> {
+        if let Some(config) = self.known.config.get() {
+            return Ok(config);
+        }
+        let config = Config::read(&self.root)?;
+        Ok(self.known.config.get_or_init(|| config))
     }
 
     pub fn open(&self) -> Result<Database> {
-        Ok(Database { raw: git2::Repository::open(&self.root).context("cannot open the repository")? })
+        let failed = || format!("cannot open the repository in {}; try `git status` there", self.root.display());
+        Ok(Database { raw: git2::Repository::open(&self.root).with_context(failed)? })
     }
 
     pub fn head(&self) -> Result<String> {
@@ -54,9 +89,22 @@ impl Repository {
 
     /// Where its worktrees live.
     pub fn worktree_folder(&self) -> Result<PathBuf> {
-        let cache = user_cache().context("there is no home folder for worktrees; set HOME or XDG_CACHE_HOME")?;
+        let parent = self.worktrees.clone().or_else(|| Some(user_cache()?.join("smallcode").join("worktrees")));
+        let parent = parent.context("there is no home folder for worktrees; set HOME or SMALLCODE_WORKTREES")?;
         let name = slug(&self.root.file_name().unwrap_or_default().to_string_lossy().to_lowercase());
-        Ok(cache.join("smallcode").join("worktrees").join(format!("{name}-{}", self.key())))
+        Ok(parent.join(format!("{name}-{}", self.key())))
+    }
+
+    /// Creates that folder, and makes sure that it and the git folder can be written.
+    pub fn create_worktree_folder(&self) -> Result<PathBuf> {
+        let folder = self.worktree_folder()?;
+        fs::create_dir_all(&folder).and_then(|()| file_aside(&folder)).with_context(|| {
+            format!("cannot write to {}; mend that, or name another folder in SMALLCODE_WORKTREES", folder.display())
+        })?;
+        let objects = self.common.join("objects");
+        rustix::fs::access(&objects, rustix::fs::Access::WRITE_OK)
+            .with_context(|| format!("cannot write to {}; work in a clone of your own", objects.display()))?;
+        Ok(folder)
     }
 
     /// Tells this checkout's worktrees from those of another checkout of the same repository.
@@ -80,7 +128,7 @@ impl Repository {
     pub fn lacks_lfs(&self) -> Result<bool> {
         let attributes = if_found(fs::read(self.root.join(".gitattributes")))?.unwrap_or_default();
         Ok(String::from_utf8_lossy(&attributes).contains("filter=lfs")
-            && (self.open()?.raw.config()?.get_string("filter.lfs.smudge").is_err() || !has_lfs()))
+            && (self.config()?.text("filter.lfs.smudge").is_none() || !has_lfs()))
     }
 
     pub fn ensure_not_checked_out(&self, branch: &str) -> Result<()> {
@@ -91,7 +139,28 @@ impl Repository {
                 head.trim().strip_prefix("ref: refs/heads/") != Some(branch),
                 "{branch} is checked out, and work would move it under you; switch to another branch first"
             );
+            for state in ["rebase-merge/head-name", "rebase-apply/head-name"] {
+                let rebased = if_found(fs::read_to_string(folder.join(state)))?.unwrap_or_default();
+                ensure!(
+                    rebased.trim().strip_prefix("refs/heads/") != Some(branch),
+                    "{branch} is being rebased; finish that, or run `git rebase --abort`"
+                );
+            }
         }
+        Ok(())
+    }
+
+    /// Fails if somebody else has moved or deleted the branch, and says how to have it back.
+    pub fn ensure_unmoved(&self, git: &Database, branch: &str, tip: CommitId) -> Result<()> {
+        let (found, short) = (git.branch(branch)?, tip.short());
+        ensure!(
+            found.is_some(),
+            "{branch} was deleted during the run; `git branch {branch} {short}` brings its work back"
+        );
+        ensure!(
+            found == Some(tip),
+            "{branch} was moved during the run, and the checked work is at {short}; run `smallcode-orch up` again to go on from there"
+        );
         Ok(())
     }
 
@@ -116,15 +185,18 @@ impl Repository {
             written = write();
         }
         match written {
-            Err(error) if error.code() == ErrorCode::Modified => {
-                bail!("{branch} was moved during the run; run `smallcode-orch up` again to go on from there")
+            Err(error) if matches!(error.code(), ErrorCode::Modified | ErrorCode::NotFound) => {
+                self.ensure_unmoved(git, branch, from.unwrap_or(to))?;
+                Err(error).with_context(|| format!("cannot move {branch}; run `smallcode-orch up` again"))
             }
             Err(_) if git.branch("smallcode").is_ok_and(|clash| clash.is_some()) => {
                 bail!(
                     "git cannot hold {branch} beside a branch named smallcode; rename that with `git branch -m smallcode NAME`"
                 )
             }
-            other => other.with_context(|| format!("cannot move {branch}")),
+            other => other.with_context(|| {
+                format!("cannot move {branch}; check the room and rights in {}", self.common.display())
+            }),
         }
     }
 }

@@ -4,12 +4,15 @@ use crate::database::Database;
 use anyhow::Result;
 use git2::{FileMode, Oid, Tree};
 use smallcode_protocol::commit::CommitId;
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 const MAX_DIFF_BYTES: usize = 1 << 20;
+/// libgit2 matches each file against each listed path, so beyond this a pass over the whole tree is quicker.
+pub(crate) const MAX_LISTED_PATHS: usize = 2000;
 
 /// A path that differs between two trees.
 #[derive(Clone, Debug)]
@@ -50,6 +53,24 @@ pub(crate) fn entry_at(tree: &Tree, path: &Path) -> Option<Entry> {
     tree.get_path(path).ok().map(|entry| (entry.id(), entry.filemode()))
 }
 
+/// Looks up many paths in one tree. `entry_at` would read a wide folder again for each.
+pub(crate) struct Entries<'a> {
+    git: &'a git2::Repository,
+    /// `None` for a path that is no folder.
+    folders: RefCell<HashMap<PathBuf, Option<Tree<'a>>>>,
+}
+
+impl Entries<'_> {
+    pub(crate) fn at(&self, path: &Path) -> Option<Entry> {
+        let parent = path.parent()?;
+        if !self.folders.borrow().contains_key(parent) {
+            let tree = self.at(parent).filter(is_folder).and_then(|(id, _)| self.git.find_tree(id).ok());
+            self.folders.borrow_mut().insert(parent.into(), tree);
+        }
+        entry_at(self.folders.borrow()[parent].as_ref()?, path.file_name()?.as_ref())
+    }
+}
+
 pub(crate) fn is_folder((_, mode): &Entry) -> bool {
     *mode == i32::from(FileMode::Tree)
 }
@@ -59,6 +80,11 @@ fn is_plain_file((_, mode): &Entry) -> bool {
 }
 
 impl Database {
+    pub(crate) fn entries(&self, commit: CommitId) -> Result<Entries<'_>> {
+        let folders = HashMap::from([(PathBuf::new(), Some(self.tree(commit)?))]);
+        Ok(Entries { git: &self.raw, folders: folders.into() })
+    }
+
     /// Visits every file that differs, with its entry before and after. Equal subtrees are skipped, so the cost follows
     /// the change and not the repository.
     pub(crate) fn each_difference(
@@ -68,12 +94,26 @@ impl Database {
         visit: &mut dyn FnMut(PathBuf, Option<Entry>, Option<Entry>),
     ) -> Result<()> {
         let mut names = BTreeMap::<Vec<u8>, [Option<Entry>; 2]>::new();
-        for (side, tree) in [old, new].into_iter().enumerate() {
-            for entry in tree.into_iter().flatten() {
-                names.entry(entry.name_bytes().to_vec()).or_default()[side] = Some((entry.id(), entry.filemode()));
+        let mut olds = old.into_iter().flatten().peekable();
+        let mut news = new.into_iter().flatten().peekable();
+        // Both are in git's order, so only the entries that differ are kept.
+        loop {
+            let (before, after) = match (olds.peek(), news.peek()) {
+                (None, None) => break,
+                (Some(before), Some(after)) if before < after => (olds.next(), None),
+                (Some(before), Some(after)) if before > after => (None, news.next()),
+                _ => (olds.next(), news.next()),
+            };
+            let entry = |side: &Option<git2::TreeEntry>| side.as_ref().map(|entry| (entry.id(), entry.filemode()));
+            if entry(&before) != entry(&after) {
+                for (side, found) in [before, after].iter().enumerate() {
+                    if let Some(named) = found {
+                        names.entry(named.name_bytes().to_vec()).or_default()[side] = entry(found);
+                    }
+                }
             }
         }
-        for (name, [before, after]) in names.into_iter().filter(|(_, [before, after])| before != after) {
+        for (name, [before, after]) in names {
             let path = folder.join(OsStr::from_bytes(&name));
             let subtree =
                 |side: Option<Entry>| side.filter(is_folder).map(|(id, _)| self.raw.find_tree(id)).transpose();
@@ -155,8 +195,8 @@ impl Database {
         }
         let mut options = git2::DiffOptions::new();
         options.disable_pathspec_match(true);
-        for change in changes {
-            options.pathspec(change.path);
+        if changes.len() <= MAX_LISTED_PATHS {
+            changes.into_iter().for_each(|change| _ = options.pathspec(change.path));
         }
         let diff = self.raw.diff_tree_to_tree(Some(&self.tree(from)?), Some(&self.tree(to)?), Some(&mut options))?;
         let mut text = Vec::new();

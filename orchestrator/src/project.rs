@@ -2,12 +2,12 @@
 
 use crate::output;
 use crate::settings::Settings;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use smallcode_git::Repository;
 use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::event::TaskSummary;
 use smallcode_protocol::graph::Graph;
-use smallcode_protocol::layout::{Layout, if_found};
+use smallcode_protocol::layout::{Layout, home, if_found};
 use smallcode_protocol::small::{self, Artifact, Status, entry::read_events_with};
 use smallcode_protocol::typed::read_typed;
 use smallcode_protocol::wording::{did_you_mean, some_of};
@@ -39,8 +39,18 @@ impl Project {
     }
 
     pub(crate) fn at(folder: &Path) -> Result<Self> {
-        let repository = Repository::discover(folder)?;
-        Ok(Self { layout: Layout::new(&repository.root), settings: Settings::load(&repository.root)?, repository })
+        let mut repository = Repository::discover(folder)?;
+        let settings = Settings::load(&repository.root)?;
+        if let Some(typed) = settings.text("SMALLCODE_WORKTREES") {
+            let in_home = typed.strip_prefix("~/").and_then(|below| Some(home()?.join(below)));
+            let folder = in_home.unwrap_or_else(|| typed.as_str().into());
+            ensure!(
+                folder.is_absolute() && !folder.starts_with(&repository.root),
+                "SMALLCODE_WORKTREES is `{typed}`; set it to a full path outside the repository"
+            );
+            repository = repository.with_worktrees_in(folder);
+        }
+        Ok(Self { layout: Layout::new(&repository.root), settings, repository })
     }
 
     /// A path from the root, where it is under it.
@@ -57,15 +67,31 @@ impl Project {
             .find(|path| path.exists())
     }
 
+    /// Its paths and commands would count from the root, which its author may not expect.
+    fn ensure_no_nearer_graph(&self) -> Result<()> {
+        let here = std::env::current_dir().context("cannot tell the current folder")?;
+        let folders =
+            here.ancestors().take_while(|folder| folder.parent().is_some_and(|up| up.starts_with(&self.layout.root)));
+        let mut graphs = folders.flat_map(|folder| [GRAPH_FILE, "tasks.yaml"].map(|name| folder.join(name)));
+        match graphs.find(|path| path.exists()).map(|path| self.relative(&path)) {
+            Some(graph) => bail!(
+                "{graph} is not in the repository's root, where commands run and paths start; to run it all the same: smallcode-orch up {graph}"
+            ),
+            None => Ok(()),
+        }
+    }
+
     /// The graph, and its path from the root.
     pub(crate) fn graph(&self, named: Option<&Path>) -> Result<(Graph, String)> {
         let path = match named {
             // From a subfolder, `up tasks.yml` still means the one that there is.
             Some(path) if !path.exists() && self.layout.root.join(path).exists() => self.layout.root.join(path),
             Some(path) => path.into(),
-            None => self
-                .default_graph()
-                .context("there is no tasks.yml; write one with `smallcode-orch init` or `smallcode-orch plan GOAL`")?,
+            None => {
+                self.ensure_no_nearer_graph()?;
+                let remedy = "write one with `smallcode-orch init` or `smallcode-orch plan GOAL`";
+                self.default_graph().with_context(|| format!("there is no tasks.yml; {remedy}"))?
+            }
         };
         let file = self.relative(&path);
         let graph = Graph::parse(&file, &read_typed(&path).with_context(|| format!("cannot read {file}"))?)

@@ -1,13 +1,13 @@
 //! Settings from the environment and, where that is silent, from the `SMALLCODE_*` lines of the project's `.env`.
 
 use anyhow::{Context, Result, ensure};
-use smallcode_protocol::layout::if_found;
-use smallcode_protocol::typed::{parse_duration, parse_flag, read_typed};
+use smallcode_protocol::typed::{parse_duration, parse_flag, read_decoded};
 use smallcode_protocol::wording::did_you_mean;
 use std::{collections::HashMap, path::Path, time::Duration};
 
 const PREFIX: &str = "SMALLCODE_";
-const NAMES: [&str; 16] = [
+const MAX_SETTINGS: usize = 500;
+const NAMES: [&str; 17] = [
     "MODEL",
     "BASE_URL",
     "API_KEY",
@@ -24,6 +24,7 @@ const NAMES: [&str; 16] = [
     "ESCALATION_MAX",
     "ESCALATION_MODEL",
     "UI_PORT",
+    "WORKTREES",
 ];
 
 /// The environment's variables, with those of `.env` behind them.
@@ -35,8 +36,9 @@ impl Settings {
     pub(crate) fn load(root: &Path) -> Result<Self> {
         let path = root.join(".env");
         // `.env` is also a common name for a Python environment's folder.
-        let text = if path.is_file() { if_found(read_typed(&path)).context("cannot read .env")? } else { None };
-        let settings = Self::parse(&text.unwrap_or_default())?;
+        // It may be in any encoding, or encrypted, as long as our own lines can be read.
+        let text = if path.is_file() { read_decoded(&path).context("cannot read .env")?.0 } else { String::new() };
+        let settings = Self::parse(&text)?;
         let in_environment = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         for name in in_environment.chain(settings.from_file.keys().cloned()) {
             // Other names may be meant for `smallcode.marrow`, so only a near miss is worth a word.
@@ -53,6 +55,8 @@ impl Settings {
 
     /// The other lines are the project's own, in whatever syntax its tools read.
     fn parse(text: &str) -> Result<Self> {
+        // UTF-16 without its mark has a zero beside each letter.
+        ensure!(!text.contains("S\0M\0A\0L\0L\0C\0O\0D\0E\0_"), ".env is not UTF-8 text; save the file as UTF-8");
         let mut from_file = HashMap::new();
         let mut earlier = String::new();
         for (line, number) in text.lines().zip(1..) {
@@ -68,6 +72,11 @@ impl Settings {
             let line = format!("{name}={value}\n");
             let read = |text: &str| dotenvy::from_read_iter(text.as_bytes()).last().and_then(Result::ok);
             if is_ours {
+                ensure!(!value.contains('\u{fffd}'), ".env:{number}: {name} is not UTF-8 text; save the file as UTF-8");
+                ensure!(
+                    from_file.len() < MAX_SETTINGS,
+                    ".env has more than {MAX_SETTINGS} {PREFIX} settings; remove some"
+                );
                 let advice = "write NAME=value, with single quotes around a value that has spaces or a $";
                 let (_, resolved) = read(&format!("{earlier}{line}"))
                     .with_context(|| format!(".env:{number}: this line cannot be read; {advice}"))?;

@@ -6,6 +6,7 @@ pub use crate::released::{configures_tests, is_test};
 use crate::{graph::Task, small::ProjectRules};
 use globset::{GlobBuilder, GlobMatcher};
 
+const MAX_PATTERN_BYTES: usize = 4096;
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 
 /// A glob over paths from the repository's root. A folder covers its contents.
@@ -18,6 +19,12 @@ pub struct Pattern {
 impl Pattern {
     pub fn new(typed: &str) -> Result<Self, String> {
         let text = typed.trim().replace('\\', "/");
+        if text.len() > MAX_PATTERN_BYTES {
+            return Err(format!(
+                "a path or glob may have {MAX_PATTERN_BYTES} bytes, and this has {}; split it",
+                text.len()
+            ));
+        }
         if text.starts_with(['/', '~'])
             || text.get(1..3) == Some(":/")
             || text.split(['/', ',', '{', '}']).any(|part| part == "..")

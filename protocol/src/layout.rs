@@ -81,9 +81,26 @@ pub struct WorkDirs {
 }
 
 impl WorkDirs {
+    /// The folder for temporary files: where the link beside the worktree leads, or else in `scratch`.
     pub fn temporary(&self) -> PathBuf {
-        self.scratch.join("tmp")
+        fs::read_link(self.temporary_link()).unwrap_or_else(|_| self.scratch.join("tmp"))
     }
+
+    /// It lies where no sandboxed command can write.
+    pub fn temporary_link(&self) -> PathBuf {
+        self.scratch.with_file_name("tmp")
+    }
+}
+
+/// The user's folder for temporary folders whose paths must be short.
+pub fn short_temporary_root() -> PathBuf {
+    format!("/tmp/smallcode-{}", rustix::process::geteuid().as_raw()).into()
+}
+
+/// The bytes that the user may still write to the disk that holds the folder.
+pub fn free_space(folder: &Path) -> Option<u64> {
+    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
+    Some(disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
 /// A file to fill and then rename into place. It gets the permissions that any new file would.

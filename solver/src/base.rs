@@ -3,7 +3,7 @@
 use crate::job::Job;
 use crate::stop::Stop;
 use smallcode_checks::{Check, CheckReport, Workspace};
-use smallcode_git::Snapshot;
+use smallcode_git::{DiskFull, Snapshot};
 use smallcode_protocol::attempt::{AttemptState, End};
 use smallcode_protocol::{commit::CommitId, event::Phase, layout::WorkDirs};
 
@@ -24,6 +24,7 @@ impl CheckedBase {
         }
         let check = Check::new(job.task().verify.clone(), Some(job.task().clone()));
         let report = workspace.check_once(&check, commit, Phase::Base).await?;
+        workspace.note_free_space();
         Ok(Self { dirs: workspace.dirs()?, workspace, commit, report })
     }
 
@@ -42,8 +43,14 @@ impl CheckedBase {
 
     /// A model can wreck its worktree, and that fails its attempt alone.
     pub(crate) async fn snapshot(&self) -> Result<Snapshot, Stop> {
-        let snapshot = self.workspace.snapshot(self.commit).await;
-        snapshot.map_err(|error| Stop::failed(format!("the worktree cannot be read: {error:#}")))
+        match self.workspace.snapshot(self.commit).await {
+            Ok(snapshot) => Ok(snapshot),
+            Err(error) if !error.is::<DiskFull>() => {
+                Err(Stop::failed(format!("the worktree cannot be read: {error:#}")))
+            }
+            Err(_) if self.workspace.discard_if_bloated().await? => Err(Stop::failed("its commands filled the disk")),
+            Err(full) => Err(full.into()),
+        }
     }
 
     pub(crate) async fn diff_to(&self, work: CommitId) -> Result<String, Stop> {

@@ -159,6 +159,10 @@ async fn conclude(attempt: &mut Attempt, base: CheckedBase, mut end: End) -> Res
         }
         _ => return Ok(end),
     }
+    // A worktree that cannot be emptied now is found out when it is next filled.
+    if let Err(error) = base.workspace.discard_if_bloated().await {
+        attempt.host.warn(format!("{error:#}"));
+    }
     base.workspace.release();
     Ok(end)
 }

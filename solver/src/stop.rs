@@ -43,7 +43,9 @@ impl From<anyhow::Error> for Stop {
 
 impl From<std::io::Error> for Stop {
     fn from(error: std::io::Error) -> Self {
-        Self::with(End::Fatal(format!("cannot run a command or write its log: {error}")))
+        Self::with(End::Fatal(format!(
+            "cannot run a command or write its log: {error}; check the room and rights in .small-cache/"
+        )))
     }
 }
 

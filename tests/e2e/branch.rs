@@ -87,7 +87,7 @@ fn a_branch_that_is_moved_mid_run_is_not_taken_for_done() {
             std::fs::remove_file(&reference).map(|()| request.follow(&[])).unwrap()
         }
     });
-    project.up(&server, &[]).exits(2).says("was moved during the run");
+    project.up(&server, &[]).exits(2).says("was deleted during the run; `git branch smallcode/work");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod commands;
 mod crashes;
 mod formats;
 mod landing;
+mod mishaps;
 mod models;
 mod outages;
 mod page;

@@ -33,6 +33,7 @@ pub struct State {
     landed: Vec<Arc<Task>>,
     queue: Queue<Waiting>,
     trying: bool,
+    has_warned_of_signing: bool,
     checker: Arc<Mutex<CheckBatch>>,
     jobs: Jobs,
 }
@@ -91,6 +92,11 @@ impl IntegratorActor {
                 .await?;
             state.tip = to;
             fault::point("moved");
+        }
+        if let Some(why) = self.yard.repository.unsigned().filter(|_| !state.has_warned_of_signing) {
+            state.has_warned_of_signing = true;
+            let text = format!("commits are unsigned from here on, although `commit.gpgsign` is set: {why}");
+            self.yard.ledger.note(Event::Warning { text });
         }
         Ok(())
     }
@@ -158,6 +164,7 @@ impl Actor for IntegratorActor {
             landed: Vec::new(),
             queue: Queue::new(),
             trying: false,
+            has_warned_of_signing: false,
             checker: Arc::new(CheckBatch::new(self.yard.workspaces.clone()).into()),
             jobs: Jobs::new(myself.get_cell()),
         };

@@ -1,7 +1,7 @@
 //! The last check of a run: each completed task's own, on the final tip.
 
 use crate::resources::Resources;
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use smallcode_checks::{Check, CheckBatch, CheckReport};
 use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task, text::one_line};
 use smallcode_shell::CommandResult;
@@ -62,11 +62,8 @@ impl Audit<'_> {
             broken.push(BrokenTask { task, ran, culprit });
         }
         let branch = self.resources.graph.branch();
-        let name = branch.clone();
-        ensure!(
-            self.resources.git(move |git| git.branch(&name)).await? == Some(tip),
-            "{branch} was moved during the run, and the checked work is at {tip}; run `smallcode-orch up` again"
-        );
+        let repository = self.resources.repository.clone();
+        self.resources.git(move |git| repository.ensure_unmoved(git, &branch, tip)).await?;
         Ok(broken)
     }
 

@@ -59,7 +59,8 @@ pub(crate) async fn try_batch(
         let has_check = !shared.commands.is_empty();
         let (batch, landings) = (batch.clone(), landings.clone());
         let others_check = move |since| has_check || landings.binding(since).next().is_some();
-        resources.git(move |git| stack(git, tip, &batch, others_check)).await?
+        let repository = resources.repository.clone();
+        resources.git(move |git| stack(&repository, git, tip, &batch, others_check)).await?
     };
     let on = batch.iter().zip(&stacked).filter(|(_, how)| matches!(how, Stacked::On { .. }));
     let on: Vec<_> = on.map(|(one, _)| one).collect();

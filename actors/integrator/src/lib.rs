@@ -4,6 +4,7 @@ mod actor;
 mod audit;
 mod gate;
 mod handle;
+mod moved_head;
 mod queue;
 mod reconcile;
 mod released;

@@ -1,7 +1,8 @@
 //! Reconciles the work branch with HEAD and with the ledger before a run.
 
+use crate::moved_head::{Followed, MovedHead};
 use anyhow::{Result, bail};
-use smallcode_git::{Database, Merged, Renames, Repository, TaskTrailers};
+use smallcode_git::{Database, Repository, TaskTrailers};
 use smallcode_protocol::wording::{shell_word, some_of};
 use smallcode_protocol::{board::Board, commit::CommitId, event::Event, graph::Graph, small::Status};
 use std::cmp::Reverse;
@@ -65,6 +66,7 @@ pub(crate) fn settle(repository: &Repository, branch: &str, claims: BranchClaims
     let head = git.head()?;
     let old = git.branch(branch)?;
     let mut held = HashSet::new();
+    let mut events = Vec::new();
     let tip = match old {
         None => head,
         Some(old) if git.holds(head, old)? => {
@@ -72,8 +74,17 @@ pub(crate) fn settle(repository: &Repository, branch: &str, claims: BranchClaims
             head
         }
         Some(old) if git.only_marks_head(head, old, earlier_head.as_deref())? => head,
-        Some(old) if git.reaches(old, head)? => old,
-        Some(old) => bring_in(git, branch, old, head, assume_merged)?,
+        Some(old) => {
+            let moved = MovedHead { repository, git, branch, tip: old, head, assume_merged };
+            let Followed { tip, replayed, notice } = moved.follow(earlier_head.as_deref())?;
+            events.extend(notice.map(|text| Event::Warning { text }));
+            events.extend(claims.iter().filter_map(|Claim { task, fingerprint, commit }| {
+                let commit = Some(replayed.get(commit)?.short());
+                let reason = "its commit was replayed on a rewritten HEAD".into();
+                Some(Event::Adopted { task: task.clone(), fingerprint: fingerprint.clone(), commit, reason })
+            }));
+            tip
+        }
     };
     let mut unseen: Vec<_> =
         unseen(git, tip, claims)?.into_iter().map(|claim| (git.cited(&claim.commit), claim)).collect();
@@ -85,8 +96,8 @@ pub(crate) fn settle(repository: &Repository, branch: &str, claims: BranchClaims
             held.extend(git.between(Some(head), commit)?);
         }
     }
-    let mut events = Vec::new();
     let mut lost = Vec::new();
+    let newest = unseen.first().and_then(|(commit, _)| *commit).filter(|_| old.is_none());
     for (commit, Claim { task, fingerprint, .. }) in unseen {
         // The old commit will be collected one day, so the ledger learns where the work is now.
         let (commit, reason) = match commit.is_some_and(|commit| held.contains(&commit)) {
@@ -100,8 +111,11 @@ pub(crate) fn settle(repository: &Repository, branch: &str, claims: BranchClaims
         events.push(Event::Adopted { task, fingerprint, commit, reason: reason.into() });
     }
     if let Some(first) = lost.first() {
+        let restore =
+            newest.map(|commit| format!("\n  to have the branch back: git branch {branch} {}", commit.short()));
+        let restore = restore.unwrap_or_default();
         bail!(
-            "the completed work of {} is neither on {branch} nor in HEAD's history\n  to do a task again: --redo {}\n  if it was merged in some other way: --assume-merged",
+            "the completed work of {} is neither on {branch} nor in HEAD's history{restore}\n  to do a task again: --redo {}\n  if it was merged in some other way: --assume-merged",
             some_of(&lost, 10),
             shell_word(first)
         );
@@ -134,20 +148,4 @@ fn unseen(git: &Database, tip: CommitId, claims: Vec<Claim>) -> Result<Vec<Claim
         }
     }
     Ok(wanted.into_values().collect())
-}
-
-/// Merges a HEAD that has moved into the branch.
-fn bring_in(git: &Database, branch: &str, tip: CommitId, head: CommitId, assume_merged: bool) -> Result<CommitId> {
-    let merged = git.merge_base(tip, head).map(|base| git.three_way(base, tip, head, Renames::Followed)).transpose()?;
-    let obstacle = match merged {
-        Some(Merged::Clean(tree)) => return git.commit(tree, &[tip, head], &format!("Merge HEAD into {branch}\n")),
-        _ if assume_merged => return Ok(head),
-        Some(Merged::Conflict(paths)) => {
-            format!("HEAD has moved, and conflicts with {branch} in {}", some_of(&paths, 5))
-        }
-        None => format!("HEAD and {branch} share no history"),
-    };
-    bail!(
-        "{obstacle}\n  to merge them yourself: git merge {branch}\n  if HEAD already has the work: --assume-merged\n  to start afresh: git branch -D {branch}"
-    )
 }

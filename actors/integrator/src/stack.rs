@@ -1,7 +1,7 @@
 //! Puts candidates on top of the branch in memory, one commit for each.
 
 use anyhow::Result;
-use smallcode_git::{Change, Combined, Database, Merged, Renames, TaskTrailers};
+use smallcode_git::{Change, Combined, Database, Merged, Renames, Repository, TaskTrailers};
 use smallcode_protocol::{attempt::Work, commit::CommitId, doubt::Finding, graph::Task};
 use smallcode_protocol::{redact::redact, text::one_line, wording::some_of};
 use std::sync::Arc;
@@ -47,6 +47,7 @@ pub(crate) enum Stacked {
 /// Returns what became of each, and the top commit. `others_check` says, from a candidate's `since`, whether anything
 /// but its own commands will run on the result.
 pub(crate) fn stack(
+    repository: &Repository,
     git: &Database,
     tip: CommitId,
     batch: &[Arc<Offer>],
@@ -56,7 +57,7 @@ pub(crate) fn stack(
     let mut top = tip;
     for one in batch {
         let is_checked = !one.task.checks().is_empty() || !one.also_verify.is_empty() || others_check(one.since);
-        let result = put_on(git, top, one, is_checked)?;
+        let result = put_on(repository, git, top, one, is_checked)?;
         if let Stacked::On { commit: Some(commit), .. } = result {
             top = commit;
         }
@@ -66,7 +67,7 @@ pub(crate) fn stack(
 }
 
 /// Unless the result `is_checked`, changes to one file are never combined.
-fn put_on(git: &Database, top: CommitId, one: &Offer, is_checked: bool) -> Result<Stacked> {
+fn put_on(repository: &Repository, git: &Database, top: CommitId, one: &Offer, is_checked: bool) -> Result<Stacked> {
     let state = &one.work.carried;
     let base = state.base.parse()?;
     let work = state.commit.as_ref().unwrap_or(&state.base).parse()?;
@@ -88,7 +89,7 @@ fn put_on(git: &Database, top: CommitId, one: &Offer, is_checked: bool) -> Resul
     if tree == git.tree_id(top)? {
         return Ok(Stacked::On { commit: None, files: Vec::new() });
     }
-    let commit = git.commit(tree, &[top], &message(one))?;
+    let commit = repository.commit(git, tree, &[top], &message(one))?;
     let files = git.changes(top, commit)?.iter().map(Change::name).collect();
     Ok(Stacked::On { commit: Some(commit), files })
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
 /// What one confined process may touch.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Policy {
     pub(crate) writable: Vec<PathBuf>,
     /// Canonical paths that may not be read.
@@ -12,6 +12,15 @@ pub(crate) struct Policy {
     /// Folders that may be read although they lie in a hidden one.
     pub(crate) shown: Vec<PathBuf>,
     pub(crate) network: bool,
+}
+
+/// What a confined process has of the network.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Network {
+    Open,
+    /// A namespace with only its own loopback.
+    Own,
+    NoTcp,
 }
 
 #[cfg(target_os = "linux")]
@@ -25,13 +34,13 @@ pub fn sandbox_works() -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn confine(_: &Policy) -> std::io::Result<()> {
+pub(crate) fn confine(_: &Policy, _: Network) -> std::io::Result<()> {
     Err(std::io::ErrorKind::Unsupported.into())
 }
 
 #[cfg(target_os = "linux")]
 mod linux {
-    use crate::confine::Policy;
+    use crate::confine::{Network, Policy};
     use landlock::{
         ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
         path_beneath_rules,
@@ -52,9 +61,11 @@ mod linux {
         landlock_version() >= 2
     }
 
-    pub(crate) fn confine(policy: &Policy) -> io::Result<()> {
-        let isolated = !policy.network && leave_network()?;
-        let deny_tcp = !policy.network && !isolated;
+    pub(crate) fn confine(policy: &Policy, network: Network) -> io::Result<()> {
+        if network == Network::Own {
+            leave_network()?;
+        }
+        let deny_tcp = network == Network::NoTcp;
         if deny_tcp && landlock_version() < 4 {
             eprintln!("`sandbox.network: false` needs user namespaces, or Linux 6.7 or later");
             return Err(io::ErrorKind::Unsupported.into());
@@ -93,14 +104,12 @@ mod linux {
         }
     }
 
-    /// Moves into a network that has only its own loopback. False where the system allows no user namespaces.
-    fn leave_network() -> io::Result<bool> {
+    /// Moves into a network that has only its own loopback.
+    fn leave_network() -> io::Result<()> {
         let user = rustix::process::getuid().as_raw();
         let group = rustix::process::getgid().as_raw();
         // SAFETY: the table of descriptors is not unshared, which is all that the call asks.
-        if unsafe { unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNET) }.is_err() {
-            return Ok(false);
-        }
+        unsafe { unshare_unsafe(UnshareFlags::NEWUSER | UnshareFlags::NEWNET) }?;
         fs::write("/proc/self/setgroups", "deny")?;
         fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
         fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
@@ -116,6 +125,6 @@ mod linux {
                 return Err(io::Error::last_os_error());
             }
         }
-        Ok(true)
+        Ok(())
     }
 }

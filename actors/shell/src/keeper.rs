@@ -3,13 +3,13 @@
 //! Its standard input is a pipe from the orchestrator. When that closes, as it does even after SIGKILL, or when the
 //! command exits, the keeper ends everything that the command started, daemons that left its process group included.
 
-use crate::confine::{Policy, confine};
+use crate::confine::{Network, Policy, confine};
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
-use rustix::process::{self, Pid, Signal, WaitOptions};
+use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
 use serde::{Deserialize, Serialize};
 use std::os::unix::process::CommandExt;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::{ffi::OsString, io, time::Duration};
 
 /// The first argument that makes the binary a keeper.
@@ -25,6 +25,8 @@ pub(crate) struct KeeperConfig {
     pub(crate) reads_input: bool,
     /// How long it may take to obey SIGTERM.
     pub(crate) grace: Duration,
+    /// Keeps a runaway log from filling the disk under every other task.
+    pub(crate) max_file_bytes: Option<u64>,
 }
 
 /// Takes the arguments after [`ARGUMENT`]: the config, then the command.
@@ -41,13 +43,10 @@ fn keep(mut arguments: impl Iterator<Item = OsString>) -> io::Result<i32> {
     _ = process::setsid();
     #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid()))?;
-    let mut command = Command::new(arguments.next().unwrap_or_default());
-    command.args(arguments).process_group(0).stdin(if config.reads_input { Stdio::inherit() } else { Stdio::null() });
-    if let Some(policy) = config.policy {
-        // SAFETY: this process has one thread, so the forked child may allocate.
-        unsafe { command.pre_exec(move || confine(&policy)) };
-    }
-    let group = Pid::from_child(&command.spawn()?);
+    let limit = process::getrlimit(Resource::Fsize);
+    let current = limit.current.into_iter().chain(config.max_file_bytes).min();
+    process::setrlimit(Resource::Fsize, Rlimit { current, ..limit })?;
+    let group = Pid::from_child(&start(&config, &arguments.collect::<Vec<_>>())?);
     std::thread::spawn(move || {
         wait_for_hangup();
         signal_group(group, Signal::TERM);
@@ -71,6 +70,28 @@ fn keep(mut arguments: impl Iterator<Item = OsString>) -> io::Result<i32> {
         }
     }
     Ok(status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0)))
+}
+
+fn start(config: &KeeperConfig, arguments: &[OsString]) -> io::Result<Child> {
+    let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
+    let spawn = |isolation| {
+        let mut command = Command::new(program);
+        command.args(arguments).process_group(0).stdin(if config.reads_input {
+            Stdio::inherit()
+        } else {
+            Stdio::null()
+        });
+        if let Some(policy) = config.policy.clone() {
+            // SAFETY: this process has one thread, so the forked child may allocate.
+            unsafe { command.pre_exec(move || confine(&policy, isolation)) };
+        }
+        command.spawn()
+    };
+    match config.policy.as_ref().is_some_and(|policy| !policy.network) {
+        // Ubuntu lets a namespace be entered and then not set up. No process can leave one, so another child tries.
+        true => spawn(Network::Own).or_else(|_| spawn(Network::NoTcp)),
+        false => spawn(Network::Open),
+    }
 }
 
 fn signal_group(group: Pid, signal: Signal) {

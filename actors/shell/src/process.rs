@@ -2,13 +2,14 @@
 
 use crate::keeper::{self, KeeperConfig};
 use crate::sandbox::{CLOUD_KEYS, Sandbox};
-use smallcode_protocol::layout::WorkDirs;
+use smallcode_protocol::layout::{WorkDirs, free_space};
 use std::os::fd::OwnedFd;
 use std::{io, process::Stdio, time::Duration};
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, ChildStdin, Command};
 
 const COMMAND_GRACE: Duration = Duration::from_millis(200);
+const HUGE_FILE: u64 = 1 << 30;
 const SERVER_GRACE: Duration = Duration::from_secs(2);
 
 /// Dropping it ends the command and all that it started.
@@ -44,7 +45,10 @@ impl ProcessTree {
         variables: &[(&str, String)],
         reads_input: bool,
     ) -> io::Result<(Self, Receiver)> {
-        let config = KeeperConfig { policy: sandbox.policy(site)?, reads_input, grace: COMMAND_GRACE };
+        // A check that outgrows a small disk must fail as that, and not as a runaway.
+        let max_file_bytes =
+            free_space(&site.worktree).map(|free| free / 2).filter(|half| reads_input || *half > HUGE_FILE);
+        let config = KeeperConfig { policy: sandbox.policy(site)?, reads_input, grace: COMMAND_GRACE, max_file_bytes };
         let mut command = keeper_command(&config, &[&["bash", "--noprofile", "--norc"], arguments].concat())?;
         sandbox.prepare(&mut command, site);
         command.envs(variables.iter().cloned());
@@ -56,7 +60,7 @@ impl ProcessTree {
     /// Starts the user's own command for a model server, outside the sandbox.
     pub fn server(line: &str, folder: &std::path::Path, log: std::fs::File) -> io::Result<Self> {
         let mut command = keeper_command(
-            &KeeperConfig { policy: None, reads_input: false, grace: SERVER_GRACE },
+            &KeeperConfig { policy: None, reads_input: false, grace: SERVER_GRACE, max_file_bytes: None },
             &["bash", "-c", line],
         )?;
         CLOUD_KEYS.iter().for_each(|name| _ = command.env_remove(name));

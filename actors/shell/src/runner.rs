@@ -18,6 +18,8 @@ const EXCERPT_BYTES: usize = 600;
 /// Where a test runner sums up.
 const PASSING_LINES: usize = 3;
 
+const JVM_NOTICE: &str = "Picked up JAVA_TOOL_OPTIONS";
+
 /// Hears a command's output as it comes.
 pub type Observer<'a> = &'a mut (dyn FnMut(&[u8]) + Send);
 
@@ -111,7 +113,11 @@ impl Runner {
         process.stop().await;
         // Paths from the root mean the same in every worktree, and cost a small model fewer tokens.
         let mut output = capture.text().replace(&format!("{}/", site.worktree.display()), "");
-        if let Some(hint) = self.sandbox.explain(&output).filter(|_| exit_code != Some(0)) {
+        // The JVM announces the options that the sandbox gives it.
+        if output.contains(JVM_NOTICE) {
+            output = output.split_inclusive('\n').filter(|line| !line.starts_with(JVM_NOTICE)).collect();
+        }
+        if let Some(hint) = self.sandbox.explain(command, &output).filter(|_| exit_code != Some(0)) {
             output = format!("{}\n{hint}", output.trim_end());
         }
         Ok(CommandResult { command: command.into(), exit_code, output, took: started.elapsed() })

@@ -3,7 +3,7 @@
 use crate::checkout::Checkout;
 use crate::confine::{Policy, sandbox_works};
 use smallcode_protocol::graph;
-use smallcode_protocol::layout::{WorkDirs, home, user_config};
+use smallcode_protocol::layout::{WorkDirs, home, short_temporary_root, user_config};
 use smallcode_protocol::redact::{is_secret_name, redact};
 use smallcode_protocol::toolchain::TOOLCHAINS;
 use std::{env, ffi::OsString, io, path::Path, path::PathBuf};
@@ -61,8 +61,6 @@ const QUIET: &[(&str, &str)] = &[
     ("GIT_TERMINAL_PROMPT", "0"),
     ("TERM", "dumb"),
     ("NO_COLOR", "1"),
-    // Bytecode is matched by size and whole seconds, so a quick edit could be tested in its old form.
-    ("PYTHONDONTWRITEBYTECODE", "1"),
 ];
 
 /// The limits under which commands run.
@@ -75,12 +73,20 @@ pub struct Sandbox {
     caches: Vec<(PathBuf, &'static [&'static str])>,
     hidden: Vec<PathBuf>,
     removed: Vec<OsString>,
+    /// Those of them that `sandbox.env` can let through.
+    withheld: Vec<String>,
     checkout: Checkout,
 }
 
 fn package_caches(home: &Path) -> Vec<(PathBuf, &'static [&'static str])> {
     let caches = TOOLCHAINS.iter().flat_map(|toolchain| toolchain.package_caches);
     caches.map(|cache| (cache.folder(home), cache.created_for)).collect()
+}
+
+/// The JVM ignores `TMPDIR`. A Gradle daemon would run the build outside this sandbox, or in another worktree's.
+fn java_options(temporary: &Path) -> String {
+    let users = env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
+    format!("{users} -Djava.io.tmpdir=\"{}\" -Dorg.gradle.daemon=false", temporary.display()).trim_start().into()
 }
 
 impl Sandbox {
@@ -115,6 +121,8 @@ impl Sandbox {
                 || (secret && !rules.env.iter().any(|passed| *passed == name))
         };
         let mut removed: Vec<_> = env::vars_os().filter(is_removed).map(|(name, _)| name).collect();
+        let names = removed.iter().map(|name| name.to_string_lossy().into_owned());
+        let withheld = names.filter(|name| !CLOUD_KEYS.contains(&&**name) && !MISLEADING.contains(&&**name)).collect();
         // git refuses to start when one of its counted settings is missing.
         if removed.iter().any(|name| name.to_string_lossy().starts_with("GIT_CONFIG_")) {
             removed.push("GIT_CONFIG_COUNT".into());
@@ -126,6 +134,7 @@ impl Sandbox {
             caches: package_caches(&home),
             hidden: secrets.filter_map(|path| path.canonicalize().ok()).collect(),
             removed,
+            withheld,
             checkout: Checkout::default(),
         })
     }
@@ -143,7 +152,8 @@ impl Sandbox {
         if !self.confined {
             return Ok(None);
         }
-        let mut writable = [&self.writable[..], &[site.worktree.clone(), site.scratch.clone()]].concat();
+        let mut writable =
+            [&self.writable[..], &[site.worktree.clone(), site.scratch.clone(), site.temporary()]].concat();
         for (cache, manifests) in &self.caches {
             // A rule needs its folder to exist, and the tool could not create it from inside.
             let needed = || manifests.iter().any(|manifest| site.worktree.join(manifest).exists());
@@ -153,7 +163,7 @@ impl Sandbox {
         }
         Ok(Some(Policy {
             writable,
-            hidden: self.hidden.clone(),
+            hidden: self.hidden.iter().cloned().chain(short_temporary_root().canonicalize()).collect(),
             shown: self.checkout.environments.clone(),
             network: self.network,
         }))
@@ -166,22 +176,34 @@ impl Sandbox {
             .current_dir(&site.worktree)
             .env("PWD", &site.worktree)
             .env("TMPDIR", site.temporary())
-            .envs(QUIET.iter().copied());
+            .env("JAVA_TOOL_OPTIONS", java_options(&site.temporary()))
+            .envs(QUIET.iter().copied())
+            .envs(TOOLCHAINS.iter().flat_map(|toolchain| toolchain.variables).copied());
+    }
+
+    /// The variables that look secret, and that commands therefore do not get.
+    pub fn withheld(&self) -> &[String] {
+        &self.withheld
     }
 
     /// If a failure looks like the sandbox's doing, the setting that lifts it.
-    pub(crate) fn explain(&self, output: &str) -> Option<&'static str> {
+    pub(crate) fn explain(&self, command: &str, output: &str) -> Option<String> {
         let says = |phrases: &[&str]| self.confined && phrases.iter().any(|phrase| output.contains(phrase));
-        if !self.network
-            && says(&["unreachable", "resolve host", "name resolution", "EAI_AGAIN", "ENOTFOUND", "ENETUNREACH"])
-        {
-            Some("[The sandbox cuts the network. `sandbox.network: true` in the graph lifts that.]")
-        } else if says(&["Permission denied", "permission denied", "EACCES"]) {
-            Some(
-                "[The sandbox allows writes only in the worktree, $TMPDIR and package caches, and hides key folders and your checkout. `sandbox.writable` in the graph opens a path.]",
-            )
-        } else {
+        let is_wanted = |name: &&String| output.contains(*name) || command.contains(*name);
+        let no_network = ["unreachable", "resolve host", "name resolution", "EAI_AGAIN", "ENOTFOUND", "ENETUNREACH"];
+        if !self.network && says(&no_network) {
+            Some("[The sandbox cuts the network. `sandbox.network: true` in the graph lifts that.]".into())
+        } else if let Some(name) = self.withheld.iter().find(is_wanted) {
+            Some(format!(
+                "[{name} looks secret, so it is withheld. `sandbox.env: [{name}]` in the graph passes it on.]"
+            ))
+        } else if !says(&["Permission denied", "permission denied", "EACCES", "AccessDeniedException"]) {
             None
+        } else if output.lines().any(|line| line.contains(".git/") && line.contains("denied")) {
+            // Opening it would let a model write hooks that run outside the sandbox.
+            Some("[Commands cannot change your repository's branches, tags or settings. Leave that step out.]".into())
+        } else {
+            Some("[The sandbox allows writes only in the worktree, $TMPDIR and package caches, and hides key folders and your checkout. `sandbox.writable` in the graph opens a path.]".into())
         }
     }
 }

@@ -13,6 +13,7 @@ use tokio::net::unix::pipe::Receiver;
 use tokio::task::JoinSet;
 
 const MARK: &str = "smallcode-done ";
+const FILE_TOO_LARGE: i32 = 128 + libc::SIGXFSZ;
 
 /// How a worker's shell behaves.
 #[derive(Clone, Copy, Debug)]
@@ -124,8 +125,13 @@ impl Session {
         let mut lines = vec![capture.text().trim_end().to_owned()];
         let lost =
             "The next command gets a new shell at the repository's root; variables and background jobs are gone.";
+        if matches!(ending, Ok(Ending::Done { code: FILE_TOO_LARGE, .. })) {
+            lines.push(
+                "[A file grew to half of the disk's free space, so the command was stopped. Remove the file.]".into(),
+            );
+        }
         let failed = !matches!(ending, Ok(Ending::Done { code: 0, .. }));
-        lines.extend(self.sandbox.explain(&lines[0]).filter(|_| failed).map(Into::into));
+        lines.extend(self.sandbox.explain(command, &lines[0]).filter(|_| failed));
         if !self.settings.persist || !matches!(ending, Ok(Ending::Done { .. })) {
             self.end().await;
         }

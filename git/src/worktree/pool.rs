@@ -1,18 +1,19 @@
 //! Lends worktrees, and takes them back for the next attempt.
 
 use super::indexes::Indexes;
-use super::linked::Worktree;
+use super::linked::{Worktree, admin_folder};
 use super::scan::{ScanPolicy, Stamps};
 use super::setup::{SetupOutputs, SetupRecord};
 use super::watch::Watcher;
 use crate::files;
 use crate::repository::Repository;
+use crate::space::DiskFull;
 use crate::tree::Change;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::fence::Pattern;
-use smallcode_protocol::layout::WorkDirs;
+use smallcode_protocol::layout::{WorkDirs, if_found};
 use smallcode_protocol::toolchain::{is_build_cache, is_manifest};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -115,21 +116,72 @@ impl PooledWorktree {
 
     /// Holds `commit`, as its HEAD too.
     pub fn start_at(&self, commit: CommitId) -> Result<()> {
+        self.or_afresh(commit, self.fill_and_point(commit))
+    }
+
+    /// Holds the files of `commit` again, without what a command left behind.
+    pub fn restore(&self, commit: CommitId) -> Result<()> {
+        let restored = self.with(commit, |worktree, _| {
+            worktree.sync(commit, &|path| self.keeps_ignored(path))?;
+            if self.purpose == Purpose::Gate {
+                worktree.reset_submodules()?;
+            }
+            Ok(())
+        });
+        self.or_afresh(commit, restored)
+    }
+
+    fn fill_and_point(&self, commit: CommitId) -> Result<()> {
         self.with(commit, |worktree, _| {
             worktree.sync(commit, &|path| self.keeps_ignored(path))?;
             worktree.point_head(commit, &self.shared.indexes)
         })
     }
 
-    /// Holds the files of `commit` again, without what a command left behind.
-    pub fn restore(&self, commit: CommitId) -> Result<()> {
-        self.with(commit, |worktree, _| {
-            worktree.sync(commit, &|path| self.keeps_ignored(path))?;
-            if self.purpose == Purpose::Gate {
-                worktree.reset_submodules()?;
+    /// Whatever a command has done to a worktree, an empty one can be filled.
+    fn or_afresh(&self, commit: CommitId, tried: Result<()>) -> Result<()> {
+        let Err(error) = tried.or_else(|_| self.discard().and_then(|()| self.fill_and_point(commit))) else {
+            return Ok(());
+        };
+        if error.is::<DiskFull>() {
+            return Err(error);
+        }
+        let home = self.home()?;
+        Err(error.context(format!(
+            "cannot fill the worktree {} (if that is not the cause, try `smallcode-orch clean`)",
+            home.display()
+        )))
+    }
+
+    /// Throws away all its files, what `setup` made too. Its folders stay, since a shell may be in them.
+    pub fn discard(&self) -> Result<()> {
+        let mut opened = self.opened.lock();
+        *opened = None;
+        let home = self.home()?;
+        let admin = admin_folder(&self.shared.repository, &home);
+        for folder in [home.join("tree"), home.join("scratch")] {
+            if_found(files::empty(&folder)).with_context(|| format!("cannot empty {}", folder.display()))?;
+        }
+        // The reflog stays, as it keeps work that waits to land.
+        for entry in if_found(admin.read_dir())?.into_iter().flatten() {
+            let entry = entry?;
+            if !["logs", "HEAD", "commondir", "gitdir"].iter().any(|kept| entry.file_name() == *kept) {
+                files::remove(&entry.path())?;
             }
-            Ok(())
-        })
+        }
+        Ok(())
+    }
+
+    fn home(&self) -> Result<PathBuf> {
+        Ok(self.shared.repository.worktree_folder()?.join(&self.name))
+    }
+
+    /// Whether a failure that said `words` came from a full disk.
+    pub fn full_disk(&self, words: &str) -> Option<DiskFull> {
+        let repository = &self.shared.repository;
+        let temporary = self.dirs().map(WorkDirs::temporary);
+        let folders = [repository.worktree_folder().ok(), Some(repository.common.clone()), temporary];
+        DiskFull::behind(words, &folders.iter().flatten().map(PathBuf::as_path).collect::<Vec<_>>())
     }
 
     pub fn snapshot(&self, base: CommitId) -> Result<Snapshot> {
@@ -212,10 +264,13 @@ impl PooledWorktree {
     fn with<T>(&self, commit: CommitId, work: impl FnOnce(&mut Worktree, &mut SetupRecord) -> Result<T>) -> Result<T> {
         let mut opened = self.opened.lock();
         // Whatever goes wrong below, the next use starts from what is on disk.
-        let (mut worktree, mut record) = opened.take().map_or_else(|| self.open(commit), Ok)?;
-        let done = work(&mut worktree, &mut record)?;
-        *opened = Some((worktree, record));
-        Ok(done)
+        let working = || {
+            let (mut worktree, mut record) = opened.take().map_or_else(|| self.open(commit), Ok)?;
+            let done = work(&mut worktree, &mut record)?;
+            *opened = Some((worktree, record));
+            anyhow::Ok(done)
+        };
+        working().map_err(|error| self.full_disk(&format!("{error:#}")).map_or(error, Into::into))
     }
 
     fn open(&self, commit: CommitId) -> Result<(Worktree, SetupRecord)> {
@@ -225,8 +280,7 @@ impl PooledWorktree {
             Purpose::Attempt => ScanPolicy { watch_from: 256, walks_apart: 1000 },
             Purpose::Gate => ScanPolicy { watch_from: 5000, walks_apart: 20 },
         };
-        let home = repository.worktree_folder()?.join(&self.name);
-        let mut worktree = Worktree::open(repository, &home, commit, Stamps::new(watcher.clone(), policy))?;
+        let mut worktree = Worktree::open(repository, &self.home()?, commit, Stamps::new(watcher.clone(), policy))?;
         self.dirs.get_or_init(|| worktree.dirs.clone());
         let record = SetupRecord::load(&worktree.admin, setup)?;
         worktree.made.clone_from(&record.made);
@@ -239,5 +293,14 @@ impl PooledWorktree {
         self.purpose == Purpose::Attempt
             || is_build_cache(&name)
             || self.shared.caches.iter().any(|cache| cache.covers(&name) || leads_to(cache))
+    }
+}
+
+impl Drop for PooledWorktree {
+    fn drop(&mut self) {
+        // If this fails, discarded work only stays in the repository for as long as any reflog keeps it.
+        if let Ok(home) = self.home() {
+            _ = Worktree::forget_kept(&admin_folder(&self.shared.repository, &home));
+        }
     }
 }

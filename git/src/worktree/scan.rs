@@ -3,11 +3,10 @@
 use super::watch::Watcher;
 use crate::database::Database;
 use crate::files::list;
-use crate::tree::entry_at;
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
-use smallcode_protocol::layout::if_found;
 use smallcode_protocol::toolchain::is_litter;
+use smallcode_protocol::{commit::CommitId, layout::if_found};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::os::unix::fs::MetadataExt;
@@ -19,6 +18,9 @@ use std::{fs, io};
 const UNKNOWN: u64 = 0;
 /// What the watcher cannot hear stays unseen for no longer than this.
 const WALK_EVERY: Duration = Duration::from_secs(300);
+const SCAN_DEADLINE: Duration = Duration::from_secs(120);
+/// For folders that git does not track. A command that nests them deeper has run away.
+const MAX_DEPTH: usize = 100;
 
 /// When a scan may trust the watcher, and not walk.
 #[derive(Clone, Copy)]
@@ -86,6 +88,12 @@ impl Stamps {
         self.suspect(path);
     }
 
+    /// Makes the next scan report every tracked file as touched.
+    pub(crate) fn doubt_all(&mut self) {
+        self.files.values_mut().for_each(|stamp| *stamp = UNKNOWN);
+        self.suspect(Path::new(""));
+    }
+
     /// The empty path makes the next scan a walk.
     fn suspect(&mut self, path: &Path) {
         if !self.suspects.contains(Path::new("")) {
@@ -132,14 +140,15 @@ impl Stamps {
     /// `tree` holds the tracked files. Untracked paths in `apart` are neither entered nor reported.
     pub(crate) fn scan(
         &mut self,
-        (git, tree): (&Database, &git2::Tree),
+        (git, commit): (&Database, CommitId),
         root: &Path,
         apart: &BTreeSet<PathBuf>,
     ) -> Result<Scan> {
         let started = Instant::now();
         let starts = self.starting_points(root);
         let (scan, present, folders) = Default::default();
-        let mut walk = Walk { stamps: self, git, root, apart, scan, present, folders };
+        let mut walk = Walk { stamps: self, git, root, apart, scan, present, folders, started };
+        starts.iter().try_for_each(|start| walk.ensure_rules_readable(start))?;
         starts.iter().try_for_each(|start| walk.cover(start))?;
         let Walk { mut scan, present, .. } = walk;
         let is_linked = |path: &PathBuf| root.join(path).symlink_metadata().is_ok_and(|found| found.nlink() > 1);
@@ -148,7 +157,7 @@ impl Stamps {
         } else if scan.touched.iter().chain(&scan.new).any(is_linked) {
             // Its other name may be anywhere.
             self.suspect(Path::new(""));
-            return self.scan((git, tree), root, apart);
+            return self.scan((git, commit), root, apart);
         }
         if present.len() < self.files.len() {
             let present = HashSet::<_>::from_iter(present);
@@ -158,10 +167,11 @@ impl Stamps {
                     scan.missing.push(path);
                 }
             };
+            let entries = git.entries(commit)?;
             for start in starts {
-                let folder = match entry_at(tree, &start) {
+                let folder = match entries.at(&start) {
                     Some((id, mode)) if mode == i32::from(git2::FileMode::Tree) => git.raw.find_tree(id)?,
-                    _ if start == Path::new("") => tree.clone(),
+                    _ if start == Path::new("") => git.tree(commit)?,
                     _ => {
                         expect(start);
                         continue;
@@ -187,9 +197,18 @@ struct Walk<'a> {
     present: Vec<u64>,
     /// Those still to list.
     folders: Vec<PathBuf>,
+    started: Instant,
 }
 
 impl Walk<'_> {
+    /// git would wait for ever on a pipe or a device that is named as one of its files of rules.
+    fn ensure_rules_readable(&self, path: &Path) -> Result<()> {
+        let is_rules = path.ends_with(".gitignore") || path.ends_with(".gitattributes");
+        let is_special = || self.root.join(path).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+        ensure!(!(is_rules && is_special()), "{} is no plain file", path.display());
+        Ok(())
+    }
+
     fn cover(&mut self, start: &Path) -> Result<()> {
         if start == Path::new("") {
             self.enter_tracked(start.into());
@@ -197,8 +216,13 @@ impl Walk<'_> {
             self.visit(start.into(), found.file_type(), || Ok(found))?;
         }
         while let Some(folder) = self.folders.pop() {
-            for entry in list(&self.root.join(&folder))? {
-                let entry = entry?;
+            ensure!(self.started.elapsed() < SCAN_DEADLINE, "it holds too many files to look at");
+            let entries = list(&self.root.join(&folder)).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+            let entries = entries.with_context(|| format!("cannot list {}", folder.display()))?;
+            for entry in entries.iter().filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_file())) {
+                self.ensure_rules_readable(&folder.join(entry.file_name()))?;
+            }
+            for entry in entries {
                 self.visit(folder.join(entry.file_name()), entry.file_type()?, || entry.metadata())?;
             }
         }
@@ -238,6 +262,8 @@ impl Walk<'_> {
         } else if is_file {
             self.scan.new.push(path);
         } else {
+            let top = || Path::new(path.iter().next().unwrap_or_default()).display();
+            ensure!(path.iter().count() <= MAX_DEPTH, "folders are nested more than {MAX_DEPTH} deep in {}", top());
             self.scan.new_folders.push(path.clone());
             self.folders.push(path);
         }

@@ -39,6 +39,7 @@ impl SetupRecord {
     }
 
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
-        Ok(replace(&folder.join(FILE), &serde_json::to_vec(self)?)?)
+        // JSON cannot hold a name that is not UTF-8. An empty record only makes the next run set up again.
+        Ok(replace(&folder.join(FILE), &serde_json::to_vec(self).unwrap_or_default())?)
     }
 }

@@ -4,8 +4,10 @@ use crate::models::{self, HOW_TO_NAME_ONE, LastResort};
 use crate::project::{Project, root};
 use crate::settings::Settings;
 use anyhow::{Context, Result, bail, ensure};
+use smallcode_git::DiskFull;
 use smallcode_llm::CallError;
 use smallcode_pool::Examined;
+use smallcode_protocol::layout::free_space;
 use smallcode_protocol::small::{Verdict, verify};
 use smallcode_protocol::wording::counted;
 use std::time::Duration;
@@ -62,6 +64,23 @@ fn workspace(project: &Project) -> Result<String> {
         Verdict::Valid => Ok("valid".into()),
         _ => bail!("it is not valid; `smallcode-orch verify --strict` says why"),
     }
+}
+
+fn graph(project: &Project) -> Result<String> {
+    let (graph, file) = project.graph(None)?;
+    project.repository.ensure_not_checked_out(&graph.branch())?;
+    super::sandbox::hidden_files(project, &graph)?;
+    Ok(format!("{file} has {}", counted(graph.tasks.len(), "task")))
+}
+
+fn worktrees(project: &Project) -> Result<String> {
+    let folder = project.repository.create_worktree_folder()?;
+    if let Some(full) = DiskFull::behind("", &[&folder, &project.layout.root]) {
+        bail!(full);
+    }
+    ensure!(!project.repository.lacks_lfs()?, "they would hold Git LFS pointers; run `git lfs install`");
+    let free = free_space(&folder).map(|free| format!(", with {} free", indicatif::HumanBytes(free)));
+    Ok(format!("in {}{}", folder.display(), free.unwrap_or_default()))
 }
 
 async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String]) -> Result<()> {
@@ -129,10 +148,8 @@ pub(super) async fn doctor(flags: &[String], checks: bool) -> Result<u8> {
     match Project::open().and_then(|project| project.repository.head().map(|_| project)) {
         Err(problem) => findings.add("repository", Err(problem)),
         Ok(project) => {
-            findings.add(
-                "graph",
-                project.graph(None).map(|(graph, file)| format!("{file} has {}", counted(graph.tasks.len(), "task"))),
-            );
+            findings.add("graph", graph(&project));
+            findings.add("worktrees", worktrees(&project));
             findings.add(".small/", workspace(&project));
             if checks
                 && let Err(problem) =

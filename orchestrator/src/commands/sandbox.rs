@@ -16,7 +16,7 @@ pub(super) fn sandbox(project: &Project, graph: &Graph) -> Result<Sandbox> {
             "this system offers no sandbox (it needs Linux 5.19 or later, with Landlock), so what models write runs with all your rights",
         );
     }
-    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.worktree_folder()?, sandboxed)
+    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.create_worktree_folder()?, sandboxed)
         .context("cannot set up the sandbox")?;
     let git = repository.open()?;
     Ok(sandbox.without_checkout(&layout.root, &git.top_level(git.head()?)?, &hidden_files(project, graph)?))

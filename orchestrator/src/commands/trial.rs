@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use smallcode_checks::{Check, CheckReport, Workspaces};
 use smallcode_git::Purpose;
 use smallcode_ledger::Lock;
-use smallcode_protocol::{event::Phase, output::causes, text::one_line, wording::counted};
+use smallcode_protocol::{event::Phase, output::causes, text::one_line, wording::counted, wording::some_of};
 use smallcode_shell::Runner;
 use std::{collections::HashSet, sync::Arc};
 
@@ -15,6 +15,12 @@ pub(super) async fn try_checks(project: &Project, say: &mut dyn FnMut(&str, Resu
     // A run would use the same worktree.
     let _lock = Lock::acquire(&project.layout)?;
     let runner = Runner::new(super::sandbox::sandbox(project, &graph)?, project.layout.clone(), 1);
+    if let withheld @ [_, ..] = runner.sandbox.withheld() {
+        say(
+            "variables",
+            Ok(format!("{} look secret, and reach no command without `sandbox.env`", some_of(withheld, 8))),
+        );
+    }
     let workspaces = Arc::new(Workspaces::new(project.repository.clone(), graph.clone(), Arc::new(runner), drop)?);
     let workspace = workspaces.lend(Purpose::Gate);
     let head = project.repository.open()?.head()?;

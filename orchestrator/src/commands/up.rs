@@ -93,6 +93,15 @@ fn stop_on_signals(finished: mpsc::Sender<Finish>) -> Result<()> {
     let mut terminate = signal(SignalKind::terminate())?;
     // A write beyond a file size limit should fail like any other, and not kill.
     drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+    if !ignores_hangup() {
+        let mut hangup = signal(SignalKind::hangup())?;
+        let finished = finished.clone();
+        // A closing terminal may send it twice, so it never ends the process at once.
+        tokio::spawn(async move {
+            hangup.recv().await;
+            drop(finished.try_send((Exit::Interrupted, None)));
+        });
+    }
     tokio::spawn(async move {
         for _ in 0..2 {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
@@ -102,6 +111,15 @@ fn stop_on_signals(finished: mpsc::Sender<Finish>) -> Result<()> {
         std::process::exit(Exit::Interrupted.code().into());
     });
     Ok(())
+}
+
+/// As under `nohup`.
+fn ignores_hangup() -> bool {
+    // SAFETY: a zeroed `sigaction` is valid, and without a new action the call only reads the current one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 /// Each worker holds pipes, packs and a connection, and the usual soft limit is 1,024 or less.

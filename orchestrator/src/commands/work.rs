@@ -2,7 +2,7 @@
 
 use crate::output;
 use crate::project::Project;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use smallcode_protocol::board::Board;
 use smallcode_protocol::small::Status;
 use smallcode_protocol::text::printable;
@@ -68,13 +68,19 @@ pub(super) fn accept(project: &Project, squash: bool) -> Result<()> {
         return Ok(());
     };
     let git = project.repository.open()?;
-    let incoming: HashSet<_> =
-        git.between(Some(git.head()?), tip.parse()?)?.into_iter().map(|commit| commit.short()).collect();
+    let (head, tip) = (git.head()?, tip.parse()?);
+    ensure!(
+        git.rewritten_head(head, tip, board.head.as_deref())?.is_none(),
+        "{branch} holds commits that you have since amended or dropped; run `smallcode-orch up` to put its work on HEAD, and check it there"
+    );
+    // A commit may have been replayed since, so its trailers say whose it is.
+    let mut incoming = HashSet::new();
+    for commit in git.between(Some(head), tip)? {
+        incoming.extend(git.trailers(commit)?.into_iter().map(|trailers| trailers.task));
+    }
     let mut doubts = Vec::new();
-    for (task, record) in &board.tasks {
-        let is_incoming =
-            |(commit, _): &&(Option<String>, _)| commit.as_ref().is_some_and(|commit| incoming.contains(commit));
-        doubts.extend(record.findings.iter().filter(is_incoming).map(|(_, finding)| format!("  {task}: {finding}")));
+    for (task, record) in board.tasks.iter().filter(|(task, _)| incoming.contains(*task)) {
+        doubts.extend(record.findings.iter().map(|(_, finding)| format!("  {task}: {finding}")));
     }
     doubts.sort();
     project.repository.accept(&branch, &board.graph.unwrap_or_default(), squash)?;

@@ -7,6 +7,8 @@ use crate::wording::did_you_mean;
 use crate::yaml::Node;
 use std::time::Duration;
 
+/// Linux takes an argument of 128 KiB at most.
+const MAX_COMMAND_BYTES: usize = 100 << 10;
 pub(super) const TASK_FIELDS: &[&str] = &[
     "id",
     "title",
@@ -121,7 +123,11 @@ impl Reader {
         {
             self.wrong(node, format!("YAML reads this `{name}` as a list; put the whole command in quotes"));
         }
-        self.list(name, node)
+        let commands = self.list(name, node);
+        if commands.iter().any(|command| command.len() > MAX_COMMAND_BYTES) {
+            self.wrong(node, format!("a command in `{name}` is over the limit of 100 KiB; put it in a script"));
+        }
+        commands
     }
 
     /// Commands whose failure must not go unnoticed.

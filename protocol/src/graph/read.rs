@@ -9,6 +9,8 @@ use crate::yaml::{self, Node};
 use std::sync::Arc;
 
 const MAX_TASKS: usize = 50_000;
+/// Each task holds its own copy.
+const MAX_DEFAULTS_BYTES: usize = 64 << 20;
 const MAX_ID_BYTES: usize = 200;
 const GRAPH_FIELDS: &[&str] = &[
     "tasks",
@@ -81,6 +83,10 @@ impl Graph {
             0 => reader.wrong(root, "there are no tasks; list them under `tasks:`, each with an `id` and a `title`"),
             count if count > MAX_TASKS => {
                 reader.wrong(root, format!("{count} tasks are over the limit of {MAX_TASKS}; split the graph"))
+            }
+            count if count.saturating_mul(text_bytes(&defaults, &default_options)) > MAX_DEFAULTS_BYTES => {
+                let why = format!("`defaults` for {count} tasks come to more than the limit of 64 MiB");
+                reader.wrong(root, format!("{why}; put long text in a file, and name that under `read`"))
             }
             _ => self.read_tasks(&nodes, &defaults, &default_options, reader),
         }
@@ -157,6 +163,12 @@ impl Graph {
             );
         }
     }
+}
+
+/// About how much text a task holds.
+fn text_bytes(task: &Task, options: &TaskOptions) -> usize {
+    let size = |task: &Task, options: &TaskOptions| format!("{task:?}{options:?}").len();
+    size(task, options).saturating_sub(size(&Task::default(), &TaskOptions::default()))
 }
 
 fn fault_of(task: &Task) -> Option<String> {
@@ -251,6 +263,17 @@ mod tests {
                 .contains("g:5: `bash -e` ignores")
         );
         assert!(["! false; true", "! [ a = b ]"].into_iter().all(|typed| verify(typed).is_err()));
+    }
+
+    #[test]
+    fn what_would_exhaust_memory_or_the_system_is_refused() {
+        let tasks: String = (0..300).map(|at| format!("- {{id: t{at}, title: T}}\n")).collect();
+        let long = "x".repeat(250_000);
+        assert!(mistakes(&format!("defaults: {{description: {long}}}\ntasks:\n{tasks}")).contains("64 MiB"));
+        assert!(mistakes(&format!("- {{id: a, title: T, run: {long}}}")).contains("100 KiB"));
+        assert!(
+            mistakes(&format!("- {{id: a, title: T, files: '{}'}}", long.replace('x', "*"))).contains("4096 bytes")
+        );
     }
 
     #[test]

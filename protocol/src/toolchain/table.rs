@@ -17,6 +17,8 @@ pub struct Toolchain {
     pub(super) litter: Names,
     pub(super) test_settings: Names,
     pub package_caches: &'static [PackageCache],
+    /// Variables that keep its tools inside the worktree.
+    pub variables: &'static [(&'static str, &'static str)],
 }
 
 /// The commands for a project that has one of the marker files.
@@ -76,7 +78,10 @@ const EMPTY: Toolchain = Toolchain {
     litter: &[],
     test_settings: &[],
     package_caches: &[],
+    variables: &[],
 };
+const GRADLE_PROJECT: Names =
+    &["gradlew", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
 const PYTHON_PROJECT: Names = &["pyproject.toml", "setup.py", "requirements.txt"];
 
 /// In the order in which a project's language is guessed.
@@ -135,14 +140,18 @@ pub const TOOLCHAINS: &[Toolchain] = &[
             cache("~/.yarn/berry", &[], &[".yarnrc.yml"]),
             cache("pnpm", &[], &["pnpm-lock.yaml"]),
             cache("~/.local/share/pnpm/store", &[], &["pnpm-lock.yaml"]),
+            cache("~/.local/state/pnpm", &[], &["pnpm-lock.yaml"]),
+            cache("node/corepack", &[("COREPACK_HOME", "")], &["pnpm-lock.yaml", "yarn.lock"]),
             cache("~/.bun/install/cache", &[], &["bun.lock"]),
         ],
+        variables: &[],
     },
     Toolchain {
         language: "Python",
         manifests: &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "requirements*.txt"],
         recipes: &[
             recipe(&["uv.lock"], Setup::Command("uv sync --frozen"), "uv run --frozen pytest -q"),
+            recipe(&["poetry.lock"], Setup::Command("poetry install"), "poetry run pytest -q"),
             recipe(PYTHON_PROJECT, Setup::Virtualenv, ".venv/bin/python -m pytest -q"),
         ],
         build_caches: &[".venv"],
@@ -162,18 +171,41 @@ pub const TOOLCHAINS: &[Toolchain] = &[
         ],
         package_caches: &[
             cache("pip", &[("PIP_CACHE_DIR", "")], PYTHON_PROJECT),
-            cache("uv", &[("UV_CACHE_DIR", "")], &["uv.lock"]),
-            cache("pypoetry", &[], &["poetry.lock"]),
+            cache("uv", &[("UV_CACHE_DIR", "")], PYTHON_PROJECT),
+            cache("pypoetry", &[("POETRY_CACHE_DIR", "")], &["poetry.lock"]),
+            cache("~/.local/share/virtualenv", &[], &["poetry.lock", "tox.ini"]),
+            cache("virtualenv", &[], &["poetry.lock", "tox.ini"]),
+            cache("pre-commit", &[("PRE_COMMIT_HOME", "")], &[".pre-commit-config.yaml"]),
+        ],
+        variables: &[
+            // Bytecode is matched by size and whole seconds, so a quick edit could be tested in its old form.
+            ("PYTHONDONTWRITEBYTECODE", "1"),
+            ("POETRY_VIRTUALENVS_IN_PROJECT", "true"),
         ],
     },
     Toolchain {
         language: "Java",
         manifests: &["pom.xml", "build.gradle", "build.gradle.kts"],
         recipes: &[
+            recipe(&["mvnw"], Setup::Nothing, "./mvnw -q test"),
             recipe(&["pom.xml"], Setup::Nothing, "mvn -q test"),
             recipe(&["gradlew"], Setup::Nothing, "./gradlew test"),
+            recipe(GRADLE_PROJECT, Setup::Nothing, "gradle test"),
         ],
-        package_caches: &[cache("~/.m2/repository", &[], &["pom.xml"])],
+        build_caches: &[".gradle"],
+        litter: &[".gradle"],
+        package_caches: &[
+            cache("~/.m2/repository", &[], &["pom.xml"]),
+            cache("~/.m2/wrapper", &[("MAVEN_USER_HOME", "wrapper")], &["mvnw"]),
+            cache("~/.gradle/caches", &[("GRADLE_USER_HOME", "caches")], GRADLE_PROJECT),
+            cache("~/.gradle/wrapper", &[("GRADLE_USER_HOME", "wrapper")], GRADLE_PROJECT),
+            cache("~/.gradle/native", &[("GRADLE_USER_HOME", "native")], GRADLE_PROJECT),
+            cache("~/.gradle/daemon", &[("GRADLE_USER_HOME", "daemon")], GRADLE_PROJECT),
+            cache("~/.gradle/workers", &[("GRADLE_USER_HOME", "workers")], GRADLE_PROJECT),
+            cache("~/.gradle/jdks", &[("GRADLE_USER_HOME", "jdks")], GRADLE_PROJECT),
+            cache("~/.gradle/notifications", &[("GRADLE_USER_HOME", "notifications")], GRADLE_PROJECT),
+            cache("~/.gradle/.tmp", &[("GRADLE_USER_HOME", ".tmp")], GRADLE_PROJECT),
+        ],
         ..EMPTY
     },
     Toolchain {
