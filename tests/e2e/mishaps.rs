@@ -30,7 +30,8 @@ fn work_under_check_survives_pruning() {
     let [checking, pruned] = ["notes/checking", "notes/pruned"].map(|name| project.beside(name).display().to_string());
     let verify = format!("test -f a; touch {checking}; until test -f {pruned}; do sleep 0.05; done");
     let writable = project.beside("notes").display().to_string();
-    let graph = format!("sandbox: {{writable: {writable}}}\ntasks: [{{id: a, title: T, run: touch a, verify: '{verify}'}}]");
+    let graph =
+        format!("sandbox: {{writable: {writable}}}\ntasks: [{{id: a, title: T, run: touch a, verify: '{verify}'}}]");
     project.commit(&[("tasks.yml", &graph)]);
     let running = project.start(&["up"]);
     wait_until(|| project.beside("notes/checking").exists());
@@ -87,7 +88,11 @@ fn commits_carry_gits_identity_and_failed_signing_is_said() {
     let identity = project.beside("identity");
     std::fs::write(&identity, "[user]\nname = At Work\nemail = work@example.com\n").unwrap();
     project.git(&["remote", "add", "origin", "https://example.com/work.git"]);
-    project.git(&["config", "includeIf.hasconfig:remote.*.url:https://example.com/**.path", identity.to_str().unwrap()]);
+    project.git(&[
+        "config",
+        "includeIf.hasconfig:remote.*.url:https://example.com/**.path",
+        identity.to_str().unwrap(),
+    ]);
     project.git(&["config", "commit.gpgsign", "true"]);
     project.git(&["config", "gpg.program", "false"]);
     project.run(&["up"]).exits(0).says("commits are unsigned");
@@ -97,8 +102,10 @@ fn commits_carry_gits_identity_and_failed_signing_is_said() {
 #[test]
 fn setup_may_install_hooks_and_sockets_fit_in_the_temporary_folder() {
     let setup = "git config core.hooksPath .husky; echo true > .git/hooks/pre-commit";
-    let verify = r#"python3 -c "import os, socket; socket.socket(socket.AF_UNIX).bind(os.environ['TMPDIR'] + '/' + 60 * 's')""#;
-    let project = Project::new(&format!("setup: {setup}\ntasks:\n- id: a\n  title: T\n  run: touch a\n  verify: {verify}"));
+    let verify =
+        r#"python3 -c "import os, socket; socket.socket(socket.AF_UNIX).bind(os.environ['TMPDIR'] + '/' + 60 * 's')""#;
+    let project =
+        Project::new(&format!("setup: {setup}\ntasks:\n- id: a\n  title: T\n  run: touch a\n  verify: {verify}"));
     let elsewhere = project.beside("plain");
     let project = project.with("SMALLCODE_WORKTREES", elsewhere.to_str().unwrap());
     project.run(&["up"]).exits(0);

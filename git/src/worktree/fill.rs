@@ -2,7 +2,7 @@
 
 use super::conversions::converts;
 use super::linked::{Worktree, is_usable};
-use super::scan::Scan;
+use super::scan::{CLOCK_TICK, Scan};
 use crate::files;
 use crate::program::output_of;
 use crate::tree::MAX_LISTED_PATHS;
@@ -82,16 +82,9 @@ impl Worktree {
     }
 
     /// Returns the files that it may have written.
-    fn write_by_git(
-        &self,
-        commit: CommitId,
-        has_moved: bool,
-        scan: &Scan,
-        has_new_attributes: bool,
-    ) -> Result<Vec<PathBuf>> {
-        let mut written = [&scan.missing[..], &scan.touched].concat();
-        if written.is_empty() && !has_moved {
-            return Ok(written);
+    fn write_by_git(&mut self, commit: CommitId, has_moved: bool, scan: &Scan, has_new_attributes: bool) -> Result<Vec<PathBuf>> {
+        if scan.missing.is_empty() && scan.touched.is_empty() && !has_moved {
+            return Ok(Vec::new());
         }
         let root = &self.dirs.worktree;
         for path in scan.touched.iter().map(|path| root.join(path)) {
@@ -103,13 +96,11 @@ impl Worktree {
         if has_new_attributes {
             files::remove(&self.own_index())?;
         }
-        let is_afresh = !self.own_index().exists();
         output_of(self.command(&self.own_index()).args(["read-tree", "-u", "--reset", &commit.to_string()]))?;
-        if is_afresh {
-            written.clear();
-            self.git.each_difference(Path::new(""), (None, Some(&self.git.tree(commit)?)), &mut |path, _, _| {
-                written.extend(Some(path).filter(|path| !self.submodules.contains_key(path)));
-            })?;
+        let written = self.scan()?.touched;
+        // A file that was committed unconverted would change if it were added again, so it must be known as untouched.
+        if !written.is_empty() {
+            std::thread::sleep(CLOCK_TICK);
         }
         Ok(written)
     }

@@ -18,6 +18,8 @@ use std::{fs, io};
 const UNKNOWN: u64 = 0;
 /// What the watcher cannot hear stays unseen for no longer than this.
 const WALK_EVERY: Duration = Duration::from_secs(300);
+/// File times lag the clock by up to this.
+pub(super) const CLOCK_TICK: Duration = Duration::from_millis(20);
 const SCAN_DEADLINE: Duration = Duration::from_secs(120);
 /// For folders that git does not track. A command that nests them deeper has run away.
 const MAX_DEPTH: usize = 100;
@@ -105,7 +107,7 @@ impl Stamps {
     pub(crate) fn confirm(&mut self, root: &Path, path: &Path) -> io::Result<()> {
         let found = fs::symlink_metadata(root.join(path))?;
         let changed = UNIX_EPOCH + Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32);
-        let tick = Duration::from_millis(if found.ctime_nsec() == 0 { 2000 } else { 20 });
+        let tick = if found.ctime_nsec() == 0 { Duration::from_secs(2) } else { CLOCK_TICK };
         let settled = SystemTime::now().duration_since(changed).is_ok_and(|age| age > tick);
         self.files.insert(self.key(path), if settled { self.of(&found) } else { UNKNOWN });
         Ok(())
