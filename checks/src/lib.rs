@@ -3,6 +3,7 @@
 mod batch;
 mod check;
 mod hidden;
+mod items;
 mod junit;
 mod memo;
 mod output;
@@ -13,6 +14,7 @@ mod workspace;
 pub use batch::CheckBatch;
 pub use check::{Check, CheckContext, CheckReport, CommandResults, FailedCheck};
 pub use hidden::{hidden_files, hidden_log};
+pub use items::printed_items;
 pub use tests_run::{TestOutcome, TestsRun};
 pub use wider::wider_commands;
 pub use workspace::{Workspace, Workspaces};

@@ -12,6 +12,7 @@ mod released;
 mod repository;
 mod space;
 mod tree;
+mod work;
 mod worktree;
 
 pub use database::{Database, TreeId};
@@ -20,4 +21,5 @@ pub use merge::{Combined, Merged, Renames};
 pub use repository::Repository;
 pub use space::DiskFull;
 pub use tree::{BlobId, Change, FileVersion};
+pub use work::TaskWork;
 pub use worktree::{PooledWorktree, Purpose, Snapshot, WorktreePool};

@@ -1,5 +1,6 @@
 //! The command line.
 
+use crate::operations::add::NewTask;
 use clap::{Args, Parser, Subcommand, value_parser};
 use std::path::PathBuf;
 
@@ -30,29 +31,32 @@ pub(crate) enum Command {
     },
     /// Write a commented tasks.yml and a .small/ for this repository
     Init,
-    /// Have the strongest model turn a goal into a task graph; runs nothing
-    Plan {
-        goal: String,
-        /// Where to write the graph [default: tasks.yml]
-        #[arg(short, long, value_name = "FILE")]
-        output: Option<PathBuf>,
-        /// Replace the file if it exists
-        #[arg(long)]
-        force: bool,
-        #[command(flatten)]
-        models: Models,
-    },
+    /// Have the strongest model turn a goal, or a list of issues, into tasks; runs nothing
+    Plan(Plan),
+    /// Append a task to the graph; a running `up` takes it
+    Add(NewTask),
     /// Run or resume a task graph
     #[command(after_help = EXIT_CODES)]
     Up(Up),
+    /// Have the running `up` read its graph again
+    Reload,
+    /// End the running `up` with a handoff
+    Stop,
     /// Show each task's status; works during a run
     Status {
+        /// Show every item of this chore
+        chore: Option<String>,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
     },
+    /// Go through the landed work on a page: keep it, reject it or send it back
+    Review,
     /// Write the run's report as one HTML file
     Report {
+        /// Print the text of a pull request instead
+        #[arg(long)]
+        markdown: bool,
         /// Where to write it, or - for stdout [default: .small-cache/report.html]
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
@@ -65,16 +69,39 @@ pub(crate) enum Command {
         attempt: Option<u32>,
     },
     /// Show what landed, or one task's change (a blocked task's best one)
-    Diff { task: Option<String> },
-    /// Answer a waiting task, or give a blocked one a hint
+    Diff {
+        task: Option<String>,
+        /// Another graph's branch [default: that of the latest run]
+        #[arg(long, value_name = "NAME", conflicts_with = "task")]
+        branch: Option<String>,
+    },
+    /// Answer a waiting task, or give a running or blocked one a hint
     Answer {
         task: String,
         /// An approach's number, `none`, or free text
         #[arg(required = true, allow_hyphen_values = true)]
         text: String,
     },
+    /// Take a task's work off the branch, if all else still passes without it
+    Reject {
+        task: String,
+        /// The reason, for the record
+        why: Option<String>,
+        /// Also take off the work that leans on it
+        #[arg(long)]
+        cascade: bool,
+    },
+    /// Send a landed task back to a model, with its diff and your words
+    Revise {
+        task: String,
+        #[arg(allow_hyphen_values = true)]
+        text: String,
+    },
     /// Merge the work branch into your checkout
     Accept {
+        /// Another graph's branch [default: that of the latest run]
+        #[arg(long, value_name = "NAME")]
+        branch: Option<String>,
         /// Make one commit of all the work
         #[arg(long)]
         squash: bool,
@@ -93,6 +120,11 @@ pub(crate) enum Command {
         /// Leave a ranking signal out, to measure its worth
         #[arg(long, hide = true, value_parser = smallcode_retriever::SIGNALS)]
         without: Vec<String>,
+    },
+    /// Serve other agents over MCP, on stdin and stdout
+    Mcp {
+        #[command(flatten)]
+        models: Models,
     },
     /// Check .small/ against the SMALL protocol
     Verify {
@@ -156,6 +188,27 @@ pub(crate) struct Models {
     pub(crate) flags: Vec<String>,
 }
 
+/// The arguments of `plan`.
+#[derive(Args)]
+pub(crate) struct Plan {
+    #[arg(required_unless_present = "from")]
+    pub(crate) goal: Option<String>,
+    /// A list of issues, or - for stdin: Markdown, plain lines, or the JSON of `gh issue list`
+    #[arg(long, value_name = "FILE")]
+    pub(crate) from: Option<PathBuf>,
+    /// Where to write the graph [default: tasks.yml]
+    #[arg(short, long, value_name = "FILE")]
+    pub(crate) output: Option<PathBuf>,
+    /// Replace the file's tasks if it exists; its settings stay
+    #[arg(long)]
+    pub(crate) force: bool,
+    /// Add to the file's tasks
+    #[arg(long, conflicts_with = "force")]
+    pub(crate) append: bool,
+    #[command(flatten)]
+    pub(crate) models: Models,
+}
+
 /// The flags of `up`.
 #[derive(Args, Default)]
 pub(crate) struct Up {
@@ -193,4 +246,13 @@ pub(crate) struct Up {
     /// Serve a live page on loopback
     #[arg(long)]
     pub(crate) ui: bool,
+    /// Stop at a time of day (07:00) or after a while (6h); time that is left goes to blocked tasks
+    #[arg(long, value_name = "TIME")]
+    pub(crate) until: Option<String>,
+    /// Go on in the background, and log to .small-cache/up.log
+    #[arg(long, conflicts_with_all = ["dry_run", "json"])]
+    pub(crate) detach: bool,
+    /// This is the process in the background
+    #[arg(long, hide = true)]
+    pub(crate) detached: bool,
 }

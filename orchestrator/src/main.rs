@@ -3,12 +3,15 @@
 #[macro_use]
 mod output;
 
-mod answers;
 mod cli;
 mod commands;
-mod draft;
+mod deadline;
+mod mcp;
 mod models;
+mod operations;
+mod planning;
 mod project;
+mod sandbox;
 mod settings;
 mod telemetry;
 mod transcripts;
@@ -41,7 +44,10 @@ fn main() {
 }
 
 fn run(cli: cli::Cli) -> anyhow::Result<u8> {
-    if let Some(folder) = &cli.directory {
+    if matches!(&cli.command, cli::Command::Up(flags) if flags.detached) {
+        // The process that started it has entered the folder already.
+        rustix::process::setsid().context("cannot leave the terminal's session")?;
+    } else if let Some(folder) = &cli.directory {
         std::env::set_current_dir(folder).with_context(|| format!("cannot enter {}", folder.display()))?;
     }
     let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);

@@ -4,8 +4,7 @@ use crate::output;
 use crate::settings::Settings;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use smallcode_git::Repository;
-use smallcode_protocol::board::{Board, Record};
-use smallcode_protocol::event::TaskSummary;
+use smallcode_protocol::board::Board;
 use smallcode_protocol::graph::Graph;
 use smallcode_protocol::layout::{Layout, home, if_found};
 use smallcode_protocol::small::{self, Artifact, Status, entry::read_events_with};
@@ -20,6 +19,23 @@ pub(crate) struct Project {
     pub(crate) repository: Repository,
     pub(crate) layout: Layout,
     pub(crate) settings: Settings,
+}
+
+/// A task as the plan in `.small/` has it.
+#[derive(Clone)]
+pub(crate) struct PlannedTask {
+    pub(crate) id: String,
+    pub(crate) title: String,
+    pub(crate) needs: Vec<String>,
+    pub(crate) verify: Vec<String>,
+    pub(crate) status: Status,
+}
+
+impl PlannedTask {
+    /// For a task that only the ledger or the branch knows.
+    pub(crate) fn unplanned(id: &str, status: Status) -> Self {
+        Self { id: id.into(), title: "(not in the latest graph)".into(), needs: Vec::new(), verify: Vec::new(), status }
+    }
 }
 
 /// The repository's root or, for commands that need none, the current folder.
@@ -106,14 +122,26 @@ impl Project {
     pub(crate) fn board(&self) -> Result<Board> {
         let mut board = Board::default();
         read_events_with(&self.layout, &mut |stamped, extra| board.apply_with(&stamped.event, &extra))?;
-        self.drop_doubts_of_lost_commits(&mut board)?;
+        self.square_doubts(&mut board)?;
         Ok(board)
+    }
+
+    /// Brings the doubts into line with the commits. Of work that this ledger never saw land, only those tell.
+    pub(crate) fn square_doubts(&self, board: &mut Board) -> Result<()> {
+        self.drop_doubts_of_lost_commits(board)?;
+        let git = self.repository.open()?;
+        for record in board.tasks.values_mut().filter(|record| record.landed.is_none()) {
+            if let Some(commit) = record.commit.as_ref().and_then(|commit| git.cited(commit)) {
+                record.findings = git.doubts(commit)?.into_iter().map(|doubt| (record.commit.clone(), doubt)).collect();
+            }
+        }
+        Ok(())
     }
 
     /// A task that was done again keeps the doubts about an earlier commit only while the branch or HEAD holds that.
     fn drop_doubts_of_lost_commits(&self, board: &mut Board) -> Result<()> {
         for record in board.tasks.values_mut() {
-            let latest = record.landed.as_ref().and_then(|landed| landed.commit.as_ref());
+            let latest = record.landed.as_ref().map_or(record.commit.as_ref(), |landed| landed.commit.as_ref());
             let is_earlier = |commit: &Option<String>| commit.is_some() && commit.as_ref() != latest;
             if record.findings.iter().any(|(commit, _)| is_earlier(commit)) {
                 let git = self.repository.open()?;
@@ -133,7 +161,7 @@ impl Project {
     }
 
     /// The tasks of the latest run, with the plan's statuses.
-    pub(crate) fn plan(&self) -> Result<Vec<(TaskSummary, Status)>> {
+    pub(crate) fn plan(&self) -> Result<Vec<PlannedTask>> {
         let Some(text) = if_found(std::fs::read_to_string(self.layout.artifact(Artifact::Plan)))
             .context("cannot read .small/plan.small.yml")?
         else {
@@ -144,28 +172,20 @@ impl Project {
             let text = |key| node.text_of(key).unwrap_or_default().trim().to_owned();
             let needs =
                 ["dependencies", "depends_on", "needs"].into_iter().flat_map(|key| node.texts_of(key)).collect();
-            (
-                TaskSummary { id: text("id"), title: text("title"), needs },
-                Status::parse(&text("status")).unwrap_or_default(),
-            )
+            let verify = node.text_of("verify").map_or_else(|| node.texts_of("verify"), |command| vec![command.into()]);
+            let status = Status::parse(&text("status")).unwrap_or_default();
+            PlannedTask { id: text("id"), title: text("title"), needs, verify, status }
         };
         Ok(plan.items_of("tasks").iter().map(task).collect())
     }
 
-    /// What a completed task landed, or the best that any other has come to.
-    pub(crate) fn diff_of(&self, task: &str, record: &Record) -> Result<Option<String>> {
-        let commit = record.landed.as_ref().map_or(record.commit.as_ref(), |landed| landed.commit.as_ref());
-        match if_found(std::fs::read_to_string(self.layout.best_diff(task)))? {
-            Some(best) if record.status != Status::Completed => Ok(Some(best)),
-            _ => Ok(commit.map(|commit| self.repository.diff_of(commit)).transpose()?.flatten()),
-        }
-    }
-
-    pub(crate) fn task(&self, id: &str) -> Result<(TaskSummary, Status)> {
+    /// A task of the latest run or, failing that, of an earlier one.
+    pub(crate) fn task(&self, id: &str) -> Result<PlannedTask> {
         let plan = self.plan()?;
-        plan.iter()
-            .find(|(card, _)| card.id == id)
-            .cloned()
-            .ok_or_else(|| unknown_task(id, plan.iter().map(|(card, _)| card.id.as_str())))
+        if let Some(task) = plan.iter().find(|task| task.id == id) {
+            return Ok(task.clone());
+        }
+        let earlier = self.board()?.tasks.get(id).map(|record| PlannedTask::unplanned(id, record.status));
+        earlier.ok_or_else(|| unknown_task(id, plan.iter().map(|task| task.id.as_str())))
     }
 }

@@ -1,10 +1,13 @@
 //! What the events add up to. The ledger, the scheduler and every view fold them with this one function.
 
-use crate::doubt::{Extra, Finding};
-use crate::event::{Approach, Ending, Event, Landed, Phase, Question, Stage, Usage};
+use crate::doubt::Finding;
+use crate::event::{Approach, Ending, Event, Exit, Landed, Phase, Question, Stage, Usage};
+use crate::extra::{Extra, Listing};
+use crate::graph::{Graph, item_id};
 use crate::{answer::Meaning, small::Status};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 /// The state of every task, folded from events.
 #[derive(Clone, Debug, Default)]
@@ -50,6 +53,27 @@ pub struct Record {
     /// The doubts about each of its landings, with that landing's commit.
     #[serde(skip)]
     pub findings: Vec<(Option<String>, Finding)>,
+    /// Why it was last blocked, until it lands.
+    #[serde(skip)]
+    pub blocked_for: Option<String>,
+    /// Whether some work of its has failed since it last landed.
+    #[serde(skip)]
+    pub has_failed: bool,
+    /// Whether a person has spoken of it since it last landed.
+    #[serde(skip)]
+    pub is_sent_back: bool,
+    /// A chore's latest items.
+    #[serde(skip)]
+    pub listing: Option<Arc<Listing>>,
+    /// Whether the run that listed them is still to be finished, on the same HEAD.
+    #[serde(skip)]
+    pub is_listing_current: bool,
+    /// The graph file for which it was last worked on.
+    #[serde(skip)]
+    graph: Option<Arc<str>>,
+    /// The tasks that other graphs completed under this id.
+    #[serde(skip)]
+    namesakes: Vec<Record>,
     #[serde(skip)]
     stage: Option<Stage>,
 }
@@ -97,6 +121,24 @@ impl Board {
         self.tasks.get(task)?.question.as_ref()
     }
 
+    /// For each item's id, the id of its chore.
+    pub fn chores(&self) -> HashMap<String, &str> {
+        let mut chores = HashMap::new();
+        for (chore, listing) in self.tasks.iter().filter_map(|(id, record)| Some((id, record.listing.as_ref()?))) {
+            chores.extend(listing.found().chain(listing.kept()).map(|item| (item_id(chore, &item), chore.as_str())));
+        }
+        chores
+    }
+
+    /// Gives the graph's chores the items that they last had. One that no longer takes them is listed anew anyway.
+    pub fn recall_items(&self, graph: &mut Graph) {
+        let listed = graph.tasks.iter().filter(|task| graph.chore(&task.id).is_some());
+        let listed = listed.filter_map(|task| Some((task.id.clone(), self.tasks.get(&task.id)?.listing.clone()?)));
+        for (chore, listing) in listed.collect::<Vec<_>>() {
+            drop(graph.set_items(&chore, &listing));
+        }
+    }
+
     pub fn apply(&mut self, event: &Event) {
         self.apply_with(event, &Extra::default());
     }
@@ -108,11 +150,19 @@ impl Board {
                 if *run != self.run {
                     (self.run, self.escalations) = (run.clone(), 0);
                 }
+                if self.head.as_ref() != Some(head) {
+                    self.outdate_listings();
+                }
                 (self.graph, self.branch) = (Some(graph.clone()), Some(branch.clone()));
                 (self.head, self.tip) = (Some(head.clone()), Some(tip.clone()));
                 self.stand_down();
             }
-            Event::RunFinished { .. } => self.stand_down(),
+            Event::RunFinished { exit, .. } => {
+                if *exit <= Exit::Blocked {
+                    self.outdate_listings();
+                }
+                self.stand_down();
+            }
             Event::Escalated { .. } => self.escalations += 1,
             Event::Answered { id, .. } => self.last_answer = Some(id.clone()),
             Event::Landed(Landed { commit: Some(commit), .. }) => self.tip = Some(commit.clone()),
@@ -137,9 +187,20 @@ impl Board {
             }
             _ => {}
         }
-        if let Some(task) = event.task() {
-            self.tasks.entry(task.to_owned()).or_default().apply(event, extra);
+        if let Some(commit) = extra.rejection.as_ref().and_then(|rejection| rejection.commit.clone()) {
+            self.tip = Some(commit);
         }
+        if let Some(task) = event.task() {
+            let record = self.tasks.entry(task.to_owned()).or_default();
+            record.apply(event, extra);
+            if matches!(event, Event::AttemptStarted { .. } | Event::Landed(_)) {
+                record.graph = self.graph.as_deref().map(Into::into);
+            }
+        }
+    }
+
+    fn outdate_listings(&mut self) {
+        self.tasks.values_mut().for_each(|record| record.is_listing_current = false);
     }
 
     /// Nothing runs between two runs.
@@ -155,12 +216,20 @@ impl Board {
 }
 
 impl Record {
+    /// What this graph had completed under the id, before another graph used it.
+    pub fn namesake(&self, graph_file: &str, fingerprint: &str) -> Option<&Record> {
+        let is_own = |record: &Record| record.graph.as_deref() == Some(graph_file);
+        let fits = |record: &&Record| is_own(record) && record.fingerprint.as_deref() == Some(fingerprint);
+        self.namesakes.iter().find(fits).filter(|_| !is_own(self))
+    }
+
     /// Doing a task again does not undo its earlier commit, nor the doubts about that.
     fn land(&mut self, landed: &Landed, extra: &Extra) {
         self.findings.retain(|(commit, _)| commit.is_some());
         let released = landed.doubts.iter().map(|doubt| Finding::from(*doubt)).filter(|_| extra.findings.is_empty());
         self.findings
             .extend(released.chain(extra.findings.iter().cloned()).map(|finding| (landed.commit.clone(), finding)));
+        (self.blocked_for, self.has_failed, self.is_sent_back) = (None, false, false);
         self.commit = landed.commit.clone().or(self.commit.take());
         if landed.commit.is_some() || self.landed.as_ref().is_none_or(|earlier| earlier.commit.is_none()) {
             self.landed = Some(landed.clone());
@@ -178,12 +247,16 @@ impl Record {
             Event::AttemptEnded(ended) => {
                 if ended.ending == Ending::Failed {
                     self.failures.extend(self.stage.take());
+                    self.has_failed = true;
                 }
                 if ended.ending != Ending::Cancelled {
                     self.seconds = Some(ended.seconds);
                 }
             }
-            Event::Bounced { uses_attempt: true, .. } => self.failures.extend(self.stage.take()),
+            Event::Bounced { uses_attempt, .. } => {
+                self.failures.extend(self.stage.take_if(|_| *uses_attempt));
+                self.has_failed = true;
+            }
             Event::ModelCall(call) => self.usage += call.usage,
             Event::Checked(check) if check.phase == Phase::Final => {
                 self.audited = (check.exit_code == Some(0)).then(|| (check.commit.clone(), check.command.clone()));
@@ -194,15 +267,27 @@ impl Record {
             }
             Event::Adopted { fingerprint, commit, reason, .. } => {
                 self.identify(fingerprint);
+                if let Some(at) = self.namesakes.iter().position(|other| other.fingerprint == self.fingerprint) {
+                    let namesake = self.namesakes.swap_remove(at);
+                    self.replace_with(namesake);
+                }
                 (self.commit, self.reason) = (commit.clone(), Some(reason.clone()));
             }
             Event::Blocked { fingerprint, reason, .. } => {
                 self.identify(fingerprint);
                 self.reason = Some(reason.clone());
+                self.blocked_for = Some(reason.clone());
             }
-            Event::Reopened { fingerprint, .. } => {
+            Event::Reopened { fingerprint, reason, .. } => {
                 self.identify(fingerprint);
                 self.failures.clear();
+                if let Some(listing) = &extra.listing {
+                    (self.listing, self.is_listing_current) = (Some(Arc::new(listing.clone())), true);
+                }
+                if extra.rejection.is_some() {
+                    let (fingerprint, reason) = (self.fingerprint.clone(), Some(reason.clone()));
+                    self.replace_with(Self { fingerprint, reason, usage: self.usage, ..Self::default() });
+                }
             }
             Event::Asked { fingerprint, question, .. } => {
                 self.identify(fingerprint);
@@ -211,17 +296,29 @@ impl Record {
             Event::Answered { text, meaning, .. } => self.answer(text.trim(), *meaning),
             _ => {}
         }
-        self.status = event.status().unwrap_or(self.status);
+        self.status = extra.status().or(event.status()).unwrap_or(self.status);
     }
 
     fn identify(&mut self, fingerprint: &str) {
         if self.fingerprint.as_deref().is_some_and(|known| known != fingerprint) {
-            *self = Self { attempts: self.attempts, ..Self::default() };
+            let former = self.replace_with(Self::default());
+            self.namesakes.retain(|other| other.graph != former.graph);
+            self.namesakes.extend((former.status == Status::Completed && former.graph.is_some()).then_some(former));
         }
         (self.fingerprint, self.reason) = (Some(fingerprint.to_owned()), None);
     }
 
+    /// Keeps what belongs to the id, and returns the rest.
+    fn replace_with(&mut self, other: Self) -> Self {
+        let mut former = std::mem::replace(self, other);
+        self.attempts = former.attempts;
+        self.listing = former.listing.take();
+        self.namesakes = std::mem::take(&mut former.namesakes);
+        former
+    }
+
     fn answer(&mut self, text: &str, meaning: Meaning) {
+        self.is_sent_back |= self.status == Status::Completed;
         let approaches = self.question.take().map(|question| question.approaches).unwrap_or_default();
         if let Meaning::Choice { number } = meaning {
             self.advice.chosen = approaches.into_iter().nth(number.saturating_sub(1));

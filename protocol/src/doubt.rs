@@ -1,6 +1,6 @@
 //! Why a person should look at work that passed its check, with the evidence.
 
-use crate::event::{Doubt, Strategy};
+use crate::event::Doubt;
 use crate::text::one_line;
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -8,7 +8,7 @@ use std::fmt;
 const EVIDENCE_BYTES: usize = 300;
 
 /// The name of a doubt. It has every name of [`Doubt`], which cannot grow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -99,29 +99,5 @@ impl From<Doubt> for Finding {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}{}", self.name.describe(), if self.evidence.is_empty() { "" } else { ": " }, self.evidence)
-    }
-}
-
-/// Fields of an event that its released type has no place for.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Extra {
-    /// Of `attempt_ended`.
-    #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
-    pub strategy: Option<Strategy>,
-    /// Of `landed`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub findings: Vec<Finding>,
-}
-
-impl Extra {
-    /// Adds the fields to an event's JSON object.
-    pub fn add_to(&self, event: &mut serde_json::Value) {
-        if let (Some(event), serde_json::Value::Object(fields)) = (event.as_object_mut(), serde_json::json!(self)) {
-            event.extend(fields);
-        }
-        if !self.findings.is_empty() {
-            event["doubts"] = self.findings.iter().map(|finding| finding.name.name()).collect();
-        }
     }
 }

@@ -48,6 +48,14 @@ impl Attempt {
         });
     }
 
+    /// Adds what the user has said since the attempt began to its job, and returns that.
+    pub(crate) fn take_new_hints(&mut self) -> Vec<String> {
+        let known = &mut self.job.request.notes.advice.hints;
+        let new: Vec<_> = self.host.hints().into_iter().skip(known.len()).collect();
+        known.extend(new.iter().cloned());
+        new
+    }
+
     /// Waits until a model is free.
     pub(crate) async fn endpoint(&mut self) -> Result<Endpoint, CallError> {
         self.models.endpoint(&self.target).await

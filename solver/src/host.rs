@@ -34,6 +34,9 @@ pub trait Host: Send + Sync {
     /// Returns once the event is stored.
     fn record(&self, event: Event) -> BoxFuture<'_, Result<(), Gone>>;
 
+    /// All that the user has said to the task by now.
+    fn hints(&self) -> Vec<String>;
+
     fn warn(&self, text: String);
 
     /// Tells the views of the present moment.

@@ -23,11 +23,25 @@ pub struct Job {
     pub options: TaskOptions,
     /// The graph's `check`.
     pub check: Vec<String>,
+    /// The task's own commit, if the user has sent that back.
+    pub revises: Option<String>,
+    /// What that commit changed.
+    #[serde(skip)]
+    pub(crate) own_diff: Option<String>,
 }
 
 impl Job {
     pub fn new(request: Request, rules: Arc<ProjectRules>, graph_file: String) -> Self {
-        Self { request, rules, graph_file, skill: None, options: TaskOptions::default(), check: Vec::new() }
+        Self {
+            request,
+            rules,
+            graph_file,
+            skill: None,
+            options: TaskOptions::default(),
+            check: Vec::new(),
+            revises: None,
+            own_diff: None,
+        }
     }
 
     /// Whether the attempt goes on from work that the gate has refused.

@@ -104,7 +104,7 @@ impl Judge {
             fence: fence.map_err(|why| anyhow::anyhow!("the intent's scope: {why}"))?,
             also_verify: job.request.notes.also_verify.clone(),
             may_change_nothing: !task.needs_model()
-                || job.request.landed_before
+                || (job.request.landed_before && job.revises.is_none())
                 || task.files.as_ref().is_some_and(Vec::is_empty),
             stumble: None,
             tests: Vec::new(),

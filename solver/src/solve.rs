@@ -12,7 +12,7 @@ use crate::stop::Stop;
 use crate::strategy;
 use smallcode_llm::spans;
 use smallcode_mailbox::fault;
-use smallcode_protocol::attempt::{AttemptState, End, Failure, Outcome, Request};
+use smallcode_protocol::attempt::{AttemptState, End, Failure, Outcome, Request, Work};
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::{Event, Stage, seconds, short};
 use std::{sync::Arc, time::Duration};
@@ -50,6 +50,12 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
     attempt.show("checking the base");
     let start = commit_id(request.notes.carried.as_ref().map_or(&request.base, |carried| &carried.base))?;
     let base = CheckedBase::new(&attempt.job, attempt.host.workspace().await?, start).await?;
+    if needs_nothing(&attempt.job, &base) {
+        let (carried, summary) = (base.state_at(None), "Its check passes already.".into());
+        base.workspace.release();
+        return Ok(End::Passed(Work { carried, summary, diff: String::new(), doubts: Vec::new(), stumble: None }));
+    }
+    attempt.job.own_diff = own_diff(&attempt.job, &base).await?;
     let judge = Judge::new(&attempt.job)?;
     let (base, end) = if attempt.job.task().needs_model() {
         ensure_runnable(&attempt.job, &base, &judge).await?;
@@ -62,6 +68,22 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
         (base, end)
     };
     conclude(attempt, base, end.unwrap_or_else(|stop| *stop.0)).await
+}
+
+/// After a failure the gate has objected, which `verify` does not show.
+fn needs_nothing(job: &Job, base: &CheckedBase) -> bool {
+    let is_green = !job.task().verify.is_empty() && base.report.failed().is_none();
+    let is_first = job.request.failures == 0 && !job.is_resumed() && job.revises.is_none();
+    is_green && is_first && job.options.skips_if_green == Some(true)
+}
+
+async fn own_diff(job: &Job, base: &CheckedBase) -> Result<Option<String>, Stop> {
+    let Some(cited) = job.revises.clone() else { return Ok(None) };
+    let reading = base.workspace.git(move |git| {
+        let Some(commit) = git.cited(&cited) else { return Ok(None) };
+        git.parents(commit)?.first().map(|parent| git.diff(*parent, commit)).transpose()
+    });
+    Ok(reading.await?)
 }
 
 /// Gets a cloud model if one is due, and puts the attempt on record.

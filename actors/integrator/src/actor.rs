@@ -2,19 +2,21 @@
 
 use crate::audit::{Audit, confirmed_failure};
 use crate::gate::{CheckedCommit, Landings, Refusal, Trial, try_batch};
-use crate::handle::{Integrator, Message, Msg, Settled, Verdict, Waiting};
+use crate::handle::{FoundItems, Integrator, Message, Msg, Rejecting, Settled, Verdict, Waiting};
 use crate::queue::Queue;
 use crate::reconcile::{self, Start};
 use crate::resources::Resources;
+use crate::revert::{Revert, Taken, revert};
 use crate::stack::{Candidate, Stacked};
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use smallcode_checks::{Check, CheckBatch};
+use smallcode_checks::{Check, CheckBatch, printed_items};
 use smallcode_git::Purpose;
 use smallcode_mailbox::{Gone, Jobs, blocking, fault, tell};
 use smallcode_protocol::event::{Event, Landed};
-use smallcode_protocol::{commit::CommitId, graph::Task};
+use smallcode_protocol::{commit::CommitId, extra::Extra, graph::ItemSource, graph::Task};
+use std::collections::VecDeque;
 use std::sync::Arc;
 use tokio::sync::Mutex;
 
@@ -32,6 +34,9 @@ pub struct State {
     tip: CommitId,
     landed: Vec<Arc<Task>>,
     queue: Queue<Waiting>,
+    rejections: VecDeque<Rejecting>,
+    /// Audits that wait for the branch to stand still.
+    deferred: Vec<Msg>,
     trying: bool,
     has_warned_of_signing: bool,
     checker: Arc<Mutex<CheckBatch>>,
@@ -43,6 +48,10 @@ impl IntegratorActor {
         if state.trying {
             return;
         }
+        if let Some(rejecting) = state.rejections.pop_front() {
+            return self.try_revert(state, rejecting, myself);
+        }
+        state.deferred.drain(..).for_each(|msg| tell(&myself, Message(msg)));
         let is_splitting = state.queue.is_splitting();
         let batch = state.queue.next_batch();
         let Some(since) = batch.iter().map(|(one, _)| one.since).min() else { return };
@@ -63,6 +72,37 @@ impl IntegratorActor {
             let trial = trying.await;
             tell(&myself, Message(Msg::Tried(batch, trial)));
         });
+    }
+
+    fn try_revert(&self, state: &mut State, (wish, reply): Rejecting, myself: ActorRef<Message>) {
+        let (resources, checker, tip) = (self.yard.clone(), state.checker.clone(), state.tip);
+        state.trying = true;
+        state.jobs.spawn(async move {
+            let reverted = revert(&resources, &mut *checker.lock().await, tip, &wish).await;
+            tell(&myself, Message(Msg::Reverted(reverted, reply)));
+        });
+    }
+
+    async fn conclude_revert(&self, state: &mut State, Revert { taken, top }: Revert) -> Result<Vec<String>> {
+        let commit = (top.id() != state.tip).then(|| top.id().short());
+        self.move_branch(state, &top).await?;
+        let tasks: Vec<_> = taken.iter().map(|taken| taken.task.clone()).collect();
+        for landed in state.landed.iter_mut().filter(|landed| tasks.contains(&landed.id)) {
+            *landed = Arc::new(Task { recheck: false, ..Task::clone(landed) });
+        }
+        let events = &self.yard.events;
+        events.steering().change_graph(&self.yard.graph, |graph| {
+            let mut graph = graph.clone();
+            tasks.iter().for_each(|task| graph.keep_cancelled(task));
+            anyhow::Ok(graph)
+        })?;
+        let record = |Taken { task, fingerprint, reason }| {
+            let event = Event::Reopened { task, fingerprint, reason };
+            events.details().note_reopening(&event, Extra::rejected(commit.clone()));
+            self.yard.ledger.record(event)
+        };
+        try_join_all(taken.into_iter().map(record)).await?;
+        Ok(tasks)
     }
 
     async fn conclude(&self, state: &mut State, batch: Vec<Waiting>, trial: Result<Trial>) -> Result<(), Gone> {
@@ -122,6 +162,20 @@ impl IntegratorActor {
     }
 }
 
+async fn list_items(resources: &Resources, chore: &Task, source: &ItemSource, tip: CommitId) -> Result<FoundItems> {
+    let items = match source {
+        ItemSource::Commands(commands) => {
+            let workspace = resources.workspaces.lend(Purpose::Attempt);
+            let items = printed_items(&workspace, chore, commands, tip).await?;
+            workspace.release();
+            items
+        }
+        _ => source.items_among(&resources.git(move |git| git.paths(tip)).await?).unwrap_or_default(),
+    };
+    let work = resources.git(move |git| git.work_between(git.head()?, tip)).await?;
+    Ok(FoundItems { items, on_branch: work.into_iter().map(reconcile::event_for).collect() })
+}
+
 /// Queues a batch that failed again, in halves, until the culprit is alone.
 fn narrow_down(queue: &mut Queue<Waiting>, batch: Vec<Waiting>, stacked: Vec<Stacked>, refusal: Refusal) {
     let mut suspects = Vec::new();
@@ -163,6 +217,8 @@ impl Actor for IntegratorActor {
             tip,
             landed: Vec::new(),
             queue: Queue::new(),
+            rejections: VecDeque::new(),
+            deferred: Vec::new(),
             trying: false,
             has_warned_of_signing: false,
             checker: Arc::new(CheckBatch::new(self.yard.workspaces.clone()).into()),
@@ -182,7 +238,9 @@ impl Actor for IntegratorActor {
         let resources = self.yard.clone();
         match msg {
             Msg::Unrecorded(board, reply) => {
-                reply.send(self.yard.git(move |git| reconcile::unrecorded(git, &resources.graph, &board)).await);
+                reply.send(
+                    self.yard.git(move |git| reconcile::unrecorded(git, &resources.current_graph(), &board)).await,
+                );
             }
             Msg::Settle(claims, reply) => {
                 let start =
@@ -199,6 +257,16 @@ impl Actor for IntegratorActor {
                 state.trying = false;
                 self.conclude(state, batch, trial).await?;
             }
+            Msg::List(chore, source, reply) => {
+                let tip = state.tip;
+                state.jobs.spawn(async move { reply.send(list_items(&resources, &chore, &source, tip).await) });
+            }
+            Msg::Reject(rejecting) => state.rejections.push_back(rejecting),
+            Msg::Reverted(reverted, reply) => {
+                state.trying = false;
+                reply.send(async { self.conclude_revert(state, reverted?).await }.await);
+            }
+            Msg::Audit(..) if state.trying => state.deferred.push(msg),
             Msg::CheckTip(phase, span, reply) => {
                 let checker = state.checker.clone();
                 let tip = state.tip;

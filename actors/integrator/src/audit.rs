@@ -47,7 +47,8 @@ impl Audit<'_> {
         self.checker.run_parallel(tip, &checks, Phase::Final, self.span).await?;
         let mut failures = Vec::new();
         for (task, good) in completed {
-            let checks = std::iter::once(Check::of(&task)).chain(Check::hidden_of(&self.resources.graph, &task));
+            let checks =
+                std::iter::once(Check::of(&task)).chain(Check::hidden_of(&self.resources.current_graph(), &task));
             for check in checks {
                 if let Some(ran) = confirmed_failure(self.checker, tip, &check, Phase::Final, self.span).await?.failed()
                 {

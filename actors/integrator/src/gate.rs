@@ -1,5 +1,6 @@
 //! What a batch of merged work must pass before it lands.
 
+use crate::audit::confirmed_failure;
 use crate::resources::Resources;
 use crate::stack::{Offer, Stacked, stack};
 use anyhow::Result;
@@ -74,12 +75,45 @@ pub(crate) async fn try_batch(
     for one in &on {
         checks.extend(one.also_verify.iter().map(|commands| Check::new(commands.clone(), Some(one.task.clone()))));
     }
-    checks.extend(on.iter().filter_map(|one| Check::hidden_of(&resources.graph, &one.task)));
+    checks.extend(on.iter().filter_map(|one| Check::hidden_of(&resources.current_graph(), &one.task)));
     let refusal = match checker.first_failure(top, &checks, Phase::Landing, span).await? {
         Some(check) => Some(Refusal { check, failed_before: false }),
         None => refusal_by_graph(checker, &shared, (tip, top), span).await?,
     };
     Ok(Trial { stacked, result: refusal.map_or(Ok(CheckedCommit(top)), Err) })
+}
+
+/// What a commit that takes work off the branch breaks.
+pub(crate) enum Breakage {
+    Tasks(Vec<String>),
+    GraphCheck(Box<Refusal>),
+}
+
+/// Checks a revert against the tasks that stay. What fails on `tip` too is not its doing.
+pub(crate) async fn try_revert(
+    resources: &Resources,
+    checker: &mut CheckBatch,
+    (tip, top): (CommitId, CommitId),
+    staying: &[Arc<Task>],
+) -> Result<Result<CheckedCommit, Breakage>> {
+    let (graph, span) = (resources.current_graph(), &Span::none());
+    let mut checks: Vec<_> = staying.iter().filter(|task| task.recheck).map(Check::of).collect();
+    checker.run_parallel(top, &checks, Phase::Landing, span).await?;
+    checks.extend(staying.iter().filter_map(|task| Check::hidden_of(&graph, task)));
+    let mut broken = Vec::new();
+    for check in checks {
+        let fails = confirmed_failure(checker, top, &check, Phase::Landing, span).await?.failed().is_some();
+        if fails && checker.report(tip, &check, Phase::Landing, span).await?.failed().is_none() {
+            broken.extend(check.task.map(|task| task.id.clone()));
+        }
+    }
+    if !broken.is_empty() {
+        return Ok(Err(Breakage::Tasks(broken)));
+    }
+    Ok(match refusal_by_graph(checker, &Check::of_graph(&graph), (tip, top), span).await? {
+        Some(refusal) if !refusal.failed_before => Err(Breakage::GraphCheck(Box::new(refusal))),
+        _ => Ok(CheckedCommit(top)),
+    })
 }
 
 /// What the graph's `check` has against `top`. Under `old_failures: allow`, that is only what `tip` does not share.

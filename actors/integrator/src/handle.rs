@@ -3,13 +3,14 @@
 use crate::audit::{BrokenTask, Completed};
 use crate::gate::Trial;
 use crate::reconcile::BranchClaims;
+use crate::revert::{Reject, Revert};
 use crate::stack::{Candidate, Offer};
 use anyhow::Result;
 use smallcode_checks::{CheckReport, FailedCheck, Workspace};
 use smallcode_mailbox::{Gone, Handle, Reply};
 use smallcode_protocol::doubt::Finding;
 use smallcode_protocol::event::{Event, Landed, Phase};
-use smallcode_protocol::{board::Board, commit::CommitId};
+use smallcode_protocol::{board::Board, commit::CommitId, extra::Extra, graph::ItemSource, graph::Task};
 use std::sync::Arc;
 use tracing::Span;
 
@@ -38,6 +39,17 @@ pub struct Settled {
     pub events: Vec<Event>,
 }
 
+/// What a chore finds on the branch's tip.
+#[non_exhaustive]
+pub struct FoundItems {
+    pub items: Vec<String>,
+    /// The event that takes each task's work on the branch as its own, for a ledger that never saw it land.
+    pub on_branch: Vec<(Event, Extra)>,
+}
+
+/// A rejection, and the way back to whoever asked for it.
+pub(crate) type Rejecting = (Reject, Reply<Result<Vec<String>>>);
+
 /// A candidate, and the way back to its scheduler.
 pub(crate) type Waiting = (Arc<Offer>, Reply<Verdict>);
 
@@ -50,7 +62,10 @@ pub struct Message(pub(crate) Msg);
 
 /// What a message says.
 pub(crate) enum Msg {
-    Unrecorded(Box<Board>, Reply<Result<Vec<Event>>>),
+    Unrecorded(Box<Board>, Reply<Result<Vec<(Event, Extra)>>>),
+    List(Arc<Task>, ItemSource, Reply<Result<FoundItems>>),
+    Reject(Rejecting),
+    Reverted(Result<Revert>, Reply<Result<Vec<String>>>),
     Settle(BranchClaims, Reply<Result<Settled>>),
     Tip(Reply<CommitId>),
     Workspace(Reply<Workspace>),
@@ -67,7 +82,22 @@ impl Integrator {
 
     /// Landings that the ledger never heard of.
     pub async fn unrecorded(&self, board: Board) -> Result<Vec<Event>> {
+        let landings = self.unrecorded_with(board).await?.into_iter().filter(|(_, extra)| extra.rejection.is_none());
+        Ok(landings.map(|(event, _)| event).collect())
+    }
+
+    /// The same with rejections, and each event's further fields.
+    pub async fn unrecorded_with(&self, board: Board) -> Result<Vec<(Event, Extra)>> {
         self.ask(|reply| Msg::Unrecorded(Box::new(board), reply)).await?
+    }
+
+    pub async fn list_items(&self, chore: Arc<Task>, source: ItemSource) -> Result<FoundItems> {
+        self.ask(|reply| Msg::List(chore, source, reply)).await?
+    }
+
+    /// Reverts a task's work through the gate. Returns the tasks that went, once the ledger knows.
+    pub async fn reject(&self, wish: Reject) -> Result<Vec<String>> {
+        self.ask(|reply| Msg::Reject((wish, reply))).await?
     }
 
     /// Reconciles the branch with HEAD.

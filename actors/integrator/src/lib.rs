@@ -9,13 +9,15 @@ mod queue;
 mod reconcile;
 mod released;
 mod resources;
+mod revert;
 mod stack;
 
 pub use actor::{IntegratorActor, State};
 pub use audit::BrokenTask;
-pub use handle::{Integrator, Message, Settled, Verdict};
+pub use handle::{FoundItems, Integrator, Message, Settled, Verdict};
 pub use reconcile::{BranchClaims, Claim};
 #[doc(hidden)]
 pub use released::*;
 pub use resources::Resources;
+pub use revert::Reject;
 pub use stack::Candidate;

@@ -2,9 +2,11 @@
 
 use crate::moved_head::{Followed, MovedHead};
 use anyhow::{Result, bail};
-use smallcode_git::{Database, Repository, TaskTrailers};
+use smallcode_git::{Database, Repository, TaskTrailers, TaskWork};
 use smallcode_protocol::wording::{shell_word, some_of};
-use smallcode_protocol::{board::Board, commit::CommitId, event::Event, graph::Graph, small::Status};
+use smallcode_protocol::{
+    board::Board, board::Record, commit::CommitId, event::Event, extra::Extra, graph::Graph, small::Status,
+};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -35,28 +37,39 @@ pub(crate) struct Start {
     pub(crate) events: Vec<Event>,
 }
 
-/// Work that reached the branch when the process died before the ledger heard of it.
-pub(crate) fn unrecorded(git: &Database, graph: &Graph, board: &Board) -> Result<Vec<Event>> {
+/// What the ledger should say of work that it knows only from its commits.
+pub(crate) fn event_for(TaskWork { task, fingerprint, commits, latest, .. }: TaskWork) -> (Event, Extra) {
+    let commit = Some(latest.short());
+    if commits.is_empty() {
+        let reason = "it had been rejected, and a commit's trailers say so".into();
+        return (Event::Reopened { task, fingerprint, reason }, Extra::rejected(commit));
+    }
+    let reason = "it had landed, and its commit's trailers say so".into();
+    (Event::Adopted { task, fingerprint, commit, reason }, Extra::default())
+}
+
+/// Work that reached or left the branch when the process died before the ledger heard of it.
+pub(crate) fn unrecorded(git: &Database, graph: &Graph, board: &Board) -> Result<Vec<(Event, Extra)>> {
     let known = board.tip.as_ref().filter(|_| board.branch == Some(graph.branch())).and_then(|known| git.cited(known));
     let branch = git.branch(&graph.branch())?;
     let head = git.head()?;
     // The branch may have been merged and deleted since.
     let Some(tip) = branch.or(known.map(|_| head)) else { return Ok(Vec::new()) };
-    let mut events = Vec::new();
-    for commit in git.between(Some(known.unwrap_or(head)), tip)?.into_iter().rev() {
-        for TaskTrailers { task, fingerprint, .. } in git.trailers(commit)? {
-            let is_declared = graph.position(&task).is_some_and(|at| graph.tasks[at].fingerprint() == fingerprint);
-            let record = board.tasks.get(&task).filter(|record| record.fingerprint.as_ref() == Some(&fingerprint));
-            let is_news = record.is_none_or(|record| {
-                record.status != Status::Completed && (branch.is_some() || record.commit.is_none())
-            });
-            if is_declared && is_news {
-                let reason = "it had landed, and its commit's trailers say so".into();
-                events.push(Event::Adopted { task, fingerprint, commit: Some(commit.short()), reason });
-            }
-        }
-    }
-    Ok(events)
+    let is_news = |work: &TaskWork| {
+        let is_declared =
+            graph.position(&work.task).is_some_and(|at| graph.tasks[at].fingerprint() == work.fingerprint);
+        let record =
+            board.tasks.get(&work.task).filter(|record| record.fingerprint.as_ref() == Some(&work.fingerprint));
+        let is_unknown = |record: &Record| match record.status {
+            Status::Cancelled if work.commits.is_empty() => false,
+            _ if work.commits.is_empty() => known.is_some() || record.commit.is_some(),
+            // Work that was sent back is on the branch, and still not done.
+            _ if record.commit == Some(work.latest.short()) => false,
+            status => status != Status::Completed && (branch.is_some() || record.commit.is_none()),
+        };
+        is_declared && record.is_none_or(is_unknown)
+    };
+    Ok(git.work_between(known.unwrap_or(head), tip)?.into_iter().filter(is_news).map(event_for).collect())
 }
 
 /// Puts the branch where the run starts.

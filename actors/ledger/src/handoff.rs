@@ -48,7 +48,7 @@ pub(crate) fn handoff(
     });
     let last = match open().next() {
         Some(_) => format!("Resume with: smallcode-orch up {}", shell_word(graph_file)),
-        None => "Review with smallcode-orch diff, then merge with smallcode-orch accept".into(),
+        None => "Review with smallcode-orch review, then merge with smallcode-orch accept".into(),
     };
     let steps: Vec<_> = steps.chain([last]).map(|step| acceptable(&one_line(&step, 300), Artifact::Handoff)).collect();
     let same_run = earlier["replayId"]["value"] == replay_id;

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use smallcode_protocol::layout::{Layout, if_found};
-use smallcode_protocol::{answer::Meaning, board::Board, event::Event};
+use smallcode_protocol::{answer::Meaning, board::Board, event::Event, small::Status};
 use std::{fs, path::PathBuf};
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
@@ -13,6 +13,9 @@ const MAX_ANSWER_BYTES: usize = 16 << 10;
 pub struct Answer {
     pub(crate) task: String,
     text: String,
+    /// Whether it sends landed work back.
+    #[serde(default)]
+    revises: bool,
     /// Its file's name, by which the ledger knows one that it recorded just before a kill.
     #[serde(skip)]
     pub(crate) id: String,
@@ -20,8 +23,19 @@ pub struct Answer {
 
 impl Answer {
     pub fn event(self, board: &Board) -> Event {
-        let Self { task, text, id } = self;
+        let Self { task, text, id, .. } = self;
         Event::Answered { meaning: Meaning::of(&text, board.question(&task)), task, text, id }
+    }
+
+    /// Its event, and the one that reopens the task if it is sent back.
+    pub fn events(self, board: &Board) -> Vec<Event> {
+        let record = board.tasks.get(&self.task).filter(|record| self.revises && record.status == Status::Completed);
+        let reopened = record.and_then(|record| record.fingerprint.clone()).map(|fingerprint| Event::Reopened {
+            task: self.task.clone(),
+            fingerprint,
+            reason: "a person sent it back".into(),
+        });
+        std::iter::once(self.event(board)).chain(reopened).collect()
     }
 }
 
@@ -30,10 +44,20 @@ fn folder(layout: &Layout) -> PathBuf {
 }
 
 pub fn post(layout: &Layout, task: &str, text: &str) -> Result<()> {
+    leave(layout, Answer { task: task.into(), text: text.into(), revises: false, id: String::new() })
+}
+
+/// Words about a completed task, which is then done again.
+pub fn post_revision(layout: &Layout, task: &str, text: &str) -> Result<()> {
+    leave(layout, Answer { task: task.into(), text: text.into(), revises: true, id: String::new() })
+}
+
+fn leave(layout: &Layout, answer: Answer) -> Result<()> {
+    let text = &answer.text;
     ensure!(!text.trim().is_empty(), "the answer is empty");
     ensure!(text.len() <= MAX_ANSWER_BYTES, "the answer is over the limit of 16 KiB; put it in the task's description");
     let name = format!("{:024}-{}.json", jiff::Timestamp::now().as_nanosecond(), std::process::id());
-    let answer = serde_json::to_vec(&Answer { task: task.into(), text: text.into(), id: String::new() })?;
+    let answer = serde_json::to_vec(&answer)?;
     layout.replace(&folder(layout).join(name), &answer).context("cannot write to .small-cache/inbox/")
 }
 

@@ -17,15 +17,16 @@ pub use store::{LedgerConfig, LedgerState, create_workspace};
 
 use parking_lot::Mutex;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use smallcode_mailbox::{Events, Gone, Handle, Jobs, Reply, blocking, fault, tell};
+use smallcode_mailbox::{Events, Gone, Handle, Jobs, Reply, Steering, blocking, fault, tell};
 use smallcode_protocol::event::{Event, Stamped};
+use smallcode_protocol::graph::Graph;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use store::Store;
 
 const TICK: Duration = Duration::from_millis(200);
 
-/// Hears each answer that a person gives.
+/// Hears what people say: answers, and work that they send back.
 type AnswerListener = Box<dyn Fn(&Event) + Send + Sync>;
 
 /// The handle of the ledger.
@@ -62,7 +63,7 @@ impl Ledger {
         self.0.ask(Message::Escalations).await
     }
 
-    /// A snapshot, and from then on each answer that a person gives.
+    /// A snapshot, and from then on each answer that a person gives, and each task that one reopens or rejects.
     pub async fn follow(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Result<LedgerState, Gone> {
         self.0.ask(|reply| Message::Snapshot(Some(Box::new(listener)), reply)).await
     }
@@ -92,6 +93,8 @@ pub struct State {
     pending: Vec<Event>,
     waiting: Vec<Reply<()>>,
     listener: Option<AnswerListener>,
+    steering: Steering,
+    first_graph: Arc<Graph>,
     _jobs: Jobs,
 }
 
@@ -101,7 +104,13 @@ impl State {
         work: impl FnOnce(&mut Store) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, CannotWrite> {
         let store = self.store.clone();
-        let done = blocking(move || work(&mut store.lock())).await;
+        let graph = self.steering.graph(&self.first_graph);
+        let done = blocking(move || {
+            let store = &mut store.lock();
+            store.follow(graph)?;
+            work(store)
+        });
+        let done = done.await;
         done.map_err(|error| CannotWrite(format!("the ledger cannot write: {error:#}")))
     }
 
@@ -115,14 +124,16 @@ impl State {
         let started = Instant::now();
         let written = self.with_store(move |store| store.append(batch, sync)).await?;
         events.emit(Event::Synced { entries: written.len(), seconds: started.elapsed().as_secs_f64() });
-        self.announce(written, events).await;
+        let is_persons =
+            |event: &Event| matches!(event, Event::Answered { .. }) || events.details().of(event).rejection.is_some();
+        self.announce(written, events, is_persons).await;
         self.waiting.drain(..).for_each(|reply| reply.send(()));
         Ok(())
     }
 
-    async fn announce(&self, written: Vec<Stamped>, events: &Events) {
+    async fn announce(&self, written: Vec<Stamped>, events: &Events, is_persons: impl Fn(&Event) -> bool) {
         for stamped in written {
-            if let (Event::Answered { .. }, Some(listener)) = (&stamped.event, &self.listener) {
+            if let Some(listener) = self.listener.as_ref().filter(|_| is_persons(&stamped.event)) {
                 listener(&stamped.event);
             }
             events.forward(stamped).await;
@@ -136,7 +147,7 @@ impl Actor for LedgerActor {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
-        let charter = self.charter.clone();
+        let charter = LedgerConfig { graph: self.events.steering().graph(&self.charter.graph), ..self.charter.clone() };
         let details = self.events.details().clone();
         let (store, written) =
             blocking(move || Store::open(charter, details)).await.map_err(|error| format!("{error:#}"))?;
@@ -151,6 +162,8 @@ impl Actor for LedgerActor {
             pending: Vec::new(),
             waiting: Vec::new(),
             listener: None,
+            steering: self.events.steering().clone(),
+            first_graph: self.charter.graph.clone(),
             _jobs: jobs,
         })
     }
@@ -181,7 +194,7 @@ impl Actor for LedgerActor {
             Message::Close(reply) => reply.send(state.with_store(Store::close).await?),
             Message::Tick => {
                 let answers = state.with_store(Store::tick).await?;
-                state.announce(answers, &self.events).await;
+                state.announce(answers, &self.events, |event| event.task().is_some()).await;
             }
             Message::Record(..) | Message::Flush => {}
         }

@@ -18,6 +18,11 @@ impl Lock {
         Ok(matches!(File::open(&layout.root)?.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
+    /// The id of the process that holds it, or held it last.
+    pub fn holder(layout: &Layout) -> Option<u32> {
+        fs::read_to_string(layout.cache().join("pid")).ok()?.parse().ok()
+    }
+
     /// Locks the repository's folder itself: `git clean` could delete a lock file from under its holder.
     pub fn acquire(layout: &Layout) -> Result<Self> {
         let folder = File::open(&layout.root)?;
@@ -37,9 +42,9 @@ impl Lock {
                 }
             }
         }
-        let holder = fs::read_to_string(pid).unwrap_or_else(|_| "unknown".into());
+        let holder = Self::holder(layout).map_or("unknown".into(), |pid| pid.to_string());
         bail!(
-            "another smallcode-orch (pid {holder}) is at work here; follow it with `smallcode-orch status`, or stop it first"
+            "another smallcode-orch (pid {holder}) is at work here; follow it with `smallcode-orch status`, or end it with `smallcode-orch stop`"
         )
     }
 }

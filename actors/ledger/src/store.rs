@@ -128,7 +128,9 @@ impl Store {
                 outdated.extend(node.text_of("replayId").map(str::to_owned));
             }
             match entry::decode(node) {
-                Ok(stamped) => stamped.iter().for_each(|stamped| board.apply(&stamped.event)),
+                Ok(stamped) => {
+                    stamped.iter().for_each(|stamped| board.apply_with(&stamped.event, &entry::extra_of(node)))
+                }
                 Err(error) => unreadable = Some(error),
             }
         })?;
@@ -169,6 +171,19 @@ impl Store {
         Ok((store, written))
     }
 
+    /// Takes a changed graph. The plan must name its tasks before any entry does.
+    pub(crate) fn follow(&mut self, graph: Arc<Graph>) -> Result<()> {
+        if Arc::ptr_eq(&graph, &self.charter.graph) {
+            return Ok(());
+        }
+        self.fingerprints = graph.tasks.iter().map(|task| task.fingerprint()).collect();
+        self.charter.graph = graph;
+        let mirrors = !self.charter.graph_is_plan();
+        self.plan = patiently(|| self.reread_plan(false, mirrors)).or_else(|_| self.reread_plan(true, mirrors))?;
+        self.plan_version = Version::of(&self.charter.layout.artifact(Artifact::Plan))?;
+        self.checkpoint()
+    }
+
     pub(crate) fn escalations(&self) -> u32 {
         self.board.escalations
     }
@@ -183,7 +198,7 @@ impl Store {
         }
         let written = self.progress.append(events, &self.details, &self.replay_id, sync)?;
         for Stamped { event, .. } in &written {
-            self.board.apply(event);
+            self.board.apply_with(event, &self.details.of(event));
             if event.status().is_some() {
                 self.touched.extend(event.task().and_then(|id| self.charter.graph.position(id)));
                 self.stale = true;
@@ -196,16 +211,16 @@ impl Store {
         let mut written = Vec::new();
         for (path, answer) in inbox::waiting(&self.charter.layout)? {
             let dropped =
-                |why| Some(Event::Warning { text: format!("a file in .small-cache/inbox/ was dropped: {why}") });
-            let event = match answer {
+                |why| vec![Event::Warning { text: format!("a file in .small-cache/inbox/ was dropped: {why}") }];
+            let events = match answer {
                 Err(error) => dropped(format!("it is not an answer: {error}")),
                 Ok(Answer { task, .. }) if self.charter.graph.position(&task).is_none() => {
                     dropped(format!("it answers `{task}`, and the graph has no such task"))
                 }
-                Ok(answer) if self.board.last_answer.as_ref() == Some(&answer.id) => None,
-                Ok(answer) => Some(answer.event(&self.board)),
+                Ok(answer) if self.board.last_answer.as_ref() == Some(&answer.id) => Vec::new(),
+                Ok(answer) => answer.events(&self.board),
             };
-            written.extend(self.append(event.into_iter().collect(), true)?);
+            written.extend(self.append(events, true)?);
             if_found(std::fs::remove_file(&path)).with_context(|| format!("cannot remove {}", path.display()))?;
         }
         Ok(written)
@@ -258,7 +273,7 @@ impl Store {
         self.progress.create_if_missing()?;
         let plan_path = layout.artifact(Artifact::Plan);
         if Version::of(&plan_path)? != self.plan_version {
-            self.plan = patiently(|| self.reread_plan(false)).or_else(|_| self.reread_plan(true))?;
+            self.plan = patiently(|| self.reread_plan(false, false)).or_else(|_| self.reread_plan(true, false))?;
         }
         let statuses = self.statuses();
         write(Artifact::Plan, &self.plan.fill(|task| statuses[task]))?;
@@ -279,14 +294,14 @@ impl Store {
     }
 
     /// Takes in what another tool wrote to the plan, and adds any of our tasks that it lost.
-    fn reread_plan(&self, allow_empty: bool) -> Result<Template> {
+    fn reread_plan(&self, allow_empty: bool, has_changed_tasks: bool) -> Result<Template> {
         let LedgerConfig { layout, graph, .. } = &self.charter;
         let text = read(layout, Artifact::Plan)?.filter(|text| !text.trim().is_empty());
         let text = text
             .or_else(|| allow_empty.then(|| self.plan.fill(|_| Status::Pending)))
             .context("the plan is being written")?;
         let template = Template::new(&text, graph)?;
-        if template.is_complete(graph) {
+        if template.is_complete(graph) && !has_changed_tasks {
             Ok(template)
         } else {
             Template::new(&plan::mirror(&text, graph, true)?, graph)

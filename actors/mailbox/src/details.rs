@@ -1,25 +1,45 @@
 //! Carries the fields that released messages and events have no place for.
 
 use parking_lot::Mutex;
-use smallcode_protocol::doubt::{Extra, Finding};
 use smallcode_protocol::event::{Ending, Event, Strategy};
+use smallcode_protocol::{doubt::Finding, extra::Extra};
 use std::{collections::HashMap, sync::Arc};
 
-/// What is known of attempts under way, until the last event about each has been shown.
+/// What is known of events under way, until each has been shown.
 #[derive(Clone, Default)]
-pub struct Details(Arc<Mutex<HashMap<(String, u32), Extra>>>);
+pub struct Details(Arc<Mutex<HashMap<Subject, Extra>>>);
+
+/// What further fields are about.
+#[derive(PartialEq, Eq, Hash)]
+enum Subject {
+    /// A task, and the attempt's number.
+    Attempt(String, u32),
+    /// A task, and the reason that its event gives.
+    Reopening(String, String),
+}
 
 impl Details {
     pub fn note_strategy(&self, task: &str, attempt: u32, strategy: Strategy) {
-        self.0.lock().entry((task.into(), attempt)).or_default().strategy = Some(strategy);
+        self.0.lock().entry(Subject::Attempt(task.into(), attempt)).or_default().strategy = Some(strategy);
     }
 
     pub fn note_findings(&self, task: &str, attempt: u32, findings: Vec<Finding>) {
-        self.0.lock().entry((task.into(), attempt)).or_default().findings = findings;
+        self.0.lock().entry(Subject::Attempt(task.into(), attempt)).or_default().findings = findings;
+    }
+
+    /// Gives a `Reopened` event its further fields, before it is recorded.
+    pub fn note_reopening(&self, event: &Event, extra: Extra) {
+        if let Event::Reopened { task, reason, .. } = event {
+            self.0.lock().insert(Subject::Reopening(task.clone(), reason.clone()), extra);
+        }
     }
 
     pub fn findings(&self, task: &str, attempt: u32) -> Vec<Finding> {
-        self.0.lock().get(&(task.into(), attempt)).map(|extra| extra.findings.clone()).unwrap_or_default()
+        self.about(&Subject::Attempt(task.into(), attempt)).findings
+    }
+
+    fn about(&self, subject: &Subject) -> Extra {
+        self.0.lock().get(subject).cloned().unwrap_or_default()
     }
 
     /// The event's further fields.
@@ -27,10 +47,12 @@ impl Details {
         let mut extra = Extra::default();
         match event {
             Event::AttemptEnded(ended) => {
-                extra.strategy =
-                    self.0.lock().get(&(ended.task.clone(), ended.attempt)).and_then(|known| known.strategy);
+                extra.strategy = self.about(&Subject::Attempt(ended.task.clone(), ended.attempt)).strategy;
             }
             Event::Landed(landed) => extra.findings = self.findings(&landed.task, landed.attempt),
+            Event::Reopened { task, reason, .. } => {
+                extra = self.about(&Subject::Reopening(task.clone(), reason.clone()))
+            }
             _ => {}
         }
         extra
@@ -38,12 +60,15 @@ impl Details {
 
     /// For the event's last reader.
     pub fn forget(&self, event: &Event) {
-        let key = match event {
-            Event::AttemptEnded(ended) if ended.ending != Ending::Passed => (ended.task.clone(), ended.attempt),
-            Event::Landed(landed) => (landed.task.clone(), landed.attempt),
-            Event::Bounced { task, attempt, uses_attempt: true, .. } => (task.clone(), *attempt),
+        let subject = match event {
+            Event::AttemptEnded(ended) if ended.ending != Ending::Passed => {
+                Subject::Attempt(ended.task.clone(), ended.attempt)
+            }
+            Event::Landed(landed) => Subject::Attempt(landed.task.clone(), landed.attempt),
+            Event::Bounced { task, attempt, uses_attempt: true, .. } => Subject::Attempt(task.clone(), *attempt),
+            Event::Reopened { task, reason, .. } => Subject::Reopening(task.clone(), reason.clone()),
             _ => return,
         };
-        self.0.lock().remove(&key);
+        self.0.lock().remove(&subject);
     }
 }

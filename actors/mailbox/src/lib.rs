@@ -2,8 +2,10 @@
 
 mod details;
 pub mod fault;
+mod steering;
 
 pub use details::Details;
+pub use steering::{Idling, Steering, Words};
 
 use futures_util::FutureExt;
 use ractor::{ActorCell, ActorId, ActorRef, Message, SupervisionEvent};
@@ -146,16 +148,21 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 pub struct Events {
     sender: mpsc::SyncSender<Option<Stamped>>,
     details: Details,
+    steering: Steering,
 }
 
 impl Events {
     pub fn channel() -> (Self, mpsc::Receiver<Option<Stamped>>) {
         let (sender, receiver) = mpsc::sync_channel(EVENT_BACKLOG);
-        (Self { sender, details: Details::default() }, receiver)
+        (Self { sender, details: Details::default(), steering: Steering::default() }, receiver)
     }
 
     pub fn details(&self) -> &Details {
         &self.details
+    }
+
+    pub fn steering(&self) -> &Steering {
+        &self.steering
     }
 
     /// For an event about the present moment, which a view that has fallen far behind can do without.

@@ -5,11 +5,12 @@ use crate::schedule::Schedule;
 use crate::state::{Message, Msg, Phase, SchedulerActor, State};
 use crate::tip::{self, Tip};
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
-use smallcode_integrator::BrokenTask;
+use smallcode_integrator::{BrokenTask, FoundItems};
 use smallcode_llm::spans;
 use smallcode_mailbox::{Gone, Jobs, death, fault, tell};
 use smallcode_protocol::attempt::Outcome;
 use smallcode_protocol::event::{self, Event, Exit, Stamped};
+use smallcode_protocol::wording::some_of;
 use std::{sync::Arc, time::Duration};
 
 impl SchedulerActor {
@@ -21,14 +22,64 @@ impl SchedulerActor {
         Ok(())
     }
 
+    /// Tells the schedule of a changed graph, and of what people have said. Either makes an audit worthless.
+    async fn catch_up(&self, state: &mut State) -> Result<(), Gone> {
+        let Some(schedule) = &mut state.schedule else { return Ok(()) };
+        let graph = self.crew.current_graph();
+        let has_changed = !Arc::ptr_eq(&graph, schedule.graph());
+        if !has_changed && state.unheard.is_empty() {
+            return Ok(());
+        }
+        if has_changed {
+            self.crew.events.emit(Event::Planned { tasks: graph.cards() });
+            schedule.adopt(graph);
+        }
+        for (event, extra) in state.unheard.drain(..) {
+            if extra.rejection.is_some() {
+                schedule.set_tip(self.crew.integrator.branch_tip().await?.to_string());
+            }
+            schedule.heard(&event, &extra);
+        }
+        if let Phase::Auditing(audit) | Phase::AwaitingAnswers(audit) = &state.phase {
+            audit.abort();
+            state.phase = Phase::Working;
+        }
+        Ok(())
+    }
+
+    /// Puts a chore's items into the graph.
+    fn listed(&self, schedule: &mut Schedule, at: TaskIndex, source: String, found: FoundItems) {
+        let chore = schedule.graph().tasks[at].id.clone();
+        let (items, objections) = schedule.graph().usable_items(&chore, found.items);
+        if !objections.is_empty() {
+            let text = format!("{chore} leaves out {}", some_of(&objections, 3));
+            self.crew.ledger.note(Event::Warning { text });
+        }
+        let listing = schedule.listing_of(at, source, &items);
+        let changing = self.crew.events.steering().change_graph(&self.crew.graph, |graph| {
+            let mut graph = graph.clone();
+            graph.set_items(&chore, &listing).map(|()| graph)
+        });
+        if let Err(why) = changing {
+            return schedule.not_listed(at, &why);
+        }
+        schedule.adopt(self.crew.current_graph());
+        self.crew.events.emit(Event::Planned { tasks: schedule.graph().cards() });
+        schedule.listed(at, listing, found.on_branch);
+    }
+
     async fn advance(&self, state: &mut State, myself: &ActorRef<Message>) -> anyhow::Result<()> {
         let (Some(schedule), Phase::Working | Phase::AwaitingAnswers(_)) = (&mut state.schedule, &state.phase) else {
             return Ok(());
         };
-        state.answers.drain(..).for_each(|answer| schedule.answered(&answer));
-        let effects = schedule.advance();
+        let idling = self.crew.events.steering().idling();
+        let mut effects = schedule.advance();
+        if idling.retries && schedule.is_idle() && schedule.retry_blocked() {
+            effects.extend(schedule.advance());
+        }
+        let needs_person = || schedule.is_asking() || (idling.awaits_hints && schedule.takes_hints());
         let queue @ (ready, running, landing) = schedule.queue();
-        let patience = schedule.is_idle().then(|| self.options.patience.filter(|_| schedule.is_asking()));
+        let patience = schedule.is_idle().then(|| self.options.patience.filter(|_| needs_person()));
         self.crew.pool.expect(ready, schedule.upcoming());
         if std::mem::replace(&mut state.queue, queue) != queue {
             self.crew.events.emit(Event::Queue { ready, running, landing });
@@ -59,15 +110,16 @@ impl SchedulerActor {
         let completed = state.schedule.as_ref().map(Schedule::to_audit).unwrap_or_default();
         let integrator = self.crew.integrator.clone();
         let span = self.span.clone();
-        state.phase = Phase::Auditing;
         let graph = self.crew.graph.clone();
-        state.jobs.spawn(async move {
+        state.audits += 1;
+        let number = state.audits;
+        state.phase = Phase::Auditing(state.jobs.spawn(async move {
             let auditing = async {
                 let broken = integrator.broken_tasks(completed, span.clone()).await?;
                 Ok((broken, tip::judge(&graph, &*integrator.check_tip(event::Phase::Final, span).await?)))
             };
-            tell(&myself, Message(Msg::Audited(auditing.await)));
-        });
+            tell(&myself, Message(Msg::Audited(number, auditing.await)));
+        }));
     }
 
     async fn conclude(
@@ -76,16 +128,24 @@ impl SchedulerActor {
         state: &mut State,
         myself: &ActorRef<Message>,
     ) -> anyhow::Result<()> {
-        let Some(mut schedule) = state.schedule.take() else { return Ok(()) };
-        for broken in broken {
-            if let Some(at) = self.crew.graph.position(&broken.task.id) {
+        let Some(schedule) = &mut state.schedule else { return Ok(()) };
+        for broken in &broken {
+            if let Some(at) = schedule.graph().position(&broken.task.id) {
                 schedule.block(TaskIndex(at), broken.reason());
             }
         }
+        if !broken.is_empty() {
+            schedule.rearrange();
+            if self.crew.events.steering().idling().retries && schedule.retry_blocked() {
+                state.phase = Phase::Working;
+                return Ok(());
+            }
+        }
+        let ending = schedule.exit();
         for effect in schedule.advance() {
             self.perform(effect, state, myself).await?;
         }
-        let (exit, reason) = match (schedule.exit(), tip) {
+        let (exit, reason) = match (ending, tip) {
             ((exit, reason), Tip::Red(why) | Tip::Unusable(why)) => (
                 exit.max(Exit::Blocked),
                 reason.or(Some(format!("the graph's `check` fails on the branch's tip: {why}"))),
@@ -108,18 +168,20 @@ impl Actor for SchedulerActor {
         let listener = myself.clone();
         jobs.spawn(async move {
             let mut slots = this.crew.pool.watch_slots();
-            let following = this
-                .crew
-                .ledger
-                .follow(move |answer| tell(&listener, Message(Msg::Answered(Box::new(answer.clone())))));
+            let mut graph = this.crew.events.steering().watch_graph();
+            let details = this.crew.events.details().clone();
+            let hear =
+                move |event: &Event| tell(&listener, Message(Msg::Heard(Box::new((event.clone(), details.of(event))))));
+            let following = this.crew.ledger.follow(hear);
             let started = async { this.start(following.await?).await }.await;
             tell(&myself, Message(Msg::Started(Box::new(started))));
-            while slots.changed().await.is_ok() {
-                tell(&myself, Message(Msg::SlotsChanged));
+            while tokio::select! { changed = slots.changed() => changed, changed = graph.changed() => changed }.is_ok()
+            {
+                tell(&myself, Message(Msg::LookAgain));
             }
         });
-        let (answers, mandate, workers, spans, queue) = Default::default();
-        Ok(State { phase: Phase::Working, schedule: None, answers, mandate, workers, spans, queue, jobs })
+        let (unheard, mandate, workers, spans, queue) = Default::default();
+        Ok(State { phase: Phase::Working, schedule: None, unheard, audits: 0, mandate, workers, spans, queue, jobs })
     }
 
     async fn handle(
@@ -129,12 +191,18 @@ impl Actor for SchedulerActor {
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
         fault::point("scheduler");
+        self.catch_up(state).await?;
         match (msg, &mut state.schedule) {
             (Msg::Started(started), _) => match *started {
                 Ok((schedule, mandate)) => (state.schedule, state.mandate) = (Some(schedule), Arc::new(mandate)),
                 Err(error) => return self.fail(state, error),
             },
-            (Msg::Answered(answer), _) => state.answers.push(*answer),
+            (Msg::Heard(heard), _) => state.unheard.push(*heard),
+            (Msg::Listed { chore, source, found }, Some(schedule)) => match found {
+                Ok(found) => self.listed(schedule, chore, source, found),
+                Err(error) if error.is::<Gone>() => return self.fail(state, error),
+                Err(error) => schedule.not_listed(chore, &format!("{error:#}")),
+            },
             (Msg::Ended { attempt, outcome }, Some(schedule)) => {
                 schedule.ended(attempt, *outcome);
                 state.stop_worker(attempt);
@@ -143,10 +211,15 @@ impl Actor for SchedulerActor {
             (Msg::NobodyAnswered, _) if matches!(state.phase, Phase::AwaitingAnswers(_)) => {
                 self.audit(state, myself.clone())
             }
-            (Msg::Audited(Ok(broken)), _) => self.conclude(broken, state, &myself).await?,
-            (Msg::Audited(Err(error)), _) => return self.fail(state, error),
+            (Msg::Audited(number, audit), _) if number == state.audits && matches!(state.phase, Phase::Auditing(_)) => {
+                match audit {
+                    Ok(broken) => self.conclude(broken, state, &myself).await?,
+                    Err(error) => return self.fail(state, error),
+                }
+            }
             _ => {}
         }
+        self.catch_up(state).await?;
         Ok(self.advance(state, &myself).await?)
     }
 

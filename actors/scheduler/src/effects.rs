@@ -10,7 +10,7 @@ use smallcode_llm::spans;
 use smallcode_mailbox::{blocking, tell};
 use smallcode_protocol::attempt::Request;
 use smallcode_protocol::event::{Event, Exit};
-use smallcode_protocol::{redact::redact, text::one_line};
+use smallcode_protocol::{layout::if_found, redact::redact, text::one_line};
 use smallcode_worker::{Assignment, Services, WorkerActor};
 use tracing::Span;
 
@@ -22,22 +22,45 @@ impl SchedulerActor {
         myself: &ActorRef<Message>,
     ) -> anyhow::Result<()> {
         let (crew, myself) = (self.crew.clone(), myself.clone());
+        let graph = crew.current_graph();
         match effect {
             Effect::Start(attempt, request) => self.start_worker(attempt, *request, state, myself).await?,
             Effect::Cancel(attempt) => state.stop_worker(attempt),
             Effect::Record(event) => crew.ledger.note(event),
+            Effect::RecordWith(event, extra) => {
+                crew.events.details().note_reopening(&event, extra);
+                crew.ledger.note(event);
+            }
+            Effect::List(chore, source) => {
+                state.jobs.spawn(async move {
+                    let found = crew.integrator.list_items(graph.tasks[chore].clone(), source.clone()).await;
+                    tell(&myself, Message(Msg::Listed { chore, source: source.digest(), found }));
+                });
+            }
+            Effect::Tell(task, hints, revises) => {
+                crew.events.steering().set_words(&graph.tasks[task].id, hints, revises)
+            }
+            Effect::DropDiff(task) => {
+                let path = crew.layout.best_diff(&graph.tasks[task].id);
+                if let Err(error) = blocking(move || if_found(std::fs::remove_file(path))).await {
+                    crew.ledger.note(Event::Warning {
+                        text: format!("cannot remove the old diff of {}: {error}", graph.tasks[task].id),
+                    });
+                }
+            }
             Effect::Rest(task) => drop(state.spans.remove(&task)),
             Effect::Abort(why) => self.finish(state, Exit::BadInput, Some(why)),
             Effect::KeepDiff(task, diff) => {
-                let (layout, path) = (crew.layout.clone(), crew.layout.best_diff(&crew.graph.tasks[task].id));
+                let (layout, path) = (crew.layout.clone(), crew.layout.best_diff(&graph.tasks[task].id));
                 if let Err(error) = blocking(move || layout.replace(&path, redact(&diff).as_bytes())).await {
                     crew.ledger.note(Event::Warning {
-                        text: format!("cannot keep the diff of {}: {error}", crew.graph.tasks[task].id),
+                        text: format!("cannot keep the diff of {}: {error}", graph.tasks[task].id),
                     });
                 }
             }
             Effect::Land {
                 attempt: AttemptId { task, number: attempt },
+                task: declared,
                 model,
                 mut work,
                 since,
@@ -46,16 +69,8 @@ impl SchedulerActor {
             } => {
                 let span = spans::landing(&self.span_of(task, state));
                 let diff = std::mem::take(&mut work.diff);
-                let findings = crew.events.details().findings(&crew.graph.tasks[task].id, attempt);
-                let candidate = Candidate {
-                    task: crew.graph.tasks[task].clone(),
-                    attempt,
-                    model,
-                    work: *work,
-                    since,
-                    also_verify,
-                    span,
-                };
+                let findings = crew.events.details().findings(&graph.tasks[task].id, attempt);
+                let candidate = Candidate { task: declared, attempt, model, work: *work, since, also_verify, span };
                 state.jobs.spawn(async move {
                     // The supervisor restarts the scheduler with the integrator, so a missing verdict is not waited for.
                     if let Ok(verdict) = crew.integrator.land_with(candidate, findings).await {
@@ -69,7 +84,11 @@ impl SchedulerActor {
     }
 
     pub(crate) fn span_of(&self, task: TaskIndex, state: &mut State) -> Span {
-        state.spans.entry(task).or_insert_with(|| spans::task(&self.span, &self.crew.graph.tasks[task].id)).clone()
+        state
+            .spans
+            .entry(task)
+            .or_insert_with(|| spans::task(&self.span, &self.crew.current_graph().tasks[task].id))
+            .clone()
     }
 
     async fn start_worker(
@@ -96,7 +115,7 @@ impl SchedulerActor {
 
 /// A task that passed only after failing leaves what went wrong for later runs.
 async fn remember(crew: &Services, task: TaskIndex, verdict: &Verdict, stumble: Option<String>) {
-    let task = &crew.graph.tasks[task];
+    let task = &crew.current_graph().tasks[task].clone();
     let (Verdict::Landed { landed, .. }, Some(stumble), true) = (verdict, stumble, task.needs_model()) else { return };
     let outcome =
         if landed.summary == task.title { String::new() } else { format!(" What passed: {}", landed.summary) };

@@ -6,8 +6,8 @@ use smallcode_protocol::graph::Task;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap};
 
-/// A ready task: its priority, then its place in the graph.
-pub(crate) type Ticket = (u64, Reverse<TaskIndex>);
+/// A ready task: its priority, then how often it has been tried, then its place in the graph.
+pub(crate) type Ticket = (u64, Reverse<u32>, Reverse<TaskIndex>);
 
 /// Something that only one task may hold.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -35,7 +35,7 @@ fn claims(task: &Task) -> Claims {
 impl ResourceLocks {
     /// Whether the task now holds what it needs. If not, it comes back through `woken` later.
     pub(crate) fn take(&mut self, ticket: Ticket, task: &Task, woken: &mut Vec<Ticket>) -> bool {
-        let (_, Reverse(at)) = ticket;
+        let (_, _, Reverse(at)) = ticket;
         let wanted = claims(task);
         let clashes = |(held, pattern): &&(Resource, Option<Pattern>)| {
             wanted.iter().any(|(ours, glob)| {
@@ -66,9 +66,15 @@ impl ResourceLocks {
         }
     }
 
+    /// For when every ready task is about to be queued anew.
+    pub(crate) fn forget_waiting(&mut self) {
+        self.queues.clear();
+        self.woken_for.clear();
+    }
+
     fn wake(&mut self, resource: Resource, woken: &mut Vec<Ticket>) {
         if let Some(ticket) = self.queues.get_mut(&resource).and_then(BinaryHeap::pop) {
-            self.woken_for.insert(ticket.1.0, resource);
+            self.woken_for.insert(ticket.2.0, resource);
             woken.push(ticket);
         }
     }

@@ -41,6 +41,17 @@ pub fn opening(graph: &Graph, graph_file: &str, board: &Board, only: &[usize], r
                 });
                 continue;
             }
+            _ if let Some(namesake) = record.and_then(|record| record.namesake(graph_file, &fingerprint)) => {
+                let commit = namesake.commit.clone();
+                opening.claims.extend(commit.clone().map(|commit| Claim {
+                    task: task.clone(),
+                    fingerprint: fingerprint.clone(),
+                    commit,
+                }));
+                let reason = "it was completed before another graph used its id".into();
+                opening.events.push(Event::Adopted { task, fingerprint, commit, reason });
+                continue;
+            }
             _ if changed => "the task has changed",
             Status::Blocked if selected[at] => "a new run tries it afresh",
             _ => continue,

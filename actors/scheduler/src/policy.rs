@@ -27,10 +27,13 @@ pub fn priorities(graph: &Graph, board: &Board) -> Vec<u64> {
     let usual = if known.is_empty() { 1.0 } else { known.iter().sum::<f64>() / known.len() as f64 };
     graph.remaining(|at| {
         let task = &graph.tasks[at];
-        if board.status(&task.id) == Status::Completed {
+        if board.status(&task.id) == Status::Completed || graph.chore(&task.id).is_some() {
             return 0;
         }
-        let seconds = timed(task).unwrap_or(if task.needs_model() { usual } else { usual * RUN_SHARE });
+        let untimed = if task.needs_model() { usual } else { usual * RUN_SHARE };
+        // Failing slowly must not put a task before those that have had no turn.
+        let has_failed = board.tasks.get(&task.id).is_some_and(|record| record.has_failed && task.needs_model());
+        let seconds = timed(task).map_or(untimed, |seconds| if has_failed { seconds.min(untimed) } else { seconds });
         let pass_rate =
             task.model.as_ref().and_then(|model| board.models.get(model)).map_or(1.0, |model| model.pass_rate());
         let tries = (1.0 / pass_rate).min(f64::from(task.attempts));

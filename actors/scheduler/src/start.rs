@@ -11,8 +11,9 @@ use smallcode_llm::spans;
 use smallcode_marrow::program::Target;
 use smallcode_protocol::board::Board;
 use smallcode_protocol::event::{Event, Phase, short};
+use smallcode_protocol::graph::Graph;
 use smallcode_protocol::small::ProjectRules;
-use std::sync::atomic::Ordering;
+use std::sync::{Arc, atomic::Ordering};
 
 impl SchedulerActor {
     pub(crate) async fn start(
@@ -20,11 +21,16 @@ impl SchedulerActor {
         LedgerState { mut board, mandate, run }: LedgerState,
     ) -> Result<(Schedule, ProjectRules)> {
         let (crew, options) = (&self.crew, &self.options);
-        let mut events = crew.integrator.unrecorded(board.clone()).await?;
-        events.iter().for_each(|event| board.apply(event));
+        let graph = crew.current_graph();
+        let mut events = Vec::new();
+        for (event, extra) in crew.integrator.unrecorded_with(board.clone()).await? {
+            board.apply_with(&event, &extra);
+            crew.events.details().note_reopening(&event, extra);
+            events.push(event);
+        }
         let is_first_start = !self.begun.load(Ordering::Relaxed);
         if is_first_start {
-            let opening = opening(&crew.graph, &crew.graph_file, &board, &options.only, &options.redo);
+            let opening = opening(&graph, &crew.graph_file, &board, &options.only, &options.redo);
             let standing = BranchClaims {
                 claims: opening.claims,
                 earlier_head: board.head.clone(),
@@ -52,7 +58,7 @@ impl SchedulerActor {
             crew.ledger.record(event).await?;
         }
         self.begun.store(true, Ordering::Relaxed);
-        crew.events.emit(Event::Planned { tasks: crew.graph.cards() });
+        crew.events.emit(Event::Planned { tasks: graph.cards() });
         if is_first_start && !crew.graph.check.is_empty() {
             match tip::judge(&crew.graph, &*crew.integrator.check_tip(Phase::Base, self.span.clone()).await?) {
                 Tip::Green => {}
@@ -65,17 +71,17 @@ impl SchedulerActor {
                 Tip::Unusable(why) => anyhow::bail!(why),
             }
         }
-        Ok((self.schedule(board, crew.integrator.branch_tip().await?.to_string()), mandate))
+        Ok((self.schedule(graph, board, crew.integrator.branch_tip().await?.to_string()), mandate))
     }
 
-    fn schedule(&self, board: Board, tip: String) -> Schedule {
+    fn schedule(&self, graph: Arc<Graph>, board: Board, tip: String) -> Schedule {
         let (crew, options) = (&self.crew, &self.options);
         let routing = crew.pool.routing.clone();
         let pool = crew.pool.clone();
         let watched = pool.clone();
         let jobs = options.jobs;
         let rules = Rules {
-            selected: crew.graph.select(&options.only),
+            only: options.only.clone(),
             workers: options.workers,
             race: options.race,
             can_escalate: crew.escalation.can_escalate(),
@@ -85,6 +91,6 @@ impl SchedulerActor {
             slots: Box::new(move |route| route.as_ref().map_or(jobs, |target| pool.slots(target))),
             returns: Box::new(move |target| watched.returns(target)),
         };
-        Schedule::new(crew.graph.clone(), rules, board, tip)
+        Schedule::new(graph, rules, board, tip)
     }
 }

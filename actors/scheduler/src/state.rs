@@ -4,10 +4,11 @@ use crate::ids::{AttemptId, TaskIndex};
 use crate::schedule::Schedule;
 use crate::tip::Tip;
 use ractor::ActorCell;
-use smallcode_integrator::{BrokenTask, Verdict};
+use smallcode_integrator::{BrokenTask, FoundItems, Verdict};
 use smallcode_mailbox::Jobs;
 use smallcode_protocol::attempt::Outcome;
 use smallcode_protocol::event::{Event, Exit};
+use smallcode_protocol::extra::Extra;
 use smallcode_protocol::small::ProjectRules;
 use smallcode_worker::Services;
 use std::collections::HashMap;
@@ -50,19 +51,33 @@ pub struct Message(pub(crate) Msg);
 /// What a message says.
 pub(crate) enum Msg {
     Started(Box<anyhow::Result<(Schedule, ProjectRules)>>),
-    Answered(Box<Event>),
-    SlotsChanged,
-    Ended { attempt: AttemptId, outcome: Box<Outcome> },
-    Judged { task: TaskIndex, verdict: Box<Verdict>, diff: String },
+    Heard(Box<(Event, Extra)>),
+    /// The slots or the graph have changed.
+    LookAgain,
+    Listed {
+        chore: TaskIndex,
+        source: String,
+        found: anyhow::Result<FoundItems>,
+    },
+    Ended {
+        attempt: AttemptId,
+        outcome: Box<Outcome>,
+    },
+    Judged {
+        task: TaskIndex,
+        verdict: Box<Verdict>,
+        diff: String,
+    },
     NobodyAnswered,
-    Audited(anyhow::Result<(Vec<BrokenTask>, Tip)>),
+    /// With the audit's number.
+    Audited(u32, anyhow::Result<(Vec<BrokenTask>, Tip)>),
 }
 
 /// What the run as a whole is doing.
 pub(crate) enum Phase {
     Working,
     AwaitingAnswers(AbortHandle),
-    Auditing,
+    Auditing(AbortHandle),
     Finished,
 }
 
@@ -70,8 +85,10 @@ pub(crate) enum Phase {
 pub struct State {
     pub(crate) phase: Phase,
     pub(crate) schedule: Option<Schedule>,
-    /// Answers that the schedule has yet to hear of.
-    pub(crate) answers: Vec<Event>,
+    /// What people have said, and the schedule has yet to hear.
+    pub(crate) unheard: Vec<(Event, Extra)>,
+    /// How many audits have begun.
+    pub(crate) audits: u32,
     pub(crate) mandate: Arc<ProjectRules>,
     pub(crate) workers: HashMap<AttemptId, ActorCell>,
     pub(crate) spans: HashMap<TaskIndex, Span>,

@@ -70,6 +70,10 @@ impl Host for LocalHost {
         Box::pin(self.services.ledger.record(event))
     }
 
+    fn hints(&self) -> Vec<String> {
+        self.services.events.steering().words(&self.task).hints
+    }
+
     fn warn(&self, text: String) {
         self.services.ledger.note(Event::Warning { text });
     }

@@ -40,7 +40,8 @@ impl Actor for WorkerActor {
         let mut job = Job::new(request, rules, services.graph_file.clone());
         let task = job.request.task.clone();
         job.skill = task.skill.as_ref().and_then(|name| services.skills.get(name)).cloned();
-        job.options = services.graph.options(&task.id).cloned().unwrap_or_default();
+        job.options = services.current_graph().options(&task.id).cloned().unwrap_or_default();
+        job.revises = services.events.steering().words(&task.id).revises;
         job.options.hidden = None;
         job.check.clone_from(&services.graph.check);
         let host =

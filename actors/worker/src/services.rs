@@ -13,6 +13,7 @@ use std::{collections::HashMap, sync::Arc};
 /// What every worker of a run shares.
 pub struct Services {
     pub layout: Layout,
+    /// As the run began with it.
     pub graph: Arc<Graph>,
     /// The graph's path from the repository's root.
     pub graph_file: String,
@@ -25,4 +26,10 @@ pub struct Services {
     pub escalation: Escalation,
     pub retriever: Retriever,
     pub integrator: Integrator,
+}
+
+impl Services {
+    pub fn current_graph(&self) -> Arc<Graph> {
+        self.events.steering().graph(&self.graph)
+    }
 }

@@ -82,7 +82,13 @@ impl Worktree {
     }
 
     /// Returns the files that it may have written.
-    fn write_by_git(&mut self, commit: CommitId, has_moved: bool, scan: &Scan, has_new_attributes: bool) -> Result<Vec<PathBuf>> {
+    fn write_by_git(
+        &mut self,
+        commit: CommitId,
+        has_moved: bool,
+        scan: &Scan,
+        has_new_attributes: bool,
+    ) -> Result<Vec<PathBuf>> {
         if scan.missing.is_empty() && scan.touched.is_empty() && !has_moved {
             return Ok(Vec::new());
         }

@@ -114,7 +114,9 @@ fn edit(roots: &[&Path], chance: &mut fastrand::Rng) {
                 1 => files::remove(&path).and_then(|()| symlink("elsewhere", &path)),
                 // Whether git reads a file again that is written as it was depends on the clock.
                 _ if fs::read(&path).is_ok_and(|known| known == content) => Ok(()),
-                2 if path.is_file() && path.metadata().unwrap().permissions().mode() & 0o100 == 0 => fs::set_permissions(&path, fs::Permissions::from_mode(0o755)),
+                2 if path.is_file() && path.metadata().unwrap().permissions().mode() & 0o100 == 0 => {
+                    fs::set_permissions(&path, fs::Permissions::from_mode(0o755))
+                }
                 3 if roots.len() == 1 => fs::write(folder.join(".gitattributes"), rules),
                 _ => files::remove(&path).and_then(|()| fs::write(&path, content)),
             }

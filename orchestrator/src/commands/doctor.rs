@@ -69,7 +69,7 @@ fn workspace(project: &Project) -> Result<String> {
 fn graph(project: &Project) -> Result<String> {
     let (graph, file) = project.graph(None)?;
     project.repository.ensure_not_checked_out(&graph.branch())?;
-    super::sandbox::hidden_files(project, &graph)?;
+    crate::sandbox::hidden_files(project, &graph)?;
     Ok(format!("{file} has {}", counted(graph.tasks.len(), "task")))
 }
 

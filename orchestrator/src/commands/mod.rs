@@ -2,25 +2,25 @@
 
 mod clean;
 mod demo;
+mod diff;
 mod doctor;
 mod dry_run;
 mod init;
-mod log;
 mod marrow;
 mod plan;
 mod preflight;
 mod report;
-mod sandbox;
 mod search;
 mod status;
+mod steering;
 mod trial;
 mod up;
 mod verify;
 mod wiring;
-mod work;
 
 use crate::cli::{Cli, Command};
 use crate::models::LastResort;
+use crate::operations::{accept, add, answers, history, reject};
 use crate::output;
 use crate::project::Project;
 use anyhow::Result;
@@ -34,19 +34,30 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Verify { strict, history } => return verify::verify(strict, history),
         Command::Doctor { models, checks } => return doctor::doctor(&models.flags, checks).await,
         Command::Marrow(command) => return marrow::marrow(command).await,
-        Command::Plan { goal, output, force, models } => {
-            return plan::plan(&Project::open()?, &goal, output, force, &models.flags).await;
-        }
+        Command::Plan(arguments) => return plan::plan(&Project::open()?, arguments).await,
         Command::Init => init::init(&Project::open()?)?,
-        Command::Status { json } => status::status(&Project::open()?, json)?,
-        Command::Report { output } => report::report(&Project::open()?, output)?,
-        Command::Log { task, attempt } => log::log(&Project::open()?, &task, attempt)?,
-        Command::Diff { task } => block_in_place(|| work::diff(&Project::open()?, task.as_deref()))?,
-        Command::Accept { squash } => block_in_place(|| work::accept(&Project::open()?, squash))?,
-        Command::Answer { task, text } => {
-            crate::answers::post_answer(&Project::open()?, &task, &text)?;
-            say!("Noted. A running `up` goes on with it now, and otherwise the next one does.");
+        Command::Add(task) => {
+            let (id, file, uptake) = block_in_place(|| add::add(&Project::open()?, task))?;
+            say!("Added {id} to {file}. {uptake}");
         }
+        Command::Reload => block_in_place(|| steering::reload(&Project::open()?))?,
+        Command::Stop => block_in_place(|| steering::stop(&Project::open()?))?,
+        Command::Status { chore, json } => status::status(&Project::open()?, chore.as_deref(), json)?,
+        Command::Review => crate::web::review(Project::open()?).await?,
+        Command::Report { markdown, output } => report::report(&Project::open()?, markdown, output)?,
+        Command::Log { task, attempt } => out!("{}", history::history(&Project::open()?, &task, attempt)?),
+        Command::Diff { task, branch } => {
+            block_in_place(|| diff::diff(&Project::open()?, task.as_deref(), branch.as_deref()))?
+        }
+        Command::Accept { branch, squash } => {
+            say!("{}", block_in_place(|| accept::accept(&Project::open()?, branch.as_deref(), squash, None))?);
+        }
+        Command::Answer { task, text } => say!("{}", answers::post_answer(&Project::open()?, &task, &text)?),
+        Command::Revise { task, text } => say!("{}", answers::post_revision(&Project::open()?, &task, &text)?),
+        Command::Reject { task, why, cascade } => {
+            say!("{}", reject::reject(&Project::open()?, &task, &why.unwrap_or_default(), cascade).await?);
+        }
+        Command::Mcp { models } => crate::mcp::serve(Project::open()?, models.flags).await?,
         Command::Search { query, json, limit, without } => search::search(&query, json, limit, &without)?,
         Command::Clean { logs } => clean::clean(&Project::open()?, logs)?,
         Command::Schema => output::raw(smallcode_protocol::graph::SCHEMA.as_bytes()),

@@ -1,122 +1,122 @@
-//! `plan`: the strongest model turns a goal into a graph, which is repaired until it is valid.
+//! `plan`: a model's tasks for a goal or a list of issues, written into a graph with the project's own settings.
 
-use crate::draft::Draft;
+use crate::cli::Plan;
+use crate::operations::add::{edit_graph, ids_in, is_running};
+use crate::output;
+use crate::planning::{Planner, issues};
 use crate::project::{GRAPH_FILE, Project};
 use crate::telemetry::Telemetry;
-use crate::{models, output};
-use anyhow::{Context, Result, ensure};
-use ractor::Actor;
+use anyhow::{Context, Result, anyhow, ensure};
 use smallcode_llm::CallError;
-use smallcode_marrow::Caller;
-use smallcode_marrow::program::Target;
-use smallcode_pool::{Examined, Pool};
-use smallcode_protocol::toolchain::project_commands;
-
-use smallcode_protocol::text::{clip, one_line};
+use smallcode_protocol::graph::edit::{self, Fields};
+use smallcode_protocol::layout::if_found;
+use smallcode_protocol::text::one_line;
+use smallcode_protocol::toolchain::{ProjectCommands, project_commands};
+use smallcode_protocol::typed::read_typed;
 use smallcode_protocol::wording::{counted, shell_word};
-use smallcode_retriever::{Retriever, RetrieverActor};
+use std::path::Path;
 
-use std::path::PathBuf;
+const MAX_ISSUES: usize = 1000;
+const WARNING: &str = "# A model wrote these tasks. `verify` commands are run as they stand, so read them first.\n";
 
-const ROUNDS: usize = 4;
-const MAX_CONTEXT_BYTES: usize = 16_000;
-
-/// The router's top tier, else the largest model that says its size.
-fn strongest(pool: &Pool, examined: &[Option<Examined>]) -> Target {
-    let largest =
-        examined.iter().flatten().filter(|server| server.parameters.is_some()).max_by_key(|server| server.parameters);
-    let member = largest
-        .filter(|server| server.endpoints.len() == 1)
-        .map(|server| &pool.routing.roster.members[server.endpoints[0].0]);
-    pool.routing.strongest().or(member.map(|member| Target::Model(member.declared.label.clone()))).unwrap_or_default()
-}
-
-async fn context(project: &Project, goal: &str, budget: usize) -> Result<String> {
-    let retriever = Retriever::default();
-    let head = project.repository.head()?;
-    Actor::spawn(None, RetrieverActor { handle: retriever.clone(), layout: project.layout.clone() }, ()).await?;
-    let mut parts = vec![format!("The repository:\n{}", retriever.map(&head, budget / 3).await?)];
-    parts.extend(retriever.recall(goal).await?);
-    parts.extend(retriever.search(&head, goal, 6).await?.iter().map(|hit| clip(&hit.to_string(), budget / 10)));
-    Ok(parts.join("\n\n"))
-}
-
-async fn write_graph(project: &Project, goal: &str, flags: &[String]) -> Result<Result<String, CallError>> {
-    let program = models::program(&project.layout.root, &project.settings)?;
-    let (pool, examined) = models::pool_alone(&project.layout, &project.settings, program, flags).await?;
-    let target = strongest(&pool, &examined);
-    let mut session = pool.session(Caller::default(), 0);
-    let toolchain = project_commands(&project.layout.root);
-    let endpoint = match session.acquire(&target).await {
-        Ok(endpoint) => endpoint,
-        Err(failure) => return Ok(Err(failure)),
+/// With a list, the goal is said of each of its issues.
+fn goals(Plan { goal, from, .. }: &Plan) -> Result<Vec<String>> {
+    let goal = goal.as_deref().unwrap_or_default().trim();
+    let Some(file) = from else {
+        ensure!(!goal.is_empty(), "the goal is empty; say what should be built");
+        return Ok(vec![goal.into()]);
     };
-    let context = context(project, goal, endpoint.window.min(MAX_CONTEXT_BYTES)).await?;
-    let test = toolchain.as_ref().map_or("no command is known; choose one", |found| &found.test);
-    let mut feedback = String::new();
-    let mut mistakes = String::new();
-    for round in 1..=ROUNDS {
-        say!(
-            "Asking {} for a plan{}…",
-            endpoint.model,
-            if round == 1 { String::new() } else { format!(" again: {}", one_line(&mistakes, 200)) }
-        );
-        let arguments = [("goal", goal), ("context", &context), ("test_command", test), ("mistakes", &feedback)]
-            .map(|(name, text)| (name, text.into()));
-        let reply = match pool.runtime.ask("plan_goal", &arguments, &target, &mut session).await {
-            Ok(reply) => reply,
-            Err(failure) => return Ok(Err(failure)),
-        };
-        let draft = serde_json::from_value::<Draft>(reply.clone()).map_err(|error| error.to_string());
-        let setup = toolchain.as_ref().and_then(|found| found.setup.clone());
-        match draft.and_then(|draft| draft.finish(goal, setup)) {
-            Ok(text) => return Ok(Ok(text)),
-            Err(found) => mistakes = found,
-        }
-        feedback = format!(
-            "Your last plan was:\n{}\nCorrect these mistakes:\n{}",
-            clip(&reply.to_string(), endpoint.window / 2),
-            clip(&mistakes, 1500)
-        );
+    let path = if file.as_os_str() == "-" { Path::new("/dev/stdin") } else { file };
+    let issues = issues::split(&read_typed(path).with_context(|| format!("cannot read {}", path.display()))?);
+    ensure!(!issues.is_empty(), "{} lists no open issue", path.display());
+    ensure!(issues.len() <= MAX_ISSUES, "{} issues are over the limit of {MAX_ISSUES}; split the list", issues.len());
+    Ok(issues.into_iter().map(|issue| format!("{goal}\n{issue}").trim().into()).collect())
+}
+
+/// Adds what the user has not set. The project's tests are the gate, whatever a model puts in `verify`.
+fn with_settings(text: &str, intent: Option<&str>, toolchain: Option<&ProjectCommands>) -> Result<String, String> {
+    let mut settings = vec![("intent", intent), ("setup", toolchain.and_then(|found| found.setup.as_deref()))];
+    if let Some(found) = toolchain.filter(|_| !edit::has_setting(text, "check")) {
+        settings.extend([("check", Some(&*found.test)), ("old_failures", Some("allow"))]);
     }
-    Ok(Err(CallError::Invalid(format!(
-        "after {ROUNDS} tries the plan still has mistakes; try a stronger model, or a smaller goal\n{mistakes}"
-    ))))
+    let mut given = settings.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    given.try_fold(text.to_owned(), |text, (name, value)| edit::with_setting(&text, name, value))
 }
 
-pub(super) async fn plan(
-    project: &Project,
-    goal: &str,
-    output: Option<PathBuf>,
-    force: bool,
-    flags: &[String],
-) -> Result<u8> {
-    ensure!(!goal.trim().is_empty(), "the goal is empty; say what should be built");
-    let path = output.unwrap_or_else(|| project.layout.root.join(GRAPH_FILE));
-    let force = force || super::init::is_template(project, &path);
-    ensure!(
-        force || path.symlink_metadata().is_err(),
-        "{} exists; pass --force to replace it, or -o FILE to write elsewhere",
-        project.relative(&path)
-    );
-    let telemetry = Telemetry::start()?;
-    let written = write_graph(project, goal.trim(), flags).await;
-    telemetry.finish().await;
-    let text = match written? {
-        Ok(text) => {
-            format!("# A model wrote this. `verify` commands are run as they stand, so read them first.\n{text}")
+/// The tasks, and the exit code. One issue's failure does not cost the tasks of the others.
+async fn tasks_for(planner: &Planner<'_>, goals: &[String], mut taken: Vec<String>) -> Result<(Vec<Fields>, u8)> {
+    let (mut tasks, mut code) = (Vec::new(), 0);
+    for goal in goals {
+        match planner.tasks_for(goal, &taken).await? {
+            Ok(more) => {
+                taken.extend(more.iter().filter_map(|task| task.get("id")?.as_str().map(String::from)));
+                tasks.extend(more);
+            }
+            Err(failure) => {
+                code = super::marrow::report_failure(&failure);
+                if goals.len() > 1 {
+                    output::warning(&format!("this has no task: {}", one_line(goal, 120)));
+                }
+                if matches!(failure, CallError::Away(_) | CallError::Refused(_)) {
+                    break;
+                }
+            }
         }
-        Err(failure) => return Ok(super::marrow::report_failure(&failure)),
-    };
-    output::result(&text);
-    let file = std::fs::File::options().write(true).create(true).truncate(true).create_new(!force).open(&path);
-    file.and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()))
-        .with_context(|| format!("cannot write {}", path.display()))?;
-    let (graph, file) = project.graph(Some(&path))?;
-    say!(
-        "Wrote {} to {file}. Read it, then run `smallcode-orch up {}`.",
-        counted(graph.tasks.len(), "task"),
-        shell_word(&file)
+    }
+    Ok((tasks, code))
+}
+
+pub(super) async fn plan(project: &Project, arguments: Plan) -> Result<u8> {
+    let goals = goals(&arguments)?;
+    let own_graph = project.default_graph().filter(|path| !path.starts_with(project.layout.small()));
+    let path = arguments.output.clone().or(own_graph.clone()).unwrap_or_else(|| project.layout.root.join(GRAPH_FILE));
+    let (file, exists) = (project.relative(&path), path.symlink_metadata().is_ok());
+    let is_template = super::init::is_template(project, &path);
+    ensure!(
+        !exists || arguments.force || arguments.append || is_template,
+        "{file} exists; pass --append to add to its tasks, --force to replace them, or -o FILE to write elsewhere"
     );
-    Ok(0)
+    // A new file beside the project's graph starts from that one's settings.
+    let source = if exists { Some(&path) } else { own_graph.as_ref() }
+        .filter(|source| !super::init::is_template(project, source));
+    let old = source
+        .map(|source| if_found(read_typed(source)))
+        .transpose()
+        .with_context(|| format!("cannot read {file}"))?
+        .flatten();
+    let appends = arguments.append && exists && !is_template;
+    let toolchain = project_commands(&project.layout.root);
+    let intent = arguments.goal.as_deref().map(str::trim).filter(|_| !appends);
+    let compose = |text: &str, tasks: &[Fields]| {
+        let text = if appends { edit::append_tasks(text, tasks)? } else { edit::replace_tasks(text, tasks)? };
+        let text = with_settings(&text, intent, toolchain.as_ref())?;
+        Ok::<_, String>(if text.contains(WARNING) { text } else { format!("{WARNING}{text}") })
+    };
+    let old = old.unwrap_or_default();
+    let old = match compose(&old, &[]) {
+        Ok(_) => old,
+        Err(why) if appends => return Err(anyhow!("{file} cannot be added to: {why}")),
+        Err(why) => {
+            output::warning(&format!("the graph's settings cannot be kept: {why}"));
+            String::new()
+        }
+    };
+    let telemetry = Telemetry::start()?;
+    let planning = async {
+        let planner =
+            Planner::start(project, &arguments.models.flags, toolchain.as_ref().map(|found| &*found.test)).await?;
+        tasks_for(&planner, &goals, if appends { ids_in(&old) } else { Vec::new() }).await
+    };
+    let planned = planning.await;
+    telemetry.finish().await;
+    let (tasks, code) = planned?;
+    if tasks.is_empty() {
+        return Ok(code);
+    }
+    // Printed first, so that nothing is lost if the file cannot be written.
+    output::result(&compose(&old, &tasks).map_err(|why| anyhow!(why))?);
+    edit_graph(project, &path, |current| compose(if appends { current } else { &old }, &tasks))?;
+    let next = if is_running(project, &path)? { "reload".into() } else { format!("up {}", shell_word(&file)) };
+    say!("Wrote {} to {file}. Read it, then run `smallcode-orch {next}`.", counted(tasks.len(), "task"));
+    Ok(code)
 }

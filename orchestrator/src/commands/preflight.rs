@@ -2,6 +2,7 @@
 
 use crate::cli::Up;
 use crate::models::{self, LastResort};
+use crate::operations::answers::{board_with_answers, recall};
 use crate::output::warning;
 use crate::project::{Project, unknown_task};
 use anyhow::{Result, bail};
@@ -35,19 +36,26 @@ pub(super) struct Prepared {
 
 pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastResort) -> Result<Prepared> {
     project.repository.head()?;
-    let (graph, graph_file) = project.graph(flags.graph.as_deref())?;
+    let (mut graph, graph_file) = project.graph(flags.graph.as_deref())?;
+    let mut board = board_with_answers(project)?;
+    recall(&board, &mut graph);
+    if flags.dry_run {
+        super::dry_run::list_items(project, &mut graph)?;
+    }
     let position = |id: &String| {
         graph.position(id).ok_or_else(|| unknown_task(id, graph.tasks.iter().map(|task| task.id.as_str())))
     };
     let positions = |ids: &[String]| ids.iter().map(position).collect::<Result<Vec<_>>>();
-    let (only, redo) = (positions(&flags.only)?, positions(&flags.redo)?);
+    let (only, mut redo) = (positions(&flags.only)?, positions(&flags.redo)?);
+    redo.extend(
+        flags.redo.iter().flat_map(|chore| graph.items(chore)).filter_map(|(_, item)| graph.position(&item.id)),
+    );
     project.repository.ensure_not_checked_out(&graph.branch())?;
-    super::sandbox::hidden_files(project, &graph)?;
+    crate::sandbox::hidden_files(project, &graph)?;
     if !flags.dry_run && Lock::is_held(&project.layout)? {
         drop(Lock::acquire(&project.layout)?);
     }
 
-    let mut board = project.board()?;
     if let Some(earlier) = board
         .graph
         .as_ref()
@@ -66,12 +74,12 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         .iter()
         .for_each(|event| board.apply(event));
     let selected = graph.select(&only);
-    let open: Vec<_> = graph
-        .tasks
-        .iter()
-        .zip(selected)
-        .map(|(task, selected)| selected && board.status(&task.id) != Status::Completed)
-        .collect();
+    // A chore that is completed may have new items.
+    let is_open = |task: &Task| match board.status(&task.id) {
+        Status::Completed => graph.chore(&task.id).is_some() && task.status != Status::Completed,
+        status => status != Status::Cancelled,
+    };
+    let open: Vec<_> = graph.tasks.iter().zip(selected).map(|(task, selected)| selected && is_open(task)).collect();
     let for_models: Vec<_> = graph
         .tasks
         .iter()
@@ -79,13 +87,18 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         .filter(|(task, open)| **open && task.needs_model())
         .map(|(task, _)| task)
         .collect();
-    let skills =
-        smallcode_retriever::load_skills(&project.layout, for_models.iter().filter_map(|task| task.skill.as_deref()))?;
+    // A task that joins the run later may want the built-in ones.
+    let wanted = for_models.iter().filter_map(|task| task.skill.as_deref()).chain(["brainstorming", "debugging"]);
+    let skills = smallcode_retriever::load_skills(&project.layout, wanted)?;
 
     let program = models::program(&project.layout.root, &project.settings)?;
     let last_resort = if flags.dry_run { LastResort::Nothing } else { last_resort };
-    let roster = if for_models.is_empty() {
+    let roster = if for_models.is_empty() && flags.models.flags.is_empty() {
         ModelCatalog::default()
+    } else if for_models.is_empty() {
+        // Nothing needs them yet, so a mistake in them stops nothing. A task that is added may.
+        let named = models::roster(&flags.models.flags, &project.settings, &program, LastResort::Nothing).await;
+        named.inspect_err(|error| warning(&format!("{error:#}"))).unwrap_or_default()
     } else {
         models::roster(&flags.models.flags, &project.settings, &program, last_resort).await?
     };
@@ -96,12 +109,12 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
     if !objections.is_empty() {
         bail!("{}", objections.join("\n"));
     }
-    let examined = models::survey(&routing.roster).await?;
+    let examined = if for_models.is_empty() { Vec::new() } else { models::survey(&routing.roster).await? };
     tokio::task::block_in_place(|| warn_of_surroundings(project, &graph_file))?;
     Ok(Prepared { graph: Arc::new(graph), graph_file, only, redo, board, open, skills, program, routing, examined })
 }
 
-fn cannot_reproduce(task: &Task) -> Option<String> {
+pub(super) fn cannot_reproduce(task: &Task) -> Option<String> {
     let script = task.reproduction_script()?;
     let files = patterns(task.files.as_ref()?).ok()?;
     let remedy = format!(

@@ -1,58 +1,59 @@
 //! `status`: each task's status, and what needs a person.
 
+use crate::operations::{changes::Branch, status::Standing};
 use crate::output::json_line;
-use crate::project::Project;
+use crate::project::{PlannedTask, Project};
 use crate::views::summary::note_on;
 use anyhow::Result;
-use serde_json::json;
-use smallcode_protocol::text::one_line;
-use smallcode_protocol::{event::FORMAT, small::Status};
+use smallcode_protocol::{small::Status, text::one_line, wording::shell_word};
 
-pub(super) fn status(project: &Project, json: bool) -> Result<()> {
-    let (plan, board) = (project.plan()?, project.board()?);
-    let running = smallcode_ledger::Lock::is_held(&project.layout)?;
-    let record = |id: &str| board.tasks.get(id).cloned().unwrap_or_default();
+/// Of a chore that is not opened.
+const ITEMS_SHOWN: usize = 10;
+
+/// A chore is one row, followed by those of its items that need a person.
+pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Result<()> {
+    let standing = Standing::read(project)?;
     if json {
-        let task = |(card, status): &(smallcode_protocol::event::TaskSummary, Status)| {
-            let record = record(&card.id);
-            let findings: Vec<_> = record.findings.iter().map(|(_, finding)| finding).collect();
-            let mut doubts = Vec::new();
-            for finding in &findings {
-                if !doubts.contains(&finding.name) {
-                    doubts.push(finding.name);
-                }
-            }
-            json!({
-                "id": card.id, "title": card.title, "status": status, "dependencies": card.needs,
-                "attempts": record.attempts, "commit": record.commit, "reason": record.reason, "question": record.question,
-                "model": record.landed.as_ref().and_then(|landed| landed.model.as_ref()),
-                "doubts": doubts, "findings": findings, "usage": record.usage,
-            })
-        };
-        out!(
-            "{}",
-            json_line(
-                &json!({"format": FORMAT, "running": running, "branch": board.branch, "tasks": plan.iter().map(task).collect::<Vec<_>>()})
-            )
-        );
+        out!("{}", json_line(&standing.to_json()));
         return Ok(());
     }
-    let width = plan.iter().map(|(card, _)| card.id.chars().count()).max().unwrap_or(0).min(30);
-    for (card, status) in &plan {
-        out!("{:11}  {:width$}  {}", status.name(), card.id, one_line(&card.title, 80));
-        note_on(&record(&card.id), *status)
-            .iter()
-            .flat_map(|note| note.lines())
-            .for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
+    opened.map(|chore| project.task(chore)).transpose()?;
+    let note = |task: &PlannedTask| note_on(standing.record(&task.id), task.status);
+    let mut rows = Vec::new();
+    for task in
+        standing.tasks.iter().filter(|task| opened.map_or(standing.chore_of(&task.id).is_none(), |id| id == task.id))
+    {
+        let Some(counts) = standing.counts(&task.id) else {
+            rows.push((task, note(task)));
+            continue;
+        };
+        let items = standing.items_of(&task.id).map(|item| (item, note(item)));
+        let items: Vec<_> = match opened {
+            Some(_) => items.collect(),
+            None => items
+                .filter(|(item, note)| note.is_some() || item.status == Status::InProgress)
+                .take(ITEMS_SHOWN)
+                .collect(),
+        };
+        let more = (items.len() < counts.total)
+            .then(|| format!("; `smallcode-orch status {}` lists all", shell_word(&task.id)));
+        rows.push((task, note(task).or(Some(format!("{counts}{}", more.unwrap_or_default())))));
+        rows.extend(items);
     }
-    let completed = plan.iter().filter(|(_, status)| *status == Status::Completed).count();
-    out!(
-        "{completed} of {} completed{}",
-        plan.len(),
-        board.branch.as_ref().map_or(String::new(), |branch| format!(" on {branch}"))
-    );
-    if !running && plan.iter().any(|(_, status)| *status == Status::InProgress) {
+    let width = rows.iter().map(|(task, _)| task.id.chars().count()).max().unwrap_or(0).min(30);
+    for (task, note) in rows {
+        out!("{:11}  {:width$}  {}", task.status.name(), task.id, one_line(&task.title, 80));
+        note.iter().flat_map(|note| note.lines()).for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
+    }
+    let completed = standing.work().filter(|task| task.status == Status::Completed).count();
+    let branch = standing.board.branch.clone().unwrap_or_default();
+    out!("{completed} of {} completed{}{branch}", standing.work().count(), if branch.is_empty() { "" } else { " on " });
+    if !standing.is_running && standing.tasks.iter().any(|task| task.status == Status::InProgress) {
         say!("The last run was cut short, and nothing is running. `smallcode-orch up` resumes it.");
     }
+    Branch { name: branch, ..Branch::default() }
+        .others_waiting(project, "diff")?
+        .iter()
+        .for_each(|line| say!("{line}"));
     Ok(())
 }

@@ -5,16 +5,20 @@ use anyhow::{Result, bail};
 use smallcode_checks::{Check, CheckReport, Workspaces};
 use smallcode_git::Purpose;
 use smallcode_ledger::Lock;
-use smallcode_protocol::{event::Phase, output::causes, text::one_line, wording::counted, wording::some_of};
+use smallcode_protocol::{
+    event::Phase, graph::Task, output::causes, text::one_line, wording::counted, wording::some_of,
+};
 use smallcode_shell::Runner;
 use std::{collections::HashSet, sync::Arc};
 
 /// `say` hears of each check: red or green, or as an error that it cannot run.
 pub(super) async fn try_checks(project: &Project, say: &mut dyn FnMut(&str, Result<String>)) -> Result<()> {
-    let graph = Arc::new(project.graph(None)?.0);
+    let mut graph = project.graph(None)?.0;
+    super::dry_run::list_items(project, &mut graph)?;
+    let graph = Arc::new(graph);
     // A run would use the same worktree.
     let _lock = Lock::acquire(&project.layout)?;
-    let runner = Runner::new(super::sandbox::sandbox(project, &graph)?, project.layout.clone(), 1);
+    let runner = Runner::new(crate::sandbox::sandbox(project, &graph)?, project.layout.clone(), 1);
     if let withheld @ [_, ..] = runner.sandbox.withheld() {
         say(
             "variables",
@@ -32,7 +36,12 @@ pub(super) async fn try_checks(project: &Project, say: &mut dyn FnMut(&str, Resu
         say("setup", Ok("green".into()));
     }
     let mut checks = vec![("check".to_owned(), Check::of_graph(&graph))];
-    for task in &graph.tasks {
+    // One item stands for its chore.
+    let mut chores = HashSet::new();
+    let is_tried = |task: &&Arc<Task>| {
+        graph.chore(&task.id).is_none() && graph.chore_of(&task.id).is_none_or(|chore| chores.insert(chore))
+    };
+    for task in graph.tasks.iter().filter(is_tried) {
         checks.push((format!("verify of {}", task.id), Check::new(task.verify.clone(), Some(task.clone()))));
         checks.extend(Check::hidden_of(&graph, task).map(|check| (format!("hidden check of {}", task.id), check)));
     }

@@ -1,16 +1,19 @@
 //! `up`: runs the actors and the views to the end.
 
-use super::{preflight::prepare, wiring::wire};
+use super::{preflight::prepare, steering::RequestTaker, wiring::wire};
 use crate::cli::Up;
+use crate::deadline;
 use crate::models::LastResort;
+use crate::operations::start::{LOG, Started, start};
 use crate::output::{self, warning};
 use crate::project::Project;
 use crate::telemetry::Telemetry;
-use crate::views::{Views, cognition, summary::Summary};
-use anyhow::Result;
+use crate::views::{Terminal, Views, cognition, summary::Summary};
+use anyhow::{Context, Result};
+use jiff::ZonedDateTime;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use smallcode_mailbox::Events;
-use smallcode_protocol::event::Exit;
+use smallcode_protocol::{event::Exit, naming::slug};
 use smallcode_scheduler::Finish;
 use std::sync::Arc;
 use std::time::Instant;
@@ -18,6 +21,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> Result<u8> {
+    let deadline = flags.until.as_deref().map(|typed| deadline::deadline(typed, &ZonedDateTime::now())).transpose()?;
+    if flags.detach && !flags.detached {
+        return tokio::task::block_in_place(|| detach(&project));
+    }
     let prepared = prepare(&project, &flags, last_resort).await?;
     if flags.dry_run {
         super::dry_run::dry_run(&prepared, flags.json);
@@ -34,42 +41,43 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     allow_many_files();
     let telemetry = Telemetry::start()?;
     let (events, stream) = Events::channel();
-    let (finished, mut finish) = mpsc::channel(1);
-    let graph = prepared.graph.clone();
-    let graph_file = prepared.graph_file.clone();
-    let open = prepared.open.clone();
-    let mut views = Views::new(&project, &graph, &open, finished.clone());
+    let (finished, finish) = mpsc::channel(1);
+    let terminal =
+        Terminal::new(prepared.graph.clone(), prepared.only.clone(), &prepared.board, events.steering().clone());
+    let mut views = Views::new(&project, terminal, finished.clone());
     (views.json, views.cognition, views.metrics) =
         (flags.json, cognition::is_wanted(&project.settings)?, telemetry.metrics());
     let supervisor = wire(&project, &flags, prepared, provider, &events, finished.clone())?;
+    let crew = supervisor.scheduler.crew.clone();
+    follow_origin(&project, &crew.graph.branch())?;
     if flags.ui {
-        views.report = Some(crate::web::serve(project.clone(), graph.cards()).await?);
+        views.report = Some(crate::web::serve(project.clone()).await?);
     }
     stop_on_signals(finished)?;
+    let requests = tokio::spawn(RequestTaker::new(project.clone(), supervisor.scheduler.clone()).run());
     let details = events.details().clone();
     let viewer = std::thread::spawn(move || views.show(&stream, &details));
-    let ended = supervisor.run(async { finish.recv().await.unwrap_or((Exit::Interrupted, None)) }).await;
+    let ended = supervisor.run(ending(finish, deadline)).await;
+    requests.abort();
     events.close();
     let usage = viewer.join().unwrap_or_else(|_| {
         warning("the terminal view failed; `smallcode-orch status` shows the result");
         Default::default()
     });
-    let ended = ended?;
+    let mut ended = ended?;
+    let graph = crew.current_graph();
     if let Some(reason) = &ended.reason {
         output::error(reason);
     }
-    if let Some(snapshot) = &ended.snapshot {
+    if let Some(snapshot) = &mut ended.snapshot {
         let unaccepted = project.repository.unaccepted(&graph.branch(), snapshot.board.head.as_deref());
         let has_work = unaccepted.inspect_err(|error| warning(&format!("{error:#}"))).is_ok_and(|tip| tip.is_some());
         let seconds = started.elapsed().as_secs_f64();
-        // The ledger's own board does not hold the evidence of doubts.
-        let has_doubts = snapshot.board.tasks.values().any(|record| !record.findings.is_empty());
-        let reread =
-            has_doubts.then(|| project.board().inspect_err(|error| warning(&format!("{error:#}"))).ok()).flatten();
+        project.square_doubts(&mut snapshot.board).unwrap_or_else(|error| warning(&format!("{error:#}")));
         let summary = Summary {
             graph: &graph,
-            graph_file: &graph_file,
-            board: reread.as_ref().unwrap_or(&snapshot.board),
+            graph_file: &crew.graph_file,
+            board: &snapshot.board,
             exit: ended.exit,
             has_work,
             could_escalate,
@@ -85,6 +93,43 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         telemetry.finish().await;
     }
     Ok(ended.exit.code())
+}
+
+fn detach(project: &Project) -> Result<u8> {
+    let Started { pid, exit_code, printed } = start(project, std::env::args_os().skip(1))?;
+    printed.lines().for_each(|line| say!("{line}"));
+    if exit_code.is_none() {
+        say!(
+            "The run goes on in the background (pid {pid}), and logs to {LOG}. Follow it with `smallcode-orch status`, and end it with `smallcode-orch stop`."
+        );
+    }
+    Ok(exit_code.unwrap_or(0))
+}
+
+/// The channel closes with it, by which others know that the run is ending.
+async fn ending(mut finish: mpsc::Receiver<Finish>, deadline: Option<ZonedDateTime>) -> Finish {
+    let time_is_up = async {
+        let Some(deadline) = deadline else { return std::future::pending().await };
+        say!("The run ends by {}.", deadline.strftime("%a %H:%M %Z"));
+        deadline::reached(&deadline).await;
+        say!("The time that --until gave is up.");
+    };
+    let finish = tokio::select! { finish = finish.recv() => finish, () = time_is_up => None };
+    finish.unwrap_or((Exit::Interrupted, None))
+}
+
+/// A fresh clone goes on from the pushed branch. One that has had the branch here, and deleted it, starts afresh.
+fn follow_origin(project: &Project, branch: &str) -> Result<()> {
+    let mark = project.layout.cache().join("branches").join(slug(branch));
+    if mark.exists() {
+        return Ok(());
+    }
+    let git = project.repository.open()?;
+    if let (None, Some(pushed)) = (git.branch(branch)?, git.origins_branch(branch)) {
+        project.repository.move_branch(&git, branch, None, pushed)?;
+        say!("Going on from origin/{branch}.");
+    }
+    project.layout.replace(&mark, branch.as_bytes()).context("cannot write to .small-cache/")
 }
 
 /// The first signal stops the run with a handoff. The second ends the process, which the ledger survives.

@@ -50,7 +50,7 @@ pub(super) fn wire(
 
     let jobs =
         flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
-    let runner = Arc::new(Runner::new(super::sandbox::sandbox(project, &graph)?, layout.clone(), jobs));
+    let runner = Arc::new(Runner::new(crate::sandbox::sandbox(project, &graph)?, layout.clone(), jobs));
     let shell = smallcode_shell::Settings {
         timeout: settings.seconds("SMALLCODE_BASH_TIMEOUT", 600)?,
         persist: settings.flag("SMALLCODE_SHELL_PERSIST", true)?,
@@ -58,6 +58,7 @@ pub(super) fn wire(
     };
     let patience =
         settings.seconds("SMALLCODE_ANSWER_WAIT", if flags.ui || output::is_attended() { 600 } else { 0 })?;
+    events.steering().set_idling(flags.until.is_some(), flags.ui);
     let options = Options {
         only,
         redo,
@@ -67,7 +68,9 @@ pub(super) fn wire(
         race: flags.race.unwrap_or(1),
         patience: Some(patience).filter(|patience| !patience.is_zero()),
     };
-    let yard = Arc::new(Resources::new(repository.clone(), graph.clone(), runner.clone(), ledger.clone())?);
+    let yard = Arc::new(
+        Resources::new(repository.clone(), graph.clone(), runner.clone(), ledger.clone())?.with_events(events.clone()),
+    );
     let charter = LedgerConfig {
         layout: layout.clone(),
         graph: graph.clone(),

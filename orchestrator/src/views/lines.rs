@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use smallcode_protocol::event::{AttemptEnded, Checked, Ending, Event, Landed, Phase, Question, ServerState, Stage};
+use smallcode_protocol::extra::Extra;
 use smallcode_protocol::redact::redact;
 use smallcode_protocol::text::{one_line, printable};
 
@@ -63,9 +64,11 @@ fn checked(Checked { phase, command, exit_code, output, log, .. }: &Checked) -> 
 }
 
 /// The text does not name the event's task.
-pub(crate) fn describe(event: &Event) -> Option<Line> {
+pub(crate) fn describe_with(event: &Event, extra: &Extra) -> Option<Line> {
     let mut detail = None;
     let (tone, text) = match event {
+        Event::Reopened { reason, .. } if extra.rejection.is_some() => (Tone::Odd, format!("rejected: {reason}")),
+        Event::Reopened { reason, .. } if extra.listing.is_some() => (Tone::Plain, format!("listed: {reason}")),
         Event::AttemptStarted { attempt, stage, .. } => match stage {
             Stage::Direct => (Tone::Plain, format!("attempt {attempt} started")),
             Stage::Brainstorm => (Tone::Plain, format!("attempt {attempt} looks for approaches")),

@@ -1,10 +1,14 @@
 //! Everything that a person or a program sees of a run is a view of one stream of events.
 
+pub(crate) mod chores;
 pub(crate) mod cognition;
 pub(crate) mod lines;
+pub(crate) mod markdown;
 mod questions;
 pub(crate) mod summary;
 mod terminal;
+
+pub(crate) use terminal::Terminal;
 
 use crate::output::json_line;
 use crate::project::Project;
@@ -13,13 +17,12 @@ use crate::web::SharedReport;
 use questions::Questions;
 use serde_json::json;
 use smallcode_mailbox::Details;
-use smallcode_protocol::doubt::Extra;
 use smallcode_protocol::event::{Event, Exit, FORMAT, Stamped, Usage};
-use smallcode_protocol::{graph::Graph, redact::redact_within};
+use smallcode_protocol::extra::Extra;
+use smallcode_protocol::redact::redact_within;
 use smallcode_scheduler::Finish;
 use std::io::Write;
 use std::sync::{Arc, mpsc::Receiver};
-use terminal::Terminal;
 
 /// Every view of a run.
 pub(crate) struct Views {
@@ -33,14 +36,7 @@ pub(crate) struct Views {
 }
 
 impl Views {
-    /// `open` says which of the graph's tasks the run has to do.
-    pub(crate) fn new(
-        project: &Arc<Project>,
-        graph: &Graph,
-        open: &[bool],
-        finished: tokio::sync::mpsc::Sender<Finish>,
-    ) -> Self {
-        let terminal = Terminal::new(graph, open.iter().filter(|open| **open).count());
+    pub(crate) fn new(project: &Arc<Project>, terminal: Terminal, finished: tokio::sync::mpsc::Sender<Finish>) -> Self {
         Self {
             json: false,
             cognition: false,
@@ -57,7 +53,7 @@ impl Views {
         let mut usage = Usage::default();
         while let Ok(Some(stamped)) = stream.recv() {
             let extra = details.of(&stamped.event);
-            self.terminal.show(&stamped.event);
+            self.terminal.show(&stamped.event, &extra);
             match &stamped.event {
                 Event::ModelCall(call) => {
                     usage += call.usage;

@@ -1,7 +1,7 @@
 //! When only answers are missing, asks for them on the terminal.
 
 use super::lines::question;
-use crate::answers::{board_with_answers, post_answer};
+use crate::operations::answers::{board_with_answers, post_answer};
 use crate::output;
 use crate::project::Project;
 use anyhow::{Context, Result};
@@ -17,7 +17,7 @@ pub(super) struct Questions {
 /// The first task that waits, and its question.
 fn first_open(project: &Project) -> Result<Option<(String, String)>> {
     let board = board_with_answers(project)?;
-    Ok(project.plan()?.into_iter().find_map(|(card, _)| Some((card.id.clone(), question(board.question(&card.id)?)))))
+    Ok(project.plan()?.into_iter().find_map(|task| Some((task.id.clone(), question(board.question(&task.id)?)))))
 }
 
 fn prompt(project: &Project) -> Result<()> {
@@ -45,7 +45,11 @@ impl Questions {
 
     pub(super) fn ask(&mut self, seconds: u64) {
         let complain = |error: anyhow::Error| output::warning(&format!("{error:#}"));
-        say!("Only answers are missing. The run waits {} for one.", output::duration(seconds as f64));
+        let wait = output::duration(seconds as f64);
+        if first_open(&self.project).is_ok_and(|question| question.is_none()) {
+            return say!("Only blocked tasks are left. The run waits {wait} for a hint; Ctrl-C ends it now.");
+        }
+        say!("Only answers are missing. The run waits {wait} for one.");
         prompt(&self.project).unwrap_or_else(complain);
         if output::is_attended() && !std::mem::replace(&mut self.is_listening, true) {
             let project = self.project.clone();

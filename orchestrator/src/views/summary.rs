@@ -1,5 +1,6 @@
 //! The end of a run: what landed, what did not and why, and the next command to type.
 
+use super::chores::ChoreCounts;
 use super::lines::question;
 use crate::output::duration;
 use crate::project::GRAPH_FILE;
@@ -31,7 +32,8 @@ pub(crate) struct Summary<'a> {
 /// What a person should know about a task, if anything.
 pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
     match status {
-        Status::Blocked => record.reason.as_ref().map(|reason| one_line(&redact(reason), 500)),
+        Status::Cancelled if record.status != status => None,
+        Status::Blocked | Status::Cancelled => record.reason.as_ref().map(|reason| one_line(&redact(reason), 500)),
         Status::Completed => {
             let doubts: Vec<_> = record.findings.iter().map(|(_, finding)| finding.to_string()).collect();
             (!doubts.is_empty()).then(|| doubts.join("\n"))
@@ -43,7 +45,24 @@ pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
 impl Summary<'_> {
     fn with(&self, status: Status) -> Vec<&str> {
         let tasks = self.graph.tasks.iter().filter(|task| task.status != Status::Cancelled);
-        tasks.map(|task| task.id.as_str()).filter(|id| self.board.status(id) == status).collect()
+        // A chore's items speak for it, unless it could not list them.
+        let is_work =
+            |id: &&str| self.graph.chore(id).is_none() || status == Status::Blocked || self.counts(id).is_none();
+        tasks.map(|task| task.id.as_str()).filter(|id| self.board.status(id) == status).filter(is_work).collect()
+    }
+
+    fn counts(&self, chore: &str) -> Option<ChoreCounts> {
+        self.graph.chore(chore).and(self.board.tasks.get(chore)?.listing.as_ref())?;
+        let unknown = Record::default();
+        let items = self.graph.items(chore).filter(|(_, item)| item.status != Status::Cancelled);
+        let records = items.map(|(_, item)| self.board.tasks.get(&item.id).unwrap_or(&unknown));
+        Some(records.map(|record| (record.status, record)).collect())
+    }
+
+    /// The names of those that are no items.
+    fn list(&self, f: &mut fmt::Formatter<'_>, title: &str, tasks: &[&str]) -> fmt::Result {
+        let tasks: Vec<_> = tasks.iter().filter(|id| self.graph.chore_of(id).is_none()).collect();
+        if tasks.is_empty() { Ok(()) } else { writeln!(f, "{title}: {}", some_of(&tasks, 12)) }
     }
 
     fn notes(&self, status: Status) -> Vec<(&str, String)> {
@@ -70,9 +89,14 @@ impl Summary<'_> {
             );
         }
         steps.extend((self.exit != Exit::Completed).then_some((up, "go on")));
-        steps.push(("report".into(), "the whole run on one page"));
         if self.has_work {
-            steps.extend([("diff".into(), "read what landed"), ("accept".into(), "merge it into your checkout")]);
+            steps.extend([
+                ("review".into(), "keep, reject or send back each piece, on a page"),
+                ("diff".into(), "read what landed"),
+                ("accept".into(), "merge it into your checkout"),
+            ]);
+        } else {
+            steps.push(("report".into(), "the whole run on one page"));
         }
         steps
     }
@@ -95,8 +119,9 @@ impl fmt::Display for Summary<'_> {
             Usage { input: 0, output: 0, .. } => writeln!(f, ".")?,
             Usage { input, output, .. } => writeln!(f, " ({input} tokens in, {output} out).")?,
         }
-        if !completed.is_empty() {
-            writeln!(f, "Completed: {}", some_of(&completed, 12))?;
+        self.list(f, "Completed", &completed)?;
+        for (chore, counts) in self.graph.tasks.iter().filter_map(|task| Some((&task.id, self.counts(&task.id)?))) {
+            writeln!(f, "Chore {chore}, {counts}")?;
         }
         for (title, status) in
             [("Worth a look", Status::Completed), ("Blocked", Status::Blocked), ("Waiting for you", Status::Pending)]
@@ -112,9 +137,7 @@ impl fmt::Display for Summary<'_> {
                 writeln!(f, "  and {} more; `smallcode-orch status` lists them", notes.len() - NOTES_SHOWN)?;
             }
         }
-        if !pending.is_empty() {
-            writeln!(f, "Pending: {}", some_of(&pending, 12))?;
-        }
+        self.list(f, "Pending", &pending)?;
         let steps = self.next_steps();
         let width = steps.iter().map(|(command, _)| command.chars().count()).max().unwrap_or(0);
         write!(f, "Next:")?;

@@ -1,39 +1,64 @@
 //! Progress on stderr: a live line per attempt and a bar on a terminal, plain lines anywhere else.
 
-use super::lines::{Tone, describe};
+use super::chores::ChoreCounts;
+use super::lines::{Tone, describe_with};
 use crate::output;
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
+use smallcode_mailbox::Steering;
 use smallcode_protocol::event::{AttemptEnded, Ending, Event};
+use smallcode_protocol::{board::Board, board::Record, extra::Extra, small::Status};
 use smallcode_protocol::{graph::Graph, redact::redact, text::one_line};
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 const LIVE_LINES: usize = 12;
+const ALWAYS_COUNTED: usize = 200;
 const REDRAW: Duration = Duration::from_millis(250);
 
 /// The terminal's view of a run.
-pub(super) struct Terminal {
+pub(crate) struct Terminal {
     is_live: bool,
     /// Absent while nothing runs, so that a person can type.
     bar: Option<ProgressBar>,
     running: BTreeMap<(String, u32), String>,
     width: usize,
-    total: u64,
-    ended: u64,
-    elapsed: std::time::Instant,
+    steering: Steering,
+    graph: Arc<Graph>,
+    only: Vec<usize>,
+    /// It is kept up only for a live terminal.
+    board: Board,
+    /// When the chores' rows and the bar were last worked out, and those rows.
+    counted: Option<(Instant, String)>,
+    started: Instant,
 }
 
 impl Terminal {
-    pub(super) fn new(graph: &Graph, total: usize) -> Self {
+    /// `only` are the tasks that the run is limited to.
+    pub(crate) fn new(graph: Arc<Graph>, only: Vec<usize>, board: &Board, steering: Steering) -> Self {
+        let is_live = Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         Self {
-            is_live: Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb"),
+            is_live,
             bar: None,
             running: BTreeMap::new(),
-            width: graph.tasks.iter().map(|task| task.id.chars().count()).max().unwrap_or(0).min(24),
-            total: total as u64,
-            ended: 0,
-            elapsed: std::time::Instant::now(),
+            width: width_of(&graph),
+            steering,
+            graph,
+            only,
+            board: if is_live { board.clone() } else { Board::default() },
+            counted: None,
+            started: Instant::now(),
+        }
+    }
+
+    /// Most of a chore's items need nothing, and its row counts those.
+    fn is_routine(&self, event: &Event) -> bool {
+        let is_item = || event.task().is_some_and(|task| self.graph.chore_of(task).is_some());
+        match event {
+            Event::AttemptStarted { attempt, .. } => self.is_live || (*attempt == 1 && is_item()),
+            Event::Landed(landed) => landed.commit.is_none() && is_item(),
+            _ => false,
         }
     }
 
@@ -44,10 +69,16 @@ impl Terminal {
         }
     }
 
-    pub(super) fn show(&mut self, event: &Event) {
+    pub(super) fn show(&mut self, event: &Event, extra: &Extra) {
+        let graph = self.steering.graph(&self.graph);
+        if !Arc::ptr_eq(&graph, &self.graph) {
+            (self.width, self.graph) = (width_of(&graph), graph);
+        }
+        if self.is_live {
+            self.board.apply_with(event, extra);
+        }
         let is_redrawn = self.is_live && self.follow(event);
-        if let Some(line) = describe(event).filter(|_| !(self.is_live && matches!(event, Event::AttemptStarted { .. })))
-        {
+        if let Some(line) = describe_with(event, extra).filter(|_| !self.is_routine(event)) {
             let mark = match line.tone {
                 Tone::Minor | Tone::Red | Tone::Green => None,
                 Tone::Plain => Some(style("·").dim()),
@@ -85,9 +116,9 @@ impl Terminal {
             Event::AttemptEnded(ended) => drop(self.running.remove(&(ended.task.clone(), ended.attempt))),
             Event::Landed(_) | Event::Blocked { .. } | Event::Bounced { .. } => {
                 self.running.retain(|(task, _), _| Some(task.as_str()) != event.task());
-                self.ended += u64::from(!matches!(event, Event::Bounced { .. }));
             }
-            Event::Planned { .. } => self.running.clear(),
+            Event::Planned { .. } => self.counted = None,
+            Event::Restarted { .. } => self.running.clear(),
             Event::Idle { .. } => {
                 self.close();
                 return false;
@@ -97,26 +128,54 @@ impl Terminal {
         true
     }
 
+    /// Sets the bar, and returns a row for each chore that is under way.
+    fn count(&self, bar: &ProgressBar) -> String {
+        let (graph, unknown) = (&self.graph, Record::default());
+        let selected = graph.tasks.iter().zip(graph.select(&self.only)).filter(|(_, is_selected)| *is_selected);
+        let (chores, tasks): (Vec<_>, Vec<_>) =
+            selected.map(|(task, _)| &task.id).partition(|id| graph.chore(id).is_some());
+        bar.set_length(tasks.len() as u64);
+        bar.set_position(
+            tasks.iter().filter(|id| !matches!(self.board.status(id), Status::Pending | Status::InProgress)).count()
+                as u64,
+        );
+        let row = |chore: &&String| {
+            let items = graph.items(chore).filter(|(_, item)| item.status != Status::Cancelled);
+            let records = items.map(|(_, item)| self.board.tasks.get(&item.id).unwrap_or(&unknown));
+            let counts: ChoreCounts = records.map(|record| (record.status, record)).collect();
+            (counts.open > 0).then(|| format!("  {:1$}  {counts}\n", one_line(chore, 80), self.width))
+        };
+        chores.iter().filter_map(row).take(LIVE_LINES / 3).collect()
+    }
+
     fn redraw(&mut self) {
         let bar = self.bar.get_or_insert_with(|| {
             let look = ProgressStyle::with_template("{msg}{bar:30.green/dim} {pos}/{len} tasks, {elapsed}");
-            let bar = ProgressBar::new(self.total).with_elapsed(self.elapsed.elapsed());
+            let bar = ProgressBar::new(0).with_elapsed(self.started.elapsed());
             bar.set_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("━╸─"));
             bar.enable_steady_tick(REDRAW);
             bar
         });
+        let bar = bar.clone();
+        // Counting a large graph at every event would cost its square.
+        let is_fresh = |(at, _): &(Instant, String)| at.elapsed() < REDRAW && self.graph.tasks.len() > ALWAYS_COUNTED;
+        let (at, chores) = self.counted.take().filter(is_fresh).unwrap_or_else(|| (Instant::now(), self.count(&bar)));
+        self.counted = Some((at, chores.clone()));
         let (rows, columns) = Term::stderr().size();
-        let shown = LIVE_LINES.min(usize::from(rows).saturating_sub(4));
+        let shown = LIVE_LINES.min(usize::from(rows).saturating_sub(4 + chores.lines().count()));
         let line = |((task, attempt), doing): (&(String, u32), &String)| {
             let line = format!("  {:1$}  #{attempt} {doing}", one_line(task, 80), self.width);
             format!("{}\n", style(truncate_str(&line, usize::from(columns).saturating_sub(1), "…")).for_stderr().cyan())
         };
         let more = (self.running.len() > shown).then(|| format!("  and {} more\n", self.running.len() - shown));
-        bar.set_message(self.running.iter().take(shown).map(line).chain(more).collect::<String>());
-        bar.set_position(self.ended.min(self.total));
+        bar.set_message(self.running.iter().take(shown).map(line).chain(more).chain([chores]).collect::<String>());
     }
 
     pub(super) fn close(&mut self) {
         self.bar.take().inspect(|bar| bar.finish_and_clear());
     }
+}
+
+fn width_of(graph: &Graph) -> usize {
+    graph.tasks.iter().map(|task| task.id.chars().count()).max().unwrap_or(0).min(24)
 }

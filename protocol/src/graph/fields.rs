@@ -1,11 +1,11 @@
 //! Reads single fields as people type them, and collects the mistakes.
 
-use super::{HiddenCheck, Mistake, Task, TaskOptions};
+use super::{HiddenCheck, ItemSource, Mistake, Task, TaskOptions};
 use crate::fence::Pattern;
 use crate::small::Status;
 use crate::wording::did_you_mean;
 use crate::yaml::Node;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 /// Linux takes an argument of 128 KiB at most.
 const MAX_COMMAND_BYTES: usize = 100 << 10;
@@ -18,6 +18,8 @@ pub(super) const TASK_FIELDS: &[&str] = &[
     "dependencies",
     "depends_on",
     "needs",
+    "each",
+    "if_green",
     "files",
     "protect",
     "read",
@@ -170,6 +172,26 @@ impl Reader {
         hidden
     }
 
+    fn item_source(&mut self, node: &Node) -> Option<ItemSource> {
+        if self.is_plan {
+            self.unknown(node, "`each` has no effect in a SMALL plan; move the tasks to tasks.yml".into());
+            return None;
+        }
+        if node.pairs().is_some() {
+            let fields = self.fields(node, "`each`", &["run"]);
+            let commands: Vec<_> = fields.into_iter().flat_map(|(name, node)| self.commands(name, node)).collect();
+            if commands.is_empty() {
+                self.wrong(node, "`each` needs a glob, a list, or a command under `run`");
+            }
+            return Some(ItemSource::Commands(commands));
+        }
+        let Some(items) = node.items() else { return self.globs("each", node).pop().map(ItemSource::Glob) };
+        for glob in items.iter().filter(|item| item.text().is_some_and(|text| text.contains('*'))) {
+            self.globs("each", glob);
+        }
+        Some(ItemSource::List(self.list("each", node)))
+    }
+
     pub(super) fn globs(&mut self, name: &str, node: &Node) -> Vec<String> {
         for item in one_or_many(node) {
             match item.text().map(|text| (text, Pattern::new(text))) {
@@ -228,6 +250,8 @@ impl Reader {
                 "acceptance" => task.acceptance = self.list(name, node),
                 "dependencies" => task.dependencies = self.list(name, node),
                 "files" => task.files = Some(self.globs(name, node)),
+                "each" => options.each = self.item_source(node).map(Arc::new),
+                "if_green" => options.skips_if_green = Some(self.is_second_of(name, node, ["run", "skip"])),
                 "read" => options.read = self.globs(name, node),
                 "fix" => options.fix = self.commands(name, node),
                 "hidden" => options.hidden = Some(self.hidden(node)),

@@ -1,16 +1,23 @@
 //! The task graph: a SMALL plan with more fields.
 
+mod chore;
+pub mod edit;
 mod fields;
 mod mistake;
 mod order;
+mod placeholders;
 mod read;
+mod reload;
 mod task;
 
+pub use chore::item_id;
 pub use mistake::{Mistake, Mistakes};
-pub use task::{HiddenCheck, Task, TaskOptions};
+pub use task::{HiddenCheck, ItemSource, Task, TaskOptions};
 
-use crate::event::TaskSummary;
+use crate::{event::TaskSummary, small::Status};
 use std::{collections::HashMap, sync::Arc, time::Duration};
+
+const MAX_TASKS: usize = 50_000;
 
 /// A JSON Schema of graphs, for editors.
 pub const SCHEMA: &str = include_str!("schema.json");
@@ -33,10 +40,11 @@ pub struct Graph {
     positions: HashMap<String, usize>,
     options: Vec<TaskOptions>,
     allows_old_failures: bool,
+    is_plan: bool,
 }
 
 /// What the graph allows its commands.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Sandbox {
     pub network: bool,
     pub writable: Vec<String>,
@@ -66,6 +74,49 @@ impl Graph {
     /// Whether `check` may stay red, as long as no test that passed before now fails.
     pub fn allows_old_failures(&self) -> bool {
         self.allows_old_failures
+    }
+
+    /// Whether it was read from a SMALL plan, in which the ledger writes the statuses.
+    pub fn is_plan(&self) -> bool {
+        self.is_plan
+    }
+
+    /// Adds the task, or puts it in the place of the one with its id.
+    fn put(&mut self, task: Task, options: TaskOptions) {
+        match self.position(&task.id) {
+            Some(at) => (self.tasks[at], self.options[at]) = (Arc::new(task), options),
+            None => {
+                self.positions.insert(task.id.clone(), self.tasks.len());
+                self.tasks.push(Arc::new(task));
+                self.options.push(options);
+            }
+        }
+    }
+
+    /// Works `needs` out again. A chore needs its items too.
+    fn link(&mut self) {
+        let declared = |task: &Arc<Task>| task.dependencies.iter().filter_map(|id| self.position(id)).collect();
+        let mut needs: Vec<Vec<_>> = self.tasks.iter().map(declared).collect();
+        for (at, task) in self.tasks.iter().enumerate().filter(|(_, task)| task.status != Status::Cancelled) {
+            if let Some(chore) = self.chore_of(&task.id).and_then(|chore| self.position(chore)) {
+                needs[chore].push(at);
+            }
+        }
+        for list in &mut needs {
+            list.sort_unstable();
+            list.dedup();
+        }
+        self.needs = needs;
+    }
+
+    /// Where the task's items come from, if it is a chore.
+    pub fn chore(&self, id: &str) -> Option<&ItemSource> {
+        self.options(id)?.each.as_deref()
+    }
+
+    /// The chore's id, if the task is an item.
+    pub fn chore_of(&self, id: &str) -> Option<&str> {
+        Some(&self.options(id)?.item.as_ref()?.chore)
     }
 
     pub fn cards(&self) -> Vec<TaskSummary> {

@@ -2,16 +2,12 @@
 
 use super::fields::{Reader, TASK_FIELDS, one_or_many};
 use super::mistake::{MISTAKES_SHOWN, Mistake, Mistakes};
-use super::{Graph, Task, TaskOptions};
-use crate::small::{Artifact, acceptable};
+use super::task::{MAX_TEXT_BYTES, is_storable_id, text_bytes};
+use super::{Graph, MAX_TASKS, Task, TaskOptions};
 use crate::wording::did_you_mean;
 use crate::yaml::{self, Node};
 use std::sync::Arc;
 
-const MAX_TASKS: usize = 50_000;
-/// Each task holds its own copy.
-const MAX_DEFAULTS_BYTES: usize = 64 << 20;
-const MAX_ID_BYTES: usize = 200;
 const GRAPH_FIELDS: &[&str] = &[
     "tasks",
     "version",
@@ -37,6 +33,7 @@ impl Graph {
                 let message = "a second YAML document starts here; a graph is one, so remove the `---`".to_owned();
                 reader.mistakes.extend(second.map(|line| Mistake { line, message }));
                 reader.is_plan = root.get("small_version").is_some();
+                graph.is_plan = reader.is_plan;
                 graph.read(&root, &mut reader);
             }
             Err(error) => reader.mistakes.push(syntax_mistake(error, text)),
@@ -84,7 +81,7 @@ impl Graph {
             count if count > MAX_TASKS => {
                 reader.wrong(root, format!("{count} tasks are over the limit of {MAX_TASKS}; split the graph"))
             }
-            count if count.saturating_mul(text_bytes(&defaults, &default_options)) > MAX_DEFAULTS_BYTES => {
+            count if count.saturating_mul(text_bytes(&defaults, &default_options)) > MAX_TEXT_BYTES => {
                 let why = format!("`defaults` for {count} tasks come to more than the limit of 64 MiB");
                 reader.wrong(root, format!("{why}; put long text in a file, and name that under `read`"))
             }
@@ -120,6 +117,11 @@ impl Graph {
             let fields = reader.fields(node, "a task", TASK_FIELDS);
             let mut options = default_options.clone();
             reader.task(&fields, &mut task, &mut options);
+            if options.each.is_some() {
+                options.template = Some(Arc::new(task.clone()));
+                // Its checks are its items'.
+                task.recheck = false;
+            }
             self.options.push(options);
             dependency_lines.push(fields.iter().find(|field| field.0 == "dependencies").map_or(*node, |field| field.1));
             if let Some(fault) = fault_of(&task).filter(|_| node.pairs().is_some()) {
@@ -165,19 +167,13 @@ impl Graph {
     }
 }
 
-/// About how much text a task holds.
-fn text_bytes(task: &Task, options: &TaskOptions) -> usize {
-    let size = |task: &Task, options: &TaskOptions| format!("{task:?}{options:?}").len();
-    size(task, options).saturating_sub(size(&Task::default(), &TaskOptions::default()))
-}
-
 fn fault_of(task: &Task) -> Option<String> {
     let id = &task.id;
     if id.is_empty() {
         Some("this task needs an `id`".into())
     } else if id.starts_with("meta/") {
         Some(format!("`{id}`: SMALL reserves ids that start with `meta/`; rename it"))
-    } else if id.len() > MAX_ID_BYTES || id.contains(['\n', '\t']) || acceptable(id, Artifact::Plan) != *id {
+    } else if !is_storable_id(id) {
         Some(format!(
             "SMALL cannot store the id `{id}`; use one short line, with no link and under 32 letters in a row"
         ))
@@ -194,6 +190,8 @@ fn syntax_mistake(error: yaml::Error, text: &str) -> Mistake {
         "; remove the lines of backticks around the graph"
     } else if text.lines().take(error.line).any(|line| line.contains(":\u{a0}")) {
         "; a no-break space follows a colon here or above, so type a plain one"
+    } else if ["{item}", "{stem}", "{dir}"].iter().any(|placeholder| line.contains(placeholder)) {
+        "; put text that holds a placeholder in quotes"
     } else if error.problem.contains("mapping values") || line.contains('*') && error.problem.contains("alias") {
         "; check the indentation, and quote text that holds `: ` or starts with `*`"
     } else {

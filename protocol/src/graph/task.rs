@@ -1,9 +1,14 @@
 //! One task of a graph.
 
-use crate::{naming::digest, naming::slug, small::Status};
+use crate::naming::{digest, slug};
+use crate::small::{Artifact, Status, acceptable};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
+
+/// For what tasks copy from `defaults` or from their chore.
+pub(super) const MAX_TEXT_BYTES: usize = 64 << 20;
+const MAX_ID_BYTES: usize = 200;
 
 /// One unit of work.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -99,13 +104,69 @@ pub struct TaskOptions {
     #[serde(skip)]
     pub hidden: Option<HiddenCheck>,
     pub refuses_doubts: bool,
+    /// Whether a `verify` that passes already completes the task, if the graph says.
+    pub skips_if_green: Option<bool>,
+    #[serde(skip)]
+    pub(super) each: Option<Arc<ItemSource>>,
+    /// With `each`, the task from which items are made.
+    #[serde(skip)]
+    pub(super) template: Option<Arc<Task>>,
+    #[serde(skip)]
+    pub(super) item: Option<Item>,
+}
+
+/// Where a chore's items come from.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub enum ItemSource {
+    /// The files that a glob covers.
+    Glob(String),
+    /// Items as they are typed. One with a `*` is a glob.
+    List(Vec<String>),
+    /// The lines that commands print.
+    Commands(Vec<String>),
+}
+
+impl ItemSource {
+    pub fn digest(&self) -> String {
+        digest(json!(self).to_string())[..16].to_owned()
+    }
+}
+
+/// What makes a task one of a chore's.
+#[derive(Clone, Debug)]
+pub(super) struct Item {
+    pub(super) chore: String,
+    pub(super) name: String,
+    pub(super) presence: Presence,
+}
+
+/// What the chore's latest listing says of an item.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Presence {
+    Found,
+    /// Completed, and not found again.
+    Kept,
+    Gone,
 }
 
 /// A check that the model never sees.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct HiddenCheck {
     pub run: Vec<String>,
     /// Globs of files in the user's checkout, outside git.
     pub files: Vec<String>,
+}
+
+/// About how much text a task holds.
+pub(super) fn text_bytes(task: &Task, options: &TaskOptions) -> usize {
+    let size = |task: &Task, options: &TaskOptions| {
+        format!("{task:?}{:?}", (&options.read, &options.fix, &options.hidden)).len()
+    };
+    size(task, options).saturating_sub(size(&Task::default(), &TaskOptions::default()))
+}
+
+pub(super) fn is_storable_id(id: &str) -> bool {
+    id.len() <= MAX_ID_BYTES && !id.contains(['\n', '\t']) && acceptable(id, Artifact::Plan) == id
 }

@@ -3,8 +3,8 @@
 //! An entry is one line in flow style, so a torn one cannot be mistaken for a whole one. Its `evidence` is the event.
 
 use super::{Artifact, acceptable, scan::unlike_a_secret};
-use crate::doubt::Extra;
 use crate::event::{Event, FORMAT, Stamped};
+use crate::extra::{Extra, REJECTED, REJECTED_FORMAT};
 use crate::layout::{Layout, if_found};
 use crate::yaml::{self, Node};
 use jiff::Timestamp;
@@ -55,7 +55,7 @@ pub fn encode_with(stamped: &Stamped, extra: &Extra, replay_id: &str) -> Value {
         ));
     }
     let mut entry = json!({"timestamp": format_timestamp(stamped.at), "task_id": event.task().unwrap_or("meta/run")});
-    if let Some(status) = event.status() {
+    if let Some(status) = extra.status().or(event.status()) {
         entry["status"] = status.name().into();
     }
     if let Event::Landed(crate::event::Landed { commit: Some(commit), .. })
@@ -85,11 +85,16 @@ pub fn decode(entry: &Node) -> Result<Option<Stamped>, yaml::Error> {
     let Some(format) = evidence.text_of("format").and_then(|format| format.parse::<u32>().ok()) else {
         return Ok(None);
     };
-    if format > FORMAT {
+    let is_rejection = format == REJECTED_FORMAT && evidence.text_of("event") == Some(REJECTED);
+    if format > FORMAT && !is_rejection {
         let problem = format!("this entry has format {format}, from a newer smallcode-orch; upgrade this one");
         return Err(yaml::Error { line: entry.line, problem });
     }
-    let mut event = serde_json::from_value(evidence.to_json()).map_err(|error| yaml::Error {
+    let mut fields = evidence.to_json();
+    if is_rejection {
+        fields["event"] = "reopened".into();
+    }
+    let mut event = serde_json::from_value(fields).map_err(|error| yaml::Error {
         line: entry.line,
         problem: format!("this entry's evidence was altered: {error}; restore it from git"),
     })?;
@@ -99,10 +104,17 @@ pub fn decode(entry: &Node) -> Result<Option<Stamped>, yaml::Error> {
     Ok(entry.text_of("timestamp").and_then(parse_timestamp).map(|at| Stamped { at, event }))
 }
 
-/// Fields that cannot be read leave the event's own to speak.
-fn extra_of(entry: &Node) -> Extra {
-    let evidence = entry.get("evidence").filter(|evidence| evidence.get("findings").is_some());
-    evidence.and_then(|evidence| serde_json::from_value(evidence.to_json()).ok()).unwrap_or_default()
+/// The further fields of an entry's event. Those that cannot be read leave the event's own to speak.
+pub fn extra_of(entry: &Node) -> Extra {
+    match entry.get("evidence") {
+        Some(evidence) if evidence.text_of("event") == Some(REJECTED) => {
+            Extra::rejected(evidence.text_of("commit").map(Into::into))
+        }
+        Some(evidence) if evidence.get("findings").or(evidence.get("listing")).is_some() => {
+            serde_json::from_value(evidence.to_json()).unwrap_or_default()
+        }
+        _ => Extra::default(),
+    }
 }
 
 /// Splits progress into what is whole, and the remains of an append that was cut short.

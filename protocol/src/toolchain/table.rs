@@ -140,6 +140,7 @@ pub const TOOLCHAINS: &[Toolchain] = &[
             cache("~/.yarn/berry", &[], &[".yarnrc.yml"]),
             cache("pnpm", &[], &["pnpm-lock.yaml"]),
             cache("~/.local/share/pnpm/store", &[], &["pnpm-lock.yaml"]),
+            cache("~/.local/share/pnpm/.tools", &[], &["pnpm-lock.yaml"]),
             cache("~/.local/state/pnpm", &[], &["pnpm-lock.yaml"]),
             cache("node/corepack", &[("COREPACK_HOME", "")], &["pnpm-lock.yaml", "yarn.lock"]),
             cache("~/.bun/install/cache", &[], &["bun.lock"]),

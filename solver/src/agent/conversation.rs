@@ -5,6 +5,7 @@ use super::guards::{Guards, Sign};
 use super::history::{History, headline};
 use super::prompt::{self, Step};
 use crate::context::Context;
+use crate::prose::list;
 use crate::stop::Stop;
 use crate::tools::{Effect, Toolbox, result_limit};
 use smallcode_llm::parse::Reading;
@@ -64,6 +65,7 @@ fn temperature(declared: f64, tries_before: u32) -> f64 {
 impl Conversation {
     pub(crate) async fn open(cx: &mut Context<'_>, tools: &mut Toolbox, step: Option<Step<'_>>) -> Result<Self, Stop> {
         let endpoint = cx.attempt.endpoint().await?;
+        cx.attempt.take_new_hints();
         let mut history = History::new(prompt::open(cx, tools, endpoint.window, step).await?);
         let is_resumed = cx.attempt.job.is_resumed();
         let notes = &mut cx.attempt.job.request.notes;
@@ -95,6 +97,7 @@ impl Conversation {
     pub(crate) async fn until_pause(&mut self, cx: &mut Context<'_>, tools: &mut Toolbox) -> Result<Pause, Stop> {
         while self.turns < self.max_turns {
             self.turns += 1;
+            self.history.rest.extend(list("The user says", &cx.attempt.take_new_hints()).map(Message::user));
             let pause = match self.ask(cx).await? {
                 Ok(reply) => self.obey(cx, tools, reply).await?,
                 Err(BadCall(why)) => self.refuse_bad_call(&why),

@@ -70,6 +70,12 @@ pub(crate) fn advice(job: &Job, window: usize) -> String {
             .chosen
             .as_ref()
             .map(|chosen| format!("The user chose this approach: {} ({})", chosen.name, chosen.tradeoff)),
+        job.own_diff.as_ref().map(|diff| {
+            format!(
+                "You made this change, and the files now hold it. The user wants it revised:\n{}",
+                fenced("", &clip(diff, window / 3))
+            )
+        }),
         list("The user says", &notes.advice.hints),
         notes.earlier_diff.as_ref().map(|diff| {
             format!(
@@ -128,12 +134,15 @@ impl Parts<'_> {
         let job = &attempt.job;
         let has_one_file = job.only_file().is_some();
         let cause = self.failing.map(|ran| causes(&ran.output, 3)).filter(|cause| !cause.is_empty());
+        let earlier = job.request.notes.last_failure.as_ref().map(|why| causes(why, 2));
+        let earlier = earlier.filter(|why| !why.is_empty() && cause.as_ref().is_none_or(|cause| !cause.contains(why)));
         let context = paragraphs([
             Some(evidence.background.text(job, if has_one_file { 0 } else { self.background_bytes() })),
             list("Remembered", &evidence.background.memories).filter(|_| has_one_file),
             evidence.rules_for_agents(selection.room.min(self.window / 8)),
             self.snippets(selection).filter(|_| !has_one_file),
             cause.map(|cause| format!("The check fails now:\n{}", clip(&cause, 300))),
+            earlier.map(|why| format!("An earlier attempt failed: {}", clip(&why, 300))),
             Some(selection.text()),
         ]);
         attempt.render(

@@ -36,6 +36,7 @@ async fn until_passed(
     conversation: &mut Conversation,
     doubtful: &mut Option<Passed>,
 ) -> Result<End, Stop> {
+    let mut has_idled = false;
     loop {
         let summary = match conversation.until_pause(cx, tools).await? {
             Pause::Stuck(why) => return judge_unfinished(cx, conversation, why).await,
@@ -46,7 +47,9 @@ async fn until_passed(
         };
         let ignored =
             tools.edits.ignored.iter().filter(|path| cx.base.dirs.worktree.join(path).exists()).cloned().collect();
-        let submission = Submission { ignored, ..Submission::new(cx.base.snapshot().await?, summary) };
+        let submission = Submission { ignored, ..Submission::new(cx.base.snapshot().await?, summary.clone()) };
+        let is_green = !cx.attempt.job.task().verify.is_empty() && cx.base.report.failed().is_none();
+        let is_idle = is_green && submission.snapshot.changes.is_empty() && submission.ignored.is_empty();
         match cx.submit(submission).await? {
             Judgment::Passed(passed) if doubtful.is_some() || passed.findings.mendable().next().is_none() => {
                 return Ok(passed.into_end(cx.attempt));
@@ -59,13 +62,23 @@ async fn until_passed(
             Judgment::Refused { failure, timed_out: true } if cx.base.report.timed_out() => {
                 return Ok(End::Failed(failure));
             }
+            Judgment::Refused { .. } if is_idle && has_idled => return Ok(End::Hopeless(nothing_to_do(cx, &summary))),
             Judgment::Refused { failure, .. } => {
+                has_idled = is_idle;
                 if let Some(last) = conversation.send_back(failure) {
                     return Ok(End::Failed(last));
                 }
             }
         }
     }
+}
+
+fn nothing_to_do(cx: &Context<'_>, summary: &str) -> String {
+    let remedy = match cx.attempt.job.revises {
+        Some(_) => "its earlier work stays on the branch",
+        None => "if that is right, give the task `if_green: skip`, and otherwise a `verify` that fails",
+    };
+    format!("no file was changed: its check passes already, and the model says \"{summary}\"; {remedy}")
 }
 
 /// A model can do the work and never say so. Only a check that was red can tell.

@@ -4,15 +4,19 @@ use super::agent;
 use crate::agent::{Conversation, Step};
 use crate::attempt::Attempt;
 use crate::context::Context;
-use crate::evidence::Evidence;
-use crate::prose::statement;
+use crate::evidence::{Evidence, Selection};
+use crate::prose::{list, paragraphs, statement};
 use crate::stop::{Stop, unless_ending};
 use crate::tools::Toolbox;
 use smallcode_protocol::{attempt::End, output::shorten};
 
+const MAX_CODE_BYTES: usize = 16_000;
+
 /// Only the last step is expected to pass the check.
 pub(super) async fn run(cx: &mut Context<'_>) -> Result<End, Stop> {
-    let steps = decompose(cx.attempt).await?;
+    let window = cx.attempt.endpoint().await?.window;
+    let code = Selection::new(&cx.evidence, window.min(MAX_CODE_BYTES)).text();
+    let steps = decompose(cx.attempt, code).await?;
     let mut tools = Toolbox::default();
     let last = steps.len() - 1;
     for at in 0..last {
@@ -27,9 +31,14 @@ pub(super) async fn run(cx: &mut Context<'_>) -> Result<End, Stop> {
 }
 
 /// At least one step.
-async fn decompose(attempt: &mut Attempt) -> Result<Vec<String>, Stop> {
+async fn decompose(attempt: &mut Attempt, code: String) -> Result<Vec<String>, Stop> {
     let failure = attempt.job.request.notes.last_failure.as_deref().unwrap_or_default();
-    let arguments = [("task", statement(attempt.job.task()).into()), ("failure", shorten(failure, 1500).into())];
+    let task = paragraphs([
+        Some(code),
+        Some(statement(attempt.job.task())),
+        list("The user says", &attempt.job.request.notes.advice.hints),
+    ]);
+    let arguments = [("task", task.into()), ("failure", shorten(failure, 1500).into())];
     let reply = unless_ending(attempt.ask("decompose_task", &arguments).await)?;
     let steps = reply.and_then(|mut reply| serde_json::from_value::<Vec<String>>(reply.get_mut("steps")?.take()).ok());
     steps.filter(|steps| !steps.is_empty()).ok_or_else(|| Stop::failed("the model could not split the task into steps"))

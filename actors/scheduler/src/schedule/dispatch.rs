@@ -2,7 +2,6 @@
 
 use super::{Effect, Entry, Lane, Route, Schedule, State};
 use crate::ids::TaskIndex;
-use crate::policy::next_stage;
 use crate::setback::Setback;
 use smallcode_pool::Upcoming;
 use smallcode_protocol::attempt::Request;
@@ -46,7 +45,7 @@ impl Schedule {
             let Some((ticket, route)) = with_room.map(|(ticket, route, _)| (ticket, route.clone())).max() else {
                 break;
             };
-            let task = ticket.1.0;
+            let task = ticket.2.0;
             let lane = self.lanes.entry(route).or_default();
             let mut woken = Vec::new();
             lane.ready.pop();
@@ -80,7 +79,7 @@ impl Schedule {
         let task = self.graph.tasks[at].clone();
         let record = self.record_of(at).clone();
         let route = self.route(at);
-        let stage = next_stage(&task, &record, self.rules.can_escalate).unwrap_or(Stage::Direct);
+        let stage = self.next_stage(at).unwrap_or(Stage::Direct);
         let room = (self.rules.slots)(&route).min(self.rules.workers - self.running()).max(1);
         let wanted =
             if stage == Stage::Direct && task.needs_model() { task.race.unwrap_or(self.rules.race) } else { 1 };
@@ -92,9 +91,13 @@ impl Schedule {
         if resumed.is_none() {
             self.entries[at].refused_diffs.clear();
         }
+        if record.attempts > 0 && !record.has_failed {
+            self.effects.push(Effect::DropDiff(at));
+        }
+        self.tell(at);
         self.entries[at].stage = Some(stage);
         let mut notes = self.entries[at].notes.clone();
-        notes.last_failure = self.entries[at].setback.as_ref().map(Setback::text);
+        notes.last_failure = self.entries[at].setback.as_ref().map(Setback::text).or(record.blocked_for);
         notes.advice = record.advice;
         notes.carried.take_if(|_| stage != Stage::Escalated && resumed.is_none());
         notes.dependencies =
@@ -114,7 +117,7 @@ impl Schedule {
                 attempt,
                 stage,
                 base: self.tip.clone(),
-                failures: record.failures.len() as u32,
+                failures: self.failures(at),
                 racer,
                 priority: self.priorities[at],
                 landed_before: record.landed.is_some() || record.commit.is_some(),
@@ -136,7 +139,8 @@ impl Schedule {
             let Entry { state, unmet, .. } = &self.entries[*task];
             // No share of the work is smaller than that of a slot for every worker.
             2 * self.priorities[*task] >= self.work_left / self.rules.workers as u64
-                && self.rules.selected[*task]
+                && self.selected[*task]
+                && self.graph.chore(&self.graph.tasks[*task].id).is_none()
                 && *state != State::Landing
                 && *unmet <= under_way.len()
         };

@@ -1,5 +1,8 @@
 //! The state of every task, as a machine that takes outcomes and gives effects. It does no input or output.
 
+mod chances;
+mod changes;
+mod chores;
 mod dispatch;
 mod outcomes;
 #[cfg(test)]
@@ -7,16 +10,16 @@ mod tests;
 
 use crate::ids::{AttemptId, TaskIndex};
 use crate::locks::{ResourceLocks, Ticket};
-use crate::policy::{next_stage, priorities};
+use crate::policy::next_stage;
 use crate::setback::Setback;
 use smallcode_marrow::program::Target;
 use smallcode_protocol::attempt::{Notes, Request, Work};
 use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::event::{Event, Exit, Stage};
-use smallcode_protocol::graph::{Graph, Task};
-use smallcode_protocol::small::Status;
+use smallcode_protocol::extra::Extra;
+use smallcode_protocol::graph::{Graph, ItemSource, Task};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 const LOSSES_BEFORE_ALONE: u32 = 2;
@@ -29,8 +32,8 @@ type Router = dyn Fn(&Task, u32) -> Route + Send + Sync;
 
 /// What the run allows the schedule.
 pub(crate) struct Rules {
-    /// Which tasks this run covers.
-    pub(crate) selected: Vec<bool>,
+    /// The tasks that the run is limited to, with what they need.
+    pub(crate) only: Vec<usize>,
     pub(crate) workers: usize,
     pub(crate) race: u32,
     pub(crate) can_escalate: bool,
@@ -46,6 +49,7 @@ pub(crate) enum Effect {
     Cancel(AttemptId),
     Land {
         attempt: AttemptId,
+        task: Arc<Task>,
         model: Option<String>,
         work: Box<Work>,
         since: usize,
@@ -53,7 +57,14 @@ pub(crate) enum Effect {
         stumble: Option<String>,
     },
     Record(Event),
+    RecordWith(Event, Extra),
+    /// Find a chore's items.
+    List(TaskIndex, ItemSource),
+    /// Pass a person's hints on to the task's attempts, with the commit that they ask to have revised.
+    Tell(TaskIndex, Vec<String>, Option<String>),
     KeepDiff(TaskIndex, String),
+    /// The diff that was kept is of earlier work.
+    DropDiff(TaskIndex),
     /// Nothing more happens to the task for now.
     Rest(TaskIndex),
     Abort(String),
@@ -101,6 +112,16 @@ impl Entry {
     }
 }
 
+/// What the rounds of a task that keeps failing have shown. A round ends when it is blocked.
+#[derive(Default)]
+struct Rounds {
+    retries: u32,
+    /// A hash of what each failed attempt came to.
+    results: HashSet<u64>,
+    /// Whether another round would only repeat the last.
+    is_spent: bool,
+}
+
 /// The tasks that wait for the same models.
 #[derive(Default)]
 struct Lane {
@@ -120,6 +141,13 @@ pub(crate) struct Schedule {
     rules: Rules,
     board: Board,
     entries: Vec<Entry>,
+    /// Which tasks this run covers.
+    selected: Vec<bool>,
+    rounds: HashMap<TaskIndex, Rounds>,
+    /// The chores that have yet to be listed in this run.
+    unlisted: HashSet<TaskIndex>,
+    /// The chores whose items are being looked for.
+    listing: BTreeSet<TaskIndex>,
     /// The most urgent first.
     dependents: Vec<Vec<TaskIndex>>,
     priorities: Vec<u64>,
@@ -143,9 +171,13 @@ pub(crate) struct Schedule {
 impl Schedule {
     pub(crate) fn new(graph: Arc<Graph>, rules: Rules, board: Board, tip: String) -> Self {
         let mut schedule = Self {
-            entries: graph.tasks.iter().map(|_| Entry::default()).collect(),
-            dependents: graph.dependents().into_iter().map(|next| next.into_iter().map(TaskIndex).collect()).collect(),
-            priorities: priorities(&graph, &board),
+            entries: Vec::new(),
+            selected: Vec::new(),
+            rounds: HashMap::new(),
+            unlisted: HashSet::new(),
+            listing: BTreeSet::new(),
+            dependents: Vec::new(),
+            priorities: Vec::new(),
             work_left: 0,
             lanes: BTreeMap::new(),
             locks: ResourceLocks::default(),
@@ -156,26 +188,22 @@ impl Schedule {
             away: None,
             behind_red_check: Vec::new(),
             effects: Vec::new(),
-            graph: graph.clone(),
+            graph,
             rules,
             board,
             tip,
         };
-        schedule.dependents.iter_mut().for_each(|next| next.sort_by_key(|task| Reverse(schedule.priorities[*task])));
-        let statuses: Vec<_> = graph.tasks.iter().map(|task| schedule.board.status(&task.id)).collect();
-        for (at, task) in (0..).map(TaskIndex).zip(&graph.tasks) {
-            schedule.board.tasks.entry(task.id.clone()).or_default();
-            schedule.work_left += if schedule.rules.selected[at] { schedule.weight(at) } else { 0 };
-            schedule.entries[at].unmet =
-                graph.needs[at].iter().filter(|need| statuses[**need] != Status::Completed).count();
-            match statuses[at] {
-                _ if task.status == Status::Cancelled => {}
-                Status::Completed => schedule.entries[at].state = State::Completed,
-                Status::Blocked if schedule.rules.selected[at] => schedule.entries[at].state = State::Blocked,
-                _ => schedule.consider(at),
-            }
-        }
+        schedule.make_entries();
+        schedule.rearrange();
         schedule
+    }
+
+    pub(crate) fn graph(&self) -> &Arc<Graph> {
+        &self.graph
+    }
+
+    fn tasks(&self) -> impl Iterator<Item = TaskIndex> + use<> {
+        (0..self.entries.len()).map(TaskIndex)
     }
 
     fn record_of(&self, task: TaskIndex) -> &Record {
@@ -191,32 +219,52 @@ impl Schedule {
         self.effects.push(Effect::Record(event));
     }
 
+    fn reopen(&mut self, at: TaskIndex, reason: &str) {
+        let task = &self.graph.tasks[at];
+        self.record(Event::Reopened { task: task.id.clone(), fingerprint: task.fingerprint(), reason: reason.into() });
+    }
+
     /// Finds the next state of a task that is doing nothing.
     fn consider(&mut self, at: TaskIndex) {
         let task = &self.graph.tasks[at];
-        let record = self.record_of(at);
-        if !self.rules.selected[at] || self.entries[at].unmet > 0 {
+        if self.graph.chore(&task.id).is_some() {
+            self.consider_chore(at);
+        } else if !self.selected[at] || self.entries[at].unmet > 0 || self.awaits_listing(at) {
             self.entries[at].state = State::Pending;
-        } else if record.question.is_some() {
+        } else if self.record_of(at).question.is_some() {
             self.rest(at, State::Asking);
-        } else if next_stage(task, record, self.rules.can_escalate).is_none() {
+        } else if self.next_stage(at).is_none() {
             self.block(at, self.entries[at].gist());
         } else if self.entries[at].losses >= LOSSES_BEFORE_ALONE {
             self.entries[at].state = State::Ready;
             self.loners.push_back(at);
         } else {
             self.entries[at].state = State::Ready;
-            self.enqueue(vec![(self.priorities[at], Reverse(at))]);
+            self.enqueue(vec![(self.priorities[at], Reverse(self.record_of(at).attempts), Reverse(at))]);
         }
     }
 
+    fn retries(&self, task: TaskIndex) -> u32 {
+        self.rounds.get(&task).map_or(0, |rounds| rounds.retries)
+    }
+
+    /// Time that is left over is free, and the cloud is not.
+    fn next_stage(&self, task: TaskIndex) -> Option<Stage> {
+        next_stage(&self.graph.tasks[task], self.record_of(task), self.rules.can_escalate && self.retries(task) == 0)
+    }
+
+    /// Each round starts a step further on, and so with another temperature and strategy.
+    fn failures(&self, task: TaskIndex) -> u32 {
+        self.record_of(task).failures.len() as u32 + self.retries(task)
+    }
+
     fn route(&self, task: TaskIndex) -> Route {
-        (self.rules.route)(&self.graph.tasks[task], self.record_of(task).failures.len() as u32)
+        (self.rules.route)(&self.graph.tasks[task], self.failures(task))
     }
 
     fn enqueue(&mut self, tickets: Vec<Ticket>) {
         for ticket in tickets {
-            self.lanes.entry(self.route(ticket.1.0)).or_default().ready.push(ticket);
+            self.lanes.entry(self.route(ticket.2.0)).or_default().ready.push(ticket);
         }
     }
 
@@ -239,30 +287,13 @@ impl Schedule {
         self.rest(at, State::Blocked);
     }
 
-    /// An answer that the ledger has already recorded.
-    pub(crate) fn answered(&mut self, answer: &Event) {
-        self.board.apply(answer);
-        let Some(at) = answer.task().and_then(|task| self.graph.position(task)).map(TaskIndex) else { return };
-        if self.entries[at].state == State::Blocked {
-            let task = &self.graph.tasks[at];
-            self.record(Event::Reopened {
-                task: task.id.clone(),
-                fingerprint: task.fingerprint(),
-                reason: "a person gave a hint".into(),
-            });
-        }
-        if matches!(self.entries[at].state, State::Blocked | State::Asking) {
-            self.consider(at);
-        }
-    }
-
     fn running(&self) -> usize {
         self.lanes.values().map(|lane| lane.running.len()).sum()
     }
 
     /// After `advance`, it means that nothing can happen without a person.
     pub(crate) fn is_idle(&self) -> bool {
-        self.running() == 0 && self.landing.is_empty()
+        self.running() == 0 && self.landing.is_empty() && self.listing.is_empty()
     }
 
     pub(crate) fn queue(&self) -> (usize, usize, usize) {
@@ -277,11 +308,19 @@ impl Schedule {
         self.entries.iter().any(|entry| entry.state == State::Asking)
     }
 
+    /// Whether some task is blocked that a hint could help.
+    pub(crate) fn takes_hints(&self) -> bool {
+        self.tasks().any(|at| self.entries[at].state == State::Blocked && self.graph.tasks[at].needs_model())
+    }
+
+    pub(crate) fn set_tip(&mut self, tip: String) {
+        self.tip = tip;
+    }
+
     /// The tasks whose checks must hold on the final tip, each with its commit.
     pub(crate) fn to_audit(&self) -> Vec<(Arc<Task>, Option<String>)> {
-        let completed = (0..self.entries.len())
-            .map(TaskIndex)
-            .filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].recheck);
+        let completed =
+            self.tasks().filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].recheck);
         // A restart goes on with an audit, and does not begin it again.
         let is_due = |at: &TaskIndex| {
             let checks = self.graph.tasks[*at].checks();
@@ -304,7 +343,7 @@ impl Schedule {
             State::Asking => Exit::Waiting,
             _ => Exit::Completed,
         };
-        let mut tasks = self.graph.tasks.iter().zip(&self.entries).zip(&self.rules.selected);
+        let mut tasks = self.graph.tasks.iter().zip(&self.entries).zip(&self.selected);
         let left = tasks.find(|((_, entry), selected)| **selected && entry.state == State::Pending);
         match (self.entries.iter().map(exit).max().unwrap_or(Exit::Completed), left) {
             (Exit::Completed, Some(((task, _), _))) => (

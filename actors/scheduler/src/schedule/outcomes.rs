@@ -6,7 +6,7 @@ use crate::setback::Setback;
 use smallcode_checks::FailedCheck;
 use smallcode_integrator::Verdict;
 use smallcode_protocol::attempt::{AttemptState, End, Failure, Outcome, Work};
-use smallcode_protocol::event::{AttemptEnded, Ending, Event, Stage};
+use smallcode_protocol::event::{AttemptEnded, Ending, Event, Landed, Stage};
 use smallcode_protocol::output::shorten;
 use smallcode_protocol::text::{clip, one_line};
 
@@ -63,11 +63,14 @@ impl Schedule {
         let is_decided = !matches!(outcome.end, End::Failed(_) | End::Interrupted(_));
         lane.running.retain(|running, _| !is_decided || running.task != at);
         self.record(account(&self.graph.tasks[at].id, attempt, &outcome));
+        if let End::Failed(failure) = &outcome.end {
+            self.note_result(at, &failure.diff, outcome.usage.output);
+        }
         match outcome.end {
             End::Failed(failure) if !rivals.is_empty() => self.note_failure(at, failure),
             End::Interrupted(_) if !rivals.is_empty() => {}
             end => {
-                rivals.into_iter().for_each(|rival| self.cancel(rival));
+                rivals.into_iter().for_each(|rival| self.cancel(rival, "another attempt decided the race"));
                 self.follow(at, attempt, outcome.model, end);
             }
         }
@@ -87,7 +90,10 @@ impl Schedule {
                 self.record(Event::Asked { task: task.id.clone(), fingerprint: task.fingerprint(), question });
                 self.rest(at, State::Asking);
             }
-            End::Hopeless(why) => self.block(at, why),
+            End::Hopeless(why) => {
+                self.rule_out(at);
+                self.block(at, why);
+            }
             End::NotEscalated(why) => self.block(at, format!("not escalated, as {why}; {}", self.entries[at].gist())),
             End::ModelsAway(why) => {
                 self.away = Some(why);
@@ -98,9 +104,9 @@ impl Schedule {
         self.step_aside(at);
     }
 
-    fn cancel(&mut self, attempt: AttemptId) {
+    pub(super) fn cancel(&mut self, attempt: AttemptId, why: &str) {
         self.effects.push(Effect::Cancel(attempt));
-        let outcome = Outcome::interrupted("another attempt decided the race".into());
+        let outcome = Outcome::interrupted(why.into());
         self.record(account(&self.graph.tasks[attempt.task].id, attempt.number, &outcome));
     }
 
@@ -140,6 +146,7 @@ impl Schedule {
         let also_verify = entry.notes.also_verify.clone();
         self.effects.push(Effect::Land {
             attempt: task.attempt(attempt),
+            task: self.graph.tasks[task].clone(),
             model,
             work: Box::new(work),
             since,
@@ -152,16 +159,23 @@ impl Schedule {
     pub(crate) fn judged(&mut self, at: TaskIndex, verdict: Verdict, diff: String) {
         let Some(attempt) = self.landing.remove(&at) else { return };
         let task = self.graph.tasks[at].clone();
+        let is_outdated = !self.selected[at] || self.record_of(at).fingerprint != Some(task.fingerprint());
+        if is_outdated && !matches!(verdict, Verdict::Fatal(_)) {
+            if let Verdict::Landed { landed, tip, count } = verdict {
+                self.note_landing(landed, tip, count);
+            }
+            self.rest(at, State::Pending);
+            self.step_aside(at);
+            self.take_change(at, Some(&task));
+            return self.rearrange();
+        }
         let entry = &mut self.entries[at];
         let reason = match verdict {
             Verdict::Fatal(why) => return self.effects.push(Effect::Abort(why)),
             Verdict::Landed { landed, tip, count } => {
-                // Verdicts on one batch may arrive in any order.
-                if count >= self.landed {
-                    (self.tip, self.landed) = (tip, count);
-                }
-                self.board.apply(&Event::Landed(landed));
-                self.work_left -= self.weight(at);
+                self.note_landing(landed, tip, count);
+                self.work_left = self.work_left.saturating_sub(self.weight(at));
+                self.rounds.remove(&at);
                 self.rest(at, State::Completed);
                 self.step_aside(at);
                 self.reopen_behind_red_check();
@@ -181,6 +195,14 @@ impl Schedule {
         self.record(Event::Bounced { task: task.id.clone(), attempt, reason, uses_attempt: false });
         self.consider(at);
         self.step_aside(at);
+    }
+
+    fn note_landing(&mut self, landed: Landed, tip: String, count: usize) {
+        // Verdicts on one batch may arrive in any order.
+        if count >= self.landed {
+            (self.tip, self.landed) = (tip, count);
+        }
+        self.board.apply(&Event::Landed(landed));
     }
 
     /// Acts on a check that failed at the gate.
@@ -214,9 +236,11 @@ impl Schedule {
             entry.resumed = Some(attempt);
             entry.refused_diffs.push(diff.clone());
         }
+        self.note_result(at, &diff, 0);
         self.keep(at, diff, PASSED_ALONE);
         self.record(Event::Bounced { task: task.id.clone(), attempt, reason, uses_attempt: !goes_on });
         if failed_before {
+            self.rule_out(at);
             self.behind_red_check.push(at);
             self.block(at, self.entries[at].gist());
         } else {
@@ -229,17 +253,15 @@ impl Schedule {
     fn reopen_behind_red_check(&mut self) {
         for at in std::mem::take(&mut self.behind_red_check) {
             if self.entries[at].state == State::Blocked {
-                let task = &self.graph.tasks[at];
-                let reason = "the graph's `check` has been mended".into();
-                self.record(Event::Reopened { task: task.id.clone(), fingerprint: task.fingerprint(), reason });
+                self.reopen(at, "the graph's `check` has been mended");
                 self.consider(at);
             }
         }
     }
 
-    fn release_dependents(&mut self, task: TaskIndex) {
+    pub(super) fn release_dependents(&mut self, task: TaskIndex) {
         for dependent in self.dependents[task].clone() {
-            self.entries[dependent].unmet -= 1;
+            self.entries[dependent].unmet = self.entries[dependent].unmet.saturating_sub(1);
             if self.entries[dependent].state == State::Pending {
                 self.consider(dependent);
             }

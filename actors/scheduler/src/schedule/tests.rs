@@ -8,7 +8,7 @@ use smallcode_protocol::event::{Landed, Stage};
 fn schedule(tasks: &str, slots: usize, can_escalate: bool) -> Schedule {
     let graph = Arc::new(Graph::parse("tasks.yml", tasks).unwrap());
     let rules = Rules {
-        selected: graph.select(&[]),
+        only: Vec::new(),
         workers: slots,
         race: 1,
         can_escalate,

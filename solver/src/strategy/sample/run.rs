@@ -86,6 +86,7 @@ impl Progress {
                 continue;
             }
             self.drawn += 1;
+            cx.attempt.take_new_hints();
             let (blocks, distance, reply) = match asker.ask(cx, suspect, ask).await? {
                 Answer::Code { blocks, distance, reply } => (blocks, distance, reply),
                 Answer::Unfinished => {

@@ -8,7 +8,7 @@ use smallcode_shell::{Sandbox, sandbox_works};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-pub(super) fn sandbox(project: &Project, graph: &Graph) -> Result<Sandbox> {
+pub(crate) fn sandbox(project: &Project, graph: &Graph) -> Result<Sandbox> {
     let Project { layout, settings, repository } = project;
     let sandboxed = settings.flag("SMALLCODE_SANDBOX", true)?;
     if sandboxed && !sandbox_works() {
@@ -23,7 +23,7 @@ pub(super) fn sandbox(project: &Project, graph: &Graph) -> Result<Sandbox> {
 }
 
 /// The files of every hidden check. A committed one would be in each worktree, and in each search.
-pub(super) fn hidden_files(project: &Project, graph: &Graph) -> Result<Vec<PathBuf>> {
+pub(crate) fn hidden_files(project: &Project, graph: &Graph) -> Result<Vec<PathBuf>> {
     let checks = graph.tasks.iter().filter_map(|task| graph.options(&task.id)?.hidden.as_ref());
     let globs: BTreeSet<_> = checks.flat_map(|hidden| hidden.files.iter().cloned()).collect();
     let files = smallcode_checks::hidden_files(&project.layout.root, &Vec::from_iter(globs))?;

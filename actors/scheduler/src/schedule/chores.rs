@@ -1,0 +1,94 @@
+//! A chore's course: its items are listed, they are done, and then it is completed.
+
+use super::{Effect, Schedule, State};
+use crate::ids::TaskIndex;
+use smallcode_protocol::event::Event;
+use smallcode_protocol::extra::{Extra, Listing};
+use smallcode_protocol::small::Status;
+use smallcode_protocol::wording::counted;
+use std::collections::HashSet;
+
+impl Schedule {
+    pub(super) fn is_listed(&self, chore: TaskIndex) -> bool {
+        let record = self.record_of(chore);
+        let source = self.graph.chore(&self.graph.tasks[chore].id).filter(|_| record.is_listing_current);
+        source.zip(record.listing.as_ref()).is_some_and(|(source, listing)| listing.source() == source.digest())
+    }
+
+    /// An item of an earlier run may not be found again.
+    pub(super) fn awaits_listing(&self, item: TaskIndex) -> bool {
+        let chore = self.graph.chore_of(&self.graph.tasks[item].id).and_then(|chore| self.graph.position(chore));
+        chore.is_some_and(|chore| self.unlisted.contains(&TaskIndex(chore)))
+    }
+
+    pub(super) fn consider_chore(&mut self, at: TaskIndex) {
+        let chore = self.graph.tasks[at].clone();
+        self.entries[at].state = State::Pending;
+        if !self.selected[at] || chore.dependencies.iter().any(|need| self.board.status(need) != Status::Completed) {
+            return;
+        }
+        if self.unlisted.contains(&at) {
+            let source = self.graph.chore(&chore.id).filter(|_| self.listing.insert(at));
+            self.effects.extend(source.map(|source| Effect::List(at, source.clone())));
+        } else if self.entries[at].unmet == 0 {
+            let reason = "none of its items is left to do".into();
+            self.record(Event::Adopted {
+                task: chore.id.clone(),
+                fingerprint: chore.fingerprint(),
+                commit: None,
+                reason,
+            });
+            self.rest(at, State::Completed);
+            self.release_dependents(at);
+        }
+    }
+
+    /// The listing for these items. It keeps the chore's earlier ones whose work has landed.
+    pub(crate) fn listing_of(&self, at: TaskIndex, source: String, found: &[String]) -> Listing {
+        let is_found: HashSet<_> = found.iter().map(String::as_str).collect();
+        let has_work =
+            |id: &str| self.board.tasks[id].status == Status::Completed && self.board.tasks[id].commit.is_some();
+        let kept = self
+            .graph
+            .items(&self.graph.tasks[at].id)
+            .filter(|(name, task)| !is_found.contains(name) && has_work(&task.id));
+        Listing::new(source, found, &kept.map(|(name, _)| name.to_owned()).collect::<Vec<_>>())
+    }
+
+    /// The graph holds the items by now. `on_branch` tells of work that an earlier clone landed.
+    pub(crate) fn listed(&mut self, at: TaskIndex, listing: Listing, on_branch: Vec<(Event, Extra)>) {
+        self.listing.remove(&at);
+        let chore = self.graph.tasks[at].clone();
+        let count = listing.found().count();
+        if count == 0 {
+            self.record(Event::Warning { text: format!("the `each` of {} finds no item", chore.id) });
+        }
+        let reason = format!("it has {}", counted(count, "item"));
+        self.record_with(
+            Event::Reopened { task: chore.id.clone(), fingerprint: chore.fingerprint(), reason },
+            Extra::listed(listing),
+        );
+        for (event, extra) in on_branch {
+            let (Event::Adopted { task, fingerprint, .. } | Event::Reopened { task, fingerprint, .. }) = &event else {
+                continue;
+            };
+            let item = self.graph.position(task).filter(|_| self.graph.chore_of(task) == Some(&chore.id));
+            if item.is_some_and(|item| {
+                self.graph.tasks[item].fingerprint() == *fingerprint && self.board.tasks[task].fingerprint.is_none()
+            }) {
+                self.record_with(event, extra);
+            }
+        }
+        self.rearrange();
+    }
+
+    pub(crate) fn not_listed(&mut self, at: TaskIndex, why: &str) {
+        self.listing.remove(&at);
+        self.block(at, format!("its items cannot be listed: {why}"));
+    }
+
+    fn record_with(&mut self, event: Event, extra: Extra) {
+        self.board.apply_with(&event, &extra);
+        self.effects.push(Effect::RecordWith(event, extra));
+    }
+}

@@ -1,0 +1,52 @@
+//! A chore's items, counted.
+
+use serde::Serialize;
+use smallcode_protocol::{board::Record, small::Status, wording::counted};
+use std::fmt;
+
+/// How many of a chore's items stand where.
+#[derive(Default, Serialize)]
+pub(crate) struct ChoreCounts {
+    pub(crate) total: usize,
+    pub(crate) landed: usize,
+    /// Of those that landed.
+    pub(crate) doubted: usize,
+    pub(crate) skipped: usize,
+    pub(crate) blocked: usize,
+    pub(crate) cancelled: usize,
+    pub(crate) open: usize,
+}
+
+impl<'a> FromIterator<(Status, &'a Record)> for ChoreCounts {
+    fn from_iter<T: IntoIterator<Item = (Status, &'a Record)>>(items: T) -> Self {
+        let mut counts = Self::default();
+        for (status, record) in items {
+            counts.total += 1;
+            counts.doubted += usize::from(status == Status::Completed && !record.findings.is_empty());
+            *match status {
+                Status::Completed if record.commit.is_none() => &mut counts.skipped,
+                Status::Completed => &mut counts.landed,
+                Status::Blocked => &mut counts.blocked,
+                Status::Cancelled => &mut counts.cancelled,
+                Status::Pending | Status::InProgress => &mut counts.open,
+            } += 1;
+        }
+        counts
+    }
+}
+
+impl fmt::Display for ChoreCounts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let landed = if self.doubted == 0 { "landed".into() } else { format!("landed ({} in doubt)", self.doubted) };
+        let parts = [
+            (self.landed, &*landed),
+            (self.skipped, "needed nothing"),
+            (self.blocked, "blocked"),
+            (self.cancelled, "cancelled"),
+            (self.open, "to do"),
+        ];
+        let parts: Vec<_> =
+            parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        write!(f, "{}{}{}", counted(self.total, "item"), if parts.is_empty() { "" } else { ": " }, parts.join(", "))
+    }
+}

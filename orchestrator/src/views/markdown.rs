@@ -1,0 +1,102 @@
+//! The text of a pull request: what landed, its evidence, the doubts, and what did not land.
+
+use super::summary::note_on;
+use crate::operations::changes::Branch;
+use crate::operations::evidence::{Evidence, Proof};
+use crate::operations::status::Standing;
+use crate::project::PlannedTask;
+use smallcode_protocol::event::Checked;
+use smallcode_protocol::text::{last_lines, one_line};
+use smallcode_protocol::{output::causes, redact::redact, small::Status, wording::counted};
+
+/// GitHub takes 65,536 characters, and there are three long sections.
+const SECTION_BYTES: usize = 20_000;
+
+/// In a code span nothing is markup, a mention or a link.
+fn code(text: &str, limit: usize) -> String {
+    let text = one_line(&redact(text), limit);
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let (fence, space) = ("`".repeat(longest_run + 1), if longest_run > 0 || text.is_empty() { " " } else { "" });
+    format!("{fence}{space}{text}{space}{fence}")
+}
+
+fn section(title: &str, entries: Vec<String>) -> String {
+    let mut text = String::new();
+    for (at, entry) in entries.iter().enumerate() {
+        if text.len() + entry.len() > SECTION_BYTES {
+            text += &format!("- and {} more, which `smallcode-orch status` lists\n", entries.len() - at);
+            break;
+        }
+        text += &format!("- {entry}\n");
+    }
+    if text.is_empty() { text } else { format!("\n## {title}\n\n{text}") }
+}
+
+fn proof(Proof { command, before, after }: &Proof) -> String {
+    let result = |check: &Checked| {
+        let output = check.output.as_deref().unwrap_or_default();
+        let (verdict, said) =
+            if check.exit_code == Some(0) { ("passed", last_lines(output, 1)) } else { ("failed", causes(output, 1)) };
+        if said.is_empty() { verdict.into() } else { format!("{verdict} ({})", code(&said, 120)) }
+    };
+    let before = before.as_ref().map_or(String::new(), |check| format!("{} before, and ", result(check)));
+    format!("{} {before}{} after", code(command, 160), after.as_ref().map_or("passed".into(), result))
+}
+
+fn landed(standing: &Standing, evidence: &Evidence, task: &PlannedTask, commit: &str) -> String {
+    let landed = standing.record(&task.id).landed.as_ref();
+    let model = landed
+        .and_then(|landed| landed.model.as_ref())
+        .map_or(String::new(), |model| format!(" by {}", code(model, 80)));
+    let mut proofs: Vec<_> = evidence.of(task).map(proof).collect();
+    if proofs.is_empty() {
+        proofs.extend(task.verify.iter().map(|command| format!("checked with {}", code(command, 160))));
+    }
+    let proofs: String = proofs.iter().map(|proof| format!("\n  - {proof}")).collect();
+    format!("{} {}, in {commit:.10}{model}{proofs}", code(&task.id, 200), code(&task.title, 160))
+}
+
+/// `concerns` pairs a task with a reason to read its work.
+pub(crate) fn pull_request(
+    standing: &Standing,
+    branch: &Branch,
+    evidence: &Evidence,
+    concerns: &[(String, String)],
+) -> String {
+    let count = |status| standing.work().filter(|task| task.status == status).count();
+    let mut text = format!(
+        "{} of {} completed on {}. Local models wrote this work, and smallcode-orch ran each task's check on the merged code.\n",
+        count(Status::Completed),
+        counted(standing.work().count(), "task"),
+        code(&branch.name, 200),
+    );
+    let concerns = concerns.iter().map(|(task, concern)| format!("{}: {}", code(task, 200), code(concern, 400)));
+    text += &section("Read these first", concerns.collect());
+    let chores = standing
+        .tasks
+        .iter()
+        .filter_map(|task| Some(format!("{}: {}", code(&task.id, 200), standing.counts(&task.id)?)));
+    text += &section("Chores", chores.collect());
+    let work = branch.work.iter().map(|work| {
+        let unplanned = PlannedTask::unplanned(&work.task, Status::Cancelled);
+        let task = standing.tasks.iter().find(|task| task.id == work.task).unwrap_or(&unplanned);
+        landed(standing, evidence, task, &work.latest.short())
+    });
+    text += &section("What landed", work.collect());
+    let left =
+        standing.tasks.iter().filter(|task| task.status != Status::Completed && standing.counts(&task.id).is_none());
+    let left = left.filter(|task| branch.commits_of(&task.id).is_empty()).map(|task| {
+        let why = note_on(standing.record(&task.id), task.status)
+            .map_or(String::new(), |why| format!(": {}", code(&why, 300)));
+        format!("{} {} is {}{why}", code(&task.id, 200), code(&task.title, 160), task.status.name().replace('_', " "))
+    });
+    text + &section("What did not land", left.collect())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_text_leaves_its_code_span() {
+        assert_eq!(super::code("a ``b`` @all\n<img> `", 80), "``` a ``b`` @all <img> ` ```");
+    }
+}

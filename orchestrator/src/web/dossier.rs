@@ -1,0 +1,75 @@
+//! All that the page shows of one task.
+
+use super::overview::Overview;
+use super::report::ReportData;
+use crate::operations::changes::{TaskDiffs, diffs_of};
+use crate::operations::evidence::Proof;
+use crate::project::Project;
+use crate::transcripts::{read_transcripts, render_message};
+use anyhow::Result;
+use serde_json::{Value, json};
+use smallcode_protocol::redact::redact;
+use smallcode_protocol::text::{clip, printable};
+use smallcode_protocol::{board::Record, commit::CommitId, event::Checked};
+
+const MAX_TRANSCRIPTS: u32 = 12;
+const MAX_TEXT_BYTES: usize = 1 << 20;
+const LEAST_TEXT_BYTES: usize = 200;
+
+/// What is known of one task, apart from its files on disk.
+pub(super) struct Dossier {
+    task: String,
+    record: Record,
+    commits: Vec<CommitId>,
+    lines: Vec<Value>,
+    evidence: Vec<Value>,
+}
+
+fn shown(text: &str, limit: usize) -> String {
+    printable(&redact(&clip(text, limit.clamp(LEAST_TEXT_BYTES, MAX_TEXT_BYTES))))
+}
+
+fn result(check: &Checked) -> Value {
+    json!({"exit_code": check.exit_code, "output": check.output.as_ref().map(|output| shown(output, MAX_TEXT_BYTES))})
+}
+
+impl Dossier {
+    pub(super) fn new(task: &str, report: &ReportData, overview: &Overview) -> Self {
+        let lines = report.tasks.get(task).into_iter().flat_map(|story| &story.lines);
+        let lines =
+            lines.map(|(at, line)| json!({"at": at, "tone": line.tone, "text": line.text, "detail": line.detail}));
+        let proofs = overview.tasks.get(task).into_iter().flat_map(|task| report.evidence.of(task));
+        let proof = |Proof { command, before, after }: &Proof| json!({"command": shown(command, MAX_TEXT_BYTES), "before": before.as_ref().map(result), "after": after.as_ref().map(result)});
+        Self {
+            task: task.into(),
+            record: report.board.tasks.get(task).cloned().unwrap_or_default(),
+            commits: overview.branch.commits_of(task).into(),
+            lines: lines.collect(),
+            evidence: proofs.map(proof).collect(),
+        }
+    }
+
+    /// Adds the diffs, which use up `diff_bytes`, and the latest transcripts.
+    pub(super) fn read(self, project: &Project, transcript_bytes: usize, diff_bytes: &mut usize) -> Result<Value> {
+        let last = self.record.attempts;
+        let transcripts =
+            read_transcripts(&project.layout, &self.task, last.saturating_sub(MAX_TRANSCRIPTS) + 1..=last)?;
+        let share = transcript_bytes / transcripts.iter().map(|(_, messages)| messages.len()).sum::<usize>().max(1);
+        let transcripts = transcripts.iter().map(|(attempt, messages)| {
+            let messages = messages.iter().map(render_message);
+            let messages = messages.map(|(speaker, text)| json!({"speaker": speaker, "text": shown(&text, share)}));
+            json!({"attempt": attempt, "messages": messages.collect::<Vec<_>>()})
+        });
+        let TaskDiffs { landed, failed, is_cleaned } = diffs_of(project, &self.task, &self.record, &self.commits)?;
+        let has_landed = landed.is_some();
+        let mut diffs = landed.into_iter().chain(failed).map(|diff| {
+            let diff = shown(&diff, *diff_bytes);
+            *diff_bytes = diff_bytes.saturating_sub(diff.len());
+            diff
+        });
+        Ok(json!({
+            "lines": self.lines, "evidence": self.evidence, "transcripts": transcripts.collect::<Vec<_>>(),
+            "diff": diffs.next(), "has_landed": has_landed, "later_diff": diffs.next(), "is_cleaned": is_cleaned,
+        }))
+    }
+}

@@ -1,0 +1,112 @@
+//! A row for each task, kept so that a page can be sent only those that have changed.
+
+use super::report::ReportData;
+use crate::operations::{accept::concerns, answers::apply_waiting, changes::Branch, status::Standing};
+use crate::project::{PlannedTask, Project};
+use crate::views::summary::note_on;
+use anyhow::Result;
+use serde_json::{Value, json};
+use smallcode_ledger::Lock;
+use smallcode_protocol::small::Status;
+use std::collections::{HashMap, HashSet};
+
+/// The page's view of the project, as of its latest refresh.
+#[derive(Default)]
+pub(super) struct Overview {
+    /// Rises with each refresh.
+    pub(super) version: u64,
+    pub(super) branch: Branch,
+    pub(super) tasks: HashMap<String, PlannedTask>,
+    head: Value,
+    /// Each with the version in which it last changed.
+    order: (u64, Vec<String>),
+    rows: HashMap<String, (u64, Value)>,
+}
+
+impl Overview {
+    pub(super) fn ids(&self) -> &[String] {
+        &self.order.1
+    }
+
+    pub(super) fn refresh(&mut self, project: &Project, report: &ReportData) -> Result<()> {
+        let standing = standing(project, report)?;
+        let has_run = standing.board.branch.is_some();
+        self.branch = if has_run { Branch::latest(project, &standing.board)? } else { Branch::default() };
+        let mut worries = HashMap::<_, Vec<_>>::new();
+        for (task, concern) in concerns(project, &standing, &self.branch)? {
+            worries.entry(task).or_default().push(concern);
+        }
+        let planned: HashSet<_> = standing.tasks.iter().map(|task| &task.id).collect();
+        let gone = self.branch.work.iter().filter(|work| !planned.contains(&work.task));
+        let gone = gone.map(|work| PlannedTask::unplanned(&work.task, Status::Cancelled));
+        let tasks: Vec<_> = standing.tasks.iter().cloned().chain(gone).collect();
+        let on_branch: HashSet<_> = self.branch.work.iter().map(|work| &work.task).collect();
+        self.version += 1;
+        for task in &tasks {
+            let mut row = row(task, &standing, report);
+            row["on_branch"] = on_branch.contains(&task.id).into();
+            row["concerns"] = worries.remove(&task.id).unwrap_or_default().into();
+            if self.rows.get(&task.id).is_none_or(|(_, old)| *old != row) {
+                self.rows.insert(task.id.clone(), (self.version, row));
+            }
+        }
+        let order: Vec<_> = tasks.iter().map(|task| task.id.clone()).collect();
+        if order != self.order.1 {
+            self.order = (self.version, order);
+        }
+        self.tasks = tasks.into_iter().map(|task| (task.id.clone(), task)).collect();
+        let servers = report
+            .servers
+            .iter()
+            .map(|((model, server), tally)| json!({"model": model, "server": server, "tally": tally}));
+        self.head = json!({
+            "branch": standing.board.branch, "graph": standing.board.graph, "running": standing.is_running,
+            "tip": self.branch.tip.map(|tip| tip.short()), "models": standing.board.models, "servers": servers.collect::<Vec<_>>(),
+        });
+        Ok(())
+    }
+
+    /// What has changed after this version, and the calls after the one of this number.
+    pub(super) fn since(&self, version: u64, report: &ReportData, call: u64) -> Value {
+        let mut overview = json!(report.run);
+        for (name, value) in self.head.as_object().into_iter().flatten() {
+            overview[name] = value.clone();
+        }
+        let rows = self.ids().iter().filter_map(|id| self.rows.get(id)).filter(|(changed, _)| *changed > version);
+        overview["version"] = self.version.into();
+        overview["order"] = json!((self.order.0 > version).then_some(self.ids()));
+        overview["tasks"] = rows.map(|(_, row)| row.clone()).collect();
+        overview["calls"] =
+            report.calls.iter().filter(|(number, _)| *number > call).map(|(_, call)| call.clone()).collect();
+        overview
+    }
+}
+
+/// The events are newer than the plan, which alone knows what the graph cancels.
+fn standing(project: &Project, report: &ReportData) -> Result<Standing> {
+    let mut board = report.board.clone();
+    project.square_doubts(&mut board)?;
+    apply_waiting(project, &mut board)?;
+    let mut tasks = project.plan()?;
+    for task in tasks.iter_mut().filter(|task| task.status != Status::Cancelled) {
+        task.status = board.tasks.get(&task.id).map_or(task.status, |record| record.status);
+    }
+    Ok(Standing::new(tasks, board, Lock::is_held(&project.layout)?))
+}
+
+fn row(task: &PlannedTask, standing: &Standing, report: &ReportData) -> Value {
+    let (record, story) = (standing.record(&task.id), report.tasks.get(&task.id));
+    let is_cut_short = task.status == Status::InProgress && !standing.is_running;
+    let landed = record.landed.as_ref();
+    json!({
+        "id": task.id, "title": task.title, "needs": task.needs, "attempts": record.attempts,
+        "status": if is_cut_short { Status::Pending } else { task.status }, "cut_short": is_cut_short,
+        "note": note_on(record, task.status), "question": record.question, "commit": record.commit, "usage": record.usage,
+        "doing": story.and_then(|story| story.doing.as_ref()).filter(|_| standing.is_running),
+        "changed": story.and_then(|story| story.lines.back()).map(|(at, _)| at), "event": story.map(|story| story.latest),
+        "doubts": record.findings.iter().map(|(_, finding)| finding.to_string()).collect::<Vec<_>>(),
+        "model": landed.and_then(|landed| landed.model.as_ref()), "summary": landed.map(|landed| &landed.summary),
+        "hints": record.advice.hints, "chore": standing.chore_of(&task.id),
+        "items": standing.counts(&task.id).map(|counts| counts.to_string()),
+    })
+}
