@@ -47,6 +47,19 @@ def growth():
     print(f"CPU per task: {each[0] * 1000:.0f} ms of 100, {each[1] * 1000:.0f} ms of 1,000: {each[1] / each[0]:.2f} x")
 
 
+def chore():
+    def cpu(tasks):
+        with tempfile.TemporaryDirectory() as folder:
+            return measure(Project(folder, tasks), BINARY, "up").cpu
+
+    def make(name):
+        return {"title": "Make it", "run": f"touch {name}", "files": [name], "verify": f"test -f {name}"}
+
+    names = [f"f{number}" for number in range(1000)]
+    items, tasks = cpu([{"id": "c", "each": names, **make("{item}")}]), cpu([{"id": n, **make(n)} for n in names])
+    print(f"CPU for 1,000 items: {items:.1f} s; for 1,000 tasks: {tasks:.1f} s")
+
+
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["makespan", "uneven", "batches", "growth"]:
+    for name in sys.argv[1:] or ["makespan", "uneven", "batches", "growth", "chore"]:
         globals()[name]()

@@ -19,7 +19,7 @@ fn init_writes_a_graph_that_runs_and_overwrites_nothing() {
 }
 
 #[test]
-fn plan_repairs_its_graph_and_keeps_a_task_off_its_own_test() {
+fn plan_repairs_its_graph_and_joins_a_test_to_its_code() {
     let server = Server::new(|request| {
         let need = if request.text().contains("Correct these mistakes") { "spec" } else { "sepc" };
         let spec = json!({"id": "spec", "title": "Test: it", "description": "no", "files": ["tests/sum.sh"], "needs": [], "verify": "sh -n tests/sum.sh"});
@@ -29,19 +29,47 @@ fn plan_repairs_its_graph_and_keeps_a_task_off_its_own_test() {
     let fresh = Project::empty();
     fresh.commit(&[("notes.txt", "")]);
     fresh.run(&["init"]).exits(0);
-    fresh.run(&["plan", "Add sums", &server.flag]).exits(0).says("Wrote 2 tasks to tasks.yml");
+    fresh.run(&["plan", "Add sums", &server.flag]).exits(0).says("Wrote 1 task to tasks.yml");
     let project = Project::new("# mine");
     project.run(&["plan", "Add sums", &server.flag]).exits(2).says("--force");
     project.run(&["plan", "Add sums", "-o", "new.yml", &server.flag]).exits(0);
     let graph: Value = serde_yaml::from_str(&project.read("new.yml")).unwrap();
-    assert_eq!(
-        [&graph["tasks"][1]["files"], &graph["tasks"][1]["protect"]],
-        [&json!(["sum.sh"]), &json!(["tests/sum.sh"])]
-    );
+    assert_eq!(graph["tasks"][0]["files"], json!(["sum.sh", "tests/sum.sh"]));
     assert_eq!(
         (server.requests().len(), project.read("tasks.yml"), project.root.join(".small").exists()),
         (4, "# mine".into(), false)
     );
+}
+
+#[test]
+fn plan_makes_one_call_for_each_issue_and_appends_under_the_projects_tests() {
+    let server = Server::new(|request| {
+        let title = if request.text().contains("Goal: Sums are wrong") { "Mend sums" } else { "Mend signs" };
+        let task = json!({"id": "1", "title": title, "description": "", "files": ["sum.sh"], "needs": [], "verify": "sh sum.sh"});
+        Reply::Text(json!({"tasks": [task]}).to_string())
+    });
+    let project = Project::new(&format!("# Mine.\n{}", task("mine", "")));
+    project.commit(&[("sum.sh", "echo quince"), ("Makefile", "test:\n\ttrue\n")]);
+    project.write("bugs.md", "- Sums are wrong in sum.sh\r\n- [x] Done\r\n- Signs are lost\r\n");
+    project.run(&["plan", "--from", "bugs.md", "--append", &server.flag]).exits(0);
+    let graph: Value = serde_yaml::from_str(&project.read("tasks.yml")).unwrap();
+    let ids: Vec<_> = graph["tasks"].as_array().unwrap().iter().map(|task| task["id"].as_str().unwrap()).collect();
+    assert_eq!((ids, &graph["check"]), (vec!["mine", "1", "mend-signs"], &json!("make test")));
+    let [first, second] = &server.requests()[..] else { panic!() };
+    assert!(first.text().contains("quince") && !first.text().contains("Signs") && !second.text().contains("Sums are"));
+    assert!(project.read("tasks.yml").contains("# Mine."));
+}
+
+#[test]
+fn every_example_loads() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples");
+    let graphs: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
+    assert!(graphs.len() >= 5);
+    for graph in graphs {
+        let project = Project::new(&std::fs::read_to_string(graph).unwrap());
+        project.commit(&[("src/shop/cart.py", "")]);
+        project.up(&Server::new(Request::comply), &["--dry-run"]).exits(0).says("would run");
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Drives the binary in real repositories, against scripted model servers on loopback.
 
 mod branch;
+mod chores;
 mod code;
 mod commands;
 mod crashes;
@@ -8,6 +9,7 @@ mod formats;
 mod landing;
 mod mishaps;
 mod models;
+mod morning;
 mod outages;
 mod page;
 mod project;
@@ -15,6 +17,7 @@ mod released;
 mod retrieval;
 mod sandbox;
 mod server;
+mod steering;
 mod structure;
 mod telemetry;
 mod thinking;

@@ -1,27 +1,28 @@
 """The live page and the written report, in headless Chromium."""
 
 import json
-import re
 import shutil
-import subprocess
+import threading
 
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from support.browser import served, violations
 from support.project import Project, file_task
-from support.scripted import Server, comply
+from support.scripted import FINISH, Server, comply
 
 MARKUP = "<img src=x onerror=alert(1)>"
+# The names of the tasks that some edge passes behind.
+CROSSED = """() => {
+  const path = document.querySelector(".edge"), origin = path.ownerSVGElement.getBoundingClientRect();
+  const points = Array.from({length: path.getTotalLength() / 4}, (_, at) => path.getPointAtLength(at * 4));
+  const holds = (box) => points.some(({x, y}) =>
+    x + origin.x > box.left + 2 && x + origin.x < box.right - 2 && y + origin.y > box.top && y + origin.y < box.bottom);
+  const nodes = [...document.querySelectorAll(".canvas .node")];
+  return nodes.filter((node) => holds(node.getBoundingClientRect())).map((node) => node.textContent);
+}"""
 
 
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        errors = []
-        page.on("pageerror", lambda error: errors.append(error))
-        page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
-        yield page
-        assert not errors
+def open_report(page, project):
+    page.goto(f"file://{project.run('report').stdout.strip()}")
 
 
 def brainstorm(request):
@@ -30,33 +31,118 @@ def brainstorm(request):
     return ideas if request.prompt == "brainstorm" else comply(request)
 
 
-def test_a_live_run_shows_a_task_and_takes_an_answer(tmp_path, page):
+def test_a_live_run_shows_a_transcript_and_takes_a_double_click_once(tmp_path, page):
     project = Project(tmp_path, [file_task("store", skill="brainstorming"), file_task("plain", title=MARKUP)])
-    with project.start("up", "--ui", Server(brainstorm).flag, stderr=subprocess.PIPE) as run:
-        try:
-            page.goto(re.search(r"http://\S+", run.stderr.readline()).group())
-            page.locator(".node.completed").click()
-            expect(page.locator("dialog .step.red")).to_contain_text("before the change")
-            expect(page.locator("dialog .step.green").last).to_contain_text("on the merged result")
-            expect(page.locator("dialog .added").last).to_have_text("+done")
-            page.get_by_role("button", name="Close").click()
-            page.get_by_role("button", name="2. sqlite").click()
-            expect(page.locator("h1")).to_have_text("2 of 2 tasks completed")
-            assert page.locator("img").count() == 0 and run.wait(30) == 0
-        finally:
-            run.kill()
+    with served(project, "up", "--ui", Server(brainstorm).flag) as run:
+        page.goto(run.address)
+        page.locator("#graph .node.completed").click()
+        expect(page.locator("dialog .step.red")).to_contain_text("before the change")
+        expect(page.locator("dialog .added").last).to_have_text("+done")
+        page.get_by_text("Attempt 1", exact=True).click()
+        expect(page.locator("dialog details")).to_contain_text("write_file")
+        assert not violations(page)
+        page.get_by_role("button", name="Close").click()
+        page.get_by_role("button", name="2. sqlite").dblclick()
+        expect(page.locator("h1")).to_have_text("2 of 2 tasks completed")
+        assert page.locator("img").count() == 0 and run.wait(30) == 0
+    assert len(project.events("answered")) == 1
 
 
-def test_a_report_of_500_tasks_loads_nothing_and_can_be_filtered(tmp_path, page):
-    tasks = [file_task(f"t{n}", needs=[f"t{n - 50}"] if n >= 50 else []) for n in range(500)]
-    project = Project(tmp_path, [*tasks, file_task("stuck", verify="false", attempts=1)])
-    assert project.run("up", Server().flag).returncode == 1
+def test_typing_and_open_sections_outlast_changes_and_the_run_waits_for_a_hint(tmp_path, page):
+    gates = [threading.Event(), threading.Event()]
+
+    def script(request):
+        if request.task == "slow":
+            gates[min(request.turn, 1)].wait(60)
+        return comply(request) if request.task == "slow" or "use tabs" in json.dumps(request.body) else FINISH
+
+    project = Project(tmp_path, [file_task("stuck", attempts=1), file_task("slow")])
+    with served(project, "up", "--ui", Server(script).flag) as run:
+        page.goto(run.address)
+        page.get_by_text("Its changes").click(timeout=60_000)
+        clock = page.locator(".figures b").first
+        expect(clock).not_to_have_text(clock.inner_text())
+        page.locator("#graph .node.in_progress").click()
+        page.get_by_text("Attempt 1", exact=True).click()
+        gates[0].set()
+        expect(page.locator("dialog details")).to_contain_text("→ write_file")
+        page.keyboard.press("Escape")
+        page.locator("#needs").get_by_label("A hint for the model").press_sequentially("use ")
+        gates[1].set()
+        expect(page.locator("h1")).to_have_text("1 of 2 tasks completed")
+        expect(page.locator("#needs details")).to_have_attribute("open", "")
+        page.keyboard.type("tabs\n")
+        assert run.wait(30) == 0
+    assert [answer["text"] for answer in project.events("answered")] == ["use tabs"]
+
+
+def test_a_killed_run_says_what_is_left_and_why(tmp_path, page):
+    never = threading.Event()
+    server = Server(lambda request: never.wait(60) if request.task == "slow" else comply(request))
+    stuck = file_task("stuck", run="false", attempts=1)
+    tasks = [file_task("slow"), stuck, file_task("after", needs=["stuck"]), file_task("off", status="cancelled")]
+    project = Project(tmp_path, tasks)
+    with served(project, "up", "--ui", server.flag) as run:
+        page.goto(run.address)
+        expect(page.locator("#graph .node.blocked, #graph .node.in_progress")).to_have_count(2)
+    open_report(page, project)
+    expect(page.locator("h1")).to_have_text("0 of 3 tasks completed")
+    expect(page.locator("#next")).to_contain_text("smallcode-orch up")
+    expect(page.locator("#needs")).to_contain_text("2 tasks still to do")
+    for words in ("slowwas cut short", "needs stuck, which is blocked", "– off"):
+        expect(page.locator("#graph")).to_contain_text(words)
+
+
+def test_work_that_another_task_broke_shows_what_is_on_the_branch(tmp_path, page):
+    def script(request):
+        path = "wrong" if request.attempt == 1 else "out/a"
+        return FINISH if request.turn else ("write_file", {"path": path, "content": f"{path}\n"})
+
+    breaker = {"id": "breaker", "title": "Break it", "needs": ["a"], "run": "rm out/a"}
+    project = Project(tmp_path, [file_task("a"), breaker])
+    assert project.run("up", Server(script).flag).returncode == 1
+    open_report(page, project)
+    page.get_by_text("Its changes").click()
+    expect(page.locator("#needs .card.blocked")).to_contain_text("Its code is on the branch")
+    expect(page.locator("#needs .added")).to_have_text(["+out/a"])
+
+
+def test_doubts_outlast_the_ledger_and_each_server_has_a_row(tmp_path, page):
+    project = Project(
+        tmp_path, [file_task(f"t{n}", verify="true" if n < 20 else f"test -f out/t{n}") for n in range(22)]
+    )
+    servers = [Server(seconds=0.1), Server(seconds=0.1)]
+    assert project.run("up", *(server.flag for server in servers)).returncode == 0
+    open_report(page, project)
+    expect(page.locator("#models tr")).to_have_count(3)
+    shutil.rmtree(project.root / ".small")
+    assert project.run("up", servers[0].flag).returncode == 0
+    open_report(page, project)
+    expect(page.locator("#needs .doubt button")).to_have_count(20)
+    page.keyboard.press("Tab")
+    page.keyboard.type("doubt")
+    expect(page.locator("#graph .node")).to_have_count(20)
+    expect(page.locator("#graph .node.doubt")).to_have_count(20)
+
+
+def test_a_report_of_500_tasks_loads_nothing_clips_no_diff_and_fits_a_phone(tmp_path, page):
+    names = [f"a-very-long-name-that-many-tasks-share-{n}-and-that-goes-on" for n in range(12)]
+    linked = [file_task(name, needs=names[:n][-5::2]) for n, name in enumerate(names)]
+    chore = {"id": "chore", "each": [f"f{n}" for n in range(487)], "title": "Skip {item}", "verify": "true"}
+    long = {"id": "long", "title": "Long", "run": "seq -f 'a line of some length, which is number %g' 700 > long.txt"}
+    project = Project(tmp_path, [*linked, chore, long])
+    assert project.run("up", Server().flag).returncode == 0
     requests = []
     page.on("request", lambda request: requests.append(request.url))
-    page.goto(f"file://{project.run('report').stdout.strip()}")
-    expect(page.locator(".node")).to_have_count(501)
-    page.get_by_text("Its best diff").click()
-    expect(page.locator("#needs .added").last).to_have_text("+done")
-    page.get_by_label("Filter tasks").fill("blocked")
-    expect(page.locator(".node")).to_have_count(1)
+    open_report(page, project)
+    expect(page.locator("#pane .added")).to_have_count(700)
+    assert page.evaluate(CROSSED) == []
+    assert page.locator(".canvas .node").evaluate_all("all => all.every((n) => n.scrollHeight <= n.clientHeight + 1)")
+    for scheme in ("light", "dark"):
+        page.emulate_media(color_scheme=scheme)
+        assert not violations(page)
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    page.get_by_text("487 items: 487 needed nothing").click()
+    expect(page.locator("dialog .node")).to_have_count(487)
     assert len(requests) == 1

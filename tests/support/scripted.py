@@ -42,6 +42,7 @@ class Handler(BaseHTTPRequestHandler):
             body=body,
             size=len(raw),
             task=self.headers["x-smallcode-task"],
+            attempt=int(self.headers.get("x-smallcode-attempt", 0)),
             prompt=self.headers["x-smallcode-prompt"],
             turn=sum(message["role"] == "assistant" for message in body["messages"]),
         )

@@ -58,6 +58,11 @@ impl Ledger {
         self.0.ask(|reply| Message::Snapshot(None, reply)).await
     }
 
+    /// Returns once all that was noted before is written, and the plan is that of the current graph.
+    pub async fn caught_up(&self) -> Result<(), Gone> {
+        self.escalations().await.map(drop)
+    }
+
     /// How many this SMALL run has had.
     pub async fn escalations(&self) -> Result<u32, Gone> {
         self.0.ask(Message::Escalations).await

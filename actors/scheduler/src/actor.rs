@@ -93,6 +93,8 @@ impl SchedulerActor {
                 state.phase = Phase::Working;
             }
             (Phase::Working, Some(Some(patience))) => {
+                // The views read the questions from the ledger.
+                self.crew.ledger.caught_up().await?;
                 self.crew.events.forward(Stamped::now(Event::Idle { seconds: patience.as_secs() })).await;
                 let myself = myself.clone();
                 state.phase = Phase::AwaitingAnswers(state.jobs.spawn(async move {

@@ -60,7 +60,6 @@ const QUIET: &[(&str, &str)] = &[
     ("GIT_EDITOR", "true"),
     ("GIT_TERMINAL_PROMPT", "0"),
     ("TERM", "dumb"),
-    ("NO_COLOR", "1"),
 ];
 
 /// The limits under which commands run.

@@ -2,36 +2,13 @@
 
 use super::preflight::Prepared;
 use crate::output::json_line;
-use crate::project::Project;
-use anyhow::{Result, anyhow};
 use serde_json::json;
-use smallcode_protocol::graph::{Graph, ItemSource, Task};
+use smallcode_protocol::graph::{ItemSource, Task};
 use smallcode_protocol::text::one_line;
 use smallcode_protocol::wording::{counted, some_of};
-use smallcode_protocol::{event::FORMAT, extra::Listing, small::Status};
+use smallcode_protocol::{event::FORMAT, small::Status};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
-
-/// Gives each chore the items that it would find now. A command is not run for that.
-pub(super) fn list_items(project: &Project, graph: &mut Graph) -> Result<()> {
-    let chores: Vec<_> =
-        graph.tasks.iter().filter_map(|task| Some((task.id.clone(), graph.chore(&task.id)?.clone()))).collect();
-    if chores.is_empty() {
-        return Ok(());
-    }
-    let git = project.repository.open()?;
-    let mut paths = git.paths(git.head()?)?;
-    if let Some(tip) = project.repository.unaccepted(&graph.branch(), None)? {
-        paths.extend(git.paths(tip.parse()?)?);
-    }
-    for (chore, source) in chores {
-        if let Some(found) = source.items_among(&paths) {
-            let listing = Listing::new(source.digest(), &graph.usable_items(&chore, found).0, &[]);
-            graph.set_items(&chore, &listing).map_err(|why| anyhow!("`{chore}`: {why}"))?;
-        }
-    }
-    Ok(())
-}
 
 fn performer(prepared: &Prepared, task: &Task) -> String {
     let routing = &prepared.routing;

@@ -2,7 +2,7 @@
 
 use crate::cli::Up;
 use crate::models::{self, LastResort};
-use crate::operations::answers::{board_with_answers, recall};
+use crate::operations::{answers::board_with_answers, items::recall};
 use crate::output::warning;
 use crate::project::{Project, unknown_task};
 use anyhow::{Result, bail};
@@ -40,7 +40,7 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
     let mut board = board_with_answers(project)?;
     recall(&board, &mut graph);
     if flags.dry_run {
-        super::dry_run::list_items(project, &mut graph)?;
+        crate::operations::items::list_items(project, &mut graph)?;
     }
     let position = |id: &String| {
         graph.position(id).ok_or_else(|| unknown_task(id, graph.tasks.iter().map(|task| task.id.as_str())))

@@ -1,6 +1,6 @@
 //! `reload` and `stop`, and the part of a run that takes such requests.
 
-use crate::operations::answers::{board_with_answers, recall};
+use crate::operations::{answers::board_with_answers, items::recall};
 use crate::operations::control::{self, POLL, Request, Taken};
 use crate::output::warning;
 use crate::project::Project;
@@ -129,8 +129,7 @@ async fn perform(project: &Project, scheduler: &SchedulerActor, request: &Reques
         }
         Request::Reload => {
             let changed = block_in_place(|| read_again(project, scheduler))?;
-            // By its reply, the ledger has written the new plan.
-            crew.ledger.escalations().await?;
+            crew.ledger.caught_up().await?;
             Ok(changed)
         }
     }

@@ -14,7 +14,7 @@ use std::{collections::HashSet, sync::Arc};
 /// `say` hears of each check: red or green, or as an error that it cannot run.
 pub(super) async fn try_checks(project: &Project, say: &mut dyn FnMut(&str, Result<String>)) -> Result<()> {
     let mut graph = project.graph(None)?.0;
-    super::dry_run::list_items(project, &mut graph)?;
+    crate::operations::items::list_items(project, &mut graph)?;
     let graph = Arc::new(graph);
     // A run would use the same worktree.
     let _lock = Lock::acquire(&project.layout)?;

@@ -3,7 +3,7 @@
 use crate::project::Project;
 use anyhow::{Result, ensure};
 use smallcode_ledger::{Lock, inbox};
-use smallcode_protocol::{answer::chosen_number, board::Board, graph::Graph, small::Status, wording::shell_word};
+use smallcode_protocol::{answer::chosen_number, board::Board, small::Status, wording::shell_word};
 
 /// The board as it will be once the ledger has taken the answers that wait.
 pub(crate) fn board_with_answers(project: &Project) -> Result<Board> {
@@ -17,16 +17,6 @@ pub(crate) fn apply_waiting(project: &Project, board: &mut Board) -> Result<()> 
         answer.events(board).iter().for_each(|event| board.apply(event));
     }
     Ok(())
-}
-
-/// Adds what the ledger knows to a graph that was just read: its items and, in a plan, which statuses are not the user's.
-pub(crate) fn recall(board: &Board, graph: &mut Graph) {
-    board.recall_items(graph);
-    if graph.is_plan() {
-        let taken_back =
-            board.tasks.iter().filter(|(_, record)| record.status == Status::Cancelled || record.is_sent_back);
-        taken_back.for_each(|(id, _)| graph.reopen(id));
-    }
 }
 
 fn in_latest_graph(project: &Project, task: &str) -> Result<Status> {

@@ -7,6 +7,7 @@ pub(crate) mod changes;
 pub(crate) mod control;
 pub(crate) mod evidence;
 pub(crate) mod history;
+pub(crate) mod items;
 pub(crate) mod reject;
 pub(crate) mod start;
 pub(crate) mod status;

@@ -1,6 +1,6 @@
 //! Takes a task's work off the branch: through the running `up`, or with a ledger and an integrator of its own.
 
-use super::answers::{board_with_answers, recall};
+use super::{answers::board_with_answers, items::recall};
 use super::control::{self, Request};
 use crate::project::Project;
 use anyhow::{Context, Result, anyhow, ensure};

@@ -21,7 +21,11 @@ fn written(value: &Value) -> String {
         !text.contains(char::is_control)
             && read.is_some_and(|root| root.get("key").and_then(Node::string) == Some(text))
     };
-    value.as_str().filter(|text| is_plain(text)).map_or_else(|| flow(value), Into::into)
+    match value {
+        Value::String(text) if is_plain(text) => text.clone(),
+        Value::Array(items) => format!("[{}]", items.iter().map(flow).collect::<Vec<_>>().join(", ")),
+        _ => flow(value),
+    }
 }
 
 fn block(tasks: &[Fields], indent: usize) -> String {

@@ -1,0 +1,10 @@
+# A test file for each module that has none. Read these: a model tests what the code does, right or wrong.
+name: tests
+tasks:
+  - id: tests
+    each:
+      run: git ls-files 'src/*.py' | grep -v __
+    title: Write tests for {item} in tests/test_{stem}.py
+    files: ["tests/test_{stem}.py"]
+    read: ["{item}"]
+    verify: python3 -m pytest -q tests/test_{stem}.py
