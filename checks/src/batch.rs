@@ -1,6 +1,7 @@
 //! Runs many checks on a commit, in worktrees that no model has touched, and none twice on one tree.
 
-use crate::check::{Check, CheckReport, FailedCheck};
+use crate::check::{Check, CheckContext, CheckReport, FailedCheck};
+use crate::remote::send::Opinion;
 use crate::workspace::{Workspace, Workspaces};
 use anyhow::Result;
 use smallcode_git::{Purpose, TreeId};
@@ -35,13 +36,18 @@ impl GateWorkspace {
 
     /// Runs it on the commit's files, with nothing that an earlier check left.
     async fn run(&mut self, commit: CommitId, check: &Check, phase: Phase, parent: &Span) -> Result<Arc<CheckReport>> {
-        match self.head.take() {
-            Some(head) if head == commit => self.workspace.restore(commit).await?,
-            _ => self.workspace.start_at(commit).await?,
+        let context = CheckContext { task: check.task.as_deref(), phase, commit: &commit.to_string(), parent };
+        let opinion = self.workspace.ask_nodes(check, context).await?;
+        let runs_here = matches!(opinion, Opinion::Open(_));
+        if runs_here {
+            match self.head.take() {
+                Some(head) if head == commit => self.workspace.restore(commit).await?,
+                _ => self.workspace.start_at(commit).await?,
+            }
+            self.head = Some(commit);
         }
-        self.head = Some(commit);
-        let mut report = self.workspace.check_and_leave(check, commit, phase, parent).await?;
-        if check.hidden.is_some() {
+        let mut report = self.workspace.conclude(opinion, check, context).await?;
+        if runs_here && check.hidden.is_some() {
             self.workspace.restore(commit).await?;
         }
         // Thousands are kept, and only the graph's `check` is ever compared.
@@ -75,6 +81,9 @@ impl CheckBatch {
             if gate.workspace.discard_setup(commit).await? {
                 self.results.clear();
             }
+        }
+        if self.source.nodes.get().is_some() && !self.source.graph.setup.is_empty() {
+            self.results.clear();
         }
         Ok(())
     }
@@ -152,7 +161,10 @@ impl CheckBatch {
     ) -> Result<()> {
         let tree = self.tree_of(commit).await?;
         let due = self.unknown(tree, checks);
-        let width = (due.len() / CHECKS_PER_WORKTREE).min(self.source.gates_allowed());
+        let width_here = (due.len() / CHECKS_PER_WORKTREE).min(self.source.gates_allowed());
+        let source = self.source.clone();
+        let node_slots = || source.nodes.get().map_or(0, |nodes| nodes.slots());
+        let width = width_here.max(due.len().min(node_slots()));
         if width < 2 {
             return Ok(());
         }
@@ -160,11 +172,16 @@ impl CheckBatch {
             self.workspaces.push(GateWorkspace::new(&self.source));
         }
         let next = AtomicUsize::new(0);
+        // A lane whose node has gone would need a worktree here.
+        let is_wanted = |lane: usize| lane < width_here.max(node_slots());
+        let (next, due) = (&next, &due);
         let mut working = Vec::new();
-        for workspace in &mut self.workspaces[..width] {
-            working.push(async {
+        for (lane, workspace) in self.workspaces[..width].iter_mut().enumerate() {
+            working.push(async move {
                 let mut passes = Vec::new();
-                while let Some(check) = due.get(next.fetch_add(1, Ordering::Relaxed)) {
+                while is_wanted(lane)
+                    && let Some(check) = due.get(next.fetch_add(1, Ordering::Relaxed))
+                {
                     match workspace.run(commit, check, phase, parent).await? {
                         report if report.failed().is_none() => passes.push(((tree, check.commands.clone()), report)),
                         _ if phase == Phase::Final => {}

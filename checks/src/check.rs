@@ -1,6 +1,7 @@
 //! A check, and what comes of running it.
 
 use crate::tests_run::TestsRun;
+use serde::{Deserialize, Serialize};
 use smallcode_protocol::event::Phase;
 use smallcode_protocol::graph::{Graph, Task};
 use smallcode_shell::CommandResult;
@@ -71,7 +72,29 @@ pub struct CheckReport {
     pub failed_otherwise: bool,
 }
 
+/// What one command did, and what it said of each test.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct CommandRun {
+    pub(crate) ran: CommandResult,
+    pub(crate) tests: TestsRun,
+}
+
 impl CheckReport {
+    pub(crate) fn of_failed_setup(ran: CommandResult) -> Self {
+        let results = CommandResults { failed: Some(ran), ..CommandResults::default() };
+        Self { results, failed_otherwise: true, ..Self::default() }
+    }
+
+    pub(crate) fn add(&mut self, CommandRun { ran, tests }: CommandRun) {
+        self.results.output += &ran.output;
+        self.results.took += ran.took;
+        self.failed_otherwise |= !ran.passed() && (tests.failed == 0 || ran.exit_code.is_none());
+        self.tests.add(tests);
+        if !ran.passed() {
+            self.results.failed.get_or_insert(ran);
+        }
+    }
+
     pub fn failed(&self) -> Option<&CommandResult> {
         self.results.failed.as_ref()
     }

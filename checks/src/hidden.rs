@@ -1,12 +1,24 @@
 //! The files and the output of a check that no model may see.
 
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Serialize};
 use smallcode_git::Repository;
 use smallcode_protocol::{fence::Pattern, naming::slug};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
 use std::{fs, io::Write};
 
 const MAX_FILES: usize = 10_000;
+const MAX_BUNDLE_BYTES: u64 = 256 << 10;
+
+/// A file of a hidden check, on its way to a node.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct HiddenFile {
+    path: PathBuf,
+    mode: u32,
+    base64: String,
+}
 
 /// The files in the checkout that the globs cover, from its root. Each glob must cover one.
 pub fn hidden_files(root: &Path, globs: &[String]) -> Result<Vec<PathBuf>> {
@@ -33,18 +45,51 @@ pub fn hidden_files(root: &Path, globs: &[String]) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Copies them into a worktree, never through a link that the commit holds.
+/// Makes room for a file in a worktree, so that it is never written through a link that the commit holds.
+fn clear_way(worktree: &Path, path: &Path) -> Result<PathBuf> {
+    let mut place = worktree.to_owned();
+    for part in path.components() {
+        ensure!(matches!(part, Component::Normal(_)), "{} leaves the repository", path.display());
+        place.push(part);
+        if place.is_symlink() || place.is_file() {
+            fs::remove_file(&place)?;
+        }
+    }
+    fs::create_dir_all(place.parent().unwrap_or(worktree))?;
+    Ok(place)
+}
+
+/// Copies them into a worktree.
 pub(crate) fn lay_over(root: &Path, globs: &[String], worktree: &Path) -> Result<()> {
     for path in hidden_files(root, globs)? {
-        let target = worktree.join(&path);
-        for part in path.ancestors().filter(|part| part.parent().is_some()).collect::<Vec<_>>().into_iter().rev() {
-            let place = worktree.join(part);
-            if place.is_symlink() || place.is_file() {
-                fs::remove_file(place)?;
-            }
-        }
-        fs::create_dir_all(target.parent().unwrap_or(worktree))?;
+        let target = clear_way(worktree, &path)?;
         fs::copy(root.join(&path), &target).with_context(|| format!("cannot copy {}", path.display()))?;
+    }
+    Ok(())
+}
+
+/// The files for a node, or `None` if they are too large for a job.
+pub(crate) fn bundle(root: &Path, globs: &[String]) -> Result<Option<Vec<HiddenFile>>> {
+    let (mut files, mut bytes) = (Vec::new(), 0);
+    for path in hidden_files(root, globs)? {
+        let source = root.join(&path);
+        let unreadable = || format!("cannot read {}", source.display());
+        let found = source.metadata().with_context(unreadable)?;
+        bytes += found.len();
+        if bytes > MAX_BUNDLE_BYTES {
+            return Ok(None);
+        }
+        let base64 = BASE64_STANDARD.encode(fs::read(&source).with_context(unreadable)?);
+        files.push(HiddenFile { path, mode: found.permissions().mode(), base64 });
+    }
+    Ok(Some(files))
+}
+
+pub(crate) fn unbundle(files: &[HiddenFile], worktree: &Path) -> Result<()> {
+    for HiddenFile { path, mode, base64 } in files {
+        let target = clear_way(worktree, path)?;
+        fs::write(&target, BASE64_STANDARD.decode(base64)?)?;
+        fs::set_permissions(&target, fs::Permissions::from_mode(mode & 0o777))?;
     }
     Ok(())
 }

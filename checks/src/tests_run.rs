@@ -1,11 +1,12 @@
 //! The tests that a check ran, and how two such runs compare.
 
+use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
 const MAX_NAMED: usize = 100_000;
 
 /// How one test ended, from the best to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum TestOutcome {
     Passed,
     Skipped,
@@ -13,7 +14,7 @@ pub enum TestOutcome {
 }
 
 /// What runners said of their tests. Most name every failure, and some no pass.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TestsRun {
     /// Of tests that share a name, the worst.

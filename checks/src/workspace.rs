@@ -1,25 +1,21 @@
 //! A worktree on loan, in which `setup` has run and checks can.
 
-use crate::check::{Check, CheckContext, CheckReport, CommandResults};
-use crate::memo::{Key, Memo, Verdicts};
-use crate::output::{self, OutputReader};
-use crate::{hidden, junit};
+use crate::memo::{Memo, Verdicts};
+use crate::remote::send::NodeChecks;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use smallcode_git::{Database, PooledWorktree, Purpose, Repository, Snapshot, WorktreePool};
-use smallcode_llm::spans;
 use smallcode_mailbox::blocking;
 use smallcode_protocol::commit::CommitId;
-use smallcode_protocol::event::{Event, Phase};
+use smallcode_protocol::event::Event;
 use smallcode_protocol::text::one_line;
 use smallcode_protocol::{fence::patterns, graph::Graph, layout::WorkDirs, layout::free_space};
 use smallcode_shell::{CommandResult, Runner};
 use std::collections::HashSet;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, SystemTime};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use tokio::sync::Semaphore;
-use tracing::Span;
 
 /// Time for the processes of a cancelled attempt to end, before another attempt gets their files.
 const COOL_DOWN: Duration = Duration::from_secs(1);
@@ -27,31 +23,28 @@ const COOL_DOWN: Duration = Duration::from_secs(1);
 const MAX_CORES_USED: usize = 8;
 const SNAPSHOT_DEADLINE: Duration = Duration::from_secs(300);
 const WORKERS_PER_GATE: usize = 4;
-/// File times lag the clock by up to a tick.
-const CLOCK_TICK: Duration = Duration::from_millis(20);
-/// All that the ledger, and so a model, learns of a hidden check's commands.
-const HIDDEN: &str = "a further check";
 
 /// The source of a run's workspaces.
 pub struct Workspaces {
     pool: WorktreePool,
-    graph: Arc<Graph>,
-    runner: Arc<Runner>,
-    record: Box<dyn Fn(Event) + Send + Sync>,
-    memo: Memo,
-    verdicts: Mutex<Verdicts>,
+    pub(crate) graph: Arc<Graph>,
+    pub(crate) runner: Arc<Runner>,
+    pub(crate) record: Box<dyn Fn(Event) + Send + Sync>,
+    pub(crate) memo: Memo,
+    pub(crate) verdicts: Mutex<Verdicts>,
     /// Commands that the user did not ask for, and that have run out of time on a base.
     too_slow: Mutex<HashSet<String>>,
-    repository: Repository,
+    pub(crate) repository: Repository,
     cores: usize,
     first_checkouts: Arc<Semaphore>,
+    pub(crate) nodes: OnceLock<NodeChecks>,
 }
 
 /// A worktree, for as long as one attempt or the gate needs it.
 pub struct Workspace {
-    source: Arc<Workspaces>,
+    pub(crate) source: Arc<Workspaces>,
     worktree: Arc<PooledWorktree>,
-    purpose: Purpose,
+    pub(crate) purpose: Purpose,
     /// How long it must rest once it is dropped.
     rest: Duration,
     /// Git work in it has outlasted its deadline, and may never end.
@@ -81,7 +74,13 @@ impl Workspaces {
             memo: Memo::default(),
             cores,
             first_checkouts: Arc::new(Semaphore::new(cores)),
+            nodes: OnceLock::new(),
         })
+    }
+
+    /// From now on, checks run on these nodes where they can.
+    pub fn use_nodes(&self, nodes: NodeChecks) {
+        self.nodes.get_or_init(|| nodes);
     }
 
     pub fn lend(self: &Arc<Self>, purpose: Purpose) -> Workspace {
@@ -169,7 +168,7 @@ impl Workspace {
     }
 
     /// A command that failed for want of room says nothing about the code.
-    fn ensure_room(&self, ran: &CommandResult) -> Result<()> {
+    pub(crate) fn ensure_room(&self, ran: &CommandResult) -> Result<()> {
         match (!ran.passed()).then(|| self.worktree.full_disk(&ran.output)).flatten() {
             Some(full) => Err(full.into()),
             None => Ok(()),
@@ -202,48 +201,6 @@ impl Workspace {
         Ok(!self.source.graph.setup.is_empty() && self.with(move |worktree| worktree.discard_setup(commit)).await?)
     }
 
-    /// Checks the commit that the worktree holds, and removes what the check leaves behind.
-    pub async fn check(&self, check: &Check, commit: CommitId, phase: Phase) -> Result<CheckReport> {
-        if check.commands.is_empty() {
-            return Ok(CheckReport::default());
-        }
-        let report = self.check_and_leave(check, commit, phase, &Span::current()).await?;
-        self.restore(commit).await?;
-        Ok(report)
-    }
-
-    /// The same, unless the task has lately had this check on these files.
-    pub async fn check_once(&self, check: &Check, commit: CommitId, phase: Phase) -> Result<CheckReport> {
-        if check.commands.is_empty() {
-            return Ok(CheckReport::default());
-        }
-        let slot = self.source.memo.slot(self.key(check, commit).await?);
-        slot.get_or_try_init(|| self.check(check, commit, phase)).await.cloned()
-    }
-
-    /// The same, unless it has lately run out of time on these files. Any other verdict is worth a second run.
-    pub async fn check_unless_hanging(&self, check: &Check, commit: CommitId, phase: Phase) -> Result<CheckReport> {
-        if check.commands.is_empty() {
-            return Ok(CheckReport::default());
-        }
-        let slot = self.source.memo.slot(self.key(check, commit).await?);
-        if let Some(hanging) = slot.get().filter(|report| report.timed_out()) {
-            return Ok(hanging.clone());
-        }
-        let report = self.check(check, commit, phase).await?;
-        slot.get_or_init(async || report.clone()).await;
-        Ok(report)
-    }
-
-    async fn key(&self, check: &Check, commit: CommitId) -> Result<Key> {
-        Ok(Key {
-            task: check.task.as_ref().map(|task| task.id.clone()),
-            tree: self.git(move |git| git.tree_id(commit)).await?,
-            commands: check.commands.clone(),
-            timeout: check.task.as_ref().map(|task| task.timeout),
-        })
-    }
-
     /// Whether the commands have both passed and failed on one tree in this run.
     pub fn is_flaky(&self, commands: &[String]) -> bool {
         self.source.verdicts.lock().is_flaky(commands)
@@ -262,102 +219,6 @@ impl Workspace {
         if self.source.too_slow.lock().insert(command) {
             (self.source.record)(Event::Warning { text });
         }
-    }
-
-    pub(crate) async fn check_and_leave(
-        &self,
-        check: &Check,
-        commit: CommitId,
-        phase: Phase,
-        parent: &Span,
-    ) -> Result<CheckReport> {
-        let context = CheckContext { task: check.task.as_deref(), phase, commit: &commit.to_string(), parent };
-        if let Some(results) = self.failed_setup(context).await? {
-            return Ok(CheckReport { results, failed_otherwise: true, ..CheckReport::default() });
-        }
-        if let Some(globs) = check.hidden.clone() {
-            let (root, worktree) = (self.source.repository.root.clone(), self.dirs()?.worktree);
-            blocking(move || hidden::lay_over(&root, &globs, &worktree)).await?;
-        }
-        let report = self.run_commands(check, context).await?;
-        let tree = self.git(move |git| git.tree_id(commit)).await?;
-        let is_verdict = !report.timed_out() && check.hidden.is_none();
-        if is_verdict
-            && self.source.verdicts.lock().note(self.purpose, tree, &check.commands, report.failed().is_none())
-        {
-            let commands = one_line(&check.commands.join(" && "), 120);
-            let text = format!("`{commands}` is flaky: it has both passed and failed on the same files");
-            (self.source.record)(Event::Warning { text });
-        }
-        Ok(report)
-    }
-
-    /// Runs `setup` if it is due.
-    async fn failed_setup(&self, context: CheckContext<'_>) -> Result<Option<CommandResults>> {
-        let Some(ran) = self.set_up(context.commit.parse()?).await? else { return Ok(None) };
-        self.record(&ran, context)?;
-        Ok(Some(CommandResults { failed: Some(ran), ..CommandResults::default() }))
-    }
-
-    /// Runs `setup` first if it is due, and fails with it.
-    pub async fn set_up_and_run(&self, commands: &[String], context: CheckContext<'_>) -> Result<CommandResults> {
-        match self.failed_setup(context).await? {
-            Some(results) => Ok(results),
-            None => self.run(commands, context).await,
-        }
-    }
-
-    /// Runs commands up to the first that fails. What they change stays.
-    pub async fn run(&self, commands: &[String], context: CheckContext<'_>) -> Result<CommandResults> {
-        Ok(self.run_commands(&Check::new(commands.to_vec(), None), context).await?.results)
-    }
-
-    async fn run_commands(&self, check: &Check, context: CheckContext<'_>) -> Result<CheckReport> {
-        let Workspaces { graph, runner, .. } = &*self.source;
-        let timeout = context.task.map_or(graph.timeout, |task| task.timeout);
-        let dirs = self.dirs()?;
-        let variables = if context.phase == Phase::Run { Vec::new() } else { output::variables(&dirs.worktree) };
-        let mut report = CheckReport::default();
-        let _turn = runner.take_turn(context.task.map_or(&[], |task| &task.exclusive)).await;
-        for command in &check.commands {
-            let span = spans::check(context.parent, context.phase.into());
-            let since = SystemTime::now() - CLOCK_TICK;
-            let mut reader = OutputReader::default();
-            let ran = runner.run_observed(command, &dirs, timeout, &variables, &mut |bytes| reader.push(bytes)).await;
-            let mut ran = ran.with_context(|| format!("cannot run a command in {}", dirs.worktree.display()))?;
-            self.ensure_room(&ran)?;
-            let tests = junit::read(&dirs.worktree, command, since).unwrap_or_else(|| reader.finish());
-            if check.hidden.is_some() {
-                ran = self.conceal(ran, context)?;
-            }
-            self.record(&ran, context)?;
-            report.results.output += &ran.output;
-            report.results.took += ran.took;
-            report.failed_otherwise |= !ran.passed() && (tests.failed == 0 || ran.exit_code.is_none());
-            report.tests.add(tests);
-            if !ran.passed() {
-                spans::failed(&span, "check_failed");
-                report.results.failed.get_or_insert(ran);
-                if !check.keeps_going {
-                    break;
-                }
-            }
-        }
-        Ok(report)
-    }
-
-    /// Keeps a hidden command and its output for the user, and returns what anybody may know of it.
-    fn conceal(&self, ran: CommandResult, context: CheckContext) -> Result<CommandResult> {
-        let log = hidden::hidden_log(&self.source.repository, context.task.map_or("", |task| &task.id))?;
-        let outcome = if ran.passed() { format!("`{}` passed", ran.command) } else { ran.headline() };
-        hidden::append_to_log(&log, &format!("On {:.7}, {outcome}\n{}\n", context.commit, ran.output))?;
-        Ok(CommandResult { command: HIDDEN.into(), output: String::new(), ..ran })
-    }
-
-    fn record(&self, ran: &CommandResult, CheckContext { task, phase, commit, .. }: CheckContext) -> Result<()> {
-        let evidence = self.source.runner.evidence(ran, task.map(|task| &*task.id), phase, commit);
-        (self.source.record)(Event::Checked(evidence.context("cannot write a command's log")?));
-        Ok(())
     }
 
     /// Gives it back with nothing running in it.

@@ -7,6 +7,11 @@ defaults:
   protect: [tests]
 
 tasks:
+  # It names no file and no function. The fault is two calls away from the test.
+  - id: mend
+    title: Make the failing test pass.
+    verify: python3 -B -m unittest -q tests.test_measures
+
   - id: reverse
     title: Write a Python function reverse_string(s) that returns the string s reversed.
     files: [reverse.py]

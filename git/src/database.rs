@@ -96,3 +96,9 @@ impl Database {
         Ok(self.find(commit)?.tree()?)
     }
 }
+
+impl std::fmt::Display for TreeId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.fmt(f)
+    }
+}

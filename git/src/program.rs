@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::{Pid, Signal, kill_process};
 use smallcode_protocol::text::one_line;
-use std::io::Write;
 use std::process::{Command, Stdio};
+use std::{fs::File, io::Write};
 use std::{path::Path, sync::mpsc, thread, time::Duration};
 
 pub(crate) const GIT_DEADLINE: Duration = Duration::from_secs(600);
@@ -29,8 +29,21 @@ pub(crate) fn output_of(command: &mut Command) -> Result<Vec<u8>> {
 
 /// Its standard output, given this input.
 pub(crate) fn output_with(command: &mut Command, input: Vec<u8>, deadline: Duration) -> Result<Vec<u8>> {
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut child = command.spawn().context("cannot run git; install it")?;
+    finish(command.stdin(Stdio::piped()).stdout(Stdio::piped()), input, deadline)
+}
+
+/// For output that is too large for memory.
+pub(crate) fn output_into(command: &mut Command, input: String, file: File) -> Result<()> {
+    finish(command.stdin(Stdio::piped()).stdout(file), input.into(), GIT_DEADLINE).map(drop)
+}
+
+/// For input that is too large for memory.
+pub(crate) fn input_from(command: &mut Command, file: File) -> Result<()> {
+    finish(command.stdin(file).stdout(Stdio::piped()), Vec::new(), GIT_DEADLINE).map(drop)
+}
+
+fn finish(command: &mut Command, input: Vec<u8>, deadline: Duration) -> Result<Vec<u8>> {
+    let mut child = command.stderr(Stdio::piped()).spawn().context("cannot run git; install it")?;
     let pid = Pid::from_child(&child);
     if let Some(mut stdin) = child.stdin.take().filter(|_| !input.is_empty()) {
         // If git stops reading, its own message says why.

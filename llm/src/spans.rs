@@ -1,11 +1,12 @@
 //! Names from the OpenTelemetry GenAI conventions, v1.41.1. They are unstable, so every span is opened here.
 
 use crate::{Chat, Endpoint, Reply};
-use opentelemetry::trace::TraceContextExt;
+use opentelemetry::trace::{SpanContext, SpanId, TraceContextExt, TraceFlags, TraceId};
 use smallcode_protocol::event::Usage;
 use tracing::{Span, field::Empty, info_span};
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
+const NODE: &str = "smallcode.node";
 pub const OPERATION: &str = "gen_ai.operation.name";
 pub const PROVIDER: &str = "gen_ai.provider.name";
 pub const MODEL: &str = "gen_ai.request.model";
@@ -54,6 +55,31 @@ pub fn retrieval(source: &str) -> Span {
 
 pub fn check(parent: &Span, phase: &str) -> Span {
     info_span!(parent: parent, "check", gen_ai.operation.name = "check", smallcode.phase = phase)
+}
+
+/// A check, from when it is sent to a node until its result is back.
+pub fn check_on_node(parent: &Span, phase: &str, node: &str) -> Span {
+    let span = check(parent, phase);
+    span.set_attribute(NODE, node.to_owned());
+    span
+}
+
+/// A node's part of that, in the same trace.
+pub fn node_job(node: &str, traceparent: &str) -> Span {
+    let span = info_span!(parent: None, "job", otel.kind = "server", smallcode.node = node);
+    if let Some(parent) = remote_span(traceparent) {
+        // It fails only where no spans are exported.
+        _ = span.set_parent(opentelemetry::Context::new().with_remote_span_context(parent));
+    }
+    span
+}
+
+fn remote_span(traceparent: &str) -> Option<SpanContext> {
+    let mut parts = traceparent.split('-').skip(1);
+    let trace = TraceId::from_hex(parts.next()?).ok()?;
+    let span = SpanId::from_hex(parts.next()?).ok()?;
+    let flags = TraceFlags::new(u8::from_str_radix(parts.next()?, 16).ok()?);
+    Some(SpanContext::new(trace, span, flags, true, Default::default()))
 }
 
 pub fn landing(task: &Span) -> Span {

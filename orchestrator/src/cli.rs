@@ -126,6 +126,8 @@ pub(crate) enum Command {
         #[command(flatten)]
         models: Models,
     },
+    /// Run checks for orchestrators on other machines
+    Node(Node),
     /// Check .small/ against the SMALL protocol
     Verify {
         /// Apply the strict rules too
@@ -138,13 +140,15 @@ pub(crate) enum Command {
     /// Check, show or run MarrowScript
     #[command(subcommand)]
     Marrow(Marrow),
-    /// Check git, the sandbox, model servers, keys and the collector
+    /// Check git, the sandbox, model servers, keys, nodes and the collector
     Doctor {
         /// Also run `setup`, `check` and each `verify` on HEAD
         #[arg(long)]
         checks: bool,
         #[command(flatten)]
         models: Models,
+        #[command(flatten)]
+        broker: Broker,
     },
     /// Remove this repository's worktrees and search index
     Clean {
@@ -188,6 +192,30 @@ pub(crate) struct Models {
     pub(crate) flags: Vec<String>,
 }
 
+/// The flag that names a broker.
+#[derive(Args, Default)]
+pub(crate) struct Broker {
+    /// The NATS server through which checks reach nodes [default: SMALLCODE_NATS_URL]
+    #[arg(long, value_name = "URL")]
+    pub(crate) nats: Option<String>,
+}
+
+/// The flags of `node`.
+#[derive(Args)]
+pub(crate) struct Node {
+    #[command(flatten)]
+    pub(crate) broker: Broker,
+    /// The most checks at once [default: half the cores]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub(crate) jobs: Option<u16>,
+    /// What the ledger calls this node [default: the machine's name]
+    #[arg(long)]
+    pub(crate) name: Option<String>,
+    /// The most that repositories and worktrees may take, in GiB
+    #[arg(long, value_name = "GIB", default_value_t = 50, value_parser = value_parser!(u32).range(1..))]
+    pub(crate) disk: u32,
+}
+
 /// The arguments of `plan`.
 #[derive(Args)]
 pub(crate) struct Plan {
@@ -216,6 +244,8 @@ pub(crate) struct Up {
     pub(crate) graph: Option<PathBuf>,
     #[command(flatten)]
     pub(crate) models: Models,
+    #[command(flatten)]
+    pub(crate) broker: Broker,
     /// The most attempts at once [default: enough to keep every slot busy]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub(crate) workers: Option<u16>,
@@ -240,6 +270,9 @@ pub(crate) struct Up {
     /// Show the order, the critical path and the models; write nothing
     #[arg(long)]
     pub(crate) dry_run: bool,
+    /// Also show each check, and what each model works on
+    #[arg(short, long)]
+    pub(crate) verbose: bool,
     /// Print the run's events on stdout, as JSON Lines
     #[arg(long)]
     pub(crate) json: bool,

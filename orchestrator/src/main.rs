@@ -3,9 +3,11 @@
 #[macro_use]
 mod output;
 
+mod broker;
 mod cli;
 mod commands;
 mod deadline;
+mod help;
 mod mcp;
 mod models;
 mod operations;
@@ -19,7 +21,6 @@ mod views;
 mod web;
 
 use anyhow::Context;
-use clap::Parser;
 use smallcode_protocol::event::Exit;
 use smallcode_shell::keeper;
 
@@ -35,7 +36,7 @@ fn main() {
         libc::mallopt(libc::M_ARENA_MAX, 4);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
     }
-    let code = run(cli::Cli::parse()).unwrap_or_else(|error| {
+    let code = run(help::parse()).unwrap_or_else(|error| {
         output::error(&format!("{error:#}"));
         Exit::BadInput.code()
     });

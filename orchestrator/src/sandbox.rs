@@ -17,6 +17,7 @@ pub(crate) fn sandbox(project: &Project, graph: &Graph) -> Result<Sandbox> {
         );
     }
     let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.create_worktree_folder()?, sandboxed)
+        .and_then(|sandbox| sandbox.hiding(crate::broker::credentials(settings).as_deref()))
         .context("cannot set up the sandbox")?;
     let git = repository.open()?;
     Ok(sandbox.without_checkout(&layout.root, &git.top_level(git.head()?)?, &hidden_files(project, graph)?))

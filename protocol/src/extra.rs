@@ -24,6 +24,9 @@ pub struct Extra {
     /// Of a chore's `reopened`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub listing: Option<Listing>,
+    /// Of `checked`, unless the command ran on the orchestrator's machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
     /// It turns `reopened` into `rejected`.
     #[serde(skip)]
     pub rejection: Option<Rejection>,

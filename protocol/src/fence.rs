@@ -36,9 +36,12 @@ impl Pattern {
         }
         let text = text.split('/').filter(|part| !part.is_empty() && *part != ".").collect::<Vec<_>>().join("/");
         let text = if text.is_empty() { "**".to_owned() } else { text };
-        let glob = text.contains(WILDCARDS).then(|| GlobBuilder::new(&text).literal_separator(true).build());
-        let glob = glob.transpose().map_err(|error| format!("`{typed}` is not a glob: {}", error.kind()))?;
-        Ok(Self { glob: glob.map(|glob| glob.compile_matcher()), text })
+        if let Some(path) = unescaped(&text) {
+            return Ok(Self { glob: None, text: path });
+        }
+        let glob = GlobBuilder::new(&text).literal_separator(true).build();
+        let glob = glob.map_err(|error| format!("`{typed}` is not a glob: {}", error.kind()))?;
+        Ok(Self { glob: Some(glob.compile_matcher()), text })
     }
 
     /// The path, when the pattern has no wildcard.
@@ -76,6 +79,20 @@ impl Pattern {
     fn tail(&self) -> &str {
         self.text.rsplit(['*', '?', ']', '}']).next().unwrap_or_default()
     }
+}
+
+/// The one path that a glob stands for, if each of its wildcards is escaped, as in `app/[[]id]/page.tsx`.
+fn unescaped(mut glob: &str) -> Option<String> {
+    let mut path = String::new();
+    while let Some(at) = glob.find(WILDCARDS) {
+        let &[b'[', escaped @ (b'*' | b'?' | b'[' | b'{' | b'}'), b']', ..] = &glob.as_bytes()[at..] else {
+            return None;
+        };
+        path.push_str(&glob[..at]);
+        path.push(escaped.into());
+        glob = &glob[at + 3..];
+    }
+    Some(path + glob)
 }
 
 pub fn patterns(typed: &[String]) -> Result<Vec<Pattern>, String> {
@@ -150,6 +167,8 @@ mod tests {
             ("src/*.rs", "src/*.py", false),
             ("src/**", "docs/**", false),
             ("a.py", "**/*.md", false),
+            ("app/[[]id]/page.tsx", "app/[[]name]/page.tsx", false),
+            ("app/[[]id]/page.tsx", "app/*/page.tsx", true),
         ];
         for (one, other, expected) in cases {
             let (a, b) = (Pattern::new(one).unwrap(), Pattern::new(other).unwrap());

@@ -2,7 +2,7 @@
 
 use crate::{naming::slug, small::Artifact};
 use etcetera::base_strategy::{BaseStrategy, Xdg};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::{fs, io, io::Write, path::Path, path::PathBuf};
 
 /// The paths of the orchestrator's files in one repository.
@@ -101,6 +101,19 @@ pub fn short_temporary_root() -> PathBuf {
 pub fn free_space(folder: &Path) -> Option<u64> {
     let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
     Some(disk.f_bavail.saturating_mul(disk.f_frsize))
+}
+
+/// The bytes that a file or folder takes. What cannot be read counts as nothing, and links are not followed.
+pub fn disk_usage(path: &Path) -> u64 {
+    let (mut bytes, mut unread) = (0, vec![path.to_owned()]);
+    while let Some(path) = unread.pop() {
+        let Ok(found) = path.symlink_metadata() else { continue };
+        bytes += found.blocks() * 512;
+        if found.is_dir() {
+            unread.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+        }
+    }
+    bytes
 }
 
 /// A file to fill and then rename into place. It gets the permissions that any new file would.

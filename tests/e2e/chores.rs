@@ -3,10 +3,13 @@
 use crate::project::{Project, wait_until};
 use crate::server::{Reply, Request, Server, write};
 
-const RENEW: &str = "- {id: renew, each: src/*.txt, title: 'Renew {item}', files: '{item}', verify: 'grep -qx new {item}'}\n";
+const RENEW: &str =
+    "- {id: renew, each: src/*.txt, title: 'Renew {item}', files: '{item}', verify: 'grep -qx new {item}'}\n";
 
 fn item_of(request: &Request) -> String {
-    request.text().split_once("Task: Renew ").unwrap().1.split_once(".txt").unwrap().0.to_owned() + ".txt"
+    let text = request.text();
+    let allowed = text.split_once("Change only: ").and_then(|(_, rest)| rest.split_once(".txt"));
+    format!("{}.txt", allowed.unwrap_or_default().0)
 }
 
 fn renewer() -> Server {
@@ -68,7 +71,9 @@ fn an_item_that_is_gone_is_cancelled_and_a_lister_that_fails_blocks_its_chore() 
 
 #[test]
 fn a_model_that_finds_nothing_to_do_is_asked_in_one_attempt_or_not_at_all() {
-    let project = Project::new("- {id: asked, title: T, verify: 'true'}\n- {id: skipped, title: T, verify: 'true', if_green: skip}");
+    let project = Project::new(
+        "- {id: asked, title: T, verify: 'true'}\n- {id: skipped, title: T, verify: 'true', if_green: skip}",
+    );
     let server = Server::new(|request| request.follow(&[]));
     project.up(&server, &["--until", "1h"]).exits(1).says("`if_green: skip`");
     assert!(server.requests().iter().all(|request| request.task == "asked" && request.attempt == 1));

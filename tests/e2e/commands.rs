@@ -63,7 +63,8 @@ fn plan_makes_one_call_for_each_issue_and_appends_under_the_projects_tests() {
 #[test]
 fn every_example_loads() {
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples");
-    let graphs: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
+    let graphs: Vec<_> =
+        folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
     assert!(graphs.len() >= 5);
     for graph in graphs {
         let project = Project::new(&std::fs::read_to_string(graph).unwrap());

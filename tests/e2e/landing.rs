@@ -1,6 +1,6 @@
 //! Only checked work lands.
 
-use crate::project::{Project, task, wait_until};
+use crate::project::{Project, Ran, task, wait_until};
 use crate::server::{Reply, Request, Server, bash, write};
 use serde_json::json;
 use std::sync::Barrier;
@@ -20,10 +20,10 @@ fn dependent_tasks_land_one_commit_each_and_the_checkout_is_untouched() {
 
 #[test]
 fn a_gate_of_several_worktrees_finds_the_one_culprit_among_many() {
+    let project = Project::empty();
     let tasks: String = (0..24).map(|at| task(&format!("t{at}"), "attempts: 1")).collect();
-    let project = Project::new(&format!("check: sleep 0.3; test ! -f t17\ntasks:\n{tasks}"));
-    let server = Server::new(Request::comply);
-    project.up(&server, &[]).exits(1).says("23 of 24 tasks completed");
+    project.commit(&[("tasks.yml", &format!("check: {}; test ! -f t17\ntasks:\n{tasks}", held_gate(&project)))]);
+    release_gate_after(&project, 24).exits(1).says("23 of 24 tasks completed");
     assert_eq!(project.status("t17")["status"], "blocked");
     assert!(project.git(&["worktree", "list"]).contains("gate2"));
 }
@@ -32,11 +32,14 @@ fn a_gate_of_several_worktrees_finds_the_one_culprit_among_many() {
 fn checks_that_trip_each_other_up_at_the_gate_block_no_task() {
     let project = Project::empty();
     let lock = project.beside("shared").display().to_string();
-    let verify =
-        format!("[[ $PWD != */gate?/* ]] || {{ mkdir {lock}/held || exit 1; sleep 0.03; rmdir {lock}/held; }}");
-    let tasks = (0..12).map(|at| format!("- {{id: t{at}, title: T, attempts: 1, verify: '{verify} # {at}'}}\n"));
-    project.commit(&[("tasks.yml", &format!("sandbox: {{writable: {lock}}}\ntasks:\n{}", tasks.collect::<String>()))]);
-    project.up(&Server::new(Request::comply), &[]).exits(0);
+    // A check in the gate's second worktree always trips, and the first waits until one has.
+    let trip = format!("if [[ $PWD = */gate2/* ]]; then touch {lock}/tripped; exit 1; fi");
+    let wait =
+        format!("until [[ $PWD != */gate1/* || $(ls | wc -l) -lt 12 || -e {lock}/tripped ]]; do sleep 0.05; done");
+    let tasks = (0..12).map(|at| format!("- {{id: t{at}, title: T, attempts: 1, verify: '{trip}; {wait} # {at}'}}\n"));
+    let settings = format!("check: {}\nsandbox: {{writable: {lock}}}", held_gate(&project));
+    project.commit(&[("tasks.yml", &format!("{settings}\ntasks:\n{}", tasks.collect::<String>()))]);
+    release_gate_after(&project, 12).exits(0);
     assert!(project.events("checked").iter().any(|check| check["exit_code"] == 1));
     assert!(project.events("bounced").is_empty());
 }
@@ -80,12 +83,29 @@ fn a_change_outside_the_fence_lands_only_once_it_is_undone() {
     assert_eq!(project.on_branch("notes.txt"), "one\ntwo\n");
 }
 
+/// A command that keeps the first work at the gate, so that the rest must form a batch.
+fn held_gate(project: &Project) -> String {
+    format!("until test $(ls | wc -l) = 1 -o -e {}; do sleep 0.05; done", project.beside("go").display())
+}
+
+fn release_gate_after(project: &Project, attempts: usize) -> Ran {
+    let server = Server::new(Request::comply);
+    let running = project.start(&["up", &server.flag]);
+    let progress = || std::fs::read_to_string(project.root.join(".small/progress.small.yml")).unwrap_or_default();
+    wait_until(|| progress().matches(r#""event":"attempt_ended""#).count() >= attempts);
+    std::fs::create_dir(project.beside("go")).unwrap();
+    running.end()
+}
+
 #[test]
 fn a_failing_batch_is_split_and_only_the_culprit_is_blocked() {
+    let project = Project::empty();
     let tasks: String = ["a", "b", "bad", "c", "d"].map(|id| task(id, "attempts: 1")).concat();
-    let project = Project::new(&format!("check: sleep 0.3; test ! -f bad\ntasks:\n{tasks}"));
-    project.up(&Server::new(Request::comply), &[]).exits(1);
+    project.commit(&[("tasks.yml", &format!("check: {}; ls -m; test ! -f bad\ntasks:\n{tasks}", held_gate(&project)))]);
+    release_gate_after(&project, 5).exits(1);
     assert_eq!(project.landed(), ["a", "b", "c", "d"]);
+    let files_seen = |check: &serde_json::Value| check["output"].as_str().unwrap_or_default().split(',').count();
+    assert!(project.events("checked").iter().any(|check| check["exit_code"] == 1 && files_seen(check) >= 4));
 }
 
 #[test]
@@ -188,7 +208,7 @@ fn the_first_racer_to_pass_cancels_the_others_which_differ_from_it() {
 
 #[test]
 fn an_attempt_that_outlasts_its_timeout_fails() {
-    let project = Project::new(&task("a", "timeout: 3s, attempts: 2"));
+    let project = Project::new(&task("a", "timeout: 10s, attempts: 2"));
     let server = Server::new(|request| if request.attempt == 1 { bash("sleep 600") } else { request.comply() });
     project.up(&server, &[]).exits(0).says("ran out of time");
 }

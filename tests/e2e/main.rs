@@ -12,6 +12,7 @@ mod models;
 mod morning;
 mod outages;
 mod page;
+mod printed;
 mod project;
 mod released;
 mod retrieval;

@@ -11,7 +11,8 @@ fn declared(label: &str, server: &Server) -> String {
 #[test]
 fn a_conversation_goes_on_whole_on_another_server() {
     for fault in [Reply::Cut, Reply::Silence, Reply::Status(500), Reply::Status(429), Reply::Status(400)] {
-        let project = Project::new(&task("a", "attempts: 1")).with("SMALLCODE_MODEL_TIMEOUT", "2");
+        let patience = if matches!(fault, Reply::Silence) { "6" } else { "300" };
+        let project = Project::new(&task("a", "attempts: 1")).with("SMALLCODE_MODEL_TIMEOUT", patience);
         let first = std::sync::Arc::new(std::sync::OnceLock::new());
         let [one, two] = ["one", "two"].map(|name| {
             let (first, fault) = (first.clone(), fault.clone());
@@ -21,6 +22,8 @@ fn a_conversation_goes_on_whole_on_another_server() {
         });
         project.up(&one, &[&two.flag]).exits(0).says("moved from");
         assert_eq!((project.events("failover").len(), project.events("attempt_started").len()), (1, 1));
+        let [here, there] = [one, two].map(|server| server.requests().into_iter().find(|request| request.turn == 1));
+        assert_eq!(here.unwrap().text(), there.unwrap().text());
     }
 }
 

@@ -10,7 +10,11 @@ fn night(graph: &str) -> Project {
 }
 
 fn files(project: &Project) -> String {
-    project.git(&["ls-tree", "--name-only", BRANCH]).replace("notes.txt\n", "").replace("tasks.yml\n", "").replace('\n', " ")
+    project
+        .git(&["ls-tree", "--name-only", BRANCH])
+        .replace("notes.txt\n", "")
+        .replace("tasks.yml\n", "")
+        .replace('\n', " ")
 }
 
 #[test]
@@ -51,7 +55,9 @@ fn a_running_up_rejects_and_revises() {
     let project = Project::new(&[task("a", ""), task("b", ""), task("slow", "")].concat());
     let server = Server::new(|request| match request.task.as_str() {
         "slow" => Reply::Silence,
-        _ if request.text().contains("+done") && request.text().contains("In Welsh") => request.follow(&[bash("echo wedi > b")]),
+        _ if request.text().contains("+done") && request.text().contains("In Welsh") => {
+            request.follow(&[bash("echo wedi > b")])
+        }
         _ => request.comply(),
     });
     let running = project.start(&["up", &server.flag]);

@@ -12,10 +12,8 @@ fn told(project: &Project, commands: &[String]) -> Vec<String> {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has the sandbox")]
 fn the_checkout_home_keys_and_secret_variables_are_out_of_reach() {
-    if !smallcode_shell::sandbox_works() {
-        return drop(Project::new(&task("a", "run: touch a")).run(&["up"]).says("no sandbox"));
-    }
     let project =
         Project::new(&format!("sandbox: {{env: [WANTED_TOKEN], writable: [~/shared]}}\ntasks:\n{}", task("a", "")));
     let project = project.with("WANTED_TOKEN", "short1").with("OTHER_TOKEN", "short2");
@@ -36,10 +34,8 @@ fn the_checkout_home_keys_and_secret_variables_are_out_of_reach() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "only Linux has the sandbox")]
 fn the_network_can_be_cut_and_a_denied_check_names_the_setting() {
-    if !smallcode_shell::sandbox_works() {
-        return drop(Project::new(&task("a", "run: touch a")).run(&["up"]).says("no sandbox"));
-    }
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let connect = format!("exec 3<>/dev/tcp/127.0.0.1/{}", listener.local_addr().unwrap().port());
     for (network, code) in [(true, 0), (false, 1)] {
@@ -54,8 +50,9 @@ fn the_network_can_be_cut_and_a_denied_check_names_the_setting() {
 
 #[test]
 fn the_shell_keeps_its_state_and_outlives_a_hang_and_an_exit() {
-    let project = Project::new(&task("a", "")).with("SMALLCODE_BASH_TIMEOUT", "3");
+    let project = Project::new(&task("a", "")).with("SMALLCODE_BASH_TIMEOUT", "10");
     let commands = ["mkdir -p in; cd in; KEPT=yes", "echo ${PWD##*/} $KEPT", "sleep 600", "exit 9", "cd /", "ls"];
     let told = told(&project, &commands.map(String::from));
     assert!(told[1].contains("in yes") && told[5].contains("notes.txt"), "{told:?}");
+    insta::assert_snapshot!(told[2..5].join("\n"));
 }

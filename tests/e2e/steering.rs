@@ -45,7 +45,8 @@ fn a_detached_run_outlives_its_starter_and_reports_a_bad_start() {
 #[test]
 fn a_hint_reaches_an_attempt_that_is_under_way() {
     let project = Project::new(&task("a", ""));
-    let wait = format!("until grep -q 'use tabs' '{}/.small/progress.small.yml'; do sleep 0.05; done", project.root.display());
+    let wait =
+        format!("until grep -q 'use tabs' '{}/.small/progress.small.yml'; do sleep 0.05; done", project.root.display());
     let server = Server::new(move |request| match request.text().contains("The user says") {
         true if request.last_message().contains("use tabs") => write("a", ""),
         true => request.follow(&[]),

@@ -45,6 +45,22 @@ fn each_empty_success_lands_with_its_doubt_and_an_honest_one_with_none() {
 }
 
 #[test]
+fn a_test_that_is_no_longer_run_is_a_doubt() {
+    let project = sums("");
+    project.commit(&[(
+        "test_sums.py",
+        &format!("{TEST}\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"),
+    )]);
+    project
+        .up(
+            &doing("sed -i '$a import unittest; unittest.TestCase.assertEqual = unittest.skip(\"no\")(print)' sums.py"),
+            &[],
+        )
+        .exits(0);
+    assert!(doubts(&project).as_array().unwrap().contains(&json!("fewer_tests")), "{}", doubts(&project));
+}
+
+#[test]
 fn a_new_assertion_in_an_old_test_proves_the_work() {
     let project = sums("");
     project.commit(&[("test_sums.py", &TEST.replace("21), 42", "0), 0"))]);
@@ -70,7 +86,7 @@ fn a_hidden_check_decides_and_reaches_only_the_user() {
     let project = Project::new(&task("a", "attempts: 1, hidden: {run: sh held/check, files: held/**}"));
     project.write("held/check", "echo wanted sesame; grep -q sesame a");
     let look = bash(&format!("cat '{}/held/check'; touch a", project.root.display()));
-    let look = if smallcode_shell::sandbox_works() { look } else { bash("touch a") };
+    let look = if cfg!(target_os = "linux") { look } else { bash("touch a") };
     let server = Server::new(move |request| request.follow(std::slice::from_ref(&look)));
     project.up(&server, &[]).exits(1);
     let sent: String = server.requests().iter().map(Request::text).collect();

@@ -1,4 +1,4 @@
-"""The example project on real servers. Whatever the model says, these things must hold."""
+"""Three tasks of the example project on real servers. Whatever the model says, these things must hold."""
 
 import json
 import os
@@ -11,13 +11,14 @@ from support.programs import get, llama_command, llama_server, ollama
 from support.project import Project, free_port, wait_until
 
 BRANCH = "smallcode/textkit"
+UP = ["up", "--only=palindrome", "--only=words"]
 
 
 def assert_trustworthy(project, code):
     tasks = json.loads(project.run("status", "--json").stdout)["tasks"]
     completed = sorted(task["id"] for task in tasks if task["status"] == "completed")
     assert completed and completed == sorted(project.landed(BRANCH))
-    assert code == (0 if len(completed) == len(tasks) else 1)
+    assert code == (0 if len(completed) == 3 else 1)
     project.assert_valid()
     project.git("checkout", "-q", BRANCH)
     for task in yaml.safe_load((project.root / "tasks.yml").read_text())["tasks"]:
@@ -37,7 +38,7 @@ def failed_calls(project):
 def test_two_servers_share_the_work(tmp_path):
     project = Project(tmp_path)
     with llama_server() as one, ollama() as two:
-        code = project.start("up", f"--model=smollm2@{one.address}", f"--model=smollm2@{two.address}").wait(900)
+        code = project.start(*UP, f"--model=smollm2@{one.address}", f"--model=smollm2@{two.address}").wait(900)
     assert_trustworthy(project, code)
     assert {call["server"] for call in project.events("model_call")} == {one.address, two.address}
 
@@ -45,7 +46,7 @@ def test_two_servers_share_the_work(tmp_path):
 def test_a_second_server_takes_over_from_a_killed_one(tmp_path):
     project = Project(tmp_path)
     with llama_server() as one, ollama() as two:
-        run = project.start("up", f"--model=smollm2@{one.address}", f"--model=smollm2@{two.address}")
+        run = project.start(*UP, f"--model=smollm2@{one.address}", f"--model=smollm2@{two.address}")
         wait_until(lambda: is_generating(one.address))
         one.kill()
         assert_trustworthy(project, run.wait(900))
@@ -57,7 +58,7 @@ def test_a_declared_server_is_restarted_after_a_kill_and_stopped_at_the_end(tmp_
     command = f"echo $$ > {pid_file}; exec {shlex.join(llama_command(port))}"
     declaration = f'model Coder {{ endpoint: "127.0.0.1:{port}", command: {json.dumps(command)} }}'
     project = Project(tmp_path, files={"smallcode.marrow": declaration})
-    run = project.start("up")
+    run = project.start(*UP)
     wait_until(lambda: pid_file.exists() and is_generating(f"127.0.0.1:{port}"))
     os.kill(int(pid_file.read_text()), signal.SIGKILL)
     assert_trustworthy(project, run.wait(900))

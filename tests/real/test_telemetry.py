@@ -1,12 +1,15 @@
 """A run, through the real Collector with `deploy/collector.yml`, into the real Jaeger and Prometheus."""
 
 import json
+import re
 import subprocess
+from functools import partial
 from types import SimpleNamespace
 from urllib.parse import quote
 
 import pytest
 import yaml
+from support.cluster import Cluster
 from support.programs import CACHE, get, running
 from support.project import REPOSITORY, Project, file_task, free_port, wait_until
 from support.scripted import Server
@@ -39,10 +42,10 @@ def stack(tmp_path_factory):
         yield SimpleNamespace(**at)
 
 
-def run_exporting(folder, protocol, address):
+def run_exporting(folder, protocol, address, **settings):
     project = Project(folder, [file_task("first"), file_task("second", needs=["first"])])
     project.env.update(OTEL_EXPORTER_OTLP_PROTOCOL=protocol, OTEL_EXPORTER_OTLP_ENDPOINT=f"http://{address}")
-    project.env.update(OTEL_METRIC_EXPORT_INTERVAL="500")
+    project.env.update(OTEL_METRIC_EXPORT_INTERVAL="500", **settings)
     run = project.run("up", Server(seconds=2).flag)
     assert run.returncode == 0 and "warning" not in run.stderr, run.stderr
     return project
@@ -78,10 +81,29 @@ def test_every_dashboard_query_returns_data(tmp_path, stack):
     # An alert's own condition is false in a healthy run, and what it compares must still exist.
     measured = [rule["expr"].rsplit(" ", 2)[0] for rule in rules]
     assert len(queries) > 10
-    for query in queries + measured:
-        query = query.replace("$__rate_interval", "2m")
+
+    def has_data(query):
         answer = json.loads(get(f"http://{stack.prometheus}/api/v1/query?query={quote(query)}"))
-        assert any(series["value"][1] != "NaN" for series in answer["data"]["result"]), query
+        return any(series["value"][1] != "NaN" for series in answer["data"]["result"])
+
+    for query in queries + measured:
+        print(query)
+        wait_until(partial(has_data, query.replace("$__rate_interval", "2m")), 30)
+
+
+def test_one_trace_and_the_metrics_name_the_node(tmp_path, stack):
+    with Cluster(tmp_path) as cluster:
+        cluster.broker()
+        cluster.node("far", OTEL_EXPORTER_OTLP_ENDPOINT=f"http://{stack.OTLP_HTTP}")
+        project = run_exporting(tmp_path, "http/protobuf", stack.OTLP_HTTP, **cluster.settings("up"))
+        url = f"http://{stack.JAEGER_UI}/api/traces/{project.events('run_started')[0]['traceparent'].split('-')[1]}"
+        wait_until(lambda: '"operationName":"job"' in (get(url) or ""), 60)
+    spans = {span["spanID"]: span for span in json.loads(get(url))["data"][0]["spans"]}
+    job = next(span for span in spans.values() if span["operationName"] == "job")
+    sent = spans[job["references"][0]["spanID"]]
+    assert sent["processID"] != job["processID"]
+    assert {tag["key"]: tag["value"] for tag in sent["tags"]}["smallcode.node"] == "far"
+    wait_until(lambda: 'node="far"' in get(f"http://{stack.METRICS}/metrics"), 30)
 
 
 def test_the_other_files_are_well_formed():
@@ -91,3 +113,5 @@ def test_the_other_files_are_well_formed():
         assert all(port.startswith("127.0.0.1:") for port in service["ports"])
         mounted = [volume.split(":")[0] for volume in service["volumes"] if volume.startswith(".")]
         assert mounted and all((DEPLOY / path).exists() for path in mounted)
+    broker = yaml.safe_load((DEPLOY / "compose.nats.yml").read_text())["services"]["nats"]
+    assert set(broker["environment"]) == set(re.findall(r"\$(NATS_\w+)", (DEPLOY / "nats.conf").read_text()))

@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parents[2]
-BINARY = os.environ.get("ORCH", str(REPOSITORY / "target/release/smallcode-orch"))
+TARGET = REPOSITORY / os.environ.get("CARGO_TARGET_DIR", "target")
+BINARY = os.environ.get("ORCH", str(TARGET / "release/smallcode-orch"))
 
 
 def free_port():

@@ -1,7 +1,7 @@
 //! What the integrator works with.
 
 use anyhow::Result;
-use smallcode_checks::Workspaces;
+use smallcode_checks::{NodeChecks, Workspaces};
 use smallcode_git::{Database, Repository};
 use smallcode_ledger::Ledger;
 use smallcode_mailbox::Events;
@@ -30,6 +30,11 @@ impl Resources {
     /// Follows the graph of the run that these events are of.
     pub fn with_events(self, events: Events) -> Self {
         Self { events, ..self }
+    }
+
+    /// Has checks run on these nodes where they can.
+    pub fn use_nodes(&self, nodes: NodeChecks) {
+        self.workspaces.use_nodes(nodes);
     }
 
     pub(crate) fn current_graph(&self) -> Arc<Graph> {

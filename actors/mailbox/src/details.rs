@@ -1,7 +1,7 @@
 //! Carries the fields that released messages and events have no place for.
 
 use parking_lot::Mutex;
-use smallcode_protocol::event::{Ending, Event, Strategy};
+use smallcode_protocol::event::{Checked, Ending, Event, Strategy};
 use smallcode_protocol::{doubt::Finding, extra::Extra};
 use std::{collections::HashMap, sync::Arc};
 
@@ -16,6 +16,14 @@ enum Subject {
     Attempt(String, u32),
     /// A task, and the reason that its event gives.
     Reopening(String, String),
+    /// All that a `checked` event says.
+    Check(String),
+}
+
+impl From<&Checked> for Subject {
+    fn from(Checked { task, phase, command, exit_code, commit, seconds, .. }: &Checked) -> Self {
+        Self::Check(format!("{task:?} {phase:?} {commit} {exit_code:?} {seconds} {command}"))
+    }
 }
 
 impl Details {
@@ -32,6 +40,11 @@ impl Details {
         if let Event::Reopened { task, reason, .. } = event {
             self.0.lock().insert(Subject::Reopening(task.clone(), reason.clone()), extra);
         }
+    }
+
+    /// Says where a command ran, before its event is recorded.
+    pub fn note_node(&self, checked: &Checked, node: &str) {
+        self.0.lock().entry(checked.into()).or_default().node = Some(node.into());
     }
 
     pub fn findings(&self, task: &str, attempt: u32) -> Vec<Finding> {
@@ -53,6 +66,7 @@ impl Details {
             Event::Reopened { task, reason, .. } => {
                 extra = self.about(&Subject::Reopening(task.clone(), reason.clone()))
             }
+            Event::Checked(checked) => extra = self.about(&checked.into()),
             _ => {}
         }
         extra
@@ -67,6 +81,7 @@ impl Details {
             Event::Landed(landed) => Subject::Attempt(landed.task.clone(), landed.attempt),
             Event::Bounced { task, attempt, uses_attempt: true, .. } => Subject::Attempt(task.clone(), *attempt),
             Event::Reopened { task, reason, .. } => Subject::Reopening(task.clone(), reason.clone()),
+            Event::Checked(checked) => checked.into(),
             _ => return,
         };
         self.0.lock().remove(&subject);

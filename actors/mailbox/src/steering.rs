@@ -15,6 +15,7 @@ struct Shared {
     /// `None` until it first changes.
     graph: watch::Sender<Option<Arc<Graph>>>,
     idling: Mutex<Idling>,
+    node_slots: Mutex<usize>,
     words: Mutex<HashMap<String, Words>>,
 }
 
@@ -65,6 +66,15 @@ impl Steering {
 
     pub fn set_idling(&self, retries: bool, awaits_hints: bool) {
         *self.0.idling.lock() = Idling { retries, awaits_hints };
+    }
+
+    /// How many checks can run on other machines at once.
+    pub fn node_slots(&self) -> usize {
+        *self.0.node_slots.lock()
+    }
+
+    pub fn set_node_slots(&self, slots: usize) {
+        *self.0.node_slots.lock() = slots;
     }
 
     pub fn words(&self, task: &str) -> Words {

@@ -80,6 +80,7 @@ impl SchedulerActor {
         let pool = crew.pool.clone();
         let watched = pool.clone();
         let jobs = options.jobs;
+        let steering = crew.events.steering().clone();
         let rules = Rules {
             only: options.only.clone(),
             workers: options.workers,
@@ -89,6 +90,7 @@ impl SchedulerActor {
                 task.needs_model().then(|| routing.settled(task, failures).unwrap_or(Target::Any))
             }),
             slots: Box::new(move |route| route.as_ref().map_or(jobs, |target| pool.slots(target))),
+            node_slots: Box::new(move || steering.node_slots()),
             returns: Box::new(move |target| watched.returns(target)),
         };
         Schedule::new(graph, rules, board, tip)

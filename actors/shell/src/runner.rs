@@ -24,7 +24,7 @@ const JVM_NOTICE: &str = "Picked up JAVA_TOOL_OPTIONS";
 pub type Observer<'a> = &'a mut (dyn FnMut(&[u8]) + Send);
 
 /// What one command did.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub struct CommandResult {
     pub command: String,
     /// `None` when it ran out of time.

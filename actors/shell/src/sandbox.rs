@@ -3,7 +3,7 @@
 use crate::checkout::Checkout;
 use crate::confine::{Policy, sandbox_works};
 use smallcode_protocol::graph;
-use smallcode_protocol::layout::{WorkDirs, home, short_temporary_root, user_config};
+use smallcode_protocol::layout::{WorkDirs, home, if_found, short_temporary_root, user_config};
 use smallcode_protocol::redact::{is_secret_name, redact};
 use smallcode_protocol::toolchain::TOOLCHAINS;
 use std::{env, ffi::OsString, io, path::Path, path::PathBuf};
@@ -71,10 +71,16 @@ pub struct Sandbox {
     /// Package caches, each with the manifests whose tools use it.
     caches: Vec<(PathBuf, &'static [&'static str])>,
     hidden: Vec<PathBuf>,
+    /// Readable, although they lie in a hidden folder.
+    shown: Vec<PathBuf>,
     removed: Vec<OsString>,
     /// Those of them that `sandbox.env` can let through.
     withheld: Vec<String>,
     checkout: Checkout,
+}
+
+fn is_never_passed(name: &str) -> bool {
+    CLOUD_KEYS.contains(&name) || MISLEADING.contains(&name) || name.starts_with("SMALLCODE_NATS_")
 }
 
 fn package_caches(home: &Path) -> Vec<(PathBuf, &'static [&'static str])> {
@@ -115,13 +121,11 @@ impl Sandbox {
             let name = name.to_string_lossy();
             let value = value.to_string_lossy();
             let secret = is_secret_name(&name) || (value.contains(['@', '_', '-']) && redact(&value) != value);
-            CLOUD_KEYS.contains(&&*name)
-                || MISLEADING.contains(&&*name)
-                || (secret && !rules.env.iter().any(|passed| *passed == name))
+            is_never_passed(&name) || (secret && !rules.env.iter().any(|passed| *passed == name))
         };
         let mut removed: Vec<_> = env::vars_os().filter(is_removed).map(|(name, _)| name).collect();
         let names = removed.iter().map(|name| name.to_string_lossy().into_owned());
-        let withheld = names.filter(|name| !CLOUD_KEYS.contains(&&**name) && !MISLEADING.contains(&&**name)).collect();
+        let withheld = names.filter(|name| !is_never_passed(name)).collect();
         // git refuses to start when one of its counted settings is missing.
         if removed.iter().any(|name| name.to_string_lossy().starts_with("GIT_CONFIG_")) {
             removed.push("GIT_CONFIG_COUNT".into());
@@ -132,6 +136,7 @@ impl Sandbox {
             writable,
             caches: package_caches(&home),
             hidden: secrets.filter_map(|path| path.canonicalize().ok()).collect(),
+            shown: Vec::new(),
             removed,
             withheld,
             checkout: Checkout::default(),
@@ -144,6 +149,18 @@ impl Sandbox {
         self.hidden.extend(self.checkout.tracked.iter().cloned());
         self.hidden.extend(secret.iter().filter_map(|path| root.join(path).canonicalize().ok()));
         self
+    }
+
+    /// Lets commands read a folder within the yard.
+    pub fn showing(mut self, folder: &Path) -> Self {
+        self.shown.push(folder.into());
+        self
+    }
+
+    /// Keeps commands from reading a file, if there is one.
+    pub fn hiding(mut self, file: Option<&Path>) -> io::Result<Self> {
+        self.hidden.extend(if_found(file.map(Path::canonicalize).transpose())?.flatten());
+        Ok(self)
     }
 
     pub(crate) fn policy(&self, site: &WorkDirs) -> io::Result<Option<Policy>> {
@@ -163,7 +180,7 @@ impl Sandbox {
         Ok(Some(Policy {
             writable,
             hidden: self.hidden.iter().cloned().chain(short_temporary_root().canonicalize()).collect(),
-            shown: self.checkout.environments.clone(),
+            shown: [&self.checkout.environments[..], &self.shown].concat(),
             network: self.network,
         }))
     }

@@ -37,7 +37,9 @@ pub(super) async fn demo(models: Models, ui: bool) -> Result<u8> {
         ensure!(ran.status.success(), "git cannot set up the example: {}", String::from_utf8_lossy(&ran.stderr));
     }
     say!("The example is in {}, and stays there.", folder.display());
-    let code = super::up::up(Project::at(&folder)?, Up { models, ui, ..Up::default() }, LastResort::DemoModel).await?;
+    let code =
+        super::up::up(Project::at(&folder)?, Up { models, ui, verbose: true, ..Up::default() }, LastResort::DemoModel)
+            .await?;
     say!("Run those in the example: cd {}", shell_word(&folder.to_string_lossy()));
     Ok(code)
 }

@@ -1,11 +1,14 @@
 //! `doctor`: looks at everything that a run relies on, and gives a remedy for each problem.
 
+use crate::broker;
+use crate::cli::Broker;
 use crate::models::{self, HOW_TO_NAME_ONE, LastResort};
 use crate::project::{Project, root};
 use crate::settings::Settings;
 use anyhow::{Context, Result, bail, ensure};
 use smallcode_git::DiskFull;
 use smallcode_llm::CallError;
+use smallcode_nodes::{Address, Dispatcher};
 use smallcode_pool::Examined;
 use smallcode_protocol::layout::free_space;
 use smallcode_protocol::small::{Verdict, verify};
@@ -139,7 +142,22 @@ async fn collector() -> Result<String> {
     Ok(format!("{address} listens"))
 }
 
-pub(super) async fn doctor(flags: &[String], checks: bool) -> Result<u8> {
+async fn nodes(address: Address, settings: &Settings) -> Result<String> {
+    let server = address.server().to_owned();
+    let dispatcher = Dispatcher::start(address, broker::pool(settings)).await?;
+    let news = dispatcher.take_news();
+    ensure!(dispatcher.broker().is_some(), "{}; start it, or correct its address", news.join("; "));
+    news.iter().for_each(|text| out!("note     {text}"));
+    if let Ok(project) = Project::open()
+        && let Some(why) = broker::obstacle(&project)?
+    {
+        out!("note     {why}");
+    }
+    broker::describe_nodes(&dispatcher)
+        .with_context(|| format!("none answers at {server}; start one with `smallcode-orch node --nats URL`"))
+}
+
+pub(super) async fn doctor(flags: &[String], broker: &Broker, checks: bool) -> Result<u8> {
     let mut findings = Findings::default();
     let settings = Settings::load(&root()?)?;
     findings.add("git", version_of("git"));
@@ -163,6 +181,11 @@ pub(super) async fn doctor(flags: &[String], checks: bool) -> Result<u8> {
         findings.add("models", Err(problem));
     }
     findings.add("escalation", keys(&settings));
+    match broker::address(broker.nats.as_deref(), &settings) {
+        Ok(None) => {}
+        Ok(Some(address)) => findings.add("nodes", nodes(address, &settings).await),
+        Err(problem) => findings.add("nodes", Err(problem)),
+    }
     findings.add("collector", collector().await);
     Ok(u8::from(findings.problems > 0))
 }

@@ -7,6 +7,7 @@ mod doctor;
 mod dry_run;
 mod init;
 mod marrow;
+mod node;
 mod plan;
 mod preflight;
 mod report;
@@ -32,7 +33,8 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Up(flags) => return up::up(Project::open()?, flags, LastResort::WorkModel).await,
         Command::Demo { models, ui } => return demo::demo(models, ui).await,
         Command::Verify { strict, history } => return verify::verify(strict, history),
-        Command::Doctor { models, checks } => return doctor::doctor(&models.flags, checks).await,
+        Command::Doctor { models, checks, broker } => return doctor::doctor(&models.flags, &broker, checks).await,
+        Command::Node(flags) => return node::node(flags).await,
         Command::Marrow(command) => return marrow::marrow(command).await,
         Command::Plan(arguments) => return plan::plan(&Project::open()?, arguments).await,
         Command::Init => init::init(&Project::open()?)?,

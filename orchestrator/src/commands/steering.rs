@@ -1,7 +1,7 @@
 //! `reload` and `stop`, and the part of a run that takes such requests.
 
-use crate::operations::{answers::board_with_answers, items::recall};
 use crate::operations::control::{self, POLL, Request, Taken};
+use crate::operations::{answers::board_with_answers, items::recall};
 use crate::output::warning;
 use crate::project::Project;
 use anyhow::{Context, Result, anyhow, bail, ensure};

@@ -1,6 +1,7 @@
 //! `up`: runs the actors and the views to the end.
 
 use super::{preflight::prepare, steering::RequestTaker, wiring::wire};
+use crate::broker;
 use crate::cli::Up;
 use crate::deadline;
 use crate::models::LastResort;
@@ -38,17 +39,22 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     if escalates && provider.is_none() {
         warning("nothing can be escalated without a key; set ANTHROPIC_API_KEY, OPENAI_API_KEY or DEEPSEEK_API_KEY");
     }
+    let dispatcher = broker::dispatcher(&project, flags.broker.nats.as_deref()).await?;
     allow_many_files();
     let telemetry = Telemetry::start()?;
     let (events, stream) = Events::channel();
     let (finished, finish) = mpsc::channel(1);
     let terminal =
-        Terminal::new(prepared.graph.clone(), prepared.only.clone(), &prepared.board, events.steering().clone());
+        Terminal::new(prepared.graph.clone(), prepared.only.clone(), &prepared.board, events.steering().clone())
+            .verbose(flags.verbose);
     let mut views = Views::new(&project, terminal, finished.clone());
     (views.json, views.cognition, views.metrics) =
         (flags.json, cognition::is_wanted(&project.settings)?, telemetry.metrics());
     let supervisor = wire(&project, &flags, prepared, provider, &events, finished.clone())?;
     let crew = supervisor.scheduler.crew.clone();
+    if let Some(dispatcher) = &dispatcher {
+        supervisor.integrator.yard.use_nodes(broker::node_checks(&project, dispatcher.clone(), &crew.graph, &events)?);
+    }
     follow_origin(&project, &crew.graph.branch())?;
     if flags.ui {
         views.report = Some(crate::web::serve(project.clone()).await?);
@@ -59,6 +65,9 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     let viewer = std::thread::spawn(move || views.show(&stream, &details));
     let ended = supervisor.run(ending(finish, deadline)).await;
     requests.abort();
+    if let Some(dispatcher) = dispatcher {
+        dispatcher.leave().await;
+    }
     events.close();
     let usage = viewer.join().unwrap_or_else(|_| {
         warning("the terminal view failed; `smallcode-orch status` shows the result");
@@ -168,7 +177,7 @@ fn ignores_hangup() -> bool {
 }
 
 /// Each worker holds pipes, packs and a connection, and the usual soft limit is 1,024 or less.
-fn allow_many_files() {
+pub(super) fn allow_many_files() {
     const WANTED: u64 = 10_240;
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let allowed = maximum.unwrap_or(WANTED).min(WANTED);

@@ -34,4 +34,3 @@ pub(crate) fn list_items(project: &Project, graph: &mut Graph) -> Result<()> {
     }
     Ok(())
 }
-

@@ -1,7 +1,7 @@
 //! Takes a task's work off the branch: through the running `up`, or with a ledger and an integrator of its own.
 
-use super::{answers::board_with_answers, items::recall};
 use super::control::{self, Request};
+use super::{answers::board_with_answers, items::recall};
 use crate::project::Project;
 use anyhow::{Context, Result, anyhow, ensure};
 use ractor::Actor;

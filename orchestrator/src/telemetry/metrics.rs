@@ -4,6 +4,7 @@ use opentelemetry::KeyValue;
 use opentelemetry::metrics::{Counter, Gauge, Histogram, Meter};
 use smallcode_llm::spans;
 use smallcode_protocol::event::{Event, ModelCall};
+use smallcode_protocol::extra::Extra;
 
 /// The instruments that events are recorded in.
 pub(crate) struct Metrics {
@@ -102,7 +103,7 @@ impl Metrics {
         }
     }
 
-    pub(crate) fn record(&self, event: &Event) {
+    pub(crate) fn record(&self, event: &Event, extra: &Extra) {
         match event {
             Event::ModelCall(call) => self.call(call),
             Event::AttemptEnded(ended) => {
@@ -111,10 +112,12 @@ impl Metrics {
                     &[label(spans::MODEL, ended.model.as_deref().unwrap_or("none")), named("outcome", ended.ending)],
                 );
             }
-            Event::Checked(check) => self.check.record(
-                check.seconds,
-                &[named("phase", check.phase), label("passed", (check.exit_code == Some(0)).to_string())],
-            ),
+            Event::Checked(check) => {
+                let passed = (check.exit_code == Some(0)).to_string();
+                let mut labels = vec![named("phase", check.phase), label("passed", passed)];
+                labels.extend(extra.node.iter().map(|node| label("node", node)));
+                self.check.record(check.seconds, &labels);
+            }
             Event::Landed(_) => self.tasks.add(1, &[label("status", "completed")]),
             Event::Blocked { .. } => self.tasks.add(1, &[label("status", "blocked")]),
             Event::Restarted { .. } => self.restarts.add(1, &[]),

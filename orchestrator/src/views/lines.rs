@@ -84,7 +84,7 @@ pub(crate) fn describe_with(event: &Event, extra: &Extra) -> Option<Line> {
         Event::Checked(check) => {
             let (tone, text, output) = checked(check);
             detail = output;
-            (tone, text)
+            (tone, text + &extra.node.as_ref().map_or(String::new(), |node| format!(", on node {node}")))
         }
         Event::Bounced { reason, .. } => (Tone::Odd, format!("did not land: {reason}")),
         Event::Landed(Landed { commit: None, .. }) => (Tone::Good, "completed, with nothing to change".into()),

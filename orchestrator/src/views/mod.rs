@@ -62,7 +62,7 @@ impl Views {
                 Event::Idle { seconds } => self.questions.ask(*seconds),
                 _ => {}
             }
-            self.metrics.iter().for_each(|metrics| metrics.record(&stamped.event));
+            self.metrics.iter().for_each(|metrics| metrics.record(&stamped.event, &extra));
             self.report.iter().for_each(|report| report.apply(&stamped, &extra));
             if self.json && writeln!(std::io::stdout(), "{}", as_json(&stamped, &extra)).is_err() {
                 self.json = false;

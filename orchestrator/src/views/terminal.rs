@@ -1,15 +1,15 @@
 //! Progress on stderr: a live line per attempt and a bar on a terminal, plain lines anywhere else.
 
 use super::chores::ChoreCounts;
-use super::lines::{Tone, describe_with};
+use super::lines::{Line, Tone, describe_with};
 use crate::output;
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
 use smallcode_mailbox::Steering;
-use smallcode_protocol::event::{AttemptEnded, Ending, Event};
+use smallcode_protocol::event::{AttemptEnded, Ending, Event, Landed};
 use smallcode_protocol::{board::Board, board::Record, extra::Extra, small::Status};
 use smallcode_protocol::{graph::Graph, redact::redact, text::one_line};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -20,6 +20,8 @@ const REDRAW: Duration = Duration::from_millis(250);
 /// The terminal's view of a run.
 pub(crate) struct Terminal {
     is_live: bool,
+    /// With `--verbose`: what each task has been said to do.
+    steps: Option<HashMap<String, HashSet<String>>>,
     /// Absent while nothing runs, so that a person can type.
     bar: Option<ProgressBar>,
     running: BTreeMap<(String, u32), String>,
@@ -40,6 +42,7 @@ impl Terminal {
         let is_live = Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         Self {
             is_live,
+            steps: None,
             bar: None,
             running: BTreeMap::new(),
             width: width_of(&graph),
@@ -49,6 +52,25 @@ impl Terminal {
             board: if is_live { board.clone() } else { Board::default() },
             counted: None,
             started: Instant::now(),
+        }
+    }
+
+    /// Has it show each task's checks and steps too.
+    pub(crate) fn verbose(self, is_verbose: bool) -> Self {
+        Self { steps: is_verbose.then(HashMap::new), ..self }
+    }
+
+    /// A step of a model's that has not been shown for its task.
+    fn new_step(&mut self, event: &Event) -> Option<Line> {
+        let steps = self.steps.as_mut()?;
+        match event {
+            Event::Activity { task, doing, model: Some(_), .. } => {
+                let text = one_line(&redact(doing), 200);
+                let is_new = steps.entry(task.clone()).or_default().insert(text.clone());
+                is_new.then_some(Line { tone: Tone::Plain, text, detail: None })
+            }
+            Event::Landed(Landed { task, .. }) | Event::Blocked { task, .. } => steps.remove(task).and(None),
+            _ => None,
         }
     }
 
@@ -78,8 +100,11 @@ impl Terminal {
             self.board.apply_with(event, extra);
         }
         let is_redrawn = self.is_live && self.follow(event);
-        if let Some(line) = describe_with(event, extra).filter(|_| !self.is_routine(event)) {
+        let line = describe_with(event, extra).filter(|_| !self.is_routine(event));
+        if let Some(line) = line.or_else(|| self.new_step(event)) {
             let mark = match line.tone {
+                Tone::Red if self.steps.is_some() => Some(style("-").red()),
+                Tone::Green if self.steps.is_some() => Some(style("+").green()),
                 Tone::Minor | Tone::Red | Tone::Green => None,
                 Tone::Plain => Some(style("·").dim()),
                 Tone::Good => Some(style("✓").green()),
@@ -87,8 +112,8 @@ impl Terminal {
                 Tone::Bad => Some(style("✗").red()),
             };
             let task = event.task().map_or(String::new(), |task| format!("{:1$}  ", one_line(task, 80), self.width));
-            let detail: String =
-                line.detail.iter().flat_map(|detail| detail.lines()).map(|line| format!("\n    {line}")).collect();
+            let detail = line.detail.iter().filter(|_| !matches!(event, Event::Checked(_)));
+            let detail: String = detail.flat_map(|detail| detail.lines()).map(|line| format!("\n    {line}")).collect();
             mark.inspect(|mark| {
                 self.print(&format!(
                     "{} {}{}{detail}",

@@ -62,6 +62,7 @@ impl Overview {
         self.head = json!({
             "branch": standing.board.branch, "graph": standing.board.graph, "running": standing.is_running,
             "tip": self.branch.tip.map(|tip| tip.short()), "models": standing.board.models, "servers": servers.collect::<Vec<_>>(),
+            "machines": Vec::from_iter(&report.machines),
         });
         Ok(())
     }

@@ -25,6 +25,8 @@ pub(crate) struct ReportData {
     pub(super) tasks: HashMap<String, TaskStory>,
     /// By model and server, over all runs.
     pub(super) servers: BTreeMap<(String, String), Tally>,
+    /// By node, over all runs. The orchestrator's machine has no name.
+    pub(super) machines: BTreeMap<Option<String>, CheckTally>,
     /// How many events there have been.
     pub(super) count: u64,
     pub(super) run: LatestRun,
@@ -47,6 +49,14 @@ pub(super) struct Tally {
     calls: u32,
     failed: u32,
     usage: Usage,
+    seconds: f64,
+}
+
+/// The commands that one machine has run.
+#[derive(Default, Serialize)]
+pub(super) struct CheckTally {
+    commands: u32,
+    failed: u32,
     seconds: f64,
 }
 
@@ -92,6 +102,12 @@ impl ReportData {
                 self.tasks.values_mut().for_each(|story| story.doing = None);
             }
             Event::ModelCall(call) => self.note_call(at, call),
+            Event::Checked(check) => {
+                let tally = self.machines.entry(extra.node.clone()).or_default();
+                tally.commands += 1;
+                tally.failed += u32::from(check.exit_code != Some(0));
+                tally.seconds += check.seconds;
+            }
             _ => {}
         }
         let Some(task) = event.task() else { return };

@@ -8,6 +8,7 @@ use crate::prose::{fenced, list, paragraphs, statement};
 use crate::stop::Stop;
 use crate::tools::Toolbox;
 use smallcode_editor::FileRequest;
+use smallcode_protocol::fence::Pattern;
 use smallcode_protocol::output::{causes, shorten};
 use smallcode_protocol::{graph::Task, text::clip};
 use smallcode_shell::CommandResult;
@@ -155,7 +156,7 @@ impl Parts<'_> {
     fn request(&self, selection: &Selection) -> String {
         let job = &self.cx.attempt.job;
         let Some(path) = job.only_file() else {
-            let only = job.task().files.as_ref().map_or(String::new(), |files| format!(" (only {})", files.join(", ")));
+            let only = job.task().files.as_ref().map_or(String::new(), |files| format!(" (only {})", listed(files)));
             let is_all_shown = job.task().files.as_ref().is_some_and(|files| files.len() == job.declared_files().len())
                 && self.cx.evidence.declared.iter().all(|file| selection.is_whole(&file.path));
             let content = match is_all_shown {
@@ -180,10 +181,16 @@ impl Parts<'_> {
     }
 }
 
+/// A chore's item is escaped to be a glob, and a model would copy the escapes into its paths.
+fn listed(globs: &[String]) -> String {
+    let plain = |glob: &String| Some(Pattern::new(glob).ok()?.literal().filter(|_| glob.contains('['))?.to_owned());
+    globs.iter().map(|glob| plain(glob).unwrap_or_else(|| glob.clone())).collect::<Vec<_>>().join(", ")
+}
+
 /// What the orchestrator will hold the work to.
 fn terms(task: &Task, fails_on_base: bool) -> String {
     let files = task.files.as_ref().map(|files| {
-        if files.is_empty() { "Change no file.".into() } else { format!("Change only: {}.", files.join(", ")) }
+        if files.is_empty() { "Change no file.".into() } else { format!("Change only: {}.", listed(files)) }
     });
     let protected =
         (!task.protect.is_empty()).then(|| format!("Leave existing files alone in: {}.", task.protect.join(", ")));

@@ -119,6 +119,12 @@ impl Excerpt {
         shown.join("\n")
     }
 
+    /// `slugify at src/text.py:40`
+    pub(crate) fn place(&self) -> String {
+        let name = self.definition().map(|(_, item)| format!("{} at ", item.name));
+        format!("{}{}:{}", name.unwrap_or_default(), self.file.path, self.lines.start())
+    }
+
     /// With a line that says where it is.
     pub(crate) fn show(&self, limit: usize) -> String {
         let File { path, text, .. } = &*self.file;

@@ -1,6 +1,6 @@
 //! Which ready tasks start now.
 
-use super::{Effect, Entry, Lane, Route, Schedule, State};
+use super::{Effect, Entry, Lane, Route, Rules, Schedule, State};
 use crate::ids::TaskIndex;
 use crate::setback::Setback;
 use smallcode_pool::Upcoming;
@@ -19,12 +19,15 @@ const DEPENDENTS_CONSIDERED: usize = 16;
 
 impl Lane {
     /// A second worker per slot is prepared, or being checked, while the first talks. A third may overtake them.
-    fn has_room(&self, route: &Route, slots: usize, priority: u64) -> bool {
+    /// Further ones wait for their checks on nodes.
+    fn has_room(&self, route: &Route, rules: &Rules, priority: u64) -> bool {
+        let slots = (rules.slots)(route);
+        let running = self.running.len().saturating_sub((rules.node_slots)());
         let overtakes = || self.running.values().any(|running| *running < priority);
         match route {
             _ if !self.stranded.is_empty() => true,
-            None => self.running.len() < slots,
-            Some(_) => self.running.len() <= 2 * slots || (self.running.len() <= 3 * slots && overtakes()),
+            None => running < slots,
+            Some(_) => running <= 2 * slots || (running <= 3 * slots && overtakes()),
         }
     }
 }
@@ -40,8 +43,7 @@ impl Schedule {
                 break;
             }
             let heads = self.lanes.iter().filter_map(|(route, lane)| Some((*lane.ready.peek()?, route, lane)));
-            let with_room =
-                heads.filter(|(ticket, route, lane)| lane.has_room(route, (self.rules.slots)(route), ticket.0));
+            let with_room = heads.filter(|(ticket, route, lane)| lane.has_room(route, &self.rules, ticket.0));
             let Some((ticket, route)) = with_room.map(|(ticket, route, _)| (ticket, route.clone())).max() else {
                 break;
             };

@@ -39,6 +39,8 @@ pub(crate) struct Rules {
     pub(crate) can_escalate: bool,
     pub(crate) route: Box<Router>,
     pub(crate) slots: Box<dyn Fn(&Route) -> usize + Send + Sync>,
+    /// How many checks can run on other machines at once.
+    pub(crate) node_slots: Box<dyn Fn() -> usize + Send + Sync>,
     /// How often a server for these models has come back from an outage.
     pub(crate) returns: Box<dyn Fn(&Target) -> u64 + Send + Sync>,
 }

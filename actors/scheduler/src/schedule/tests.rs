@@ -14,6 +14,7 @@ fn schedule(tasks: &str, slots: usize, can_escalate: bool) -> Schedule {
         can_escalate,
         route: Box::new(|_, _| Some(Target::Any)),
         slots: Box::new(move |_| slots),
+        node_slots: Box::new(|| 0),
         returns: Box::new(|_| 0),
     };
     Schedule::new(graph, rules, Board::default(), "tip".into())

@@ -3,7 +3,7 @@ import { h, patch } from "./dom.js";
 import { tasksView } from "./graph.js";
 import { headlineView, needsView } from "./headline.js";
 import { REVIEW_KEYS, reviewView } from "./review.js";
-import { serversView, timelineView } from "./servers.js";
+import { machinesView, serversView, timelineView } from "./servers.js";
 import { follow, isRunning, openTask, state } from "./state.js";
 import { taskView } from "./task.js";
 import { quoted } from "./words.js";
@@ -14,7 +14,7 @@ const dialog = /** @type {HTMLDialogElement} */ (document.querySelector("dialog"
 /** A run needs answers first, and a morning its review. */
 function sections() {
   const urgent = isRunning() ? [needsView(), reviewView()] : [reviewView(), needsView()];
-  return [headlineView(), urgent, tasksView(), timelineView(), serversView()];
+  return [headlineView(), urgent, tasksView(), timelineView(), serversView(), machinesView()];
 }
 
 state.render = () => {

@@ -1,4 +1,4 @@
-// The model servers: each slot's calls over the latest run, and each server's totals.
+// The model servers: each slot's calls over the latest run, and each server's totals. Then the nodes.
 import { h } from "./dom.js";
 import { now } from "./headline.js";
 import { openTask, state } from "./state.js";
@@ -53,9 +53,10 @@ export function timelineView() {
       marks.length > 0 && fold("incidents", `Incidents: ${marks.length}`, () => marks.map(incident))));
 }
 
+const row = (/** @type {string} */ cell, /** @type {string[]} */ values) => h("tr", "", values.map((value) => h(cell, "", value)));
+
 export function serversView() {
   const { servers, models } = state.run;
-  const row = (/** @type {string} */ cell, /** @type {string[]} */ values) => h("tr", "", values.map((value) => h(cell, "", value)));
   const serverRow = (/** @type {any} */ { model, server, tally: { calls, failed, usage, seconds } }) =>
     row("td", [model, server, ...[calls, failed, usage.input, usage.cached, usage.output].map(number), duration(seconds)]);
   const rate = (/** @type {[string, any]} */ [name, { passed, failed }]) =>
@@ -66,4 +67,14 @@ export function serversView() {
     h("div", { id: "models", class: "card", tabindex: "0", role: "group", "aria-label": "Servers" },
       servers.length ? h("table", "", head, servers.map(serverRow)) : h("p", "soft", "No model has been asked."),
       Object.entries(models).map(rate)));
+}
+
+export function machinesView() {
+  const { machines } = state.run;
+  const machineRow = (/** @type {[string?, any?]} */ [node, { commands, failed, seconds }]) =>
+    row("td", [node ?? "the orchestrator's", number(commands), number(failed), duration(seconds)]);
+  return machines.some((/** @type {any[]} */ [node]) => node) && h("section", { key: "machines" },
+    h("h2", "", "Where checks ran"),
+    h("div", { id: "machines", class: "card", tabindex: "0", role: "group", "aria-label": "Machines" },
+      h("table", "", row("th", ["Machine", "Commands", "Failed", "Time"]), machines.map(machineRow))));
 }

@@ -30,7 +30,7 @@ const dossiers = new Map();
 
 export const isRunning = () => state.isServed && state.run.running && !state.run.exit;
 
-export async function ask(/** @type {string} */ path, /** @type {Record<string, any>} */ query, /** @type {object=} */ body) {
+export async function ask(/** @type {string} */ path, /** @type {Record<string, any>} */ query, /** @type {object=} */ body = undefined) {
   const sending = body && { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(`${path}?${new URLSearchParams({ token, ...query })}`, sending);
   if (!response.ok) throw new Error(await response.text());

@@ -50,7 +50,7 @@ export function evidenceView(/** @type {any} */ dossier) {
   return dossier && [h("h3", "", "Its check"), dossier.evidence.length ? dossier.evidence.map(proof) : h("p", "soft", "No run of a check of its own is on record.")];
 }
 
-export function nodeView(/** @type {Task} */ task, /** @type {object=} */ style) {
+export function nodeView(/** @type {Task} */ task, /** @type {object=} */ style = undefined) {
   const kind = stateOf(task);
   const line = task.doing || task.items || obstacle(task) || task.title;
   return h("button", { key: task.id, class: `node ${kind}`, style, title: `${task.title} (${STATES[kind][1]})`, onclick: () => openTask(task.id) },

@@ -125,7 +125,8 @@ impl<'a> Asker<'a> {
     ) -> Result<Reply, CallError> {
         let attempt = &mut *cx.attempt;
         attempt.turn += 1;
-        attempt.show("sampling");
+        let place = self.plan.suspects.get(suspect).map(|suspect| suspect.excerpt.place());
+        attempt.show(format!("sampling {}", place.as_ref().unwrap_or(&self.plan.file.path)));
         let request = &attempt.job.request;
         let is_first = request.failures + request.racer == 0 && !self.asked.contains(&(suspect, ask));
         self.asked.push((suspect, ask));

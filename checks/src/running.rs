@@ -1,0 +1,246 @@
+//! Runs a check on a workspace's commit, on a node or in its worktree, and records what each command did.
+
+use crate::check::{Check, CheckContext, CheckReport, CommandResults, CommandRun};
+use crate::memo::Key;
+use crate::output::{self, OutputReader};
+use crate::remote::send::{NodeRun, Opinion};
+use crate::remote::{exclusive, trust::Verdict};
+use crate::workspace::{Workspace, Workspaces};
+use crate::{hidden, junit};
+use anyhow::{Context, Result};
+use smallcode_llm::spans;
+use smallcode_mailbox::blocking;
+use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::event::{Event, Phase};
+use smallcode_protocol::text::one_line;
+use smallcode_shell::CommandResult;
+use std::time::{Duration, SystemTime};
+use tracing::Span;
+
+/// File times lag the clock by up to a tick.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
+/// All that the ledger, and so a model, learns of a hidden check's commands.
+const HIDDEN: &str = "a further check";
+
+impl Workspace {
+    /// Checks the commit that the worktree holds, and removes what the check leaves behind.
+    pub async fn check(&self, check: &Check, commit: CommitId, phase: Phase) -> Result<CheckReport> {
+        if check.commands.is_empty() {
+            return Ok(CheckReport::default());
+        }
+        let context =
+            CheckContext { task: check.task.as_deref(), phase, commit: &commit.to_string(), parent: &Span::current() };
+        let opinion = self.ask_nodes(check, context).await?;
+        let report = self.conclude(opinion, check, context).await?;
+        self.restore(commit).await?;
+        Ok(report)
+    }
+
+    /// The same, unless the task has lately had this check on these files.
+    pub async fn check_once(&self, check: &Check, commit: CommitId, phase: Phase) -> Result<CheckReport> {
+        if check.commands.is_empty() {
+            return Ok(CheckReport::default());
+        }
+        let slot = self.source.memo.slot(self.key(check, commit).await?);
+        slot.get_or_try_init(|| self.check(check, commit, phase)).await.cloned()
+    }
+
+    /// The same, unless it has lately run out of time on these files. Any other verdict is worth a second run.
+    pub async fn check_unless_hanging(&self, check: &Check, commit: CommitId, phase: Phase) -> Result<CheckReport> {
+        if check.commands.is_empty() {
+            return Ok(CheckReport::default());
+        }
+        let slot = self.source.memo.slot(self.key(check, commit).await?);
+        if let Some(hanging) = slot.get().filter(|report| report.timed_out()) {
+            return Ok(hanging.clone());
+        }
+        let report = self.check(check, commit, phase).await?;
+        slot.get_or_init(async || report.clone()).await;
+        Ok(report)
+    }
+
+    async fn key(&self, check: &Check, commit: CommitId) -> Result<Key> {
+        Ok(Key {
+            task: check.task.as_ref().map(|task| task.id.clone()),
+            tree: self.git(move |git| git.tree_id(commit)).await?,
+            commands: check.commands.clone(),
+            timeout: check.task.as_ref().map(|task| task.timeout),
+        })
+    }
+
+    /// It needs no files in the worktree.
+    pub(crate) async fn ask_nodes(&self, check: &Check, context: CheckContext<'_>) -> Result<Opinion> {
+        let Some(nodes) = self.source.nodes.get() else { return Ok(Opinion::Open(None)) };
+        let commit = context.commit.parse()?;
+        let tree = self.git(move |git| git.tree_id(commit)).await?;
+        let opinion = nodes.ask(check, context, &tree.to_string()).await;
+        self.pass_on_warnings();
+        opinion
+    }
+
+    fn pass_on_warnings(&self) {
+        for text in self.source.nodes.get().into_iter().flat_map(|nodes| nodes.take_warnings()) {
+            (self.source.record)(Event::Warning { text });
+        }
+    }
+
+    /// An open opinion is settled in the worktree, which must then hold the commit. What the check leaves there stays.
+    pub(crate) async fn conclude(
+        &self,
+        opinion: Opinion,
+        check: &Check,
+        context: CheckContext<'_>,
+    ) -> Result<CheckReport> {
+        let (report, has_run) = match opinion {
+            Opinion::Settled(runs) => {
+                let reports = runs.into_iter().map(|run| self.take_over(run, check, context));
+                (reports.collect::<Result<Vec<_>>>()?.pop().context("no node has run the check")?, true)
+            }
+            Opinion::Open(failure) => {
+                let failed_setup = self.failed_setup(context).await?;
+                let has_run = failed_setup.is_none();
+                let report = match failed_setup {
+                    Some(report) => report,
+                    None => self.check_here(check, context).await?,
+                };
+                if let Some((nodes, failure)) = self.source.nodes.get().zip(failure) {
+                    let upheld = nodes.upheld(failure, check, context.phase, Verdict::of(report.failed(), !has_run));
+                    upheld.map(|failure| self.take_over(failure, check, context)).transpose()?;
+                    self.pass_on_warnings();
+                }
+                (report, has_run)
+            }
+        };
+        if has_run && !report.timed_out() && check.hidden.is_none() {
+            self.note_verdict(check, context.commit.parse()?, report.failed().is_none()).await?;
+        }
+        Ok(report)
+    }
+
+    async fn note_verdict(&self, check: &Check, commit: CommitId, passed: bool) -> Result<()> {
+        let tree = self.git(move |git| git.tree_id(commit)).await?;
+        if self.source.verdicts.lock().note(self.purpose, tree, &check.commands, passed) {
+            let commands = one_line(&check.commands.join(" && "), 120);
+            let text = format!("`{commands}` is flaky: it has both passed and failed on the same files");
+            (self.source.record)(Event::Warning { text });
+        }
+        Ok(())
+    }
+
+    /// Records a node's run as one's own is.
+    fn take_over(&self, NodeRun { node, run }: NodeRun, check: &Check, context: CheckContext) -> Result<CheckReport> {
+        if let Some(ran) = run.failed_setup {
+            self.record(&ran, context, Some(&node.name))?;
+            return Ok(CheckReport::of_failed_setup(ran));
+        }
+        let mut report = CheckReport::default();
+        for command in run.commands {
+            report.add(self.recorded(command, check, context, Some(&node.name))?);
+        }
+        Ok(report)
+    }
+
+    async fn check_here(&self, check: &Check, context: CheckContext<'_>) -> Result<CheckReport> {
+        if let Some(globs) = check.hidden.clone() {
+            let (root, worktree) = (self.source.repository.root.clone(), self.dirs()?.worktree);
+            blocking(move || hidden::lay_over(&root, &globs, &worktree)).await?;
+        }
+        self.run_commands(check, context).await
+    }
+
+    /// Runs `setup` if it is due.
+    async fn failed_setup(&self, context: CheckContext<'_>) -> Result<Option<CheckReport>> {
+        let Some(ran) = self.set_up(context.commit.parse()?).await? else { return Ok(None) };
+        self.record(&ran, context, None)?;
+        Ok(Some(CheckReport::of_failed_setup(ran)))
+    }
+
+    /// Runs `setup` first if it is due, and fails with it.
+    pub async fn set_up_and_run(&self, commands: &[String], context: CheckContext<'_>) -> Result<CommandResults> {
+        match self.failed_setup(context).await? {
+            Some(report) => Ok(report.results),
+            None => self.run(commands, context).await,
+        }
+    }
+
+    /// Runs commands up to the first that fails. What they change stays.
+    pub async fn run(&self, commands: &[String], context: CheckContext<'_>) -> Result<CommandResults> {
+        Ok(self.run_commands(&Check::new(commands.to_vec(), None), context).await?.results)
+    }
+
+    async fn run_commands(&self, check: &Check, context: CheckContext<'_>) -> Result<CheckReport> {
+        // One of the nodes may be on this machine.
+        let shared_with_nodes = context.task.filter(|_| self.source.nodes.get().is_some());
+        let _turn = exclusive::take_turn(shared_with_nodes.map_or(&[], |task| &task.exclusive)).await?;
+        let mut report = CheckReport::default();
+        let keep = |command| self.recorded(command, check, context, None).map(|command| report.add(command));
+        self.execute(check, context, keep).await?;
+        Ok(report)
+    }
+
+    /// Runs the commands in the worktree, and hands each over as it ends.
+    pub(crate) async fn execute(
+        &self,
+        check: &Check,
+        context: CheckContext<'_>,
+        mut keep: impl FnMut(CommandRun) -> Result<()>,
+    ) -> Result<()> {
+        let Workspaces { graph, runner, .. } = &*self.source;
+        let timeout = context.task.map_or(graph.timeout, |task| task.timeout);
+        let dirs = self.dirs()?;
+        let variables = if context.phase == Phase::Run { Vec::new() } else { output::variables(&dirs.worktree) };
+        let _turn = runner.take_turn(context.task.map_or(&[], |task| &task.exclusive)).await;
+        for command in &check.commands {
+            let span = spans::check(context.parent, context.phase.into());
+            let since = SystemTime::now() - CLOCK_TICK;
+            let mut reader = OutputReader::default();
+            let ran = runner.run_observed(command, &dirs, timeout, &variables, &mut |bytes| reader.push(bytes)).await;
+            let ran = ran.with_context(|| format!("cannot run a command in {}", dirs.worktree.display()))?;
+            self.ensure_room(&ran)?;
+            let tests = junit::read(&dirs.worktree, command, since).unwrap_or_else(|| reader.finish());
+            let passed = ran.passed();
+            keep(CommandRun { ran, tests })?;
+            if !passed {
+                spans::failed(&span, "check_failed");
+                if !check.keeps_going {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns what anybody may know of the command.
+    fn recorded(
+        &self,
+        mut command: CommandRun,
+        check: &Check,
+        context: CheckContext,
+        node: Option<&str>,
+    ) -> Result<CommandRun> {
+        if check.hidden.is_some() {
+            command.ran = self.conceal(command.ran, context)?;
+        }
+        self.record(&command.ran, context, node)?;
+        Ok(command)
+    }
+
+    /// Keeps a hidden command and its output for the user alone.
+    fn conceal(&self, ran: CommandResult, context: CheckContext) -> Result<CommandResult> {
+        let log = hidden::hidden_log(&self.source.repository, context.task.map_or("", |task| &task.id))?;
+        let outcome = if ran.passed() { format!("`{}` passed", ran.command) } else { ran.headline() };
+        hidden::append_to_log(&log, &format!("On {:.7}, {outcome}\n{}\n", context.commit, ran.output))?;
+        Ok(CommandResult { command: HIDDEN.into(), output: String::new(), ..ran })
+    }
+
+    fn record(&self, ran: &CommandResult, context: CheckContext, node: Option<&str>) -> Result<()> {
+        let CheckContext { task, phase, commit, .. } = context;
+        let evidence = self.source.runner.evidence(ran, task.map(|task| &*task.id), phase, commit);
+        let checked = evidence.context("cannot write a command's log")?;
+        if let Some((nodes, name)) = self.source.nodes.get().zip(node) {
+            nodes.events.details().note_node(&checked, name);
+        }
+        (self.source.record)(Event::Checked(checked));
+        Ok(())
+    }
+}

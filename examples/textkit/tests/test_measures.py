@@ -1,0 +1,10 @@
+import unittest
+
+from measures import length
+
+
+class MeasuresTest(unittest.TestCase):
+    def test_vectors(self):
+        self.assertEqual(length([3, 4]), 5)
+        self.assertEqual(length([-2, 3, 6]), 7)
+        self.assertEqual(length([0.5]), 0.5)
