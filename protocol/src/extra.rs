@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 pub(crate) const REJECTED: &str = "rejected";
 /// A release that passed over a rejection would take the work for landed, so it must refuse the entry.
 pub(crate) const REJECTED_FORMAT: u32 = 2;
+/// The fields that are read back. Most entries have none, and need not be converted.
+pub(crate) const STORED_FIELDS: [&str; 3] = ["findings", "listing", "node"];
 
 /// An event's further fields.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

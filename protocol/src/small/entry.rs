@@ -4,7 +4,7 @@
 
 use super::{Artifact, acceptable, scan::unlike_a_secret};
 use crate::event::{Event, FORMAT, Stamped};
-use crate::extra::{Extra, REJECTED, REJECTED_FORMAT};
+use crate::extra::{Extra, REJECTED, REJECTED_FORMAT, STORED_FIELDS};
 use crate::layout::{Layout, if_found};
 use crate::yaml::{self, Node};
 use jiff::Timestamp;
@@ -110,7 +110,7 @@ pub fn extra_of(entry: &Node) -> Extra {
         Some(evidence) if evidence.text_of("event") == Some(REJECTED) => {
             Extra::rejected(evidence.text_of("commit").map(Into::into))
         }
-        Some(evidence) if evidence.get("findings").or(evidence.get("listing")).is_some() => {
+        Some(evidence) if STORED_FIELDS.iter().any(|field| evidence.get(field).is_some()) => {
             serde_json::from_value(evidence.to_json()).unwrap_or_default()
         }
         _ => Extra::default(),
