@@ -90,7 +90,9 @@ def chaos(folder: Path, cluster: Cluster) -> None:
     checks = project.events("checked")
     passed = {check["task"] for check in checks if check["phase"] == "landing" and check["exit_code"] == 0}
     assert run.returncode == 1 and passed == {task["id"] for task in good}
-    assert all(ended["task"].startswith("bad") for ended in project.events("attempt_ended") if ended["ending"] == "failed")
+    assert all(
+        ended["task"].startswith("bad") for ended in project.events("attempt_ended") if ended["ending"] == "failed"
+    )
     assert_exactly_once(project, good, str(project.home))
     wait_until(lambda: not [n for n in range(len(nodes)) if processes_in(f"{cluster.folder}/n{n}/")], 30)
     losses = sum("is lost" in warning["text"] for warning in project.events("warning"))
