@@ -28,20 +28,18 @@ impl Context<'_> {
         // It is checked here and at the gate, and then its successor checks its own base.
         self.attempt.models.local.finish(3 * self.base.report.results.took);
         self.attempt.show("checking");
-        if let Some(fixed) = self.fix(&submission.snapshot).await? {
-            submission.snapshot = fixed;
-        }
+        submission.snapshot = self.fixed(submission.snapshot).await?;
         self.judge.judge(&self.attempt.job, self.base, submission).await
     }
 
     /// Runs the task's `fix` on the changed files. If that fails, the checks will say why.
-    async fn fix(&self, snapshot: &Snapshot) -> Result<Option<Snapshot>, Stop> {
+    pub(crate) async fn fixed(&self, snapshot: Snapshot) -> Result<Snapshot, Stop> {
         let job = &self.attempt.job;
         let present = snapshot.changes.iter().filter(|change| self.base.dirs.worktree.join(&change.path).is_file());
         let as_argument = |path: String| shell_word(&if path.starts_with('-') { format!("./{path}") } else { path });
         let changed: Vec<_> = present.map(|change| as_argument(change.name())).collect();
         if job.options.fix.is_empty() || changed.is_empty() {
-            return Ok(None);
+            return Ok(snapshot);
         }
         let filled = |command: &String| {
             ["\"{changed}\"", "'{changed}'"]
@@ -57,6 +55,6 @@ impl Context<'_> {
             parent: &Span::current(),
         };
         self.base.workspace.run(&commands, context).await?;
-        self.base.snapshot().await.map(Some)
+        self.base.snapshot().await
     }
 }

@@ -9,6 +9,7 @@ pub mod notebook;
 mod outline;
 mod source;
 mod standard;
+mod statement;
 mod symbols;
 
 pub use errors::first_error;

@@ -112,3 +112,34 @@ fn an_edit_that_would_not_do_what_it_says_is_answered_so() {
     }
     assert_eq!(project.on_branch("a.json"), "{\n  \"a\": [\n    1\n  ]\n}\n");
 }
+
+#[test]
+fn diagnostics_are_mended_one_statement_at_a_time_and_a_rewrite_that_breaks_the_gate_is_not_kept() {
+    let graph = r#"
+check: python3 -B -c 'import sizes; assert sizes.one(None) == 1 and sizes.two(None) == 2'
+tasks:
+  - id: a
+    title: Mend the findings
+    files: [sizes.py]
+    attempts: 1
+    verify: "! grep -Hn '== None' sizes.py | sed -E 's/^([^:]*:[0-9]+):.*/\\1:5: E711 Use `is`/' | grep ."
+"#;
+    let function = |name, size| format!("def {name}(x):\n    if x == None:\n        return {size}\n    return 0\n");
+    let file = function("one", 1) + "\n\n" + &function("two", 2);
+    let project = Project::new(graph);
+    project.commit(&[("sizes.py", &file)]);
+    let replies = [
+        "\npass",
+        "\nif x is not None:\n    return 1",
+        "\nif x is None:\n    return 1",
+        "\nif x is None:\n    return 2",
+    ];
+    let replies = std::sync::Mutex::new(replies.into_iter());
+    let server = Server::new(move |_| Reply::Text(replies.lock().unwrap().next().unwrap().into()));
+    without_tools(&project, &server);
+    project.run(&["up"]).exits(0);
+    assert_eq!(project.on_branch("sizes.py"), file.replace("==", "is"));
+    assert_eq!(checks(&project, "attempt"), 3);
+    let second = server.requests()[1].text();
+    assert!(second.contains("E711 Use `is`") && second.contains("return 1") && !second.contains("def "), "{second}");
+}

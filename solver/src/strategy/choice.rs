@@ -1,6 +1,6 @@
 //! Which strategy an attempt with a model uses.
 
-use super::sample::{self, Plan, Sampled};
+use super::sample::{self, Diagnosed, Plan, Sampled};
 use super::{agent, steps};
 use crate::context::Context;
 use crate::stop::Stop;
@@ -35,9 +35,10 @@ pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
     // Work that the gate has refused goes on in its conversation, whatever the stage.
     let stage = if cx.attempt.job.is_resumed() { None } else { Some(request.stage) };
     let sampling = stage.map_or(Sampling::Never, |stage| sampling(stage, endpoint.way, request.failures));
-    if let Some(plan) = Plan::new(cx, endpoint.window).filter(|_| sampling != Sampling::Never) {
-        cx.attempt.host.note_strategy(Strategy::Sample);
-        match sample::run(cx, &plan).await? {
+    if sampling != Sampling::Never
+        && let Some(sampled) = sampled(cx, endpoint.window).await?
+    {
+        match sampled {
             Sampled::Passed(passed) => return Ok(passed.into_end(cx.attempt)),
             Sampled::Failed(failure) if sampling == Sampling::Whole => return Ok(End::Failed(failure)),
             Sampled::Failed(_) => cx.base.workspace.restore(cx.base.commit).await?,
@@ -49,6 +50,19 @@ pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
     }
     cx.attempt.host.note_strategy(Strategy::Agent);
     agent::run(cx, &mut Toolbox::default(), None).await
+}
+
+/// `None` if the evidence does not say where samples would go.
+async fn sampled(cx: &mut Context<'_>, window: usize) -> Result<Option<Sampled>, Stop> {
+    // A lone diagnostic may need more than its statement changed, so every other attempt asks for the function.
+    let is_turn = cx.attempt.job.request.failures.is_multiple_of(2);
+    if let Some(work) = Diagnosed::new(cx, window).await?.filter(|work| is_turn || work.has_several()) {
+        cx.attempt.host.note_strategy(Strategy::Sample);
+        return work.run(cx).await.map(Some);
+    }
+    let Some(plan) = Plan::new(cx, window) else { return Ok(None) };
+    cx.attempt.host.note_strategy(Strategy::Sample);
+    sample::run(cx, &plan).await.map(Some)
 }
 
 #[cfg(test)]

@@ -1,17 +1,15 @@
 //! Asks for one sample, and reads the code out of the reply.
 
+use super::draw::{Draw, draw};
 use super::function::Opening;
 use super::plan::{Ask, Plan, function};
 use super::prompt::message;
 use crate::context::Context;
 use crate::stop::Stop;
 use smallcode_llm::parse::{read_blocks, without_thinking};
-use smallcode_llm::{CallError, CallFormat, Endpoint, Reply};
-use smallcode_marrow::Channel;
+use smallcode_llm::{CallError, Reply};
 use smallcode_protocol::attempt::Message;
 
-/// A question's first answer is the model's likeliest. Later ones must differ.
-const LATER_TEMPERATURE: f64 = 0.8;
 /// Tokens for a body that is not there yet, and for one expression.
 const NEW_BODY_TOKENS: usize = 100;
 const EXPRESSION_TOKENS: usize = 40;
@@ -123,30 +121,16 @@ impl<'a> Asker<'a> {
         ask: Ask,
         opening: Option<&Opening>,
     ) -> Result<Reply, CallError> {
-        let attempt = &mut *cx.attempt;
-        attempt.turn += 1;
         let place = self.plan.suspects.get(suspect).map(|suspect| suspect.excerpt.place());
-        attempt.show(format!("sampling {}", place.as_ref().unwrap_or(&self.plan.file.path)));
-        let request = &attempt.job.request;
-        let is_first = request.failures + request.racer == 0 && !self.asked.contains(&(suspect, ask));
-        self.asked.push((suspect, ask));
-        let max_tokens = self.max_tokens(ask, opening, request.failures);
-        let runtime = &attempt.host.pool().runtime;
-        let mut compose = |endpoint: &Endpoint| {
-            let mut chat = runtime.chat("agent", &Endpoint { way: CallFormat::Blocks, ..endpoint.clone() })?;
-            chat.messages = vec![Message::user(&self.last_message)];
-            if let Some(opening) = opening {
-                chat.begin_reply(&opening.begun, opening.stops.clone());
-            }
-            if !is_first {
-                chat.temperature = chat.temperature.max(LATER_TEMPERATURE);
-            }
-            chat.seed = Some(request.attempt.wrapping_mul(1000).wrapping_add(attempt.turn));
-            let room = endpoint.window.checked_sub(chat.tokens() + 1).ok_or(CallError::Overflow)?;
-            chat.max_output = chat.max_output.min(max_tokens).min(room + 1);
-            Ok(chat)
+        let question = Draw {
+            message: &self.last_message,
+            begun: opening.map(|opening| (opening.begun.as_str(), opening.stops.clone())),
+            max_tokens: self.max_tokens(ask, opening, cx.attempt.job.request.failures),
+            is_first: !self.asked.contains(&(suspect, ask)),
+            place: place.unwrap_or_else(|| self.plan.file.path.clone()),
         };
-        attempt.models.send(&attempt.target, &mut compose).await
+        self.asked.push((suspect, ask));
+        draw(cx, question).await
     }
 
     fn read_own_reply(&mut self, cx: &Context, path: &str, reply: &Reply) -> Answer {

@@ -1,11 +1,14 @@
 //! For work that lies in one or a few definitions: short questions, and many fresh answers.
 
 mod asking;
+mod diagnostics;
+mod draw;
 mod function;
 mod plan;
 mod priority;
 mod prompt;
 mod run;
 
+pub(super) use diagnostics::Diagnosed;
 pub(super) use plan::Plan;
 pub(super) use run::{Sampled, run};

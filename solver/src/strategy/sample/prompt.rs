@@ -32,22 +32,9 @@ pub(super) fn message(cx: &Context, plan: &Plan, suspect: usize, ask: Ask) -> St
         format!("{name} fails:\n{}", fenced(&test.file.path, &test.text(TEST_BYTES)))
     });
     let check = || Some(format!("This check fails: {}", clip(&job.task().verify.join(" && "), CAUSE_BYTES)));
-    let to_read = evidence.to_read.iter().filter(|other| other.path != file.path).map(|other| {
-        let start = first_lines(&other.text, plan.window / 3 / evidence.to_read.len());
-        Some(format!(
-            "{} {}:\n{}",
-            other.path,
-            if start.len() < other.text.len() { "begins" } else { "is" },
-            fenced(&other.path, start)
-        ))
-    });
     let cause = cx.base.report.failed().filter(|_| shows_body).map(|ran| clip(&causes(&ran.output, 3), CAUSE_BYTES));
     let context = paragraphs([
-        Some(evidence.background.text(job, 0)),
-        evidence.rules_for_agents(RULE_BYTES),
-        Some(paragraphs(to_read)),
-        Some(statement(job.task())),
-        Some(advice(job, plan.window)),
+        Some(preamble(cx, &file.path, plan.window)),
         test.or_else(check),
         Some(format!("Part of {}:\n{}", file.path, fenced(&file.path, &code.collect::<Vec<_>>().join("\n\n")))),
         cause,
@@ -64,6 +51,24 @@ pub(super) fn message(cx: &Context, plan: &Plan, suspect: usize, ask: Ask) -> St
         }
     };
     attempt.render(context, request)
+}
+
+/// What holds for every question about the file at `path`.
+pub(super) fn preamble(cx: &Context, path: &str, window: usize) -> String {
+    let Context { attempt, evidence, .. } = cx;
+    let job = &attempt.job;
+    let to_read = evidence.to_read.iter().filter(|other| other.path != path).map(|other| {
+        let start = first_lines(&other.text, window / 3 / evidence.to_read.len());
+        let verb = if start.len() < other.text.len() { "begins" } else { "is" };
+        Some(format!("{} {verb}:\n{}", other.path, fenced(&other.path, start)))
+    });
+    paragraphs([
+        Some(evidence.background.text(job, 0)),
+        evidence.rules_for_agents(RULE_BYTES),
+        Some(paragraphs(to_read)),
+        Some(statement(job.task())),
+        Some(advice(job, window)),
+    ])
 }
 
 /// Each on one line.
