@@ -69,7 +69,7 @@ pub(super) fn dry_run(prepared: &Prepared, json: bool) {
         );
     }
     out!("{} of {} would run, and land on {}.", order.len(), counted(graph.tasks.len(), "task"), graph.branch());
-    let width = tasks.clone().map(|task| task.id.chars().count()).max().unwrap_or(0).min(30);
+    let width = tasks.clone().map(|task| task.id.chars().count()).max().unwrap_or(0).min(48);
     for (task, number) in tasks.zip(1..) {
         let after = if task.dependencies.is_empty() {
             String::new()

@@ -40,7 +40,7 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
         rows.push((task, note(task).or(Some(format!("{counts}{}", more.unwrap_or_default())))));
         rows.extend(items);
     }
-    let width = rows.iter().map(|(task, _)| task.id.chars().count()).max().unwrap_or(0).min(30);
+    let width = rows.iter().map(|(task, _)| task.id.chars().count()).max().unwrap_or(0).min(48);
     for (task, note) in rows {
         out!("{:11}  {:width$}  {}", task.status.name(), task.id, one_line(&task.title, 80));
         note.iter().flat_map(|note| note.lines()).for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
