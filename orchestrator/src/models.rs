@@ -131,7 +131,10 @@ impl Sources<'_> {
         let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let name = name.trim_end_matches('/').rsplit('/').next().unwrap_or(name).trim_end_matches(".gguf");
         let [binary, path] = [std::env::current_exe()?, path].map(|path| shell_word(&path.to_string_lossy()));
-        let command = Some(format!("exec {binary} __serve {path} {} {port}", shell_word(name)));
+        // Its threads spin while they wait for each other, so one that shares its core with a check stalls them all.
+        let threads = (std::thread::available_parallelism()?.get() / 2).max(1);
+        let serve = format!("exec {binary} __serve {path} {} {port}", shell_word(name));
+        let command = Some(format!("RAYON_NUM_THREADS=${{RAYON_NUM_THREADS:-{threads}}} {serve}"));
         Ok(vec![Model { command, api_key: None, ..self.at(Some(name), &format!("127.0.0.1:{port}"))? }])
     }
 
