@@ -58,7 +58,9 @@ impl Chat {
         self.template.contains("tools")
     }
 
+    /// The model goes on from a last message that is its own.
     pub(crate) fn encode(&self, mut messages: Vec<Value>, tools: Option<Value>) -> Result<Vec<u32>> {
+        let begun = messages.pop_if(|last| last["role"] == "assistant").unwrap_or_default();
         // Templates expect a call's arguments as an object, and content as text.
         for message in messages.iter_mut().filter_map(Value::as_object_mut) {
             for call in message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten() {
@@ -83,6 +85,7 @@ impl Chat {
         });
         let given = context! { messages, tools, add_generation_prompt => true, enable_thinking => false, bos_token => self.bos, eos_token => self.eos };
         let prompt = jinja.render_str(&self.template, given).context("the chat template refuses these messages")?;
+        let prompt = prompt + begun["content"].as_str().unwrap_or_default();
         Ok(self.tokenizer.encode(prompt, false).map_err(|error| anyhow!("{error}"))?.get_ids().into())
     }
 }

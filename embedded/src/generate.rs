@@ -15,6 +15,8 @@ pub(crate) struct Generation {
     pub(crate) max_tokens: usize,
     pub(crate) temperature: f32,
     pub(crate) seed: u64,
+    /// The reply ends before the first of these texts.
+    pub(crate) stops: Vec<String>,
 }
 
 /// What a generation used, and whether it ended by itself.
@@ -44,6 +46,15 @@ fn pick(scores: Vec<f32>, temperature: f32, chance: &mut fastrand::Rng) -> u32 {
     picked.map_or(likeliest, |(_, token)| token)
 }
 
+/// Takes from `pending` what can be sent, and says whether a stop follows it. The start of a stop is held back.
+fn release(pending: &mut String, stops: &[String]) -> (String, bool) {
+    let stop = stops.iter().filter_map(|stop| pending.find(stop)).min();
+    let mut starts = pending.char_indices().map(|(at, _)| at);
+    let held = starts.find(|at| stops.iter().any(|stop| stop.starts_with(&pending[*at..])));
+    let end = stop.or(held).unwrap_or(pending.len());
+    (pending.drain(..end).collect(), stop.is_some())
+}
+
 /// `emit` takes each piece of text, which may be empty, and fails when nobody listens any more.
 pub(crate) fn generate(
     model: &mut Model,
@@ -62,13 +73,37 @@ pub(crate) fn generate(
     let mut chance = fastrand::Rng::with_seed(generation.seed);
     let mut text = chat.tokenizer.decode_stream(false);
     let most = generation.max_tokens.min(model.window() - generation.prompt.len());
+    let mut pending = String::new();
     for tokens in 0..most {
         let token = pick(scores, generation.temperature, &mut chance);
         if chat.ends.contains(&token) {
+            emit(&pending)?;
             return Ok(Generated { tokens, cached, is_whole: true });
         }
-        emit(&text.step(token).map_err(|error| anyhow!("{error}"))?.unwrap_or_default())?;
+        pending += &text.step(token).map_err(|error| anyhow!("{error}"))?.unwrap_or_default();
+        let (piece, has_stopped) = release(&mut pending, &generation.stops);
+        emit(&piece)?;
+        if has_stopped {
+            return Ok(Generated { tokens: tokens + 1, cached, is_whole: true });
+        }
         scores = model.read(&[token])?;
     }
+    emit(&pending)?;
     Ok(Generated { tokens: most, cached, is_whole: false })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::release;
+
+    #[test]
+    fn a_stop_that_comes_in_pieces_is_never_sent() {
+        let mut pending = String::new();
+        let released = ["é\n", "d", "o\nd", "ef f"].map(|piece| {
+            pending += piece;
+            release(&mut pending, &["\ndef ".into()])
+        });
+        assert_eq!(released.each_ref().map(|(text, _)| text.as_str()), ["é", "", "\ndo", ""]);
+        assert_eq!(released.map(|(_, has_stopped)| has_stopped), [false, false, false, true]);
+    }
 }

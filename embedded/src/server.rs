@@ -33,6 +33,8 @@ struct Completion {
     max_tokens: Option<usize>,
     temperature: Option<f32>,
     seed: Option<u64>,
+    #[serde(default)]
+    stop: Vec<String>,
 }
 
 fn write_reply(served: &Served, generation: &Generation, chunks: &mpsc::Sender<String>) -> Result<()> {
@@ -64,6 +66,7 @@ async fn complete(State(served): State<Arc<Served>>, Json(asked): Json<Completio
         max_tokens: asked.max_tokens.unwrap_or(served.window),
         temperature: asked.temperature.unwrap_or(TEMPERATURE),
         seed: asked.seed.unwrap_or_else(|| fastrand::u64(..)),
+        stops: asked.stop,
     };
     let (chunks, mut written) = mpsc::channel(16);
     // Its only error is that the client has gone.

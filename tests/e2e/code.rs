@@ -143,3 +143,19 @@ tasks:
     let second = server.requests()[1].text();
     assert!(second.contains("E711 Use `is`") && second.contains("return 1") && !second.contains("def "), "{second}");
 }
+
+#[test]
+fn a_new_function_is_asked_for_without_its_test_first_and_then_with_it() {
+    let project = Project::new(
+        "- {id: a, title: Write yearly(income), files: [money.py], attempts: 2, verify: python3 -B test_money.py}",
+    );
+    project.commit(&[("test_money.py", TEST)]);
+    let server = Server::new(|_| block("import nothing_like_this\n"));
+    without_tools(&project, &server);
+    project.run(&["up"]).exits(1);
+    let shows_test = |attempt| {
+        let first = server.asked("agent").into_iter().find(|request| request.attempt == attempt);
+        first.unwrap().text().contains("class Dues")
+    };
+    assert_eq!([1, 2].map(shows_test), [false, true]);
+}

@@ -59,7 +59,19 @@ pub(super) async fn open(
         advice: paragraphs([Some(advice(&cx.attempt.job, window)), this_step]),
         failing: cx.base.report.failed().filter(|_| step.is_none_or(|step| step.at == 0)),
     };
-    Ok(Opening { with_tools: parts.with_tools(&selection), in_blocks: parts.in_blocks(&selection) })
+    let bare = writes_from_words(cx).then(|| Selection::of_files_to_read(&cx.evidence, window.min(MAX_CODE_BYTES)));
+    let in_blocks = parts.in_blocks(bare.as_ref().unwrap_or(&selection));
+    Ok(Opening { with_tools: parts.with_tools(&selection), in_blocks })
+}
+
+/// Asked for a new file beside its test, the smallest models copy the test. So where the task's title gives a
+/// signature, every other attempt shows no code.
+fn writes_from_words(cx: &Context) -> bool {
+    let job = &cx.attempt.job;
+    let is_new_file = job.only_file().is_some() && cx.evidence.declared.is_empty();
+    let mut before_brackets = job.task().title.split('(').rev().skip(1);
+    let has_signature = before_brackets.any(|words| words.ends_with(char::is_alphanumeric));
+    is_new_file && has_signature && job.request.failures.is_multiple_of(2)
 }
 
 /// What the user and earlier attempts add to the task.

@@ -61,6 +61,14 @@ impl Selection {
         selection
     }
 
+    /// Only the files that the user points to.
+    pub(crate) fn of_files_to_read(evidence: &Evidence, budget: usize) -> Self {
+        let mut selection = Self { whole: Vec::new(), excerpts: Vec::new(), beginnings: Vec::new(), room: budget };
+        evidence.to_read.iter().for_each(|file| selection.add_whole(file));
+        evidence.to_read.iter().for_each(|file| selection.add_beginning(file, budget / 3));
+        selection
+    }
+
     pub(crate) fn is_whole(&self, path: &str) -> bool {
         self.whole.iter().any(|file| file.path == path)
     }
@@ -132,7 +140,8 @@ impl Selection {
         });
         let beginnings = self.beginnings.iter().map(|(_, text)| text.clone());
         let excerpts = self.excerpts.iter().rev().map(|(_, text)| text.clone());
-        let notice = (!self.excerpts.is_empty()).then(|| "These files are not shown whole:".to_owned());
+        let is_part = |(excerpt, text): &(Excerpt, String)| !text.contains(excerpt.file.text.trim_end());
+        let notice = self.excerpts.iter().any(is_part).then(|| "These files are not shown whole:".to_owned());
         paragraphs(whole.chain(beginnings).chain(notice).chain(excerpts).map(Some))
     }
 }
