@@ -7,7 +7,7 @@ defaults:
   protect: [tests]
 
 tasks:
-  # It names no file and no function. The fault is two calls away from the test.
+  # It names no file and no function. The failing tests point to the fault, in a long file.
   - id: mend
     title: Make the failing test pass.
     verify: python3 -B -m unittest -q tests.test_measures
