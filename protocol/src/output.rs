@@ -23,10 +23,16 @@ static CAUSE: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i): (fatal )?error\b",
         r"\w(Error|Exception)( \[\w+\])?(:|$)",
         r"panicked at|[Aa]ssertion.* failed|^\[The sandbox",
+        r"^\[ERROR\] .*\w",
         r"^\s*\S+\.go:\d+(:\d+)?: ",
         r"^\s*(left|right|[Ee]xpected|[Aa]ctual|Received)\s*:",
     ];
     Regex::new(&causes.join("|")).expect("the pattern is valid")
+});
+/// What Maven adds to every failure.
+static ADVICE: LazyLock<Regex> = LazyLock::new(|| {
+    let advice = r"^\[ERROR\] +(\[Help|-> \[Help|To see the full|Re-run Maven|For more information|Please refer|Failures:|Errors:)";
+    Regex::new(advice).expect("the pattern is valid")
 });
 static FAILURE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\b(FAIL(ED|URE)?|ERROR|[Ff]ailed|failing|Traceback)\b|^\s*(not ok|✖|✗|×|●|\d+\) )|^_{3,} .* _{3,}$")
@@ -51,6 +57,8 @@ impl LineKind {
         let line = &line[..line.floor_char_boundary(LONGEST_LINE)];
         if PASS.is_match(line) {
             Self::Pass
+        } else if ADVICE.is_match(line) {
+            Self::Other
         } else if CAUSE.is_match(line) {
             Self::Cause
         } else if FAILURE.is_match(line) && !line.contains(" 0 failed") {
@@ -91,9 +99,11 @@ pub fn causes(output: &str, count: usize) -> String {
     let lines: Vec<_> = output.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
     let mut causes = Vec::new();
     for (at, line) in lines.iter().enumerate() {
-        // A Rust panic has its message on the next line.
-        let follows_panic = at > 0 && lines[at - 1].contains("panicked at");
-        if (follows_panic || LineKind::of(line) == LineKind::Cause) && !causes.contains(line) {
+        // A Rust panic has its message on the next line, and Gradle on the next two.
+        let follows =
+            |heading: &str, reach: usize| lines[at.saturating_sub(reach)..at].iter().any(|line| line.contains(heading));
+        let is_announced = follows("panicked at", 1) || (follows("* What went wrong:", 2) && !line.starts_with('*'));
+        if (is_announced || LineKind::of(line) == LineKind::Cause) && !causes.contains(line) {
             causes.push(line);
         }
         if causes.len() == count {
@@ -167,6 +177,10 @@ mod tests {
     #[test]
     fn the_cause_is_preferred_to_the_last_lines() {
         assert_eq!(causes("start\nValueError: no\n\nRan 1 test\nFAILED (errors=1)", 2), "ValueError: no");
+        let maven = "[ERROR] Unknown packaging\n[ERROR] \n[ERROR] [Help 1] http://example.com/BuildException";
+        assert_eq!(causes(maven, 2), "[ERROR] Unknown packaging");
+        let gradle = "* What went wrong:\nA problem occurred.\n> No such property\n\n* Try:\n> Run\nBUILD FAILED";
+        assert_eq!(causes(gradle, 3), "A problem occurred.\n> No such property");
         assert_eq!(causes("one\ntwo\nthree", 2), "two\nthree");
     }
 }

@@ -42,7 +42,7 @@ pub(super) enum Setup {
 pub struct PackageCache {
     /// Variables that move it, each with its place below that one's value. The first that is set counts.
     moved_by: &'static [(&'static str, &'static str)],
-    /// From the home folder after `~/`, and otherwise from the user's cache folder.
+    /// From the home folder after `~/`, and otherwise from the user's cache folder. `{uid}` is the user's number.
     default: &'static str,
     /// The manifests whose tools use it.
     pub created_for: Names,
@@ -55,9 +55,10 @@ impl PackageCache {
                 return Path::new(&value).iter().chain(Path::new(below)).collect();
             }
         }
-        match self.default.strip_prefix("~/") {
+        let default = self.default.replace("{uid}", &rustix::process::geteuid().as_raw().to_string());
+        match default.strip_prefix("~/") {
             Some(below) => home.join(below),
-            None => user_cache().unwrap_or_default().join(self.default),
+            None => user_cache().unwrap_or_default().join(default),
         }
     }
 }
@@ -142,6 +143,9 @@ pub const TOOLCHAINS: &[Toolchain] = &[
             cache("~/.local/share/pnpm/store", &[], &["pnpm-lock.yaml"]),
             cache("~/.local/share/pnpm/.tools", &[], &["pnpm-lock.yaml"]),
             cache("~/.local/state/pnpm", &[], &["pnpm-lock.yaml"]),
+            // pnpm 12 ignores `TMPDIR` for its locks.
+            cache("/tmp/pnpm-store-operation-locks-{uid}", &[], &["pnpm-lock.yaml"]),
+            cache("/tmp/pnpm-dir-locks-{uid}", &[], &["pnpm-lock.yaml"]),
             cache("node/corepack", &[("COREPACK_HOME", "")], &["pnpm-lock.yaml", "yarn.lock"]),
             cache("~/.bun/install/cache", &[], &["bun.lock"]),
         ],
