@@ -43,7 +43,8 @@ def llama_program(port: int, options: str) -> list[str]:
 
 
 def llama_command(port: int, slots: int = 2, options: str | None = None) -> list[str]:
-    options = options or f"-c {4096 * slots} -np {slots}"
+    # At the server's default of 0.8, this model rambles for minutes.
+    options = options or f"-c {4096 * slots} -np {slots} --temp 0.2"
     return llama_program(port, f"-m {CACHE}/smollm2.gguf --alias smollm2 {options}")
 
 
