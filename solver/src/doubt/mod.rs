@@ -2,6 +2,7 @@
 
 mod change;
 mod code;
+mod expected;
 mod judges;
 mod probes;
 mod question;

@@ -1,48 +1,17 @@
 //! Variants of the work whose check should fail. Each is a list of files with their texts.
 
 use super::change::{ChangedFile, mentions, split_inline_tests, without};
+use super::expected::expected_value;
 use crate::evidence::{Excerpt, Suspect};
 use smallcode_protocol::toolchain::is_test;
-use smallcode_syntax::{Kind, Language, Source};
+use smallcode_syntax::{Kind, Language};
 use std::ops::Range;
 
 /// Paths, each with its text. `None` removes the file.
 pub(super) type Variant = Vec<(String, Option<String>)>;
 
-const EQUALITIES: [&str; 9] =
-    ["assertEqual", "assertEquals", "assert_eq!", "equal", "Equal", "strictEqual", "toBe", "toEqual", "toStrictEqual"];
 /// Words of attributes that switch a check off. Any other attribute is code.
 const SILENCING: [&str; 7] = ["allow", "expect", "ignore", "suppress", "skip", "xfail", "disable"];
-
-/// The literal that the line compares something with.
-fn expected_value(source: &Source, line: usize) -> Option<Range<usize>> {
-    let range = source.line(line);
-    let text = source.slice(&range);
-    let is_negated = [" not ", ".not.", "!=", "Not", "notE", " or ", "||"].iter().any(|sign| text.contains(sign));
-    let literals: Vec<_> =
-        source.literals.iter().filter(|literal| range.start <= literal.start && literal.end < range.end).collect();
-    let is_equality = |opening: &str| EQUALITIES.iter().any(|name| opening.trim_end().ends_with(name));
-    let is_expected = |literal: &&&Range<usize>| {
-        let before = &source.text[range.start..literal.start];
-        let is_last = source.text[literal.end..range.end].chars().all(|c| ")];, \r\n".contains(c));
-        // What leads up to it from the equality holds only literals, brackets and commas.
-        let compared =
-            before.rsplit_once("==").filter(|_| text.trim_start().starts_with("assert")).map(|(_, rest)| rest);
-        let is_plain = |rest: &str| !rest.contains('(') || rest.trim_start().starts_with('(');
-        let mut depth = 0;
-        let mut commas = 0;
-        let call = before.char_indices().rev().find(|(_, c)| {
-            depth += i32::from(*c == ')') - i32::from(*c == '(');
-            commas += usize::from(depth == 0 && *c == ',');
-            depth < 0
-        });
-        let is_argument = call.is_some_and(|(at, _)| is_equality(&before[..at])) && commas <= 1;
-        (is_last && compared.is_some_and(is_plain))
-            || (is_argument
-                && (is_last || commas == 0 && before.ends_with('(') && source.text[literal.end..].starts_with(',')))
-    };
-    literals.iter().rev().find(is_expected).filter(|_| !is_negated).map(|literal| (*literal).clone())
-}
 
 /// The work with a wrong expected value on a line that failed on the base, and that line.
 pub(super) fn spoiled(files: &[ChangedFile], tests: &[Excerpt]) -> Option<(Variant, String)> {
@@ -135,27 +104,4 @@ pub(super) fn hollowed(files: &[ChangedFile], suspects: &[Suspect]) -> Option<(V
         variant.push((path.clone(), Some(text.replace(source.slice(&item.code), &hollow))));
     }
     (!names.is_empty()).then_some((variant, names))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_value_that_is_surely_expected_is_spoiled() {
-        for (path, line, expected) in [
-            ("a.py", "assert f(1) == 'b'", Some("'b'")),
-            ("a.py", "assert f(1) == [2, 3]", Some("3")),
-            ("a.py", "self.assertEqual(f('a', 1), 25)", Some("25")),
-            ("a.js", "expect(f(1)).toBe(2);", Some("2")),
-            ("A.java", "assertEquals(4, f(2));", Some("4")),
-            ("a.py", "self.assertEqual(f(1), g, 'why')", None),
-            ("a.py", "assert Tag('A') == Tag('a')", None),
-            ("a.py", "assert f('x') is None", None),
-            ("a.py", "assert 'x' not in f('x')", None),
-        ] {
-            let source = Source::parse(Language::of(path).unwrap(), format!("{line}\n")).unwrap();
-            assert_eq!(expected_value(&source, 1).map(|range| source.slice(&range)), expected, "{line}");
-        }
-    }
 }
