@@ -192,7 +192,8 @@ def work(options, commit, root):
     )
     counts = Counter(landed=0)
     for event in map(json.loads, up.stdout):
-        if event["event"] == "model_call" and counts["tokens"] >= options.tokens:
+        has_failed = event["event"] == "checked" and event["phase"] == "attempt" and event["exit_code"] != 0
+        if (has_failed or event["event"] == "model_call") and counts["tokens"] >= options.tokens:
             up.send_signal(signal.SIGINT)
             break
         counts["tokens"] += event["usage"]["output"] if event["event"] == "model_call" else 0

@@ -127,7 +127,7 @@ tasks:
     let function = |name, size| format!("def {name}(x):\n    if x == None:\n        return {size}\n    return 0\n");
     let file = function("one", 1) + "\n\n" + &function("two", 2);
     let project = Project::new(graph);
-    project.commit(&[("sizes.py", &file)]);
+    project.commit(&[("sizes.py", &file), ("AGENTS.md", &"This file is a guide for agents.\n".repeat(40))]);
     let replies = [
         "\npass",
         "\nif x is not None:\n    return 1",
@@ -142,6 +142,7 @@ tasks:
     assert_eq!(checks(&project, "attempt"), 3);
     let second = server.requests()[1].text();
     assert!(second.contains("E711 Use `is`") && second.contains("return 1") && !second.contains("def "), "{second}");
+    assert!(!second.contains("guide"), "{second}");
 }
 
 #[test]

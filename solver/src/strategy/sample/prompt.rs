@@ -62,9 +62,11 @@ pub(super) fn preamble(cx: &Context, path: &str, window: usize) -> String {
         let verb = if start.len() < other.text.len() { "begins" } else { "is" };
         Some(format!("{} {verb}:\n{}", other.path, fenced(&other.path, start)))
     });
+    // So short a beginning of AGENTS.md holds no rule, and a small model writes code about it.
+    let rules_fit = evidence.agent_rules.iter().all(|file| file.text.len() * evidence.agent_rules.len() <= RULE_BYTES);
     paragraphs([
         Some(evidence.background.text(job, 0)),
-        evidence.rules_for_agents(RULE_BYTES),
+        evidence.rules_for_agents(RULE_BYTES).filter(|_| rules_fit),
         Some(paragraphs(to_read)),
         Some(statement(job.task())),
         Some(advice(job, window)),
