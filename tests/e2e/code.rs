@@ -43,6 +43,17 @@ fn the_first_request_shows_the_test_what_it_calls_and_what_the_user_points_to() 
 }
 
 #[test]
+fn words_that_any_task_uses_suspect_nothing() {
+    let (project, file) = money("files: [money.py], attempts: 1");
+    let unrelated = "def admit(guest):\n    \"\"\"Make a pass for the guest.\"\"\"\n    return [guest]\n";
+    project.commit(&[("money.py", &format!("{unrelated}\n\n{file}"))]);
+    let server = Server::new(|request| request.follow(&[]));
+    project.up(&server, &[]).exits(1);
+    let first = server.requests()[0].text();
+    assert!(first.contains("income // 100") && !first.contains("def admit"), "{first}");
+}
+
+#[test]
 fn a_begun_reply_mends_one_line_and_hopeless_samples_are_never_checked() {
     let (project, file) = money("files: [money.py]");
     let server = Server::new(|request: &Request| {

@@ -19,6 +19,7 @@ mod view;
 pub use engine::{Hit, search_folder};
 pub use rank::SIGNALS;
 pub use skills::load_skills;
+pub use terms::is_generic;
 
 use anyhow::Result;
 use engine::Engine;

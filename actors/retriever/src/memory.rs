@@ -17,9 +17,6 @@ const MAX_NOTES: usize = 5000;
 /// Of a long note, each of which is recalled by itself.
 const MAX_PARAGRAPHS: usize = 200;
 const RECALLED: usize = 4;
-/// Nearly every task says these, so they connect it with no note.
-const COMMON_WORDS: &str =
-    "add all change code create fail file fix make must new not pass project return task test try txt update use write";
 /// How soon a person's edit is seen.
 const REREAD_AFTER: Duration = Duration::from_secs(5);
 
@@ -104,9 +101,7 @@ impl Memory {
     /// The notes that bear on the query, best first.
     pub(crate) fn load(&mut self, query: &str) -> Result<Vec<String>> {
         self.refresh()?;
-        let mut terms = self.analyzer.distinct(query);
-        let common = self.analyzer.distinct(COMMON_WORDS);
-        terms.retain(|term| common.binary_search(term).is_err());
+        let terms = self.analyzer.uncommon(query);
         let holders = |term: &String| self.notes.iter().filter(|note| note.terms.binary_search(term).is_ok()).count();
         let weights: Vec<_> = terms.iter().map(|term| 1.0 / holders(term).max(1) as f32).collect();
         let scored = self.notes.iter().filter_map(|note| {

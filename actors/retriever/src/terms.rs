@@ -10,6 +10,14 @@ const STOP_WORDS: &[&str] = &[
     "it", "its", "of", "on", "or", "should", "so", "that", "the", "their", "this", "to", "was", "we", "what", "when",
     "where", "which", "why", "with",
 ];
+/// Nearly every task says these, so they connect it with no note and no code.
+const COMMON_WORDS: &str = "add all bug change code create fail file find fix make must new not pass project return \
+                            task test try txt update use write";
+
+/// Whether it has only words that any task could use, as "Fix the failing test" has.
+pub fn is_generic(text: &str) -> bool {
+    Analyzer::new(true).uncommon(text).is_empty()
+}
 
 /// Identifiers and words.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -82,6 +90,14 @@ impl Analyzer {
         terms.dedup();
         terms
     }
+
+    /// The distinct terms, without those that nearly every task has.
+    pub(crate) fn uncommon(&mut self, text: &str) -> Vec<String> {
+        let common = self.distinct(COMMON_WORDS);
+        let mut terms = self.distinct(text);
+        terms.retain(|term| common.binary_search(term).is_err());
+        terms
+    }
 }
 
 #[cfg(test)]
@@ -93,6 +109,16 @@ mod tests {
         assert_eq!(parts("parseHTTPHeader_v2"), ["parse", "HTTP", "Header", "v2"]);
         assert_eq!(parts("URLs"), ["URLs"]);
         assert_eq!(parts("größeÄndernNow"), ["größeÄndern", "Now"]);
+    }
+
+    #[test]
+    fn one_word_of_its_own_makes_a_task_specific() {
+        for generic in ["Fix the failing tests", "Make it pass", "Find the bugs."] {
+            assert!(is_generic(generic), "{generic}");
+        }
+        for specific in ["Fix the failing test of dues", "Fix make_file", "修复登录"] {
+            assert!(!is_generic(specific), "{specific}");
+        }
     }
 
     #[test]

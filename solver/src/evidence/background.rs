@@ -5,7 +5,7 @@ use crate::job::Job;
 use crate::prose::{fenced, list, paragraphs};
 use smallcode_llm::spans;
 use smallcode_protocol::text::one_line;
-use smallcode_retriever::Hit;
+use smallcode_retriever::{Hit, is_generic};
 use tracing::Instrument;
 
 const SNIPPETS: usize = 4;
@@ -32,6 +32,9 @@ impl Background {
         let retriever = attempt.host.retriever();
         let query = one_line(&paragraphs([Some(task.title.clone()), task.description.clone()]), 1000);
         let memories = or_warn(attempt, retriever.recall(&query).instrument(spans::retrieval("memory")).await);
+        if is_generic(&query) {
+            return Self { memories, hits: Vec::new() };
+        }
         let searching = retriever.suggest(commit, &query, 3 * SNIPPETS).instrument(spans::retrieval("code"));
         let searched = tokio::time::timeout(task.timeout, searching).await;
         let mut hits = or_warn(attempt, searched.unwrap_or_else(|late| Err(late.into())));

@@ -7,6 +7,7 @@ use super::suspects::{Reason, Tally, definitions};
 use super::terms;
 use anyhow::Result;
 use smallcode_protocol::{output::causes, toolchain::is_test};
+use smallcode_retriever::is_generic;
 use smallcode_syntax::{Kind, Language, Role};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -300,7 +301,8 @@ impl Trace<'_> {
 
     /// Suspects the definitions that share rare terms with the task, its failure and its test.
     pub(super) fn follow_terms(&mut self, statement: &str, output: &str, is_editable: impl Fn(&str) -> bool) {
-        let mut query = vec![(statement.to_owned(), 1.0), (causes(output, 4), 0.5)];
+        let mut query = Vec::from_iter((!is_generic(statement)).then(|| (statement.to_owned(), 1.0)));
+        query.push((causes(output, 4), 0.5));
         query.extend(self.tests.first().map(|test| (test.text(TEST_BYTES), 0.3)));
         for found in terms::matches(self.sources.loaded().filter(|file| is_editable(&file.path)), &query) {
             self.tally.add(&found.file, found.item, Reason::SharesTerms, SHARES_TERMS * found.share);
