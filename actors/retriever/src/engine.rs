@@ -110,8 +110,10 @@ impl Engine {
         found.sort_unstable_by(|(one, ours), (other, theirs)| {
             theirs.1.total_cmp(&ours.1).then_with(|| (one.0, one.1.start).cmp(&(other.0, other.1.start)))
         });
+        let mut texts = HashMap::new();
         let hits = found.into_iter().take(limit).map(|((path, lines), (file, score, relevant))| {
-            let text = view.text(file);
+            // A long file often holds many of the hits.
+            let text = texts.entry(path).or_insert_with(|| view.text(file));
             let is_image = |line: &&str| path.ends_with(".ipynb") && line.trim_start().starts_with("\"image/");
             let shown = text.lines().skip(lines.start).take(lines.len()).filter(|line| !is_image(line));
             let shown: Vec<_> = shown
