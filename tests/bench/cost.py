@@ -1,6 +1,7 @@
 """What the orchestrator costs beside the model: `python3 -m bench.cost [NAME...]`."""
 
 import random
+import statistics
 import sys
 import tempfile
 
@@ -43,8 +44,13 @@ def batches():
 
 
 def growth():
-    each = [up([file_task(f"t{n}") for n in range(count)], [Server()]).cpu / count for count in (100, 1000)]
-    print(f"CPU per task: {each[0] * 1000:.0f} ms of 100, {each[1] * 1000:.0f} ms of 1,000: {each[1] / each[0]:.2f} x")
+    def cpu_per_task(count):
+        return up([file_task(f"t{number}") for number in range(count)], [Server()]).cpu / count
+
+    # One run of 100 is too short to be steady, so both sides do 1,000 tasks.
+    few = statistics.mean(cpu_per_task(100) for _ in range(10))
+    many = cpu_per_task(1000)
+    print(f"CPU per task: {few * 1000:.0f} ms of 100, {many * 1000:.0f} ms of 1,000: {many / few:.2f} x")
 
 
 def chore():
