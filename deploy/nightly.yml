@@ -1,5 +1,5 @@
 # A GitHub Actions workflow: copy it to .github/workflows/. Each night it goes on with tasks.yml, and ends in a pull request.
-# It needs a runner of your own with smallcode-orch and gh, the repository variable SMALLCODE_MODELS (NAME@URL, with
+# It needs a runner of your own with smallcode-orch, gh and jq, the repository variable SMALLCODE_MODELS (NAME@URL, with
 # spaces between several), and "Allow GitHub Actions to create and approve pull requests".
 name: smallcode
 on:
@@ -10,8 +10,6 @@ permissions:
   contents: write
   pull-requests: write
 concurrency: smallcode
-env:
-  BRANCH: smallcode/work
 jobs:
   night:
     runs-on: self-hosted
@@ -38,6 +36,7 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
+          BRANCH=$(smallcode-orch status --json | jq -r .branch)
           git rev-parse --quiet --verify "refs/heads/$BRANCH" || exit 0
           git diff --quiet "HEAD...$BRANCH" && exit 0
           smallcode-orch report --markdown -o "$RUNNER_TEMP/text.md"

@@ -3,7 +3,11 @@ name: tests
 tasks:
   - id: tests
     each:
-      run: git ls-files 'src/*.py' | grep -v __
+      # Modules of one name would share a test file, so only the first is listed.
+      run: |
+        git ls-files 'src/*.py' | grep -v __ | awk -F/ '!seen[$NF]++' | while read -r module; do
+          test -e "tests/test_${module##*/}" || echo "$module"
+        done
     title: Write tests for {item} in tests/test_{stem}.py
     files: ["tests/test_{stem}.py"]
     read: ["{item}"]

@@ -174,7 +174,8 @@ impl CheckBatch {
         let next = AtomicUsize::new(0);
         // A lane whose node has gone would need a worktree here.
         let is_wanted = |lane: usize| lane < width_here.max(node_slots());
-        let (next, due) = (&next, &due);
+        let next = &next;
+        let due = &due;
         let mut working = Vec::new();
         for (lane, workspace) in self.workspaces[..width].iter_mut().enumerate() {
             working.push(async move {

@@ -70,7 +70,8 @@ pub(crate) fn lay_over(root: &Path, globs: &[String], worktree: &Path) -> Result
 
 /// The files for a node, or `None` if they are too large for a job.
 pub(crate) fn bundle(root: &Path, globs: &[String]) -> Result<Option<Vec<HiddenFile>>> {
-    let (mut files, mut bytes) = (Vec::new(), 0);
+    let mut files = Vec::new();
+    let mut bytes = 0;
     for path in hidden_files(root, globs)? {
         let source = root.join(&path);
         let unreadable = || format!("cannot read {}", source.display());

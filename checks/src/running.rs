@@ -142,7 +142,8 @@ impl Workspace {
 
     async fn check_here(&self, check: &Check, context: CheckContext<'_>) -> Result<CheckReport> {
         if let Some(globs) = check.hidden.clone() {
-            let (root, worktree) = (self.source.repository.root.clone(), self.dirs()?.worktree);
+            let root = self.source.repository.root.clone();
+            let worktree = self.dirs()?.worktree;
             blocking(move || hidden::lay_over(&root, &globs, &worktree)).await?;
         }
         self.run_commands(check, context).await

@@ -84,14 +84,13 @@ impl Workspaces {
     }
 
     pub fn lend(self: &Arc<Self>, purpose: Purpose) -> Workspace {
-        let (is_stuck, free_before) = Default::default();
         Workspace {
             source: self.clone(),
             worktree: self.pool.lend(purpose),
             purpose,
             rest: COOL_DOWN,
-            is_stuck,
-            free_before,
+            is_stuck: Default::default(),
+            free_before: Default::default(),
         }
     }
 

@@ -255,7 +255,8 @@ impl Hub {
 
 fn hash(path: &Path, remote: &Remote) -> Result<String> {
     fn of<D: Digest>(mut source: impl Read) -> Result<String> {
-        let (mut digest, mut buffer) = (D::new(), vec![0; 1 << 20]);
+        let mut digest = D::new();
+        let mut buffer = vec![0; 1 << 20];
         while let count @ 1.. = source.read(&mut buffer)? {
             digest.update(&buffer[..count]);
         }

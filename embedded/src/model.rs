@@ -101,7 +101,8 @@ impl Layer {
     }
 
     fn attend(&mut self, input: &Tensor, shape: &Shape, at: &Positions) -> candle_core::Result<Tensor> {
-        let (count, size) = (input.dim(0)?, shape.head_size);
+        let count = input.dim(0)?;
+        let size = shape.head_size;
         let by_head = |linear: &Linear, heads: usize| {
             linear.apply(input)?.reshape((count, heads, size))?.transpose(0, 1)?.contiguous()
         };

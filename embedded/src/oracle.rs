@@ -78,7 +78,8 @@ fn write_gguf(family: &str, path: &Path) {
 }
 
 fn expected_scores(family: &str, path: &Path, tokens: &[u32]) -> candle_core::Result<Vec<f32>> {
-    let (mut file, cpu) = (File::open(path)?, &Device::Cpu);
+    let mut file = File::open(path)?;
+    let cpu = &Device::Cpu;
     let content = Content::read(&mut file)?;
     let tokens = Tensor::new(tokens, cpu)?.unsqueeze(0)?;
     let scores = match family {

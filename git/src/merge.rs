@@ -33,7 +33,8 @@ pub enum Combined {
 impl Database {
     /// The tree of `onto`, with the given paths as they are in `from`.
     fn overlay(&self, onto: CommitId, from: CommitId, changes: &[Change]) -> Result<TreeId> {
-        let (onto, from) = (self.tree(onto)?, self.entries(from)?);
+        let onto = self.tree(onto)?;
+        let from = self.entries(from)?;
         let mut removals = TreeUpdateBuilder::new();
         let mut additions = TreeUpdateBuilder::new();
         let modes = [FileMode::Blob, FileMode::BlobExecutable, FileMode::Link, FileMode::Commit];

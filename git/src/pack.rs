@@ -70,7 +70,8 @@ impl Repository {
     }
 
     fn list_as_received(&self, commit: CommitId) -> Result<()> {
-        let (mut listed, commit) = (self.received()?, commit.to_string());
+        let mut listed = self.received()?;
+        let commit = commit.to_string();
         listed.retain(|other| *other != commit);
         listed.push(commit);
         let kept = &listed[listed.len().saturating_sub(COMMITS_LISTED)..];

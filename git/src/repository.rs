@@ -61,7 +61,8 @@ impl Repository {
         let folder = folder.canonicalize()?;
         let nearest = folder.ancestors().find(|folder| folder.join(".git").exists());
         let root = nearest.filter(|root| root.join(".git").is_symlink()).map_or(workdir, Into::into);
-        let (common, own) = (git.commondir().canonicalize()?, git.path().canonicalize()?);
+        let common = git.commondir().canonicalize()?;
+        let own = git.path().canonicalize()?;
         Ok(Self { root, common, own, worktrees: None, known: Arc::default() })
     }
 
@@ -152,7 +153,8 @@ impl Repository {
 
     /// Fails if somebody else has moved or deleted the branch, and says how to have it back.
     pub fn ensure_unmoved(&self, git: &Database, branch: &str, tip: CommitId) -> Result<()> {
-        let (found, short) = (git.branch(branch)?, tip.short());
+        let found = git.branch(branch)?;
+        let short = tip.short();
         ensure!(
             found.is_some(),
             "{branch} was deleted during the run; `git branch {branch} {short}` brings its work back"

@@ -40,7 +40,8 @@ fn redact_unsigned(value: &mut Value) {
 }
 
 fn post(endpoint: &Endpoint) -> Result<RequestBuilder, CallError> {
-    let (base, key) = (&endpoint.base, endpoint.key.as_ref());
+    let base = &endpoint.base;
+    let key = endpoint.key.as_ref();
     match endpoint.api {
         Api::Ollama => request(Method::POST, &format!("{}/api/chat", root(base)), key),
         Api::Anthropic => Ok(request(Method::POST, &format!("{}/v1/messages", root(base)), None)?

@@ -4,6 +4,7 @@ mod compiler;
 pub mod program;
 mod released;
 mod runtime;
+mod value_type;
 
 pub use compiler::{Compiled, compile};
 #[doc(hidden)]

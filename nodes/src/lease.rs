@@ -84,7 +84,8 @@ impl Held<'_> {
 
 impl Drop for Held<'_> {
     fn drop(&mut self) {
-        let (client, subject) = (self.slot.broker.client.clone(), job_subject(&self.slot.node.id));
+        let client = self.slot.broker.client.clone();
+        let subject = job_subject(&self.slot.node.id);
         let order = encode(&Order::Release { lease: self.lease.clone() });
         // If it is not delivered, the lease lapses.
         tokio::spawn(async move { tokio::time::timeout(LEASE, client.publish(subject, order.into())).await });

@@ -31,7 +31,8 @@ impl Broker {
     }
 
     pub async fn upload(&self, name: &str, file: &Path) -> Result<()> {
-        let (bucket, mut file) = (self.bucket().await?, File::open(file).await?);
+        let bucket = self.bucket().await?;
+        let mut file = File::open(file).await?;
         timeout(TRANSFER_DEADLINE, bucket.put(name, &mut file)).await.context("the upload took over ten minutes")??;
         Ok(())
     }
@@ -39,7 +40,8 @@ impl Broker {
     pub async fn download(&self, name: &str, file: &Path) -> Result<()> {
         let copying = async {
             let bucket = jetstream::new(self.client.clone()).get_object_store(BUCKET).await?;
-            let (mut object, mut file) = (bucket.get(name).await?, File::create(file).await?);
+            let mut object = bucket.get(name).await?;
+            let mut file = File::create(file).await?;
             let mut buffer = vec![0; 128 << 10];
             while let count @ 1.. = timeout(SILENCE, object.read(&mut buffer)).await?? {
                 file.write_all(&buffer[..count]).await?;

@@ -142,6 +142,8 @@ pub(crate) enum Command {
     Marrow(Marrow),
     /// Check git, the sandbox, model servers, keys, nodes and the collector
     Doctor {
+        /// The task graph [default: tasks.yml, else that of the latest run]
+        graph: Option<PathBuf>,
         /// Also run `setup`, `check` and each `verify` on HEAD
         #[arg(long)]
         checks: bool,

@@ -14,7 +14,8 @@ const GROUPS: &[(&str, &[&str])] = &[
 
 fn listing(command: &Command) -> String {
     let styles = command.get_styles();
-    let (header, literal) = (styles.get_header(), styles.get_literal());
+    let header = styles.get_header();
+    let literal = styles.get_literal();
     let mut text = String::new();
     for (heading, names) in GROUPS {
         text += &format!("{header}{heading}:{header:#}\n");

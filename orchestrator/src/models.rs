@@ -1,19 +1,11 @@
 //! Where a command's models come from: flags, variables, `smallcode.marrow`, local servers, or the embedded model.
 
-use crate::{output, settings::Settings};
-use anyhow::{Context, Result, anyhow, bail};
-use ractor::Actor;
+use crate::settings::Settings;
+use anyhow::{Context, Result, bail};
 use smallcode_llm::{CallError, Key, base_url, server_name};
 use smallcode_marrow::program::{Model, Program};
-use smallcode_marrow::{Runtime, compile};
-use smallcode_pool::{Examined, ModelCatalog, Pool, PoolActor, Routing, discover};
-use smallcode_protocol::event::{Event, ModelCall, ServerState};
-use smallcode_protocol::layout::{Layout, user_config};
-use smallcode_protocol::typed::read_typed;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use smallcode_pool::{Examined, ModelCatalog, discover};
 
-const MARROW_FILE: &str = "smallcode.marrow";
 const EMBEDDED: &str = "embedded";
 const WORK_MODEL: &str = "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF/qwen2.5-coder-7b-instruct-q4_k_m.gguf";
 const DEMO_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
@@ -26,32 +18,6 @@ pub(crate) enum LastResort {
     DemoModel,
     /// For commands that must download and start nothing.
     Nothing,
-}
-
-pub(crate) fn compile_file(path: &Path, settings: &Settings) -> Result<Program> {
-    let source = read_typed(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let here = std::env::current_dir().unwrap_or_default();
-    let file = path.strip_prefix(here).unwrap_or(path).display().to_string();
-    let compiled = compile(&file, &source, &|name| settings.text(name))
-        .map_err(|diagnostics| anyhow!("{file} does not compile\n{diagnostics}"))?;
-    compiled.warnings.iter().for_each(|warning| say!("{warning}"));
-    Ok(compiled.program)
-}
-
-fn marrow_file(root: &Path) -> Option<PathBuf> {
-    [Some(root.into()), user_config()]
-        .into_iter()
-        .flatten()
-        .map(|folder| folder.join(MARROW_FILE))
-        .find(|path| path.exists())
-}
-
-/// The built-in declarations, under the user's.
-pub(crate) fn program(root: &Path, settings: &Settings) -> Result<Program> {
-    match marrow_file(root) {
-        Some(path) => compile_file(&path, settings),
-        None => Ok(compile("", "", &|_| None).map_err(anyhow::Error::msg)?.program),
-    }
 }
 
 /// The places in which a run's models may be named.
@@ -127,7 +93,7 @@ impl Sources<'_> {
                 "cannot get the embedded model {name} ({HOW_TO_NAME_ONE}; --model NAME@embedded agrees to a download)"
             )
         };
-        let path = smallcode_embedded::obtain(name, &consent, &output::message).await.with_context(remedy)?;
+        let path = smallcode_embedded::obtain(name, &consent, &crate::output::message).await.with_context(remedy)?;
         let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
         let name = name.trim_end_matches('/').rsplit('/').next().unwrap_or(name).trim_end_matches(".gguf");
         let [binary, path] = [std::env::current_exe()?, path].map(|path| shell_word(&path.to_string_lossy()));
@@ -170,13 +136,14 @@ impl Sources<'_> {
                 .context("SMALLCODE_MODEL and SMALLCODE_BASE_URL");
         }
         models.extend(self.program.models.iter().filter(|model| model.endpoint.is_some()).cloned());
-        if models.iter().all(|model| model.label == smallcode_pool::CLASSIFIER) {
+        let lacks_worker = |models: &[Model]| models.iter().all(|model| model.label == smallcode_pool::CLASSIFIER);
+        if lacks_worker(&models) {
             models.extend(self.local().await?);
         }
-        if models.is_empty() && self.last_resort != LastResort::Nothing {
-            say!("No model server is named or running here, so the embedded model serves.");
+        if lacks_worker(&models) && self.last_resort != LastResort::Nothing {
+            say!("No model server is named or running here, so the embedded model is tried.");
             let is_demo = self.last_resort == LastResort::DemoModel;
-            return self.embedded(if is_demo { DEMO_MODEL } else { WORK_MODEL }, is_demo).await;
+            models.extend(self.embedded(if is_demo { DEMO_MODEL } else { WORK_MODEL }, is_demo).await?);
         }
         Ok(models)
     }
@@ -185,13 +152,13 @@ impl Sources<'_> {
 #[cfg(feature = "embedded")]
 fn agrees(question: &str) -> bool {
     let mut answer = String::new();
-    output::is_attended() && {
+    crate::output::is_attended() && {
         say!("{question} [y/N]");
         std::io::stdin().read_line(&mut answer).is_ok() && answer.trim().to_lowercase().starts_with('y')
     }
 }
 
-pub(crate) async fn roster(
+pub(crate) async fn catalog(
     flags: &[String],
     settings: &Settings,
     program: &Program,
@@ -201,59 +168,10 @@ pub(crate) async fn roster(
 }
 
 /// A wrong name or key fails at once. A server that is down may yet come up, and is `None`.
-pub(crate) async fn survey(roster: &ModelCatalog) -> Result<Vec<Option<Examined>>> {
+pub(crate) async fn survey(catalog: &ModelCatalog) -> Result<Vec<Option<Examined>>> {
     let usable = |examined| match examined {
         Err(CallError::Refused(why)) => bail!("{why}"),
         other => Ok(other.ok()),
     };
-    roster.examine_all().await.into_iter().map(usable).collect()
-}
-
-pub(crate) fn runtime(
-    program: Program,
-    settings: &Settings,
-    observer: impl Fn(ModelCall) + Send + Sync + 'static,
-) -> Result<Arc<Runtime>> {
-    let captures = settings.text("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
-    let captures =
-        captures.is_some_and(|value| matches!(value.to_lowercase().as_str(), "true" | "span_only" | "span_and_event"));
-    Ok(Arc::new(Runtime::new(program, settings.seconds("SMALLCODE_MODEL_TIMEOUT", 300)?, captures, observer)))
-}
-
-/// How long a request waits for a server that is away.
-pub(crate) fn wait(settings: &Settings) -> Result<std::time::Duration> {
-    settings.seconds("SMALLCODE_MODEL_WAIT", 300)
-}
-
-pub(crate) fn pool(
-    routing: Routing,
-    runtime: Arc<Runtime>,
-    settings: &Settings,
-    report: impl Fn(Event) + Send + Sync + 'static,
-) -> Result<Pool> {
-    Ok(Pool::new(routing, runtime, wait(settings)?, report))
-}
-
-/// A running pool for a command that asks a model outside a run, and what its servers said.
-pub(crate) async fn pool_alone(
-    layout: &Layout,
-    settings: &Settings,
-    program: Program,
-    flags: &[String],
-) -> Result<(Pool, Vec<Option<Examined>>)> {
-    let routing = Routing::new(roster(flags, settings, &program, LastResort::WorkModel).await?, &program);
-    let examined = survey(&routing.roster).await?;
-    let logs = crate::views::cognition::is_wanted(settings)?;
-    let runtime = runtime(program, settings, move |call| {
-        if logs {
-            output::styled(&crate::views::cognition::line(&call));
-        }
-    })?;
-    let pool = pool(routing, runtime, settings, |event| {
-        if let Event::Server { server, state: ServerState::Down | ServerState::Busy, detail } = event {
-            output::warning(&format!("waiting for {server}: {detail}"));
-        }
-    })?;
-    Actor::spawn(None, PoolActor { handle: pool.clone(), layout: layout.clone() }, Default::default()).await?;
-    Ok((pool, examined))
+    catalog.examine_all().await.into_iter().map(usable).collect()
 }

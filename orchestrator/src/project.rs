@@ -83,6 +83,14 @@ impl Project {
             .find(|path| path.exists())
     }
 
+    /// The latest run's graph, if the default one is only its mirror in `.small/`.
+    pub(crate) fn mirrored_graph(&self) -> Result<Option<PathBuf>> {
+        if self.default_graph() != Some(self.layout.artifact(Artifact::Plan)) {
+            return Ok(None);
+        }
+        Ok(self.board()?.graph.map(|file| self.layout.root.join(file)).filter(|path| path.exists()))
+    }
+
     /// Its paths and commands would count from the root, which its author may not expect.
     fn ensure_no_nearer_graph(&self) -> Result<()> {
         let here = std::env::current_dir().context("cannot tell the current folder")?;

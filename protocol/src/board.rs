@@ -1,13 +1,12 @@
 //! What the events add up to. The ledger, the scheduler and every view fold them with this one function.
 
-use crate::doubt::Finding;
-use crate::event::{Approach, Ending, Event, Exit, Landed, Phase, Question, Stage, Usage};
-use crate::extra::{Extra, Listing};
+use crate::event::{Ending, Event, Exit, Landed, Question, Usage};
+use crate::extra::Extra;
 use crate::graph::{Graph, item_id};
-use crate::{answer::Meaning, small::Status};
+pub use crate::record::{Advice, Record};
+use crate::small::Status;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 
 /// The state of every task, folded from events.
 #[derive(Clone, Debug, Default)]
@@ -25,65 +24,6 @@ pub struct Board {
     pub tip: Option<String>,
     /// The id of the latest answer.
     pub last_answer: Option<String>,
-}
-
-/// What the events say of one task.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Record {
-    pub status: Status,
-    pub fingerprint: Option<String>,
-    /// The highest attempt number given out under this id.
-    pub attempts: u32,
-    /// Why it is blocked, or how it was adopted.
-    pub reason: Option<String>,
-    pub commit: Option<String>,
-    pub landed: Option<Landed>,
-    pub question: Option<Question>,
-    pub usage: Usage,
-    /// The length of its latest attempt.
-    pub seconds: Option<f64>,
-    #[serde(skip)]
-    pub advice: Advice,
-    /// The stages that failed since the task was last opened, so that a restarted scheduler goes on from there.
-    #[serde(skip)]
-    pub failures: Vec<Stage>,
-    /// The commit and the command of this run's latest final check, if that passed.
-    #[serde(skip)]
-    pub audited: Option<(String, String)>,
-    /// The doubts about each of its landings, with that landing's commit.
-    #[serde(skip)]
-    pub findings: Vec<(Option<String>, Finding)>,
-    /// Why it was last blocked, until it lands.
-    #[serde(skip)]
-    pub blocked_for: Option<String>,
-    /// Whether some work of its has failed since it last landed.
-    #[serde(skip)]
-    pub has_failed: bool,
-    /// Whether a person has spoken of it since it last landed.
-    #[serde(skip)]
-    pub is_sent_back: bool,
-    /// A chore's latest items.
-    #[serde(skip)]
-    pub listing: Option<Arc<Listing>>,
-    /// Whether the run that listed them is still to be finished, on the same HEAD.
-    #[serde(skip)]
-    pub is_listing_current: bool,
-    /// The graph file for which it was last worked on.
-    #[serde(skip)]
-    graph: Option<Arc<str>>,
-    /// The tasks that other graphs completed under this id.
-    #[serde(skip)]
-    namesakes: Vec<Record>,
-    #[serde(skip)]
-    stage: Option<Stage>,
-}
-
-/// What a person has said about a task.
-#[derive(Clone, Debug, Default, Serialize, serde::Deserialize)]
-pub struct Advice {
-    pub hints: Vec<String>,
-    pub chosen: Option<Approach>,
-    pub rejected: Vec<String>,
 }
 
 /// What the events say of one model.
@@ -130,11 +70,12 @@ impl Board {
         chores
     }
 
-    /// Gives the graph's chores the items that they last had. One that no longer takes them is listed anew anyway.
+    /// Gives the graph's chores the items that they last had.
     pub fn recall_items(&self, graph: &mut Graph) {
         let listed = graph.tasks.iter().filter(|task| graph.chore(&task.id).is_some());
         let listed = listed.filter_map(|task| Some((task.id.clone(), self.tasks.get(&task.id)?.listing.clone()?)));
         for (chore, listing) in listed.collect::<Vec<_>>() {
+            // A chore that no longer takes them is listed anew, which reports why.
             drop(graph.set_items(&chore, &listing));
         }
     }
@@ -148,13 +89,16 @@ impl Board {
         match event {
             Event::RunStarted { run, graph, branch, tip, head, .. } => {
                 if *run != self.run {
-                    (self.run, self.escalations) = (run.clone(), 0);
+                    self.run = run.clone();
+                    self.escalations = 0;
                 }
                 if self.head.as_ref() != Some(head) {
                     self.outdate_listings();
                 }
-                (self.graph, self.branch) = (Some(graph.clone()), Some(branch.clone()));
-                (self.head, self.tip) = (Some(head.clone()), Some(tip.clone()));
+                self.graph = Some(graph.clone());
+                self.branch = Some(branch.clone());
+                self.head = Some(head.clone());
+                self.tip = Some(tip.clone());
                 self.stand_down();
             }
             Event::RunFinished { exit, .. } => {
@@ -168,8 +112,11 @@ impl Board {
             Event::Landed(Landed { commit: Some(commit), .. }) => self.tip = Some(commit.clone()),
             // Done again with nothing to change: its work is in the tip, wherever its first commit went.
             Event::Landed(Landed { task, .. }) => {
-                if let Some(record) = self.tasks.get_mut(task).filter(|record| record.commit.is_some()) {
-                    record.commit.clone_from(&self.tip);
+                if let Some(record) = self.tasks.get_mut(task) {
+                    record.passed_on.clone_from(&self.tip);
+                    if record.commit.is_some() {
+                        record.commit.clone_from(&self.tip);
+                    }
                 }
             }
             Event::ModelCall(call) if call.error.is_none() => {
@@ -215,128 +162,11 @@ impl Board {
     }
 }
 
-impl Record {
-    /// What this graph had completed under the id, before another graph used it.
-    pub fn namesake(&self, graph_file: &str, fingerprint: &str) -> Option<&Record> {
-        let is_own = |record: &Record| record.graph.as_deref() == Some(graph_file);
-        let fits = |record: &&Record| is_own(record) && record.fingerprint.as_deref() == Some(fingerprint);
-        self.namesakes.iter().find(fits).filter(|_| !is_own(self))
-    }
-
-    /// Doing a task again does not undo its earlier commit, nor the doubts about that.
-    fn land(&mut self, landed: &Landed, extra: &Extra) {
-        self.findings.retain(|(commit, _)| commit.is_some());
-        let released = landed.doubts.iter().map(|doubt| Finding::from(*doubt)).filter(|_| extra.findings.is_empty());
-        self.findings
-            .extend(released.chain(extra.findings.iter().cloned()).map(|finding| (landed.commit.clone(), finding)));
-        (self.blocked_for, self.has_failed, self.is_sent_back) = (None, false, false);
-        self.commit = landed.commit.clone().or(self.commit.take());
-        if landed.commit.is_some() || self.landed.as_ref().is_none_or(|earlier| earlier.commit.is_none()) {
-            self.landed = Some(landed.clone());
-        }
-    }
-
-    fn apply(&mut self, event: &Event, extra: &Extra) {
-        match event {
-            Event::AttemptStarted { fingerprint, attempt, stage, .. } => {
-                self.identify(fingerprint);
-                // Racers start together, and fail as one.
-                self.stage = Some(*stage);
-                self.attempts = self.attempts.max(*attempt);
-            }
-            Event::AttemptEnded(ended) => {
-                if ended.ending == Ending::Failed {
-                    self.failures.extend(self.stage.take());
-                    self.has_failed = true;
-                }
-                if ended.ending != Ending::Cancelled {
-                    self.seconds = Some(ended.seconds);
-                }
-            }
-            Event::Bounced { uses_attempt, .. } => {
-                self.failures.extend(self.stage.take_if(|_| *uses_attempt));
-                self.has_failed = true;
-            }
-            Event::ModelCall(call) => self.usage += call.usage,
-            Event::Checked(check) if check.phase == Phase::Final => {
-                self.audited = (check.exit_code == Some(0)).then(|| (check.commit.clone(), check.command.clone()));
-            }
-            Event::Landed(landed) => {
-                self.identify(&landed.fingerprint);
-                self.land(landed, extra);
-            }
-            Event::Adopted { fingerprint, commit, reason, .. } => {
-                self.identify(fingerprint);
-                if let Some(at) = self.namesakes.iter().position(|other| other.fingerprint == self.fingerprint) {
-                    let namesake = self.namesakes.swap_remove(at);
-                    self.replace_with(namesake);
-                }
-                (self.commit, self.reason) = (commit.clone(), Some(reason.clone()));
-            }
-            Event::Blocked { fingerprint, reason, .. } => {
-                self.identify(fingerprint);
-                self.reason = Some(reason.clone());
-                self.blocked_for = Some(reason.clone());
-            }
-            Event::Reopened { fingerprint, reason, .. } => {
-                self.identify(fingerprint);
-                self.failures.clear();
-                if let Some(listing) = &extra.listing {
-                    (self.listing, self.is_listing_current) = (Some(Arc::new(listing.clone())), true);
-                }
-                if extra.rejection.is_some() {
-                    let (fingerprint, reason) = (self.fingerprint.clone(), Some(reason.clone()));
-                    self.replace_with(Self { fingerprint, reason, usage: self.usage, ..Self::default() });
-                }
-            }
-            Event::Asked { fingerprint, question, .. } => {
-                self.identify(fingerprint);
-                self.question = Some(question.clone());
-            }
-            Event::Answered { text, meaning, .. } => self.answer(text.trim(), *meaning),
-            _ => {}
-        }
-        self.status = extra.status().or(event.status()).unwrap_or(self.status);
-    }
-
-    fn identify(&mut self, fingerprint: &str) {
-        if self.fingerprint.as_deref().is_some_and(|known| known != fingerprint) {
-            let former = self.replace_with(Self::default());
-            self.namesakes.retain(|other| other.graph != former.graph);
-            self.namesakes.extend((former.status == Status::Completed && former.graph.is_some()).then_some(former));
-        }
-        (self.fingerprint, self.reason) = (Some(fingerprint.to_owned()), None);
-    }
-
-    /// Keeps what belongs to the id, and returns the rest.
-    fn replace_with(&mut self, other: Self) -> Self {
-        let mut former = std::mem::replace(self, other);
-        self.attempts = former.attempts;
-        self.listing = former.listing.take();
-        self.namesakes = std::mem::take(&mut former.namesakes);
-        former
-    }
-
-    fn answer(&mut self, text: &str, meaning: Meaning) {
-        self.is_sent_back |= self.status == Status::Completed;
-        let approaches = self.question.take().map(|question| question.approaches).unwrap_or_default();
-        if let Meaning::Choice { number } = meaning {
-            self.advice.chosen = approaches.into_iter().nth(number.saturating_sub(1));
-            return;
-        }
-        self.advice.rejected.extend(approaches.into_iter().map(|approach| approach.name));
-        if meaning == Meaning::Refusal {
-            let problem = "What is missing from these approaches, or what are you looking for?".into();
-            self.question = Some(Question { problem, ..Question::default() });
-        } else {
-            self.advice.hints.push(text.to_owned());
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::answer::Meaning;
+    use crate::event::{Approach, Stage};
 
     fn asked(board: &mut Board, fingerprint: &str) {
         let approaches = ["one", "two", "three"].map(|name| Approach { name: name.into(), tradeoff: String::new() });

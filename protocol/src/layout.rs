@@ -105,7 +105,8 @@ pub fn free_space(folder: &Path) -> Option<u64> {
 
 /// The bytes that a file or folder takes. What cannot be read counts as nothing, and links are not followed.
 pub fn disk_usage(path: &Path) -> u64 {
-    let (mut bytes, mut unread) = (0, vec![path.to_owned()]);
+    let mut bytes = 0;
+    let mut unread = vec![path.to_owned()];
     while let Some(path) = unread.pop() {
         let Ok(found) = path.symlink_metadata() else { continue };
         bytes += found.blocks() * 512;

@@ -5,14 +5,14 @@ use crate::wording::shell_word;
 const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
 
 /// A placeholder, the variable that may stand for it, and its value.
-pub struct Filling<'a> {
+pub(crate) struct Filling<'a> {
     placeholder: &'a str,
     variable: &'a str,
     value: &'a str,
 }
 
 impl<'a> Filling<'a> {
-    pub fn new(placeholder: &'a str, variable: &'a str, value: &'a str) -> Self {
+    pub(crate) fn new(placeholder: &'a str, variable: &'a str, value: &'a str) -> Self {
         Self { placeholder, variable, value }
     }
 
@@ -31,7 +31,7 @@ enum Open {
 }
 
 /// A value that could mean anything to a shell is never written into the command, which reads it from a variable.
-pub fn fill_command(command: &str, fillings: &[Filling]) -> String {
+pub(crate) fn fill_command(command: &str, fillings: &[Filling]) -> String {
     let mut filled = String::new();
     for filling in fillings.iter().filter(|filling| !filling.is_plain() && command.contains(filling.placeholder)) {
         // With its braces broken up, it holds no placeholder for a later filling.

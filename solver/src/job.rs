@@ -15,7 +15,7 @@ use std::sync::Arc;
 #[non_exhaustive]
 pub struct Job {
     pub request: Request,
-    pub rules: Arc<ProjectRules>,
+    pub(crate) rules: Arc<ProjectRules>,
     /// The graph's path from the repository's root.
     pub graph_file: String,
     /// The text of the task's skill.

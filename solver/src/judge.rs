@@ -238,7 +238,8 @@ impl Judge {
         }
         let is_picked = |change: &&Change| is_test(&change.name()) || reproduces(change.name());
         let picked: Vec<_> = snapshot.changes.iter().filter(is_picked).cloned().collect();
-        let (from, work) = (base.commit, snapshot.commit);
+        let from = base.commit;
+        let work = snapshot.commit;
         let tests_only = base.workspace.git(move |git| git.part_of(from, work, &picked)).await?;
         base.workspace.restore(tests_only).await?;
         let without_fix = base.workspace.check(&Check::of(&self.task), tests_only, Phase::Reproduction).await?;

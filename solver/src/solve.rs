@@ -15,6 +15,8 @@ use smallcode_mailbox::fault;
 use smallcode_protocol::attempt::{AttemptState, End, Failure, Outcome, Request, Work};
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::{Event, Stage, seconds, short};
+use smallcode_protocol::toolchain::is_manifest;
+use std::path::Path;
 use std::{sync::Arc, time::Duration};
 use tracing::Span;
 
@@ -51,7 +53,8 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
     let start = commit_id(request.notes.carried.as_ref().map_or(&request.base, |carried| &carried.base))?;
     let base = CheckedBase::new(&attempt.job, attempt.host.workspace().await?, start).await?;
     if needs_nothing(&attempt.job, &base) {
-        let (carried, summary) = (base.state_at(None), "Its check passes already.".into());
+        let carried = base.state_at(None);
+        let summary = "Its check passes already.".into();
         base.workspace.release();
         return Ok(End::Passed(Work { carried, summary, diff: String::new(), doubts: Vec::new(), stumble: None }));
     }
@@ -120,16 +123,24 @@ async fn ensure_runnable(job: &Job, base: &CheckedBase, judge: &Judge) -> Result
     let is_allowed = judge.fence.objection(&path, base.dirs.worktree.join(&path).exists()).is_none();
     let is_ignored = is_in_repository && base.workspace.git(move |git| git.ignores(&path)).await?;
     // A build that the check runs first, or a dependency that the task adds, may bring it.
-    let may_be_made = job.task().verify.first() != Some(&ran.command)
-        || !ran.command.trim_start().starts_with(program)
-        || statement(job.task()).contains(program.rsplit('/').next().unwrap_or(program));
-    if (is_in_repository && is_allowed && !is_ignored) || may_be_made {
+    let runs_first = job.task().verify.first() == Some(&ran.command) && ran.command.trim_start().starts_with(program);
+    let name = program.rsplit('/').next().unwrap_or(program);
+    let may_be_added = statement(job.task()).contains(name) && may_add_program(job, &base.dirs.worktree, name);
+    if (is_in_repository && is_allowed && !is_ignored) || !runs_first || may_be_added {
         return Ok(());
     }
     let why = format!(
         "its check cannot run, as there is no `{program}`; checks see only what is committed, and what `setup` makes"
     );
     Err(Stop::with(End::Hopeless(why)))
+}
+
+/// Whether the task's `files` can hold a manifest, or the program itself.
+fn may_add_program(job: &Job, worktree: &Path, name: &str) -> bool {
+    let plain = job.declared_files();
+    let are_all_plain = job.task().files.as_ref().is_some_and(|files| files.len() == plain.len());
+    let may_add = |file: &String| is_manifest(file) || Path::new(file).ends_with(name) || worktree.join(file).is_dir();
+    !are_all_plain || plain.iter().any(may_add)
 }
 
 /// Gathers the evidence, and waits for a model.

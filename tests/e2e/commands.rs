@@ -19,6 +19,26 @@ fn init_writes_a_graph_that_runs_and_overwrites_nothing() {
 }
 
 #[test]
+fn after_init_the_projects_tests_are_the_gate() {
+    let project = Project::empty();
+    project.commit(&[("Makefile", "test:\n\ttest ! -f harm\n")]);
+    project.run(&["init"]).exits(0);
+    project.run(&["add", "Harm", "--needs=baseline", "--run=touch harm", "--verify=test -f harm"]).exits(0);
+    project.run(&["up"]).exits(1);
+    assert!(project.landed().is_empty());
+}
+
+#[test]
+fn doctor_and_add_go_on_with_the_graph_of_the_last_run() {
+    let project = Project::empty();
+    project.commit(&[("mine.yml", "check: no-such-linter\ntasks: [{id: a, title: A, run: touch a}]")]);
+    project.run(&["doctor", "--checks", "mine.yml"]).exits(1).says("cannot run");
+    project.run(&["up", "mine.yml"]).exits(2);
+    project.run(&["doctor", "--checks"]).exits(1).says("mine.yml has 1 task").says("cannot run");
+    project.run(&["add", "B", "--run=touch b"]).exits(0).says("to mine.yml");
+}
+
+#[test]
 fn plan_repairs_its_graph_and_joins_a_test_to_its_code() {
     let server = Server::new(|request| {
         let need = if request.text().contains("Correct these mistakes") { "spec" } else { "sepc" };

@@ -2,6 +2,7 @@
 
 use crate::server::Server;
 use serde_json::Value;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -154,16 +155,16 @@ impl Project {
     pub(crate) fn start(&self, arguments: &[&str]) -> Running {
         let logs = tempfile::tempdir().unwrap();
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| fs::File::create(logs.path().join(name)).unwrap());
-        Running {
-            child: self
-                .command(env!("CARGO_BIN_EXE_smallcode-orch"))
-                .args(arguments)
-                .stdout(stdout)
-                .stderr(stderr)
-                .spawn()
-                .unwrap(),
-            logs,
+        let mut command = self.command(env!("CARGO_BIN_EXE_smallcode-orch"));
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe {
+            // Tests that run under `nohup` would pass their ignoring of it on.
+            command.pre_exec(|| {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            });
         }
+        Running { child: command.args(arguments).stdout(stdout).stderr(stderr).spawn().unwrap(), logs }
     }
 
     #[track_caller]

@@ -122,6 +122,26 @@ fn a_check_that_cannot_run_ends_the_run_before_any_model_and_doctor_says_so() {
 }
 
 #[test]
+fn no_model_is_asked_to_please_a_linter_that_is_missing() {
+    let project =
+        Project::new("- {id: a, title: Fix the findings of nolint, files: notes.txt, verify: nolint notes.txt}");
+    let server = Server::new(Request::comply);
+    project.up(&server, &[]).exits(1).says("there is no `nolint`");
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn the_commit_that_broke_a_task_is_named_though_that_task_has_none_of_its_own() {
+    let project = Project::new(
+        "- {id: a, title: A, run: 'true', verify: test -f notes.txt}
+- {id: b, title: Harmless, needs: a, run: touch b}
+- {id: c, title: Harmful, needs: b, run: rm notes.txt}
+- {id: d, title: Later, needs: c, run: touch d}",
+    );
+    project.run(&["up"]).exits(1).says("(Harmful)");
+}
+
+#[test]
 fn a_suite_that_is_red_already_can_be_the_gate() {
     let other = "import unittest\n\n\nclass Old(unittest.TestCase):\n    def test_old(self):\n        self.fail()\n";
     let tasks = "tasks: [{id: a, title: Mend it, attempts: 1, verify: python3 -B -m unittest test_sums}]";

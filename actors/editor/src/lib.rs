@@ -10,6 +10,7 @@ mod patch;
 mod paths;
 mod released;
 mod seen;
+mod similarity;
 mod view;
 
 pub use block::{BlockEdit, Edited};

@@ -1,6 +1,6 @@
 //! Judges a model's rewrite of a whole file: it counts only if it differs by the intended change and nothing else.
 
-use crate::patch::{kinship, likeness};
+use crate::similarity::{kinship, likeness};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 /// Lines that drifted in between those of `old_str` may widen the change by this much.

@@ -1,7 +1,7 @@
 //! Replaces exactly one match, and keeps every other byte.
 
 use crate::elision::placeholder;
-use similar::TextDiff;
+use crate::similarity::nearest;
 use smallcode_syntax::notebook::Notebook;
 use std::ops::Range;
 
@@ -39,13 +39,11 @@ pub(crate) fn apply(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, Refusa
         matches = find_at_line_end(file, &old_lf, &new_lf);
     }
     let text = String::from_utf8_lossy(file);
-    if (matches.is_empty() && is_numbered(old, 1))
-        || (is_numbered(
-            new,
-            if new.trim_start().trim_start_matches(char::is_numeric).starts_with(['|', '→', '│']) { 1 } else { 2 },
-        ) && !is_numbered(old, 1)
-            && !text.lines().any(|line| is_numbered(line, 1)))
-    {
+    let has_gutter = new.trim_start().trim_start_matches(char::is_numeric).starts_with(['|', '→', '│']);
+    let old_is_numbered = is_numbered(old, 1);
+    let file_is_numbered = || text.lines().any(|line| is_numbered(line, 1));
+    let adds_numbers = is_numbered(new, if has_gutter { 1 } else { 2 }) && !old_is_numbered && !file_is_numbered();
+    if adds_numbers || (matches.is_empty() && old_is_numbered) {
         return refuse("Line numbers are not part of the file. Send the text without them.");
     }
     match &matches[..] {
@@ -111,7 +109,8 @@ fn find_ignoring_line_ends(file: &[u8], old: &str) -> Vec<Range<usize>> {
 
 /// For an `old` that ends in spaces which its line lacks, or in a newline which the file's end lacks.
 fn find_at_line_end(file: &[u8], old: &str, new: &str) -> Vec<(Range<usize>, String)> {
-    let (bare, ends_line) = (old.strip_suffix('\n').unwrap_or(old).trim_end_matches([' ', '\t']), old.ends_with('\n'));
+    let bare = old.strip_suffix('\n').unwrap_or(old).trim_end_matches([' ', '\t']);
+    let ends_line = old.ends_with('\n');
     let new = if ends_line { new.strip_suffix('\n').unwrap_or(new) } else { new.trim_end_matches([' ', '\t']) };
     let found = Some(bare).filter(|bare| !bare.trim().is_empty()).map(|bare| find_ignoring_line_ends(file, bare));
     let is_at_end = |range: &Range<usize>| match file[range.end..].iter().find(|byte| !b" \t\r".contains(byte)) {
@@ -152,7 +151,8 @@ fn find_reindented(file: &[u8], old: &str, new: &str) -> Vec<(Range<usize>, Stri
         let mut from = indentation(wanted[anchor]);
         let mut to = indentation(window[anchor].1);
         while !from.is_empty() && from.last() == to.last() {
-            (from, to) = (&from[..from.len() - 1], &to[..to.len() - 1]);
+            from = &from[..from.len() - 1];
+            to = &to[..to.len() - 1];
         }
         let same = |((_, line), wanted): (&(usize, &[u8]), &&[u8])| match line.trim_ascii_end() {
             [] => wanted.is_empty(),
@@ -202,48 +202,6 @@ fn is_numbered(text: &str, least: usize) -> bool {
     };
     let numbers: Option<Vec<_>> = text.lines().filter(|line| !line.trim().is_empty()).map(number).collect();
     numbers.is_some_and(|numbers| numbers.len() >= least && numbers.is_sorted_by(|a, b| a.checked_add(1) == Some(*b)))
-}
-
-/// The summed length of the names and numbers that two lines share.
-pub(crate) fn kinship(line: &str, other: &str) -> usize {
-    let words = |text| str::split(text, |c: char| !c.is_alphanumeric() && c != '_');
-    words(other).take(40).filter(|word| words(line).any(|own| own == *word)).map(str::len).sum()
-}
-
-/// How alike two lines are, from 0 to 1.
-pub(crate) fn likeness(a: &str, b: &str) -> f32 {
-    let short = |line| {
-        let line = str::trim(line);
-        &line[..line.floor_char_boundary(200)]
-    };
-    TextDiff::from_chars(short(a), short(b)).ratio()
-}
-
-fn nearest(text: &str, old: &str) -> String {
-    let (lines, wanted): (Vec<_>, Vec<_>) = (text.lines().collect(), old.lines().take(30).collect());
-    let Some((offset, anchor)) = wanted.iter().enumerate().max_by_key(|(_, line)| line.trim().len()) else {
-        return String::new();
-    };
-
-    // Shared words narrow a long file down before the dearer comparison.
-    let mut candidates: Vec<_> = (0..lines.len()).collect();
-    candidates.sort_by_cached_key(|at| std::cmp::Reverse(kinship(lines[*at], anchor)));
-    let fit =
-        |start: usize| lines[start..].iter().zip(&wanted).map(|(line, wanted)| likeness(line, wanted)).sum::<f32>();
-    let best = candidates
-        .iter()
-        .take(20)
-        .map(|at| at.saturating_sub(offset))
-        .map(|start| (fit(start), start))
-        .reduce(|best, next| if next.0 > best.0 + 0.2 { next } else { best });
-    match best.filter(|(fit, _)| *fit > 0.3 * wanted.len() as f32) {
-        Some((_, start)) => format!(
-            "The nearest text, from line {}:\n{}",
-            start + 1,
-            lines[start..lines.len().min(start + wanted.len())].join("\n")
-        ),
-        None => "Nothing in the file is like it. Read the file again.".into(),
-    }
 }
 
 #[cfg(test)]

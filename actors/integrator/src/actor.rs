@@ -75,7 +75,9 @@ impl IntegratorActor {
     }
 
     fn try_revert(&self, state: &mut State, (wish, reply): Rejecting, myself: ActorRef<Message>) {
-        let (resources, checker, tip) = (self.yard.clone(), state.checker.clone(), state.tip);
+        let resources = self.yard.clone();
+        let checker = state.checker.clone();
+        let tip = state.tip;
         state.trying = true;
         state.jobs.spawn(async move {
             let reverted = revert(&resources, &mut *checker.lock().await, tip, &wish).await;
@@ -123,7 +125,8 @@ impl IntegratorActor {
 
     /// The branch moves here and not in a job, so that no job of a dead integrator can move it.
     async fn move_branch(&self, state: &mut State, top: &CheckedCommit) -> Result<()> {
-        let (from, to) = (state.tip, top.id());
+        let from = state.tip;
+        let to = top.id();
         if from != to {
             fault::point("checked");
             let resources = self.yard.clone();
@@ -191,7 +194,8 @@ fn narrow_down(queue: &mut Queue<Waiting>, batch: Vec<Waiting>, stacked: Vec<Sta
 }
 
 fn landing(one: &Candidate, commit: Option<CommitId>, mut files: Vec<String>) -> Landed {
-    let more_files = files.drain(FILES_RECORDED.min(files.len())..).count();
+    let more_files = files.len().saturating_sub(FILES_RECORDED);
+    files.truncate(FILES_RECORDED);
     Landed {
         task: one.task.id.clone(),
         fingerprint: one.task.fingerprint(),

@@ -17,7 +17,7 @@ pub struct BrokenTask {
     pub task: Arc<Task>,
     pub ran: CommandResult,
     /// The commit that broke it, and that commit's subject.
-    pub culprit: Option<(CommitId, String)>,
+    pub(crate) culprit: Option<(CommitId, String)>,
 }
 
 impl BrokenTask {
@@ -68,7 +68,7 @@ impl Audit<'_> {
         Ok(broken)
     }
 
-    /// Bisects the commits since the task's own.
+    /// Bisects the commits since the last good one.
     async fn culprit(&mut self, good: Option<String>, check: &Check) -> Result<Option<(CommitId, String)>> {
         let tip = self.tip;
         let later = self.resources.git(move |git| match good.and_then(|good| git.cited(&good)) {

@@ -58,7 +58,8 @@ pub(crate) async fn try_batch(
     let shared = Check::of_graph(&resources.graph);
     let (stacked, top) = {
         let has_check = !shared.commands.is_empty();
-        let (batch, landings) = (batch.clone(), landings.clone());
+        let batch = batch.clone();
+        let landings = landings.clone();
         let others_check = move |since| has_check || landings.binding(since).next().is_some();
         let repository = resources.repository.clone();
         resources.git(move |git| stack(&repository, git, tip, &batch, others_check)).await?
@@ -96,7 +97,8 @@ pub(crate) async fn try_revert(
     (tip, top): (CommitId, CommitId),
     staying: &[Arc<Task>],
 ) -> Result<Result<CheckedCommit, Breakage>> {
-    let (graph, span) = (resources.current_graph(), &Span::none());
+    let graph = resources.current_graph();
+    let span = &Span::none();
     let mut checks: Vec<_> = staying.iter().filter(|task| task.recheck).map(Check::of).collect();
     checker.run_parallel(top, &checks, Phase::Landing, span).await?;
     checks.extend(staying.iter().filter_map(|task| Check::hidden_of(&graph, task)));

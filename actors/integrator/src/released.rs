@@ -72,12 +72,14 @@ impl Lease {
     }
 
     pub async fn diff(&self, base: &str, commit: &str) -> Result<String> {
-        let (base, commit) = (base.parse()?, commit.parse()?);
+        let base = base.parse()?;
+        let commit = commit.parse()?;
         self.0.git(move |git| git.diff(base, commit)).await
     }
 
     pub async fn part_of(&self, base: &str, snapshot: &Snapshot, wanted: impl Fn(&Change) -> bool) -> Result<String> {
-        let (base, commit) = (base.parse()?, snapshot.commit.parse()?);
+        let base = base.parse()?;
+        let commit = snapshot.commit.parse()?;
         let picked: Vec<_> = snapshot.changes.iter().filter(|change| wanted(change)).cloned().collect();
         Ok(self.0.git(move |git| git.part_of(base, commit, &picked)).await?.to_string())
     }

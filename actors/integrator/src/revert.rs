@@ -97,7 +97,7 @@ impl Search<'_> {
             );
             if let Some(commit) = record.and_then(|record| record.commit.as_ref()) {
                 bail!(
-                    "the work of {task} is not on {} alone, but accepted or on another branch; undo it with `git revert {commit:.10}`",
+                    "the work of {task} is not on {} alone; if it is accepted, undo it with `git revert {commit:.10}`, and if it is another graph's, run that graph first",
                     self.resources.graph.branch()
                 );
             }
@@ -122,7 +122,9 @@ impl Search<'_> {
             return Ok(Err(Leaning(needing, "names it under `needs`")));
         }
         let (going, others): (Vec<_>, Vec<_>) = self.work.iter().cloned().partition(|work| self.is_taken(&work.task));
-        let (tip, message, repository) = (self.tip, self.message(&graph), self.resources.repository.clone());
+        let tip = self.tip;
+        let message = self.message(&graph);
+        let repository = self.resources.repository.clone();
         let reverting = self.resources.git(move |git| match undo(git, tip, &going, &others)? {
             Ok(undone) if undone != tip => repository.commit(git, git.tree_id(undone)?, &[tip], &message).map(Ok),
             other => Ok(other),

@@ -1,9 +1,11 @@
 //! The one writer of `.small/`. Other actors send it events; other processes leave it answers in an inbox.
 
 mod artifact;
+mod entries;
 mod handoff;
 pub mod inbox;
 mod lock;
+mod other_writers;
 mod plan;
 mod progress;
 mod released;

@@ -135,7 +135,8 @@ impl Template {
                 };
             let Some(before) = text.get(done..until) else { continue };
             gaps.push((format!("{carried}{before}{lead}"), task));
-            (carried, done) = (trail, resume);
+            carried = trail;
+            done = resume;
         }
         let template = Self { gaps, tail: carried + &text[done..] };
         parse(&template.fill(|_| Status::Pending))

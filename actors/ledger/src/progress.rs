@@ -1,127 +1,24 @@
 //! `progress.small.yml`: appends whose cost does not grow, and recovery from tears and from other writers.
 
-use anyhow::{Context, Result, anyhow, bail};
-use jiff::{SignedDuration, Timestamp};
+use crate::entries::{NAME, Survey, after, entries_of, line, reunite, survey};
+use crate::other_writers::{Version, patiently};
+use anyhow::{Context, Result};
+use jiff::Timestamp;
 use serde_json::Value;
 use smallcode_mailbox::Details;
 use smallcode_protocol::event::{Event, Stamped};
 use smallcode_protocol::layout::{Layout, if_found};
 use smallcode_protocol::small::{Artifact, entry};
-use smallcode_protocol::yaml::{self, Node};
-use std::collections::HashSet;
+use smallcode_protocol::yaml::Node;
 use std::fs::{self, File, OpenOptions};
 use std::io::{Read, Seek, Write};
-use std::os::unix::fs::MetadataExt;
-use std::{path::Path, time::Duration};
-
-const NAME: &str = ".small/progress.small.yml";
-
-/// Changes whenever anyone writes or replaces the file.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Version {
-    inode: u64,
-    size: u64,
-    changed: (i64, i64),
-}
-
-impl Version {
-    pub(crate) fn of(path: &Path) -> Result<Option<Self>> {
-        Ok(if_found(fs::metadata(path))?.map(|found| Self {
-            inode: found.ino(),
-            size: found.len(),
-            changed: (found.ctime(), found.ctime_nsec()),
-        }))
-    }
-}
-
-/// Gives another tool, which truncates and writes in place, time to finish before its file is judged.
-pub(crate) fn patiently<T>(mut read: impl FnMut() -> Result<T>) -> Result<T> {
-    for _ in 0..10 {
-        if let Ok(value) = read() {
-            return Ok(value);
-        }
-        std::thread::sleep(Duration::from_millis(50));
-    }
-    read()
-}
-
-/// What one pass over the file finds.
-#[derive(Default)]
-struct Survey {
-    latest: Option<Timestamp>,
-    /// How far entries are indented, if one can be added by adding a line.
-    indent: Option<usize>,
-}
-
-fn survey(text: &str, each: &mut dyn FnMut(&Node)) -> Result<Survey> {
-    let mut latest = None;
-    let mut first = None;
-    let root = yaml::parse_streaming(text, "entries", &mut |node| {
-        latest = latest.max(node.text_of("timestamp").and_then(entry::parse_timestamp));
-        first = first.or(Some(node.span.start));
-        each(&node);
-    });
-    let root =
-        root.map_err(|error| anyhow!("{NAME}, {error}; it was left as it is, so mend it or restore it from git"))?;
-    let known = |(key, _): &(Node, Node)| matches!(key.text(), Some("small_version" | "owner" | "entries"));
-    let entries = root.get("entries");
-    if !root.is_null()
-        && (!root.pairs().is_some_and(|pairs| pairs.iter().all(known))
-            || entries.is_some_and(|e| e.items().is_none() && !e.is_null()))
-    {
-        bail!("{NAME} is not a SMALL progress file; it was left as it is, so mend it or restore it from git");
-    }
-    let last =
-        root.pairs().and_then(<[_]>::last).filter(|(key, list)| key.text() == Some("entries") && !list.is_flow());
-    let open_ended = last.is_some_and(|(_, list)| text[list.span.end..].trim().is_empty());
-    let line = first.filter(|_| open_ended).and_then(|at| text[..at].rsplit('\n').next());
-    Ok(Survey { latest, indent: line.filter(|line| line.trim() == "-").and_then(|line| line.find('-')) })
-}
-
-fn entries_of(text: &str) -> Result<Vec<Value>> {
-    let mut entries = Vec::new();
-    survey(text, &mut |node| entries.push(node.to_json()))?;
-    Ok(entries)
-}
-
-fn line(indent: usize, entry: &Value) -> String {
-    format!("{:indent$}- {}\n", "", yaml::flow(entry))
-}
-
-fn after(latest: Option<Timestamp>, wanted: Timestamp) -> Timestamp {
-    latest
-        .and_then(|latest| latest.checked_add(SignedDuration::from_nanos(1)).ok())
-        .map_or(wanted, |next| next.max(wanted))
-}
-
-/// Ours and theirs together in order of time, or `None` if theirs already holds all of ours in a valid order.
-fn reunite(ours: Vec<Value>, theirs: Vec<Value>) -> Option<Vec<Value>> {
-    let at = |entry: &Value| entry["timestamp"].as_str().and_then(entry::parse_timestamp);
-    let key = |entry: &Value| (at(entry), entry["task_id"].to_string());
-    let (known, present): (HashSet<_>, HashSet<_>) = (ours.iter().map(key).collect(), theirs.iter().map(key).collect());
-    if known.is_subset(&present) && theirs.is_sorted_by(|a, b| at(a) < at(b) || at(a).is_none() || at(b).is_none()) {
-        return None;
-    }
-    let mut all: Vec<_> =
-        ours.into_iter().chain(theirs.into_iter().filter(|entry| !known.contains(&key(entry)))).collect();
-    all.sort_by_cached_key(at);
-    let mut latest = None;
-    for entry in &mut all {
-        if let Some(wanted) = at(entry) {
-            let given = *latest.insert(after(latest, wanted));
-            if given != wanted {
-                entry["timestamp"] = entry::format_timestamp(given).into();
-            }
-        }
-    }
-    Some(all)
-}
 
 /// The progress file, open for appending.
 pub(crate) struct Progress {
     layout: Layout,
     /// A private copy of the file as we last knew it, from which lost entries come back.
     copy: File,
+    /// `None` if there is no file, or another tool wrote during our append.
     version: Option<Version>,
     survey: Survey,
 }
@@ -241,7 +138,11 @@ impl Progress {
     }
 
     pub(crate) fn create_if_missing(&mut self) -> Result<()> {
-        if self.version.is_none() { self.rewrite(&[]) } else { Ok(()) }
+        if Version::of(&self.layout.artifact(Artifact::Progress))?.is_some() {
+            return Ok(());
+        }
+        let known = self.known()?;
+        self.rewrite(&known)
     }
 }
 
@@ -285,6 +186,16 @@ mod tests {
         fs::remove_dir_all(layout.small()).unwrap();
         progress.reconcile().unwrap();
         assert_eq!(texts(&layout), ["first", "theirs", "last"]);
+    }
+
+    #[test]
+    fn a_checkpoint_keeps_the_entries_after_another_tool_wrote_during_an_append() {
+        let (_folder, layout) = workspace();
+        let mut progress = Progress::open(&layout, &mut |_| {}).unwrap().0;
+        append(&mut progress, "first");
+        progress.version = None;
+        progress.create_if_missing().unwrap();
+        assert_eq!(texts(&layout), ["first"]);
     }
 
     #[test]

@@ -2,8 +2,9 @@
 
 use crate::artifact::{parse, read};
 use crate::inbox::Answer;
+use crate::other_writers::{Version, patiently};
 use crate::plan::{self, Template};
-use crate::progress::{Progress, Version, patiently};
+use crate::progress::Progress;
 use crate::{Lock, handoff, inbox, seeds};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
@@ -42,17 +43,17 @@ pub struct LedgerState {
 }
 
 /// Writes a valid `.small/` for the graph, and runs nothing.
-pub fn create_workspace(charter: LedgerConfig) -> Result<()> {
-    Store::open(charter, Details::default())?.0.close().map(drop)
+pub fn create_workspace(config: LedgerConfig) -> Result<()> {
+    Store::open(config, Details::default())?.0.close().map(drop)
 }
 
 /// The files of `.small/`, open for writing.
 pub(crate) struct Store {
     details: Details,
-    charter: LedgerConfig,
+    config: LedgerConfig,
     progress: Progress,
     board: Board,
-    mandate: ProjectRules,
+    rules: ProjectRules,
     replay_id: String,
     /// The human-owned files as they were found or seeded.
     seeds: [(Artifact, String); 2],
@@ -88,35 +89,44 @@ fn valid(artifact: Artifact, text: &str, warnings: &mut Vec<String>) -> Result<N
     Ok(root)
 }
 
+fn project_rules(intent: &str, constraints: &str, graph: &Graph, warnings: &mut Vec<String>) -> Result<ProjectRules> {
+    let intent = valid(Artifact::Intent, intent, warnings)?;
+    let constraints = valid(Artifact::Constraints, constraints, warnings)?;
+    let mut project = ProjectRules::new(&intent, &constraints);
+    // The placeholders tell a model nothing, and a small one is easily distracted.
+    project.rules.retain(|rule| rule != seeds::DEFAULT_RULE);
+    if project.intent == seeds::DEFAULT_INTENT {
+        project.intent = graph.intent.clone().unwrap_or_default();
+    }
+    Ok(project)
+}
+
+/// The replayId that the workspace names, else the handoff's.
+fn pinned_run(layout: &Layout) -> Result<Option<String>> {
+    let workspace = read_json(layout, Artifact::Workspace)?;
+    let handoff = read_json(layout, Artifact::Handoff)?;
+    let is_id = |id: &&str| id.len() == 64 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let named = [&workspace["run"]["replay_id"], &handoff["replayId"]["value"]];
+    Ok(named.into_iter().filter_map(Value::as_str).find(is_id).map(str::to_owned))
+}
+
 impl Store {
     /// Reads everything before it writes anything. Also returns the events that opening recorded.
-    pub(crate) fn open(charter: LedgerConfig, details: Details) -> Result<(Self, Vec<Stamped>)> {
-        let (layout, graph) = (&charter.layout, &charter.graph);
+    pub(crate) fn open(config: LedgerConfig, details: Details) -> Result<(Self, Vec<Stamped>)> {
+        let layout = &config.layout;
+        let graph = &config.graph;
         let mut warnings = Vec::new();
         let intent = read(layout, Artifact::Intent)?
             .unwrap_or_else(|| seeds::intent(graph.intent.as_deref().unwrap_or_default()));
         let constraints = read(layout, Artifact::Constraints)?.unwrap_or_else(seeds::constraints);
-        let mut mandate = ProjectRules::new(
-            &valid(Artifact::Intent, &intent, &mut warnings)?,
-            &valid(Artifact::Constraints, &constraints, &mut warnings)?,
-        );
-        // The placeholders tell a model nothing, and a small one is easily distracted.
-        mandate.rules.retain(|rule| rule != seeds::DEFAULT_RULE);
-        if mandate.intent == seeds::DEFAULT_INTENT {
-            mandate.intent = graph.intent.clone().unwrap_or_default();
-        }
+        let rules = project_rules(&intent, &constraints, graph, &mut warnings)?;
         let old_plan = read(layout, Artifact::Plan)?.unwrap_or_default();
-        let plan_text = if charter.graph_is_plan() {
+        let plan_text = if config.graph_is_plan() {
             valid(Artifact::Plan, &old_plan, &mut warnings).map(|_| old_plan.clone())?
         } else {
             plan::mirror(&old_plan, graph, false)?
         };
-        let (workspace, earlier) = (read_json(layout, Artifact::Workspace)?, read_json(layout, Artifact::Handoff)?);
-        let is_id = |id: &&str| id.len() == 64 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
-        let pin = workspace["run"]["replay_id"]
-            .as_str()
-            .filter(is_id)
-            .or(earlier["replayId"]["value"].as_str().filter(is_id));
+        let pin = pinned_run(layout)?;
 
         let mut board = Board::default();
         let mut unreadable = None;
@@ -138,7 +148,7 @@ impl Store {
             bail!(".small/progress.small.yml, {error}");
         }
         if plan::parse(&old_plan)?.items_of("tasks").iter().filter_map(|task| task.text_of("id")).any(is_dropped) {
-            outdated.extend(pin.map(str::to_owned));
+            outdated.extend(pin.clone());
         }
 
         let mut store = Self {
@@ -146,20 +156,20 @@ impl Store {
             plan: Template::new(&plan_text, graph)?,
             plan_version: Version::of(&layout.artifact(Artifact::Plan))?,
             fingerprints: graph.tasks.iter().map(|task| task.fingerprint()).collect(),
-            replay_id: pin.unwrap_or_default().to_owned(),
+            replay_id: pin.unwrap_or_default(),
             seeds: [(Artifact::Intent, intent), (Artifact::Constraints, constraints)],
             touched: HashSet::new(),
             stale: true,
             next_checkpoint: Instant::now(),
-            charter,
+            config,
             progress,
             board,
-            mandate,
+            rules,
         };
         if store.replay_id.is_empty() || outdated.contains(&store.replay_id) {
             let statuses = store.statuses();
-            store.replay_id =
-                small::replay_id(&store.seeds[0].1, &store.plan.fill(|task| statuses[task]), &store.seeds[1].1);
+            let [(_, intent), (_, constraints)] = &store.seeds;
+            store.replay_id = small::replay_id(intent, &store.plan.fill(|task| statuses[task]), constraints);
             while outdated.contains(&store.replay_id) {
                 store.replay_id = digest(&store.replay_id);
             }
@@ -173,14 +183,14 @@ impl Store {
 
     /// Takes a changed graph. The plan must name its tasks before any entry does.
     pub(crate) fn follow(&mut self, graph: Arc<Graph>) -> Result<()> {
-        if Arc::ptr_eq(&graph, &self.charter.graph) {
+        if Arc::ptr_eq(&graph, &self.config.graph) {
             return Ok(());
         }
         self.fingerprints = graph.tasks.iter().map(|task| task.fingerprint()).collect();
-        self.charter.graph = graph;
-        let mirrors = !self.charter.graph_is_plan();
-        self.plan = patiently(|| self.reread_plan(false, mirrors)).or_else(|_| self.reread_plan(true, mirrors))?;
-        self.plan_version = Version::of(&self.charter.layout.artifact(Artifact::Plan))?;
+        self.config.graph = graph;
+        let has_changed_tasks = !self.config.graph_is_plan();
+        self.plan = self.reread_plan(has_changed_tasks)?;
+        self.plan_version = Version::of(&self.config.layout.artifact(Artifact::Plan))?;
         self.checkpoint()
     }
 
@@ -189,7 +199,7 @@ impl Store {
     }
 
     pub(crate) fn snapshot(&self) -> LedgerState {
-        LedgerState { board: self.board.clone(), mandate: self.mandate.clone(), run: self.replay_id[..12].to_owned() }
+        LedgerState { board: self.board.clone(), mandate: self.rules.clone(), run: self.replay_id[..12].to_owned() }
     }
 
     pub(crate) fn append(&mut self, events: Vec<Event>, sync: bool) -> Result<Vec<Stamped>> {
@@ -200,7 +210,7 @@ impl Store {
         for Stamped { event, .. } in &written {
             self.board.apply_with(event, &self.details.of(event));
             if event.status().is_some() {
-                self.touched.extend(event.task().and_then(|id| self.charter.graph.position(id)));
+                self.touched.extend(event.task().and_then(|id| self.config.graph.position(id)));
                 self.stale = true;
             }
         }
@@ -209,12 +219,12 @@ impl Store {
 
     fn take_answers(&mut self) -> Result<Vec<Stamped>> {
         let mut written = Vec::new();
-        for (path, answer) in inbox::waiting(&self.charter.layout)? {
+        for (path, answer) in inbox::waiting(&self.config.layout)? {
             let dropped =
                 |why| vec![Event::Warning { text: format!("a file in .small-cache/inbox/ was dropped: {why}") }];
             let events = match answer {
                 Err(error) => dropped(format!("it is not an answer: {error}")),
-                Ok(Answer { task, .. }) if self.charter.graph.position(&task).is_none() => {
+                Ok(Answer { task, .. }) if self.config.graph.position(&task).is_none() => {
                     dropped(format!("it answers `{task}`, and the graph has no such task"))
                 }
                 Ok(answer) if self.board.last_answer.as_ref() == Some(&answer.id) => Vec::new(),
@@ -251,17 +261,17 @@ impl Store {
             match task.status {
                 Status::Cancelled => Status::Cancelled,
                 // The plan is the only place that says so yet, and a crash must not lose it.
-                Status::Completed if self.charter.graph_is_plan() && !self.touched.contains(&at) => Status::Completed,
+                Status::Completed if self.config.graph_is_plan() && !self.touched.contains(&at) => Status::Completed,
                 _ => record.map_or(Status::Pending, |record| record.status),
             }
         };
-        self.charter.graph.tasks.iter().enumerate().map(status).collect()
+        self.config.graph.tasks.iter().enumerate().map(status).collect()
     }
 
     /// Brings every file but progress up to date, and puts back any that has gone.
     fn checkpoint(&mut self) -> Result<()> {
         let started = Instant::now();
-        let LedgerConfig { layout, graph, graph_file, .. } = &self.charter.clone();
+        let LedgerConfig { layout, graph, graph_file, .. } = &self.config.clone();
         let write = |artifact: Artifact, text: &str| {
             layout
                 .replace(&layout.artifact(artifact), text.as_bytes())
@@ -273,7 +283,7 @@ impl Store {
         self.progress.create_if_missing()?;
         let plan_path = layout.artifact(Artifact::Plan);
         if Version::of(&plan_path)? != self.plan_version {
-            self.plan = patiently(|| self.reread_plan(false, false)).or_else(|_| self.reread_plan(true, false))?;
+            self.plan = self.reread_plan(false)?;
         }
         let statuses = self.statuses();
         write(Artifact::Plan, &self.plan.fill(|task| statuses[task]))?;
@@ -289,22 +299,24 @@ impl Store {
         )?;
         // The plan's size grows with the graph, so the pause does too, and the cost per task stays level.
         let pause = (started.elapsed() * 20).min(Duration::from_micros(500) * statuses.len() as u32);
-        (self.stale, self.next_checkpoint) = (false, Instant::now() + pause);
+        self.stale = false;
+        self.next_checkpoint = Instant::now() + pause;
         Ok(())
     }
 
     /// Takes in what another tool wrote to the plan, and adds any of our tasks that it lost.
-    fn reread_plan(&self, allow_empty: bool, has_changed_tasks: bool) -> Result<Template> {
-        let LedgerConfig { layout, graph, .. } = &self.charter;
-        let text = read(layout, Artifact::Plan)?.filter(|text| !text.trim().is_empty());
-        let text = text
-            .or_else(|| allow_empty.then(|| self.plan.fill(|_| Status::Pending)))
-            .context("the plan is being written")?;
-        let template = Template::new(&text, graph)?;
-        if template.is_complete(graph) && !has_changed_tasks {
-            Ok(template)
-        } else {
+    fn reread_plan(&self, has_changed_tasks: bool) -> Result<Template> {
+        let LedgerConfig { layout, graph, .. } = &self.config;
+        let text = || anyhow::Ok(read(layout, Artifact::Plan)?.filter(|text| !text.trim().is_empty()));
+        let complete = |text: String| {
+            let template = Template::new(&text, graph)?;
+            if template.is_complete(graph) && !has_changed_tasks {
+                return Ok(template);
+            }
             Template::new(&plan::mirror(&text, graph, true)?, graph)
-        }
+        };
+        // A plan that stays empty was deleted, and is not being written.
+        patiently(|| complete(text()?.context("the plan is being written")?))
+            .or_else(|_| complete(text()?.unwrap_or_else(|| self.plan.fill(|_| Status::Pending))))
     }
 }

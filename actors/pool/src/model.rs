@@ -55,9 +55,17 @@ mod tests {
     use smallcode_llm::CallFormat::{Native, Schema};
 
     fn asked_by(way: CallFormat) -> ModelState {
-        let (base, model) = Default::default();
         let api = Api::Compatible;
-        let endpoint = Endpoint { api, base, key: None, model, window: 1, max_output: None, temperature: None, way };
+        let endpoint = Endpoint {
+            api,
+            base: Default::default(),
+            key: None,
+            model: Default::default(),
+            window: 1,
+            max_output: None,
+            temperature: None,
+            way,
+        };
         ModelState { endpoint: Some(endpoint), ..ModelState::default() }
     }
 

@@ -43,7 +43,8 @@ impl Routing {
             let is_declared = program.models.iter().any(|model| model.label == member.declared.label);
             let mut unplaced = program.models.iter().filter(|model| model.endpoint.is_none() && !is_declared);
             if let Some(model) = unplaced.find(|model| model.name.as_deref() == Some(member.name())) {
-                (member.declared.name, member.declared.label) = (model.name.clone(), model.label.clone());
+                member.declared.name = model.name.clone();
+                member.declared.label = model.label.clone();
             }
         }
         let agent = program.prompt("agent").and_then(|prompt| prompt.model.clone());

@@ -162,7 +162,8 @@ impl Channel for PoolSession {
     async fn send(&mut self, target: &Target, compose: Compose<'_>) -> Result<Reply, CallError> {
         let mut troubles = Troubles::default();
         // What replies that ended inside their thought have cost.
-        let (mut usage, mut took) = (Usage::default(), Duration::ZERO);
+        let mut usage = Usage::default();
+        let mut took = Duration::ZERO;
         loop {
             let grant = self.loaded_grant(target, &mut troubles).await?;
             let Grant { member, slot, ref endpoint, profile } = grant;
@@ -183,7 +184,8 @@ impl Channel for PoolSession {
                     usage += reply.usage;
                     took += reply.took;
                     if !(reply.is_cut_in_thought() && troubles.overrun()) {
-                        (reply.usage, reply.took) = (usage, took);
+                        reply.usage = usage;
+                        reply.took = took;
                         return Ok(reply);
                     }
                     troubles.last = None;

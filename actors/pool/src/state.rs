@@ -72,8 +72,16 @@ impl PoolState {
         }
         let slots = Slots::new(roster.servers.len(), members);
         let watches = probers.into_iter().map(ServerWatch::new).collect();
-        let (forecast, tasks, replies) = Default::default();
-        Self { pool, slots, forecast, tasks, watches, models, replies, refusal: None }
+        Self {
+            pool,
+            slots,
+            forecast: Default::default(),
+            tasks: Default::default(),
+            watches,
+            models,
+            replies: Default::default(),
+            refusal: None,
+        }
     }
 
     pub(crate) fn handle(&mut self, msg: Msg) {
@@ -88,7 +96,9 @@ impl PoolState {
             Msg::Finished(session, checks) => self.release(session, Progress::Finished(Instant::now(), checks)),
             Msg::Leave(session) => {
                 self.replies.remove(&session);
-                self.tasks.remove(&session).inspect(|task| self.forecast.left(task));
+                if let Some(task) = self.tasks.remove(&session) {
+                    self.forecast.left(&task);
+                }
                 self.slots.leave(session);
             }
             Msg::Expect { backlog, upcoming } => {
@@ -118,7 +128,9 @@ impl PoolState {
     }
 
     fn note(&mut self, session: SessionId, progress: Progress) {
-        self.tasks.get(&session).inspect(|task| self.forecast.note(task, progress));
+        if let Some(task) = self.tasks.get(&session) {
+            self.forecast.note(task, progress);
+        }
     }
 
     fn release(&mut self, session: SessionId, progress: Progress) {

@@ -1,8 +1,9 @@
 //! Answers a query over one view, from the ranking and the exact matches.
 
 use crate::exact::Exact;
+use crate::file_weight::file_weight;
 use crate::index::Index;
-use crate::rank::{rank, standing};
+use crate::rank::rank;
 use crate::view::View;
 use anyhow::{Result, ensure};
 use serde::Serialize;
@@ -66,7 +67,8 @@ impl Engine {
         scan_for: Duration,
         without: &[String],
     ) -> Result<Vec<Hit>> {
-        let (query, view) = (query.trim(), &self.view);
+        let query = query.trim();
+        let view = &self.view;
         let exact = Exact::read(query)?;
         let ranked = rank(&mut self.index, view, query, without)?;
         let may_be_anywhere = exact.needs_scan || (ranked.is_empty() && (1..40).contains(&query.len()));
@@ -98,7 +100,7 @@ impl Engine {
             };
             for (earlier, range) in snippets.into_iter().filter(holds_match).enumerate() {
                 let ranked = found.get(&(&file.path, range.clone())).map_or(0.0, |(_, score, _)| *score);
-                let bonus = weight * standing(&file.path, query) * (1.0 + 1.0 / (1 + earlier) as f32);
+                let bonus = weight * file_weight(&file.path, query) * (1.0 + 1.0 / (1 + earlier) as f32);
                 matched.insert((&file.path, range), (file, ranked + bonus, true));
             }
         }

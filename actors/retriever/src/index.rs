@@ -30,16 +30,15 @@ pub(crate) struct Index {
 
 impl Index {
     pub(crate) fn new(layout: Layout, stems: bool) -> Self {
-        let (places, lengths, fresh) = Default::default();
         Self {
             layout,
             stems,
             disk: None,
             analyzer: Analyzer::new(stems),
-            places,
-            lengths,
+            places: Default::default(),
+            lengths: Default::default(),
             total_length: 0,
-            fresh,
+            fresh: Default::default(),
             fresh_files: 0,
             is_in_memory_only: false,
         }

@@ -6,6 +6,7 @@ mod chunk;
 mod disk;
 mod engine;
 mod exact;
+mod file_weight;
 mod graph;
 mod index;
 mod map;
@@ -58,7 +59,8 @@ impl Retriever {
     }
 
     async fn find(&self, commit: &str, query: &str, limit: usize, scan_for: Duration) -> Result<Vec<Hit>> {
-        let (commit, query) = (commit.into(), query.into());
+        let commit = commit.into();
+        let query = query.into();
         self.0.ask(|reply| Message::Search { commit, query, limit, scan_for, reply }).await?
     }
 

@@ -69,7 +69,8 @@ impl Memory {
         if sources != self.sources {
             self.read(&sources)?;
         }
-        (self.sources, self.read_at) = (sources, Some(Instant::now()));
+        self.sources = sources;
+        self.read_at = Some(Instant::now());
         Ok(())
     }
 

@@ -2,11 +2,11 @@
 
 use crate::chunk::{DEFINES, FILE_NAME, FOLDER_OR_TAG, IN_SYMBOL, split_path};
 use crate::disk::Place;
+use crate::file_weight::file_weight;
 use crate::terms::{folded, parts, words};
 use crate::view::{Key, View};
 use crate::{index::Index, vector};
 use anyhow::Result;
-use smallcode_protocol::toolchain::is_test;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 const MAX_TERMS: usize = 96;
@@ -166,45 +166,6 @@ impl Tally<'_> {
     }
 }
 
-/// Tests, examples and prose mention everything, and are seldom what a question about the code means.
-pub(crate) fn standing(path: &str, query: &str) -> f32 {
-    let asks_for = |word: &str| query.to_lowercase().contains(word);
-    let in_folder = |names: &[&str]| path.split('/').rev().skip(1).any(|folder| names.contains(&folder));
-    let (_, name, extension) = split_path(path);
-    if extension == "lock"
-        || extension == "po"
-        || name.ends_with("-lock")
-        || name.to_lowercase().starts_with("change") && !path.contains('/')
-    {
-        0.3
-    } else if is_test(path) {
-        if asks_for("test") { 0.9 } else { 0.45 }
-    } else if (path.starts_with('.') && path.contains('/'))
-        || in_folder(&[
-            "example",
-            "examples",
-            "samples",
-            "bench",
-            "benches",
-            "benchmarks",
-            "docs",
-            "doc",
-            "docs_src",
-            "vendor",
-            "third_party",
-            "dist",
-        ])
-    {
-        if asks_for("example") || asks_for("doc") { 0.8 } else { 0.5 }
-    } else if matches!(extension, "md" | "mdx" | "rst" | "txt" | "html" | "json" | "svg" | "")
-        || path.ends_with(".d.ts")
-    {
-        0.45
-    } else {
-        1.0
-    }
-}
-
 /// Best first.
 pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[String]) -> Result<Vec<Ranked>> {
     let uses = |signal: &str| f32::from(!without.iter().any(|left_out| left_out == signal));
@@ -241,14 +202,14 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
         let as_a_whole = evidence.text / best_file + SIZE_WEIGHT * (1.0 + index.lengths[&key] as f32).ln();
         let defines = FILE_SYMBOLS_WEIGHT * evidence.symbols / name_weight;
         let score = uses("file") * as_a_whole + uses("names") * NAME_WEIGHT * name + uses("definitions") * defines;
-        (key, (score, standing(path, query).max(1.0 - uses("demotion"))))
+        (key, (score, file_weight(path, query).max(1.0 - uses("demotion"))))
     };
     let files: HashMap<_, _> = files.into_iter().map(of_file).collect();
     let of_snippet = |(number, evidence): (u32, SnippetEvidence)| {
         let place = index.places[number as usize];
-        let (file, standing) = files.get(&place.key).copied().unwrap_or((0.0, 1.0));
+        let (file, weight) = files.get(&place.key).copied().unwrap_or((0.0, 1.0));
         let defines = SYMBOL_WEIGHT * evidence.symbol / name_weight + DEFINITION_WEIGHT * evidence.definition;
-        let score = (evidence.text / best_snippet + uses("definitions") * defines + file) * standing;
+        let score = (evidence.text / best_snippet + uses("definitions") * defines + file) * weight;
         let matches_enough = evidence.matched >= 2
             && evidence.covered >= 0.3 * weight
             && evidence.matched as usize * 6 >= terms.len().min(24);

@@ -1,6 +1,7 @@
 //! The actor: it feeds outcomes to the schedule, and ends the run.
 
 use crate::ids::TaskIndex;
+use crate::schedule::QueueLengths;
 use crate::schedule::Schedule;
 use crate::state::{Message, Msg, Phase, SchedulerActor, State};
 use crate::tip::{self, Tip};
@@ -78,7 +79,7 @@ impl SchedulerActor {
             effects.extend(schedule.advance());
         }
         let needs_person = || schedule.is_asking() || (idling.awaits_hints && schedule.takes_hints());
-        let queue @ (ready, running, landing) = schedule.queue();
+        let queue @ QueueLengths { ready, running, landing } = schedule.queue();
         let patience = schedule.is_idle().then(|| self.options.patience.filter(|_| needs_person()));
         self.crew.pool.expect(ready, schedule.upcoming());
         if std::mem::replace(&mut state.queue, queue) != queue {
@@ -182,8 +183,17 @@ impl Actor for SchedulerActor {
                 tell(&myself, Message(Msg::LookAgain));
             }
         });
-        let (unheard, mandate, workers, spans, queue) = Default::default();
-        Ok(State { phase: Phase::Working, schedule: None, unheard, audits: 0, mandate, workers, spans, queue, jobs })
+        Ok(State {
+            phase: Phase::Working,
+            schedule: None,
+            unheard: Default::default(),
+            audits: 0,
+            mandate: Default::default(),
+            workers: Default::default(),
+            spans: Default::default(),
+            queue: Default::default(),
+            jobs,
+        })
     }
 
     async fn handle(

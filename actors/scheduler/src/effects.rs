@@ -21,7 +21,8 @@ impl SchedulerActor {
         state: &mut State,
         myself: &ActorRef<Message>,
     ) -> anyhow::Result<()> {
-        let (crew, myself) = (self.crew.clone(), myself.clone());
+        let crew = self.crew.clone();
+        let myself = myself.clone();
         let graph = crew.current_graph();
         match effect {
             Effect::Start(attempt, request) => self.start_worker(attempt, *request, state, myself).await?,
@@ -51,7 +52,8 @@ impl SchedulerActor {
             Effect::Rest(task) => drop(state.spans.remove(&task)),
             Effect::Abort(why) => self.finish(state, Exit::BadInput, Some(why)),
             Effect::KeepDiff(task, diff) => {
-                let (layout, path) = (crew.layout.clone(), crew.layout.best_diff(&graph.tasks[task].id));
+                let layout = crew.layout.clone();
+                let path = crew.layout.best_diff(&graph.tasks[task].id);
                 if let Err(error) = blocking(move || layout.replace(&path, redact(&diff).as_bytes())).await {
                     crew.ledger.note(Event::Warning {
                         text: format!("cannot keep the diff of {}: {error}", graph.tasks[task].id),

@@ -20,7 +20,8 @@ impl SchedulerActor {
         &self,
         LedgerState { mut board, mandate, run }: LedgerState,
     ) -> Result<(Schedule, ProjectRules)> {
-        let (crew, options) = (&self.crew, &self.options);
+        let crew = &self.crew;
+        let options = &self.options;
         let graph = crew.current_graph();
         let mut events = Vec::new();
         for (event, extra) in crew.integrator.unrecorded_with(board.clone()).await? {
@@ -75,7 +76,8 @@ impl SchedulerActor {
     }
 
     fn schedule(&self, graph: Arc<Graph>, board: Board, tip: String) -> Schedule {
-        let (crew, options) = (&self.crew, &self.options);
+        let crew = &self.crew;
+        let options = &self.options;
         let routing = crew.pool.routing.clone();
         let pool = crew.pool.clone();
         let watched = pool.clone();

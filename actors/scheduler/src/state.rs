@@ -1,6 +1,7 @@
 //! The scheduler's settings, its messages and its state.
 
 use crate::ids::{AttemptId, TaskIndex};
+use crate::schedule::QueueLengths;
 use crate::schedule::Schedule;
 use crate::tip::Tip;
 use ractor::ActorCell;
@@ -92,7 +93,7 @@ pub struct State {
     pub(crate) mandate: Arc<ProjectRules>,
     pub(crate) workers: HashMap<AttemptId, ActorCell>,
     pub(crate) spans: HashMap<TaskIndex, Span>,
-    pub(crate) queue: (usize, usize, usize),
+    pub(crate) queue: QueueLengths,
     pub(crate) jobs: Jobs,
 }
 

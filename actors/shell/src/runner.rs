@@ -101,7 +101,8 @@ impl Runner {
         let started = Instant::now();
         let (mut process, mut output) =
             ProcessTree::bash(&self.sandbox, site, &["-e", "-c", command], variables, false)?;
-        let (mut capture, mut buffer) = (Capture::default(), vec![0; 16 << 10]);
+        let mut capture = Capture::default();
+        let mut buffer = vec![0; 16 << 10];
         let finishing = async {
             while let count @ 1.. = output.read(&mut buffer).await? {
                 capture.push(&buffer[..count]);

@@ -164,7 +164,8 @@ impl Session {
         std::fs::create_dir_all(self.site.temporary())?;
         let pipe = self.site.scratch.join("output");
         let (reader, _keep_open) = new_pipe(&pipe)?;
-        let (mut output, mut buffer) = (Receiver::from_file(reader.try_clone()?)?, vec![0; 64 << 10]);
+        let mut output = Receiver::from_file(reader.try_clone()?)?;
+        let mut buffer = vec![0; 64 << 10];
         let executing =
             tokio::time::timeout(self.settings.timeout, bash.execute(command, self.return_to.take(), &pipe));
         let mut executing = std::pin::pin!(executing);

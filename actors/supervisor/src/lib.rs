@@ -110,7 +110,8 @@ impl Supervisor {
             state.stop(*child).await;
         }
         if let Some(why) = state.fatal_error.take() {
-            (exit, reason) = (exit.max(Exit::BadInput), Some(why));
+            exit = exit.max(Exit::BadInput);
+            reason = Some(why);
         }
         let ledger = &self.ledger.handle;
         let begun = self.scheduler.begun.load(Ordering::Relaxed);

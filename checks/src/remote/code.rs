@@ -61,7 +61,8 @@ impl Code {
             let commit = pack.commit.parse()?;
             let known = packs[..depth].last().map(|earlier| earlier.commit.parse()).transpose()?;
             let file = tempfile::NamedTempFile::new_in(self.repository.create_worktree_folder()?)?;
-            let (repository, path) = (self.repository.clone(), file.path().to_owned());
+            let repository = self.repository.clone();
+            let path = file.path().to_owned();
             blocking(move || repository.write_pack(commit, known, &path)).await?;
             broker.upload(&pack.object, file.path()).await?;
             uploaded.insert(pack.object.clone(), Instant::now());

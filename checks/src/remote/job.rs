@@ -68,7 +68,8 @@ pub(crate) enum Outcome {
 impl Project {
     pub(crate) fn new(origin: String, graph: &Graph) -> Self {
         let Sandbox { network, writable, env } = graph.sandbox.clone();
-        let (setup, cache) = (graph.setup.clone(), graph.cache.clone());
+        let setup = graph.setup.clone();
+        let cache = graph.cache.clone();
         Self { origin, setup, setup_timeout: graph.timeout, cache, network, writable, env }
     }
 

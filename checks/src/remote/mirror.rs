@@ -61,7 +61,9 @@ impl Mirror {
         // Git work goes on after its job is cancelled, and so must keep the turn itself.
         let turn = Arc::new(self.receiving.clone().lock_owned().await);
         for (position, pack) in packs.iter().enumerate() {
-            let (commit, repository, held) = (pack.commit.parse()?, self.repository.clone(), turn.clone());
+            let commit = pack.commit.parse()?;
+            let repository = self.repository.clone();
+            let held = turn.clone();
             if blocking(move || repository.renew_received(commit).inspect(|_| drop(held))).await? {
                 continue;
             }
@@ -69,7 +71,8 @@ impl Mirror {
             if let Err(error) = broker.download(&pack.object, file.path()).await {
                 return Ok(Some((position, error)));
             }
-            let (repository, held) = (self.repository.clone(), turn.clone());
+            let repository = self.repository.clone();
+            let held = turn.clone();
             blocking(move || repository.receive_pack(commit, file.path()).inspect(|()| drop(held))).await?;
         }
         Ok(None)

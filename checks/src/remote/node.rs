@@ -102,7 +102,8 @@ impl NodeWorker {
         if run.failed_setup.is_some() {
             return Ok(run);
         }
-        let (has_hidden, worktree) = (!job.hidden.is_empty(), workspace.dirs()?.worktree);
+        let has_hidden = !job.hidden.is_empty();
+        let worktree = workspace.dirs()?.worktree;
         blocking(move || hidden::unbundle(&job.hidden, &worktree)).await?;
         let check = Check { keeps_going: job.keeps_going, ..Check::new(job.commands, None) };
         let task = Task { timeout: job.timeout, ..Task::default() };

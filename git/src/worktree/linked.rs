@@ -126,7 +126,7 @@ impl Worktree {
     pub(crate) fn scan(&mut self) -> Result<Scan> {
         let commit = self.at.context("the worktree was never filled")?;
         let apart = self.made.apart.iter().chain(self.submodules.keys()).cloned().collect();
-        self.stamps.scan((&self.git, commit), &self.dirs.worktree, &apart)
+        self.stamps.scan(&self.git, commit, &self.dirs.worktree, &apart)
     }
 
     /// Makes git, run inside, see `commit` as its HEAD, and empties the temporary folder.

@@ -6,6 +6,7 @@ mod indexes;
 mod inner_git;
 mod linked;
 mod pool;
+mod pooled;
 mod scan;
 mod setup;
 mod snapshot;
@@ -15,4 +16,5 @@ mod temporary;
 mod tests;
 mod watch;
 
-pub use pool::{PooledWorktree, Purpose, Snapshot, WorktreePool};
+pub use pool::WorktreePool;
+pub use pooled::{PooledWorktree, Purpose, Snapshot};

@@ -62,9 +62,17 @@ pub(crate) struct Scan {
 
 impl Stamps {
     pub(crate) fn new(watcher: Arc<Mutex<Watcher>>, policy: ScanPolicy) -> Self {
-        let (hasher, files, folders) = Default::default();
         let suspects = [PathBuf::new()].into();
-        Self { hasher, files, folders, suspects, watcher, policy, next_walk: Instant::now(), gaps: 0 }
+        Self {
+            hasher: Default::default(),
+            files: Default::default(),
+            folders: Default::default(),
+            suspects,
+            watcher,
+            policy,
+            next_walk: Instant::now(),
+            gaps: 0,
+        }
     }
 
     fn key(&self, path: &Path) -> u64 {
@@ -129,27 +137,38 @@ impl Stamps {
         for suspect in suspects {
             if starts.last().is_none_or(|start| !suspect.starts_with(start)) {
                 let mut start = PathBuf::new();
-                suspect.iter().find(|name| {
+                for name in &suspect {
                     start.push(name);
-                    !is_tracked_folder(&start)
-                });
+                    if !is_tracked_folder(&start) {
+                        break;
+                    }
+                }
                 starts.push(start);
             }
         }
         starts
     }
 
-    /// `tree` holds the tracked files. Untracked paths in `apart` are neither entered nor reported.
+    /// `commit` holds the tracked files. Untracked paths in `apart` are neither entered nor reported.
     pub(crate) fn scan(
         &mut self,
-        (git, commit): (&Database, CommitId),
+        git: &Database,
+        commit: CommitId,
         root: &Path,
         apart: &BTreeSet<PathBuf>,
     ) -> Result<Scan> {
         let started = Instant::now();
         let starts = self.starting_points(root);
-        let (scan, present, folders) = Default::default();
-        let mut walk = Walk { stamps: self, git, root, apart, scan, present, folders, started };
+        let mut walk = Walk {
+            stamps: self,
+            git,
+            root,
+            apart,
+            scan: Default::default(),
+            present: Default::default(),
+            folders: Default::default(),
+            started,
+        };
         starts.iter().try_for_each(|start| walk.ensure_rules_readable(start))?;
         starts.iter().try_for_each(|start| walk.cover(start))?;
         let Walk { mut scan, present, .. } = walk;
@@ -159,7 +178,7 @@ impl Stamps {
         } else if scan.touched.iter().chain(&scan.new).any(is_linked) {
             // Its other name may be anywhere.
             self.suspect(Path::new(""));
-            return self.scan((git, commit), root, apart);
+            return self.scan(git, commit, root, apart);
         }
         if present.len() < self.files.len() {
             let present = HashSet::<_>::from_iter(present);

@@ -127,7 +127,8 @@ impl Block<'_> {
 
     /// Whether its language could be that of the file; a `bash` block beside a Python file is a usage hint.
     fn suits(&self, path: &str) -> bool {
-        let (language, extension) = (self.info.to_lowercase(), path.rsplit('.').next().unwrap_or_default());
+        let language = self.info.to_lowercase();
+        let extension = path.rsplit('.').next().unwrap_or_default();
         matches!(language.as_str(), "bash" | "sh" | "shell" | "console") == matches!(extension, "sh" | "bash")
     }
 }

@@ -20,7 +20,8 @@ pub fn read_calls(reply: &Reply) -> Reading {
             .iter()
             .map(|call| Written { name: call.name.clone(), arguments: call.arguments.as_str().into() })
             .collect();
-        (malformed, last_may_be_cut) = (false, true);
+        malformed = false;
+        last_may_be_cut = true;
     }
     let mut reading =
         Reading { prose: if use_reasoning { String::new() } else { scanned.prose }, ..Reading::default() };

@@ -32,7 +32,8 @@ pub(super) fn scan(text: &str) -> Scanned {
     while !cursor.is_done() {
         let at_start = scanned.prose.is_empty() && scanned.calls.is_empty();
         let bare = at_start && (cursor.sees("{") || starts_list_of(cursor.rest, |item| item.starts_with('{')));
-        let (before, known) = (cursor.rest, scanned.calls.len());
+        let before = cursor.rest;
+        let known = scanned.calls.len();
         if let Some((_, closer)) = THOUGHTS.iter().find(|(opener, _)| before.starts_with(opener)) {
             cursor.until(closer);
             continue;

@@ -49,7 +49,8 @@ impl Diagnostics {
 fn one(file: &str, source: &str, span: &Span, message: &str) -> String {
     let before = &source[..span.start];
     let start = before.rfind('\n').map_or(0, |at| at + 1);
-    let (number, column) = (before.matches('\n').count() + 1, before[start..].chars().count() + 1);
+    let number = before.matches('\n').count() + 1;
+    let column = before[start..].chars().count() + 1;
     let line: String = source[start..].chars().take_while(|c| *c != '\n').take(200).collect();
     let width = source[span.clone()].chars().take_while(|c| *c != '\n').count().clamp(1, 80);
     let carets = format!("{}{}", " ".repeat(column.min(200) - 1), "^".repeat(width));

@@ -39,7 +39,8 @@ fn extend(
     let mut program = base.clone();
     let mut listed = std::collections::HashSet::new();
     for declaration in &declarations {
-        let (keyword, name) = (declaration.keyword, &declaration.name);
+        let keyword = declaration.keyword;
+        let name = &declaration.name;
         match keyword {
             "model" => replace(&mut program.models, checker.model(declaration), |model| &model.label),
             "router" => replace(&mut program.routers, checker.router(declaration), |router| &router.name),

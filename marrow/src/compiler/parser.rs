@@ -229,12 +229,14 @@ impl<'a> Parser<'a> {
         else {
             return Some(left);
         };
-        let (start, right) = (left.span.start, self.simple()?);
+        let start = left.span.start;
+        let right = self.simple()?;
         Some(Value { form: Form::Binary(left.into(), operator, right.into()), span: self.since(start) })
     }
 
     fn simple(&mut self) -> Option<Value> {
-        let (start, text) = (self.span().start, self.peek(0));
+        let start = self.span().start;
+        let text = self.peek(0);
         let Some(token) = self.tokens.get(self.at) else { return self.fail("expected a value") };
         // A name and a colon on a new line are the next field, not this one's value.
         let is_next_field = token.starts_line && self.peek(1) == ":";

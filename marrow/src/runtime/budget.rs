@@ -43,7 +43,8 @@ impl Account {
     fn judge(&mut self, rule: &Budget, input: u64, output: u64, now: Instant) -> Verdict {
         let window = rule.window.unwrap_or(Duration::MAX);
         while let Some((_, calls, tokens)) = self.recent.pop_front_if(|(at, ..)| now - *at >= window) {
-            (self.calls, self.spent) = (self.calls - calls, self.spent - tokens);
+            self.calls -= calls;
+            self.spent -= tokens;
         }
         let room = rule.tokens.unwrap_or(u64::MAX).saturating_sub(self.spent + input);
         if rule.calls.is_some_and(|cap| self.calls >= cap) || room < output.min(LEAST_OUTPUT) {
@@ -61,7 +62,8 @@ impl Account {
     }
 
     fn add(&mut self, rule: &Budget, calls: u64, tokens: u64) {
-        (self.calls, self.spent) = (self.calls + calls, self.spent + tokens);
+        self.calls += calls;
+        self.spent += tokens;
         if rule.window.is_some() {
             self.recent.push_back((Instant::now(), calls, tokens));
         }

@@ -2,7 +2,9 @@
 
 use crate::broker;
 use crate::cli::Broker;
+use crate::marrow_file;
 use crate::models::{self, HOW_TO_NAME_ONE, LastResort};
+use crate::operations::items::{list_items, warn_of_empty_chores};
 use crate::project::{Project, root};
 use crate::settings::Settings;
 use anyhow::{Context, Result, bail, ensure};
@@ -13,6 +15,7 @@ use smallcode_pool::Examined;
 use smallcode_protocol::layout::free_space;
 use smallcode_protocol::small::{Verdict, verify};
 use smallcode_protocol::wording::counted;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 const SMALL_WINDOW: usize = 8192;
@@ -69,11 +72,14 @@ fn workspace(project: &Project) -> Result<String> {
     }
 }
 
-fn graph(project: &Project) -> Result<String> {
-    let (graph, file) = project.graph(None)?;
+fn graph(project: &Project, path: Option<&Path>) -> Result<String> {
+    let (mut graph, file) = project.graph(path)?;
     project.repository.ensure_not_checked_out(&graph.branch())?;
     crate::sandbox::hidden_files(project, &graph)?;
-    Ok(format!("{file} has {}", counted(graph.tasks.len(), "task")))
+    let tasks = counted(graph.tasks.len(), "task");
+    list_items(project, &mut graph)?;
+    warn_of_empty_chores(&graph);
+    Ok(format!("{file} has {tasks}"))
 }
 
 fn worktrees(project: &Project) -> Result<String> {
@@ -87,13 +93,14 @@ fn worktrees(project: &Project) -> Result<String> {
 }
 
 async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String]) -> Result<()> {
-    let roster = models::roster(flags, settings, &models::program(&root()?, settings)?, LastResort::Nothing).await?;
+    let catalog =
+        models::catalog(flags, settings, &marrow_file::program(&root()?, settings)?, LastResort::Nothing).await?;
     ensure!(
-        !roster.servers.is_empty(),
+        !catalog.servers.is_empty(),
         "no server is named or running, so `up` would offer the slow embedded model; {HOW_TO_NAME_ONE}"
     );
-    let reports = (0..roster.servers.len()).map(|server| roster.report(server, false));
-    for (server, report) in roster.servers.iter().zip(futures_util::future::join_all(reports).await) {
+    let reports = (0..catalog.servers.len()).map(|server| catalog.report(server, false));
+    for (server, report) in catalog.servers.iter().zip(futures_util::future::join_all(reports).await) {
         let is_unloaded = report.iter().flat_map(|report| &report.profiles).any(|profile| profile.is_unloaded());
         let examined = report.map(|report| report.examined);
         let found = match &examined {
@@ -157,7 +164,7 @@ async fn nodes(address: Address, settings: &Settings) -> Result<String> {
         .with_context(|| format!("none answers at {server}; start one with `smallcode-orch node --nats URL`"))
 }
 
-pub(super) async fn doctor(flags: &[String], broker: &Broker, checks: bool) -> Result<u8> {
+pub(super) async fn doctor(named: Option<PathBuf>, flags: &[String], broker: &Broker, checks: bool) -> Result<u8> {
     let mut findings = Findings::default();
     let settings = Settings::load(&root()?)?;
     findings.add("git", version_of("git"));
@@ -166,12 +173,16 @@ pub(super) async fn doctor(flags: &[String], broker: &Broker, checks: bool) -> R
     match Project::open().and_then(|project| project.repository.head().map(|_| project)) {
         Err(problem) => findings.add("repository", Err(problem)),
         Ok(project) => {
-            findings.add("graph", graph(&project));
+            // A ledger that cannot be read is reported below.
+            let path = named.or_else(|| project.mirrored_graph().ok().flatten());
+            findings.add("graph", graph(&project, path.as_deref()));
             findings.add("worktrees", worktrees(&project));
             findings.add(".small/", workspace(&project));
             if checks
-                && let Err(problem) =
-                    super::trial::try_checks(&project, &mut |subject, found| findings.add(subject, found)).await
+                && let Err(problem) = super::trial::try_checks(&project, path.as_deref(), &mut |subject, found| {
+                    findings.add(subject, found)
+                })
+                .await
             {
                 findings.add("checks", Err(problem));
             }

@@ -9,6 +9,7 @@ use smallcode_protocol::wording::{counted, some_of};
 use smallcode_protocol::{event::FORMAT, small::Status};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, BinaryHeap};
+use std::sync::Arc;
 
 fn performer(prepared: &Prepared, task: &Task) -> String {
     let routing = &prepared.routing;
@@ -68,7 +69,10 @@ pub(super) fn dry_run(prepared: &Prepared, json: bool) {
             json_line(&json!({"format": FORMAT, "branch": graph.branch(), "order": order, "critical_path": path}))
         );
     }
-    out!("{} of {} would run, and land on {}.", order.len(), counted(graph.tasks.len(), "task"), graph.branch());
+    // A chore's items speak for it, once they are known.
+    let is_work = |task: &&Arc<Task>| graph.items(&task.id).next().is_none();
+    let total = counted(graph.tasks.iter().filter(is_work).count(), "task");
+    out!("{} of {total} would run, and land on {}.", tasks.clone().filter(is_work).count(), graph.branch());
     let width = tasks.clone().map(|task| task.id.chars().count()).max().unwrap_or(0).min(48);
     for (task, number) in tasks.zip(1..) {
         let after = if task.dependencies.is_empty() {

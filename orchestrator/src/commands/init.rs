@@ -13,6 +13,8 @@ fn template(toolchain: Option<&ProjectCommands>) -> String {
         .and_then(|found| found.setup.as_deref())
         .map_or("# setup: make deps".into(), |setup| format!("setup: {}", quoted(setup)));
     let test = quoted(toolchain.map_or("echo 'Put the test command in tasks.yml'; false", |found| &found.test));
+    let check = if toolchain.is_some() { format!("check: {test}") } else { "# check: make test".into() };
+    let old_failures = if toolchain.is_some() { "old_failures: allow" } else { "# old_failures: allow" };
     format!(
         "\
 # `smallcode-orch up` runs these tasks, and lands each one whose check passes on the branch smallcode/work.
@@ -21,8 +23,9 @@ fn template(toolchain: Option<&ProjectCommands>) -> String {
 # Runs once in each worktree.
 {setup}
 
-# Must pass for anything to land.
-# check: make lint
+# Must pass for anything to land, but for the tests that fail already.
+{check}
+{old_failures}
 
 defaults:
   attempts: 3
@@ -32,6 +35,7 @@ defaults:
 
 tasks:
   # This one needs no model. It shows that the tests run in a fresh, sandboxed worktree.
+  # Delete it once you have tasks of your own.
   - id: baseline
     title: The tests pass before any change
     run: \"true\"
@@ -41,7 +45,6 @@ tasks:
   # - id: first
   #   title: Say what to change in one line
   #   description: Name the function and the file, and give an example of what it should do.
-  #   needs: [baseline]
   #   files: [src/**]  # what it may change
   #   verify: {test}  # best if it fails now, and passes once the task is done
 "
@@ -54,7 +57,8 @@ pub(super) fn is_template(project: &Project, path: &Path) -> bool {
 }
 
 pub(super) fn init(project: &Project) -> Result<()> {
-    let (layout, toolchain) = (&project.layout, project_commands(&project.layout.root));
+    let layout = &project.layout;
+    let toolchain = project_commands(&project.layout.root);
     let lock = Arc::new(Lock::acquire(layout)?);
     let path = project.default_graph().unwrap_or_else(|| layout.root.join(GRAPH_FILE));
     if path.exists() {

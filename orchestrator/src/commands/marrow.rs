@@ -1,9 +1,11 @@
 //! `marrow check`, `marrow show` and `marrow run`.
 
 use crate::cli::Marrow;
+use crate::marrow_file;
+use crate::model_pool;
+use crate::output;
 use crate::settings::Settings;
 use crate::telemetry::Telemetry;
-use crate::{models, output};
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 use smallcode_llm::CallError;
@@ -19,18 +21,18 @@ pub(super) async fn marrow(command: Marrow) -> Result<u8> {
     let settings = Settings::load(&layout.root)?;
     match command {
         Marrow::Check { file } => {
-            models::compile_file(&file, &settings).map(|_| out!("{} compiles.", file.display()))?
+            marrow_file::compile_file(&file, &settings).map(|_| out!("{} compiles.", file.display()))?
         }
         Marrow::Show => {
-            for listed in models::program(&layout.root, &settings)?.listing {
+            for listed in marrow_file::program(&layout.root, &settings)?.listing {
                 out!("// {}\n{}\n", listed.file, redact(&listed.text));
             }
         }
         Marrow::Run { prompt, arguments, models } => {
-            let program = models::program(&layout.root, &settings)?;
+            let program = marrow_file::program(&layout.root, &settings)?;
             let arguments = typed_arguments(&program, &prompt, &arguments)?;
             let telemetry = Telemetry::start()?;
-            let (pool, _) = models::pool_alone(&layout, &settings, program, &models.flags).await?;
+            let (pool, _) = model_pool::pool_alone(&layout, &settings, program, &models.flags).await?;
             let value =
                 pool.runtime.ask(&prompt, &arguments, &Target::Any, &mut pool.session(Caller::default(), 0)).await;
             telemetry.finish().await;

@@ -33,7 +33,9 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Up(flags) => return up::up(Project::open()?, flags, LastResort::WorkModel).await,
         Command::Demo { models, ui } => return demo::demo(models, ui).await,
         Command::Verify { strict, history } => return verify::verify(strict, history),
-        Command::Doctor { models, checks, broker } => return doctor::doctor(&models.flags, &broker, checks).await,
+        Command::Doctor { graph, models, checks, broker } => {
+            return doctor::doctor(graph, &models.flags, &broker, checks).await;
+        }
         Command::Node(flags) => return node::node(flags).await,
         Command::Marrow(command) => return marrow::marrow(command).await,
         Command::Plan(arguments) => return plan::plan(&Project::open()?, arguments).await,

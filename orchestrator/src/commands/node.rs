@@ -62,7 +62,8 @@ pub(super) async fn node(flags: Node) -> Result<u8> {
     );
     let connection = server.broker.clone();
     let work: Worker = Arc::new(move |job| {
-        let (worker, connection) = (worker.clone(), connection.clone());
+        let worker = worker.clone();
+        let connection = connection.clone();
         Box::pin(async move { worker.work(&connection, job).await })
     });
     let served = server.serve(work, drain).await;

@@ -45,7 +45,8 @@ fn with_settings(text: &str, intent: Option<&str>, toolchain: Option<&ProjectCom
 
 /// The tasks, and the exit code. One issue's failure does not cost the tasks of the others.
 async fn tasks_for(planner: &Planner<'_>, goals: &[String], mut taken: Vec<String>) -> Result<(Vec<Fields>, u8)> {
-    let (mut tasks, mut code) = (Vec::new(), 0);
+    let mut tasks = Vec::new();
+    let mut code = 0;
     for goal in goals {
         match planner.tasks_for(goal, &taken).await? {
             Ok(more) => {
@@ -70,7 +71,8 @@ pub(super) async fn plan(project: &Project, arguments: Plan) -> Result<u8> {
     let goals = goals(&arguments)?;
     let own_graph = project.default_graph().filter(|path| !path.starts_with(project.layout.small()));
     let path = arguments.output.clone().or(own_graph.clone()).unwrap_or_else(|| project.layout.root.join(GRAPH_FILE));
-    let (file, exists) = (project.relative(&path), path.symlink_metadata().is_ok());
+    let file = project.relative(&path);
+    let exists = path.symlink_metadata().is_ok();
     let is_template = super::init::is_template(project, &path);
     ensure!(
         !exists || arguments.force || arguments.append || is_template,

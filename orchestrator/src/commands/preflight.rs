@@ -1,8 +1,10 @@
 //! All that can be found wrong before a run writes anything.
 
 use crate::cli::Up;
+use crate::marrow_file;
 use crate::models::{self, LastResort};
-use crate::operations::{answers::board_with_answers, items::recall};
+use crate::operations::answers::board_with_answers;
+use crate::operations::items::{list_items, recall, warn_of_empty_chores};
 use crate::output::warning;
 use crate::project::{Project, unknown_task};
 use anyhow::{Result, bail};
@@ -15,7 +17,7 @@ use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::small::Status;
 use smallcode_protocol::wording::some_of;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// A run that is ready to start: its graph, its selection and its models.
@@ -40,7 +42,8 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
     let mut board = board_with_answers(project)?;
     recall(&board, &mut graph);
     if flags.dry_run {
-        crate::operations::items::list_items(project, &mut graph)?;
+        list_items(project, &mut graph)?;
+        warn_of_empty_chores(&graph);
     }
     let position = |id: &String| {
         graph.position(id).ok_or_else(|| unknown_task(id, graph.tasks.iter().map(|task| task.id.as_str())))
@@ -51,7 +54,7 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         flags.redo.iter().flat_map(|chore| graph.items(chore)).filter_map(|(_, item)| graph.position(&item.id)),
     );
     project.repository.ensure_not_checked_out(&graph.branch())?;
-    crate::sandbox::hidden_files(project, &graph)?;
+    let hidden = crate::sandbox::hidden_files(project, &graph)?;
     if !flags.dry_run && Lock::is_held(&project.layout)? {
         drop(Lock::acquire(&project.layout)?);
     }
@@ -91,18 +94,18 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
     let wanted = for_models.iter().filter_map(|task| task.skill.as_deref()).chain(["brainstorming", "debugging"]);
     let skills = smallcode_retriever::load_skills(&project.layout, wanted)?;
 
-    let program = models::program(&project.layout.root, &project.settings)?;
+    let program = marrow_file::program(&project.layout.root, &project.settings)?;
     let last_resort = if flags.dry_run { LastResort::Nothing } else { last_resort };
-    let roster = if for_models.is_empty() && flags.models.flags.is_empty() {
+    let catalog = if for_models.is_empty() && flags.models.flags.is_empty() {
         ModelCatalog::default()
     } else if for_models.is_empty() {
         // Nothing needs them yet, so a mistake in them stops nothing. A task that is added may.
-        let named = models::roster(&flags.models.flags, &project.settings, &program, LastResort::Nothing).await;
+        let named = models::catalog(&flags.models.flags, &project.settings, &program, LastResort::Nothing).await;
         named.inspect_err(|error| warning(&format!("{error:#}"))).unwrap_or_default()
     } else {
-        models::roster(&flags.models.flags, &project.settings, &program, last_resort).await?
+        models::catalog(&flags.models.flags, &project.settings, &program, last_resort).await?
     };
-    let routing = Routing::new(roster, &program);
+    let routing = Routing::new(catalog, &program);
     let routable = |task: &Task| routing.objection(task).filter(|_| !routing.roster.members.is_empty());
     let objections: Vec<_> =
         for_models.iter().filter_map(|task| routable(task).or(cannot_reproduce(task))).take(20).collect();
@@ -110,7 +113,7 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         bail!("{}", objections.join("\n"));
     }
     let examined = if for_models.is_empty() { Vec::new() } else { models::survey(&routing.roster).await? };
-    tokio::task::block_in_place(|| warn_of_surroundings(project, &graph_file))?;
+    tokio::task::block_in_place(|| warn_of_surroundings(project, &graph_file, &hidden))?;
     Ok(Prepared { graph: Arc::new(graph), graph_file, only, redo, board, open, skills, program, routing, examined })
 }
 
@@ -124,9 +127,11 @@ pub(super) fn cannot_reproduce(task: &Task) -> Option<String> {
     (!files.iter().any(|pattern| pattern.covers(&script))).then_some(remedy)
 }
 
-fn warn_of_surroundings(project: &Project, graph_file: &str) -> Result<()> {
+fn warn_of_surroundings(project: &Project, graph_file: &str, hidden: &[PathBuf]) -> Result<()> {
     let mut uncommitted = project.repository.uncommitted()?;
     uncommitted.retain(|path| ![graph_file, "smallcode.marrow", ".env"].contains(&path.as_str()));
+    // These must stay out of git. A folder that git does not track is listed as one path.
+    uncommitted.retain(|path| !hidden.iter().any(|file| file.starts_with(path)));
     if !uncommitted.is_empty() {
         warning(&format!("workers see only what is committed, and not your changes to {}", some_of(&uncommitted, 8)));
     }

@@ -48,7 +48,9 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
     let completed = standing.work().filter(|task| task.status == Status::Completed).count();
     let branch = standing.board.branch.clone().unwrap_or_default();
     out!("{completed} of {} completed{}{branch}", standing.work().count(), if branch.is_empty() { "" } else { " on " });
-    if !standing.is_running && standing.tasks.iter().any(|task| task.status == Status::InProgress) {
+    if standing.is_running {
+        say!("A run is at work.");
+    } else if standing.tasks.iter().any(|task| task.status == Status::InProgress) {
         say!("The last run was cut short, and nothing is running. `smallcode-orch up` resumes it.");
     }
     Branch { name: branch, ..Branch::default() }

@@ -74,7 +74,8 @@ impl RequestTaker {
     }
 
     async fn take(&mut self, taken: Taken) {
-        let (project, scheduler) = (self.project.clone(), self.scheduler.clone());
+        let project = self.project.clone();
+        let scheduler = self.scheduler.clone();
         let is_reload = matches!(taken.request, Request::Reload);
         if is_reload {
             self.seen = self.written();
@@ -99,7 +100,8 @@ impl RequestTaker {
 
     /// The ledger itself keeps writing a graph that is the plan.
     fn warn_of_changes(&mut self) {
-        let (crew, written) = (&self.scheduler.crew, self.written());
+        let crew = &self.scheduler.crew;
+        let written = self.written();
         let is_settled = written.is_some_and(|at| at.elapsed().is_ok_and(|age| age > WARN_AFTER));
         if written != self.seen && is_settled && !crew.graph_file.starts_with(".small/") {
             self.seen = written;
@@ -168,7 +170,8 @@ fn read_again(project: &Project, scheduler: &SchedulerActor) -> Result<Vec<Strin
 
 /// Models and skills are settled when a run begins.
 fn ensure_doable(scheduler: &SchedulerActor, graph: &Graph, task: &Task) -> Result<()> {
-    let (crew, remedy) = (&scheduler.crew, "`smallcode-orch stop` it, and run `up` again");
+    let crew = &scheduler.crew;
+    let remedy = "`smallcode-orch stop` it, and run `up` again";
     if !task.needs_model() || task.status == Status::Cancelled || graph.chore_of(&task.id).is_some() {
         return Ok(());
     }

@@ -9,11 +9,15 @@ use smallcode_protocol::{
     event::Phase, graph::Task, output::causes, text::one_line, wording::counted, wording::some_of,
 };
 use smallcode_shell::Runner;
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, path::Path, sync::Arc};
 
 /// `say` hears of each check: red or green, or as an error that it cannot run.
-pub(super) async fn try_checks(project: &Project, say: &mut dyn FnMut(&str, Result<String>)) -> Result<()> {
-    let mut graph = project.graph(None)?.0;
+pub(super) async fn try_checks(
+    project: &Project,
+    path: Option<&Path>,
+    say: &mut dyn FnMut(&str, Result<String>),
+) -> Result<()> {
+    let mut graph = project.graph(path)?.0;
     crate::operations::items::list_items(project, &mut graph)?;
     let graph = Arc::new(graph);
     // A run would use the same worktree.

@@ -31,7 +31,8 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         super::dry_run::dry_run(&prepared, flags.json);
         return Ok(0);
     }
-    let (project, started) = (Arc::new(project), Instant::now());
+    let project = Arc::new(project);
+    let started = Instant::now();
     let provider = smallcode_escalation::provider(&|name| project.settings.text(name));
     let escalates = flags.escalate || project.settings.flag("SMALLCODE_ESCALATE", false)?;
     let could_escalate = !escalates && matches!(provider, Ok(Some(_)));
@@ -48,8 +49,9 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         Terminal::new(prepared.graph.clone(), prepared.only.clone(), &prepared.board, events.steering().clone())
             .verbose(flags.verbose);
     let mut views = Views::new(&project, terminal, finished.clone());
-    (views.json, views.cognition, views.metrics) =
-        (flags.json, cognition::is_wanted(&project.settings)?, telemetry.metrics());
+    views.json = flags.json;
+    views.cognition = cognition::is_wanted(&project.settings)?;
+    views.metrics = telemetry.metrics();
     let supervisor = wire(&project, &flags, prepared, provider, &events, finished.clone())?;
     let crew = supervisor.scheduler.crew.clone();
     if let Some(dispatcher) = &dispatcher {
@@ -86,6 +88,7 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         let summary = Summary {
             graph: &graph,
             graph_file: &crew.graph_file,
+            models: &flags.models.flags,
             board: &snapshot.board,
             exit: ended.exit,
             has_work,

@@ -2,7 +2,7 @@
 
 use super::preflight::Prepared;
 use crate::cli::Up;
-use crate::models;
+use crate::model_pool;
 use crate::output;
 use crate::project::Project;
 use anyhow::Result;
@@ -35,18 +35,19 @@ pub(super) fn wire(
     let Project { layout, settings, repository } = project;
     let ledger = Ledger::default();
     let recorder = ledger.clone();
-    let runtime = models::runtime(program, settings, move |call| recorder.note(Event::ModelCall(call)))?;
-    let (recorder, viewer) = (ledger.clone(), events.clone());
+    let runtime = model_pool::runtime(program, settings, move |call| recorder.note(Event::ModelCall(call)))?;
+    let recorder = ledger.clone();
+    let viewer = events.clone();
     let report =
         move |event| if matches!(event, Event::Load { .. }) { viewer.emit(event) } else { recorder.note(event) };
-    let pool = models::pool(routing, runtime.clone(), settings, report)?;
+    let pool = model_pool::pool(routing, runtime.clone(), settings, report)?;
     examined
         .iter()
         .enumerate()
         .for_each(|(server, found)| found.iter().for_each(|found| pool.assume_slots(server, found.slots)));
     let cap = settings.read("SMALLCODE_ESCALATION_MAX", "a whole number", |text| text.parse().ok())?.unwrap_or(5);
     let escalation =
-        EscalationActor::new(provider, cap, runtime, ledger.clone()).with_patience(models::wait(settings)?);
+        EscalationActor::new(provider, cap, runtime, ledger.clone()).with_patience(model_pool::wait(settings)?);
 
     let jobs =
         flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);

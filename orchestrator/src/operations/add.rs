@@ -52,7 +52,7 @@ pub(crate) struct NewTask {
     #[arg(long, value_name = "CMD")]
     #[serde(default, deserialize_with = "one_or_many")]
     run: Vec<String>,
-    /// The graph [default: the one that is running, else tasks.yml]
+    /// The graph [default: the one that is running, else tasks.yml, else that of the latest run]
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]
     graph: Option<PathBuf>,
@@ -116,7 +116,10 @@ fn graph_to_add_to(project: &Project) -> Result<PathBuf> {
     if let Some(running) = latest.clone().filter(|_| Lock::is_held(&project.layout).is_ok_and(|is_held| is_held)) {
         return Ok(running);
     }
-    // The plan in `.small/` may only mirror another graph.
+    if let Some(mirrored) = project.mirrored_graph()?.filter(|path| path.starts_with(&project.layout.root)) {
+        return Ok(mirrored);
+    }
+    // The plan in `.small/` may only mirror a graph that is gone.
     let is_own = |path: &PathBuf| {
         !path.starts_with(project.layout.small()) || latest.as_ref().is_none_or(|latest| latest == path)
     };

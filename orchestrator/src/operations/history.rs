@@ -30,7 +30,8 @@ pub(crate) fn history(project: &Project, task: &str, only: Option<u32>) -> Resul
     }
     ensure!(
         only.is_none_or(|only| (1..=attempts).contains(&only)),
-        "{task} has had {attempts} attempts; name one of them"
+        "{task} has had {}; name one of them",
+        smallcode_protocol::wording::counted(attempts as usize, "attempt")
     );
     for (attempt, messages) in read_transcripts(&project.layout, task, only.map_or(1..=attempts, |only| only..=only))? {
         lines.push(format!("\n=== attempt {attempt} ==="));

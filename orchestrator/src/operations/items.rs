@@ -1,8 +1,9 @@
 //! Gives a graph that was just read the items of its chores.
 
+use crate::output::warning;
 use crate::project::Project;
 use anyhow::{Result, anyhow};
-use smallcode_protocol::{board::Board, extra::Listing, graph::Graph, small::Status};
+use smallcode_protocol::{board::Board, extra::Listing, graph::Graph, graph::ItemSource, small::Status};
 
 /// Adds what the ledger knows to a graph that was just read: its items and, in a plan, which statuses are not the user's.
 pub(crate) fn recall(board: &Board, graph: &mut Graph) {
@@ -33,4 +34,14 @@ pub(crate) fn list_items(project: &Project, graph: &mut Graph) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// After [`list_items`]. A mistyped glob would otherwise show only in the morning.
+pub(crate) fn warn_of_empty_chores(graph: &Graph) {
+    for task in &graph.tasks {
+        let is_listed = graph.chore(&task.id).is_some_and(|source| !matches!(source, ItemSource::Commands(_)));
+        if is_listed && task.dependencies.is_empty() && graph.items(&task.id).next().is_none() {
+            warning(&format!("the `each` of `{}` matches no committed file", task.id));
+        }
+    }
 }

@@ -47,7 +47,9 @@ async fn alone(project: &Project, wish: Reject) -> Result<Vec<String>> {
     let graph = Arc::new(graph);
     let jobs = std::thread::available_parallelism().map_or(1, usize::from);
     let runner = Arc::new(Runner::new(crate::sandbox::sandbox(project, &graph)?, layout.clone(), jobs));
-    let (events, ledger, integrator) = (Events::channel().0, Ledger::default(), Integrator::default());
+    let events = Events::channel().0;
+    let ledger = Ledger::default();
+    let integrator = Integrator::default();
     let resources =
         Resources::new(repository.clone(), graph.clone(), runner, ledger.clone())?.with_events(events.clone());
     let charter = LedgerConfig { layout: layout.clone(), graph, graph_file, lock };

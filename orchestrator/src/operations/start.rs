@@ -34,7 +34,8 @@ pub(crate) fn start(project: &Project, arguments: impl IntoIterator<Item = OsStr
     let mut command = Command::new(std::env::current_exe()?);
     command.args(arguments).arg("--detached").stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
     let mut child = command.spawn().context("cannot start `up`")?;
-    let (pid, started) = (child.id(), Instant::now());
+    let pid = child.id();
+    let started = Instant::now();
     let mut exit = None;
     while exit.is_none() && started.elapsed() < LONGEST_START {
         if Lock::holder(layout) == Some(pid) && control::ask(layout, &Request::Ping)?.is_some() {

@@ -40,7 +40,8 @@ fn named_files(project: &Project, paths: &[String], goal: &str) -> Result<Vec<St
 /// The files that bear on the goal, best first, each with its definitions.
 fn ranked_map(project: &Project, hits: &[Hit], limit: usize) -> Result<String> {
     let git = project.repository.open()?;
-    let (mut map, mut seen) = (String::new(), HashSet::new());
+    let mut map = String::new();
+    let mut seen = HashSet::new();
     for path in hits.iter().map(|hit| &hit.path).filter(|path| seen.insert(*path)) {
         let bytes = git.file(git.head()?, Path::new(path), MAX_FILE_BYTES)?.unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);

@@ -2,7 +2,8 @@
 
 use super::context::context;
 use super::draft::{Draft, Setting};
-use crate::models;
+use crate::marrow_file;
+use crate::model_pool;
 use crate::project::Project;
 use anyhow::Result;
 use ractor::Actor;
@@ -39,8 +40,8 @@ fn strongest(pool: &Pool, examined: &[Option<Examined>]) -> Target {
 impl<'a> Planner<'a> {
     pub(crate) async fn start(project: &'a Project, flags: &[String], test_command: Option<&'a str>) -> Result<Self> {
         let paths = project.repository.open().and_then(|git| git.paths(git.head()?))?;
-        let program = models::program(&project.layout.root, &project.settings)?;
-        let (pool, examined) = models::pool_alone(&project.layout, &project.settings, program, flags).await?;
+        let program = marrow_file::program(&project.layout.root, &project.settings)?;
+        let (pool, examined) = model_pool::pool_alone(&project.layout, &project.settings, program, flags).await?;
         let retriever = Retriever::default();
         Actor::spawn(None, RetrieverActor { handle: retriever.clone(), layout: project.layout.clone() }, ()).await?;
         let test_command = test_command.unwrap_or("no command is known; choose one");

@@ -16,7 +16,8 @@ const SECTION_BYTES: usize = 20_000;
 fn code(text: &str, limit: usize) -> String {
     let text = one_line(&redact(text), limit);
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (fence, space) = ("`".repeat(longest_run + 1), if longest_run > 0 || text.is_empty() { " " } else { "" });
+    let fence = "`".repeat(longest_run + 1);
+    let space = if longest_run > 0 || text.is_empty() { " " } else { "" };
     format!("{fence}{space}{text}{space}{fence}")
 }
 

@@ -14,11 +14,15 @@ use smallcode_protocol::wording::{counted, shell_word, some_of};
 use std::fmt;
 
 const NOTES_SHOWN: usize = 15;
+/// A longer command does not push the comments of the others aside.
+const ALIGNED_WIDTH: usize = 30;
 
 /// What is printed when a run ends.
 pub(crate) struct Summary<'a> {
     pub(crate) graph: &'a Graph,
     pub(crate) graph_file: &'a str,
+    /// The run's `--model` flags.
+    pub(crate) models: &'a [String],
     pub(crate) board: &'a Board,
     pub(crate) exit: Exit,
     /// The branch has work that HEAD lacks.
@@ -69,19 +73,29 @@ impl Summary<'_> {
         self.with(status).into_iter().filter_map(|id| Some((id, note_on(self.board.tasks.get(id)?, status)?))).collect()
     }
 
+    fn command_to_go_on(&self) -> String {
+        let mut words = vec!["up".to_owned()];
+        if self.graph_file != GRAPH_FILE {
+            words.push(shell_word(self.graph_file));
+        }
+        words.extend(self.models.iter().map(|model| format!("--model {}", shell_word(&redact(model)))));
+        words.join(" ")
+    }
+
     fn next_steps(&self) -> Vec<(String, &'static str)> {
-        let up =
-            if self.graph_file == GRAPH_FILE { "up".into() } else { format!("up {}", shell_word(self.graph_file)) };
+        let up = self.command_to_go_on();
         let mut steps = Vec::new();
         if let Some((task, _)) = self.notes(Status::Pending).first() {
             steps
                 .push((format!("answer {} TEXT", shell_word(task)), "an approach's number, `none`, or your own words"));
         }
-        if let Some(task) = self.with(Status::Blocked).first().map(|task| shell_word(task)) {
-            steps.extend([
-                (format!("log {task}"), "what was tried"),
-                (format!("answer {task} HINT"), "help the next try"),
-            ]);
+        let blocked = self.with(Status::Blocked);
+        if let Some(task) = blocked.first() {
+            steps.push((format!("log {}", shell_word(task)), "what was tried"));
+        }
+        let needs_model = |id: &&&str| self.graph.position(id).is_some_and(|at| self.graph.tasks[at].needs_model());
+        if let Some(task) = blocked.iter().find(needs_model) {
+            steps.push((format!("answer {} HINT", shell_word(task)), "help the next try"));
             steps.extend(
                 self.could_escalate.then(|| {
                     (format!("{up} --escalate"), "try blocked tasks on a cloud model, with the key that is set")
@@ -139,7 +153,12 @@ impl fmt::Display for Summary<'_> {
         }
         self.list(f, "Pending", &pending)?;
         let steps = self.next_steps();
-        let width = steps.iter().map(|(command, _)| command.chars().count()).max().unwrap_or(0);
+        let width = steps
+            .iter()
+            .map(|(command, _)| command.chars().count())
+            .filter(|width| *width <= ALIGNED_WIDTH)
+            .max()
+            .unwrap_or(0);
         write!(f, "Next:")?;
         steps.iter().try_for_each(|(command, purpose)| write!(f, "\n  smallcode-orch {command:width$}  # {purpose}"))
     }

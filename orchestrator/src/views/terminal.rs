@@ -94,7 +94,8 @@ impl Terminal {
     pub(super) fn show(&mut self, event: &Event, extra: &Extra) {
         let graph = self.steering.graph(&self.graph);
         if !Arc::ptr_eq(&graph, &self.graph) {
-            (self.width, self.graph) = (width_of(&graph), graph);
+            self.width = width_of(&graph);
+            self.graph = graph;
         }
         if self.is_live {
             self.board.apply_with(event, extra);
@@ -155,7 +156,8 @@ impl Terminal {
 
     /// Sets the bar, and returns a row for each chore that is under way.
     fn count(&self, bar: &ProgressBar) -> String {
-        let (graph, unknown) = (&self.graph, Record::default());
+        let graph = &self.graph;
+        let unknown = Record::default();
         let selected = graph.tasks.iter().zip(graph.select(&self.only)).filter(|(_, is_selected)| *is_selected);
         let (chores, tasks): (Vec<_>, Vec<_>) =
             selected.map(|(task, _)| &task.id).partition(|id| graph.chore(id).is_some());

@@ -1,10 +1,13 @@
 //! The page: it needs no build step and no network, and is written to a file or served.
 
+mod actions;
 mod document;
 mod dossier;
 mod overview;
 mod report;
 mod server;
+mod shared_report;
 
 pub(crate) use document::static_page;
-pub(crate) use server::{SharedReport, linger, review, serve};
+pub(crate) use server::{linger, review, serve};
+pub(crate) use shared_report::SharedReport;

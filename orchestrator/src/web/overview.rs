@@ -96,7 +96,8 @@ fn standing(project: &Project, report: &ReportData) -> Result<Standing> {
 }
 
 fn row(task: &PlannedTask, standing: &Standing, report: &ReportData) -> Value {
-    let (record, story) = (standing.record(&task.id), report.tasks.get(&task.id));
+    let record = standing.record(&task.id);
+    let story = report.tasks.get(&task.id);
     let is_cut_short = task.status == Status::InProgress && !standing.is_running;
     let landed = record.landed.as_ref();
     json!({

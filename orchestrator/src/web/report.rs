@@ -87,7 +87,8 @@ impl ReportData {
     }
 
     pub(super) fn apply(&mut self, Stamped { at, event }: &Stamped, extra: &Extra) {
-        let (at, line) = (at.as_millisecond(), describe_with(event, extra));
+        let at = at.as_millisecond();
+        let line = describe_with(event, extra);
         self.board.apply_with(event, extra);
         self.evidence.apply(event);
         self.count += 1;

@@ -1,9 +1,9 @@
 //! The served page. It listens on loopback, and answers only those who have its address and come from its own origin.
 
+use super::actions::{RecentActions, in_words};
 use super::document::document;
 use super::dossier::Dossier;
-use super::overview::Overview;
-use super::report::ReportData;
+use super::shared_report::SharedReport;
 use crate::operations::{accept, answers, reject};
 use crate::project::Project;
 use anyhow::{Context, Result};
@@ -12,85 +12,24 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
-use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::Value;
-use smallcode_ledger::Lock;
 use smallcode_mailbox::blocking;
 use smallcode_protocol::naming::digest;
-use smallcode_protocol::{commit::CommitId, event::Stamped, extra::Extra, small::Artifact};
-use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
-use tokio::sync::OnceCell;
+use std::time::Duration;
 
 const DETAIL_BYTES: usize = 2 << 20;
-const ACTIONS_REMEMBERED: usize = 256;
 const MAX_BODY_BYTES: usize = 64 << 10;
 /// Longer than the page's pause between two looks.
 const LINGER: Duration = Duration::from_millis(1500);
-
-/// The report, as the views and the page's server share it.
-#[derive(Clone)]
-pub(crate) struct SharedReport(Arc<Mutex<Shown>>);
-
-/// What is shown, and what that was made from.
-struct Shown {
-    report: ReportData,
-    overview: Overview,
-    sources: Option<Sources>,
-    /// Whether a run in this process feeds it events. If not, the ledger is read again when it changes.
-    is_fed: bool,
-}
-
-/// It differs whenever the overview could.
-#[derive(PartialEq)]
-struct Sources {
-    events: u64,
-    /// Of progress, the plan and the inbox.
-    written: [Option<SystemTime>; 3],
-    commits: [Option<CommitId>; 2],
-    is_running: bool,
-}
-
-impl SharedReport {
-    pub(crate) fn apply(&self, stamped: &Stamped, extra: &Extra) {
-        self.0.lock().report.apply(stamped, extra);
-    }
-}
-
-impl Shown {
-    fn refresh(&mut self, project: &Project) -> Result<()> {
-        let (layout, git) = (&project.layout, project.repository.open()?);
-        let files =
-            [layout.artifact(Artifact::Progress), layout.artifact(Artifact::Plan), layout.cache().join("inbox")];
-        let written = files.map(|path| path.metadata().and_then(|file| file.modified()).ok());
-        if !self.is_fed && self.sources.as_ref().is_none_or(|sources| sources.written[0] != written[0]) {
-            self.report = ReportData::read(project)?;
-        }
-        let tip = self.report.board.branch.as_ref().map(|branch| git.branch(branch)).transpose()?.flatten();
-        let commits = [Some(git.head()?), tip];
-        let sources = Some(Sources { events: self.report.count, written, commits, is_running: Lock::is_held(layout)? });
-        if sources != self.sources {
-            self.overview.refresh(project, &self.report)?;
-            self.sources = sources;
-        }
-        Ok(())
-    }
-}
-
-/// What an action said, or why it failed.
-type Outcome = Result<String, String>;
-
-/// The latest actions, by their keys.
-type Actions = VecDeque<(String, Arc<OnceCell<Outcome>>)>;
 
 /// What the page's handlers share.
 #[derive(Clone)]
 struct PageServer {
     project: Arc<Project>,
     report: SharedReport,
-    actions: Arc<Mutex<Actions>>,
+    actions: Arc<RecentActions>,
     token: String,
     port: u16,
 }
@@ -98,7 +37,7 @@ struct PageServer {
 /// The fields of a request from the page.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Asked {
+struct PageRequest {
     token: String,
     task: String,
     text: String,
@@ -121,13 +60,13 @@ fn is_own(headers: &HeaderMap, port: u16) -> bool {
 }
 
 async fn guard(
-    State(site): State<PageServer>,
-    Query(asked): Query<Asked>,
+    State(server): State<PageServer>,
+    Query(asked): Query<PageRequest>,
     request: Request,
     next: middleware::Next,
 ) -> Response {
     // Comparing digests takes the same time however much of the token is right.
-    if !is_own(request.headers(), site.port) || digest(asked.token) != digest(site.token) {
+    if !is_own(request.headers(), server.port) || digest(asked.token) != digest(server.token) {
         return (StatusCode::FORBIDDEN, "Open the address that smallcode-orch printed.").into_response();
     }
     let mut response = next.run(request).await;
@@ -144,15 +83,11 @@ fn reply<T: serde::Serialize>(result: Result<T, String>) -> Response {
     result.map(Json).map_err(|why| (StatusCode::BAD_REQUEST, why)).into_response()
 }
 
-fn in_words<T>(result: Result<T>) -> Result<T, String> {
-    result.map_err(|error| format!("{error:#}"))
-}
-
 /// Null when nothing has changed since the version that the page has.
-async fn overview(State(site): State<PageServer>, Query(asked): Query<Asked>) -> Response {
+async fn overview(State(server): State<PageServer>, Query(asked): Query<PageRequest>) -> Response {
     let look = move || {
-        let shown = &mut *site.report.0.lock();
-        shown.refresh(&site.project)?;
+        let shown = &mut *server.report.lock();
+        shown.refresh(&server.project)?;
         let since = asked.call.and(asked.version).unwrap_or(0);
         let is_news = asked.version != Some(shown.overview.version);
         Ok(is_news.then(|| shown.overview.since(since, &shown.report, asked.call.unwrap_or(0))))
@@ -160,56 +95,49 @@ async fn overview(State(site): State<PageServer>, Query(asked): Query<Asked>) ->
     reply(in_words(blocking(look).await))
 }
 
-async fn task(State(site): State<PageServer>, Query(asked): Query<Asked>) -> Response {
+async fn task(State(server): State<PageServer>, Query(asked): Query<PageRequest>) -> Response {
     let look = move || {
-        let mut shown = site.report.0.lock();
-        shown.refresh(&site.project)?;
+        let mut shown = server.report.lock();
+        shown.refresh(&server.project)?;
         let dossier = Dossier::new(&asked.task, &shown.report, &shown.overview);
         drop(shown);
         let mut diff_bytes = DETAIL_BYTES;
-        dossier.read(&site.project, DETAIL_BYTES, &mut diff_bytes)
+        dossier.read(&server.project, DETAIL_BYTES, &mut diff_bytes)
     };
     reply(in_words(blocking(look).await))
 }
 
-impl PageServer {
-    /// A second click gets the first one's reply. An action that failed may be tried again.
-    async fn once(&self, key: &str, action: impl Future<Output = Result<String>> + Send + 'static) -> Outcome {
-        let outcome = {
-            let actions = &mut *self.actions.lock();
-            let is_repeat = |(other, outcome): &&(String, Arc<OnceCell<Outcome>>)| {
-                !key.is_empty() && other == key && outcome.get().is_none_or(Result::is_ok)
-            };
-            let outcome = actions.iter().find(is_repeat).map(|(_, outcome)| outcome.clone()).unwrap_or_default();
-            actions.push_front((key.into(), outcome.clone()));
-            actions.truncate(ACTIONS_REMEMBERED);
-            outcome
-        };
-        // It goes on to its end if the page is closed.
-        let acting = tokio::spawn(async move { outcome.get_or_init(async || in_words(action.await)).await.clone() });
-        acting.await.unwrap_or_else(|error| Err(error.to_string()))
-    }
+async fn answer(
+    State(server): State<PageServer>,
+    Json(PageRequest { task, text, key, .. }): Json<PageRequest>,
+) -> Response {
+    let project = server.project.clone();
+    reply(server.actions.once(&key, blocking(move || answers::post_answer(&project, &task, &text))).await.map(drop))
 }
 
-async fn answer(State(site): State<PageServer>, Json(Asked { task, text, key, .. }): Json<Asked>) -> Response {
-    let project = site.project.clone();
-    reply(site.once(&key, blocking(move || answers::post_answer(&project, &task, &text))).await.map(drop))
+async fn revise(
+    State(server): State<PageServer>,
+    Json(PageRequest { task, text, key, .. }): Json<PageRequest>,
+) -> Response {
+    let project = server.project.clone();
+    reply(server.actions.once(&key, blocking(move || answers::post_revision(&project, &task, &text))).await)
 }
 
-async fn revise(State(site): State<PageServer>, Json(Asked { task, text, key, .. }): Json<Asked>) -> Response {
-    let project = site.project.clone();
-    reply(site.once(&key, blocking(move || answers::post_revision(&project, &task, &text))).await)
+async fn reject(
+    State(server): State<PageServer>,
+    Json(PageRequest { task, text, key, cascade, .. }): Json<PageRequest>,
+) -> Response {
+    let project = server.project.clone();
+    reply(server.actions.once(&key, async move { reject::reject(&project, &task, &text, cascade).await }).await)
 }
 
-async fn reject(State(site): State<PageServer>, Json(Asked { task, text, key, cascade, .. }): Json<Asked>) -> Response {
-    let project = site.project.clone();
-    reply(site.once(&key, async move { reject::reject(&project, &task, &text, cascade).await }).await)
-}
-
-async fn accept(State(site): State<PageServer>, Json(Asked { tip, key, .. }): Json<Asked>) -> Response {
-    let project = site.project.clone();
+async fn accept(State(server): State<PageServer>, Json(PageRequest { tip, key, .. }): Json<PageRequest>) -> Response {
+    let project = server.project.clone();
     reply(
-        site.once(&key, blocking(move || Ok(accept::accept(&project, None, false, tip.as_deref())?.to_string()))).await,
+        server
+            .actions
+            .once(&key, blocking(move || Ok(accept::accept(&project, None, false, tip.as_deref())?.to_string())))
+            .await,
     )
 }
 
@@ -229,8 +157,7 @@ pub(crate) async fn review(project: Project) -> Result<()> {
 }
 
 async fn listen(project: Arc<Project>, is_fed: bool) -> Result<(SharedReport, String)> {
-    let shown = Shown { report: ReportData::read(&project)?, overview: Overview::default(), sources: None, is_fed };
-    let report = SharedReport(Arc::new(Mutex::new(shown)));
+    let report = SharedReport::read(&project, is_fed)?;
     let port =
         project.settings.read("SMALLCODE_UI_PORT", "a port number", |text| text.parse::<u16>().ok())?.unwrap_or(0);
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))
@@ -238,9 +165,10 @@ async fn listen(project: Arc<Project>, is_fed: bool) -> Result<(SharedReport, St
         .context("cannot listen for the page; choose another SMALLCODE_UI_PORT")?;
     let mut token = [0; 16];
     getrandom::fill(&mut token).map_err(|error| anyhow::anyhow!("cannot make a token for the page: {error}"))?;
-    let (token, port) = (hex::encode(token), listener.local_addr()?.port());
+    let token = hex::encode(token);
+    let port = listener.local_addr()?.port();
     let address = format!("http://127.0.0.1:{port}/?token={token}");
-    let site = PageServer { project, report: report.clone(), actions: Arc::default(), token, port };
+    let server = PageServer { project, report: report.clone(), actions: Arc::default(), token, port };
     let routes = Router::new()
         .route("/", get(async || Html(document(&Value::Null))))
         .route("/overview", get(overview))
@@ -250,8 +178,8 @@ async fn listen(project: Arc<Project>, is_fed: bool) -> Result<(SharedReport, St
         .route("/reject", post(reject))
         .route("/accept", post(accept))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(middleware::from_fn_with_state(site.clone(), guard));
-    tokio::spawn(axum::serve(listener, routes.with_state(site)).into_future());
+        .layer(middleware::from_fn_with_state(server.clone(), guard));
+    tokio::spawn(axum::serve(listener, routes.with_state(server)).into_future());
     Ok((report, address))
 }
 

@@ -13,7 +13,7 @@ use std::collections::HashSet;
 const MAX_ITEM_BYTES: usize = 1000;
 
 /// An item that SMALL could not store in an id is shortened.
-pub fn item_id(chore: &str, item: &str) -> String {
+pub(crate) fn item_id(chore: &str, item: &str) -> String {
     Some(format!("{chore}:{item}")).filter(|id| is_storable_id(id)).unwrap_or_else(|| format!("{chore}:{}", slug(item)))
 }
 

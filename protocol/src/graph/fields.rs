@@ -1,5 +1,6 @@
 //! Reads single fields as people type them, and collects the mistakes.
 
+use super::negation::ignored_negation;
 use super::{HiddenCheck, ItemSource, Mistake, Task, TaskOptions};
 use crate::fence::Pattern;
 use crate::small::Status;
@@ -274,35 +275,6 @@ impl Reader {
             }
         }
     }
-}
-
-/// A command under `!` that is not the script's last, with its line from 0. `bash -e` never stops at one.
-fn ignored_negation(script: &str) -> Option<(usize, &str)> {
-    let lines =
-        script.lines().map(str::trim).enumerate().filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-    let mut statements = Vec::new();
-    let mut is_continued = false;
-    for (at, line) in lines.take_while(|(_, line)| !line.contains("<<")) {
-        let mut quote = None;
-        let is_separator = |c: char| {
-            quote = match quote {
-                None if c == '"' || c == '\'' => Some(c),
-                Some(open) if open == c => None,
-                other => other,
-            };
-            quote.is_none() && c == ';'
-        };
-        let parts = line.split(is_separator).map(str::trim).filter(|part| !part.is_empty());
-        statements.extend(parts.skip(usize::from(is_continued)).map(|part| (at, part)));
-        is_continued = ["\\", "&&", "||", "|", "if", "while", "until"].iter().any(|end| line.ends_with(end));
-    }
-    let is_ignored = |statement: &str| {
-        let statement = statement.trim_start_matches("do ").trim_start_matches("then ");
-        statement.starts_with("! ") && !statement.contains("||") && !statement.contains("&&")
-    };
-    let closes = |statement: &str| matches!(statement, "fi" | "}" | ")" | "then" | "do");
-    let last = statements.iter().rposition(|(_, statement)| !closes(statement))?;
-    statements[..last].iter().copied().find(|(_, statement)| is_ignored(statement))
 }
 
 pub(super) fn one_or_many(node: &Node) -> impl Iterator<Item = &Node> {

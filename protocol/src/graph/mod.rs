@@ -4,13 +4,14 @@ mod chore;
 pub mod edit;
 mod fields;
 mod mistake;
+mod negation;
 mod order;
 mod placeholders;
 mod read;
 mod reload;
 mod task;
 
-pub use chore::item_id;
+pub(crate) use chore::item_id;
 pub use mistake::{Mistake, Mistakes};
 pub use task::{HiddenCheck, ItemSource, Task, TaskOptions};
 

@@ -254,6 +254,7 @@ mod tests {
         for kept in ["! grep -q a b", "! test -f a || exit 1; true", "true; ! false", "!false"] {
             assert_eq!(verify(kept).unwrap(), kept);
         }
+        assert!(verify("|\n    test -f a.gif\n    ! grep a b\n    true\n").is_err());
         assert!(
             verify("|\n    true\n    ! grep a b\n    true\n")
                 .unwrap_err()

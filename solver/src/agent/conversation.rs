@@ -160,6 +160,7 @@ impl Conversation {
     }
 
     async fn ask(&mut self, cx: &mut Context<'_>) -> Result<Result<Reply, BadCall>, Stop> {
+        // The wait for a model may be long. A first message must wait for it, since its form is the model's.
         if self.transcribed.is_some() {
             self.transcribe(cx)?;
         }

@@ -58,7 +58,9 @@ pub(crate) struct Inquiry<'a> {
 impl Inquiry<'_> {
     pub(crate) async fn run(&self) -> Result<Findings, Stop> {
         let task = self.job.task();
-        let (base, work, changes) = (self.base.commit, self.snapshot.commit, self.snapshot.changes.clone());
+        let base = self.base.commit;
+        let work = self.snapshot.commit;
+        let changes = self.snapshot.changes.clone();
         let files = self.base.workspace.git(move |git| read_changes(git, base, work, changes)).await?;
         let statement = statement(task);
         let wording = Wording {
@@ -141,7 +143,8 @@ impl Inquiry<'_> {
         if judges.is_empty() || self.job.task().verify.is_empty() {
             return Ok(None);
         }
-        let (base, work) = (self.base.commit, self.snapshot.commit);
+        let base = self.base.commit;
+        let work = self.snapshot.commit;
         let variant =
             self.base.workspace.git(move |git| git.with_files(git.part_of(work, base, &unchanged)?, &texts)).await?;
         let report = self.check(variant).await?;

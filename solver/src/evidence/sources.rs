@@ -39,7 +39,8 @@ impl<'a> Sources<'a> {
 
     pub(super) async fn file(&mut self, path: &str) -> Result<Option<Arc<File>>> {
         if !self.files.contains_key(path) && self.loaded().count() < MAX_FILES {
-            let (commit, name) = (self.commit, path.to_owned());
+            let commit = self.commit;
+            let name = path.to_owned();
             let reading = self.workspace.git(move |git| {
                 let text =
                     git.file(commit, name.as_ref(), MAX_FILE_BYTES)?.and_then(|bytes| smallcode_editor::decode(&bytes));

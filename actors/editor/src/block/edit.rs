@@ -1,9 +1,10 @@
 //! Decides how a code block changes a file, and makes the new text.
 
 use super::hunks::{self, Hunk};
+use super::imports::with_imports;
 use super::intent::Intent;
 use super::namesake::WRAPPER;
-use super::splice::{Splice, with_imports};
+use super::splice::Splice;
 use crate::patch::{self, Refusal};
 use smallcode_protocol::wording::some_of;
 use smallcode_syntax::{Item, Kind, Language, Source, outline};

@@ -2,11 +2,13 @@
 
 mod edit;
 mod hunks;
+mod imports;
 mod intent;
 mod namesake;
 mod render;
 mod splice;
 #[cfg(test)]
 mod tests;
+mod text_edits;
 
 pub use edit::{BlockEdit, Edited};

@@ -194,7 +194,7 @@ impl Renderer<'_> {
 /// The line that stands for `old`: the same one, or else a new one that is nearly the same.
 fn successor(lines: &[String], old: &str, old_code: &str) -> Option<usize> {
     let is_edited = |line: &String| {
-        old_code.lines().all(|old| old.trim() != line.trim()) && crate::patch::likeness(line, old) > 0.7
+        old_code.lines().all(|old| old.trim() != line.trim()) && crate::similarity::likeness(line, old) > 0.7
     };
     lines.iter().position(|line| line.trim() == old).or_else(|| lines.iter().position(is_edited))
 }

@@ -1,8 +1,10 @@
 //! Puts a reply's definitions into a file, each in its namesake's place, and leaves all else as it is.
 
+use super::imports::with_imports;
 use super::intent::Intent;
 use super::namesake::{self, WRAPPER, is_method, stated_owner};
 use super::render::Renderer;
+use super::text_edits::{apply, end_of_line};
 use smallcode_syntax::{Item, Kind, Language, Source};
 use std::ops::Range;
 
@@ -63,7 +65,8 @@ impl<'a> Splice<'a> {
 
     /// Places the members of the reply's `parent`. `container` is that one's namesake.
     fn place_members(&mut self, parent: Option<usize>, container: Option<usize>) -> Result<(), String> {
-        let (file, reply) = (self.file, self.reply);
+        let file = self.file;
+        let reply = self.reply;
         for at in reply.members(parent) {
             let new = &reply.items[at];
             // A reply may show a definition as it was, and then as it should be.
@@ -201,20 +204,35 @@ impl<'a> Splice<'a> {
     }
 
     fn remove_unwanted(&mut self) {
-        for name in &self.intent.removed {
-            let mut named = self.file.items.iter().filter(|item| item.name == *name);
-            let is_restated = self.reply.items.iter().any(|item| item.name == *name);
-            if let (Some(item), None, false) = (named.next(), named.next(), is_restated) {
-                let start = self.file.text[..item.whole().start].trim_end().len();
-                let end = end_of_line(self.file, item.code.end);
-                let next = end + self.file.text[end..].len() - self.file.text[end..].trim_start().len();
-                let is_first =
-                    self.file.members(item.parent).next().is_some_and(|at| self.file.items[at].code == item.code);
-                let has_next = self.file.members(item.parent).nth(1).is_some();
-                self.edits
-                    .push((if is_first && has_next { item.whole().start..next } else { start..end }, String::new()));
-            }
+        let file = self.file;
+        let is_unwanted = |item: &&Item| {
+            let is_restated = self.reply.items.iter().any(|new| new.name == item.name);
+            let is_unique = file.items.iter().filter(|other| other.name == item.name).count() == 1;
+            self.intent.removed.contains(&item.name.as_str()) && is_unique && !is_restated
+        };
+        let unwanted: Vec<_> = file.items.iter().filter(is_unwanted).collect();
+        for item in &unwanted {
+            let mut members = file.members(item.parent).map(|at| &file.items[at]);
+            let first_kept = members.find(|member| unwanted.iter().all(|gone| gone.code != member.code));
+            self.remove(item, first_kept.is_some_and(|kept| kept.code.start > item.code.start));
         }
+    }
+
+    /// An item goes with the gap before it or, if it stands before all that stay, with the gap after it.
+    fn remove(&mut self, item: &Item, is_leading: bool) {
+        let text = &self.file.text;
+        let start = item.whole().start;
+        let end = end_of_line(self.file, item.code.end);
+        let added_after = self.edits.iter_mut().find(|(range, _)| *range == (end..end));
+        let range = match added_after {
+            _ if !is_leading => text[..start].trim_end().len()..end,
+            Some((_, added)) => {
+                *added = added.trim_start().into();
+                start..end
+            }
+            None => start..text.len() - text[end..].trim_start().len(),
+        };
+        self.edits.push((range, String::new()));
     }
 
     /// The reply's imports that the file lacks and its definitions use.
@@ -231,55 +249,4 @@ impl<'a> Splice<'a> {
         let is_wanted = |name: &str| (is_unnamed || used.contains(&name) || name == "annotations") && !is_known(name);
         self.reply.imports.iter().flat_map(|import| import.only(is_wanted)).collect()
     }
-}
-
-/// The end of the line on which an item ends, if only a comment or punctuation follows it there.
-fn end_of_line(source: &Source, end: usize) -> usize {
-    let rest = source.text[end..].lines().next().unwrap_or_default();
-    let after = rest.trim_start_matches([' ', '\t', ';', ',']);
-    if after.is_empty() || after.starts_with(['#', '/']) { end + rest.len() } else { end }
-}
-
-/// An edit that overlaps an earlier one is left out.
-fn apply(source: &Source, mut edits: Vec<(Range<usize>, String)>) -> String {
-    edits.sort_by_key(|(range, _)| (range.start, range.end));
-    let mut text = String::new();
-    let mut done = 0;
-    for (range, new) in edits {
-        if range.start >= done {
-            text.push_str(&source.text[done..range.start]);
-            text.push_str(&with_line_ends_at(source, range.start, &new));
-            done = range.end;
-        }
-    }
-    text + &source.text[done..]
-}
-
-fn with_line_ends_at(source: &Source, byte: usize, text: &str) -> String {
-    let ending = source.text[byte..].find('\n').map(|at| byte + at).or(source.text.rfind('\n'));
-    if ending.is_some_and(|at| source.text[..at].ends_with('\r')) { text.replace('\n', "\r\n") } else { text.into() }
-}
-
-/// `text` is the file after changes below its imports.
-pub(super) fn with_imports(file: &Source, text: String, statements: &[String]) -> String {
-    if statements.is_empty() {
-        return text;
-    }
-    let Some(file) = Source::parse(file.language, text.clone()) else { return text };
-    let first_function =
-        file.items.iter().find(|item| item.kind != Kind::Value).map_or(usize::MAX, |item| item.code.start);
-    let last = file.imports.iter().rfind(|import| import.range.start < first_function);
-    let lines = statements.join("\n");
-    let edit = match last {
-        Some(group) if file.language == Language::Go && file.slice(&group.range).ends_with("\n)") => {
-            let entries: String =
-                statements.iter().map(|line| format!("\t{}\n", line.trim_start_matches("import "))).collect();
-            (group.range.end - 1, entries)
-        }
-        Some(last) => (end_of_line(&file, last.range.end), format!("\n{lines}")),
-        None if file.header_end > 0 => (file.header_end, format!("\n\n{lines}")),
-        None if file.language == Language::Python => (0, format!("{lines}\n\n\n")),
-        None => (0, format!("{lines}\n\n")),
-    };
-    apply(&file, vec![(edit.0..edit.0, edit.1)])
 }

@@ -106,6 +106,16 @@ fn the_lines_of_a_long_string_are_not_indented() {
 }
 
 #[test]
+fn a_removal_costs_no_other_edit() {
+    let file = "def one():\n    return 1\n\n\ndef two():\n    return 2\n\n\ndef main():\n    return 3\n";
+    let block = "def main():\n    return 4\n";
+    assert_eq!(edited("a.py", file, "Remove `one`. Remove `two`.", block), Ok(block.into()));
+    let file = "function old() {}\n\nmodule.exports = {};\n";
+    let text = edited("a.js", file, "Remove `old`", "function fresh() {}\n");
+    assert_eq!(text, Ok(file.replace("old", "fresh")));
+}
+
+#[test]
 fn a_definition_goes_only_when_that_is_plainly_said() {
     let file = "def old_way():\n    return 1\n\n\ndef duplicates():\n    return 2\n\n\ndef main():\n    return 3\n";
     let block = "def main():\n    return 4\n";

@@ -7,6 +7,7 @@ mod dispatch;
 mod outcomes;
 #[cfg(test)]
 mod tests;
+mod verdicts;
 
 use crate::ids::{AttemptId, TaskIndex};
 use crate::locks::{ResourceLocks, Ticket};
@@ -88,6 +89,23 @@ enum State {
     Blocked,
 }
 
+/// How near a diff came to landing.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+enum Nearness {
+    #[default]
+    Nothing,
+    FailedItsCheck,
+    PassedAlone,
+}
+
+/// How many tasks are at each step.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct QueueLengths {
+    pub(crate) ready: usize,
+    pub(crate) running: usize,
+    pub(crate) landing: usize,
+}
+
 /// What is known of one task in this run.
 #[derive(Default)]
 struct Entry {
@@ -98,7 +116,7 @@ struct Entry {
     losses: u32,
     crashes: u32,
     /// How near the best kept diff came to landing.
-    best: u8,
+    best: Nearness,
     setback: Option<Setback>,
     /// The attempt that goes on, to hear why the gate refused its work.
     resumed: Option<u32>,
@@ -266,7 +284,8 @@ impl Schedule {
 
     fn enqueue(&mut self, tickets: Vec<Ticket>) {
         for ticket in tickets {
-            self.lanes.entry(self.route(ticket.2.0)).or_default().ready.push(ticket);
+            let (_, _, Reverse(task)) = ticket;
+            self.lanes.entry(self.route(task)).or_default().ready.push(ticket);
         }
     }
 
@@ -298,12 +317,9 @@ impl Schedule {
         self.running() == 0 && self.landing.is_empty() && self.listing.is_empty()
     }
 
-    pub(crate) fn queue(&self) -> (usize, usize, usize) {
-        (
-            self.lanes.values().map(|lane| lane.ready.len()).sum::<usize>() + self.loners.len(),
-            self.running(),
-            self.landing.len(),
-        )
+    pub(crate) fn queue(&self) -> QueueLengths {
+        let ready = self.lanes.values().map(|lane| lane.ready.len()).sum::<usize>() + self.loners.len();
+        QueueLengths { ready, running: self.running(), landing: self.landing.len() }
     }
 
     pub(crate) fn is_asking(&self) -> bool {
@@ -335,7 +351,10 @@ impl Schedule {
                 .as_ref()
                 .is_some_and(|(commit, command)| self.tip.starts_with(commit) && is_whole(command))
         };
-        completed.filter(is_due).map(|at| (self.graph.tasks[at].clone(), self.record_of(at).commit.clone())).collect()
+        completed
+            .filter(is_due)
+            .map(|at| (self.graph.tasks[at].clone(), self.record_of(at).last_good_commit()))
+            .collect()
     }
 
     pub(crate) fn exit(&self) -> (Exit, Option<String>) {

@@ -185,7 +185,9 @@ impl Diagnosed {
             return Ok(Step::Missed("it breaks the graph's `check`".into()));
         }
         if report.failed().is_some() {
-            (self.commit, self.passing, self.open) = (commit, passing, open);
+            self.commit = commit;
+            self.passing = passing;
+            self.open = open;
             return Ok(Step::Kept);
         }
         let checking = Checking::OnceWithin(task.timeout);
