@@ -23,3 +23,4 @@ mod structure;
 mod telemetry;
 mod thinking;
 mod trust;
+mod upgrade;
