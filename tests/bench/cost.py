@@ -67,5 +67,8 @@ def chore():
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ["makespan", "uneven", "batches", "growth", "chore"]:
-        globals()[name]()
+    cases = {case.__name__: case for case in (makespan, uneven, batches, growth, chore)}
+    if not set(sys.argv[1:]) <= set(cases):
+        sys.exit(f"{__doc__}\nThe names: {', '.join(cases)}")
+    for name in sys.argv[1:] or cases:
+        cases[name]()
