@@ -3,6 +3,8 @@
 #[macro_use]
 mod output;
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod broker;
 mod cli;
 mod commands;
@@ -31,13 +33,8 @@ fn main() {
     if arguments.next().is_some_and(|first| first == keeper::ARGUMENT) {
         keeper::main(arguments);
     }
-    // glibc otherwise keeps the large buffers of each of many short-lived threads for good.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: no other thread exists yet.
-    unsafe {
-        libc::mallopt(libc::M_ARENA_MAX, 4);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
-    }
+    allocator::tune();
     let code = run(help::parse()).unwrap_or_else(|error| {
         output::error(&format!("{error:#}"));
         Exit::BadInput.code()
@@ -55,6 +52,8 @@ fn run(cli: cli::Cli) -> anyhow::Result<u8> {
     }
     let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    runtime.spawn(allocator::keep_trimmed());
     let code = runtime.block_on(commands::run(cli.command));
     runtime.shutdown_background();
     code

@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 from support.project import Project, file_task, wait_until
 from support.scripted import FINISH, Server
@@ -103,7 +104,8 @@ def soak(seconds):
         print(f"{len(tasks)} tasks in {time.monotonic() - started:.0f} s, {outages} outages, restarts: {restarts}")
         third = len(samples) // 3
         for name, part in ("first", samples[:third]), ("second", samples[third:-third]), ("last", samples[-third:]):
-            print(f"{name} third: at most {max(s[0] for s in part)} MiB and {max(s[1] for s in part)} descriptors")
+            memory, descriptors = zip(*part, strict=True)
+            print(f"{name} third: {median(memory):.0f} MiB, at most {max(memory)}, and {max(descriptors)} descriptors")
 
 
 if __name__ == "__main__":
