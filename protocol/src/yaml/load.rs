@@ -3,7 +3,7 @@
 use super::{Kind, Node, Type, scalar::type_of_plain};
 use libyaml_safer::{Event, EventData, MappingStyle, Mark, Parser, ScalarStyle, SequenceStyle};
 use std::collections::{HashMap, HashSet};
-use std::io::{Chain, Read};
+use std::io::{BufReader, Chain, Read};
 
 const MAX_DEPTH: usize = 64;
 /// What anchors and aliases may add to a document, in bytes of memory.
@@ -51,7 +51,7 @@ struct Loader<'a> {
     offset: usize,
     /// Where the latest event ended, from 0.
     line: usize,
-    parser: Parser<Chain<&'a [u8], &'static [u8]>>,
+    parser: Parser<BufReader<Chain<&'a [u8], &'static [u8]>>>,
     stream: Option<Stream<'a>>,
     anchors: HashMap<String, Node>,
     expansion: usize,
@@ -64,7 +64,8 @@ impl<'a> Loader<'a> {
         let mut parser = Parser::new();
         // The scanner panics when a block scalar runs into the end of its input.
         let ending: &[u8] = if body.ends_with('\n') { b"" } else { b"\n" };
-        parser.set_input(body.as_bytes().chain(ending));
+        // The parser turns all that it is offered at once into `char`s, which take four times the room.
+        parser.set_input(BufReader::new(body.as_bytes().chain(ending)));
         Self {
             text,
             offset: text.len() - body.len(),
@@ -243,6 +244,17 @@ mod tests {
         let text = "\u{feff}é: ü\r\nstatus: pending\r\n";
         let (root, _) = parse(text).unwrap();
         assert_eq!(&text[root.get("status").unwrap().span.clone()], "pending");
+    }
+
+    #[test]
+    fn a_character_may_lie_across_two_buffers() {
+        for shift in 0..4 {
+            let long = "x".repeat(shift) + &"🙂".repeat(10_000);
+            let text = format!("a: {long}\nb: end\n");
+            let (root, _) = parse(&text).unwrap();
+            assert_eq!(root.text_of("a"), Some(&*long));
+            assert_eq!(&text[root.get("b").unwrap().span.clone()], "end");
+        }
     }
 
     #[test]
