@@ -83,8 +83,9 @@ def bernstein(project):
     project.git("checkout", "-qb", "work")
     project.git("add", ".")
     project.git("commit", "-qm", "Plan")
-    run = "bernstein run plan.yaml --cli=opencode --model=local/coder --auto-approve --quiet --wait=150"
-    # It returns before it has merged, and leaves its servers running.
+    project.write({".sdd/runtime/run_config.json": json.dumps({"merge_strategy": "direct"})})
+    run = "bernstein run plan.yaml --cli=opencode --model=local/coder --auto-approve"
+    # It detaches. With `--wait` it stops its task server as soon as the task is reported, before the merge.
     merged = f"for _ in $(seq 150); do {CHECK} && break; sleep 1; done"
     return serve_opencode(project, report), ["sh", "-c", f"{run}; {merged}; bernstein stop --force"]
 
