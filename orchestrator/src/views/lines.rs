@@ -48,7 +48,7 @@ fn checked(Checked { phase, command, exit_code, output, log, .. }: &Checked) -> 
         Phase::Attempt => "after the change",
         Phase::Landing => "on the merged result",
         Phase::Final => "on the final tip",
-        Phase::Unknown => "on a copy that was altered to question the pass",
+        Phase::Unknown => "while the work was questioned",
     };
     let (tone, result) = match exit_code {
         Some(0) => (Tone::Green, "passed".into()),
