@@ -3,8 +3,20 @@
 use crate::chunk::split_path;
 use smallcode_protocol::toolchain::is_test;
 
-const SIDE_FOLDERS: &str =
-    "example examples samples bench benches benchmarks docs doc docs_src vendor third_party dist";
+const SIDE_FOLDERS: &[&str] = &[
+    "example",
+    "examples",
+    "samples",
+    "bench",
+    "benches",
+    "benchmarks",
+    "docs",
+    "doc",
+    "docs_src",
+    "vendor",
+    "third_party",
+    "dist",
+];
 
 /// What a hit in the file counts for, where source code has 1.
 pub(crate) fn file_weight(path: &str, query: &str) -> f32 {
@@ -16,7 +28,7 @@ pub(crate) fn file_weight(path: &str, query: &str) -> f32 {
     let is_prose = matches!(extension, "md" | "mdx" | "rst" | "txt" | "html" | "json" | "svg" | "");
     let is_changelog = is_prose && name.to_lowercase().starts_with("change") && !path.contains('/');
     let is_hidden = path.starts_with('.') && path.contains('/');
-    let is_aside = path.split('/').rev().skip(1).any(|folder| SIDE_FOLDERS.split(' ').any(|side| side == folder));
+    let is_aside = path.split('/').rev().skip(1).any(|folder| SIDE_FOLDERS.contains(&folder));
     if matches!(extension, "lock" | "po") || name.ends_with("-lock") || is_changelog {
         0.3
     } else if is_test(path) {

@@ -1,8 +1,7 @@
 //! The actor: it feeds outcomes to the schedule, and ends the run.
 
 use crate::ids::TaskIndex;
-use crate::schedule::QueueLengths;
-use crate::schedule::Schedule;
+use crate::schedule::{QueueLengths, Schedule};
 use crate::state::{Message, Msg, Phase, SchedulerActor, State};
 use crate::tip::{self, Tip};
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};

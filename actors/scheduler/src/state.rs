@@ -1,8 +1,7 @@
 //! The scheduler's settings, its messages and its state.
 
 use crate::ids::{AttemptId, TaskIndex};
-use crate::schedule::QueueLengths;
-use crate::schedule::Schedule;
+use crate::schedule::{QueueLengths, Schedule};
 use crate::tip::Tip;
 use ractor::ActorCell;
 use smallcode_integrator::{BrokenTask, FoundItems, Verdict};

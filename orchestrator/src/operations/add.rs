@@ -116,14 +116,14 @@ fn graph_to_add_to(project: &Project) -> Result<PathBuf> {
     if let Some(running) = latest.clone().filter(|_| Lock::is_held(&project.layout).is_ok_and(|is_held| is_held)) {
         return Ok(running);
     }
-    if let Some(mirrored) = project.mirrored_graph()?.filter(|path| path.starts_with(&project.layout.root)) {
-        return Ok(mirrored);
-    }
-    // The plan in `.small/` may only mirror a graph that is gone.
-    let is_own = |path: &PathBuf| {
-        !path.starts_with(project.layout.small()) || latest.as_ref().is_none_or(|latest| latest == path)
+    let path = match (project.default_graph(), latest) {
+        // The plan in `.small/` is the latest run's graph, or only mirrors it.
+        (Some(plan), Some(latest)) if plan.starts_with(project.layout.small()) => {
+            Some(latest).filter(|path| path.starts_with(&project.layout.root) && path.exists())
+        }
+        (default, _) => default,
     };
-    Ok(project.default_graph().filter(is_own).unwrap_or_else(|| project.layout.root.join(GRAPH_FILE)))
+    Ok(path.unwrap_or_else(|| project.layout.root.join(GRAPH_FILE)))
 }
 
 /// Returns the task's id, the graph's file, and who will run it.

@@ -205,12 +205,10 @@ impl<'a> Splice<'a> {
 
     fn remove_unwanted(&mut self) {
         let file = self.file;
-        let is_unwanted = |item: &&Item| {
-            let is_restated = self.reply.items.iter().any(|new| new.name == item.name);
-            let is_unique = file.items.iter().filter(|other| other.name == item.name).count() == 1;
-            self.intent.removed.contains(&item.name.as_str()) && is_unique && !is_restated
-        };
-        let unwanted: Vec<_> = file.items.iter().filter(is_unwanted).collect();
+        let is_restated = |item: &Item| self.reply.items.iter().any(|new| new.name == item.name);
+        let is_unique = |item: &Item| file.items.iter().filter(|other| other.name == item.name).count() == 1;
+        let named = file.items.iter().filter(|item| self.intent.removed.contains(&item.name.as_str()));
+        let unwanted: Vec<_> = named.filter(|item| is_unique(item) && !is_restated(item)).collect();
         for item in &unwanted {
             let mut members = file.members(item.parent).map(|at| &file.items[at]);
             let first_kept = members.find(|member| unwanted.iter().all(|gone| gone.code != member.code));
