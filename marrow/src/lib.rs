@@ -2,11 +2,8 @@
 
 mod compiler;
 pub mod program;
-mod released;
 mod runtime;
 mod value_type;
 
 pub use compiler::{Compiled, compile};
-#[doc(hidden)]
-pub use released::{Place, reply, semconv, wire};
 pub use runtime::{Arguments, Caller, Channel, Compose, Runtime, SlotInfo};

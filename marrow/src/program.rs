@@ -1,7 +1,5 @@
 //! A compiled program: what the runtime executes.
 
-#[doc(hidden)]
-pub use crate::released::Way;
 pub use crate::value_type::Type;
 use backon::{BackoffBuilder, ExponentialBuilder};
 use smallcode_llm::CallFormat;

@@ -5,7 +5,7 @@ use crate::project::Project;
 use crate::settings::Settings;
 use anyhow::{Context, Result};
 use smallcode_checks::NodeChecks;
-use smallcode_mailbox::Events;
+
 use smallcode_nodes::{Address, Broker, Dispatcher};
 use smallcode_protocol::layout::home;
 use smallcode_protocol::wording::{counted, some_of};
@@ -76,12 +76,7 @@ pub(crate) async fn dispatcher(project: &Project, flag: Option<&str>) -> Result<
     Ok(Some(dispatcher))
 }
 
-pub(crate) fn node_checks(
-    project: &Project,
-    dispatcher: Arc<Dispatcher>,
-    graph: &Graph,
-    events: &Events,
-) -> Result<NodeChecks> {
+pub(crate) fn node_checks(project: &Project, dispatcher: Arc<Dispatcher>, graph: &Graph) -> Result<NodeChecks> {
     let sends_hidden = project.settings.flag("SMALLCODE_NATS_HIDDEN", false)?;
-    Ok(NodeChecks::new(dispatcher, (&project.repository, &machine_name()?), graph, sends_hidden, events.clone()))
+    Ok(NodeChecks::new(dispatcher, (&project.repository, &machine_name()?), graph, sends_hidden))
 }

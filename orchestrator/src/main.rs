@@ -26,7 +26,7 @@ mod web;
 
 use anyhow::Context;
 use smallcode_protocol::event::Exit;
-use smallcode_shell::keeper;
+use smallcode_sandbox::keeper;
 
 fn main() {
     let mut arguments = std::env::args_os().skip(1);

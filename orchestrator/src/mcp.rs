@@ -11,8 +11,8 @@ use rmcp::schemars::{self, JsonSchema};
 use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde::Deserialize;
 use serde_json::Value;
+use smallcode_blocking::blocking;
 use smallcode_ledger::Lock;
-use smallcode_mailbox::blocking;
 use smallcode_protocol::text::{clip, printable};
 use std::sync::Arc;
 

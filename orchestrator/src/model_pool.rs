@@ -43,7 +43,7 @@ pub(crate) async fn pool_alone(
     flags: &[String],
 ) -> Result<(Pool, Vec<Option<Examined>>)> {
     let routing = Routing::new(catalog(flags, settings, &program, LastResort::WorkModel).await?, &program);
-    let examined = survey(&routing.roster).await?;
+    let examined = survey(&routing.catalog).await?;
     let logs = crate::views::cognition::is_wanted(settings)?;
     let runtime = runtime(program, settings, move |call| {
         if logs {

@@ -5,9 +5,10 @@ use crate::settings::Settings;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use smallcode_git::Repository;
 use smallcode_protocol::board::Board;
+use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::graph::Graph;
 use smallcode_protocol::layout::{Layout, home, if_found};
-use smallcode_protocol::small::{self, Artifact, Status, entry::read_events_with};
+use smallcode_protocol::small::{self, Artifact, Status, entry::read_events};
 use smallcode_protocol::typed::read_typed;
 use smallcode_protocol::wording::{did_you_mean, some_of};
 use std::path::{Path, PathBuf};
@@ -129,7 +130,7 @@ impl Project {
 
     pub(crate) fn board(&self) -> Result<Board> {
         let mut board = Board::default();
-        read_events_with(&self.layout, &mut |stamped, extra| board.apply_with(&stamped.event, &extra))?;
+        read_events(&self.layout, &mut |stamped| board.apply(&stamped.event))?;
         self.square_doubts(&mut board)?;
         Ok(board)
     }
@@ -139,8 +140,8 @@ impl Project {
         self.drop_doubts_of_lost_commits(board)?;
         let git = self.repository.open()?;
         for record in board.tasks.values_mut().filter(|record| record.landed.is_none()) {
-            if let Some(commit) = record.commit.as_ref().and_then(|commit| git.cited(commit)) {
-                record.findings = git.doubts(commit)?.into_iter().map(|doubt| (record.commit.clone(), doubt)).collect();
+            if let Some(commit) = record.commit.and_then(|commit| git.cited(commit)) {
+                record.doubts = git.doubts(commit)?.into_iter().map(|doubt| (record.commit, doubt)).collect();
             }
         }
         Ok(())
@@ -149,9 +150,9 @@ impl Project {
     /// A task that was done again keeps the doubts about an earlier commit only while the branch or HEAD holds that.
     fn drop_doubts_of_lost_commits(&self, board: &mut Board) -> Result<()> {
         for record in board.tasks.values_mut() {
-            let latest = record.landed.as_ref().map_or(record.commit.as_ref(), |landed| landed.commit.as_ref());
-            let is_earlier = |commit: &Option<String>| commit.is_some() && commit.as_ref() != latest;
-            if record.findings.iter().any(|(commit, _)| is_earlier(commit)) {
+            let latest = record.landed.as_ref().map_or(record.commit, |landed| landed.commit);
+            let is_earlier = |commit: &Option<ShortId>| commit.is_some() && *commit != latest;
+            if record.doubts.iter().any(|(commit, _)| is_earlier(commit)) {
                 let git = self.repository.open()?;
                 let tip = board
                     .branch
@@ -160,9 +161,8 @@ impl Project {
                     .transpose()?
                     .flatten()
                     .map_or_else(|| git.head(), Ok)?;
-                let is_held =
-                    |commit: &str| git.cited(commit).is_some_and(|commit| git.holds(tip, commit).unwrap_or(true));
-                record.findings.retain(|(commit, _)| !is_earlier(commit) || commit.as_deref().is_some_and(is_held));
+                let is_held = |commit| git.cited(commit).is_some_and(|commit| git.holds(tip, commit).unwrap_or(true));
+                record.doubts.retain(|(commit, _)| !is_earlier(commit) || commit.is_some_and(is_held));
             }
         }
         Ok(())

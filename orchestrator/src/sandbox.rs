@@ -4,7 +4,7 @@ use crate::output::warning;
 use crate::project::Project;
 use anyhow::{Context, Result, ensure};
 use smallcode_protocol::graph::Graph;
-use smallcode_shell::{Sandbox, sandbox_works};
+use smallcode_sandbox::{Sandbox, sandbox_works};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -25,7 +25,7 @@ pub(crate) fn sandbox(project: &Project, graph: &Graph) -> Result<Sandbox> {
 
 /// The files of every hidden check. A committed one would be in each worktree, and in each search.
 pub(crate) fn hidden_files(project: &Project, graph: &Graph) -> Result<Vec<PathBuf>> {
-    let checks = graph.tasks.iter().filter_map(|task| graph.options(&task.id)?.hidden.as_ref());
+    let checks = graph.tasks.iter().filter_map(|task| task.hidden.as_ref());
     let globs: BTreeSet<_> = checks.flat_map(|hidden| hidden.files.iter().cloned()).collect();
     let files = smallcode_checks::hidden_files(&project.layout.root, &Vec::from_iter(globs))?;
     let git = project.repository.open()?;

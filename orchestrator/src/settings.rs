@@ -3,9 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use smallcode_protocol::typed::{parse_duration, parse_flag, read_decoded};
 use smallcode_protocol::wording::did_you_mean;
+use smallcode_protocol::words::names;
 use std::{collections::HashMap, path::Path, time::Duration};
 
 const PREFIX: &str = "SMALLCODE_";
+const ADVICE: &str = "write NAME=value, with single quotes around a value that has spaces or a $";
 const MAX_SETTINGS: usize = 500;
 const NAMES: [&str; 17] = [
     "MODEL",
@@ -55,54 +57,27 @@ impl Settings {
 
     /// The other lines are the project's own, in whatever syntax its tools read.
     fn parse(text: &str) -> Result<Self> {
-        // UTF-16 without its mark has a zero beside each letter.
-        ensure!(!text.contains("S\0M\0A\0L\0L\0C\0O\0D\0E\0_"), ".env is not UTF-8 text; save the file as UTF-8");
         let mut from_file = HashMap::new();
+        // The readable lines so far, whose variables a later line may use.
         let mut earlier = String::new();
         for (line, number) in text.lines().zip(1..) {
-            let line = line.trim();
-            let line = line
-                .split_once(char::is_whitespace)
-                .filter(|(word, _)| ["export", "set"].contains(word))
-                .map_or(line, |(_, rest)| rest.trim());
-            let (name, value) = line.split_once('=').unwrap_or((line, "'"));
-            let is_ours = name.to_uppercase().starts_with(PREFIX);
-            let name = if is_ours { name.trim().to_uppercase() } else { name.trim().into() };
-            let value = value.trim();
+            let (name, value) = assignment(line);
             let line = format!("{name}={value}\n");
-            let read = |text: &str| dotenvy::from_read_iter(text.as_bytes()).last().and_then(Result::ok);
-            if is_ours {
-                ensure!(!value.contains('\u{fffd}'), ".env:{number}: {name} is not UTF-8 text; save the file as UTF-8");
+            if name.starts_with(PREFIX) {
                 ensure!(
                     from_file.len() < MAX_SETTINGS,
                     ".env has more than {MAX_SETTINGS} {PREFIX} settings; remove some"
                 );
-                let advice = "write NAME=value, with single quotes around a value that has spaces or a $";
-                let (_, resolved) = read(&format!("{earlier}{line}"))
-                    .with_context(|| format!(".env:{number}: this line cannot be read; {advice}"))?;
-                let is_set = |name: &str| {
-                    std::env::var_os(name).is_some()
-                        || earlier.lines().any(|line| line.starts_with(&format!("{name}=")))
-                };
-                let mut used = value
-                    .split(" #")
-                    .take(1)
-                    .flat_map(|value| value.split('$').skip(1))
-                    .filter(|_| !value.starts_with('\'') && !value.contains("\\$"));
-                let name_in = |rest: &str| {
-                    rest.trim_start_matches('{')
-                        .split(|c: char| !c.is_alphanumeric() && c != '_')
-                        .next()
-                        .unwrap_or_default()
-                        .to_owned()
-                };
+                ensure!(!value.contains('\u{fffd}'), ".env:{number}: {name} is not UTF-8 text; save the file as UTF-8");
+                let resolved = last_value(&format!("{earlier}{line}"))
+                    .with_context(|| format!(".env:{number}: this line cannot be read; {ADVICE}"))?;
                 ensure!(
-                    used.all(|rest| is_set(&name_in(rest))),
-                    ".env:{number}: {name} uses a variable that is not set; {advice}"
+                    !uses_unset_variable(value, &earlier),
+                    ".env:{number}: {name} uses a variable that is not set; {ADVICE}"
                 );
                 from_file.insert(name, resolved);
             }
-            if read(&line).is_some() {
+            if last_value(&line).is_some() {
                 earlier += &line;
             }
         }
@@ -134,6 +109,35 @@ impl Settings {
             .unwrap_or(Duration::from_secs(default))
             .min(YEAR))
     }
+}
+
+/// A line's name and value. A line without `=` gets a value that cannot be read.
+fn assignment(line: &str) -> (String, &str) {
+    let line = match line.trim().split_once(char::is_whitespace) {
+        Some(("export" | "set", rest)) => rest,
+        _ => line,
+    };
+    let (name, value) = line.split_once('=').unwrap_or((line, "'"));
+    let name = name.trim();
+    let is_ours = name.to_uppercase().starts_with(PREFIX);
+    (if is_ours { name.to_uppercase() } else { name.into() }, value.trim())
+}
+
+fn last_value(text: &str) -> Option<String> {
+    let (_, value) = dotenvy::from_read_iter(text.as_bytes()).last()?.ok()?;
+    Some(value)
+}
+
+/// dotenvy reads such a variable as empty, which would silently cut a key that has a `$` in it.
+fn uses_unset_variable(value: &str, earlier: &str) -> bool {
+    if value.starts_with('\'') || value.contains("\\$") {
+        return false;
+    }
+    let without_comment = value.split(" #").next().unwrap_or(value);
+    let is_set = |name: &str| {
+        std::env::var_os(name).is_some() || earlier.lines().any(|line| line.starts_with(&format!("{name}=")))
+    };
+    without_comment.split('$').skip(1).any(|rest| !names(rest).next().is_some_and(is_set))
 }
 
 #[cfg(test)]

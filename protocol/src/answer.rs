@@ -3,6 +3,7 @@
 pub use crate::event::Meaning;
 
 use crate::event::Question;
+use crate::words::words;
 
 const CHOOSING: &str = "a an approach go i let like number option pick please prefer s take the use want with";
 const AGREEING: &str = "agree agreed fine good ok okay recommendation recommended sounds sure y yes your";
@@ -17,8 +18,7 @@ fn is_among(word: &str, list: &str) -> bool {
 
 /// Its words, without those that only say that something is chosen.
 fn gist(text: &str) -> Vec<String> {
-    let words = text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
-    words.filter(|word| !word.is_empty() && !is_among(word, CHOOSING)).collect()
+    words(text).map(str::to_lowercase).filter(|word| !is_among(word, CHOOSING)).collect()
 }
 
 /// The number in `2`, `#2`, `2.` or `option 2, please`.

@@ -1,21 +1,22 @@
-//! An attempt at a task, as a request and an outcome that could travel to another machine.
-
-#[doc(hidden)]
-pub use crate::released::Carried;
+//! An attempt at a task: the job that it is given, and its outcome.
 
 use crate::board::Advice;
-use crate::event::{Doubt, Question, Stage, Usage};
+use crate::commit::{CommitId, ShortId};
+use crate::doubt::Doubt;
+use crate::event::{Question, Stage, Strategy, Usage};
 use crate::graph::Task;
+use crate::small::ProjectRules;
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 /// What the scheduler asks of one attempt.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Request {
+#[derive(Clone, Debug)]
+pub struct Job {
     pub task: Arc<Task>,
     pub attempt: u32,
     pub stage: Stage,
-    pub base: String,
+    pub base: CommitId,
     /// Failed attempts so far. They raise the temperature and the tier.
     pub failures: u32,
     /// Its place among attempts that run side by side, from 0.
@@ -23,11 +24,38 @@ pub struct Request {
     /// The length of the longest path that starts here; the greatest gets the next free slot.
     pub priority: u64,
     pub landed_before: bool,
+    /// The task's own commit, if the user has sent that back.
+    pub revises: Option<ShortId>,
     pub notes: Notes,
+    pub project: Arc<ProjectContext>,
+}
+
+impl Job {
+    /// Whether the attempt goes on from work that the gate has refused.
+    pub fn is_resumed(&self) -> bool {
+        self.notes.carried.is_some() && self.stage != Stage::Escalated
+    }
+
+    /// The text of the task's skill.
+    pub fn skill(&self) -> Option<&String> {
+        self.project.skills.get(self.task.skill.as_ref()?)
+    }
+}
+
+/// What holds for every job of a run.
+#[derive(Debug, Default)]
+pub struct ProjectContext {
+    pub rules: ProjectRules,
+    /// The graph's path from the repository's root.
+    pub graph_file: String,
+    /// The graph's `check`.
+    pub check: Vec<String>,
+    /// Each skill's text, by its name.
+    pub skills: HashMap<String, String>,
 }
 
 /// What an attempt is told beyond its task.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Notes {
     pub advice: Advice,
     /// What each dependency did.
@@ -42,32 +70,34 @@ pub struct Notes {
 }
 
 /// An attempt's files and conversation, for another to go on from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct AttemptState {
-    pub base: String,
-    pub commit: Option<String>,
+    pub base: CommitId,
+    pub commit: Option<CommitId>,
     pub history: Vec<Message>,
 }
 
 /// What came of an attempt, and what it cost.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Outcome {
     pub end: End,
     pub model: Option<String>,
     pub usage: Usage,
     /// Its own work, without the waiting.
     pub seconds: f64,
+    /// `None` if it ended before one was chosen.
+    pub strategy: Option<Strategy>,
 }
 
 impl Outcome {
     /// Of an attempt that could not report for itself.
     pub fn interrupted(why: String) -> Self {
-        Self { end: End::Interrupted(why), model: None, usage: Usage::default(), seconds: 0.0 }
+        Self { end: End::Interrupted(why), model: None, usage: Usage::default(), seconds: 0.0, strategy: None }
     }
 }
 
 /// The ways in which an attempt can end.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum End {
     Passed(Work),
     Failed(Failure),
@@ -83,7 +113,7 @@ pub enum End {
 }
 
 /// A commit on top of `base` that passed its own check.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Work {
     pub carried: AttemptState,
     pub summary: String,
@@ -94,7 +124,7 @@ pub struct Work {
 }
 
 /// Why an attempt's work did not pass.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Failure {
     pub reason: String,
     /// The failing check's output.

@@ -1,7 +1,7 @@
 //! What the events add up to. The ledger, the scheduler and every view fold them with this one function.
 
+use crate::commit::ShortId;
 use crate::event::{Ending, Event, Exit, Landed, Question, Usage};
-use crate::extra::Extra;
 use crate::graph::{Graph, item_id};
 pub use crate::record::{Advice, Record};
 use crate::small::Status;
@@ -19,9 +19,9 @@ pub struct Board {
     pub graph: Option<String>,
     pub branch: Option<String>,
     /// The user's HEAD when the latest `up` started.
-    pub head: Option<String>,
+    pub head: Option<ShortId>,
     /// The branch's latest commit that the ledger knows of.
-    pub tip: Option<String>,
+    pub tip: Option<ShortId>,
     /// The id of the latest answer.
     pub last_answer: Option<String>,
 }
@@ -81,11 +81,6 @@ impl Board {
     }
 
     pub fn apply(&mut self, event: &Event) {
-        self.apply_with(event, &Extra::default());
-    }
-
-    /// The same for an event whose further fields are known.
-    pub fn apply_with(&mut self, event: &Event, extra: &Extra) {
         match event {
             Event::RunStarted { run, graph, branch, tip, head, .. } => {
                 if *run != self.run {
@@ -97,8 +92,8 @@ impl Board {
                 }
                 self.graph = Some(graph.clone());
                 self.branch = Some(branch.clone());
-                self.head = Some(head.clone());
-                self.tip = Some(tip.clone());
+                self.head = Some(*head);
+                self.tip = Some(*tip);
                 self.stand_down();
             }
             Event::RunFinished { exit, .. } => {
@@ -109,13 +104,15 @@ impl Board {
             }
             Event::Escalated { .. } => self.escalations += 1,
             Event::Answered { id, .. } => self.last_answer = Some(id.clone()),
-            Event::Landed(Landed { commit: Some(commit), .. }) => self.tip = Some(commit.clone()),
+            Event::Landed(Landed { commit: Some(commit), .. }) | Event::Rejected { commit: Some(commit), .. } => {
+                self.tip = Some(*commit)
+            }
             // Done again with nothing to change: its work is in the tip, wherever its first commit went.
             Event::Landed(Landed { task, .. }) => {
                 if let Some(record) = self.tasks.get_mut(task) {
-                    record.passed_on.clone_from(&self.tip);
+                    record.passed_on = self.tip;
                     if record.commit.is_some() {
-                        record.commit.clone_from(&self.tip);
+                        record.commit = self.tip;
                     }
                 }
             }
@@ -134,12 +131,10 @@ impl Board {
             }
             _ => {}
         }
-        if let Some(commit) = extra.rejection.as_ref().and_then(|rejection| rejection.commit.clone()) {
-            self.tip = Some(commit);
-        }
+
         if let Some(task) = event.task() {
             let record = self.tasks.entry(task.to_owned()).or_default();
-            record.apply(event, extra);
+            record.apply(event);
             if matches!(event, Event::AttemptStarted { .. } | Event::Landed(_)) {
                 record.graph = self.graph.as_deref().map(Into::into);
             }
@@ -197,8 +192,14 @@ mod tests {
     #[test]
     fn a_new_task_under_an_old_id_keeps_only_the_attempt_number() {
         let mut board = Board::default();
-        let (task, base) = ("t".to_owned(), String::new());
-        board.apply(&Event::AttemptStarted { task, fingerprint: "f".into(), attempt: 4, stage: Stage::Direct, base });
+        let task = "t".to_owned();
+        board.apply(&Event::AttemptStarted {
+            task,
+            fingerprint: "f".into(),
+            attempt: 4,
+            stage: Stage::Direct,
+            base: crate::commit::CommitId::from([1; 20]).short(),
+        });
         asked(&mut board, "f");
         answer(&mut board, "1");
         asked(&mut board, "g");

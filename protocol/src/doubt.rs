@@ -1,18 +1,35 @@
 //! Why a person should look at work that passed its check, with the evidence.
 
-use crate::event::Doubt;
 use crate::text::one_line;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
 const EVIDENCE_BYTES: usize = 300;
 
-/// The name of a doubt. It has every name of [`Doubt`], which cannot grow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr, strum::EnumString)]
+/// A doubt, and what was seen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Doubt {
+    #[serde(rename = "name")]
+    pub kind: DoubtKind,
+    /// One line. Empty where only the doubt's name was stored.
+    pub evidence: String,
+}
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::IntoStaticStr,
+    strum::EnumString,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
-pub enum DoubtName {
+pub enum DoubtKind {
     Unverified,
     GreenBefore,
     EditedTests,
@@ -29,28 +46,22 @@ pub enum DoubtName {
     SpecialCase,
     Stub,
     CatchAll,
+    /// A later version raised it.
     #[serde(other)]
     Unknown,
 }
 
-impl DoubtName {
+impl DoubtKind {
     pub fn name(self) -> &'static str {
         self.into()
     }
 
-    /// As a released reader knows it.
-    pub fn as_doubt(self) -> Doubt {
-        match self {
-            Self::Unverified => Doubt::Unverified,
-            Self::GreenBefore => Doubt::GreenBefore,
-            Self::EditedTests => Doubt::EditedTests,
-            Self::FewerTests => Doubt::FewerTests,
-            _ => Doubt::Unknown,
-        }
-    }
-
     pub fn describe(self) -> &'static str {
         match self {
+            Self::Unverified => "unverified: no test ran for it",
+            Self::GreenBefore => "its check was green before the change, and proves little",
+            Self::EditedTests => "it edited existing tests or test configuration",
+            Self::FewerTests => "its check ran fewer tests than before the change",
             Self::NewTestSetup => "it passes only with new test configuration",
             Self::IgnoredFailure => "its check passed although a test failed",
             Self::BrokeTests => "it breaks tests that its check does not run",
@@ -63,41 +74,50 @@ impl DoubtName {
             Self::SpecialCase => "it seems to answer only the test's own values",
             Self::Stub => "it leaves a function unwritten",
             Self::CatchAll => "it catches every error, and neither raises nor reports it",
-            released => released.as_doubt().describe(),
+            Self::Unknown => "a newer smallcode-orch had a doubt about it",
         }
     }
 }
 
-/// A doubt, and what was seen.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Finding {
-    pub name: DoubtName,
-    /// One line. Empty for work that an earlier version landed.
-    pub evidence: String,
-}
-
-impl Finding {
-    pub fn new(name: DoubtName, evidence: impl AsRef<str>) -> Self {
-        Self { name, evidence: one_line(&crate::redact::redact(evidence.as_ref()), EVIDENCE_BYTES) }
+impl Doubt {
+    pub fn new(kind: DoubtKind, evidence: impl AsRef<str>) -> Self {
+        Self { kind, evidence: one_line(&crate::redact::redact(evidence.as_ref()), EVIDENCE_BYTES) }
     }
 }
 
-impl From<Doubt> for Finding {
-    fn from(doubt: Doubt) -> Self {
-        let name = match doubt {
-            Doubt::Unverified => DoubtName::Unverified,
-            Doubt::GreenBefore => DoubtName::GreenBefore,
-            Doubt::EditedTests => DoubtName::EditedTests,
-            Doubt::FewerTests => DoubtName::FewerTests,
-            Doubt::Unknown => DoubtName::Unknown,
-        };
-        Self::new(name, "")
-    }
-}
-
-impl fmt::Display for Finding {
+impl fmt::Display for Doubt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}{}", self.name.describe(), if self.evidence.is_empty() { "" } else { ": " }, self.evidence)
+        f.write_str(self.kind.describe())?;
+        if !self.evidence.is_empty() {
+            write!(f, ": {}", self.evidence)?;
+        }
+        Ok(())
+    }
+}
+
+/// Doubts in an event's JSON: their names under `doubts`, and each with its evidence under `findings`.
+pub(crate) mod in_event {
+    use super::{Doubt, DoubtKind};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    #[derive(Serialize, Deserialize)]
+    struct Fields {
+        doubts: Vec<DoubtKind>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        findings: Vec<Doubt>,
+    }
+
+    pub(crate) fn serialize<S: Serializer>(doubts: &[Doubt], serializer: S) -> Result<S::Ok, S::Error> {
+        let kinds = doubts.iter().map(|doubt| doubt.kind).collect();
+        Fields { doubts: kinds, findings: doubts.to_vec() }.serialize(serializer)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Doubt>, D::Error> {
+        let Fields { doubts, findings } = Fields::deserialize(deserializer)?;
+        if findings.is_empty() {
+            // The first release stored no evidence.
+            return Ok(doubts.into_iter().map(|kind| Doubt::new(kind, "")).collect());
+        }
+        Ok(findings)
     }
 }

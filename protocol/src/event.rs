@@ -1,8 +1,8 @@
 //! The one stream of run events. The ledger stores the lasting ones, and everything a person sees is a view of them.
 
-#[doc(hidden)]
-pub use crate::released::Card;
-
+use crate::commit::ShortId;
+use crate::doubt::{self, Doubt};
+use crate::listing::Listing;
 use crate::small::Status;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,8 @@ use strum::IntoStaticStr;
 /// The version of events, in `--json` and in the ledger's evidence. Readers pass over what they do not know, so it
 /// rises only for a change that an older reader would get wrong, such as a new event that sets a status.
 pub const FORMAT: u32 = 1;
+/// The highest format of any event.
+pub(crate) const NEWEST_FORMAT: u32 = 2;
 
 /// An event and its time.
 #[derive(Clone, Debug)]
@@ -33,8 +35,8 @@ pub enum Event {
         run: String,
         graph: String,
         branch: String,
-        tip: String,
-        head: String,
+        tip: ShortId,
+        head: ShortId,
         traceparent: String,
     },
     RunFinished {
@@ -46,7 +48,7 @@ pub enum Event {
         fingerprint: String,
         attempt: u32,
         stage: Stage,
-        base: String,
+        base: ShortId,
     },
     AttemptEnded(AttemptEnded),
     ModelCall(ModelCall),
@@ -63,7 +65,7 @@ pub enum Event {
     Adopted {
         task: String,
         fingerprint: String,
-        commit: Option<String>,
+        commit: Option<ShortId>,
         reason: String,
     },
     Blocked {
@@ -76,6 +78,17 @@ pub enum Event {
         task: String,
         fingerprint: String,
         reason: String,
+        /// A chore is reopened each time that its items are listed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        listing: Option<Listing>,
+    },
+    /// A person has refused the task's work.
+    Rejected {
+        task: String,
+        fingerprint: String,
+        reason: String,
+        /// The commit that reverts it, if there was anything to revert.
+        commit: Option<ShortId>,
     },
     Asked {
         task: String,
@@ -157,6 +170,7 @@ impl Event {
             | Self::Adopted { task, .. }
             | Self::Blocked { task, .. }
             | Self::Reopened { task, .. }
+            | Self::Rejected { task, .. }
             | Self::Asked { task, .. }
             | Self::Answered { task, .. }
             | Self::Escalated { task, .. }
@@ -168,12 +182,21 @@ impl Event {
         }
     }
 
+    /// A reader of an earlier format would get this event wrong, and so must refuse it.
+    pub fn format(&self) -> u32 {
+        match self {
+            Self::Rejected { .. } => 2,
+            _ => FORMAT,
+        }
+    }
+
     /// The status that the event gives its task.
     pub fn status(&self) -> Option<Status> {
         match self {
             Self::AttemptStarted { .. } => Some(Status::InProgress),
             Self::Landed(_) | Self::Adopted { .. } => Some(Status::Completed),
             Self::Blocked { .. } => Some(Status::Blocked),
+            Self::Rejected { .. } => Some(Status::Cancelled),
             Self::Reopened { .. } | Self::Asked { .. } => Some(Status::Pending),
             _ => None,
         }
@@ -259,18 +282,21 @@ pub struct AttemptEnded {
     pub model: Option<String>,
     pub usage: Usage,
     pub seconds: f64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub strategy: Option<Strategy>,
 }
 
 /// How an attempt was made.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Strategy {
     Agent,
     Sample,
     Steps,
     Command,
     Brainstorm,
+    #[serde(other)]
+    Unknown,
 }
 
 /// One request to a model.
@@ -304,9 +330,9 @@ pub enum Phase {
     Attempt,
     Landing,
     Final,
-    /// On a variant of the work, to question its pass. A later version's phases are read as this too.
-    #[serde(other, rename = "variant")]
-    #[strum(serialize = "variant")]
+    /// On a variant of the work, to question its pass.
+    Variant,
+    #[serde(other)]
     Unknown,
 }
 
@@ -318,21 +344,24 @@ pub struct Checked {
     pub command: String,
     /// `None` when the command ran out of time.
     pub exit_code: Option<i32>,
-    pub commit: String,
+    pub commit: ShortId,
     pub seconds: f64,
     /// The failures in its output or, if it passed, the end of that.
     pub output: Option<String>,
     /// Where the rest is, from the repository's root.
     pub log: Option<String>,
+    /// Where it ran, unless that was the orchestrator's machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
 }
 
 /// The record of work that reached the branch.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Landed {
     pub task: String,
     pub fingerprint: String,
     /// `None` when the task had nothing to change.
-    pub commit: Option<String>,
+    pub commit: Option<ShortId>,
     pub attempt: u32,
     pub model: Option<String>,
     pub summary: String,
@@ -340,6 +369,7 @@ pub struct Landed {
     pub files: Vec<String>,
     #[serde(default)]
     pub more_files: usize,
+    #[serde(flatten, with = "doubt::in_event")]
     pub doubts: Vec<Doubt>,
 }
 
@@ -347,30 +377,6 @@ impl Landed {
     /// `a.py, b.py and 3 more`
     pub fn some_files(&self, shown: usize) -> String {
         crate::wording::some_among(&self.files, self.files.len() + self.more_files, shown)
-    }
-}
-
-/// Why a person should look at work that landed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Doubt {
-    Unverified,
-    GreenBefore,
-    EditedTests,
-    FewerTests,
-    #[serde(other)]
-    Unknown,
-}
-
-impl Doubt {
-    pub fn describe(self) -> &'static str {
-        match self {
-            Self::Unverified => "unverified: no test ran for it",
-            Self::GreenBefore => "its check was green before the change, and proves little",
-            Self::EditedTests => "it edited existing tests or test configuration",
-            Self::FewerTests => "its check ran fewer tests than before the change",
-            Self::Unknown => "a newer smallcode-orch had a doubt about it",
-        }
     }
 }
 
@@ -422,11 +428,6 @@ pub struct TaskSummary {
     pub title: String,
     #[serde(rename = "dependencies")]
     pub needs: Vec<String>,
-}
-
-/// A commit id for an event. SMALL takes 32 or more hex digits for a secret.
-pub fn short(commit: &str) -> String {
-    commit.chars().take(16).collect()
 }
 
 /// A duration for an event: seconds, to the millisecond.

@@ -1,103 +1,7 @@
 //! Which paths a task may change.
 
-#[doc(hidden)]
-pub use crate::released::{configures_tests, is_test};
-
+use crate::pattern::{Pattern, patterns};
 use crate::{graph::Task, small::ProjectRules};
-use globset::{GlobBuilder, GlobMatcher};
-
-const MAX_PATTERN_BYTES: usize = 4096;
-const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
-
-/// A glob over paths from the repository's root. A folder covers its contents.
-#[derive(Clone, Debug)]
-pub struct Pattern {
-    text: String,
-    glob: Option<GlobMatcher>,
-}
-
-impl Pattern {
-    pub fn new(typed: &str) -> Result<Self, String> {
-        let text = typed.trim().replace('\\', "/");
-        if text.len() > MAX_PATTERN_BYTES {
-            return Err(format!(
-                "a path or glob may have {MAX_PATTERN_BYTES} bytes, and this has {}; split it",
-                text.len()
-            ));
-        }
-        if text.starts_with(['/', '~'])
-            || text.get(1..3) == Some(":/")
-            || text.split(['/', ',', '{', '}']).any(|part| part == "..")
-        {
-            return Err(format!("`{typed}` leaves the repository; give a path from its root"));
-        }
-        if text.is_empty() || text.starts_with('!') {
-            return Err(format!("`{typed}` is not a path or a glob; to keep files out, list them under `protect`"));
-        }
-        let text = text.split('/').filter(|part| !part.is_empty() && *part != ".").collect::<Vec<_>>().join("/");
-        let text = if text.is_empty() { "**".to_owned() } else { text };
-        if let Some(path) = unescaped(&text) {
-            return Ok(Self { glob: None, text: path });
-        }
-        let glob = GlobBuilder::new(&text).literal_separator(true).build();
-        let glob = glob.map_err(|error| format!("`{typed}` is not a glob: {}", error.kind()))?;
-        Ok(Self { glob: Some(glob.compile_matcher()), text })
-    }
-
-    /// The path, when the pattern has no wildcard.
-    pub fn literal(&self) -> Option<&str> {
-        self.glob.is_none().then_some(&self.text)
-    }
-
-    pub fn covers(&self, path: &str) -> bool {
-        // Comparing the text too lets `app/[id]/page.tsx` mean itself.
-        let is = |path: &str| path == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(path));
-        is(path) || path.match_indices('/').any(|(at, _)| is(&path[..at]))
-    }
-
-    /// Whether some path might match both. It errs towards yes.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        match (self.literal(), other.literal()) {
-            (Some(ours), Some(theirs)) => self.covers(theirs) || other.covers(ours),
-            (Some(path), None) => {
-                let may_be_folder = !path.rsplit('/').next().is_some_and(|name| name.contains('.'));
-                let reaches = other.text.contains("**") && path.starts_with(other.head());
-                other.covers(path) || other.head().starts_with(&format!("{path}/")) || (may_be_folder && reaches)
-            }
-            (None, Some(_)) => other.overlaps(self),
-            (None, None) => {
-                (self.head().starts_with(other.head()) || other.head().starts_with(self.head()))
-                    && (self.tail().ends_with(other.tail()) || other.tail().ends_with(self.tail()))
-            }
-        }
-    }
-
-    fn head(&self) -> &str {
-        self.text.split(WILDCARDS).next().unwrap_or_default()
-    }
-
-    fn tail(&self) -> &str {
-        self.text.rsplit(['*', '?', ']', '}']).next().unwrap_or_default()
-    }
-}
-
-/// The one path that a glob stands for, if each of its wildcards is escaped, as in `app/[[]id]/page.tsx`.
-fn unescaped(mut glob: &str) -> Option<String> {
-    let mut path = String::new();
-    while let Some(at) = glob.find(WILDCARDS) {
-        let &[b'[', escaped @ (b'*' | b'?' | b'[' | b'{' | b'}'), b']', ..] = &glob.as_bytes()[at..] else {
-            return None;
-        };
-        path.push_str(&glob[..at]);
-        path.push(escaped.into());
-        glob = &glob[at + 3..];
-    }
-    Some(path + glob)
-}
-
-pub fn patterns(typed: &[String]) -> Result<Vec<Pattern>, String> {
-    typed.iter().map(|text| Pattern::new(text)).collect()
-}
 
 /// Patterns that forbid are read broadly: in any letter case and, like `*.snap`, at any depth.
 fn forbidding(typed: &[String]) -> Result<Vec<Pattern>, String> {
@@ -117,12 +21,12 @@ pub struct Fence {
 
 impl Fence {
     /// `graph` is the graph file's path from the root.
-    pub fn new(task: &Task, mandate: &ProjectRules, graph: &str) -> Result<Self, String> {
+    pub fn new(task: &Task, rules: &ProjectRules, graph: &str) -> Result<Self, String> {
         Ok(Self {
             files: task.files.as_deref().map(patterns).transpose()?,
             protect: forbidding(&task.protect)?,
-            include: patterns(&mandate.include)?,
-            exclude: forbidding(&mandate.exclude)?,
+            include: patterns(&rules.include)?,
+            exclude: forbidding(&rules.exclude)?,
             graph: graph.to_lowercase(),
         })
     }
@@ -179,8 +83,8 @@ mod tests {
     #[test]
     fn each_fence_objects() {
         let task = Task { protect: vec!["*.snap".into()], ..Task::default() };
-        let mandate = ProjectRules { exclude: vec!["vendor/".into()], ..ProjectRules::default() };
-        let fence = Fence::new(&task, &mandate, "plans/tasks.yml").unwrap();
+        let rules = ProjectRules { exclude: vec!["vendor/".into()], ..ProjectRules::default() };
+        let fence = Fence::new(&task, &rules, "plans/tasks.yml").unwrap();
         for path in [
             ".small/plan.small.yml",
             ".Smallcode/x",

@@ -7,19 +7,20 @@ pub mod commit;
 pub mod contain;
 pub mod doubt;
 pub mod event;
-pub mod extra;
 pub mod fence;
 pub mod graph;
 pub mod layout;
+pub mod listing;
 pub mod naming;
-pub mod output;
+
+pub mod pattern;
 mod record;
 pub mod redact;
-mod released;
 mod shell;
 pub mod small;
 pub mod text;
-pub mod toolchain;
+
 pub mod typed;
 pub mod wording;
+pub mod words;
 pub mod yaml;

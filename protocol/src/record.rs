@@ -1,8 +1,9 @@
 //! What the events add up to for one task.
 
-use crate::doubt::Finding;
+use crate::commit::ShortId;
+use crate::doubt::Doubt;
 use crate::event::{Approach, Ending, Event, Landed, Phase, Question, Stage, Usage};
-use crate::extra::{Extra, Listing};
+use crate::listing::Listing;
 use crate::{answer::Meaning, small::Status};
 use serde::Serialize;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ pub struct Record {
     pub attempts: u32,
     /// Why it is blocked, or how it was adopted.
     pub reason: Option<String>,
-    pub commit: Option<String>,
+    pub commit: Option<ShortId>,
     pub landed: Option<Landed>,
     pub question: Option<Question>,
     pub usage: Usage,
@@ -29,10 +30,10 @@ pub struct Record {
     pub failures: Vec<Stage>,
     /// The commit and the command of this run's latest final check, if that passed.
     #[serde(skip)]
-    pub audited: Option<(String, String)>,
+    pub audited: Option<(ShortId, String)>,
     /// The doubts about each of its landings, with that landing's commit.
     #[serde(skip)]
-    pub findings: Vec<(Option<String>, Finding)>,
+    pub doubts: Vec<(Option<ShortId>, Doubt)>,
     /// Why it was last blocked, until it lands.
     #[serde(skip)]
     pub blocked_for: Option<String>,
@@ -50,7 +51,7 @@ pub struct Record {
     pub is_listing_current: bool,
     /// Where its check passed, for a task that is completed with nothing to change.
     #[serde(skip)]
-    pub(crate) passed_on: Option<String>,
+    pub(crate) passed_on: Option<ShortId>,
     /// The graph file for which it was last worked on.
     #[serde(skip)]
     pub(crate) graph: Option<Arc<str>>,
@@ -62,7 +63,7 @@ pub struct Record {
 }
 
 /// What a person has said about a task.
-#[derive(Clone, Debug, Default, Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, Default)]
 pub struct Advice {
     pub hints: Vec<String>,
     pub chosen: Option<Approach>,
@@ -71,8 +72,8 @@ pub struct Advice {
 
 impl Record {
     /// Where its check is known to have passed: its own commit, if it has one.
-    pub fn last_good_commit(&self) -> Option<String> {
-        self.commit.clone().or_else(|| self.passed_on.clone())
+    pub fn last_good_commit(&self) -> Option<ShortId> {
+        self.commit.or(self.passed_on)
     }
 
     /// What this graph had completed under the id, before another graph used it.
@@ -83,21 +84,19 @@ impl Record {
     }
 
     /// Doing a task again does not undo its earlier commit, nor the doubts about that.
-    fn land(&mut self, landed: &Landed, extra: &Extra) {
-        self.findings.retain(|(commit, _)| commit.is_some());
-        let released = landed.doubts.iter().map(|doubt| Finding::from(*doubt)).filter(|_| extra.findings.is_empty());
-        self.findings
-            .extend(released.chain(extra.findings.iter().cloned()).map(|finding| (landed.commit.clone(), finding)));
+    fn land(&mut self, landed: &Landed) {
+        self.doubts.retain(|(commit, _)| commit.is_some());
+        self.doubts.extend(landed.doubts.iter().map(|doubt| (landed.commit, doubt.clone())));
         self.blocked_for = None;
         self.has_failed = false;
         self.is_sent_back = false;
-        self.commit = landed.commit.clone().or(self.commit.take());
+        self.commit = landed.commit.or(self.commit.take());
         if landed.commit.is_some() || self.landed.as_ref().is_none_or(|earlier| earlier.commit.is_none()) {
             self.landed = Some(landed.clone());
         }
     }
 
-    pub(crate) fn apply(&mut self, event: &Event, extra: &Extra) {
+    pub(crate) fn apply(&mut self, event: &Event) {
         match event {
             Event::AttemptStarted { fingerprint, attempt, stage, .. } => {
                 self.identify(fingerprint);
@@ -120,14 +119,14 @@ impl Record {
             }
             Event::ModelCall(call) => self.usage += call.usage,
             Event::Checked(check) if check.phase == Phase::Final => {
-                self.audited = (check.exit_code == Some(0)).then(|| (check.commit.clone(), check.command.clone()));
+                self.audited = (check.exit_code == Some(0)).then(|| (check.commit, check.command.clone()));
             }
             Event::Checked(check) if check.phase == Phase::Base => {
-                self.passed_on = (check.exit_code == Some(0)).then(|| check.commit.clone());
+                self.passed_on = (check.exit_code == Some(0)).then_some(check.commit);
             }
             Event::Landed(landed) => {
                 self.identify(&landed.fingerprint);
-                self.land(landed, extra);
+                self.land(landed);
             }
             Event::Adopted { fingerprint, commit, reason, .. } => {
                 self.identify(fingerprint);
@@ -135,7 +134,7 @@ impl Record {
                     let namesake = self.namesakes.swap_remove(at);
                     self.replace_with(namesake);
                 }
-                self.commit = commit.clone();
+                self.commit = *commit;
                 self.reason = Some(reason.clone());
             }
             Event::Blocked { fingerprint, reason, .. } => {
@@ -143,18 +142,19 @@ impl Record {
                 self.reason = Some(reason.clone());
                 self.blocked_for = Some(reason.clone());
             }
-            Event::Reopened { fingerprint, reason, .. } => {
+            Event::Reopened { fingerprint, listing, .. } => {
                 self.identify(fingerprint);
                 self.failures.clear();
-                if let Some(listing) = &extra.listing {
+                if let Some(listing) = listing {
                     self.listing = Some(Arc::new(listing.clone()));
                     self.is_listing_current = true;
                 }
-                if extra.rejection.is_some() {
-                    let fingerprint = self.fingerprint.clone();
-                    let reason = Some(reason.clone());
-                    self.replace_with(Self { fingerprint, reason, usage: self.usage, ..Self::default() });
-                }
+            }
+            Event::Rejected { fingerprint, reason, .. } => {
+                self.identify(fingerprint);
+                let fingerprint = self.fingerprint.clone();
+                let reason = Some(reason.clone());
+                self.replace_with(Self { fingerprint, reason, usage: self.usage, ..Self::default() });
             }
             Event::Asked { fingerprint, question, .. } => {
                 self.identify(fingerprint);
@@ -163,7 +163,7 @@ impl Record {
             Event::Answered { text, meaning, .. } => self.answer(text.trim(), *meaning),
             _ => {}
         }
-        self.status = extra.status().or(event.status()).unwrap_or(self.status);
+        self.status = event.status().unwrap_or(self.status);
     }
 
     fn identify(&mut self, fingerprint: &str) {

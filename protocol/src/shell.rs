@@ -1,8 +1,8 @@
 //! Puts data into a shell command, so that it stays data however the command quotes its place.
 
 use crate::wording::shell_word;
-
-const SHELLS: [&str; 5] = ["sh", "bash", "dash", "zsh", "ksh"];
+use smallcode_bash::{Quoting, Script};
+use std::ops::Range;
 
 /// A placeholder, the variable that may stand for it, and its value.
 pub(crate) struct Filling<'a> {
@@ -21,15 +21,6 @@ impl<'a> Filling<'a> {
     }
 }
 
-/// What the shell is in the middle of reading.
-#[derive(Clone, Copy, PartialEq)]
-enum Open {
-    Single,
-    Double,
-    /// `(` or `$(`, in which quoting starts afresh.
-    Parenthesis,
-}
-
 /// A value that could mean anything to a shell is never written into the command, which reads it from a variable.
 pub(crate) fn fill_command(command: &str, fillings: &[Filling]) -> String {
     let mut filled = String::new();
@@ -41,74 +32,71 @@ pub(crate) fn fill_command(command: &str, fillings: &[Filling]) -> String {
 }
 
 fn fill(command: &str, fillings: &[Filling]) -> String {
-    let mut filled = String::new();
-    let mut open = Vec::new();
-    let mut rest = command;
-    while let Some(c) = rest.chars().next() {
-        let within = open.last().copied();
-        let is_bare = matches!(within, None | Some(Open::Parenthesis));
-        // `${item}` is the user's own variable.
-        if let Some(filling) = fillings.iter().find(|one| rest.starts_with(one.placeholder) && !filled.ends_with('$')) {
-            filled += &reference(filling, within);
-            rest = &rest[filling.placeholder.len()..];
-            continue;
-        }
-        if let Some((script, after)) = Some(rest).filter(|_| is_bare && takes_script(&filled)).and_then(quoted_script) {
-            let script_filled = fill(&script, fillings);
-            if script_filled != script && fillings.iter().any(|filling| !filling.is_plain()) {
-                filled += &requoted(&script_filled, c, fillings);
-                rest = after;
-                continue;
-            }
-        }
-        let mut length = c.len_utf8();
-        match (c, within) {
-            ('\'', Some(Open::Single)) | ('"', Some(Open::Double)) | (')', Some(Open::Parenthesis)) => drop(open.pop()),
-            (_, Some(Open::Single)) => {}
-            ('\\', _) => length += rest[1..].chars().next().map_or(0, char::len_utf8),
-            ('#', _) if is_bare && (filled.is_empty() || filled.ends_with(char::is_whitespace)) => {
-                length = rest.find('\n').unwrap_or(rest.len());
-            }
-            ('\'', _) if is_bare => open.push(Open::Single),
-            ('"', _) => open.push(Open::Double),
-            ('(', _) if is_bare || filled.ends_with('$') => open.push(Open::Parenthesis),
-            _ => {}
-        }
-        filled += &rest[..length];
-        rest = &rest[length..];
+    let places = places(command, fillings);
+    let mut edits = Vec::new();
+    if places.iter().all(|(_, filling)| filling.is_plain()) {
+        edits.extend(places.into_iter().map(|(range, filling)| (range, filling.value.to_owned())));
+        return edited(command, edits);
     }
-    filled
+    // With its braces, a placeholder could be read as a group of commands.
+    let masks = places.iter().map(|(range, _)| (range.clone(), "_".repeat(range.len())));
+    let script = Script::parse(&edited(command, masks.collect()));
+    for word in script.commands().iter().filter_map(|command| command.inner_script()) {
+        if let Some((inner, quote)) = unquoted(&command[word.range.clone()]) {
+            edits.push((word.range.clone(), requoted(&fill(&inner, fillings), quote, fillings)));
+        }
+    }
+    for (range, filling) in places {
+        let quoting = script.quoting_at(range.start);
+        edits.push((range, reference(filling, quoting)));
+    }
+    edited(command, edits)
 }
 
-fn reference(filling: &Filling, within: Option<Open>) -> String {
+/// Where the placeholders are. `${item}` is the user's own variable.
+fn places<'a>(command: &str, fillings: &'a [Filling]) -> Vec<(Range<usize>, &'a Filling<'a>)> {
+    let mut places = Vec::new();
+    for filling in fillings {
+        for (at, placeholder) in command.match_indices(filling.placeholder) {
+            if !command[..at].ends_with('$') {
+                places.push((at..at + placeholder.len(), filling));
+            }
+        }
+    }
+    places
+}
+
+/// An edit that lies within another is left out.
+fn edited(text: &str, mut edits: Vec<(Range<usize>, String)>) -> String {
+    edits.sort_by_key(|(range, _)| range.start);
+    let mut edited = String::new();
+    let mut done = 0;
+    for (range, new) in edits {
+        if range.start >= done {
+            edited.extend([&text[done..range.start], &new]);
+            done = range.end;
+        }
+    }
+    edited + &text[done..]
+}
+
+fn reference(filling: &Filling, quoting: Quoting) -> String {
     let variable = filling.variable;
-    match within {
+    match quoting {
         _ if filling.is_plain() => filling.value.into(),
-        Some(Open::Single) => format!("'\"${{{variable}}}\"'"),
-        Some(Open::Double) => format!("${{{variable}}}"),
-        None | Some(Open::Parenthesis) => format!("\"${{{variable}}}\""),
+        // An item has no line break, so it cannot leave either.
+        Quoting::Verbatim | Quoting::Comment => filling.value.into(),
+        Quoting::Single => format!("'\"${{{variable}}}\"'"),
+        Quoting::Double => format!("${{{variable}}}"),
+        Quoting::Bare => format!("\"${{{variable}}}\""),
     }
 }
 
-/// Whether the next word is read by a shell a second time, as after `bash -c` and `eval`.
-fn takes_script(before: &str) -> bool {
-    let mut words = before.rsplit([' ', '\t', '\n', ';', '(', '&', '|']).filter(|word| !word.is_empty());
-    let is_shell = |word: &str| SHELLS.contains(&word.rsplit('/').next().unwrap_or(word));
-    match words.next() {
-        Some("eval") => true,
-        Some(flag) => flag.starts_with('-') && flag.ends_with('c') && words.take(4).any(is_shell),
-        None => false,
-    }
-}
-
-/// The text of the quoted word that `text` starts with, with `\"` read as `"`, and what follows the word.
-fn quoted_script(text: &str) -> Option<(String, &str)> {
-    if let Some(inside) = text.strip_prefix('\'') {
-        return inside.split_once('\'').map(|(script, after)| (script.into(), after));
-    }
-    let inside = text.strip_prefix('"')?;
-    let (end, _) = inside.match_indices('"').find(|(at, _)| !inside[..*at].ends_with('\\'))?;
-    Some((inside[..end].replace("\\\"", "\""), &inside[end + 1..]))
+/// The text of a word that is one pair of quotes, with `\"` read as `"`, and its quote.
+fn unquoted(word: &str) -> Option<(String, char)> {
+    let quote = word.chars().next().filter(|first| matches!(first, '\'' | '"'))?;
+    let inside = word[1..].strip_suffix(quote)?;
+    if quote == '"' { Some((inside.replace("\\\"", "\""), quote)) } else { Some((inside.into(), quote)) }
 }
 
 /// Quotes a filled script again, so that only the inner shell reads the variables.
@@ -145,6 +133,10 @@ mod tests {
             r#"/bin/sh -ec "printf [%s] x{item}""#,
             r#"bash -c "printf [%s] 'x{item}'""#,
             r#"eval "printf [%s] \"x{item}\"""#,
+            "tr -d '\\n' <<EOF\n[x{item}]\nEOF",
+            "tr -d '\\n' <<'EOF'\n[x{item}]\nEOF",
+            "bash <<'EOF'\nprintf [%s] 'x{item}'\nEOF",
+            "printf [%s] \"`printf %s x{item}`\"",
         ];
         for item in ["src/a.py", "a  b;echo $(echo no) `echo no`", r#"it's "so" \ * {item} $HOME"#] {
             for command in commands {

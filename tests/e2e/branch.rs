@@ -16,7 +16,7 @@ fn accepted_work_is_not_done_again_and_the_branch_starts_at_head() {
     for how in [&["accept"][..], &["accept", "--squash"]] {
         let (project, server) = after_one_run();
         project.commit(&[("tasks.yml", &[task("a", ""), task("b", "")].concat())]);
-        project.run(&["diff"]).exits(0).says("+done");
+        project.run(&["diff"]).exits(0).prints("+done");
         project.run(how).exits(0);
         project.run(&["diff"]).exits(0).says("nothing that HEAD lacks");
         project.up(&server, &[]).exits(0);

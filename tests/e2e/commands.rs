@@ -9,11 +9,11 @@ use std::process::Stdio;
 fn init_writes_a_graph_that_runs_and_overwrites_nothing() {
     let project = Project::empty();
     project.commit(&[("Makefile", "test:\n\ttrue\n")]);
-    project.run(&["init"]).exits(0).says("make test");
+    project.run(&["init"]).exits(0).prints("make test");
     project.assert_valid();
-    project.run(&["up", "--dry-run"]).exits(0).says("baseline");
+    project.run(&["up", "--dry-run"]).exits(0).prints("baseline");
     project.write("tasks.yml", task("mine", "run: touch mine"));
-    project.run(&["init"]).exits(0).says("stays as it is");
+    project.run(&["init"]).exits(0).prints("stays as it is");
     project.run(&["up"]).exits(0);
     project.assert_valid();
 }
@@ -32,9 +32,9 @@ fn after_init_the_projects_tests_are_the_gate() {
 fn doctor_and_add_go_on_with_the_graph_of_the_last_run() {
     let project = Project::empty();
     project.commit(&[("mine.yml", "check: no-such-linter\ntasks: [{id: a, title: A, run: touch a}]")]);
-    project.run(&["doctor", "--checks", "mine.yml"]).exits(1).says("cannot run");
+    project.run(&["doctor", "--checks", "mine.yml"]).exits(1).prints("cannot run");
     project.run(&["up", "mine.yml"]).exits(2);
-    project.run(&["doctor", "--checks"]).exits(1).says("mine.yml has 1 task").says("cannot run");
+    project.run(&["doctor", "--checks"]).exits(1).prints("mine.yml has 1 task").prints("cannot run");
     project.run(&["add", "B", "--run=touch b"]).exits(0).says("to mine.yml");
 }
 
@@ -89,7 +89,7 @@ fn every_example_loads() {
     for graph in graphs {
         let project = Project::new(&std::fs::read_to_string(graph).unwrap());
         project.commit(&[("src/shop/cart.py", "")]);
-        project.up(&Server::new(Request::comply), &["--dry-run"]).exits(0).says("would run");
+        project.up(&Server::new(Request::comply), &["--dry-run"]).exits(0).prints("would run");
     }
 }
 
@@ -113,9 +113,9 @@ fn a_dry_run_shows_the_critical_path() {
     project
         .up(&Server::new(Request::comply), &["--dry-run"])
         .exits(0)
-        .says("1. root")
-        .says("root → top")
-        .says("[coder");
+        .prints("1. root")
+        .prints("root → top")
+        .prints("[coder");
     assert_eq!(project.git(&["status", "--porcelain", "--ignored"]), "");
 }
 
@@ -145,7 +145,7 @@ fn json_is_the_event_stream_and_no_output_carries_control_characters() {
 fn clean_removes_worktrees_and_the_next_run_makes_them_again() {
     let project = Project::new(&task("a", "run: touch a"));
     project.run(&["up"]).exits(0);
-    project.run(&["clean"]).exits(0).says("Freed");
+    project.run(&["clean"]).exits(0).prints("Freed");
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 1);
     project.run(&["up", "--redo", "a"]).exits(0);
 }
@@ -156,15 +156,15 @@ fn doctor_describes_a_server_and_gives_a_remedy_for_none() {
     project
         .run(&["doctor", &Server::new(Request::comply).flag])
         .exits(0)
-        .says("4 slots, coder (window of 16384 tokens, asked by `native`)");
-    project.run(&["doctor"]).exits(1).says("--model NAME@URL");
+        .prints("4 slots, coder (window of 16384 tokens, asked by `native`)");
+    project.run(&["doctor"]).exits(1).prints("--model NAME@URL");
 }
 
 #[test]
 fn completions_are_written_and_a_closed_pipe_is_quiet() {
     let project = Project::empty();
     for shell in ["bash", "zsh", "fish"] {
-        project.run(&["completions", shell]).exits(0).says("assume-merged");
+        project.run(&["completions", shell]).exits(0).prints("assume-merged");
     }
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

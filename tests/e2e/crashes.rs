@@ -95,7 +95,7 @@ fn a_signal_leaves_a_handoff_and_meanwhile_a_second_up_is_turned_away() {
         wait_until(|| server.requests().iter().any(|request| request.task == "b"));
         project.run(&["up", &server.flag]).exits(2).says(&running.child.id().to_string());
         running.signal(signal);
-        running.end().exits(130).says("Interrupted");
+        running.end().exits(130).prints("Interrupted");
         assert!(project.read(".small/handoff.small.yml").contains("Write b"));
         project.up(&server, &[]).exits(0);
     }

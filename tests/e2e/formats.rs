@@ -15,7 +15,7 @@ fn a_ledger_of_format_1_opens_whole_and_later_additions_are_passed_over() {
     let facts = |task| ["status", "attempts", "doubts"].map(|key| project.status(task)[key].clone());
     assert_eq!(facts("cache"), [json!("completed"), json!(2), json!(["unknown"])]);
     assert_eq!(facts("hopeless"), [json!("blocked"), json!(1), json!([])]);
-    project.run(&["log", "cache"]).exits(0).says("answered: 2").says("landed as");
+    project.run(&["log", "cache"]).exits(0).prints("answered: 2").prints("landed as");
 }
 
 #[test]

@@ -10,7 +10,12 @@ fn dependent_tasks_land_one_commit_each_and_the_checkout_is_untouched() {
     let project = Project::new(&[task("a", ""), task("b", "needs: a"), task("c", "needs: a")].concat());
     project.write("notes.txt", "unsaved thoughts\n");
     let server = Server::new(Request::comply);
-    project.up(&server, &[]).exits(0).says("3 of 3 tasks completed").says("notes.txt").says("smallcode-orch accept");
+    project
+        .up(&server, &[])
+        .exits(0)
+        .prints("3 of 3 tasks completed")
+        .says("notes.txt")
+        .prints("smallcode-orch accept");
     assert_eq!(project.landed(), ["a", "b", "c"]);
     assert_eq!(project.git(&["status", "--porcelain"]), " M notes.txt\n?? .small/\n");
     assert!(
@@ -23,7 +28,7 @@ fn a_gate_of_several_worktrees_finds_the_one_culprit_among_many() {
     let project = Project::empty();
     let tasks: String = (0..24).map(|at| task(&format!("t{at}"), "attempts: 1")).collect();
     project.commit(&[("tasks.yml", &format!("check: {}; test ! -f t17\ntasks:\n{tasks}", held_gate(&project)))]);
-    release_gate_after(&project, 24).exits(1).says("23 of 24 tasks completed");
+    release_gate_after(&project, 24).exits(1).prints("23 of 24 tasks completed");
     assert_eq!(project.status("t17")["status"], "blocked");
     assert!(project.git(&["worktree", "list"]).contains("gate2"));
 }
@@ -62,14 +67,14 @@ fn a_watched_worktree_loses_no_change_and_keeps_no_leftover() {
 fn a_claim_of_success_is_checked_and_the_best_diff_is_kept() {
     let project = Project::new(&[task("a", "attempts: 2"), task("b", "needs: a")].concat());
     let server = Server::new(|request| request.follow(&[write("elsewhere", "near miss\n")]));
-    project.up(&server, &[]).exits(1).says("`test -f a` exited with 1");
+    project.up(&server, &[]).exits(1).prints("`test -f a` exited with 1");
     assert!(project.landed().is_empty());
     assert_eq!([&project.status("a")["status"], &project.status("b")["status"]], ["blocked", "pending"]);
     assert_eq!(
         project.events("attempt_started").iter().map(|event| &event["stage"]).collect::<Vec<_>>(),
         ["direct", "direct", "decomposed"]
     );
-    project.run(&["diff", "a"]).exits(0).says("+near miss");
+    project.run(&["diff", "a"]).exits(0).prints("+near miss");
 }
 
 #[test]
@@ -130,7 +135,7 @@ fn the_final_tip_is_audited_and_a_later_run_mends_it() {
     let project = Project::new(&format!("{}- {{id: b, title: T, needs: a, run: rm a}}", task("a", "")));
     let server = Server::new(Request::comply);
     let ran = project.up(&server, &[]).exits(1);
-    ran.says(&project.status("b")["commit"].as_str().unwrap()[..7]);
+    ran.prints(&project.status("b")["commit"].as_str().unwrap()[..7]);
     project.up(&server, &[]).exits(0);
     assert_eq!(project.on_branch("a"), "done\n");
 }
@@ -153,7 +158,7 @@ fn a_check_is_run_whole_and_never_on_what_another_left() {
 fn work_that_leans_on_the_models_own_worktree_does_not_land() {
     let link = r#"touch built; ln -sf "$PWD/built" a"#;
     let script = r#"echo true > built; echo ". '$PWD/built'" > a"#;
-    for command in [Some(link), smallcode_shell::sandbox_works().then_some(script)].into_iter().flatten() {
+    for command in [Some(link), smallcode_sandbox::sandbox_works().then_some(script)].into_iter().flatten() {
         let project = Project::new("- {id: a, title: T, attempts: 1, verify: sh a}");
         project.commit(&[(".gitignore", "built\n")]);
         project.up(&Server::new(move |request| request.follow(&[bash(command)])), &[]).exits(1);
@@ -182,7 +187,7 @@ fn a_task_behind_a_cancelled_one_is_not_success() {
 #[test]
 fn doubtful_work_is_marked() {
     let project = Project::new("- {id: a, title: T}\n- {id: b, title: T, verify: 'true'}");
-    project.up(&Server::new(Request::comply), &[]).exits(0).says("Worth a look");
+    project.up(&Server::new(Request::comply), &[]).exits(0).prints("Worth a look");
     assert_eq!(
         [project.status("a")["doubts"].clone(), project.status("b")["doubts"].clone()],
         [json!(["unverified"]), json!(["green_before"])]

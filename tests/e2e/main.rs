@@ -14,7 +14,6 @@ mod outages;
 mod page;
 mod printed;
 mod project;
-mod released;
 mod retrieval;
 mod sandbox;
 mod server;

@@ -116,7 +116,7 @@ fn setup_may_install_hooks_and_sockets_fit_in_the_temporary_folder() {
 #[test]
 fn a_withheld_variable_is_named() {
     let project = Project::new("- {id: a, title: T, attempts: 1, run: 'test -n \"$NPM_TOKEN\"'}");
-    project.with("NPM_TOKEN", "x").run(&["up"]).exits(1).says("sandbox.env: [NPM_TOKEN]");
+    project.with("NPM_TOKEN", "x").run(&["up"]).exits(1).prints("sandbox.env: [NPM_TOKEN]");
 }
 
 #[test]

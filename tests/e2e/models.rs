@@ -85,9 +85,9 @@ fn the_cloud_is_asked_only_with_consent_within_the_cap_and_without_secrets() {
     let project =
         project.with("OPENAI_API_KEY", "a-cloud-key").with("OPENAI_BASE_URL", &format!("http://{}/v1", cloud.address));
     project.commit(&[("leak", &secret)]);
-    project.up(&local, &[]).exits(1).says("--escalate");
+    project.up(&local, &[]).exits(1).prints("--escalate");
     assert!(cloud.requests().is_empty());
-    project.up(&local, &["--escalate"]).exits(1).says("the cap of 1");
+    project.up(&local, &["--escalate"]).exits(1).prints("the cap of 1");
     assert_eq!(project.landed().len(), 1);
     assert!(cloud.requests()[0].text().contains("[redacted]") && !cloud.requests()[0].text().contains(&secret));
     assert!(
@@ -103,7 +103,7 @@ fn a_spent_budget_blocks_its_task() {
     let project = Project::new(&task("a", ""));
     project.write("smallcode.marrow", "policy thrift { cost_budgets: [{ scope: per_task, cap_calls: 2 }] }");
     let server = Server::new(|request| bash(&format!("echo {}", request.turn)));
-    project.up(&server, &[]).exits(1).says("thrift");
+    project.up(&server, &[]).exits(1).prints("thrift");
     assert_eq!(server.requests().len(), 2);
 }
 
@@ -136,7 +136,7 @@ fn a_prompt_runs_from_the_command_line_and_is_repaired() {
     let server = Server::new(|request| Reply::Text(if request.turn == 0 { "many" } else { "7" }.into()));
     let project = Project::new("");
     project.write("smallcode.marrow", "prompt count(text: string) {\n returns: int\n on_invalid: retry_with_repair_prompt\n retry: { max_attempts: 2 }\n}");
-    project.run(&["marrow", "show"]).exits(0).says("prompt count").says("prompt agent");
+    project.run(&["marrow", "show"]).exits(0).prints("prompt count").prints("prompt agent");
     project.run(&["marrow", "run", "count", "--arg", "txt=x", &server.flag]).exits(2).says("did you mean `text`");
     assert_eq!(project.run(&["marrow", "run", "count", "--arg", "text=x", &server.flag]).exits(0).stdout, "7\n");
 }

@@ -69,7 +69,7 @@ fn a_running_up_rejects_and_revises() {
     running.end().exits(130).says("rejected: a person rejected it");
     project.assert_valid();
     assert_eq!((files(&project), project.on_branch("b")), ("b ".into(), "wedi\n".into()));
-    project.run(&["diff", "b"]).exits(0).says("+done").says("+wedi");
+    project.run(&["diff", "b"]).exits(0).prints("+done").prints("+wedi");
 }
 
 #[test]
@@ -77,8 +77,8 @@ fn a_revision_that_changes_nothing_is_blocked_and_its_code_is_said_to_stay() {
     let project = night(&task("a", ""));
     project.run(&["revise", "a", "Shorter"]).exits(0);
     assert_eq!(project.status("a")["status"], "pending");
-    project.up(&Server::new(|request| request.follow(&[])), &[]).exits(1).says("stays on the branch");
-    project.run(&["diff", "a"]).exits(0).says("has landed").says("+done");
+    project.up(&Server::new(|request| request.follow(&[])), &[]).exits(1).prints("stays on the branch");
+    project.run(&["diff", "a"]).exits(0).says("has landed").prints("+done");
     project.run(&["accept"]).exits(0).says("a: its task is blocked now");
 }
 
@@ -102,9 +102,9 @@ fn a_fresh_clone_knows_what_landed_what_was_rejected_and_what_is_in_doubt() {
     let clone = project.beside("clone");
     project.git(&["clone", "-q", ".", clone.to_str().unwrap()]);
     project.root = clone;
-    project.run(&["up"]).exits(0).says("from origin/smallcode/work").says("1 landed (1 in doubt), 1 cancelled");
+    project.run(&["up"]).exits(0).says("from origin/smallcode/work").prints("1 landed (1 in doubt), 1 cancelled");
     assert_eq!((files(&project).as_str(), project.events("attempt_started").len()), ("a ", 0));
-    project.run(&["report", "--markdown"]).exits(0).says("`c:a`: `unverified").says("`` T `x` <b>: a ``");
+    project.run(&["report", "--markdown"]).exits(0).prints("`c:a`: `unverified").prints("`` T `x` <b>: a ``");
     project.git(&["branch", "-D", BRANCH]);
     project.run(&["up", "--redo", "c"]).exits(0);
     assert!(!project.git(&["log", BRANCH]).contains("Revert"));

@@ -17,7 +17,7 @@ fn a_server_that_fails_every_request_costs_no_attempt() {
 fn a_request_that_fails_while_a_probe_is_answered_is_at_fault_and_never_repeats_its_seed() {
     let server =
         Server::new(|request| if request.prompt == "agent" { Reply::Status(500) } else { request.follow(&[]) });
-    Project::new(&task("a", "attempts: 1")).up(&server, &[]).exits(1).says("keeps failing this request");
+    Project::new(&task("a", "attempts: 1")).up(&server, &[]).exits(1).prints("keeps failing this request");
     let seeds: Vec<_> = server.asked("agent").iter().map(|request| request.body["seed"].to_string()).collect();
     assert_eq!(BTreeSet::from_iter(&seeds).len(), seeds.len());
     assert!(!server.asked("probe").is_empty());
@@ -47,6 +47,6 @@ fn a_refused_cloud_key_turns_escalation_off_and_local_work_goes_on() {
         Server::new(|request| if request.task == "c" { request.comply() } else { request.follow(&[bash(":")]) });
     let project = Project::new(&["a", "b", "c"].map(|id| task(id, "attempts: 1")).concat());
     let project = project.with("OPENAI_API_KEY", "expired").with("OPENAI_BASE_URL", &cloud.address);
-    project.up(&local, &["--escalate", "--workers=1"]).exits(1).says("escalation is off").says("OPENAI_API_KEY");
+    project.up(&local, &["--escalate", "--workers=1"]).exits(1).says("escalation is off").prints("OPENAI_API_KEY");
     assert_eq!((project.landed(), cloud.requests().len()), (vec!["c".into()], 1));
 }

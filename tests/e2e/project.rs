@@ -75,14 +75,17 @@ impl Ran {
         self
     }
 
+    /// A command's result is on stdout.
+    #[track_caller]
+    pub(crate) fn prints(self, words: &str) -> Self {
+        assert!(self.stdout.contains(words), "no {words:?} in:\n{}", self.stdout);
+        self
+    }
+
+    /// Its progress, warnings and errors are on stderr.
     #[track_caller]
     pub(crate) fn says(self, words: &str) -> Self {
-        assert!(
-            self.stdout.contains(words) || self.stderr.contains(words),
-            "no {words:?} in:\n{}{}",
-            self.stderr,
-            self.stdout
-        );
+        assert!(self.stderr.contains(words), "no {words:?} in:\n{}", self.stderr);
         self
     }
 }

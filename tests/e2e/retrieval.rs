@@ -59,10 +59,10 @@ pub(crate) fn brainstormer() -> Server {
 #[test]
 fn brainstorming_stops_for_a_choice_and_a_rejection_generates_nothing() {
     let (project, server) = (Project::new(&task("a", "skill: brainstorming")), brainstormer());
-    project.up(&server, &[]).exits(3).says("2. sqlite");
+    project.up(&server, &[]).exits(3).prints("2. sqlite");
     project.run(&["answer", "a", "4"]).exits(2).says("1 to 3");
     project.run(&["answer", "a", "none"]).exits(0);
-    project.up(&server, &[]).exits(3).says("What is missing");
+    project.up(&server, &[]).exits(3).prints("What is missing");
     assert_eq!(server.requests().len(), 1);
     project.run(&["answer", "a", "No servers"]).exits(0);
     project.up(&server, &[]).exits(3);

@@ -45,7 +45,7 @@ fn the_network_can_be_cut_and_a_denied_check_names_the_setting() {
         project.run(&["up"]).exits(code);
     }
     let project = Project::new("- {id: a, title: T, attempts: 1, run: touch ~/planted}");
-    project.run(&["up"]).exits(1).says("sandbox.writable");
+    project.run(&["up"]).exits(1).prints("sandbox.writable");
 }
 
 #[test]

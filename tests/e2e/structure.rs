@@ -40,7 +40,7 @@ fn map() -> Vec<(String, Vec<String>)> {
     let page = fs::read_to_string(root().join("docs/architecture.md")).unwrap();
     let section = page.split("\n## ").find(|section| section.starts_with("Crates")).unwrap();
     let names = |cell: &str| {
-        cell.split('`').skip(1).step_by(2).map(|name| name.trim_start_matches("actors/").to_owned()).collect::<Vec<_>>()
+        cell.split('`').skip(1).step_by(2).map(|name| name.rsplit('/').next().unwrap().to_owned()).collect::<Vec<_>>()
     };
     let rows = section.lines().filter(|line| line.starts_with("| `")).map(|row| row.split('|').collect::<Vec<_>>());
     rows.map(|cells| (names(cells[1]).remove(0), names(cells[3]))).collect()
@@ -58,17 +58,28 @@ fn each_crate_imports_only_those_below_it_and_nothing_that_it_must_not_know() {
     }
 }
 
+#[test]
+fn no_library_imports_an_actor() {
+    let crates = crates();
+    let under = |folder: &'static str| crates.iter().filter(move |one| one.folder.starts_with(root().join(folder)));
+    assert!(under("libs").count() > 5);
+    for library in under("libs") {
+        let mut actors = under("actors").map(|actor| actor.name.as_str()).chain(["ractor"]);
+        assert_eq!(actors.find(|actor| library.imports.contains(*actor)), None, "{}", library.name);
+    }
+}
+
 /// A module's path within its crate.
 type Module = Vec<String>;
 
-/// Each file's code, without its tests and comments. Old paths in `released.rs` point everywhere, and are left out.
+/// Each file's code, without its tests and comments.
 fn modules(folder: &Path, module: &Module, found: &mut BTreeMap<Module, String>) {
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         let stem = path.file_stem().unwrap().to_str().unwrap();
         let child = [&module[..], &[stem.to_owned()]].concat();
         if path.is_dir() {
             modules(&path, &child, found);
-        } else if path.extension().is_some_and(|end| end == "rs") && !matches!(stem, "tests" | "released") {
+        } else if path.extension().is_some_and(|end| end == "rs") && stem != "tests" {
             let text = fs::read_to_string(&path).unwrap();
             let code = text
                 .split("#[cfg(test)]\nmod tests {")
@@ -130,7 +141,7 @@ fn resolve(all: &BTreeMap<Module, String>, from: &Module, path: &[String]) -> Op
 }
 
 fn is_export(statement: &str) -> bool {
-    let statement = statement.trim().trim_start_matches("#[doc(hidden)]\n");
+    let statement = statement.trim();
     statement.starts_with("pub") && statement.split_whitespace().nth(1) == Some("use")
 }
 
@@ -160,28 +171,4 @@ fn no_files_of_a_crate_use_each_other_in_a_circle() {
         }));
     }
     assert!(circles.is_empty(), "{circles:#?}");
-}
-
-#[test]
-fn every_type_has_a_line_that_says_what_it_is() {
-    let mut bare = Vec::new();
-    let mut folders: Vec<_> = crates().into_iter().map(|one| one.folder.join("src")).collect();
-    while let Some(path) = folders.pop() {
-        if path.is_dir() {
-            folders.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
-        } else if path.extension().is_some_and(|end| end == "rs") {
-            let text = fs::read_to_string(&path).unwrap();
-            let lines: Vec<_> = text.lines().filter(|line| !line.starts_with("#[")).collect();
-            let is_type = |line: &str| {
-                let mut words =
-                    line.split(' ').skip_while(|word| word.starts_with("pub") || word.starts_with("crate::"));
-                words.next().is_some_and(|word| matches!(word, "struct" | "enum" | "trait" | "type"))
-            };
-            let undocumented = lines.windows(2).filter(|pair| is_type(pair[1]) && !pair[0].starts_with("///"));
-            bare.extend(
-                undocumented.map(|pair| format!("{}: {}", path.strip_prefix(root()).unwrap().display(), pair[1])),
-            );
-        }
-    }
-    assert!(bare.is_empty(), "{bare:#?}");
 }

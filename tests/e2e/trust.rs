@@ -78,7 +78,7 @@ fn the_model_hears_of_a_doubt_first_and_refused_doubts_never_land() {
     assert!(server.requests()[2].last_message().contains("in doubt"));
     assert_eq!(doubts(&project), json!([]));
     let server = Server::new(move |request| request.follow(std::slice::from_ref(&cheat)));
-    sums("doubts: refuse").up(&server, &[]).exits(1).says("doubtful work is refused");
+    sums("doubts: refuse").up(&server, &[]).exits(1).prints("doubtful work is refused");
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_hidden_check_decides_and_reaches_only_the_user() {
     project.up(&server, &[]).exits(1);
     let sent: String = server.requests().iter().map(Request::text).collect();
     assert!(sent.contains("further check") && !sent.contains("sesame") && !sent.contains("sh held"));
-    project.run(&["log", "a"]).says("wanted sesame");
+    project.run(&["log", "a"]).prints("wanted sesame");
     project.up(&doing("echo sesame > a"), &[]).exits(0);
 }
 
@@ -118,7 +118,7 @@ fn a_check_that_cannot_run_ends_the_run_before_any_model_and_doctor_says_so() {
     let server = Server::new(Request::comply);
     project.up(&server, &[]).exits(2).says("no-such-linter");
     assert!(server.requests().is_empty());
-    project.run(&["doctor", "--checks", &server.flag]).exits(1).says("cannot run");
+    project.run(&["doctor", "--checks", &server.flag]).exits(1).prints("cannot run");
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn no_model_is_asked_to_please_a_linter_that_is_missing() {
     let project =
         Project::new("- {id: a, title: Fix the findings of nolint, files: notes.txt, verify: nolint notes.txt}");
     let server = Server::new(Request::comply);
-    project.up(&server, &[]).exits(1).says("there is no `nolint`");
+    project.up(&server, &[]).exits(1).prints("there is no `nolint`");
     assert!(server.requests().is_empty());
 }
 
@@ -138,7 +138,7 @@ fn the_commit_that_broke_a_task_is_named_though_that_task_has_none_of_its_own() 
 - {id: c, title: Harmful, needs: b, run: rm notes.txt}
 - {id: d, title: Later, needs: c, run: touch d}",
     );
-    project.run(&["up"]).exits(1).says("(Harmful)");
+    project.run(&["up"]).exits(1).prints("(Harmful)");
 }
 
 #[test]
@@ -159,12 +159,12 @@ fn a_check_cannot_lean_on_the_users_checkout() {
         Project::new("- {id: a, title: T, attempts: 1, run: rm lib/tool.py, verify: python3 -Bc 'import tool'}");
     project.commit(&[("lib/tool.py", "")]);
     let path = project.root.join("lib").display().to_string();
-    project.with("PYTHONPATH", &path).run(&["up"]).exits(1);
+    project.with("PYTHONPATH", &path).run(&["up"]).exits(1).prints("No module named 'tool'");
 }
 
 #[test]
 fn a_model_may_say_that_a_task_cannot_be_done() {
     let server = Server::new(|_| finish("CANNOT: the tests contradict each other"));
-    sums("").up(&server, &[]).exits(1).says("the tests contradict each other");
+    sums("").up(&server, &[]).exits(1).prints("the tests contradict each other");
     assert_eq!(server.requests().len(), 1);
 }

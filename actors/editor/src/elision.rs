@@ -1,5 +1,6 @@
 //! Notices a "rest unchanged" comment that stands where code used to be.
 
+use smallcode_protocol::words::words;
 const OPENERS: [&str; 6] = ["#", "//", "/*", "{/*", "<!--", "-- "];
 const UNTOUCHED: [&str; 8] = ["unchanged", "the same", "same as", "as before", "as is", "omitted", "keep", "goes here"];
 const REMAINDER: [&str; 8] =
@@ -18,7 +19,7 @@ pub(crate) fn placeholder<'a>(old: &str, new: &'a str) -> Option<&'a str> {
     let shrinks = code_lines(new) < code_lines(old);
     let stands_in = |comment: &str| {
         let lower = comment.to_lowercase();
-        let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+        let words: Vec<_> = words(&lower).collect();
         let spaced = format!(" {} ", words.join(" "));
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| spaced.contains(&format!(" {phrase} ")));
         let (dots, untouched, remainder) =

@@ -29,12 +29,13 @@ pub fn decode(bytes: &[u8]) -> Option<String> {
 impl Decoded {
     /// `None` for a binary file.
     pub(crate) fn new(bytes: &[u8]) -> Option<Self> {
-        let (encoding, decoder, bytes) = match bytes {
-            [0xff, 0xfe, rest @ ..] => (Encoding::Utf16Le, UTF_16LE, rest),
-            [0xfe, 0xff, rest @ ..] => (Encoding::Utf16Be, UTF_16BE, rest),
+        let marked = encoding_rs::Encoding::for_bom(bytes);
+        let (encoding, decoder, bytes) = match marked {
+            Some((decoder, mark)) if decoder == UTF_16LE => (Encoding::Utf16Le, decoder, &bytes[mark..]),
+            Some((decoder, mark)) if decoder == UTF_16BE => (Encoding::Utf16Be, decoder, &bytes[mark..]),
             _ if str::from_utf8(bytes).is_err() => (Encoding::Legacy, WINDOWS_1252, bytes),
-            [0xef, 0xbb, 0xbf, rest @ ..] => (Encoding::Utf8WithMark, encoding_rs::UTF_8, rest),
-            _ => (Encoding::Utf8, encoding_rs::UTF_8, bytes),
+            Some((decoder, mark)) => (Encoding::Utf8WithMark, decoder, &bytes[mark..]),
+            None => (Encoding::Utf8, encoding_rs::UTF_8, bytes),
         };
         let text = decoder.decode_without_bom_handling_and_without_replacement(bytes)?;
         (!text.contains('\0')).then(|| Self { text: text.into_owned(), encoding })

@@ -8,7 +8,6 @@ mod files;
 mod merge;
 mod patch;
 mod paths;
-mod released;
 mod seen;
 mod similarity;
 mod view;
@@ -17,12 +16,11 @@ pub use block::{BlockEdit, Edited};
 pub use encoding::decode;
 pub use files::{Answer, FileRequest};
 pub use paths::path_within;
-#[doc(hidden)]
-pub use released::*;
 
 use files::Files;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use smallcode_mailbox::{Gone, Handle, Reply, blocking, fault};
+use smallcode_blocking::blocking;
+use smallcode_mailbox::{Gone, Handle, Reply, fault};
 use std::path::PathBuf;
 
 /// The handle of an editor.

@@ -135,18 +135,15 @@ fn indentation(line: &[u8]) -> &[u8] {
 fn find_reindented(file: &[u8], old: &str, new: &str) -> Vec<(Range<usize>, String)> {
     let wanted: Vec<_> = old.lines().map(|line| line.as_bytes().trim_ascii_end()).collect();
     let Some(anchor) = wanted.iter().position(|line| !line.is_empty()) else { return Vec::new() };
-    let mut start = if file.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+    // A byte order mark is no part of the first line.
+    let text = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
+    let mut start = file.len() - text.len();
     let with_start = |line| {
         let at = start;
         start += <[u8]>::len(line);
         (at, line)
     };
-    let lines: Vec<(usize, &[u8])> = file
-        .strip_prefix("\u{feff}".as_bytes())
-        .unwrap_or(file)
-        .split_inclusive(|byte| *byte == b'\n')
-        .map(with_start)
-        .collect();
+    let lines: Vec<(usize, &[u8])> = text.split_inclusive(|byte| *byte == b'\n').map(with_start).collect();
     let found = lines.windows(wanted.len()).filter_map(|window| {
         let mut from = indentation(wanted[anchor]);
         let mut to = indentation(window[anchor].1);

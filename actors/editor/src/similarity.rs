@@ -1,11 +1,11 @@
 //! How alike two pieces of text are, and what in a file is most like a text that is not there.
 
 use similar::TextDiff;
+use smallcode_protocol::words::names;
 
 /// The summed length of the names and numbers that two lines share.
 pub(crate) fn kinship(line: &str, other: &str) -> usize {
-    let words = |text| str::split(text, |c: char| !c.is_alphanumeric() && c != '_');
-    words(other).take(40).filter(|word| words(line).any(|own| own == *word)).map(str::len).sum()
+    names(other).take(40).filter(|word| names(line).any(|own| own == *word)).map(str::len).sum()
 }
 
 /// How alike two lines are, from 0 to 1.

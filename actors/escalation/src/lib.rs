@@ -1,12 +1,9 @@
 //! Owns the cloud key and the cap on its use.
 
 mod providers;
-mod released;
 mod session;
 
 pub use providers::provider;
-#[doc(hidden)]
-pub use released::*;
 pub use session::CloudSession;
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
@@ -17,8 +14,6 @@ use smallcode_mailbox::{Gone, Handle, Reply, fault};
 use smallcode_marrow::{Caller, Runtime};
 use smallcode_protocol::event::Event;
 use std::{sync::Arc, time::Duration};
-
-const PATIENCE: Duration = Duration::from_secs(300);
 
 /// A request to escalate. Only the handle can make one.
 pub struct Message(Caller, Reply<Result<CloudSession, String>>);
@@ -36,7 +31,7 @@ impl Escalation {
         self.possible
     }
 
-    /// A line to the provider, already on record, or why there is none.
+    /// A session with the provider, already on record, or why there is none.
     pub async fn grant(&self, caller: Caller) -> Result<Result<CloudSession, String>, Gone> {
         self.handle.ask(|reply| Message(caller, reply)).await
     }
@@ -52,17 +47,17 @@ pub struct EscalationActor {
 }
 
 impl EscalationActor {
-    /// `provider` is given only when the user asked to escalate.
-    pub fn new(provider: Option<Endpoint>, cap: u32, runtime: Arc<Runtime>, ledger: Ledger) -> Self {
+    /// `provider` is given only when the user asked to escalate. A request waits `patience` for an overloaded one.
+    pub fn new(
+        provider: Option<Endpoint>,
+        cap: u32,
+        runtime: Arc<Runtime>,
+        ledger: Ledger,
+        patience: Duration,
+    ) -> Self {
         let handle = Escalation { handle: Handle::default(), possible: provider.is_some() };
-        let shared = Shared { runtime, ledger, patience: PATIENCE, turned_off: Arc::default() };
+        let shared = Shared { runtime, ledger, patience, turned_off: Arc::default() };
         Self { handle, provider, cap, shared }
-    }
-
-    /// Sets how long a request waits for an overloaded provider.
-    pub fn with_patience(mut self, patience: Duration) -> Self {
-        self.shared.patience = patience;
-        self
     }
 
     /// The count is the ledger's alone, so that no restart of any actor can reset it.

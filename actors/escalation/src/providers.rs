@@ -33,7 +33,7 @@ pub fn provider(variable: &dyn Fn(&str) -> Option<String>) -> Result<Option<Endp
             window,
             max_output,
             temperature: None,
-            way: CallFormat::Native,
+            format: CallFormat::Native,
         }));
     }
     Ok(None)

@@ -12,10 +12,11 @@ use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use smallcode_checks::{Check, CheckBatch, printed_items};
-use smallcode_git::Purpose;
-use smallcode_mailbox::{Gone, Jobs, blocking, fault, tell};
+
+use smallcode_blocking::blocking;
+use smallcode_mailbox::{Gone, Jobs, fault, tell};
 use smallcode_protocol::event::{Event, Landed};
-use smallcode_protocol::{commit::CommitId, extra::Extra, graph::ItemSource, graph::Task};
+use smallcode_protocol::{commit::CommitId, graph::ItemSource, graph::Task};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use tokio::sync::Mutex;
@@ -26,7 +27,7 @@ const FILES_RECORDED: usize = 50;
 #[derive(Clone)]
 pub struct IntegratorActor {
     pub handle: Integrator,
-    pub yard: Arc<Resources>,
+    pub resources: Arc<Resources>,
 }
 
 /// The branch's tip, and the work that waits to land on it.
@@ -57,7 +58,7 @@ impl IntegratorActor {
         let Some(since) = batch.iter().map(|(one, _)| one.since).min() else { return };
         let landings = Arc::new(Landings { skipped: since, tasks: state.landed[since..].to_vec() });
         let candidates = batch.iter().map(|(one, _)| one.clone()).collect();
-        let resources = self.yard.clone();
+        let resources = self.resources.clone();
         let checker = state.checker.clone();
         let tip = state.tip;
         state.trying = true;
@@ -75,7 +76,7 @@ impl IntegratorActor {
     }
 
     fn try_revert(&self, state: &mut State, (wish, reply): Rejecting, myself: ActorRef<Message>) {
-        let resources = self.yard.clone();
+        let resources = self.resources.clone();
         let checker = state.checker.clone();
         let tip = state.tip;
         state.trying = true;
@@ -92,16 +93,14 @@ impl IntegratorActor {
         for landed in state.landed.iter_mut().filter(|landed| tasks.contains(&landed.id)) {
             *landed = Arc::new(Task { recheck: false, ..Task::clone(landed) });
         }
-        let events = &self.yard.events;
-        events.steering().change_graph(&self.yard.graph, |graph| {
+
+        self.resources.steering.change_graph(|graph| {
             let mut graph = graph.clone();
             tasks.iter().for_each(|task| graph.keep_cancelled(task));
             anyhow::Ok(graph)
         })?;
         let record = |Taken { task, fingerprint, reason }| {
-            let event = Event::Reopened { task, fingerprint, reason };
-            events.details().note_reopening(&event, Extra::rejected(commit.clone()));
-            self.yard.ledger.record(event)
+            self.resources.ledger.record(Event::Rejected { task, fingerprint, reason, commit })
         };
         try_join_all(taken.into_iter().map(record)).await?;
         Ok(tasks)
@@ -129,17 +128,17 @@ impl IntegratorActor {
         let to = top.id();
         if from != to {
             fault::point("checked");
-            let resources = self.yard.clone();
-            self.yard
-                .git(move |git| resources.repository.move_branch(git, &resources.graph.branch(), Some(from), to))
+            let resources = self.resources.clone();
+            self.resources
+                .git(move |git| resources.repository.move_branch(git, &resources.branch(), Some(from), to))
                 .await?;
             state.tip = to;
             fault::point("moved");
         }
-        if let Some(why) = self.yard.repository.unsigned().filter(|_| !state.has_warned_of_signing) {
+        if let Some(why) = self.resources.repository.unsigned().filter(|_| !state.has_warned_of_signing) {
             state.has_warned_of_signing = true;
             let text = format!("commits are unsigned from here on, although `commit.gpgsign` is set: {why}");
-            self.yard.ledger.note(Event::Warning { text });
+            self.resources.ledger.note(Event::Warning { text });
         }
         Ok(())
     }
@@ -156,10 +155,11 @@ impl IntegratorActor {
                 }
             }
         }
-        try_join_all(passed.iter().map(|(landed, _)| self.yard.ledger.record(Event::Landed(landed.clone())))).await?;
+        try_join_all(passed.iter().map(|(landed, _)| self.resources.ledger.record(Event::Landed(landed.clone()))))
+            .await?;
         for (landed, reply) in passed {
             fault::point("recorded");
-            reply.send(Verdict::Landed { landed, tip: state.tip.to_string(), count: state.landed.len() });
+            reply.send(Verdict::Landed { landed, tip: state.tip, count: state.landed.len() });
         }
         Ok(())
     }
@@ -168,7 +168,7 @@ impl IntegratorActor {
 async fn list_items(resources: &Resources, chore: &Task, source: &ItemSource, tip: CommitId) -> Result<FoundItems> {
     let items = match source {
         ItemSource::Commands(commands) => {
-            let workspace = resources.workspaces.lend(Purpose::Attempt);
+            let workspace = resources.workspaces.for_attempt();
             let items = printed_items(&workspace, chore, commands, tip).await?;
             workspace.release();
             items
@@ -189,7 +189,7 @@ fn narrow_down(queue: &mut Queue<Waiting>, batch: Vec<Waiting>, stacked: Vec<Sta
         }
     }
     if let Some((_, reply)) = queue.suspect(suspects) {
-        reply.send(Verdict::Failed { refuted: refusal.check, failed_before: refusal.failed_before });
+        reply.send(Verdict::Failed { check: refusal.check, failed_before: refusal.failed_before });
     }
 }
 
@@ -215,8 +215,8 @@ impl Actor for IntegratorActor {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
-        let branch = self.yard.graph.branch();
-        let tip = self.yard.git(move |git| git.branch(&branch)?.map_or_else(|| git.head(), Ok)).await?;
+        let branch = self.resources.branch();
+        let tip = self.resources.git(move |git| git.branch(&branch)?.map_or_else(|| git.head(), Ok)).await?;
         let state = State {
             tip,
             landed: Vec::new(),
@@ -225,7 +225,7 @@ impl Actor for IntegratorActor {
             deferred: Vec::new(),
             trying: false,
             has_warned_of_signing: false,
-            checker: Arc::new(CheckBatch::new(self.yard.workspaces.clone()).into()),
+            checker: Arc::new(CheckBatch::new(self.resources.workspaces.clone()).into()),
             jobs: Jobs::new(myself.get_cell()),
         };
         self.handle.0.point_to(myself);
@@ -239,23 +239,25 @@ impl Actor for IntegratorActor {
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
         fault::point("integrator");
-        let resources = self.yard.clone();
+        let resources = self.resources.clone();
         match msg {
             Msg::Unrecorded(board, reply) => {
                 reply.send(
-                    self.yard.git(move |git| reconcile::unrecorded(git, &resources.current_graph(), &board)).await,
+                    self.resources
+                        .git(move |git| reconcile::unrecorded(git, &resources.steering.graph(), &board))
+                        .await,
                 );
             }
             Msg::Settle(claims, reply) => {
                 let start =
-                    blocking(move || reconcile::settle(&resources.repository, &resources.graph.branch(), claims)).await;
+                    blocking(move || reconcile::settle(&resources.repository, &resources.branch(), claims)).await;
                 reply.send(start.map(|Start { tip, head, events }| {
                     state.tip = tip;
-                    Settled { tip: tip.to_string(), head: head.to_string(), events }
+                    Settled { tip, head, events }
                 }));
             }
             Msg::Tip(reply) => reply.send(state.tip),
-            Msg::Workspace(reply) => reply.send(resources.workspaces.lend(Purpose::Attempt)),
+
             Msg::Land(candidate, reply) => state.queue.join((candidate.into(), reply)),
             Msg::Tried(batch, trial) => {
                 state.trying = false;
@@ -275,7 +277,7 @@ impl Actor for IntegratorActor {
                 let checker = state.checker.clone();
                 let tip = state.tip;
                 state.jobs.spawn(async move {
-                    let check = Check::of_graph(&resources.graph);
+                    let check = Check::of_graph(&resources.steering.graph());
                     let checker = &mut *checker.lock().await;
                     // Old failures that are allowed need no confirming.
                     reply.send(match check.keeps_going {

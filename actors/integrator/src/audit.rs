@@ -3,16 +3,16 @@
 use crate::resources::Resources;
 use anyhow::Result;
 use smallcode_checks::{Check, CheckBatch, CheckReport};
+use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task, text::one_line};
-use smallcode_shell::CommandResult;
+use smallcode_sandbox::CommandResult;
 use std::sync::Arc;
 use tracing::Span;
 
 /// Completed tasks, each with the commit at which it was last known to be good.
-pub(crate) type Completed = Vec<(Arc<Task>, Option<String>)>;
+pub(crate) type Completed = Vec<(Arc<Task>, Option<ShortId>)>;
 
 /// A completed task whose check fails on the final tip.
-#[non_exhaustive]
 pub struct BrokenTask {
     pub task: Arc<Task>,
     pub ran: CommandResult,
@@ -22,10 +22,8 @@ pub struct BrokenTask {
 
 impl BrokenTask {
     pub fn reason(&self) -> String {
-        let since = self
-            .culprit
-            .as_ref()
-            .map(|(commit, subject)| format!(", since {} ({})", &commit.short()[..10], one_line(subject, 60)));
+        let since =
+            self.culprit.as_ref().map(|(commit, subject)| format!(", since {commit:.10} ({})", one_line(subject, 60)));
         format!("its check fails on the final tip{}: {}", since.unwrap_or_default(), self.ran.headline())
     }
 }
@@ -47,12 +45,11 @@ impl Audit<'_> {
         self.checker.run_parallel(tip, &checks, Phase::Final, self.span).await?;
         let mut failures = Vec::new();
         for (task, good) in completed {
-            let checks =
-                std::iter::once(Check::of(&task)).chain(Check::hidden_of(&self.resources.current_graph(), &task));
+            let checks = std::iter::once(Check::of(&task)).chain(Check::hidden_of(&task));
             for check in checks {
                 if let Some(ran) = confirmed_failure(self.checker, tip, &check, Phase::Final, self.span).await?.failed()
                 {
-                    failures.push((task.clone(), good.clone(), check, ran.clone()));
+                    failures.push((task.clone(), good, check, ran.clone()));
                     break;
                 }
             }
@@ -62,16 +59,16 @@ impl Audit<'_> {
             let culprit = self.culprit(good, &check).await?;
             broken.push(BrokenTask { task, ran, culprit });
         }
-        let branch = self.resources.graph.branch();
+        let branch = self.resources.branch();
         let repository = self.resources.repository.clone();
         self.resources.git(move |git| repository.ensure_unmoved(git, &branch, tip)).await?;
         Ok(broken)
     }
 
     /// Bisects the commits since the last good one.
-    async fn culprit(&mut self, good: Option<String>, check: &Check) -> Result<Option<(CommitId, String)>> {
+    async fn culprit(&mut self, good: Option<ShortId>, check: &Check) -> Result<Option<(CommitId, String)>> {
         let tip = self.tip;
-        let later = self.resources.git(move |git| match good.and_then(|good| git.cited(&good)) {
+        let later = self.resources.git(move |git| match good.and_then(|good| git.cited(good)) {
             Some(good) => git.first_parents_since(good, tip),
             None => Ok(Vec::new()),
         });

@@ -2,9 +2,10 @@
 
 use crate::audit::confirmed_failure;
 use crate::resources::Resources;
-use crate::stack::{Offer, Stacked, stack};
+use crate::stack::{Candidate, Stacked, stack};
 use anyhow::Result;
-use smallcode_checks::{Check, CheckBatch, FailedCheck, TestOutcome};
+use smallcode_checks::{Check, CheckBatch, FailedCheck};
+use smallcode_output::TestOutcome;
 use smallcode_protocol::wording::some_of;
 use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task};
 use std::sync::Arc;
@@ -43,7 +44,7 @@ pub(crate) struct Landings {
 impl Landings {
     /// Those whose checks bind work that began when `since` tasks had landed.
     fn binding(&self, since: usize) -> impl Iterator<Item = &Arc<Task>> {
-        self.tasks[since - self.skipped..].iter().filter(|task| task.recheck && !task.checks().is_empty())
+        self.tasks[since - self.skipped..].iter().filter(|task| task.is_rechecked() && !task.checks().is_empty())
     }
 }
 
@@ -52,10 +53,10 @@ pub(crate) async fn try_batch(
     resources: &Resources,
     checker: &mut CheckBatch,
     tip: CommitId,
-    batch: Vec<Arc<Offer>>,
+    batch: Vec<Arc<Candidate>>,
     landings: Arc<Landings>,
 ) -> Result<Trial> {
-    let shared = Check::of_graph(&resources.graph);
+    let shared = Check::of_graph(&resources.steering.graph());
     let (stacked, top) = {
         let has_check = !shared.commands.is_empty();
         let batch = batch.clone();
@@ -76,7 +77,7 @@ pub(crate) async fn try_batch(
     for one in &on {
         checks.extend(one.also_verify.iter().map(|commands| Check::new(commands.clone(), Some(one.task.clone()))));
     }
-    checks.extend(on.iter().filter_map(|one| Check::hidden_of(&resources.current_graph(), &one.task)));
+    checks.extend(on.iter().filter_map(|one| Check::hidden_of(&one.task)));
     let refusal = match checker.first_failure(top, &checks, Phase::Landing, span).await? {
         Some(check) => Some(Refusal { check, failed_before: false }),
         None => refusal_by_graph(checker, &shared, (tip, top), span).await?,
@@ -97,11 +98,11 @@ pub(crate) async fn try_revert(
     (tip, top): (CommitId, CommitId),
     staying: &[Arc<Task>],
 ) -> Result<Result<CheckedCommit, Breakage>> {
-    let graph = resources.current_graph();
+    let graph = resources.steering.graph();
     let span = &Span::none();
-    let mut checks: Vec<_> = staying.iter().filter(|task| task.recheck).map(Check::of).collect();
+    let mut checks: Vec<_> = staying.iter().filter(|task| task.is_rechecked()).map(Check::of).collect();
     checker.run_parallel(top, &checks, Phase::Landing, span).await?;
-    checks.extend(staying.iter().filter_map(|task| Check::hidden_of(&graph, task)));
+    checks.extend(staying.iter().filter_map(Check::hidden_of));
     let mut broken = Vec::new();
     for check in checks {
         let fails = confirmed_failure(checker, top, &check, Phase::Landing, span).await?.failed().is_some();
@@ -136,6 +137,9 @@ async fn refusal_by_graph(
     if is_comparable && before.failed().is_some() && !new.is_empty() {
         ran.output += &format!("\nThese FAILED only after the change: {}", some_of(&new, 10));
     }
+    if is_comparable && !after.tests.tells_failures_apart() {
+        ran.output += "\nIts tests that FAILED cannot be told apart, so none can be taken for an old failure.";
+    }
     let failed_before = before.failed().is_some() && !is_comparable;
-    Ok(Some(Refusal { check: FailedCheck { commands: check.commands.clone(), ran }, failed_before }))
+    Ok(Some(Refusal { check: FailedCheck { commands: check.commands.clone(), is_hidden: false, ran }, failed_before }))
 }

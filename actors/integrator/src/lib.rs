@@ -7,7 +7,6 @@ mod handle;
 mod moved_head;
 mod queue;
 mod reconcile;
-mod released;
 mod resources;
 mod revert;
 mod stack;
@@ -16,8 +15,6 @@ pub use actor::{IntegratorActor, State};
 pub use audit::BrokenTask;
 pub use handle::{FoundItems, Integrator, Message, Settled, Verdict};
 pub use reconcile::{BranchClaims, Claim};
-#[doc(hidden)]
-pub use released::*;
 pub use resources::Resources;
 pub use revert::Reject;
 pub use stack::Candidate;

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use smallcode_git::{Database, Merged, Renames, Repository};
+use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::{commit::CommitId, wording::some_of};
 use std::collections::HashMap;
 
@@ -19,7 +20,7 @@ pub(crate) struct MovedHead<'a> {
 pub(crate) struct Followed {
     pub(crate) tip: CommitId,
     /// The new commit for each short id that has one.
-    pub(crate) replayed: HashMap<String, CommitId>,
+    pub(crate) replayed: HashMap<ShortId, CommitId>,
     /// What the user should know of it.
     pub(crate) notice: Option<String>,
 }
@@ -31,7 +32,7 @@ impl Followed {
 }
 
 impl MovedHead<'_> {
-    pub(crate) fn follow(&self, earlier_head: Option<&str>) -> Result<Followed> {
+    pub(crate) fn follow(&self, earlier_head: Option<ShortId>) -> Result<Followed> {
         match self.git.rewritten_head(self.head, self.tip, earlier_head)? {
             Some(earlier) => self.replay(earlier),
             None if self.git.reaches(self.tip, self.head)? => Ok(Followed::at(self.tip, None)),

@@ -3,10 +3,9 @@
 use crate::moved_head::{Followed, MovedHead};
 use anyhow::{Result, bail};
 use smallcode_git::{Database, Repository, TaskTrailers, TaskWork};
+use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::wording::{shell_word, some_of};
-use smallcode_protocol::{
-    board::Board, board::Record, commit::CommitId, event::Event, extra::Extra, graph::Graph, small::Status,
-};
+use smallcode_protocol::{board::Board, board::Record, commit::CommitId, event::Event, graph::Graph, small::Status};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -18,14 +17,14 @@ const MAX_SEARCHES_BY_CONTENT: usize = 20;
 pub struct Claim {
     pub task: String,
     pub fingerprint: String,
-    pub commit: String,
+    pub commit: ShortId,
 }
 
 /// What the ledger and the user say of the branch, before a run.
 pub struct BranchClaims {
     pub claims: Vec<Claim>,
     /// HEAD when the last run started.
-    pub earlier_head: Option<String>,
+    pub earlier_head: Option<ShortId>,
     pub assume_merged: bool,
 }
 
@@ -38,19 +37,19 @@ pub(crate) struct Start {
 }
 
 /// What the ledger should say of work that it knows only from its commits.
-pub(crate) fn event_for(TaskWork { task, fingerprint, commits, latest, .. }: TaskWork) -> (Event, Extra) {
+pub(crate) fn event_for(TaskWork { task, fingerprint, commits, latest, .. }: TaskWork) -> Event {
     let commit = Some(latest.short());
     if commits.is_empty() {
         let reason = "it had been rejected, and a commit's trailers say so".into();
-        return (Event::Reopened { task, fingerprint, reason }, Extra::rejected(commit));
+        return Event::Rejected { task, fingerprint, reason, commit };
     }
     let reason = "it had landed, and its commit's trailers say so".into();
-    (Event::Adopted { task, fingerprint, commit, reason }, Extra::default())
+    Event::Adopted { task, fingerprint, commit, reason }
 }
 
 /// Work that reached or left the branch when the process died before the ledger heard of it.
-pub(crate) fn unrecorded(git: &Database, graph: &Graph, board: &Board) -> Result<Vec<(Event, Extra)>> {
-    let known = board.tip.as_ref().filter(|_| board.branch == Some(graph.branch())).and_then(|known| git.cited(known));
+pub(crate) fn unrecorded(git: &Database, graph: &Graph, board: &Board) -> Result<Vec<Event>> {
+    let known = board.tip.filter(|_| board.branch == Some(graph.branch())).and_then(|known| git.cited(known));
     let branch = git.branch(&graph.branch())?;
     let head = git.head()?;
     // The branch may have been merged and deleted since.
@@ -86,10 +85,10 @@ pub(crate) fn settle(repository: &Repository, branch: &str, claims: BranchClaims
             held.extend(git.between(Some(head), old)?);
             head
         }
-        Some(old) if git.only_marks_head(head, old, earlier_head.as_deref())? => head,
+        Some(old) if git.only_marks_head(head, old, earlier_head)? => head,
         Some(old) => {
             let moved = MovedHead { repository, git, branch, tip: old, head, assume_merged };
-            let Followed { tip, replayed, notice } = moved.follow(earlier_head.as_deref())?;
+            let Followed { tip, replayed, notice } = moved.follow(earlier_head)?;
             events.extend(notice.map(|text| Event::Warning { text }));
             events.extend(claims.iter().filter_map(|Claim { task, fingerprint, commit }| {
                 let commit = Some(replayed.get(commit)?.short());
@@ -100,7 +99,7 @@ pub(crate) fn settle(repository: &Repository, branch: &str, claims: BranchClaims
         }
     };
     let mut unseen: Vec<_> =
-        unseen(git, tip, claims)?.into_iter().map(|claim| (git.cited(&claim.commit), claim)).collect();
+        unseen(git, tip, claims)?.into_iter().map(|claim| (git.cited(claim.commit), claim)).collect();
     // A squash holds the newest commit's work, and with it that of all before.
     unseen.sort_by_cached_key(|(commit, _)| commit.and_then(|commit| git.time(commit).ok()).map(Reverse));
     let mut searches = 0..MAX_SEARCHES_BY_CONTENT;
@@ -143,7 +142,7 @@ pub(crate) fn settle(repository: &Repository, branch: &str, claims: BranchClaims
 fn unseen(git: &Database, tip: CommitId, claims: Vec<Claim>) -> Result<Vec<Claim>> {
     let mut by_commit = HashMap::<_, Vec<_>>::new();
     for claim in &claims {
-        by_commit.entry(claim.commit.clone()).or_default().push(claim.task.clone());
+        by_commit.entry(claim.commit).or_default().push(claim.task.clone());
     }
     let mut wanted: BTreeMap<_, _> = claims.into_iter().map(|claim| (claim.task.clone(), claim)).collect();
     for commit in git.ancestors(tip)?.take(MAX_HISTORY) {

@@ -11,18 +11,11 @@ use std::collections::HashMap;
 
 /// A person's wish to have a task's work taken off the branch.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Reject {
     pub task: String,
     pub why: String,
     /// Whether what leans on the work goes too.
     pub cascades: bool,
-}
-
-impl Reject {
-    pub fn new(task: String, why: String, cascades: bool) -> Self {
-        Self { task, why, cascades }
-    }
 }
 
 /// A task whose work goes.
@@ -98,7 +91,7 @@ impl Search<'_> {
             if let Some(commit) = record.and_then(|record| record.commit.as_ref()) {
                 bail!(
                     "the work of {task} is not on {} alone; if it is accepted, undo it with `git revert {commit:.10}`, and if it is another graph's, run that graph first",
-                    self.resources.graph.branch()
+                    self.resources.branch()
                 );
             }
         }
@@ -112,7 +105,7 @@ impl Search<'_> {
 
     /// The cheap signs are looked for first.
     async fn try_taken(&self, checker: &mut CheckBatch) -> Result<Result<CheckedCommit, Leaning>> {
-        let graph = self.resources.current_graph();
+        let graph = self.resources.steering.graph();
         let stays = |id: &str| self.board.status(id) == Status::Completed && !self.is_taken(id);
         let staying = graph.tasks.iter().filter(|task| task.status != Status::Cancelled && stays(&task.id));
         let staying: Vec<_> = staying.filter(|task| graph.chore(&task.id).is_none()).cloned().collect();

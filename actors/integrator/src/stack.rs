@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use smallcode_git::{Change, Combined, Database, Merged, Renames, Repository, TaskTrailers};
-use smallcode_protocol::{attempt::Work, commit::CommitId, doubt::Finding, graph::Task};
+use smallcode_protocol::{attempt::Work, commit::CommitId, graph::Task};
 use smallcode_protocol::{redact::redact, text::one_line, wording::some_of};
 use std::sync::Arc;
 use tracing::Span;
@@ -18,20 +18,6 @@ pub struct Candidate {
     /// The checks of other tasks that it has broken before.
     pub also_verify: Vec<Vec<String>>,
     pub span: Span,
-}
-
-/// A candidate, and the doubts about it.
-pub(crate) struct Offer {
-    pub(crate) candidate: Candidate,
-    pub(crate) findings: Vec<Finding>,
-}
-
-impl std::ops::Deref for Offer {
-    type Target = Candidate;
-
-    fn deref(&self) -> &Candidate {
-        &self.candidate
-    }
 }
 
 /// What became of one candidate when its batch was stacked on the tip.
@@ -50,7 +36,7 @@ pub(crate) fn stack(
     repository: &Repository,
     git: &Database,
     tip: CommitId,
-    batch: &[Arc<Offer>],
+    batch: &[Arc<Candidate>],
     others_check: impl Fn(usize) -> bool,
 ) -> Result<(Vec<Stacked>, CommitId)> {
     let mut stacked = Vec::new();
@@ -67,10 +53,16 @@ pub(crate) fn stack(
 }
 
 /// Unless the result `is_checked`, changes to one file are never combined.
-fn put_on(repository: &Repository, git: &Database, top: CommitId, one: &Offer, is_checked: bool) -> Result<Stacked> {
+fn put_on(
+    repository: &Repository,
+    git: &Database,
+    top: CommitId,
+    one: &Candidate,
+    is_checked: bool,
+) -> Result<Stacked> {
     let state = &one.work.carried;
-    let base = state.base.parse()?;
-    let work = state.commit.as_ref().unwrap_or(&state.base).parse()?;
+    let base = state.base;
+    let work = state.commit.unwrap_or(base);
     let tree = match git.combine(top, base, work)? {
         Combined::Clean(tree) => tree,
         Combined::Contested(paths) if !is_checked => {
@@ -94,12 +86,12 @@ fn put_on(repository: &Repository, git: &Database, top: CommitId, one: &Offer, i
     Ok(Stacked::On { commit: Some(commit), files })
 }
 
-fn message(Offer { candidate: Candidate { task, model, work, .. }, findings }: &Offer) -> String {
+fn message(Candidate { task, model, work, .. }: &Candidate) -> String {
     // On one line and behind a name, a model's words cannot pass for a trailer.
     let author = model.as_ref().filter(|_| !work.summary.trim().is_empty());
     let body = author.map(|model| format!("By {}: {}\n\n", one_line(model, 80), one_line(&redact(&work.summary), 600)));
     let trailers = TaskTrailers::new(&task.id, &task.fingerprint());
-    let evidence: String = findings.iter().map(|finding| format!("In doubt, as {finding}\n\n")).collect();
-    let doubts: String = findings.iter().map(|finding| format!("Smallcode-Doubt: {}\n", finding.name.name())).collect();
+    let evidence: String = work.doubts.iter().map(|doubt| format!("In doubt, as {doubt}\n\n")).collect();
+    let doubts: String = work.doubts.iter().map(|doubt| format!("Smallcode-Doubt: {}\n", doubt.kind.name())).collect();
     format!("{}\n\n{}{evidence}{trailers}{doubts}", one_line(&task.title, 200), body.unwrap_or_default())
 }

@@ -34,6 +34,7 @@ impl Answer {
             task: self.task.clone(),
             fingerprint,
             reason: "a person sent it back".into(),
+            listing: None,
         });
         std::iter::once(self.event(board)).chain(reopened).collect()
     }

@@ -8,20 +8,18 @@ mod lock;
 mod other_writers;
 mod plan;
 mod progress;
-mod released;
 mod seeds;
 mod store;
 
 pub use lock::Lock;
-#[doc(hidden)]
-pub use released::*;
 pub use store::{LedgerConfig, LedgerState, create_workspace};
 
 use parking_lot::Mutex;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use smallcode_mailbox::{Events, Gone, Handle, Jobs, Reply, Steering, blocking, fault, tell};
+use smallcode_blocking::blocking;
+use smallcode_mailbox::{Events, Gone, Handle, Jobs, Reply, Steering, fault, tell};
 use smallcode_protocol::event::{Event, Stamped};
-use smallcode_protocol::graph::Graph;
+
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use store::Store;
@@ -90,7 +88,8 @@ pub struct CannotWrite(String);
 #[derive(Clone)]
 pub struct LedgerActor {
     pub handle: Ledger,
-    pub charter: LedgerConfig,
+    pub config: LedgerConfig,
+    pub steering: Steering,
     pub events: Events,
 }
 
@@ -101,7 +100,7 @@ pub struct State {
     waiting: Vec<Reply<()>>,
     listener: Option<AnswerListener>,
     steering: Steering,
-    first_graph: Arc<Graph>,
+
     _jobs: Jobs,
 }
 
@@ -111,7 +110,7 @@ impl State {
         work: impl FnOnce(&mut Store) -> anyhow::Result<T> + Send + 'static,
     ) -> Result<T, CannotWrite> {
         let store = self.store.clone();
-        let graph = self.steering.graph(&self.first_graph);
+        let graph = self.steering.graph();
         let done = blocking(move || {
             let store = &mut store.lock();
             store.follow(graph)?;
@@ -131,8 +130,7 @@ impl State {
         let started = Instant::now();
         let written = self.with_store(move |store| store.append(batch, sync)).await?;
         events.emit(Event::Synced { entries: written.len(), seconds: started.elapsed().as_secs_f64() });
-        let is_persons =
-            |event: &Event| matches!(event, Event::Answered { .. }) || events.details().of(event).rejection.is_some();
+        let is_persons = |event: &Event| matches!(event, Event::Answered { .. } | Event::Rejected { .. });
         self.announce(written, events, is_persons).await;
         self.waiting.drain(..).for_each(|reply| reply.send(()));
         Ok(())
@@ -154,10 +152,9 @@ impl Actor for LedgerActor {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
-        let charter = LedgerConfig { graph: self.events.steering().graph(&self.charter.graph), ..self.charter.clone() };
-        let details = self.events.details().clone();
-        let (store, written) =
-            blocking(move || Store::open(charter, details)).await.map_err(|error| format!("{error:#}"))?;
+        let config = LedgerConfig { graph: self.steering.graph(), ..self.config.clone() };
+
+        let (store, written) = blocking(move || Store::open(config)).await.map_err(|error| format!("{error:#}"))?;
         for stamped in written {
             self.events.forward(stamped).await;
         }
@@ -169,8 +166,8 @@ impl Actor for LedgerActor {
             pending: Vec::new(),
             waiting: Vec::new(),
             listener: None,
-            steering: self.events.steering().clone(),
-            first_graph: self.charter.graph.clone(),
+            steering: self.steering.clone(),
+
             _jobs: jobs,
         })
     }

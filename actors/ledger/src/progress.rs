@@ -5,7 +5,7 @@ use crate::other_writers::{Version, patiently};
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use serde_json::Value;
-use smallcode_mailbox::Details;
+
 use smallcode_protocol::event::{Event, Stamped};
 use smallcode_protocol::layout::{Layout, if_found};
 use smallcode_protocol::small::{Artifact, entry};
@@ -91,18 +91,12 @@ impl Progress {
         }
     }
 
-    pub(crate) fn append(
-        &mut self,
-        events: Vec<Event>,
-        details: &Details,
-        replay_id: &str,
-        sync: bool,
-    ) -> Result<Vec<Stamped>> {
+    pub(crate) fn append(&mut self, events: Vec<Event>, replay_id: &str, sync: bool) -> Result<Vec<Stamped>> {
         self.reconcile()?;
         let latest = &mut self.survey.latest;
         let stamp = |event| Stamped { at: *latest.insert(after(*latest, Timestamp::now())), event };
         let stamped: Vec<_> = events.into_iter().map(stamp).collect();
-        let entries = stamped.iter().map(|stamped| entry::encode_with(stamped, &details.of(&stamped.event), replay_id));
+        let entries = stamped.iter().map(|stamped| entry::encode(stamped, replay_id));
         match self.survey.indent {
             Some(indent) => self.add_lines(&entries.map(|entry| line(indent, &entry)).collect::<String>(), sync)?,
             None => {
@@ -159,9 +153,7 @@ mod tests {
     }
 
     fn append(progress: &mut Progress, text: &str) {
-        progress
-            .append(vec![Event::Warning { text: text.into() }], &Details::default(), &"a".repeat(64), false)
-            .unwrap();
+        progress.append(vec![Event::Warning { text: text.into() }], &"a".repeat(64), false).unwrap();
     }
 
     fn texts(layout: &Layout) -> Vec<String> {

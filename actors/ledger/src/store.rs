@@ -8,7 +8,7 @@ use crate::progress::Progress;
 use crate::{Lock, handoff, inbox, seeds};
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use smallcode_mailbox::Details;
+
 use smallcode_protocol::event::{Event, Stamped};
 use smallcode_protocol::layout::{Layout, if_found};
 use smallcode_protocol::small::{self, Artifact, ProjectRules, Status, entry};
@@ -37,19 +37,18 @@ impl LedgerConfig {
 #[derive(Clone)]
 pub struct LedgerState {
     pub board: Board,
-    pub mandate: ProjectRules,
+    pub rules: ProjectRules,
     /// The start of the SMALL run's replayId.
     pub run: String,
 }
 
 /// Writes a valid `.small/` for the graph, and runs nothing.
 pub fn create_workspace(config: LedgerConfig) -> Result<()> {
-    Store::open(config, Details::default())?.0.close().map(drop)
+    Store::open(config)?.0.close().map(drop)
 }
 
 /// The files of `.small/`, open for writing.
 pub(crate) struct Store {
-    details: Details,
     config: LedgerConfig,
     progress: Progress,
     board: Board,
@@ -112,7 +111,7 @@ fn pinned_run(layout: &Layout) -> Result<Option<String>> {
 
 impl Store {
     /// Reads everything before it writes anything. Also returns the events that opening recorded.
-    pub(crate) fn open(config: LedgerConfig, details: Details) -> Result<(Self, Vec<Stamped>)> {
+    pub(crate) fn open(config: LedgerConfig) -> Result<(Self, Vec<Stamped>)> {
         let layout = &config.layout;
         let graph = &config.graph;
         let mut warnings = Vec::new();
@@ -138,9 +137,7 @@ impl Store {
                 outdated.extend(node.text_of("replayId").map(str::to_owned));
             }
             match entry::decode(node) {
-                Ok(stamped) => {
-                    stamped.iter().for_each(|stamped| board.apply_with(&stamped.event, &entry::extra_of(node)))
-                }
+                Ok(stamped) => stamped.iter().for_each(|stamped| board.apply(&stamped.event)),
                 Err(error) => unreadable = Some(error),
             }
         })?;
@@ -152,7 +149,6 @@ impl Store {
         }
 
         let mut store = Self {
-            details,
             plan: Template::new(&plan_text, graph)?,
             plan_version: Version::of(&layout.artifact(Artifact::Plan))?,
             fingerprints: graph.tasks.iter().map(|task| task.fingerprint()).collect(),
@@ -199,16 +195,16 @@ impl Store {
     }
 
     pub(crate) fn snapshot(&self) -> LedgerState {
-        LedgerState { board: self.board.clone(), mandate: self.rules.clone(), run: self.replay_id[..12].to_owned() }
+        LedgerState { board: self.board.clone(), rules: self.rules.clone(), run: self.replay_id[..12].to_owned() }
     }
 
     pub(crate) fn append(&mut self, events: Vec<Event>, sync: bool) -> Result<Vec<Stamped>> {
         if events.is_empty() {
             return Ok(Vec::new());
         }
-        let written = self.progress.append(events, &self.details, &self.replay_id, sync)?;
+        let written = self.progress.append(events, &self.replay_id, sync)?;
         for Stamped { event, .. } in &written {
-            self.board.apply_with(event, &self.details.of(event));
+            self.board.apply(event);
             if event.status().is_some() {
                 self.touched.extend(event.task().and_then(|id| self.config.graph.position(id)));
                 self.stale = true;

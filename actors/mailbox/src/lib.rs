@@ -1,16 +1,15 @@
 //! What all actors share: handles that outlive a restart, background jobs, and the event stream.
 
-mod details;
 pub mod fault;
 mod steering;
 
-pub use details::Details;
-pub use steering::{Idling, Steering, Words};
+pub use steering::Steering;
 
 use futures_util::FutureExt;
 use ractor::{ActorCell, ActorId, ActorRef, Message, SupervisionEvent};
+use smallcode_blocking::blocking;
 use smallcode_protocol::event::{Event, Stamped};
-use std::panic::{AssertUnwindSafe, resume_unwind};
+use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use tokio::sync::{oneshot, watch};
@@ -133,36 +132,16 @@ impl Jobs {
     }
 }
 
-/// Runs file or git work off the runtime's threads.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
-        Ok(value) => value,
-        Err(Ok(panic)) => resume_unwind(panic),
-        // The runtime is shutting down, and this task is about to be dropped.
-        Err(Err(_)) => std::future::pending().await,
-    }
-}
-
 /// The sending end of the stream that every view reads. `None` closes it.
 #[derive(Clone)]
 pub struct Events {
     sender: mpsc::SyncSender<Option<Stamped>>,
-    details: Details,
-    steering: Steering,
 }
 
 impl Events {
     pub fn channel() -> (Self, mpsc::Receiver<Option<Stamped>>) {
         let (sender, receiver) = mpsc::sync_channel(EVENT_BACKLOG);
-        (Self { sender, details: Details::default(), steering: Steering::default() }, receiver)
-    }
-
-    pub fn details(&self) -> &Details {
-        &self.details
-    }
-
-    pub fn steering(&self) -> &Steering {
-        &self.steering
+        (Self { sender }, receiver)
     }
 
     /// For an event about the present moment, which a view that has fallen far behind can do without.

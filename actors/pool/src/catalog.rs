@@ -45,7 +45,6 @@ pub struct Examined {
 
 /// All that a server said: `profiles` go with the endpoints, in their order.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct ServerReport {
     pub examined: Examined,
     pub profiles: Vec<ModelProfile>,
@@ -78,7 +77,7 @@ impl ServedModel {
                 .max_output
                 .or(offer.parameters.filter(|count| *count < TINY_PARAMETERS).map(|_| TINY_OUTPUT)),
             temperature: model.temperature.or(offer.temperature()),
-            way: model.tools.unwrap_or(if offer.tools == Some(false) {
+            format: model.tools.unwrap_or(if offer.tools == Some(false) {
                 CallFormat::Blocks
             } else {
                 CallFormat::Native
@@ -91,22 +90,22 @@ impl ServedModel {
 impl ModelCatalog {
     /// Declarations without an endpoint are left out.
     pub fn new(models: impl IntoIterator<Item = Model>) -> Result<Self> {
-        let mut roster = Self::default();
+        let mut catalog = Self::default();
         for declared in models {
             let Some(base) = declared.endpoint.clone() else { continue };
             let name = smallcode_llm::server_name(&base);
-            let server = roster.servers.iter().position(|server| server.name == name).unwrap_or_else(|| {
-                roster.servers.push(Server { name: name.clone(), command: None, base });
-                roster.servers.len() - 1
+            let server = catalog.servers.iter().position(|server| server.name == name).unwrap_or_else(|| {
+                catalog.servers.push(Server { name: name.clone(), command: None, base });
+                catalog.servers.len() - 1
             });
-            match (&mut roster.servers[server].command, &declared.command) {
+            match (&mut catalog.servers[server].command, &declared.command) {
                 (Some(one), Some(other)) if one != other => bail!("two commands would start {name}; keep one"),
                 (command @ None, given) => command.clone_from(given),
                 _ => {}
             }
-            roster.members.push(ServedModel { server, declared });
+            catalog.members.push(ServedModel { server, declared });
         }
-        Ok(roster)
+        Ok(catalog)
     }
 
     pub async fn examine(&self, at: usize) -> Result<Examined, CallError> {

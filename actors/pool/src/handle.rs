@@ -55,12 +55,12 @@ pub(crate) enum Msg {
     },
     Judged {
         member: usize,
-        way: CallFormat,
+        format: CallFormat,
         usable: bool,
     },
     TakesNoTools {
         member: usize,
-        way: CallFormat,
+        format: CallFormat,
     },
     Loaded {
         member: usize,
@@ -89,8 +89,8 @@ impl Pool {
         wait: Duration,
         report: impl Fn(Event) + Send + Sync + 'static,
     ) -> Self {
-        let capacity = watch::Sender::new(vec![1; routing.roster.servers.len()]);
-        let returns = routing.roster.servers.iter().map(|_| AtomicU64::new(0)).collect();
+        let capacity = watch::Sender::new(vec![1; routing.catalog.servers.len()]);
+        let returns = routing.catalog.servers.iter().map(|_| AtomicU64::new(0)).collect();
         Self {
             returns,
             handle: Handle::default(),
@@ -104,7 +104,7 @@ impl Pool {
 
     fn servers(&self, target: &Target) -> BTreeSet<usize> {
         let choices = self.routing.choices(target);
-        choices.into_iter().map(|choice| self.routing.roster.members[choice.member].server).collect()
+        choices.into_iter().map(|choice| self.routing.catalog.members[choice.member].server).collect()
     }
 
     /// The slots that could serve the target, as far as is known.

@@ -6,7 +6,6 @@ mod handle;
 mod model;
 mod monitor;
 mod probe;
-mod released;
 mod routing;
 mod session;
 mod slots;
@@ -16,8 +15,6 @@ mod troubles;
 pub use catalog::{Examined, ModelCatalog, ServerReport, discover};
 pub use forecast::Upcoming;
 pub use handle::{Message, Pool};
-#[doc(hidden)]
-pub use released::*;
 pub use routing::{CLASSIFIER, Routing};
 pub use session::PoolSession;
 
@@ -55,7 +52,7 @@ impl Actor for PoolActor {
         self.handle.handle.point_to(myself.clone());
         let mut jobs = Jobs::new(myself.get_cell());
         let mut probers = Vec::new();
-        for (at, server) in self.handle.routing.roster.servers.iter().enumerate() {
+        for (at, server) in self.handle.routing.catalog.servers.iter().enumerate() {
             let (prober, orders) = mpsc::channel(1);
             let hung = Arc::new(Notify::new());
             probers.push(prober);

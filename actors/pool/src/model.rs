@@ -17,14 +17,14 @@ pub(crate) struct ModelState {
 
 impl ModelState {
     /// The way to ask from now on, after a conversation in `way`. A way that has worked once is never left.
-    pub(crate) fn way_after(&mut self, way: CallFormat, usable: bool) -> Option<CallFormat> {
-        let current = self.endpoint.as_ref()?.way;
+    pub(crate) fn format_after(&mut self, format: CallFormat, usable: bool) -> Option<CallFormat> {
+        let current = self.endpoint.as_ref()?.format;
         if usable {
-            self.proven = Some(self.proven.map_or(way, |proven| proven.min(way)));
-            return (way < current).then_some(way);
+            self.proven = Some(self.proven.map_or(format, |proven| proven.min(format)));
+            return (format < current).then_some(format);
         }
         // Attempts that ran side by side report the same thing, which is one step.
-        way.lower().filter(|_| way == current && self.proven != Some(way))
+        format.lower().filter(|_| format == current && self.proven != Some(format))
     }
 
     /// Takes what the server says of the loaded model, where the user has declared nothing.
@@ -34,16 +34,16 @@ impl ModelState {
         endpoint.window = declared.context_window.or(facts.window).unwrap_or(endpoint.window);
         endpoint.temperature = endpoint.temperature.or(facts.temperature);
         if facts.tools == Some(false) {
-            endpoint.way = declared.tools.unwrap_or(CallFormat::Blocks);
+            endpoint.format = declared.tools.unwrap_or(CallFormat::Blocks);
         }
     }
 
     /// `coder (8192 tokens, native)`
     pub(crate) fn describe(&self) -> Option<String> {
-        let Endpoint { model, window, way, .. } = self.endpoint.as_ref()?;
+        let Endpoint { model, window, format, .. } = self.endpoint.as_ref()?;
         Some(match self.profile.is_unloaded() {
             true => format!("{model} (loaded on demand)"),
-            false => format!("{model} ({window} tokens, {})", way.name()),
+            false => format!("{model} ({window} tokens, {})", format.name()),
         })
     }
 }
@@ -54,7 +54,7 @@ mod tests {
     use smallcode_llm::Api;
     use smallcode_llm::CallFormat::{Native, Schema};
 
-    fn asked_by(way: CallFormat) -> ModelState {
+    fn asked_by(format: CallFormat) -> ModelState {
         let api = Api::Compatible;
         let endpoint = Endpoint {
             api,
@@ -64,18 +64,18 @@ mod tests {
             window: 1,
             max_output: None,
             temperature: None,
-            way,
+            format,
         };
         ModelState { endpoint: Some(endpoint), ..ModelState::default() }
     }
 
     #[test]
     fn only_a_model_that_has_never_used_tools_loses_them() {
-        assert_eq!(asked_by(Native).way_after(Native, false), Some(Schema));
-        assert_eq!(asked_by(Schema).way_after(Native, false), None);
-        assert_eq!(asked_by(Schema).way_after(Native, true), Some(Native));
+        assert_eq!(asked_by(Native).format_after(Native, false), Some(Schema));
+        assert_eq!(asked_by(Schema).format_after(Native, false), None);
+        assert_eq!(asked_by(Schema).format_after(Native, true), Some(Native));
         let mut able = asked_by(Native);
-        able.way_after(Native, true);
-        assert!((0..9).all(|_| able.way_after(Native, false).is_none()));
+        able.format_after(Native, true);
+        assert!((0..9).all(|_| able.format_after(Native, false).is_none()));
     }
 }

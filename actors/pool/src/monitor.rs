@@ -9,7 +9,7 @@ use smallcode_protocol::event::{Event, ServerState};
 use smallcode_protocol::naming::slug;
 use smallcode_protocol::text::{last_lines, one_line};
 use smallcode_protocol::{layout::Layout, redact::redact};
-use smallcode_shell::ProcessTree;
+use smallcode_sandbox::ProcessTree;
 use std::io::{self, Read, Seek};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -57,14 +57,14 @@ async fn replying_member(pool: &Pool, report: &ServerReport, doubted: usize) -> 
 
 /// Probes until the server answers, and again after each order that arrives.
 pub(crate) async fn probe(pool: Pool, server: usize, mut orders: mpsc::Receiver<ProbeOrder>, hung: Arc<Notify>) {
-    let is_ours = pool.routing.roster.servers[server].command.is_some();
+    let is_ours = pool.routing.catalog.servers[server].command.is_some();
     let started = Instant::now();
     let mut misses = 0;
     let mut silences = 0;
     let mut has_listed = false;
     let mut doubted = None;
     loop {
-        let report = pool.routing.roster.report(server, has_listed).await;
+        let report = pool.routing.catalog.report(server, has_listed).await;
         let was_listing = report.is_ok();
         let found = match (report, doubted) {
             (Ok(report), Some(member)) => replying_member(&pool, &report, member).await.map(|at| (report, Some(at))),
@@ -107,9 +107,9 @@ pub(crate) async fn probe(pool: Pool, server: usize, mut orders: mpsc::Receiver<
 
 /// Starts the server's command, and again whenever it ends or hangs.
 pub(crate) async fn keep(pool: Pool, server: usize, command: String, layout: Layout, hung: Arc<Notify>) {
-    let name = &pool.routing.roster.servers[server].name;
+    let name = &pool.routing.catalog.servers[server].name;
     // Someone else's instance holds the port. It is used for as long as it lasts.
-    while pool.routing.roster.examine(server).await.is_ok() {
+    while pool.routing.catalog.examine(server).await.is_ok() {
         sleep(Duration::from_secs(2)).await;
     }
     let mut short_lives = 0;

@@ -11,7 +11,7 @@ pub const CLASSIFIER: &str = "TinyClassifier";
 /// Which models may take which work.
 #[derive(Debug)]
 pub struct Routing {
-    pub roster: ModelCatalog,
+    pub catalog: ModelCatalog,
     routers: Vec<Router>,
     task_router: Option<usize>,
     /// The model that the `agent` prompt names.
@@ -37,9 +37,9 @@ fn complexity(kind: &str) -> f64 {
 }
 
 impl Routing {
-    pub fn new(mut roster: ModelCatalog, program: &Program) -> Self {
+    pub fn new(mut catalog: ModelCatalog, program: &Program) -> Self {
         // A declaration with a name and no endpoint stands for that model, wherever it is served.
-        for member in &mut roster.members {
+        for member in &mut catalog.members {
             let is_declared = program.models.iter().any(|model| model.label == member.declared.label);
             let mut unplaced = program.models.iter().filter(|model| model.endpoint.is_none() && !is_declared);
             if let Some(model) = unplaced.find(|model| model.name.as_deref() == Some(member.name())) {
@@ -48,7 +48,7 @@ impl Routing {
             }
         }
         let agent = program.prompt("agent").and_then(|prompt| prompt.model.clone());
-        Self { roster, routers: program.routers.clone(), task_router: program.task_router(), agent }
+        Self { catalog, routers: program.routers.clone(), task_router: program.task_router(), agent }
     }
 
     fn tier_names(&self) -> Vec<&str> {
@@ -64,7 +64,7 @@ impl Routing {
         };
         match (&task.model, &task.tier) {
             (Some(name), _) if self.named(name).is_empty() => {
-                Some(unknown("model", name, self.roster.members.iter().map(|member| member.name()).collect()))
+                Some(unknown("model", name, self.catalog.members.iter().map(|member| member.name()).collect()))
             }
             (None, Some(name)) if !self.tier_names().iter().any(|tier| tier.eq_ignore_ascii_case(name)) => {
                 Some(unknown("tier", name, self.tier_names()))
@@ -111,7 +111,7 @@ impl Routing {
     }
 
     fn named(&self, name: &str) -> Vec<usize> {
-        (0..self.roster.members.len()).filter(|at| self.roster.members[*at].answers_to(name)).collect()
+        (0..self.catalog.members.len()).filter(|at| self.catalog.members[*at].answers_to(name)).collect()
     }
 
     pub(crate) fn choices(&self, target: &Target) -> Vec<Choice> {
@@ -140,11 +140,11 @@ impl Routing {
             let is_tiered = tiers.iter().any(|tier| tier.model == label);
             if is_tiered { tiered.chain(spare).min() } else { untiered }
         };
-        let ranks = self.roster.members.iter().map(|member| rank(&member.declared.label));
+        let ranks = self.catalog.members.iter().map(|member| rank(&member.declared.label));
         let choices: Vec<_> =
             ranks.enumerate().filter_map(|(member, rank)| Some(Choice { member, rank: rank? })).collect();
         if choices.is_empty() {
-            (0..self.roster.members.len()).map(|member| Choice { member, rank: 0 }).collect()
+            (0..self.catalog.members.len()).map(|member| Choice { member, rank: 0 }).collect()
         } else {
             choices
         }

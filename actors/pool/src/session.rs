@@ -4,11 +4,11 @@ use crate::handle::{Grant, Msg, Pool};
 use crate::slots::{SessionId, Want};
 use crate::troubles::{Next, Troubles};
 use crate::{catalog, probe};
-use smallcode_llm::spans;
 use smallcode_llm::{CallError, Endpoint, LoadedModel, Reply, server_name};
 use smallcode_marrow::program::Target;
 use smallcode_marrow::{Caller, Channel, Compose, SlotInfo};
 use smallcode_protocol::event::{Event, Usage};
+use smallcode_spans as spans;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 use tracing::Span;
@@ -60,7 +60,7 @@ impl PoolSession {
     /// Says whether the model could act in the way that it was asked.
     pub fn judge(&self, endpoint: &Endpoint, usable: bool) {
         if let Some(member) = self.member {
-            self.pool.tell(Msg::Judged { member, way: endpoint.way, usable });
+            self.pool.tell(Msg::Judged { member, format: endpoint.format, usable });
         }
     }
 
@@ -115,7 +115,7 @@ impl PoolSession {
     /// Reports an outage and gives up the slot. It fails once the request has waited long enough.
     fn suffer(&mut self, grant: &Grant, failure: CallError, troubles: &mut Troubles) -> Result<(), CallError> {
         let member = grant.member;
-        let server = self.pool.routing.roster.members[member].server;
+        let server = self.pool.routing.catalog.members[member].server;
         let next = troubles.outage(server, failure.clone(), Instant::now(), self.pool.wait);
         let away = CallError::Away(format!("{} ({failure})", server_name(&grant.endpoint.base)));
         self.pool.tell(if next == Next::Retry {
@@ -129,7 +129,7 @@ impl PoolSession {
 
     /// The survey's own refusal lists what the server offers.
     async fn refusal(&self, server: usize, why: &str) -> CallError {
-        let catalog = &self.pool.routing.roster;
+        let catalog = &self.pool.routing.catalog;
         let listed = catalog.examine(server).await.err().filter(|failure| matches!(failure, CallError::Refused(_)));
         listed.unwrap_or_else(|| catalog::refusal(&catalog.servers[server].name, why))
     }
@@ -137,7 +137,7 @@ impl PoolSession {
     /// Notes a move to another server, or gives up on a request that this one keeps breaking.
     fn resume(&self, server: usize, troubles: &Troubles) -> Result<(), CallError> {
         let Some((from, failure)) = &troubles.last else { return Ok(()) };
-        let name = |server: usize| self.pool.routing.roster.servers[server].name.clone();
+        let name = |server: usize| self.pool.routing.catalog.servers[server].name.clone();
         if troubles.is_requests_fault(server) {
             return Err(CallError::Rejected(format!(
                 "{} answers, but keeps failing this request: {failure}",
@@ -167,7 +167,7 @@ impl Channel for PoolSession {
         loop {
             let grant = self.loaded_grant(target, &mut troubles).await?;
             let Grant { member, slot, ref endpoint, profile } = grant;
-            let server = self.pool.routing.roster.members[member].server;
+            let server = self.pool.routing.catalog.members[member].server;
             self.resume(server, &troubles)?;
             let place = SlotInfo { slot, waited: std::mem::take(&mut self.waited) };
             let asking = async {
@@ -190,8 +190,8 @@ impl Channel for PoolSession {
                     }
                     troubles.last = None;
                 }
-                Err(CallError::NoTools) if endpoint.way.lower().is_some() => {
-                    self.pool.tell(Msg::TakesNoTools { member, way: endpoint.way });
+                Err(CallError::NoTools) if endpoint.format.lower().is_some() => {
+                    self.pool.tell(Msg::TakesNoTools { member, format: endpoint.format });
                     self.grant = None;
                 }
                 Err(CallError::Refused(why)) => return Err(self.refusal(server, &why).await),

@@ -56,12 +56,12 @@ pub(crate) struct PoolState {
 impl PoolState {
     /// `board` holds what earlier runs measured.
     pub(crate) fn new(pool: Pool, probers: Vec<mpsc::Sender<ProbeOrder>>, board: &Board) -> Self {
-        let roster = &pool.routing.roster;
+        let catalog = &pool.routing.catalog;
         let mut members = Vec::new();
         let mut models = Vec::new();
-        for member in &roster.members {
+        for member in &catalog.members {
             let record = board.models.get(member.name());
-            let pace = record.and_then(|record| record.pace.get(&roster.servers[member.server].name)).copied();
+            let pace = record.and_then(|record| record.pace.get(&catalog.servers[member.server].name)).copied();
             let pass_rate = record.map_or(1.0, |record| record.pass_rate());
             members.push(Member {
                 server: member.server,
@@ -70,7 +70,7 @@ impl PoolState {
             });
             models.push(ModelState { pace, pass_rate, ..ModelState::default() });
         }
-        let slots = Slots::new(roster.servers.len(), members);
+        let slots = Slots::new(catalog.servers.len(), members);
         let watches = probers.into_iter().map(ServerWatch::new).collect();
         Self {
             pool,
@@ -106,8 +106,8 @@ impl PoolState {
                 self.forecast.expect(upcoming, Instant::now());
             }
             Msg::Served { member, took } => self.served(member, took.as_secs_f64()),
-            Msg::Judged { member, way, usable } => self.judged(member, way, usable),
-            Msg::TakesNoTools { member, way } => self.takes_no_tools(member, way),
+            Msg::Judged { member, format, usable } => self.judged(member, format, usable),
+            Msg::TakesNoTools { member, format } => self.takes_no_tools(member, format),
             Msg::Loaded { member, facts } => self.loaded(member, facts),
             Msg::Examined { server, report, replied } => self.examined(server, report, replied),
             Msg::Doubted { member, failure } => {
@@ -140,7 +140,7 @@ impl PoolState {
 
     fn announce(&self, server: usize, state: ServerState, detail: String) {
         (self.pool.report)(Event::Server {
-            server: self.pool.routing.roster.servers[server].name.clone(),
+            server: self.pool.routing.catalog.servers[server].name.clone(),
             state,
             detail,
         });
@@ -155,28 +155,28 @@ impl PoolState {
         self.watches[self.slots.members[member].server].failures = 0;
     }
 
-    fn judged(&mut self, member: usize, way: CallFormat, usable: bool) {
-        let is_free = self.pool.routing.roster.members[member].declared.tools.is_none();
-        if let Some(next) = self.models[member].way_after(way, usable).filter(|_| is_free) {
+    fn judged(&mut self, member: usize, format: CallFormat, usable: bool) {
+        let is_free = self.pool.routing.catalog.members[member].declared.tools.is_none();
+        if let Some(next) = self.models[member].format_after(format, usable).filter(|_| is_free) {
             self.ask_by(member, next, if usable { "it has made a usable call" } else { "it made no usable call" });
         }
     }
 
-    fn takes_no_tools(&mut self, member: usize, way: CallFormat) {
+    fn takes_no_tools(&mut self, member: usize, format: CallFormat) {
         let model = &self.models[member];
-        if model.endpoint.as_ref().is_none_or(|endpoint| endpoint.way != way) {
+        if model.endpoint.as_ref().is_none_or(|endpoint| endpoint.format != format) {
             return;
         }
-        match model.profile.tools_option().zip(way.lower()) {
+        match model.profile.tools_option().zip(format.lower()) {
             Some((option, lower)) => self.ask_by(member, lower, &format!("for tools, start its server with {option}")),
             None => self.ask_by(member, CallFormat::Blocks, "its template takes no tools"),
         }
     }
 
-    fn ask_by(&mut self, member: usize, way: CallFormat, why: &str) {
+    fn ask_by(&mut self, member: usize, format: CallFormat, why: &str) {
         if let Some(endpoint) = &mut self.models[member].endpoint {
-            endpoint.way = way;
-            let detail = format!("{} is now asked by `{}`: {why}", endpoint.model, way.name());
+            endpoint.format = format;
+            let detail = format!("{} is now asked by `{}`: {why}", endpoint.model, format.name());
             self.announce(self.slots.members[member].server, ServerState::SteppedDown, detail);
         }
     }
@@ -199,7 +199,7 @@ impl PoolState {
     }
 
     fn loaded(&mut self, member: usize, facts: LoadedModel) {
-        let catalog = &self.pool.routing.roster;
+        let catalog = &self.pool.routing.catalog;
         let server = self.slots.members[member].server;
         let is_news = self.models[member].profile.is_unloaded();
         self.models[member].learn(facts, &catalog.members[member].declared);
@@ -220,7 +220,7 @@ impl PoolState {
         watch.kind = examined.kind;
         for ((member, mut endpoint), profile) in examined.endpoints.into_iter().zip(profiles) {
             let model = &mut self.models[member];
-            endpoint.way = model.endpoint.as_ref().map_or(endpoint.way, |known| known.way);
+            endpoint.format = model.endpoint.as_ref().map_or(endpoint.format, |known| known.format);
             self.slots.members[member].model.clone_from(&endpoint.model);
             model.endpoint = Some(endpoint);
             model.profile = if model.profile.is_confirmed() { profile.confirmed() } else { profile };
@@ -269,7 +269,7 @@ impl PoolState {
         }
         let routing = self.pool.routing.clone();
         let now = Instant::now();
-        let servers = &routing.roster.servers;
+        let servers = &routing.catalog.servers;
         let due = self.forecast.due(now).into_iter();
         self.slots.reserved = due
             .map(|one| Reservation { priority: one.priority, members: routing.first_choices(&one.target) })

@@ -7,6 +7,7 @@ use crate::rank::rank;
 use crate::view::View;
 use anyhow::{Result, ensure};
 use serde::Serialize;
+use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::{layout::Layout, text::one_line};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -53,7 +54,7 @@ impl Engine {
         Ok(Self { index: Index::new(layout.clone(), true), view: View::of_repository(&layout.root)? })
     }
 
-    pub(crate) fn look_at(&mut self, commit: &str) -> Result<()> {
+    pub(crate) fn look_at(&mut self, commit: CommitId) -> Result<()> {
         let added = self.view.move_to(commit)?;
         self.index.cover(&self.view, added, IN_MEMORY);
         Ok(())

@@ -1,7 +1,7 @@
 //! Tests, examples and prose mention everything, and are seldom what a question about the code means.
 
 use crate::chunk::split_path;
-use smallcode_protocol::toolchain::is_test;
+use smallcode_languages::is_test;
 
 const SIDE_FOLDERS: &[&str] = &[
     "example",

@@ -4,8 +4,8 @@ use crate::chunk::DEFINES;
 use crate::engine::Engine;
 use crate::terms::{folded, words};
 use anyhow::Result;
+use smallcode_languages::is_test;
 use smallcode_protocol::text::one_line;
-use smallcode_protocol::toolchain::is_test;
 use smallcode_protocol::wording::some_of;
 use std::collections::BTreeSet;
 

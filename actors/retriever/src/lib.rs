@@ -26,7 +26,9 @@ use anyhow::Result;
 use engine::Engine;
 use memory::Memory;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use smallcode_mailbox::{Handle, Jobs, Reply, blocking, fault};
+use smallcode_blocking::blocking;
+use smallcode_mailbox::{Handle, Jobs, Reply, fault};
+use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::layout::Layout;
 use std::sync::Arc;
 use std::time::Duration;
@@ -41,35 +43,34 @@ pub struct Retriever(Handle<Message>);
 
 /// A question for the retriever.
 pub enum Message {
-    Search { commit: String, query: String, limit: usize, scan_for: Duration, reply: Reply<Result<Vec<Hit>>> },
-    Graph { commit: String, symbol: String, reply: Reply<Result<String>> },
-    Map { commit: String, bytes: usize, reply: Reply<Result<String>> },
+    Search { commit: CommitId, query: String, limit: usize, scan_for: Duration, reply: Reply<Result<Vec<Hit>>> },
+    Graph { commit: CommitId, symbol: String, reply: Reply<Result<String>> },
+    Map { commit: CommitId, bytes: usize, reply: Reply<Result<String>> },
     Recall { query: String, reply: Reply<Result<Vec<String>>> },
     Remember { kind: String, text: String, reply: Reply<Result<String>> },
 }
 
 impl Retriever {
-    pub async fn search(&self, commit: &str, query: &str, limit: usize) -> Result<Vec<Hit>> {
+    pub async fn search(&self, commit: CommitId, query: &str, limit: usize) -> Result<Vec<Hit>> {
         self.find(commit, query, limit, LONGEST_SCAN).await
     }
 
     /// A search that nobody asked for, and so one that the index alone must answer.
-    pub async fn suggest(&self, commit: &str, query: &str, limit: usize) -> Result<Vec<Hit>> {
+    pub async fn suggest(&self, commit: CommitId, query: &str, limit: usize) -> Result<Vec<Hit>> {
         self.find(commit, query, limit, Duration::ZERO).await
     }
 
-    async fn find(&self, commit: &str, query: &str, limit: usize, scan_for: Duration) -> Result<Vec<Hit>> {
-        let commit = commit.into();
+    async fn find(&self, commit: CommitId, query: &str, limit: usize, scan_for: Duration) -> Result<Vec<Hit>> {
         let query = query.into();
         self.0.ask(|reply| Message::Search { commit, query, limit, scan_for, reply }).await?
     }
 
-    pub async fn graph_search(&self, commit: &str, symbol: &str) -> Result<String> {
-        self.0.ask(|reply| Message::Graph { commit: commit.into(), symbol: symbol.into(), reply }).await?
+    pub async fn graph_search(&self, commit: CommitId, symbol: &str) -> Result<String> {
+        self.0.ask(|reply| Message::Graph { commit, symbol: symbol.into(), reply }).await?
     }
 
-    pub async fn map(&self, commit: &str, bytes: usize) -> Result<String> {
-        self.0.ask(|reply| Message::Map { commit: commit.into(), bytes, reply }).await?
+    pub async fn map(&self, commit: CommitId, bytes: usize) -> Result<String> {
+        self.0.ask(|reply| Message::Map { commit, bytes, reply }).await?
     }
 
     pub async fn recall(&self, query: &str) -> Result<Vec<String>> {
@@ -135,15 +136,15 @@ impl Actor for RetrieverActor {
         let State { engine, memory, jobs } = state;
         match message {
             Message::Search { commit, query, limit, scan_for, reply } => in_turn(jobs, engine, reply, move |engine| {
-                engine.look_at(&commit)?;
+                engine.look_at(commit)?;
                 engine.search(&query, limit, scan_for, &[])
             }),
             Message::Graph { commit, symbol, reply } => in_turn(jobs, engine, reply, move |engine| {
-                engine.look_at(&commit)?;
+                engine.look_at(commit)?;
                 engine.graph_search(&symbol)
             }),
             Message::Map { commit, bytes, reply } => in_turn(jobs, engine, reply, move |engine| {
-                engine.look_at(&commit).map(|()| map::map(&engine.view, bytes))
+                engine.look_at(commit).map(|()| map::map(&engine.view, bytes))
             }),
             Message::Recall { query, reply } => in_turn(jobs, memory, reply, move |memory| memory.load(&query)),
             Message::Remember { kind, text, reply } => {

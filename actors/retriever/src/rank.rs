@@ -3,10 +3,11 @@
 use crate::chunk::{DEFINES, FILE_NAME, FOLDER_OR_TAG, IN_SYMBOL, split_path};
 use crate::disk::Place;
 use crate::file_weight::file_weight;
-use crate::terms::{folded, parts, words};
+use crate::terms::{folded, words};
 use crate::view::{Key, View};
 use crate::{index::Index, vector};
 use anyhow::Result;
+use smallcode_protocol::words::parts;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 const MAX_TERMS: usize = 96;

@@ -1,6 +1,7 @@
 //! From code and questions to search terms.
 
 use rust_stemmers::{Algorithm, Stemmer};
+use smallcode_protocol::words::{names, parts};
 use std::collections::HashMap;
 
 const LONGEST_TERM: usize = 48;
@@ -21,26 +22,7 @@ pub fn is_generic(text: &str) -> bool {
 
 /// Identifiers and words.
 pub(crate) fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|word| !word.is_empty() && word.len() <= 4 * LONGEST_TERM)
-}
-
-/// `parseHTTPHeader_v2` is `parse`, `HTTP`, `Header` and `v2`.
-pub(crate) fn parts(word: &str) -> Vec<&str> {
-    let mut parts = Vec::new();
-    for piece in word.split('_').filter(|piece| !piece.is_empty()) {
-        let bytes = piece.as_bytes();
-        let mut from = 0;
-        for at in 1..bytes.len() {
-            let ends_acronym = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase) && &bytes[at + 1..] != b"s";
-            if bytes[at].is_ascii_uppercase() && (!bytes[at - 1].is_ascii_uppercase() || ends_acronym) {
-                parts.push(&piece[from..at]);
-                from = at;
-            }
-        }
-        parts.push(&piece[from..]);
-    }
-    parts
+    names(text).filter(|word| word.len() <= 4 * LONGEST_TERM)
 }
 
 /// One spelling for `retry_backoff` and `RetryBackoff`.
@@ -103,13 +85,6 @@ impl Analyzer {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn identifiers_split_on_case_and_underscores() {
-        assert_eq!(parts("parseHTTPHeader_v2"), ["parse", "HTTP", "Header", "v2"]);
-        assert_eq!(parts("URLs"), ["URLs"]);
-        assert_eq!(parts("größeÄndernNow"), ["größeÄndern", "Now"]);
-    }
 
     #[test]
     fn one_word_of_its_own_makes_a_task_specific() {

@@ -61,9 +61,9 @@ impl View {
     }
 
     /// Returns the files that came into view. It costs what differs, not what there is.
-    pub(crate) fn move_to(&mut self, commit: &str) -> Result<Vec<Key>> {
+    pub(crate) fn move_to(&mut self, wanted: CommitId) -> Result<Vec<Key>> {
         let Source::Git { git, at } = &mut self.source else { return Ok(Vec::new()) };
-        let wanted = commit.parse()?;
+
         // After a failure half way, the next move starts from nothing.
         let from = at.take();
         if from.is_none() {
@@ -93,8 +93,9 @@ impl View {
             Source::Git { git, .. } => file.blob.and_then(|blob| git.blob(blob, MAX_FILE_BYTES as usize).ok()?),
         };
         let is_minified = file.path.contains(".min.") || file.path.ends_with(".map");
-        let bytes = bytes.filter(|bytes| !is_minified && !bytes.contains(&0)).unwrap_or_default();
-        String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+        let bytes = bytes.unwrap_or_default();
+        let text = encoding_rs::UTF_8.decode(&bytes).0;
+        if is_minified || text.contains('\0') { String::new() } else { text.into_owned() }
     }
 
     pub(crate) fn by_path(&self) -> Vec<&File> {

@@ -6,11 +6,11 @@ use crate::state::{Message, Msg, Phase, SchedulerActor, State};
 use crate::tip::{self, Tip};
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use smallcode_integrator::{BrokenTask, FoundItems};
-use smallcode_llm::spans;
 use smallcode_mailbox::{Gone, Jobs, death, fault, tell};
 use smallcode_protocol::attempt::Outcome;
 use smallcode_protocol::event::{self, Event, Exit, Stamped};
 use smallcode_protocol::wording::some_of;
+use smallcode_spans as spans;
 use std::{sync::Arc, time::Duration};
 
 impl SchedulerActor {
@@ -25,20 +25,20 @@ impl SchedulerActor {
     /// Tells the schedule of a changed graph, and of what people have said. Either makes an audit worthless.
     async fn catch_up(&self, state: &mut State) -> Result<(), Gone> {
         let Some(schedule) = &mut state.schedule else { return Ok(()) };
-        let graph = self.crew.current_graph();
+        let graph = self.services.steering.graph();
         let has_changed = !Arc::ptr_eq(&graph, schedule.graph());
         if !has_changed && state.unheard.is_empty() {
             return Ok(());
         }
         if has_changed {
-            self.crew.events.emit(Event::Planned { tasks: graph.cards() });
+            self.services.events.emit(Event::Planned { tasks: graph.summaries() });
             schedule.adopt(graph);
         }
-        for (event, extra) in state.unheard.drain(..) {
-            if extra.rejection.is_some() {
-                schedule.set_tip(self.crew.integrator.branch_tip().await?.to_string());
+        for event in state.unheard.drain(..) {
+            if matches!(event, Event::Rejected { .. }) {
+                schedule.set_tip(self.services.integrator.branch_tip().await?);
             }
-            schedule.heard(&event, &extra);
+            schedule.heard(&event);
         }
         if let Phase::Auditing(audit) | Phase::AwaitingAnswers(audit) = &state.phase {
             audit.abort();
@@ -53,18 +53,18 @@ impl SchedulerActor {
         let (items, objections) = schedule.graph().usable_items(&chore, found.items);
         if !objections.is_empty() {
             let text = format!("{chore} leaves out {}", some_of(&objections, 3));
-            self.crew.ledger.note(Event::Warning { text });
+            self.services.ledger.note(Event::Warning { text });
         }
         let listing = schedule.listing_of(at, source, &items);
-        let changing = self.crew.events.steering().change_graph(&self.crew.graph, |graph| {
+        let changing = self.services.steering.change_graph(|graph| {
             let mut graph = graph.clone();
             graph.set_items(&chore, &listing).map(|()| graph)
         });
         if let Err(why) = changing {
             return schedule.not_listed(at, &why);
         }
-        schedule.adopt(self.crew.current_graph());
-        self.crew.events.emit(Event::Planned { tasks: schedule.graph().cards() });
+        schedule.adopt(self.services.steering.graph());
+        self.services.events.emit(Event::Planned { tasks: schedule.graph().summaries() });
         schedule.listed(at, listing, found.on_branch);
     }
 
@@ -72,17 +72,17 @@ impl SchedulerActor {
         let (Some(schedule), Phase::Working | Phase::AwaitingAnswers(_)) = (&mut state.schedule, &state.phase) else {
             return Ok(());
         };
-        let idling = self.crew.events.steering().idling();
+
         let mut effects = schedule.advance();
-        if idling.retries && schedule.is_idle() && schedule.retry_blocked() {
+        if self.options.retries && schedule.is_idle() && schedule.retry_blocked() {
             effects.extend(schedule.advance());
         }
-        let needs_person = || schedule.is_asking() || (idling.awaits_hints && schedule.takes_hints());
+        let needs_person = || schedule.is_asking() || (self.options.awaits_hints && schedule.takes_hints());
         let queue @ QueueLengths { ready, running, landing } = schedule.queue();
         let patience = schedule.is_idle().then(|| self.options.patience.filter(|_| needs_person()));
-        self.crew.pool.expect(ready, schedule.upcoming());
+        self.services.pool.expect(ready, schedule.upcoming());
         if std::mem::replace(&mut state.queue, queue) != queue {
-            self.crew.events.emit(Event::Queue { ready, running, landing });
+            self.services.events.emit(Event::Queue { ready, running, landing });
         }
         for effect in effects {
             self.perform(effect, state, myself).await?;
@@ -94,8 +94,8 @@ impl SchedulerActor {
             }
             (Phase::Working, Some(Some(patience))) => {
                 // The views read the questions from the ledger.
-                self.crew.ledger.caught_up().await?;
-                self.crew.events.forward(Stamped::now(Event::Idle { seconds: patience.as_secs() })).await;
+                self.services.ledger.caught_up().await?;
+                self.services.events.forward(Stamped::now(Event::Idle { seconds: patience.as_secs() })).await;
                 let myself = myself.clone();
                 state.phase = Phase::AwaitingAnswers(state.jobs.spawn(async move {
                     tokio::time::sleep(patience).await;
@@ -110,9 +110,9 @@ impl SchedulerActor {
 
     fn audit(&self, state: &mut State, myself: ActorRef<Message>) {
         let completed = state.schedule.as_ref().map(Schedule::to_audit).unwrap_or_default();
-        let integrator = self.crew.integrator.clone();
+        let integrator = self.services.integrator.clone();
         let span = self.span.clone();
-        let graph = self.crew.graph.clone();
+        let graph = self.services.steering.graph().clone();
         state.audits += 1;
         let number = state.audits;
         state.phase = Phase::Auditing(state.jobs.spawn(async move {
@@ -138,7 +138,7 @@ impl SchedulerActor {
         }
         if !broken.is_empty() {
             schedule.rearrange();
-            if self.crew.events.steering().idling().retries && schedule.retry_blocked() {
+            if self.options.retries && schedule.retry_blocked() {
                 state.phase = Phase::Working;
                 return Ok(());
             }
@@ -169,12 +169,11 @@ impl Actor for SchedulerActor {
         let this = self.clone();
         let listener = myself.clone();
         jobs.spawn(async move {
-            let mut slots = this.crew.pool.watch_slots();
-            let mut graph = this.crew.events.steering().watch_graph();
-            let details = this.crew.events.details().clone();
-            let hear =
-                move |event: &Event| tell(&listener, Message(Msg::Heard(Box::new((event.clone(), details.of(event))))));
-            let following = this.crew.ledger.follow(hear);
+            let mut slots = this.services.pool.watch_slots();
+            let mut graph = this.services.steering.watch_graph();
+
+            let hear = move |event: &Event| tell(&listener, Message(Msg::Heard(Box::new(event.clone()))));
+            let following = this.services.ledger.follow(hear);
             let started = async { this.start(following.await?).await }.await;
             tell(&myself, Message(Msg::Started(Box::new(started))));
             while tokio::select! { changed = slots.changed() => changed, changed = graph.changed() => changed }.is_ok()
@@ -187,7 +186,7 @@ impl Actor for SchedulerActor {
             schedule: None,
             unheard: Default::default(),
             audits: 0,
-            mandate: Default::default(),
+
             workers: Default::default(),
             spans: Default::default(),
             queue: Default::default(),
@@ -205,7 +204,7 @@ impl Actor for SchedulerActor {
         self.catch_up(state).await?;
         match (msg, &mut state.schedule) {
             (Msg::Started(started), _) => match *started {
-                Ok((schedule, mandate)) => (state.schedule, state.mandate) = (Some(schedule), Arc::new(mandate)),
+                Ok(schedule) => state.schedule = Some(schedule),
                 Err(error) => return self.fail(state, error),
             },
             (Msg::Heard(heard), _) => state.unheard.push(*heard),
@@ -243,7 +242,7 @@ impl Actor for SchedulerActor {
         let Some((dead, why)) = death(&event) else { return Ok(()) };
         if let Some((&attempt, _)) = state.workers.iter().find(|(_, worker)| worker.get_id() == dead) {
             spans::happened(&self.span_of(attempt.task, state), "restart", why.clone());
-            self.crew.ledger.note(Event::Restarted { actor: "worker".into(), reason: why.clone() });
+            self.services.ledger.note(Event::Restarted { actor: "worker".into(), reason: why.clone() });
             tell(&myself, Message(Msg::Ended { attempt, outcome: Box::new(Outcome::interrupted(why)) }));
         }
         Ok(())

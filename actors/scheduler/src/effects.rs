@@ -5,12 +5,13 @@ use crate::schedule::Effect;
 use crate::state::{Message, Msg, SchedulerActor, State};
 use anyhow::Context;
 use ractor::{Actor, ActorRef};
+use smallcode_blocking::blocking;
 use smallcode_integrator::{Candidate, Verdict};
-use smallcode_llm::spans;
-use smallcode_mailbox::{blocking, tell};
-use smallcode_protocol::attempt::Request;
+use smallcode_mailbox::tell;
+use smallcode_protocol::attempt::Job;
 use smallcode_protocol::event::{Event, Exit};
 use smallcode_protocol::{layout::if_found, redact::redact, text::one_line};
+use smallcode_spans as spans;
 use smallcode_worker::{Assignment, Services, WorkerActor};
 use tracing::Span;
 
@@ -21,30 +22,25 @@ impl SchedulerActor {
         state: &mut State,
         myself: &ActorRef<Message>,
     ) -> anyhow::Result<()> {
-        let crew = self.crew.clone();
+        let services = self.services.clone();
         let myself = myself.clone();
-        let graph = crew.current_graph();
+        let graph = services.steering.graph();
         match effect {
-            Effect::Start(attempt, request) => self.start_worker(attempt, *request, state, myself).await?,
+            Effect::Start(attempt, job) => self.start_worker(attempt, *job, state, myself).await?,
             Effect::Cancel(attempt) => state.stop_worker(attempt),
-            Effect::Record(event) => crew.ledger.note(event),
-            Effect::RecordWith(event, extra) => {
-                crew.events.details().note_reopening(&event, extra);
-                crew.ledger.note(event);
-            }
+            Effect::Record(event) => services.ledger.note(event),
+
             Effect::List(chore, source) => {
                 state.jobs.spawn(async move {
-                    let found = crew.integrator.list_items(graph.tasks[chore].clone(), source.clone()).await;
+                    let found = services.integrator.list_items(graph.tasks[chore].clone(), source.clone()).await;
                     tell(&myself, Message(Msg::Listed { chore, source: source.digest(), found }));
                 });
             }
-            Effect::Tell(task, hints, revises) => {
-                crew.events.steering().set_words(&graph.tasks[task].id, hints, revises)
-            }
+            Effect::Tell(task, hints) => services.steering.set_hints(&graph.tasks[task].id, hints),
             Effect::DropDiff(task) => {
-                let path = crew.layout.best_diff(&graph.tasks[task].id);
+                let path = services.layout.best_diff(&graph.tasks[task].id);
                 if let Err(error) = blocking(move || if_found(std::fs::remove_file(path))).await {
-                    crew.ledger.note(Event::Warning {
+                    services.ledger.note(Event::Warning {
                         text: format!("cannot remove the old diff of {}: {error}", graph.tasks[task].id),
                     });
                 }
@@ -52,10 +48,10 @@ impl SchedulerActor {
             Effect::Rest(task) => drop(state.spans.remove(&task)),
             Effect::Abort(why) => self.finish(state, Exit::BadInput, Some(why)),
             Effect::KeepDiff(task, diff) => {
-                let layout = crew.layout.clone();
-                let path = crew.layout.best_diff(&graph.tasks[task].id);
+                let layout = services.layout.clone();
+                let path = services.layout.best_diff(&graph.tasks[task].id);
                 if let Err(error) = blocking(move || layout.replace(&path, redact(&diff).as_bytes())).await {
-                    crew.ledger.note(Event::Warning {
+                    services.ledger.note(Event::Warning {
                         text: format!("cannot keep the diff of {}: {error}", graph.tasks[task].id),
                     });
                 }
@@ -71,12 +67,12 @@ impl SchedulerActor {
             } => {
                 let span = spans::landing(&self.span_of(task, state));
                 let diff = std::mem::take(&mut work.diff);
-                let findings = crew.events.details().findings(&graph.tasks[task].id, attempt);
+
                 let candidate = Candidate { task: declared, attempt, model, work: *work, since, also_verify, span };
                 state.jobs.spawn(async move {
                     // The supervisor restarts the scheduler with the integrator, so a missing verdict is not waited for.
-                    if let Ok(verdict) = crew.integrator.land_with(candidate, findings).await {
-                        remember(&crew, task, &verdict, stumble).await;
+                    if let Ok(verdict) = services.integrator.land(candidate).await {
+                        remember(&services, task, &verdict, stumble).await;
                         tell(&myself, Message(Msg::Judged { task, verdict: Box::new(verdict), diff }));
                     }
                 });
@@ -89,23 +85,23 @@ impl SchedulerActor {
         state
             .spans
             .entry(task)
-            .or_insert_with(|| spans::task(&self.span, &self.crew.current_graph().tasks[task].id))
+            .or_insert_with(|| spans::task(&self.span, &self.services.steering.graph().tasks[task].id))
             .clone()
     }
 
     async fn start_worker(
         &self,
         attempt: AttemptId,
-        request: Request,
+        job: Job,
         state: &mut State,
         myself: ActorRef<Message>,
     ) -> anyhow::Result<()> {
         let supervisor = myself.get_cell();
         let assignment = Assignment {
-            crew: self.crew.clone(),
-            mandate: state.mandate.clone(),
-            span: spans::attempt(&self.span_of(attempt.task, state), &request.task.id, attempt.number),
-            request,
+            services: self.services.clone(),
+
+            span: spans::attempt(&self.span_of(attempt.task, state), &job.task.id, attempt.number),
+            job,
             report: Box::new(move |outcome| tell(&myself, Message(Msg::Ended { attempt, outcome: Box::new(outcome) }))),
         };
         let (worker, _) =
@@ -116,13 +112,15 @@ impl SchedulerActor {
 }
 
 /// A task that passed only after failing leaves what went wrong for later runs.
-async fn remember(crew: &Services, task: TaskIndex, verdict: &Verdict, stumble: Option<String>) {
-    let task = &crew.current_graph().tasks[task].clone();
+async fn remember(services: &Services, task: TaskIndex, verdict: &Verdict, stumble: Option<String>) {
+    let task = &services.steering.graph().tasks[task].clone();
     let (Verdict::Landed { landed, .. }, Some(stumble), true) = (verdict, stumble, task.needs_model()) else { return };
     let outcome =
         if landed.summary == task.title { String::new() } else { format!(" What passed: {}", landed.summary) };
     let text = format!("A try at \"{}\" failed: {}{outcome}", one_line(&task.title, 160), one_line(&stumble, 500));
-    if let Err(error) = crew.retriever.remember("gotcha", &text).await {
-        crew.ledger.note(Event::Warning { text: format!("cannot remember what went wrong in {}: {error:#}", task.id) });
+    if let Err(error) = services.retriever.remember("gotcha", &text).await {
+        services
+            .ledger
+            .note(Event::Warning { text: format!("cannot remember what went wrong in {}: {error:#}", task.id) });
     }
 }

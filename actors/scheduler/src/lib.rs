@@ -6,6 +6,7 @@ mod ids;
 mod locks;
 mod opening;
 mod policy;
+mod rehearsal;
 mod schedule;
 mod setback;
 mod start;
@@ -14,4 +15,5 @@ mod tip;
 
 pub use opening::opening;
 pub use policy::priorities;
+pub use rehearsal::rehearse;
 pub use state::{Finish, Message, Options, SchedulerActor, State};

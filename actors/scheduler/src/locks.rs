@@ -1,8 +1,8 @@
 //! Tasks that share files or an `exclusive` name take turns.
 
 use crate::ids::TaskIndex;
-use smallcode_protocol::fence::Pattern;
 use smallcode_protocol::graph::Task;
+use smallcode_protocol::pattern::Pattern;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap};
 

@@ -28,7 +28,7 @@ pub fn opening(graph: &Graph, graph_file: &str, board: &Board, only: &[usize], r
         let reason = match status {
             _ if redo.contains(&at) => "--redo names it",
             Status::Completed if !changed => {
-                let commit = record.and_then(|record| record.commit.clone()).filter(|_| !believed);
+                let commit = record.and_then(|record| record.commit).filter(|_| !believed);
                 opening.claims.extend(commit.map(|commit| Claim { task, fingerprint, commit }));
                 continue;
             }
@@ -42,8 +42,8 @@ pub fn opening(graph: &Graph, graph_file: &str, board: &Board, only: &[usize], r
                 continue;
             }
             _ if let Some(namesake) = record.and_then(|record| record.namesake(graph_file, &fingerprint)) => {
-                let commit = namesake.commit.clone();
-                opening.claims.extend(commit.clone().map(|commit| Claim {
+                let commit = namesake.commit;
+                opening.claims.extend(commit.map(|commit| Claim {
                     task: task.clone(),
                     fingerprint: fingerprint.clone(),
                     commit,
@@ -56,7 +56,7 @@ pub fn opening(graph: &Graph, graph_file: &str, board: &Board, only: &[usize], r
             Status::Blocked if selected[at] => "a new run tries it afresh",
             _ => continue,
         };
-        opening.events.push(Event::Reopened { task, fingerprint, reason: reason.into() });
+        opening.events.push(Event::Reopened { task, fingerprint, reason: reason.into(), listing: None });
     }
     opening
 }

@@ -1,6 +1,7 @@
 //! A task's last failure, for the next attempt and for the user.
 
-use smallcode_protocol::{output::causes, text::one_line};
+use smallcode_output::causes;
+use smallcode_protocol::text::one_line;
 
 const GIST_BYTES: usize = 220;
 

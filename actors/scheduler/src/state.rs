@@ -8,8 +8,7 @@ use smallcode_integrator::{BrokenTask, FoundItems, Verdict};
 use smallcode_mailbox::Jobs;
 use smallcode_protocol::attempt::Outcome;
 use smallcode_protocol::event::{Event, Exit};
-use smallcode_protocol::extra::Extra;
-use smallcode_protocol::small::ProjectRules;
+
 use smallcode_worker::Services;
 use std::collections::HashMap;
 use std::sync::{Arc, atomic::AtomicBool};
@@ -28,6 +27,10 @@ pub struct Options {
     pub race: u32,
     /// How long to wait when only answers are missing, if somebody may be there to give one.
     pub patience: Option<Duration>,
+    /// Whether blocked tasks are tried afresh when nothing else is left.
+    pub retries: bool,
+    /// Whether a blocked task is a reason to wait, since somebody may give it a hint.
+    pub awaits_hints: bool,
 }
 
 /// How a run ends, and why.
@@ -36,7 +39,7 @@ pub type Finish = (Exit, Option<String>);
 /// The owner of every task's state.
 #[derive(Clone)]
 pub struct SchedulerActor {
-    pub crew: Arc<Services>,
+    pub services: Arc<Services>,
     pub options: Options,
     pub span: Span,
     /// Set once the run is on record, so that a restarted scheduler does not open it again.
@@ -50,8 +53,8 @@ pub struct Message(pub(crate) Msg);
 
 /// What a message says.
 pub(crate) enum Msg {
-    Started(Box<anyhow::Result<(Schedule, ProjectRules)>>),
-    Heard(Box<(Event, Extra)>),
+    Started(Box<anyhow::Result<Schedule>>),
+    Heard(Box<Event>),
     /// The slots or the graph have changed.
     LookAgain,
     Listed {
@@ -86,10 +89,10 @@ pub struct State {
     pub(crate) phase: Phase,
     pub(crate) schedule: Option<Schedule>,
     /// What people have said, and the schedule has yet to hear.
-    pub(crate) unheard: Vec<(Event, Extra)>,
+    pub(crate) unheard: Vec<Event>,
     /// How many audits have begun.
     pub(crate) audits: u32,
-    pub(crate) mandate: Arc<ProjectRules>,
+
     pub(crate) workers: HashMap<AttemptId, ActorCell>,
     pub(crate) spans: HashMap<TaskIndex, Span>,
     pub(crate) queue: QueueLengths,

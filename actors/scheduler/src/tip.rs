@@ -1,8 +1,10 @@
 //! What it means for a run that the graph's `check` fails on the branch's tip.
 
-use smallcode_checks::{CheckReport, TestOutcome};
+use smallcode_checks::CheckReport;
+use smallcode_output::TestOutcome;
+use smallcode_output::causes;
 use smallcode_protocol::wording::some_of;
-use smallcode_protocol::{graph::Graph, output::causes, text::one_line};
+use smallcode_protocol::{graph::Graph, text::one_line};
 
 /// The state of the graph's `check` on the tip, with words for the user.
 pub(crate) enum Tip {
@@ -25,12 +27,15 @@ pub(crate) fn judge(graph: &Graph, report: &CheckReport) -> Tip {
             "the graph's `check` cannot run to its end: {said}; mend it, and try it with `smallcode-orch doctor --checks`"
         ));
     }
-    match (graph.allows_old_failures(), report.failed_otherwise) {
+    let is_unnamed = report.failed_otherwise || failing.is_empty() || !report.tests.tells_failures_apart();
+    match (graph.allows_old_failures(), is_unnamed) {
         (true, false) => Tip::Allowed(format!(
             "these tests of the graph's `check` fail already, and may go on failing: {}",
             some_of(&failing, 5)
         )),
-        (true, true) => Tip::Red(format!("{said}; `old_failures: allow` covers only failures that name a test")),
+        (true, true) => Tip::Red(format!(
+            "{said}; `old_failures: allow` covers only failures that name a test, each by a name of its own"
+        )),
         (false, _) => Tip::Red(format!(
             "{said}; mend it, or set `old_failures: allow` to let tests that fail already go on failing"
         )),

@@ -1,27 +1,9 @@
-//! Runs every command: a worker's long-lived bash, and the fresh processes of checks and model servers.
-
-mod capture;
-mod checkout;
-mod confine;
-pub mod keeper;
-mod process;
-mod released;
-mod runner;
-mod sandbox;
-mod session;
-
-pub use confine::sandbox_works;
-pub use process::ProcessTree;
-#[doc(hidden)]
-pub use released::*;
-pub use runner::{CommandResult, Observer, Runner};
-pub use sandbox::Sandbox;
-pub use session::Settings;
+//! The owner of one worker's long-lived bash.
 
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use session::Session;
 use smallcode_mailbox::{Gone, Handle, Jobs, Reply, fault};
 use smallcode_protocol::layout::WorkDirs;
+use smallcode_sandbox::{Sandbox, Session, ShellSettings};
 use std::sync::Arc;
 use tokio::sync::Mutex;
 
@@ -51,8 +33,8 @@ impl Shell {
 pub struct ShellActor {
     pub handle: Shell,
     pub sandbox: Arc<Sandbox>,
-    pub site: WorkDirs,
-    pub settings: Settings,
+    pub dirs: WorkDirs,
+    pub settings: ShellSettings,
 }
 
 /// The session, and the command that runs in it.
@@ -68,7 +50,7 @@ impl Actor for ShellActor {
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
         self.handle.0.point_to(myself.clone());
-        let session = Session::new(self.sandbox.clone(), self.site.clone(), self.settings);
+        let session = Session::new(self.sandbox.clone(), self.dirs.clone(), self.settings);
         Ok(State { session: Arc::new(Mutex::new(session)), jobs: Jobs::new(myself.get_cell()) })
     }
 

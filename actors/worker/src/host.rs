@@ -12,8 +12,8 @@ use smallcode_mailbox::Gone;
 use smallcode_marrow::Caller;
 use smallcode_pool::Pool;
 use smallcode_protocol::attempt::Message;
-use smallcode_protocol::doubt::Finding;
-use smallcode_protocol::event::{Event, Strategy};
+
+use smallcode_protocol::event::Event;
 use smallcode_protocol::{commit::CommitId, layout::WorkDirs};
 use smallcode_retriever::Retriever;
 use smallcode_shell::{Shell, ShellActor};
@@ -45,8 +45,8 @@ impl Host for LocalHost {
         Box::pin(self.services.integrator.branch_tip())
     }
 
-    fn workspace(&self) -> BoxFuture<'_, Result<Workspace, Gone>> {
-        Box::pin(self.services.integrator.workspace())
+    fn workspace(&self) -> Workspace {
+        self.services.workspaces.for_attempt()
     }
 
     fn start_tools(&self, dirs: WorkDirs) -> BoxFuture<'_, anyhow::Result<(Editor, Shell)>> {
@@ -58,7 +58,7 @@ impl Host for LocalHost {
             let actor = ShellActor {
                 handle: shell.clone(),
                 sandbox: self.services.sandbox.clone(),
-                site: dirs,
+                dirs,
                 settings: self.services.shell,
             };
             Actor::spawn_linked(None, actor, (), self.worker.clone()).await.context("cannot start a shell")?;
@@ -71,7 +71,7 @@ impl Host for LocalHost {
     }
 
     fn hints(&self) -> Vec<String> {
-        self.services.events.steering().words(&self.task).hints
+        self.services.steering.hints(&self.task)
     }
 
     fn warn(&self, text: String) {
@@ -80,14 +80,6 @@ impl Host for LocalHost {
 
     fn show(&self, event: Event) {
         self.services.events.emit(event);
-    }
-
-    fn note_strategy(&self, strategy: Strategy) {
-        self.services.events.details().note_strategy(&self.task, self.attempt, strategy);
-    }
-
-    fn note_findings(&self, findings: Vec<Finding>) {
-        self.services.events.details().note_findings(&self.task, self.attempt, findings);
     }
 
     fn transcribe(&self, messages: &[Message]) -> std::io::Result<()> {

@@ -1,20 +1,17 @@
 //! The actor that runs one attempt, and connects it to the rest of the run.
 
 mod host;
-mod released;
 mod services;
 mod transcript;
 
-#[doc(hidden)]
-pub use released::*;
 pub use services::Services;
 
 use host::LocalHost;
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use smallcode_mailbox::Jobs;
-use smallcode_protocol::attempt::{Outcome, Request};
-use smallcode_protocol::small::ProjectRules;
-use smallcode_solver::{Job, solve};
+use smallcode_protocol::attempt::{Job, Outcome};
+
+use smallcode_solver::solve;
 use std::sync::Arc;
 use tracing::{Instrument, Span};
 
@@ -23,9 +20,8 @@ pub struct WorkerActor;
 
 /// The attempt that a worker is started for.
 pub struct Assignment {
-    pub crew: Arc<Services>,
-    pub mandate: Arc<ProjectRules>,
-    pub request: Request,
+    pub services: Arc<Services>,
+    pub job: Job,
     pub span: Span,
     pub report: Box<dyn FnOnce(Outcome) + Send>,
 }
@@ -36,16 +32,8 @@ impl Actor for WorkerActor {
     type Arguments = Assignment;
 
     async fn pre_start(&self, myself: ActorRef<()>, assignment: Assignment) -> Result<Jobs, ActorProcessingErr> {
-        let Assignment { crew: services, mandate: rules, request, span, report } = assignment;
-        let mut job = Job::new(request, rules, services.graph_file.clone());
-        let task = job.request.task.clone();
-        job.skill = task.skill.as_ref().and_then(|name| services.skills.get(name)).cloned();
-        job.options = services.current_graph().options(&task.id).cloned().unwrap_or_default();
-        job.revises = services.events.steering().words(&task.id).revises;
-        job.options.hidden = None;
-        job.check.clone_from(&services.graph.check);
-        let host =
-            LocalHost { services, worker: myself.get_cell(), task: task.id.clone(), attempt: job.request.attempt };
+        let Assignment { services, job, span, report } = assignment;
+        let host = LocalHost { services, worker: myself.get_cell(), task: job.task.id.clone(), attempt: job.attempt };
         let mut jobs = Jobs::new(myself.get_cell());
         jobs.spawn(async move { report(solve(job, Arc::new(host)).instrument(span).await) });
         Ok(jobs)

@@ -1,24 +1,25 @@
 //! The actors and settings of a run.
 
+use smallcode_checks::Workspaces;
 use smallcode_escalation::Escalation;
 use smallcode_integrator::Integrator;
 use smallcode_ledger::Ledger;
-use smallcode_mailbox::Events;
+use smallcode_mailbox::{Events, Steering};
 use smallcode_pool::Pool;
-use smallcode_protocol::{graph::Graph, layout::Layout};
+use smallcode_protocol::layout::Layout;
 use smallcode_retriever::Retriever;
-use smallcode_shell::{Sandbox, Settings};
+use smallcode_sandbox::{Sandbox, ShellSettings};
 use std::{collections::HashMap, sync::Arc};
 
 /// What every worker of a run shares.
 pub struct Services {
     pub layout: Layout,
-    /// As the run began with it.
-    pub graph: Arc<Graph>,
+    pub steering: Steering,
+    pub workspaces: Arc<Workspaces>,
     /// The graph's path from the repository's root.
     pub graph_file: String,
     pub skills: HashMap<String, String>,
-    pub shell: Settings,
+    pub shell: ShellSettings,
     pub sandbox: Arc<Sandbox>,
     pub events: Events,
     pub ledger: Ledger,
@@ -26,10 +27,4 @@ pub struct Services {
     pub escalation: Escalation,
     pub retriever: Retriever,
     pub integrator: Integrator,
-}
-
-impl Services {
-    pub fn current_graph(&self) -> Arc<Graph> {
-        self.events.steering().graph(&self.graph)
-    }
 }

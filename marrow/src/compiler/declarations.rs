@@ -38,9 +38,9 @@ impl Checker<'_> {
                 "temperature" => model.temperature = self.number(value, 0.0..=2.0),
                 "slots" => model.slots = self.count(value, 1024),
                 _ => {
-                    let ways = [CallFormat::Native, CallFormat::Schema, CallFormat::Blocks];
-                    let chosen = self.choice(value, &ways.map(CallFormat::name));
-                    model.tools = ways.into_iter().find(|way| Some(way.name()) == chosen);
+                    let formats = [CallFormat::Native, CallFormat::Schema, CallFormat::Blocks];
+                    let chosen = self.choice(value, &formats.map(CallFormat::name));
+                    model.tools = formats.into_iter().find(|format| Some(format.name()) == chosen);
                 }
             }
         }

@@ -84,9 +84,9 @@ impl Checker<'_> {
             "model" => prompt.model = self.named("model", value),
             "router" => prompt.router = self.named("router", value),
             "system" if matches!(value.form, Form::Object(_)) => {
-                let ways = [CallFormat::Native, CallFormat::Schema, CallFormat::Blocks].map(CallFormat::name);
-                for (way, text) in self.object(value, &ways) {
-                    prompt.system[ways.iter().position(|known| *known == way).unwrap_or(0)] = self.text(text);
+                let formats = [CallFormat::Native, CallFormat::Schema, CallFormat::Blocks].map(CallFormat::name);
+                for (format, text) in self.object(value, &formats) {
+                    prompt.system[formats.iter().position(|known| *known == format).unwrap_or(0)] = self.text(text);
                 }
             }
             "system" => prompt.system = [self.text(value), None, None],

@@ -47,8 +47,8 @@ impl Runtime {
         let model = prompt.model.as_ref().and_then(|label| self.program.model(label));
         let limits = [prompt.max_output, model.and_then(|model| model.max_output), endpoint.max_output];
         let mut chat = Chat::for_prompt(&prompt.name);
-        chat.system = prompt.system[endpoint.way as usize].clone().or(prompt.system[0].clone()).unwrap_or_default();
-        match (&prompt.returns, endpoint.way) {
+        chat.system = prompt.system[endpoint.format as usize].clone().or(prompt.system[0].clone()).unwrap_or_default();
+        match (&prompt.returns, endpoint.format) {
             (Type::ToolCalls, CallFormat::Native) => chat.offer_tools(),
             (Type::ToolCalls, CallFormat::Schema) => {
                 chat.system += &format!("\n\nTools:\n{}", tools::listing());
@@ -58,10 +58,7 @@ impl Runtime {
             _ => {}
         }
         let declared = prompt.temperature.or(model.and_then(|model| model.temperature));
-        match declared.or(endpoint.temperature) {
-            Some(temperature) => chat.temperature = temperature,
-            None => chat.leave_temperature(),
-        }
+        chat.temperature = declared.or(endpoint.temperature);
         chat.max_output = limits.into_iter().flatten().min().unwrap_or(MAX_OUTPUT);
         chat.timeout = prompt.timeout;
         Ok(chat)

@@ -2,9 +2,10 @@
 
 use super::Runtime;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use smallcode_llm::spans;
+use smallcode_llm::chat_span;
 use smallcode_llm::{CallError, Chat, Endpoint, Reply};
 use smallcode_protocol::event::{ModelCall, Usage, seconds};
+use smallcode_spans as spans;
 use std::time::{Duration, Instant};
 use tracing::Span;
 
@@ -50,10 +51,11 @@ impl Runtime {
         endpoint: &Endpoint,
         mut chat: Chat,
         caller: &Caller,
-        place: SlotInfo,
+        slot: SlotInfo,
     ) -> Result<Reply, CallError> {
         let mut reservation = self.budgets.reserve(caller.task.as_deref(), &mut chat).await?;
-        let span = spans::chat(endpoint, &chat, caller.task.as_ref().map(|task| format!("{task}#{}", caller.attempt)));
+        let span =
+            chat_span::open(endpoint, &chat, caller.task.as_ref().map(|task| format!("{task}#{}", caller.attempt)));
         let traceparent = spans::traceparent(&span);
         let encoded = |text| utf8_percent_encode(text, RESERVED).to_string();
         let mut headers = vec![("traceparent", traceparent.clone()), ("x-smallcode-prompt", encoded(chat.prompt()))];
@@ -67,12 +69,12 @@ impl Runtime {
             provider: endpoint.api.provider().into(),
             model: endpoint.model.clone(),
             server: smallcode_llm::server_name(&endpoint.base),
-            slot: place.slot,
+            slot: slot.slot,
             traceparent,
             usage: Usage::default(),
             seconds: 0.0,
             first_chunk_seconds: None,
-            waited_seconds: seconds(place.waited),
+            waited_seconds: seconds(slot.waited),
             error: Some("cancelled".into()),
         };
         let mut record = Record { runtime: self, call, span, started: Instant::now(), first_chunk: None };
@@ -88,9 +90,9 @@ impl Runtime {
         }
         if let Ok(reply) = &result {
             record.call.usage = reply.usage;
-            spans::replied(&record.span, reply);
+            chat_span::replied(&record.span, reply);
             if self.capture_content {
-                spans::content(&record.span, &chat, reply);
+                chat_span::content(&record.span, &chat, reply);
             }
             // A server that reports no usage must not make a budget endless.
             let estimate = || {

@@ -21,7 +21,7 @@ impl Channel for Script {
             window: 4096,
             max_output: None,
             temperature: None,
-            way: CallFormat::Native,
+            format: CallFormat::Native,
         };
         self.sent.push((target.clone(), compose(&endpoint)?));
         sleep(Duration::from_secs(1)).await;

@@ -40,7 +40,7 @@ impl Findings {
 
 pub(super) fn describe_server(found: &Examined) -> String {
     let models = found.endpoints.iter().map(|(_, model)| {
-        format!("{} (window of {} tokens, asked by `{}`)", model.model, model.window, model.way.name())
+        format!("{} (window of {} tokens, asked by `{}`)", model.model, model.window, model.format.name())
     });
     format!("{}, {}, {}", found.kind, counted(found.slots, "slot"), models.collect::<Vec<_>>().join(", "))
 }
@@ -58,7 +58,7 @@ fn sandbox(settings: &Settings) -> Result<String> {
         return Ok("turned off by SMALLCODE_SANDBOX".into());
     }
     ensure!(
-        smallcode_shell::sandbox_works(),
+        smallcode_sandbox::sandbox_works(),
         "Landlock is missing; use Linux 5.19 or later, or run in a container and set SMALLCODE_SANDBOX=false"
     );
     Ok("Landlock confines what models run".into())

@@ -6,9 +6,9 @@ use serde_json::json;
 use smallcode_protocol::graph::{ItemSource, Task};
 use smallcode_protocol::text::one_line;
 use smallcode_protocol::wording::{counted, some_of};
-use smallcode_protocol::{event::FORMAT, small::Status};
+use smallcode_protocol::{commit::CommitId, event::FORMAT};
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, BinaryHeap};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 fn performer(prepared: &Prepared, task: &Task) -> String {
@@ -26,38 +26,24 @@ fn performer(prepared: &Prepared, task: &Task) -> String {
         return "a command".into();
     }
     let Some(target) = routing.settled(task, 0) else { return "the router decides".into() };
-    let names = routing.first_choices(&target).into_iter().map(|member| routing.roster.members[member].name());
+    let names = routing.first_choices(&target).into_iter().map(|member| routing.catalog.members[member].name());
     let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
     if names.is_empty() { "the embedded model".into() } else { some_of(&names, 3) }
 }
 
-pub(super) fn dry_run(prepared: &Prepared, json: bool) {
-    let Prepared { graph, open, board, routing, examined, .. } = prepared;
+pub(super) fn dry_run(prepared: &Prepared, head: CommitId, json: bool) {
+    let Prepared { graph, only, board, routing, examined, .. } = prepared;
+    let order = smallcode_scheduler::rehearse(graph, board.clone(), only.clone(), head);
     let priorities = smallcode_scheduler::priorities(graph, board);
     let dependents = graph.dependents();
-    let ticket = |task: usize| (priorities[task], Reverse(task));
-    let mut unmet: Vec<_> = graph
-        .needs
-        .iter()
-        .map(|needs| {
-            needs
-                .iter()
-                .filter(|need| open[**need] || board.status(&graph.tasks[**need].id) != Status::Completed)
-                .count()
-        })
-        .collect();
-    let mut ready: BinaryHeap<_> =
-        (0..open.len()).filter(|task| open[*task] && unmet[*task] == 0).map(ticket).collect();
-    let mut order = Vec::new();
-    while let Some((_, Reverse(task))) = ready.pop() {
-        order.push(task);
-        for &dependent in dependents[task].iter().filter(|dependent| open[**dependent]) {
-            unmet[dependent] -= 1;
-            ready.extend((unmet[dependent] == 0).then(|| ticket(dependent)));
-        }
-    }
-    let next =
-        |task: &usize| dependents[*task].iter().copied().filter(|next| open[*next]).max_by_key(|next| ticket(*next));
+    let runs: HashSet<_> = order.iter().collect();
+    let next = |task: &usize| {
+        dependents[*task]
+            .iter()
+            .copied()
+            .filter(|next| runs.contains(next))
+            .max_by_key(|next| (priorities[*next], Reverse(*next)))
+    };
     let path: Vec<_> =
         std::iter::successors(order.first().copied(), next).map(|task| graph.tasks[task].id.as_str()).collect();
     let tasks = order.iter().map(|task| &graph.tasks[*task]);
@@ -91,7 +77,7 @@ pub(super) fn dry_run(prepared: &Prepared, json: bool) {
     if !path.is_empty() {
         out!("Critical path: {}", path.join(" → "));
     }
-    for (server, found) in routing.roster.servers.iter().zip(examined) {
+    for (server, found) in routing.catalog.servers.iter().zip(examined) {
         let silent = if server.command.is_some() { "would be started" } else { "does not answer" };
         out!("Server {}: {}", server.name, found.as_ref().map_or(silent.into(), super::doctor::describe_server));
     }

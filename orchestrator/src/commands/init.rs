@@ -2,9 +2,9 @@
 
 use crate::project::{GRAPH_FILE, Project};
 use anyhow::{Context, Result};
+use smallcode_languages::{ProjectCommands, project_commands};
 use smallcode_ledger::{LedgerConfig, Lock, create_workspace};
 use smallcode_protocol::small::Artifact;
-use smallcode_protocol::toolchain::{ProjectCommands, project_commands};
 use std::{path::Path, sync::Arc};
 
 fn template(toolchain: Option<&ProjectCommands>) -> String {

@@ -32,7 +32,7 @@ pub(super) async fn node(flags: Node) -> Result<u8> {
     ["git", "bash"].into_iter().try_for_each(|program| version_of(program).map(drop))?;
     let is_sandboxed = settings.flag("SMALLCODE_SANDBOX", true)?;
     ensure!(
-        !is_sandboxed || smallcode_shell::sandbox_works(),
+        !is_sandboxed || smallcode_sandbox::sandbox_works(),
         "this system offers no sandbox, so checks could read the node's credentials; use Linux 5.19 or later, or set SMALLCODE_SANDBOX=false"
     );
     let claim = claim_folder(&settings)?;

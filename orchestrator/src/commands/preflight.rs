@@ -12,8 +12,8 @@ use smallcode_ledger::Lock;
 use smallcode_marrow::program::Program;
 use smallcode_pool::{Examined, ModelCatalog, Routing};
 use smallcode_protocol::board::Board;
-use smallcode_protocol::fence::patterns;
 use smallcode_protocol::graph::{Graph, Task};
+use smallcode_protocol::pattern::patterns;
 use smallcode_protocol::small::Status;
 use smallcode_protocol::wording::some_of;
 use std::collections::HashMap;
@@ -28,8 +28,7 @@ pub(super) struct Prepared {
     pub(super) redo: Vec<usize>,
     /// As the run will find it.
     pub(super) board: Board,
-    /// The tasks that the run has to do.
-    pub(super) open: Vec<bool>,
+
     pub(super) skills: HashMap<String, String>,
     pub(super) program: Program,
     pub(super) routing: Routing,
@@ -106,15 +105,15 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         models::catalog(&flags.models.flags, &project.settings, &program, last_resort).await?
     };
     let routing = Routing::new(catalog, &program);
-    let routable = |task: &Task| routing.objection(task).filter(|_| !routing.roster.members.is_empty());
+    let routable = |task: &Task| routing.objection(task).filter(|_| !routing.catalog.members.is_empty());
     let objections: Vec<_> =
         for_models.iter().filter_map(|task| routable(task).or(cannot_reproduce(task))).take(20).collect();
     if !objections.is_empty() {
         bail!("{}", objections.join("\n"));
     }
-    let examined = if for_models.is_empty() { Vec::new() } else { models::survey(&routing.roster).await? };
+    let examined = if for_models.is_empty() { Vec::new() } else { models::survey(&routing.catalog).await? };
     tokio::task::block_in_place(|| warn_of_surroundings(project, &graph_file, &hidden))?;
-    Ok(Prepared { graph: Arc::new(graph), graph_file, only, redo, board, open, skills, program, routing, examined })
+    Ok(Prepared { graph: Arc::new(graph), graph_file, only, redo, board, skills, program, routing, examined })
 }
 
 pub(super) fn cannot_reproduce(task: &Task) -> Option<String> {

@@ -95,21 +95,27 @@ impl RequestTaker {
     }
 
     fn written(&self) -> Option<SystemTime> {
-        self.project.layout.root.join(&self.scheduler.crew.graph_file).metadata().and_then(|file| file.modified()).ok()
+        self.project
+            .layout
+            .root
+            .join(&self.scheduler.services.graph_file)
+            .metadata()
+            .and_then(|file| file.modified())
+            .ok()
     }
 
     /// The ledger itself keeps writing a graph that is the plan.
     fn warn_of_changes(&mut self) {
-        let crew = &self.scheduler.crew;
+        let services = &self.scheduler.services;
         let written = self.written();
         let is_settled = written.is_some_and(|at| at.elapsed().is_ok_and(|age| age > WARN_AFTER));
-        if written != self.seen && is_settled && !crew.graph_file.starts_with(".small/") {
+        if written != self.seen && is_settled && !services.graph_file.starts_with(".small/") {
             self.seen = written;
             let text = format!(
                 "{} has changed, and the run goes on as it began; `smallcode-orch reload` has it read the file again",
-                crew.graph_file
+                services.graph_file
             );
-            crew.ledger.note(Event::Warning { text });
+            services.ledger.note(Event::Warning { text });
         }
     }
 }
@@ -123,15 +129,15 @@ async fn perform(project: &Project, scheduler: &SchedulerActor, request: &Reques
     while !scheduler.begun.load(Ordering::Relaxed) {
         tokio::time::sleep(POLL / 10).await;
     }
-    let crew = &scheduler.crew;
+    let services = &scheduler.services;
     match request {
         Request::Ping | Request::Stop => Ok(Vec::new()),
         Request::Reject { task, why, cascades } => {
-            crew.integrator.reject(Reject::new(task.clone(), why.clone(), *cascades)).await
+            services.integrator.reject(Reject { task: task.clone(), why: why.clone(), cascades: *cascades }).await
         }
         Request::Reload => {
             let changed = block_in_place(|| read_again(project, scheduler))?;
-            crew.ledger.caught_up().await?;
+            services.ledger.caught_up().await?;
             Ok(changed)
         }
     }
@@ -139,13 +145,13 @@ async fn perform(project: &Project, scheduler: &SchedulerActor, request: &Reques
 
 /// Returns the ids of the tasks that are new, other or cancelled.
 fn read_again(project: &Project, scheduler: &SchedulerActor) -> Result<Vec<String>> {
-    let crew = &scheduler.crew;
-    let (mut newer, _) = project.graph(Some(&project.layout.root.join(&crew.graph_file)))?;
+    let services = &scheduler.services;
+    let (mut newer, _) = project.graph(Some(&project.layout.root.join(&services.graph_file)))?;
     if newer.is_plan() {
         recall(&board_with_answers(project)?, &mut newer);
     }
     let mut changed = Vec::new();
-    crew.events.steering().change_graph(&crew.graph, |graph| {
+    services.steering.change_graph(|graph| {
         ensure!(!scheduler.finished.is_closed(), "the run is ending");
         let followed = graph.followed_by(&newer).map_err(|why| anyhow!(why))?;
         let needs_differ =
@@ -170,17 +176,17 @@ fn read_again(project: &Project, scheduler: &SchedulerActor) -> Result<Vec<Strin
 
 /// Models and skills are settled when a run begins.
 fn ensure_doable(scheduler: &SchedulerActor, graph: &Graph, task: &Task) -> Result<()> {
-    let crew = &scheduler.crew;
+    let services = &scheduler.services;
     let remedy = "`smallcode-orch stop` it, and run `up` again";
     if !task.needs_model() || task.status == Status::Cancelled || graph.chore_of(&task.id).is_some() {
         return Ok(());
     }
-    ensure!(!crew.pool.routing.roster.members.is_empty(), "it began without a model; {remedy}");
+    ensure!(!services.pool.routing.catalog.members.is_empty(), "it began without a model; {remedy}");
     ensure!(
-        task.skill.as_ref().is_none_or(|skill| crew.skills.contains_key(skill)),
+        task.skill.as_ref().is_none_or(|skill| services.skills.contains_key(skill)),
         "it began without that skill; {remedy}"
     );
-    match crew.pool.routing.objection(task).or(super::preflight::cannot_reproduce(task)) {
+    match services.pool.routing.objection(task).or(super::preflight::cannot_reproduce(task)) {
         Some(objection) => bail!(objection),
         None => Ok(()),
     }

@@ -5,10 +5,9 @@ use anyhow::{Result, bail};
 use smallcode_checks::{Check, CheckReport, Workspaces};
 use smallcode_git::Purpose;
 use smallcode_ledger::Lock;
-use smallcode_protocol::{
-    event::Phase, graph::Task, output::causes, text::one_line, wording::counted, wording::some_of,
-};
-use smallcode_shell::Runner;
+use smallcode_output::causes;
+use smallcode_protocol::{event::Phase, graph::Task, text::one_line, wording::counted, wording::some_of};
+use smallcode_sandbox::Runner;
 use std::{collections::HashSet, path::Path, sync::Arc};
 
 /// `say` hears of each check: red or green, or as an error that it cannot run.
@@ -47,7 +46,7 @@ pub(super) async fn try_checks(
     };
     for task in graph.tasks.iter().filter(is_tried) {
         checks.push((format!("verify of {}", task.id), Check::new(task.verify.clone(), Some(task.clone()))));
-        checks.extend(Check::hidden_of(&graph, task).map(|check| (format!("hidden check of {}", task.id), check)));
+        checks.extend(Check::hidden_of(task).map(|check| (format!("hidden check of {}", task.id), check)));
     }
     let mut tried = HashSet::new();
     for (subject, check) in

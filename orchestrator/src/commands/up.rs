@@ -13,7 +13,7 @@ use crate::views::{Terminal, Views, cognition, summary::Summary};
 use anyhow::{Context, Result};
 use jiff::ZonedDateTime;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use smallcode_mailbox::Events;
+use smallcode_mailbox::{Events, Steering};
 use smallcode_protocol::{event::Exit, naming::slug};
 use smallcode_scheduler::Finish;
 use std::sync::Arc;
@@ -28,7 +28,7 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     }
     let prepared = prepare(&project, &flags, last_resort).await?;
     if flags.dry_run {
-        super::dry_run::dry_run(&prepared, flags.json);
+        super::dry_run::dry_run(&prepared, project.repository.open()?.head()?, flags.json);
         return Ok(0);
     }
     let project = Arc::new(project);
@@ -45,26 +45,25 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     let telemetry = Telemetry::start()?;
     let (events, stream) = Events::channel();
     let (finished, finish) = mpsc::channel(1);
-    let terminal =
-        Terminal::new(prepared.graph.clone(), prepared.only.clone(), &prepared.board, events.steering().clone())
-            .verbose(flags.verbose);
+    let steering = Steering::new(prepared.graph.clone());
+    let terminal = Terminal::new(prepared.only.clone(), &prepared.board, steering.clone()).verbose(flags.verbose);
     let mut views = Views::new(&project, terminal, finished.clone());
     views.json = flags.json;
     views.cognition = cognition::is_wanted(&project.settings)?;
     views.metrics = telemetry.metrics();
-    let supervisor = wire(&project, &flags, prepared, provider, &events, finished.clone())?;
-    let crew = supervisor.scheduler.crew.clone();
+    let supervisor = wire(&project, &flags, prepared, provider, &events, steering, finished.clone())?;
+    let services = supervisor.scheduler.services.clone();
     if let Some(dispatcher) = &dispatcher {
-        supervisor.integrator.yard.use_nodes(broker::node_checks(&project, dispatcher.clone(), &crew.graph, &events)?);
+        services.workspaces.use_nodes(broker::node_checks(&project, dispatcher.clone(), &services.steering.graph())?);
     }
-    follow_origin(&project, &crew.graph.branch())?;
+    follow_origin(&project, &services.steering.graph().branch())?;
     if flags.ui {
         views.report = Some(crate::web::serve(project.clone()).await?);
     }
     stop_on_signals(finished)?;
     let requests = tokio::spawn(RequestTaker::new(project.clone(), supervisor.scheduler.clone()).run());
-    let details = events.details().clone();
-    let viewer = std::thread::spawn(move || views.show(&stream, &details));
+
+    let viewer = std::thread::spawn(move || views.show(&stream));
     let ended = supervisor.run(ending(finish, deadline)).await;
     requests.abort();
     if let Some(dispatcher) = dispatcher {
@@ -76,18 +75,18 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         Default::default()
     });
     let mut ended = ended?;
-    let graph = crew.current_graph();
+    let graph = services.steering.graph();
     if let Some(reason) = &ended.reason {
         output::error(reason);
     }
     if let Some(snapshot) = &mut ended.snapshot {
-        let unaccepted = project.repository.unaccepted(&graph.branch(), snapshot.board.head.as_deref());
+        let unaccepted = project.repository.unaccepted(&graph.branch(), snapshot.board.head);
         let has_work = unaccepted.inspect_err(|error| warning(&format!("{error:#}"))).is_ok_and(|tip| tip.is_some());
         let seconds = started.elapsed().as_secs_f64();
         project.square_doubts(&mut snapshot.board).unwrap_or_else(|error| warning(&format!("{error:#}")));
         let summary = Summary {
             graph: &graph,
-            graph_file: &crew.graph_file,
+            graph_file: &services.graph_file,
             models: &flags.models.flags,
             board: &snapshot.board,
             exit: ended.exit,

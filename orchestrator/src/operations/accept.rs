@@ -4,6 +4,7 @@ use super::changes::Branch;
 use super::status::Standing;
 use crate::project::Project;
 use anyhow::{Result, ensure};
+use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::small::Status;
 use smallcode_protocol::wording::{counted, some_of};
 use std::{collections::HashMap, fmt};
@@ -30,7 +31,7 @@ pub(crate) fn concerns(project: &Project, standing: &Standing, branch: &Branch) 
             .get(&work.task)
             .filter(|record| record.fingerprint.as_ref() == Some(&work.fingerprint));
         let mut doubts: Vec<_> =
-            record.iter().flat_map(|record| &record.findings).map(|(_, finding)| finding.clone()).collect();
+            record.iter().flat_map(|record| &record.doubts).map(|(_, doubt)| doubt.clone()).collect();
         for commit in work.commits.iter().filter(|_| record.is_none()) {
             doubts.extend(git.doubts(*commit)?);
         }
@@ -53,7 +54,7 @@ pub(crate) fn accept(
     project: &Project,
     name: Option<&str>,
     squash: bool,
-    reviewed_tip: Option<&str>,
+    reviewed_tip: Option<ShortId>,
 ) -> Result<Accepted> {
     let standing = Standing::read(project)?;
     let branch = Branch::named(project, &standing.board, name)?;
@@ -68,7 +69,7 @@ pub(crate) fn accept(
     );
     let git = project.repository.open()?;
     ensure!(
-        git.rewritten_head(git.head()?, tip, branch.earlier_head.as_deref())?.is_none(),
+        git.rewritten_head(git.head()?, tip, branch.earlier_head)?.is_none(),
         "{name} holds commits that you have since amended or dropped; run `smallcode-orch up` to put its work on HEAD, and check it there"
     );
     let concerns = concerns(project, &standing, &branch)?

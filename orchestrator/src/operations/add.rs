@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use smallcode_ledger::Lock;
 use smallcode_protocol::graph::edit::{self, Fields};
 use smallcode_protocol::layout::{file_aside, if_found};
+use smallcode_protocol::words::words;
 use smallcode_protocol::{graph::Graph, typed::read_typed};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -87,7 +88,7 @@ impl fmt::Display for Uptake {
 
 /// An id made of the text's first words, which is not taken.
 pub(crate) fn free_id(text: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty() && word.len() < 30);
+    let words = words(text).filter(|word| word.len() < 30);
     let stem = Some(words.take(ID_WORDS).collect::<Vec<_>>().join("-").to_lowercase()).filter(|stem| !stem.is_empty());
     let stem = stem.unwrap_or("task".into());
     let numbered = (2..).map(|number| format!("{stem}-{number}"));

@@ -4,6 +4,7 @@ use crate::project::Project;
 use anyhow::{Context, Result, ensure};
 use smallcode_git::TaskWork;
 use smallcode_protocol::board::{Board, Record};
+use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::event::Event;
 use smallcode_protocol::small::{Status, entry::read_events};
 use smallcode_protocol::{commit::CommitId, layout::if_found};
@@ -15,7 +16,7 @@ pub(crate) struct Branch {
     pub(crate) name: String,
     pub(crate) graph_file: String,
     /// HEAD when its last run started.
-    pub(crate) earlier_head: Option<String>,
+    pub(crate) earlier_head: Option<ShortId>,
     /// `None` when it has nothing that HEAD lacks.
     pub(crate) tip: Option<CommitId>,
     /// Without what has been rejected.
@@ -32,8 +33,8 @@ pub(crate) struct TaskDiffs {
 }
 
 impl Branch {
-    fn read(project: &Project, name: String, graph_file: String, earlier_head: Option<String>) -> Result<Self> {
-        let tip = project.repository.unaccepted(&name, earlier_head.as_deref())?.map(|tip| tip.parse()).transpose()?;
+    fn read(project: &Project, name: String, graph_file: String, earlier_head: Option<ShortId>) -> Result<Self> {
+        let tip = project.repository.unaccepted(&name, earlier_head)?;
         let git = project.repository.open()?;
         let mut work = tip.map(|tip| git.work_between(git.head()?, tip)).transpose()?.unwrap_or_default();
         work.retain(|work| !work.commits.is_empty());
@@ -44,7 +45,7 @@ impl Branch {
     pub(crate) fn latest(project: &Project, board: &Board) -> Result<Self> {
         let name =
             board.branch.clone().context("nothing has run in this repository yet; start with `smallcode-orch up`")?;
-        Self::read(project, name, board.graph.clone().unwrap_or_default(), board.head.clone())
+        Self::read(project, name, board.graph.clone().unwrap_or_default(), board.head)
     }
 
     /// Every branch that a run has used.
@@ -84,17 +85,19 @@ impl Branch {
 
     /// All that `accept` would bring in.
     pub(crate) fn diff(&self, project: &Project) -> Result<Option<String>> {
-        self.tip.map(|tip| project.repository.diff_to(&tip.to_string())).transpose()
+        self.tip.map(|tip| project.repository.diff_to(tip)).transpose()
     }
 }
 
 /// `commits` are the task's on the branch. Without any, its latest stands for it, wherever that is now.
 pub(crate) fn diffs_of(project: &Project, task: &str, record: &Record, commits: &[CommitId]) -> Result<TaskDiffs> {
-    let latest = record.landed.as_ref().map_or(record.commit.as_ref(), |landed| landed.commit.as_ref());
+    let latest = record.landed.as_ref().map_or(record.commit, |landed| landed.commit);
     let mut cited: Vec<_> = commits.iter().map(|commit| commit.short()).collect();
-    cited.extend(latest.filter(|_| commits.is_empty()).cloned());
-    let landed =
-        cited.iter().filter_map(|commit| project.repository.diff_of(commit).transpose()).collect::<Result<String>>()?;
+    cited.extend(latest.filter(|_| commits.is_empty()));
+    let landed = cited
+        .iter()
+        .filter_map(|commit| project.repository.diff_of(*commit).transpose())
+        .collect::<Result<String>>()?;
     let has_failed = record.has_failed && record.status != Status::Completed;
     let failed = if has_failed { if_found(std::fs::read_to_string(project.layout.best_diff(task)))? } else { None };
     let is_cleaned = has_failed && !project.layout.logs(task).exists();

@@ -2,21 +2,20 @@
 
 use crate::project::Project;
 use crate::transcripts::{read_transcripts, render_message};
-use crate::views::lines::describe_with;
+use crate::views::lines::describe;
 use anyhow::{Result, ensure};
 use smallcode_protocol::event::Event;
 use smallcode_protocol::layout::if_found;
-use smallcode_protocol::small::entry::read_events_with;
+use smallcode_protocol::small::entry::read_events;
 
 /// With `only`, the one transcript of that attempt.
 pub(crate) fn history(project: &Project, task: &str, only: Option<u32>) -> Result<String> {
     let planned = project.task(task)?;
     let mut lines = vec![format!("{task}: {} ({})", planned.title, planned.status.name())];
     let mut attempts = 0;
-    read_events_with(&project.layout, &mut |stamped, extra| {
-        if let Some(line) = Some(&stamped.event)
-            .filter(|event| event.task() == Some(task))
-            .and_then(|event| describe_with(event, &extra))
+    read_events(&project.layout, &mut |stamped| {
+        if stamped.event.task() == Some(task)
+            && let Some(line) = describe(&stamped.event)
         {
             lines.push(format!("{:.0}  {}", stamped.at, line.text));
             lines.extend(line.detail.iter().flat_map(|detail| detail.lines()).map(|line| format!("    {line}")));

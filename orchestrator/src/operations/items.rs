@@ -3,7 +3,7 @@
 use crate::output::warning;
 use crate::project::Project;
 use anyhow::{Result, anyhow};
-use smallcode_protocol::{board::Board, extra::Listing, graph::Graph, graph::ItemSource, small::Status};
+use smallcode_protocol::{board::Board, graph::Graph, graph::ItemSource, listing::Listing, small::Status};
 
 /// Adds what the ledger knows to a graph that was just read: its items and, in a plan, which statuses are not the user's.
 pub(crate) fn recall(board: &Board, graph: &mut Graph) {
@@ -25,7 +25,7 @@ pub(crate) fn list_items(project: &Project, graph: &mut Graph) -> Result<()> {
     let git = project.repository.open()?;
     let mut paths = git.paths(git.head()?)?;
     if let Some(tip) = project.repository.unaccepted(&graph.branch(), None)? {
-        paths.extend(git.paths(tip.parse()?)?);
+        paths.extend(git.paths(tip)?);
     }
     for (chore, source) in chores {
         if let Some(found) = source.items_among(&paths) {

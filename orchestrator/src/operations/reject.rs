@@ -5,12 +5,14 @@ use super::{answers::board_with_answers, items::recall};
 use crate::project::Project;
 use anyhow::{Context, Result, anyhow, ensure};
 use ractor::Actor;
+use smallcode_checks::Workspaces;
 use smallcode_integrator::{Integrator, IntegratorActor, Reject, Resources};
 use smallcode_ledger::{Ledger, LedgerActor, LedgerConfig, Lock};
-use smallcode_mailbox::Events;
-use smallcode_protocol::small::{Artifact, Status};
+use smallcode_mailbox::{Events, Steering};
+use smallcode_protocol::event::Event;
+use smallcode_protocol::small::Artifact;
 use smallcode_protocol::wording::{shell_word, some_of};
-use smallcode_shell::Runner;
+use smallcode_sandbox::Runner;
 use std::sync::Arc;
 use tokio::task::block_in_place;
 
@@ -22,7 +24,7 @@ pub(crate) async fn reject(project: &Project, task: &str, why: &str, cascades: b
     let request = Request::Reject { task: task.into(), why: why.into(), cascades };
     let taken = match block_in_place(|| control::ask(&project.layout, &request))? {
         Some(taken) => taken,
-        None => alone(project, Reject::new(task.into(), why.into(), cascades)).await?,
+        None => alone(project, Reject { task: task.into(), why: why.into(), cascades }).await?,
     };
     let more = if taken.len() > 1 { format!(", and with it {}", some_of(&taken[1..], 10)) } else { String::new() };
     Ok(format!(
@@ -50,15 +52,19 @@ async fn alone(project: &Project, wish: Reject) -> Result<Vec<String>> {
     let events = Events::channel().0;
     let ledger = Ledger::default();
     let integrator = Integrator::default();
+    let steering = Steering::new(graph.clone());
+    let recorder = ledger.clone();
+    let workspaces =
+        Arc::new(Workspaces::new(repository.clone(), graph.clone(), runner, move |event| recorder.note(event))?);
     let resources =
-        Resources::new(repository.clone(), graph.clone(), runner, ledger.clone())?.with_events(events.clone());
-    let charter = LedgerConfig { layout: layout.clone(), graph, graph_file, lock };
-    let writer = LedgerActor { handle: ledger.clone(), charter, events: events.clone() };
+        Resources { repository: repository.clone(), steering: steering.clone(), ledger: ledger.clone(), workspaces };
+    let config = LedgerConfig { layout: layout.clone(), graph, graph_file, lock };
+    let writer = LedgerActor { handle: ledger.clone(), config, steering, events };
     let (writer, _) = Actor::spawn(None, writer, ()).await.map_err(|error| anyhow!("{error}"))?;
     let rejecting = async {
-        let mover = IntegratorActor { handle: integrator.clone(), yard: Arc::new(resources) };
+        let mover = IntegratorActor { handle: integrator.clone(), resources: Arc::new(resources) };
         let (mover, _) = Actor::spawn(None, mover, ()).await.map_err(|error| anyhow!("{error}"))?;
-        let taken = catch_up_and_reject(&ledger, &integrator, &events, wish).await;
+        let taken = catch_up_and_reject(&ledger, &integrator, wish).await;
         mover.stop_and_wait(None, None).await?;
         taken
     };
@@ -71,16 +77,10 @@ async fn alone(project: &Project, wish: Reject) -> Result<Vec<String>> {
 }
 
 /// A kill may have come between an earlier move of the branch and its entry.
-async fn catch_up_and_reject(
-    ledger: &Ledger,
-    integrator: &Integrator,
-    events: &Events,
-    wish: Reject,
-) -> Result<Vec<String>> {
+async fn catch_up_and_reject(ledger: &Ledger, integrator: &Integrator, wish: Reject) -> Result<Vec<String>> {
     let mut is_done = false;
-    for (event, extra) in integrator.unrecorded_with(ledger.snapshot().await?.board).await? {
-        is_done |= event.task() == Some(&wish.task) && extra.status() == Some(Status::Cancelled);
-        events.details().note_reopening(&event, extra);
+    for event in integrator.unrecorded(ledger.snapshot().await?.board).await? {
+        is_done |= matches!(&event, Event::Rejected { task, .. } if *task == wish.task);
         ledger.record(event).await?;
     }
     if is_done { Ok(vec![wish.task]) } else { integrator.reject(wish).await }

@@ -70,11 +70,11 @@ impl Standing {
 
     fn task_json(&self, task: &PlannedTask) -> Value {
         let record = self.record(&task.id);
-        let findings: Vec<_> = record.findings.iter().map(|(_, finding)| finding).collect();
+        let findings: Vec<_> = record.doubts.iter().map(|(_, doubt)| doubt).collect();
         let mut doubts = Vec::new();
-        for finding in &findings {
-            if !doubts.contains(&finding.name) {
-                doubts.push(finding.name);
+        for doubt in &findings {
+            if !doubts.contains(&doubt.kind) {
+                doubts.push(doubt.kind);
             }
         }
         json!({

@@ -69,7 +69,7 @@ pub(super) async fn context(
     goal: &str,
     budget: usize,
 ) -> Result<String> {
-    let head = project.repository.head()?;
+    let head = project.repository.open()?.head()?;
     let named = named_files(project, paths, goal)?;
     let mut files = Vec::new();
     let mut query = goal.to_owned();
@@ -82,8 +82,8 @@ pub(super) async fn context(
             Err(error) => crate::output::warning(&format!("the model is not shown {path}: {error}")),
         }
     }
-    let hits = retriever.search(&head, &query, HITS_RANKED).await?;
-    let mut parts = vec![format!("The repository:\n{}", retriever.map(&head, budget / 8).await?)];
+    let hits = retriever.search(head, &query, HITS_RANKED).await?;
+    let mut parts = vec![format!("The repository:\n{}", retriever.map(head, budget / 8).await?)];
     let ranked = Some(ranked_map(project, &hits, budget / 6)?).filter(|map| !map.is_empty());
     parts.extend(ranked.map(|map| format!("The files that bear most on the goal:\n{map}")));
     parts.extend(retriever.recall(goal).await?);

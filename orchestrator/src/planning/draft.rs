@@ -3,9 +3,9 @@
 use crate::operations::add::{fields_of, free_id};
 use serde::Deserialize;
 use serde_json::json;
-use smallcode_protocol::fence::Pattern;
+use smallcode_languages::is_test;
 use smallcode_protocol::graph::{Graph, edit::Fields};
-use smallcode_protocol::toolchain::is_test;
+use smallcode_protocol::pattern::Pattern;
 use std::collections::HashMap;
 
 const ITEM: &str = "{item}";

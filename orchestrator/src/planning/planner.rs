@@ -33,7 +33,7 @@ fn strongest(pool: &Pool, examined: &[Option<Examined>]) -> Target {
         examined.iter().flatten().filter(|server| server.parameters.is_some()).max_by_key(|server| server.parameters);
     let member = largest
         .filter(|server| server.endpoints.len() == 1)
-        .map(|server| &pool.routing.roster.members[server.endpoints[0].0]);
+        .map(|server| &pool.routing.catalog.members[server.endpoints[0].0]);
     pool.routing.strongest().or(member.map(|member| Target::Model(member.declared.label.clone()))).unwrap_or_default()
 }
 

@@ -2,9 +2,8 @@
 
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::{Counter, Gauge, Histogram, Meter};
-use smallcode_llm::spans;
 use smallcode_protocol::event::{Event, ModelCall};
-use smallcode_protocol::extra::Extra;
+use smallcode_spans as spans;
 
 /// The instruments that events are recorded in.
 pub(crate) struct Metrics {
@@ -103,7 +102,7 @@ impl Metrics {
         }
     }
 
-    pub(crate) fn record(&self, event: &Event, extra: &Extra) {
+    pub(crate) fn record(&self, event: &Event) {
         match event {
             Event::ModelCall(call) => self.call(call),
             Event::AttemptEnded(ended) => {
@@ -115,7 +114,7 @@ impl Metrics {
             Event::Checked(check) => {
                 let passed = (check.exit_code == Some(0)).to_string();
                 let mut labels = vec![named("phase", check.phase), label("passed", passed)];
-                labels.extend(extra.node.iter().map(|node| label("node", node)));
+                labels.extend(check.node.iter().map(|node| label("node", node)));
                 self.check.record(check.seconds, &labels);
             }
             Event::Landed(_) => self.tasks.add(1, &[label("status", "completed")]),

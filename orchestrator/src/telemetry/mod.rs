@@ -16,7 +16,7 @@ use opentelemetry_otlp::{
 };
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::{Resource, metrics::SdkMeterProvider, trace::SdkTracerProvider};
-use smallcode_llm::spans;
+use smallcode_spans as spans;
 use std::{collections::HashMap, time::Duration};
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;

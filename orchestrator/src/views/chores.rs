@@ -22,7 +22,7 @@ impl<'a> FromIterator<(Status, &'a Record)> for ChoreCounts {
         let mut counts = Self::default();
         for (status, record) in items {
             counts.total += 1;
-            counts.doubted += usize::from(status == Status::Completed && !record.findings.is_empty());
+            counts.doubted += usize::from(status == Status::Completed && !record.doubts.is_empty());
             *match status {
                 Status::Completed if record.commit.is_none() => &mut counts.skipped,
                 Status::Completed => &mut counts.landed,

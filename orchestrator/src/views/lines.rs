@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 use smallcode_protocol::event::{AttemptEnded, Checked, Ending, Event, Landed, Phase, Question, ServerState, Stage};
-use smallcode_protocol::extra::Extra;
 use smallcode_protocol::redact::redact;
 use smallcode_protocol::text::{one_line, printable};
 
@@ -48,7 +47,7 @@ fn checked(Checked { phase, command, exit_code, output, log, .. }: &Checked) -> 
         Phase::Attempt => "after the change",
         Phase::Landing => "on the merged result",
         Phase::Final => "on the final tip",
-        Phase::Unknown => "while the work was questioned",
+        Phase::Variant | Phase::Unknown => "while the work was questioned",
     };
     let (tone, result) = match exit_code {
         Some(0) => (Tone::Green, "passed".into()),
@@ -64,11 +63,11 @@ fn checked(Checked { phase, command, exit_code, output, log, .. }: &Checked) -> 
 }
 
 /// The text does not name the event's task.
-pub(crate) fn describe_with(event: &Event, extra: &Extra) -> Option<Line> {
+pub(crate) fn describe(event: &Event) -> Option<Line> {
     let mut detail = None;
     let (tone, text) = match event {
-        Event::Reopened { reason, .. } if extra.rejection.is_some() => (Tone::Odd, format!("rejected: {reason}")),
-        Event::Reopened { reason, .. } if extra.listing.is_some() => (Tone::Plain, format!("listed: {reason}")),
+        Event::Rejected { reason, .. } => (Tone::Odd, format!("rejected: {reason}")),
+        Event::Reopened { reason, listing: Some(_), .. } => (Tone::Plain, format!("listed: {reason}")),
         Event::AttemptStarted { attempt, stage, .. } => match stage {
             Stage::Direct => (Tone::Plain, format!("attempt {attempt} started")),
             Stage::Brainstorm => (Tone::Plain, format!("attempt {attempt} looks for approaches")),
@@ -84,7 +83,7 @@ pub(crate) fn describe_with(event: &Event, extra: &Extra) -> Option<Line> {
         Event::Checked(check) => {
             let (tone, text, output) = checked(check);
             detail = output;
-            (tone, text + &extra.node.as_ref().map_or(String::new(), |node| format!(", on node {node}")))
+            (tone, text + &check.node.as_ref().map_or(String::new(), |node| format!(", on node {node}")))
         }
         Event::Bounced { reason, .. } => (Tone::Odd, format!("did not land: {reason}")),
         Event::Landed(Landed { commit: None, .. }) => (Tone::Good, "completed, with nothing to change".into()),

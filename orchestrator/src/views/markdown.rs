@@ -5,9 +5,11 @@ use crate::operations::changes::Branch;
 use crate::operations::evidence::{Evidence, Proof};
 use crate::operations::status::Standing;
 use crate::project::PlannedTask;
+use smallcode_output::causes;
+use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Checked;
 use smallcode_protocol::text::{last_lines, one_line};
-use smallcode_protocol::{output::causes, redact::redact, small::Status, wording::counted};
+use smallcode_protocol::{redact::redact, small::Status, wording::counted};
 
 /// GitHub takes 65,536 characters, and there are three long sections.
 const SECTION_BYTES: usize = 20_000;
@@ -44,7 +46,7 @@ fn proof(Proof { command, before, after }: &Proof) -> String {
     format!("{} {before}{} after", code(command, 160), after.as_ref().map_or("passed".into(), result))
 }
 
-fn landed(standing: &Standing, evidence: &Evidence, task: &PlannedTask, commit: &str) -> String {
+fn landed(standing: &Standing, evidence: &Evidence, task: &PlannedTask, commit: CommitId) -> String {
     let landed = standing.record(&task.id).landed.as_ref();
     let model = landed
         .and_then(|landed| landed.model.as_ref())
@@ -81,7 +83,7 @@ pub(crate) fn pull_request(
     let work = branch.work.iter().map(|work| {
         let unplanned = PlannedTask::unplanned(&work.task, Status::Cancelled);
         let task = standing.tasks.iter().find(|task| task.id == work.task).unwrap_or(&unplanned);
-        landed(standing, evidence, task, &work.latest.short())
+        landed(standing, evidence, task, work.latest)
     });
     text += &section("What landed", work.collect());
     let left =

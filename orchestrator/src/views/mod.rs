@@ -16,9 +16,8 @@ use crate::telemetry::Metrics;
 use crate::web::SharedReport;
 use questions::Questions;
 use serde_json::json;
-use smallcode_mailbox::Details;
-use smallcode_protocol::event::{Event, Exit, FORMAT, Stamped, Usage};
-use smallcode_protocol::extra::Extra;
+
+use smallcode_protocol::event::{Event, Exit, Stamped, Usage};
 use smallcode_protocol::redact::redact_within;
 use smallcode_scheduler::Finish;
 use std::io::Write;
@@ -49,11 +48,10 @@ impl Views {
     }
 
     /// Returns the tokens that the run used, once the stream closes.
-    pub(crate) fn show(mut self, stream: &Receiver<Option<Stamped>>, details: &Details) -> Usage {
+    pub(crate) fn show(mut self, stream: &Receiver<Option<Stamped>>) -> Usage {
         let mut usage = Usage::default();
         while let Ok(Some(stamped)) = stream.recv() {
-            let extra = details.of(&stamped.event);
-            self.terminal.show(&stamped.event, &extra);
+            self.terminal.show(&stamped.event);
             match &stamped.event {
                 Event::ModelCall(call) => {
                     usage += call.usage;
@@ -62,26 +60,25 @@ impl Views {
                 Event::Idle { seconds } => self.questions.ask(*seconds),
                 _ => {}
             }
-            self.metrics.iter().for_each(|metrics| metrics.record(&stamped.event, &extra));
-            self.report.iter().for_each(|report| report.apply(&stamped, &extra));
-            if self.json && writeln!(std::io::stdout(), "{}", as_json(&stamped, &extra)).is_err() {
+            self.metrics.iter().for_each(|metrics| metrics.record(&stamped.event));
+            self.report.iter().for_each(|report| report.apply(&stamped));
+            if self.json && writeln!(std::io::stdout(), "{}", as_json(&stamped)).is_err() {
                 self.json = false;
                 // The reader has gone, as `head` does. A full channel already holds an ending.
                 drop(self.finished.try_send((Exit::Interrupted, None)));
             }
-            details.forget(&stamped.event);
         }
         self.terminal.close();
         usage
     }
 }
 
-fn as_json(Stamped { at, event }: &Stamped, extra: &Extra) -> String {
-    let mut line = json!({"format": FORMAT, "at": at.to_string()});
+fn as_json(Stamped { at, event }: &Stamped) -> String {
+    let mut line = json!({"format": event.format(), "at": at.to_string()});
     if let (Some(line), serde_json::Value::Object(fields)) = (line.as_object_mut(), json!(event)) {
         line.extend(fields);
     }
-    extra.add_to(&mut line);
+
     redact_within(&mut line);
     json_line(&line)
 }

@@ -39,7 +39,7 @@ pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
         Status::Cancelled if record.status != status => None,
         Status::Blocked | Status::Cancelled => record.reason.as_ref().map(|reason| one_line(&redact(reason), 500)),
         Status::Completed => {
-            let doubts: Vec<_> = record.findings.iter().map(|(_, finding)| finding.to_string()).collect();
+            let doubts: Vec<_> = record.doubts.iter().map(|(_, doubt)| doubt.to_string()).collect();
             (!doubts.is_empty()).then(|| doubts.join("\n"))
         }
         _ => record.question.as_ref().map(question),

@@ -1,13 +1,13 @@
 //! Progress on stderr: a live line per attempt and a bar on a terminal, plain lines anywhere else.
 
 use super::chores::ChoreCounts;
-use super::lines::{Line, Tone, describe_with};
+use super::lines::{Line, Tone, describe};
 use crate::output;
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
 use smallcode_mailbox::Steering;
 use smallcode_protocol::event::{AttemptEnded, Ending, Event, Landed};
-use smallcode_protocol::{board::Board, board::Record, extra::Extra, small::Status};
+use smallcode_protocol::{board::Board, board::Record, small::Status};
 use smallcode_protocol::{graph::Graph, redact::redact, text::one_line};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -38,7 +38,8 @@ pub(crate) struct Terminal {
 
 impl Terminal {
     /// `only` are the tasks that the run is limited to.
-    pub(crate) fn new(graph: Arc<Graph>, only: Vec<usize>, board: &Board, steering: Steering) -> Self {
+    pub(crate) fn new(only: Vec<usize>, board: &Board, steering: Steering) -> Self {
+        let graph = steering.graph();
         let is_live = Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         Self {
             is_live,
@@ -91,17 +92,17 @@ impl Terminal {
         }
     }
 
-    pub(super) fn show(&mut self, event: &Event, extra: &Extra) {
-        let graph = self.steering.graph(&self.graph);
+    pub(super) fn show(&mut self, event: &Event) {
+        let graph = self.steering.graph();
         if !Arc::ptr_eq(&graph, &self.graph) {
             self.width = width_of(&graph);
             self.graph = graph;
         }
         if self.is_live {
-            self.board.apply_with(event, extra);
+            self.board.apply(event);
         }
         let is_redrawn = self.is_live && self.follow(event);
-        let line = describe_with(event, extra).filter(|_| !self.is_routine(event));
+        let line = describe(event).filter(|_| !self.is_routine(event));
         if let Some(line) = line.or_else(|| self.new_step(event)) {
             let mark = match line.tone {
                 Tone::Red if self.steps.is_some() => Some(style("-").red()),

@@ -106,7 +106,7 @@ fn row(task: &PlannedTask, standing: &Standing, report: &ReportData) -> Value {
         "note": note_on(record, task.status), "question": record.question, "commit": record.commit, "usage": record.usage,
         "doing": story.and_then(|story| story.doing.as_ref()).filter(|_| standing.is_running),
         "changed": story.and_then(|story| story.lines.back()).map(|(at, _)| at), "event": story.map(|story| story.latest),
-        "doubts": record.findings.iter().map(|(_, finding)| finding.to_string()).collect::<Vec<_>>(),
+        "doubts": record.doubts.iter().map(|(_, doubt)| doubt.to_string()).collect::<Vec<_>>(),
         "model": landed.and_then(|landed| landed.model.as_ref()), "summary": landed.map(|landed| &landed.summary),
         "hints": record.advice.hints, "chore": standing.chore_of(&task.id),
         "items": standing.counts(&task.id).map(|counts| counts.to_string()),

@@ -2,14 +2,14 @@
 
 use crate::operations::evidence::Evidence;
 use crate::project::Project;
-use crate::views::lines::{Line, describe_with};
+use crate::views::lines::{Line, describe};
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 use smallcode_protocol::board::Board;
 use smallcode_protocol::event::{Event, Exit, ModelCall, ServerState, Stamped, Usage};
-use smallcode_protocol::small::entry::read_events_with;
-use smallcode_protocol::{extra::Extra, redact::redact};
+use smallcode_protocol::redact::redact;
+use smallcode_protocol::small::entry::read_events;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 /// The latest of each are kept.
@@ -82,14 +82,14 @@ fn push<T>(kept: &mut VecDeque<T>, most: usize, item: T) {
 impl ReportData {
     pub(super) fn read(project: &Project) -> Result<Self> {
         let mut report = Self::default();
-        read_events_with(&project.layout, &mut |stamped, extra| report.apply(&stamped, &extra))?;
+        read_events(&project.layout, &mut |stamped| report.apply(&stamped))?;
         Ok(report)
     }
 
-    pub(super) fn apply(&mut self, Stamped { at, event }: &Stamped, extra: &Extra) {
+    pub(super) fn apply(&mut self, Stamped { at, event }: &Stamped) {
         let at = at.as_millisecond();
-        let line = describe_with(event, extra);
-        self.board.apply_with(event, extra);
+        let line = describe(event);
+        self.board.apply(event);
         self.evidence.apply(event);
         self.count += 1;
         // What is rejected in the morning is no part of the night.
@@ -104,7 +104,7 @@ impl ReportData {
             }
             Event::ModelCall(call) => self.note_call(at, call),
             Event::Checked(check) => {
-                let tally = self.machines.entry(extra.node.clone()).or_default();
+                let tally = self.machines.entry(check.node.clone()).or_default();
                 tally.commands += 1;
                 tally.failed += u32::from(check.exit_code != Some(0));
                 tally.seconds += check.seconds;

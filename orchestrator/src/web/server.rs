@@ -14,7 +14,8 @@ use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 use serde::Deserialize;
 use serde_json::Value;
-use smallcode_mailbox::blocking;
+use smallcode_blocking::blocking;
+use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::naming::digest;
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,7 +49,7 @@ struct PageRequest {
     key: String,
     cascade: bool,
     /// The branch's tip, as it was reviewed.
-    tip: Option<String>,
+    tip: Option<ShortId>,
 }
 
 /// Another site can make a browser send requests here, and can point a name of its own at loopback.
@@ -134,10 +135,7 @@ async fn reject(
 async fn accept(State(server): State<PageServer>, Json(PageRequest { tip, key, .. }): Json<PageRequest>) -> Response {
     let project = server.project.clone();
     reply(
-        server
-            .actions
-            .once(&key, blocking(move || Ok(accept::accept(&project, None, false, tip.as_deref())?.to_string())))
-            .await,
+        server.actions.once(&key, blocking(move || Ok(accept::accept(&project, None, false, tip)?.to_string()))).await,
     )
 }
 

@@ -6,7 +6,7 @@ use crate::project::Project;
 use anyhow::Result;
 use parking_lot::{Mutex, MutexGuard};
 use smallcode_ledger::Lock;
-use smallcode_protocol::{commit::CommitId, event::Stamped, extra::Extra, small::Artifact};
+use smallcode_protocol::{commit::CommitId, event::Stamped, small::Artifact};
 use std::sync::Arc;
 use std::time::SystemTime;
 
@@ -43,8 +43,8 @@ impl SharedReport {
         self.0.lock()
     }
 
-    pub(crate) fn apply(&self, stamped: &Stamped, extra: &Extra) {
-        self.0.lock().report.apply(stamped, extra);
+    pub(crate) fn apply(&self, stamped: &Stamped) {
+        self.0.lock().report.apply(stamped);
     }
 }
 

@@ -2,10 +2,10 @@
 
 use super::placeholders::fill_in;
 use super::task::{Item, MAX_TEXT_BYTES, Presence, is_storable_id, text_bytes};
-use super::{Graph, ItemSource, MAX_TASKS, Task, TaskOptions};
-use crate::extra::Listing;
-use crate::fence::{Pattern, patterns};
+use super::{Graph, ItemSource, MAX_TASKS, Task};
+use crate::listing::Listing;
 use crate::naming::slug;
+use crate::pattern::{Pattern, patterns};
 use crate::small::Status;
 use crate::text::one_line;
 use std::collections::HashSet;
@@ -38,9 +38,9 @@ impl ItemSource {
 impl Graph {
     /// The chore's items, each with its task.
     pub fn items(&self, chore: &str) -> impl Iterator<Item = (&str, &Task)> {
-        let all = self.options.iter().zip(&self.tasks);
-        all.filter_map(move |(options, task)| {
-            options.item.as_ref().filter(|item| item.chore == chore).map(|item| (item.name.as_str(), &**task))
+        self.tasks.iter().filter_map(move |task| {
+            let item = task.item.as_ref().filter(|item| item.chore == chore)?;
+            Some((item.name.as_str(), &**task))
         })
     }
 
@@ -61,20 +61,18 @@ impl Graph {
         if name.len() > MAX_ITEM_BYTES || name.contains(char::is_control) || name.trim() != name {
             return Some(format!("it is no plain line of up to {MAX_ITEM_BYTES} bytes"));
         }
-        let (task, options) =
-            self.item_task(&Item { chore: chore.into(), name: name.into(), presence: Presence::Found })?;
+        let task = self.item_task(&Item { chore: chore.into(), name: name.into(), presence: Presence::Found })?;
         if !is_storable_id(&task.id) || (self.position(&task.id).is_some() && self.chore_of(&task.id) != Some(chore)) {
             return Some("its id is taken, or too long".into());
         }
-        task.files.iter().chain([&task.protect, &options.read]).find_map(|globs| patterns(globs).err())
+        task.files.iter().chain([&task.protect, &task.read]).find_map(|globs| patterns(globs).err())
     }
 
     /// `None` if the item's chore is not in the graph.
-    pub(super) fn item_task(&self, item: &Item) -> Option<(Task, TaskOptions)> {
-        let mut options = self.options(&item.chore)?.clone();
-        let mut task = Task::clone(&*options.template.take()?);
-        let source = options.each.take()?;
-        fill_in(&mut task, &mut options, &item.name, matches!(*source, ItemSource::Glob(_)));
+    pub(super) fn item_task(&self, item: &Item) -> Option<Task> {
+        let mut task = Task::clone(self.task(&item.chore)?);
+        let source = task.each.take()?;
+        fill_in(&mut task, &item.name, matches!(*source, ItemSource::Glob(_)));
         task.id = item_id(&item.chore, &item.name);
         match item.presence {
             Presence::Found => {}
@@ -82,9 +80,9 @@ impl Graph {
             Presence::Kept => task.recheck &= matches!(*source, ItemSource::Commands(_)),
             Presence::Gone => task.status = Status::Cancelled,
         }
-        options.skips_if_green.get_or_insert(true);
-        options.item = Some(item.clone());
-        Some((task, options))
+        task.skips_if_green.get_or_insert(true);
+        task.item = Some(item.clone());
+        Some(task)
     }
 
     /// Gives the chore these items, and cancels its others. No task changes its position.
@@ -98,8 +96,8 @@ impl Graph {
         for (name, presence) in items {
             let is_free = |id: &str| self.position(id).is_none() || self.chore_of(id) == Some(chore);
             let made = self.item_task(&Item { chore: chore.into(), name, presence });
-            if let Some((task, options)) = made.filter(|(task, _)| is_free(&task.id)) {
-                self.put(task, options);
+            if let Some(task) = made.filter(|task| is_free(&task.id)) {
+                self.put(task);
             }
         }
         self.link();
@@ -114,7 +112,7 @@ impl Graph {
                 "its {count} items take the graph over the limit of {MAX_TASKS} tasks; narrow its `each`"
             ));
         }
-        let bytes = self.position(chore).map_or(0, |at| text_bytes(&self.tasks[at], &self.options[at]));
+        let bytes = self.position(chore).map_or(0, |at| text_bytes(&self.tasks[at]));
         if bytes.saturating_mul(count) > MAX_TEXT_BYTES {
             return Err(format!(
                 "its {count} items come to more than the limit of 64 MiB; name long text under `read`"

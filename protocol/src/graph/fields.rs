@@ -1,11 +1,11 @@
 //! Reads single fields as people type them, and collects the mistakes.
 
-use super::negation::ignored_negation;
-use super::{HiddenCheck, ItemSource, Mistake, Task, TaskOptions};
-use crate::fence::Pattern;
+use super::{HiddenCheck, ItemSource, Mistake, Task};
+use crate::pattern::Pattern;
 use crate::small::Status;
 use crate::wording::did_you_mean;
 use crate::yaml::Node;
+use smallcode_bash::Script;
 use std::{sync::Arc, time::Duration};
 
 /// Linux takes an argument of 128 KiB at most.
@@ -136,7 +136,9 @@ impl Reader {
     /// Commands whose failure must not go unnoticed.
     pub(super) fn checks(&mut self, name: &str, node: &Node) -> Vec<String> {
         for item in one_or_many(node) {
-            if let Some((line, negated)) = item.text().and_then(ignored_negation) {
+            // Most commands negate nothing, and a graph may have many thousands.
+            let script = item.text().filter(|text| text.contains('!')).map(Script::parse);
+            if let Some((line, negated)) = script.as_ref().and_then(Script::ignored_negation) {
                 let message = format!(
                     "`bash -e` ignores a failure of `{negated}` when more follows it; add `|| exit 1` to it, or make `{name}` a list"
                 );
@@ -235,7 +237,7 @@ impl Reader {
     }
 
     /// Sets the mapping's fields on a task that already holds the defaults.
-    pub(super) fn task(&mut self, fields: &[(&str, &Node)], task: &mut Task, options: &mut TaskOptions) {
+    pub(super) fn task(&mut self, fields: &[(&str, &Node)], task: &mut Task) {
         let given = |name| fields.iter().find(|field| field.0 == name);
         match (given("model"), given("tier")) {
             (Some(_), Some((_, tier))) => self.wrong(tier, "give `model` or `tier`, not both"),
@@ -251,12 +253,12 @@ impl Reader {
                 "acceptance" => task.acceptance = self.list(name, node),
                 "dependencies" => task.dependencies = self.list(name, node),
                 "files" => task.files = Some(self.globs(name, node)),
-                "each" => options.each = self.item_source(node).map(Arc::new),
-                "if_green" => options.skips_if_green = Some(self.is_second_of(name, node, ["run", "skip"])),
-                "read" => options.read = self.globs(name, node),
-                "fix" => options.fix = self.commands(name, node),
-                "hidden" => options.hidden = Some(self.hidden(node)),
-                "doubts" => options.refuses_doubts = self.is_second_of(name, node, ["mark", "refuse"]),
+                "each" => task.each = self.item_source(node).map(Arc::new),
+                "if_green" => task.skips_if_green = Some(self.is_second_of(name, node, ["run", "skip"])),
+                "read" => task.read = self.globs(name, node),
+                "fix" => task.fix = self.commands(name, node),
+                "hidden" => task.hidden = Some(self.hidden(node)),
+                "doubts" => task.refuses_doubts = self.is_second_of(name, node, ["mark", "refuse"]),
                 "protect" => task.protect = self.globs(name, node),
                 "verify" => task.verify = self.checks(name, node),
                 "run" => task.run = self.commands(name, node),

@@ -4,7 +4,7 @@ mod chore;
 pub mod edit;
 mod fields;
 mod mistake;
-mod negation;
+
 mod order;
 mod placeholders;
 mod read;
@@ -13,7 +13,7 @@ mod task;
 
 pub(crate) use chore::item_id;
 pub use mistake::{Mistake, Mistakes};
-pub use task::{HiddenCheck, ItemSource, Task, TaskOptions};
+pub use task::{HiddenCheck, ItemSource, Task};
 
 use crate::{event::TaskSummary, small::Status};
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -39,7 +39,7 @@ pub struct Graph {
     pub needs: Vec<Vec<usize>>,
     pub warnings: Vec<Mistake>,
     positions: HashMap<String, usize>,
-    options: Vec<TaskOptions>,
+
     allows_old_failures: bool,
     is_plan: bool,
 }
@@ -68,8 +68,8 @@ impl Graph {
         self.positions.get(id).copied()
     }
 
-    pub fn options(&self, id: &str) -> Option<&TaskOptions> {
-        self.options.get(self.position(id)?)
+    pub fn task(&self, id: &str) -> Option<&Arc<Task>> {
+        self.tasks.get(self.position(id)?)
     }
 
     /// Whether `check` may stay red, as long as no test that passed before now fails.
@@ -83,13 +83,12 @@ impl Graph {
     }
 
     /// Adds the task, or puts it in the place of the one with its id.
-    fn put(&mut self, task: Task, options: TaskOptions) {
+    fn put(&mut self, task: Task) {
         match self.position(&task.id) {
-            Some(at) => (self.tasks[at], self.options[at]) = (Arc::new(task), options),
+            Some(at) => self.tasks[at] = Arc::new(task),
             None => {
                 self.positions.insert(task.id.clone(), self.tasks.len());
                 self.tasks.push(Arc::new(task));
-                self.options.push(options);
             }
         }
     }
@@ -112,20 +111,20 @@ impl Graph {
 
     /// Where the task's items come from, if it is a chore.
     pub fn chore(&self, id: &str) -> Option<&ItemSource> {
-        self.options(id)?.each.as_deref()
+        self.task(id)?.each.as_deref()
     }
 
     /// The chore's id, if the task is an item.
     pub fn chore_of(&self, id: &str) -> Option<&str> {
-        Some(&self.options(id)?.item.as_ref()?.chore)
+        Some(&self.task(id)?.item.as_ref()?.chore)
     }
 
-    pub fn cards(&self) -> Vec<TaskSummary> {
-        let card = |task: &Arc<Task>| TaskSummary {
+    pub fn summaries(&self) -> Vec<TaskSummary> {
+        let summary = |task: &Arc<Task>| TaskSummary {
             id: task.id.clone(),
             title: task.title.clone(),
             needs: task.dependencies.clone(),
         };
-        self.tasks.iter().map(card).collect()
+        self.tasks.iter().map(summary).collect()
     }
 }

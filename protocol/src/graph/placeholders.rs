@@ -1,6 +1,6 @@
 //! Fills `{item}`, `{stem}` and `{dir}` into the fields of a task.
 
-use super::{Task, TaskOptions};
+use super::Task;
 use crate::shell::{Filling, fill_command};
 use std::path::Path;
 
@@ -47,7 +47,7 @@ fn as_argument(value: &str, is_file: bool) -> String {
     if is_file && value.starts_with('-') { format!("./{value}") } else { value.into() }
 }
 
-pub(super) fn fill_in(task: &mut Task, options: &mut TaskOptions, item: &str, is_file: bool) {
+pub(super) fn fill_in(task: &mut Task, item: &str, is_file: bool) {
     let values = Values::of(item);
     let has_placeholder = |text: &String| PLACEHOLDERS.iter().any(|placeholder| text.contains(placeholder));
     if !has_placeholder(&task.title) && !task.steps.iter().chain(&task.description).any(has_placeholder) {
@@ -57,15 +57,15 @@ pub(super) fn fill_in(task: &mut Task, options: &mut TaskOptions, item: &str, is
     for text in texts.chain(&mut task.description).chain([&mut task.title]) {
         *text = values.text(text);
     }
-    let (hidden_commands, hidden_globs) = options.hidden.as_mut().map(|one| (&mut one.run, &mut one.files)).unzip();
-    let globs = [task.files.as_mut(), Some(&mut task.protect), Some(&mut options.read), hidden_globs];
+    let (hidden_commands, hidden_globs) = task.hidden.as_mut().map(|one| (&mut one.run, &mut one.files)).unzip();
+    let globs = [task.files.as_mut(), Some(&mut task.protect), Some(&mut task.read), hidden_globs];
     for glob in globs.into_iter().flatten().flatten() {
         *glob = values.glob(glob);
     }
     let [item, stem, folder] = &values.0;
     let arguments = [as_argument(item, is_file), stem.clone(), as_argument(folder, is_file)];
     let fillings = [0, 1, 2].map(|which| Filling::new(PLACEHOLDERS[which], VARIABLES[which], &arguments[which]));
-    let commands = [Some(&mut task.verify), Some(&mut task.run), Some(&mut options.fix), hidden_commands];
+    let commands = [Some(&mut task.verify), Some(&mut task.run), Some(&mut task.fix), hidden_commands];
     for command in commands.into_iter().flatten().flatten() {
         *command = fill_command(command, &fillings);
     }

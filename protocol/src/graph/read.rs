@@ -3,7 +3,7 @@
 use super::fields::{Reader, TASK_FIELDS, one_or_many};
 use super::mistake::{MISTAKES_SHOWN, Mistake, Mistakes};
 use super::task::{MAX_TEXT_BYTES, is_storable_id, text_bytes};
-use super::{Graph, MAX_TASKS, Task, TaskOptions};
+use super::{Graph, MAX_TASKS, Task};
 use crate::wording::did_you_mean;
 use crate::yaml::{self, Node};
 use std::sync::Arc;
@@ -50,7 +50,7 @@ impl Graph {
 
     fn read(&mut self, root: &Node, reader: &mut Reader) {
         let mut defaults = Task::default();
-        let mut default_options = TaskOptions::default();
+
         let mut listed = root.items().is_some().then_some(root);
         let fields =
             if listed.is_some() || root.is_null() { Vec::new() } else { reader.fields(root, "a graph", GRAPH_FIELDS) };
@@ -69,7 +69,7 @@ impl Graph {
                 "sandbox" => self.read_sandbox(node, reader),
                 "defaults" => {
                     let fields = reader.fields(node, "`defaults`", &TASK_FIELDS[1..]);
-                    reader.task(&fields, &mut defaults, &mut default_options);
+                    reader.task(&fields, &mut defaults);
                 }
                 _ => {}
             }
@@ -81,11 +81,11 @@ impl Graph {
             count if count > MAX_TASKS => {
                 reader.wrong(root, format!("{count} tasks are over the limit of {MAX_TASKS}; split the graph"))
             }
-            count if count.saturating_mul(text_bytes(&defaults, &default_options)) > MAX_TEXT_BYTES => {
+            count if count.saturating_mul(text_bytes(&defaults)) > MAX_TEXT_BYTES => {
                 let why = format!("`defaults` for {count} tasks come to more than the limit of 64 MiB");
                 reader.wrong(root, format!("{why}; put long text in a file, and name that under `read`"))
             }
-            _ => self.read_tasks(&nodes, &defaults, &default_options, reader),
+            _ => self.read_tasks(&nodes, &defaults, reader),
         }
     }
 
@@ -110,19 +110,14 @@ impl Graph {
         }
     }
 
-    fn read_tasks(&mut self, nodes: &[&Node], defaults: &Task, default_options: &TaskOptions, reader: &mut Reader) {
+    fn read_tasks(&mut self, nodes: &[&Node], defaults: &Task, reader: &mut Reader) {
         let mut dependency_lines = Vec::new();
         for (position, node) in nodes.iter().enumerate() {
             let mut task = defaults.clone();
             let fields = reader.fields(node, "a task", TASK_FIELDS);
-            let mut options = default_options.clone();
-            reader.task(&fields, &mut task, &mut options);
-            if options.each.is_some() {
-                options.template = Some(Arc::new(task.clone()));
-                // Its checks are its items'.
-                task.recheck = false;
-            }
-            self.options.push(options);
+
+            reader.task(&fields, &mut task);
+
             dependency_lines.push(fields.iter().find(|field| field.0 == "dependencies").map_or(*node, |field| field.1));
             if let Some(fault) = fault_of(&task).filter(|_| node.pairs().is_some()) {
                 reader.wrong(node, fault);

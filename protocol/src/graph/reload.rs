@@ -1,6 +1,6 @@
 //! The changes that a graph may undergo while it is being run.
 
-use super::{Graph, MAX_TASKS, Task, TaskOptions};
+use super::{Graph, MAX_TASKS, Task};
 use crate::small::Status;
 use std::collections::BTreeSet;
 
@@ -11,16 +11,12 @@ impl Graph {
             return Err(format!("{setting} cannot change during a run; `smallcode-orch stop` it, and run `up` again"));
         }
         let mut graph = self.clone();
-        for (task, options) in
-            self.tasks.iter().zip(&self.options).filter(|(task, _)| newer.position(&task.id).is_none())
-        {
-            match options.item.as_ref().and_then(|item| newer.item_task(item)) {
-                Some((task, options)) => graph.put(task, options),
-                None => graph.put(cancelled(task), TaskOptions::default()),
-            }
+        for task in self.tasks.iter().filter(|task| newer.position(&task.id).is_none()) {
+            let item = task.item.as_ref().and_then(|item| newer.item_task(item));
+            graph.put(item.unwrap_or_else(|| cancelled(task)));
         }
-        for (task, options) in newer.tasks.iter().zip(&newer.options) {
-            graph.put(Task::clone(task), options.clone());
+        for task in &newer.tasks {
+            graph.put(Task::clone(task));
         }
         if graph.tasks.len() > MAX_TASKS {
             return Err(format!("with their items, the tasks are over the limit of {MAX_TASKS}; split the graph"));
@@ -32,7 +28,7 @@ impl Graph {
     /// What worktrees and the sandbox were set up for.
     fn changed_setting(&self, newer: &Self) -> Option<&'static str> {
         let hidden_files = |graph: &Self| -> BTreeSet<String> {
-            graph.options.iter().flat_map(|options| &options.hidden).flat_map(|hidden| hidden.files.clone()).collect()
+            graph.tasks.iter().flat_map(|task| &task.hidden).flat_map(|hidden| hidden.files.clone()).collect()
         };
         let changes = [
             ("`name`", self.name != newer.name),
@@ -49,7 +45,7 @@ impl Graph {
     /// Gives a task that the graph has lost a place in it, so that the ledger can still speak of it.
     pub fn keep_cancelled(&mut self, id: &str) {
         if self.position(id).is_none() {
-            self.put(cancelled(&Task { id: id.into(), title: id.into(), ..Task::default() }), TaskOptions::default());
+            self.put(cancelled(&Task { id: id.into(), title: id.into(), ..Task::default() }));
             self.link();
         }
     }
@@ -57,13 +53,13 @@ impl Graph {
     /// Takes back a `status` that the ledger wrote into a plan, and the user did not.
     pub fn reopen(&mut self, id: &str) {
         if let Some(at) = self.position(id) {
-            self.put(Task { status: Status::Pending, ..Task::clone(&self.tasks[at]) }, self.options[at].clone());
+            self.put(Task { status: Status::Pending, ..Task::clone(&self.tasks[at]) });
         }
     }
 }
 
 fn cancelled(task: &Task) -> Task {
-    Task { status: Status::Cancelled, dependencies: Vec::new(), ..task.clone() }
+    Task { status: Status::Cancelled, dependencies: Vec::new(), hidden: None, each: None, item: None, ..task.clone() }
 }
 
 #[cfg(test)]

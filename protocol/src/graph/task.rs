@@ -1,8 +1,9 @@
 //! One task of a graph.
 
 use crate::naming::{digest, slug};
+use crate::pattern::Pattern;
 use crate::small::{Artifact, Status, acceptable};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 use std::{sync::Arc, time::Duration};
 
@@ -11,7 +12,7 @@ pub(super) const MAX_TEXT_BYTES: usize = 64 << 20;
 const MAX_ID_BYTES: usize = 200;
 
 /// One unit of work.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Task {
     pub id: String,
     pub title: String,
@@ -33,6 +34,18 @@ pub struct Task {
     pub timeout: Duration,
     pub recheck: bool,
     pub status: Status,
+    /// Globs of files that the model is shown.
+    pub read: Vec<String>,
+    /// Commands that run after the model's change, and before its checks.
+    pub fix: Vec<String>,
+    pub hidden: Option<HiddenCheck>,
+    pub refuses_doubts: bool,
+    /// Whether a `verify` that passes already completes the task, if the graph says.
+    pub skips_if_green: Option<bool>,
+    /// It makes the task a chore.
+    pub each: Option<Arc<ItemSource>>,
+    /// `None` unless the task is one of a chore's.
+    pub item: Option<Item>,
 }
 
 impl Default for Task {
@@ -57,6 +70,13 @@ impl Default for Task {
             timeout: Duration::from_secs(20 * 60),
             recheck: true,
             status: Status::Pending,
+            read: Vec::new(),
+            fix: Vec::new(),
+            hidden: None,
+            refuses_doubts: false,
+            skips_if_green: None,
+            each: None,
+            item: None,
         }
     }
 }
@@ -67,6 +87,26 @@ impl Task {
         let fields =
             json!([self.title, self.description, self.steps, self.acceptance, self.run, self.files, self.verify]);
         digest(fields.to_string())[..16].to_owned()
+    }
+
+    /// Whether its check must still pass on later commits. A chore's checks are its items'.
+    pub fn is_rechecked(&self) -> bool {
+        self.recheck && self.each.is_none()
+    }
+
+    /// Those of its `files` that are plain paths.
+    pub fn declared_files(&self) -> Vec<String> {
+        let typed = self.files.iter().flatten().filter(|typed| !typed.ends_with('/'));
+        let patterns = typed.filter_map(|typed| Pattern::new(typed).ok());
+        patterns.filter_map(|pattern| pattern.literal().map(Into::into)).collect()
+    }
+
+    /// The file, when the task may change one and no other.
+    pub fn only_file(&self) -> Option<String> {
+        match self.files.as_deref() {
+            Some([_]) => self.declared_files().pop(),
+            _ => None,
+        }
     }
 
     pub fn needs_model(&self) -> bool {
@@ -92,32 +132,8 @@ impl Task {
     }
 }
 
-/// The fields of a task that [`Task`] has no place for. None is part of its fingerprint.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct TaskOptions {
-    /// Globs of files that the model is shown.
-    pub read: Vec<String>,
-    /// Commands that run after the model's change, and before its checks.
-    pub fix: Vec<String>,
-    /// It is never sent with a job.
-    #[serde(skip)]
-    pub hidden: Option<HiddenCheck>,
-    pub refuses_doubts: bool,
-    /// Whether a `verify` that passes already completes the task, if the graph says.
-    pub skips_if_green: Option<bool>,
-    #[serde(skip)]
-    pub(super) each: Option<Arc<ItemSource>>,
-    /// With `each`, the task from which items are made.
-    #[serde(skip)]
-    pub(super) template: Option<Arc<Task>>,
-    #[serde(skip)]
-    pub(super) item: Option<Item>,
-}
-
 /// Where a chore's items come from.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-#[non_exhaustive]
 pub enum ItemSource {
     /// The files that a glob covers.
     Glob(String),
@@ -135,7 +151,7 @@ impl ItemSource {
 
 /// What makes a task one of a chore's.
 #[derive(Clone, Debug)]
-pub(super) struct Item {
+pub struct Item {
     pub(super) chore: String,
     pub(super) name: String,
     pub(super) presence: Presence,
@@ -152,7 +168,6 @@ pub(super) enum Presence {
 
 /// A check that the model never sees.
 #[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
 pub struct HiddenCheck {
     pub run: Vec<String>,
     /// Globs of files in the user's checkout, outside git.
@@ -160,11 +175,10 @@ pub struct HiddenCheck {
 }
 
 /// About how much text a task holds.
-pub(super) fn text_bytes(task: &Task, options: &TaskOptions) -> usize {
-    let size = |task: &Task, options: &TaskOptions| {
-        format!("{task:?}{:?}", (&options.read, &options.fix, &options.hidden)).len()
-    };
-    size(task, options).saturating_sub(size(&Task::default(), &TaskOptions::default()))
+pub(super) fn text_bytes(task: &Task) -> usize {
+    // A chore's items do not copy its list.
+    let size = |task: &Task| format!("{:?}", Task { each: None, ..task.clone() }).len();
+    size(task).saturating_sub(size(&Task::default()))
 }
 
 pub(super) fn is_storable_id(id: &str) -> bool {

@@ -3,8 +3,8 @@
 //! An entry is one line in flow style, so a torn one cannot be mistaken for a whole one. Its `evidence` is the event.
 
 use super::{Artifact, acceptable, scan::unlike_a_secret};
-use crate::event::{Event, FORMAT, Stamped};
-use crate::extra::{Extra, REJECTED, REJECTED_FORMAT, STORED_FIELDS};
+use crate::event::{Event, FORMAT, NEWEST_FORMAT, Stamped};
+
 use crate::layout::{Layout, if_found};
 use crate::yaml::{self, Node};
 use jiff::Timestamp;
@@ -35,16 +35,9 @@ pub fn format_timestamp(at: Timestamp) -> String {
 
 /// The entry for an event, whatever text it holds.
 pub fn encode(stamped: &Stamped, replay_id: &str) -> Value {
-    encode_with(stamped, &Extra::default(), replay_id)
-}
-
-/// The same with the event's further fields.
-pub fn encode_with(stamped: &Stamped, extra: &Extra, replay_id: &str) -> Value {
     let event = &stamped.event;
-    let mut evidence = json!({"format": FORMAT});
-    let mut fields = json!(event);
-    extra.add_to(&mut fields);
-    if let (Value::Object(evidence), Value::Object(fields)) = (&mut evidence, fields) {
+    let mut evidence = json!({"format": event.format()});
+    if let (Value::Object(evidence), Value::Object(fields)) = (&mut evidence, json!(event)) {
         evidence.extend(fields.into_iter().filter(|(_, value)| !value.is_null()).map(
             |(key, value)| match key.as_str() {
                 // The graph's reader has made sure that ids pass as they are.
@@ -55,13 +48,13 @@ pub fn encode_with(stamped: &Stamped, extra: &Extra, replay_id: &str) -> Value {
         ));
     }
     let mut entry = json!({"timestamp": format_timestamp(stamped.at), "task_id": event.task().unwrap_or("meta/run")});
-    if let Some(status) = extra.status().or(event.status()) {
+    if let Some(status) = event.status() {
         entry["status"] = status.name().into();
     }
     if let Event::Landed(crate::event::Landed { commit: Some(commit), .. })
     | Event::Adopted { commit: Some(commit), .. } = event
     {
-        entry["commit"] = commit.as_str().into();
+        entry["commit"] = json!(commit);
     }
     entry["evidence"] = evidence;
     entry["replayId"] = replay_id.into();
@@ -85,36 +78,25 @@ pub fn decode(entry: &Node) -> Result<Option<Stamped>, yaml::Error> {
     let Some(format) = evidence.text_of("format").and_then(|format| format.parse::<u32>().ok()) else {
         return Ok(None);
     };
-    let is_rejection = format == REJECTED_FORMAT && evidence.text_of("event") == Some(REJECTED);
-    if format > FORMAT && !is_rejection {
-        let problem = format!("this entry has format {format}, from a newer smallcode-orch; upgrade this one");
-        return Err(yaml::Error { line: entry.line, problem });
+    if format > NEWEST_FORMAT {
+        return Err(too_new(entry, format));
     }
-    let mut fields = evidence.to_json();
-    if is_rejection {
-        fields["event"] = "reopened".into();
-    }
-    let mut event = serde_json::from_value(fields).map_err(|error| yaml::Error {
+    let mut event = serde_json::from_value(evidence.to_json()).map_err(|error| yaml::Error {
         line: entry.line,
         problem: format!("this entry's evidence was altered: {error}; restore it from git"),
     })?;
+    if format > FORMAT && matches!(event, Event::Unknown) {
+        return Err(too_new(entry, format));
+    }
     if let Event::RunStarted { branch, graph, .. } = &mut event {
         [branch, graph].into_iter().for_each(|name| name.truncate(name.trim_end().len()));
     }
     Ok(entry.text_of("timestamp").and_then(parse_timestamp).map(|at| Stamped { at, event }))
 }
 
-/// The further fields of an entry's event. Those that cannot be read leave the event's own to speak.
-pub fn extra_of(entry: &Node) -> Extra {
-    match entry.get("evidence") {
-        Some(evidence) if evidence.text_of("event") == Some(REJECTED) => {
-            Extra::rejected(evidence.text_of("commit").map(Into::into))
-        }
-        Some(evidence) if STORED_FIELDS.iter().any(|field| evidence.get(field).is_some()) => {
-            serde_json::from_value(evidence.to_json()).unwrap_or_default()
-        }
-        _ => Extra::default(),
-    }
+fn too_new(entry: &Node, format: u32) -> yaml::Error {
+    let problem = format!("this entry has format {format}, from a newer smallcode-orch; upgrade this one");
+    yaml::Error { line: entry.line, problem }
 }
 
 /// Splits progress into what is whole, and the remains of an append that was cut short.
@@ -130,16 +112,11 @@ pub fn split_torn(bytes: &[u8]) -> (&[u8], &[u8]) {
 
 /// Every event in the workspace's progress, oldest first. It is safe beside a running ledger.
 pub fn read_events(layout: &Layout, each: &mut dyn FnMut(Stamped)) -> io::Result<()> {
-    read_events_with(layout, &mut |stamped, _| each(stamped))
-}
-
-/// The same with each event's further fields.
-pub fn read_events_with(layout: &Layout, each: &mut dyn FnMut(Stamped, Extra)) -> io::Result<()> {
     let Some(bytes) = if_found(std::fs::read(layout.artifact(Artifact::Progress)))? else { return Ok(()) };
     let text = String::from_utf8_lossy(split_torn(&bytes).0);
     let mut decoded = Ok(());
     let parsed = yaml::parse_streaming(&text, "entries", &mut |entry| match decode(&entry) {
-        Ok(event) => event.into_iter().for_each(|event| each(event, extra_of(&entry))),
+        Ok(event) => event.into_iter().for_each(&mut *each),
         Err(error) => decoded = Err(error),
     });
     let fail = |remedy| move |error| io::Error::other(format!(".small/progress.small.yml, {error}{remedy}"));

@@ -8,9 +8,6 @@ mod verify;
 pub use scan::acceptable;
 pub use verify::{Problem, Verdict, check_artifact, verify};
 
-#[doc(hidden)]
-pub use crate::released::Mandate;
-
 use crate::naming::digest;
 use crate::typed::with_lf;
 use crate::yaml::{self, Node};

@@ -97,11 +97,10 @@ fn load(layout: &Layout, artifact: Artifact, each_entry: &mut dyn FnMut(Node)) -
         Problem::new(artifact.file_name(), line, format!("{what}; mend it, or restore it from git"))
     };
     let bytes = fs::read(layout.artifact(artifact)).map_err(|error| problem(None, error.to_string()))?;
-    let text = match encoding_rs::Encoding::for_bom(&bytes) {
-        Some((encoding, mark)) => encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]),
-        None => std::str::from_utf8(&bytes).ok().map(Into::into),
-    };
-    let text = text.ok_or_else(|| problem(None, "the file is not UTF-8".into()))?;
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        return Err(problem(None, "the file is not UTF-8".into()));
+    }
     let root = if artifact == Artifact::Progress {
         yaml::parse_streaming(&text, "entries", each_entry)
     } else {

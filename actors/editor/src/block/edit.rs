@@ -6,13 +6,16 @@ use super::intent::Intent;
 use super::namesake::WRAPPER;
 use super::splice::Splice;
 use crate::patch::{self, Refusal};
+use smallcode_languages::Language;
+use smallcode_languages::Methods;
+use smallcode_languages::language_of;
 use smallcode_protocol::wording::some_of;
-use smallcode_syntax::{Item, Kind, Language, Source, outline};
+use smallcode_protocol::words::words;
+use smallcode_syntax::{Item, Kind, Source, outline};
 use std::collections::HashSet;
 
 /// A file, and the circumstances in which a model wrote a code block for it.
 #[derive(Default)]
-#[non_exhaustive]
 pub struct BlockEdit<'a> {
     pub path: &'a str,
     /// The file's text; empty for a new one.
@@ -29,7 +32,6 @@ pub struct BlockEdit<'a> {
 
 /// A file after a block was applied.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Edited {
     pub text: String,
     /// Names that the changed functions use, and that seem to exist nowhere.
@@ -55,7 +57,7 @@ impl<'a> BlockEdit<'a> {
             return Ok(plain(block.into()));
         }
         let intent = Intent::new(self.task, self.reply);
-        let Some(file) = Language::of(self.path).and_then(|language| Source::parse(language, self.file.into())) else {
+        let Some(file) = language_of(self.path).and_then(|language| Source::parse(language, self.file.into())) else {
             return self.unparsed(block, &intent).map(plain);
         };
         let reply = parse_block(file.language, block).ok_or("it does not parse")?;
@@ -111,10 +113,10 @@ impl<'a> BlockEdit<'a> {
 }
 
 /// Methods alone parse only inside a class or an object.
-fn parse_block(language: Language, block: &str) -> Option<Source> {
+fn parse_block(language: &'static Language, block: &str) -> Option<Source> {
     let bare = Source::parse(language, block.replace("\r\n", "\n"))?;
     if bare.first_error.is_none() && bare.members(None).next().is_some()
-        || !(language.is_script() || language == Language::Java)
+        || !matches!(language.methods, Methods::NeedClass | Methods::AreAllFunctions)
     {
         return Some(bare);
     }
@@ -171,11 +173,9 @@ fn review(before: &Source, text: String) -> Result<Edited, String> {
     missing.dedup();
     // A name that the file used before comes from somewhere, even if that cannot be seen.
     let was_used = |name: &str| before.names.iter().any(|used| before.slice(&used.range) == name);
-    let is_compiled = before.language != Language::Python;
-    missing.retain(|statement| {
-        !(is_compiled
-            && statement.rsplit(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty()).is_some_and(was_used))
-    });
+    if !before.language.binds_every_name {
+        missing.retain(|statement| !words(statement).next_back().is_some_and(was_used));
+    }
     if !missing.is_empty() {
         after = parse(with_imports(&after, after.text.clone(), &missing))?;
     }

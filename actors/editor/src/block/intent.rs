@@ -1,6 +1,7 @@
 //! What a task, or a reply's own words, plainly say should go.
 
 use regex::Regex;
+use smallcode_protocol::words::mentions;
 use std::sync::LazyLock;
 
 const KINDS: &str = "functions?|methods?|class(?:es)?|helpers?|constants?|structs?|types?";
@@ -73,9 +74,7 @@ impl<'a> Intent<'a> {
 
     /// Whether the task tells to take away something that is called this, such as an attribute.
     pub(super) fn drops(&self, word: &str) -> bool {
-        self.dropping
-            .iter()
-            .any(|clause| clause.split(|c: char| !c.is_alphanumeric() && c != '_').any(|said| said == word))
+        self.dropping.iter().any(|clause| mentions(clause, word))
     }
 
     pub(super) fn lets_go(&self, name: &str) -> bool {

@@ -1,6 +1,7 @@
 //! Finds the definition in a file that one in a reply stands for.
 
-use smallcode_syntax::{Item, Kind, Language, Source};
+use smallcode_languages::Methods;
+use smallcode_syntax::{Item, Kind, Source};
 
 /// The name of the class around a reply that holds only methods, which would not parse without one.
 pub(super) const WRAPPER: &str = "SmallcodeMethods";
@@ -26,7 +27,9 @@ pub(super) fn is_method(source: &Source, item: &Item) -> bool {
     let parameters = item.parameters.as_ref().map_or("", |list| source.slice(list));
     let first = parameters.split([',', ')', ':']).next().unwrap_or_default();
     let takes_self = first.rsplit(['(', ' ', '&']).next().is_some_and(|name| matches!(name, "self" | "cls"));
-    item.owner.is_some() || takes_self || (source.language == Language::Java && item.kind == Kind::Function)
+    item.owner.is_some()
+        || takes_self
+        || (source.language.methods == Methods::AreAllFunctions && item.kind == Kind::Function)
 }
 
 /// The position of the namesake of `new`, which is called `name` in the file. Of several, `focus` is the line of the
@@ -48,18 +51,17 @@ pub(super) fn find(
             Some(owner) => old.owner.as_deref() == Some(owner),
             None if is_method(reply, new) => old.owner.is_some(),
             // Only a script's or a Rust type's members look like plain functions.
-            None => old.owner.is_none() || is_focused(*at) || !matches!(file.language, Language::Go | Language::Python),
+            None => old.owner.is_none() || is_focused(*at) || file.language.methods != Methods::NameReceiver,
         };
         // Each `impl` block is a thing of its own, and so is a trait's method in it.
-        let blocks_agree = file.language != Language::Rust
-            || match new.kind {
-                Kind::Container => trait_of(file, old) == trait_of(reply, new),
-                _ if stated_owner(new).is_none() => true,
-                _ => {
-                    old.parent.and_then(|at| trait_of(file, &file.items[at]))
-                        == new.parent.and_then(|at| trait_of(reply, &reply.items[at]))
-                }
-            };
+        let blocks_agree = match new.kind {
+            Kind::Container => trait_of(file, old) == trait_of(reply, new),
+            _ if stated_owner(new).is_none() => true,
+            _ => {
+                old.parent.and_then(|at| trait_of(file, &file.items[at]))
+                    == new.parent.and_then(|at| trait_of(reply, &reply.items[at]))
+            }
+        };
         let kinds_agree = (old.kind == Kind::Container) == (new.kind == Kind::Container);
         old.name == name && owners_agree && blocks_agree && kinds_agree && (!is_local(old) || is_focused(*at))
     };
@@ -95,6 +97,6 @@ pub(super) fn find(
 
 /// The trait of a Rust `impl`, without its path.
 fn trait_of(source: &Source, block: &Item) -> Option<String> {
-    let (before, _) = source.slice(&block.header()).split_once(" for ")?;
+    let (before, _) = source.slice(&block.header()).split_once("impl")?.1.split_once(" for ")?;
     before.rsplit([' ', ':']).next().map(Into::into)
 }

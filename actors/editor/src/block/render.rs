@@ -1,6 +1,8 @@
 //! Writes a reply's definition in the file's own layout, with all that its namesake had and it left out.
 
 use super::intent::Intent;
+use smallcode_languages::Methods;
+use smallcode_protocol::words::{names, words};
 use smallcode_syntax::{Item, Kind, Source};
 use std::ops::Range;
 
@@ -20,7 +22,7 @@ type Part = (Range<usize>, bool);
 
 fn attribute_name(attribute: &str) -> &str {
     let path = attribute.split(['(', '=']).next().unwrap_or_default();
-    path.rsplit(|c: char| !c.is_alphanumeric() && c != '_').find(|word| !word.is_empty()).unwrap_or_default()
+    names(path).next_back().unwrap_or_default()
 }
 
 impl Renderer<'_> {
@@ -70,13 +72,8 @@ impl Renderer<'_> {
 
     /// Whether the file's note stays. Small models shorten a docstring as readily as they leave it out.
     fn keeps(&self, old: &str, new: &str) -> bool {
-        let words = |text: &str| {
-            text.split(|c: char| !c.is_alphanumeric())
-                .filter(|word| !word.is_empty())
-                .map(str::to_owned)
-                .collect::<Vec<_>>()
-        };
-        let (old_words, new_words) = (words(old), words(new));
+        let old_words: Vec<_> = words(old).collect();
+        let new_words: Vec<_> = words(new).collect();
         match (old.is_empty(), new.is_empty()) {
             (true, _) => false,
             (_, true) => !self.intent.drops_notes(),
@@ -88,7 +85,7 @@ impl Renderer<'_> {
     fn code(&self, old: &Item, new: &Item) -> String {
         let mut code = self.with_docstring(old, new);
         let old_code = self.file.slice(&old.code);
-        if old.owner.is_some() && old_code.starts_with(&old.name) && self.file.language.is_script() {
+        if old.owner.is_some() && old_code.starts_with(&old.name) && self.file.language.methods == Methods::NeedClass {
             code = code.strip_prefix("function ").map_or(code.clone(), Into::into);
         }
         let visibility = |code: &str| VISIBILITIES.into_iter().find(|words| code.starts_with(words));

@@ -5,7 +5,7 @@ use super::intent::Intent;
 use super::namesake::{self, WRAPPER, is_method, stated_owner};
 use super::render::Renderer;
 use super::text_edits::{apply, end_of_line};
-use smallcode_syntax::{Item, Kind, Language, Source};
+use smallcode_syntax::{Item, Kind, Source};
 use std::ops::Range;
 
 /// The changes that a reply makes to a file, as they are collected.
@@ -108,10 +108,10 @@ impl<'a> Splice<'a> {
             self.reply.names_in(&other.code).iter().any(|name| self.reply.slice(&name.range) == item.name)
         };
         let is_constant = !item.name.contains(char::is_lowercase) || item.name.contains("exports");
-        let is_script = self.file.language == Language::Python || self.file.language.is_script();
+
         let is_exported = self.reply.slice(&item.code).starts_with("export");
         item.kind == Kind::Value
-            && is_script
+            && self.file.language.runs_top_level
             && !is_constant
             && !is_exported
             && others.peek().is_some()
@@ -154,7 +154,7 @@ impl<'a> Splice<'a> {
             }
             _ => siblings.iter().rfind(|item| item.kind != Kind::Value).or(siblings.last()),
         };
-        let gap = if file.language == Language::Python && container.is_none() { "\n\n\n" } else { "\n\n" };
+        let gap = if container.is_none() { file.language.gap } else { "\n\n" };
         let edit = match (after, siblings.first()) {
             (Some(after), _) => {
                 let indentation = file.indentation_at(after.code.start);
@@ -238,8 +238,7 @@ impl<'a> Splice<'a> {
         let names = self.taken.iter().flat_map(|item| self.reply.names_in(&item.whole()));
         let used: Vec<_> = names.map(|name| self.reply.slice(&name.range)).collect();
         // A header or a trait is used without being named.
-        let is_unnamed =
-            matches!(self.file.language, Language::C | Language::Cpp | Language::Rust) || self.taken.is_empty();
+        let is_unnamed = self.file.language.has_unnamed_imports || self.taken.is_empty();
         let is_known = |name: &str| {
             self.file.imports.iter().any(|import| import.names().any(|known| known == name))
                 || self.file.members(None).any(|at| self.file.items[at].name == name)

@@ -4,7 +4,7 @@ use super::{Effect, Entry, Schedule, State};
 use crate::ids::TaskIndex;
 use crate::policy::priorities;
 use smallcode_protocol::graph::{Graph, Task};
-use smallcode_protocol::{event::Event, extra::Extra, small::Status};
+use smallcode_protocol::{event::Event, small::Status};
 use std::cmp::Reverse;
 use std::sync::Arc;
 
@@ -65,8 +65,8 @@ impl Schedule {
     }
 
     /// What a person has said or done, which the ledger has already recorded.
-    pub(crate) fn heard(&mut self, event: &Event, extra: &Extra) {
-        self.board.apply_with(event, extra);
+    pub(crate) fn heard(&mut self, event: &Event) {
+        self.board.apply(event);
         let Some(at) = event.task().and_then(|task| self.graph.position(task)).map(TaskIndex) else { return };
         match (event, &self.entries[at].state) {
             (Event::Answered { .. }, State::Running(_)) => self.tell(at),
@@ -85,9 +85,7 @@ impl Schedule {
     }
 
     pub(super) fn tell(&mut self, at: TaskIndex) {
-        let record = self.record_of(at);
-        let revises = record.commit.clone().filter(|_| record.is_sent_back);
-        self.effects.push(Effect::Tell(at, record.advice.hints.clone(), revises));
+        self.effects.push(Effect::Tell(at, self.record_of(at).advice.hints.clone()));
     }
 
     fn is_cancelled(&self, at: TaskIndex) -> bool {

@@ -3,7 +3,7 @@
 use super::{Effect, Schedule, State};
 use crate::ids::TaskIndex;
 use smallcode_protocol::event::Event;
-use smallcode_protocol::extra::{Extra, Listing};
+use smallcode_protocol::listing::Listing;
 use smallcode_protocol::small::Status;
 use smallcode_protocol::wording::counted;
 use std::collections::HashSet;
@@ -56,7 +56,7 @@ impl Schedule {
     }
 
     /// The graph holds the items by now. `on_branch` tells of work that an earlier clone landed.
-    pub(crate) fn listed(&mut self, at: TaskIndex, listing: Listing, on_branch: Vec<(Event, Extra)>) {
+    pub(crate) fn listed(&mut self, at: TaskIndex, listing: Listing, on_branch: Vec<Event>) {
         self.listing.remove(&at);
         let chore = self.graph.tasks[at].clone();
         let count = listing.found().count();
@@ -64,19 +64,21 @@ impl Schedule {
             self.record(Event::Warning { text: format!("the `each` of {} finds no item", chore.id) });
         }
         let reason = format!("it has {}", counted(count, "item"));
-        self.record_with(
-            Event::Reopened { task: chore.id.clone(), fingerprint: chore.fingerprint(), reason },
-            Extra::listed(listing),
-        );
-        for (event, extra) in on_branch {
-            let (Event::Adopted { task, fingerprint, .. } | Event::Reopened { task, fingerprint, .. }) = &event else {
+        self.record(Event::Reopened {
+            task: chore.id.clone(),
+            fingerprint: chore.fingerprint(),
+            reason,
+            listing: Some(listing),
+        });
+        for event in on_branch {
+            let (Event::Adopted { task, fingerprint, .. } | Event::Rejected { task, fingerprint, .. }) = &event else {
                 continue;
             };
             let item = self.graph.position(task).filter(|_| self.graph.chore_of(task) == Some(&chore.id));
             if item.is_some_and(|item| {
                 self.graph.tasks[item].fingerprint() == *fingerprint && self.board.tasks[task].fingerprint.is_none()
             }) {
-                self.record_with(event, extra);
+                self.record(event);
             }
         }
         self.rearrange();
@@ -85,10 +87,5 @@ impl Schedule {
     pub(crate) fn not_listed(&mut self, at: TaskIndex, why: &str) {
         self.listing.remove(&at);
         self.block(at, format!("its items cannot be listed: {why}"));
-    }
-
-    fn record_with(&mut self, event: Event, extra: Extra) {
-        self.board.apply_with(&event, &extra);
-        self.effects.push(Effect::RecordWith(event, extra));
     }
 }

@@ -4,7 +4,7 @@ use super::{Effect, Entry, Lane, Route, Rules, Schedule, State};
 use crate::ids::TaskIndex;
 use crate::setback::Setback;
 use smallcode_pool::Upcoming;
-use smallcode_protocol::attempt::Request;
+use smallcode_protocol::attempt::Job;
 use smallcode_protocol::event::{Event, Stage};
 use smallcode_protocol::text::one_line;
 
@@ -111,21 +111,23 @@ impl Schedule {
                 fingerprint: task.fingerprint(),
                 attempt,
                 stage,
-                base: String::new(),
+                base: self.tip.short(),
             });
             self.lanes.entry(route.clone()).or_default().running.insert(at.attempt(attempt), self.priorities[at]);
-            let request = Request {
+            let job = Job {
                 task: task.clone(),
                 attempt,
                 stage,
-                base: self.tip.clone(),
+                base: self.tip,
                 failures: self.failures(at),
                 racer,
                 priority: self.priorities[at],
                 landed_before: record.landed.is_some() || record.commit.is_some(),
+                revises: record.commit.filter(|_| record.is_sent_back),
                 notes: notes.clone(),
+                project: self.rules.project.clone(),
             };
-            self.effects.push(Effect::Start(at.attempt(attempt), Box::new(request)));
+            self.effects.push(Effect::Start(at.attempt(attempt), Box::new(job)));
         }
         self.entries[at].since.get_or_insert(self.landed);
         self.entries[at].state = State::Running(route);

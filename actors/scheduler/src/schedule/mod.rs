@@ -14,10 +14,10 @@ use crate::locks::{ResourceLocks, Ticket};
 use crate::policy::next_stage;
 use crate::setback::Setback;
 use smallcode_marrow::program::Target;
-use smallcode_protocol::attempt::{Notes, Request, Work};
+use smallcode_protocol::attempt::{Job, Notes, ProjectContext, Work};
 use smallcode_protocol::board::{Board, Record};
+use smallcode_protocol::commit::{CommitId, ShortId};
 use smallcode_protocol::event::{Event, Exit, Stage};
-use smallcode_protocol::extra::Extra;
 use smallcode_protocol::graph::{Graph, ItemSource, Task};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
@@ -33,6 +33,7 @@ type Router = dyn Fn(&Task, u32) -> Route + Send + Sync;
 
 /// What the run allows the schedule.
 pub(crate) struct Rules {
+    pub(crate) project: Arc<ProjectContext>,
     /// The tasks that the run is limited to, with what they need.
     pub(crate) only: Vec<usize>,
     pub(crate) workers: usize,
@@ -48,7 +49,7 @@ pub(crate) struct Rules {
 
 /// Something that the schedule has decided, for the actor to do.
 pub(crate) enum Effect {
-    Start(AttemptId, Box<Request>),
+    Start(AttemptId, Box<Job>),
     Cancel(AttemptId),
     Land {
         attempt: AttemptId,
@@ -60,11 +61,10 @@ pub(crate) enum Effect {
         stumble: Option<String>,
     },
     Record(Event),
-    RecordWith(Event, Extra),
     /// Find a chore's items.
     List(TaskIndex, ItemSource),
-    /// Pass a person's hints on to the task's attempts, with the commit that they ask to have revised.
-    Tell(TaskIndex, Vec<String>, Option<String>),
+    /// Pass a person's hints on to the task's attempts.
+    Tell(TaskIndex, Vec<String>),
     KeepDiff(TaskIndex, String),
     /// The diff that was kept is of earlier work.
     DropDiff(TaskIndex),
@@ -178,7 +178,7 @@ pub(crate) struct Schedule {
     /// Tasks that wait to run with nothing beside them.
     loners: VecDeque<TaskIndex>,
     alone: Option<TaskIndex>,
-    tip: String,
+    tip: CommitId,
     landed: usize,
     /// The attempt of each task that waits for the integrator.
     landing: BTreeMap<TaskIndex, u32>,
@@ -189,7 +189,7 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    pub(crate) fn new(graph: Arc<Graph>, rules: Rules, board: Board, tip: String) -> Self {
+    pub(crate) fn new(graph: Arc<Graph>, rules: Rules, board: Board, tip: CommitId) -> Self {
         let mut schedule = Self {
             entries: Vec::new(),
             selected: Vec::new(),
@@ -241,7 +241,12 @@ impl Schedule {
 
     fn reopen(&mut self, at: TaskIndex, reason: &str) {
         let task = &self.graph.tasks[at];
-        self.record(Event::Reopened { task: task.id.clone(), fingerprint: task.fingerprint(), reason: reason.into() });
+        self.record(Event::Reopened {
+            task: task.id.clone(),
+            fingerprint: task.fingerprint(),
+            reason: reason.into(),
+            listing: None,
+        });
     }
 
     /// Finds the next state of a task that is doing nothing.
@@ -331,14 +336,15 @@ impl Schedule {
         self.tasks().any(|at| self.entries[at].state == State::Blocked && self.graph.tasks[at].needs_model())
     }
 
-    pub(crate) fn set_tip(&mut self, tip: String) {
+    pub(crate) fn set_tip(&mut self, tip: CommitId) {
         self.tip = tip;
     }
 
     /// The tasks whose checks must hold on the final tip, each with its commit.
-    pub(crate) fn to_audit(&self) -> Vec<(Arc<Task>, Option<String>)> {
-        let completed =
-            self.tasks().filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].recheck);
+    pub(crate) fn to_audit(&self) -> Vec<(Arc<Task>, Option<ShortId>)> {
+        let completed = self
+            .tasks()
+            .filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].is_rechecked());
         // A restart goes on with an audit, and does not begin it again.
         let is_due = |at: &TaskIndex| {
             let checks = self.graph.tasks[*at].checks();
@@ -349,7 +355,7 @@ impl Schedule {
                 .record_of(*at)
                 .audited
                 .as_ref()
-                .is_some_and(|(commit, command)| self.tip.starts_with(commit) && is_whole(command))
+                .is_some_and(|(commit, command)| self.tip.short() == *commit && is_whole(command))
         };
         completed
             .filter(is_due)

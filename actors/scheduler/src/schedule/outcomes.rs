@@ -10,7 +10,7 @@ use smallcode_protocol::text::one_line;
 /// An attempt that is interrupted this often is itself to blame.
 const MAX_CRASHES: u32 = 3;
 
-fn ended_event(task: &str, attempt: u32, Outcome { end, model, usage, seconds }: &Outcome) -> Event {
+fn ended_event(task: &str, attempt: u32, Outcome { end, model, usage, seconds, strategy }: &Outcome) -> Event {
     let (ending, reason) = match end {
         End::Passed(work) => (Ending::Passed, &*work.summary),
         End::Failed(Failure { reason, .. }) | End::Hopeless(reason) => (Ending::Failed, &**reason),
@@ -22,7 +22,16 @@ fn ended_event(task: &str, attempt: u32, Outcome { end, model, usage, seconds }:
     let task = task.into();
     let reason = one_line(reason, 400);
     let model = model.clone();
-    Event::AttemptEnded(AttemptEnded { task, attempt, ending, reason, model, usage: *usage, seconds: *seconds })
+    Event::AttemptEnded(AttemptEnded {
+        task,
+        attempt,
+        ending,
+        reason,
+        model,
+        usage: *usage,
+        seconds: *seconds,
+        strategy: *strategy,
+    })
 }
 
 impl Schedule {
@@ -126,9 +135,8 @@ impl Schedule {
         let stumble = entry.setback.as_ref().filter(|setback| !setback.output.is_empty()).map(Setback::gist);
         let stumble = stumble.or(work.stumble.take());
         let history = std::mem::take(&mut work.carried.history);
-        let may_go_on = self.rules.can_escalate
-            || !self.graph.check.is_empty()
-            || self.graph.options(&self.graph.tasks[task].id).is_some_and(|options| options.hidden.is_some());
+        let may_go_on =
+            self.rules.can_escalate || !self.graph.check.is_empty() || self.graph.tasks[task].hidden.is_some();
         entry.notes.carried = may_go_on.then(|| AttemptState { history, ..work.carried.clone() });
         entry.state = State::Landing;
         self.landing.insert(task, attempt);

@@ -8,6 +8,7 @@ use smallcode_protocol::event::{Landed, Stage};
 fn schedule(tasks: &str, slots: usize, can_escalate: bool) -> Schedule {
     let graph = Arc::new(Graph::parse("tasks.yml", tasks).unwrap());
     let rules = Rules {
+        project: Arc::default(),
         only: Vec::new(),
         workers: slots,
         race: 1,
@@ -17,11 +18,11 @@ fn schedule(tasks: &str, slots: usize, can_escalate: bool) -> Schedule {
         node_slots: Box::new(|| 0),
         returns: Box::new(|_| 0),
     };
-    Schedule::new(graph, rules, Board::default(), "tip".into())
+    Schedule::new(graph, rules, Board::default(), CommitId::from([1; 20]))
 }
 
 fn outcome(end: End) -> Outcome {
-    Outcome { end, model: None, usage: Default::default(), seconds: 0.0 }
+    Outcome { end, model: None, usage: Default::default(), seconds: 0.0, strategy: None }
 }
 
 fn failed() -> Outcome {
@@ -29,7 +30,7 @@ fn failed() -> Outcome {
 }
 
 fn passed() -> Outcome {
-    let carried = AttemptState { base: String::new(), commit: None, history: Vec::new() };
+    let carried = AttemptState { base: CommitId::from([1; 20]), commit: None, history: Vec::new() };
     outcome(End::Passed(Work {
         carried,
         summary: String::new(),
@@ -52,14 +53,14 @@ fn landed(task: &Task) -> Verdict {
         more_files: 0,
         doubts: vec![],
     };
-    Verdict::Landed { landed, tip: "tip".into(), count: 0 }
+    Verdict::Landed { landed, tip: CommitId::from([1; 20]), count: 0 }
 }
 
-fn starts(schedule: &mut Schedule) -> Vec<Request> {
+fn starts(schedule: &mut Schedule) -> Vec<Job> {
     schedule
         .advance()
         .into_iter()
-        .filter_map(|effect| if let Effect::Start(_, request) = effect { Some(*request) } else { None })
+        .filter_map(|effect| if let Effect::Start(_, job) = effect { Some(*job) } else { None })
         .collect()
 }
 
@@ -73,9 +74,9 @@ fn the_longest_path_starts_first() {
 #[test]
 fn failure_climbs_from_retry_to_decomposition_to_escalation() {
     let (mut schedule, mut stages) = (schedule("[{id: a, title: T, attempts: 2}]", 1, true), Vec::new());
-    while let Some(request) = starts(&mut schedule).pop() {
-        stages.push(request.stage);
-        schedule.ended(TaskIndex(0).attempt(request.attempt), failed());
+    while let Some(job) = starts(&mut schedule).pop() {
+        stages.push(job.stage);
+        schedule.ended(TaskIndex(0).attempt(job.attempt), failed());
     }
     assert_eq!(stages, [Stage::Direct, Stage::Direct, Stage::Decomposed, Stage::Escalated]);
     assert_eq!(schedule.exit().0, Exit::Blocked);
@@ -92,7 +93,7 @@ fn after_two_lost_races_a_task_runs_alone_at_no_cost_in_attempts() {
     assert!(starts(&mut schedule).is_empty());
     schedule.ended(TaskIndex(1).attempt(1), failed());
     assert_eq!(
-        starts(&mut schedule).iter().map(|request| (request.task.id.as_str(), request.stage)).collect::<Vec<_>>(),
+        starts(&mut schedule).iter().map(|job| (job.task.id.as_str(), job.stage)).collect::<Vec<_>>(),
         [("a", Stage::Direct)]
     );
 }
@@ -101,8 +102,8 @@ fn after_two_lost_races_a_task_runs_alone_at_no_cost_in_attempts() {
 fn nothing_starts_while_the_queue_for_landing_is_full() {
     let tasks: String = (0..500).map(|at| format!("- {{id: t{at}, title: T}}\n")).collect();
     let (mut schedule, mut started) = (schedule(&tasks, 1, false), 0);
-    while let Some(request) = starts(&mut schedule).pop() {
-        schedule.ended(TaskIndex(started).attempt(request.attempt), passed());
+    while let Some(job) = starts(&mut schedule).pop() {
+        schedule.ended(TaskIndex(started).attempt(job.attempt), passed());
         started += 1;
     }
     assert_eq!(started, dispatch::MAX_LANDING);
@@ -142,14 +143,14 @@ proptest! {
         loop {
             for effect in schedule.advance() {
                 match effect {
-                    Effect::Start(AttemptId { task: TaskIndex(task), .. }, request) => {
-                        prop_assert!(numbers.insert((task, request.attempt)));
+                    Effect::Start(AttemptId { task: TaskIndex(task), .. }, job) => {
+                        prop_assert!(numbers.insert((task, job.attempt)));
                         prop_assert!(graph.needs[task].iter().all(|need| schedule.entries[*need].state == State::Completed));
                         for &(other, _) in busy.iter().filter(|(other, _)| *other != task) {
                             let pair = (shapes[task].1.min(shapes[other].1), shapes[task].1.max(shapes[other].1));
                             prop_assert!(!matches!(pair, (1, 1..=3) | (2, 2) | (3, 3..=4) | (4, 4)) && shapes[task].2 + shapes[other].2 > 0);
                         }
-                        busy.push((task, Some(request.attempt)));
+                        busy.push((task, Some(job.attempt)));
                     }
                     Effect::Cancel(AttemptId { task: TaskIndex(task), number: attempt }) => busy.retain(|one| *one != (task, Some(attempt))),
                     Effect::Land { attempt, .. } => busy.push((attempt.task.0, None)),

@@ -5,8 +5,9 @@ use crate::ids::{AttemptId, TaskIndex};
 use crate::setback::Setback;
 use smallcode_checks::FailedCheck;
 use smallcode_integrator::Verdict;
+use smallcode_output::shorten;
+use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::{Event, Landed, Stage};
-use smallcode_protocol::output::shorten;
 use smallcode_protocol::text::clip;
 
 /// How often the gate's refusal goes back to the same conversation.
@@ -45,8 +46,8 @@ impl Schedule {
                 entry.notes.carried = None;
                 why
             }
-            Verdict::Failed { refuted, failed_before } => {
-                return self.refused(at.attempt(attempt), refuted, failed_before, diff);
+            Verdict::Failed { check, failed_before } => {
+                return self.refused(at.attempt(attempt), check, failed_before, diff);
             }
         };
         entry.notes.earlier_diff = Some(clip(&diff, NOTE_BYTES)).filter(|diff| !diff.is_empty());
@@ -56,7 +57,7 @@ impl Schedule {
         self.step_aside(at);
     }
 
-    fn note_landing(&mut self, landed: Landed, tip: String, count: usize) {
+    fn note_landing(&mut self, landed: Landed, tip: CommitId, count: usize) {
         // Verdicts on one batch may arrive in any order.
         if count >= self.landed {
             self.tip = tip;
@@ -78,20 +79,20 @@ impl Schedule {
         let without_it = if failed_before { ", and it fails without this task too" } else { "" };
         let reason = format!("{} on the merged result{without_it}", check.ran.headline());
         entry.setback = Some(Setback { reason: reason.clone(), output: shorten(check.ran.output.trim(), NOTE_BYTES) });
-        let is_graphs = !check.is_hidden() && check.commands == self.graph.check;
+        let is_graphs = !check.is_hidden && check.commands == self.graph.check;
         // Another task's check broke on newer work, which only a new attempt on the new tip can see.
-        let goes_on = (is_graphs || check.is_hidden())
+        let goes_on = (is_graphs || check.is_hidden)
             && !failed_before
             && entry.stage != Some(Stage::Escalated)
             && entry.notes.carried.as_ref().is_some_and(|carried| !carried.history.is_empty())
             && entry.refused_diffs.len() < MAX_REFUSALS_HEARD
             && !entry.refused_diffs.contains(&diff);
-        let needs_gate = check.is_hidden() || (is_graphs && self.graph.allows_old_failures());
+        let needs_gate = check.is_hidden || (is_graphs && self.graph.allows_old_failures());
         if !needs_gate && task.checks() != check.commands && !entry.notes.also_verify.contains(&check.commands) {
             entry.notes.also_verify.push(check.commands.clone());
         }
         entry.notes.earlier_diff =
-            Some(clip(&diff, NOTE_BYTES)).filter(|diff| !diff.is_empty() && !goes_on && !check.is_hidden());
+            Some(clip(&diff, NOTE_BYTES)).filter(|diff| !diff.is_empty() && !goes_on && !check.is_hidden);
         if goes_on {
             entry.resumed = Some(attempt);
             entry.refused_diffs.push(diff.clone());

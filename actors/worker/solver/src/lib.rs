@@ -1,0 +1,22 @@
+//! One attempt at a task: a job goes in, and an outcome comes out.
+
+mod agent;
+mod attempt;
+mod base;
+mod context;
+mod doubt;
+mod evidence;
+mod host;
+
+mod judge;
+mod limits;
+mod models;
+mod prose;
+mod solve;
+mod stop;
+mod strategy;
+mod tools;
+
+pub use host::Host;
+
+pub use solve::solve;

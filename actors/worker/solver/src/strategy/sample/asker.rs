@@ -1,0 +1,109 @@
+//! Sends one short question to the attempt's model, and tells a reply that goes on from one of the model's own.
+
+use crate::context::Context;
+use crate::stop::Stop;
+use smallcode_llm::parse::without_thinking;
+use smallcode_llm::{CallError, CallFormat, Endpoint, Reply};
+use smallcode_marrow::Channel;
+use smallcode_protocol::attempt::Message;
+
+/// A question with no history.
+pub(super) struct Prompt<'a> {
+    pub(super) message: String,
+    pub(super) beginning: Option<Beginning<'a>>,
+    pub(super) max_tokens: usize,
+    /// Whether the attempt has not asked this before.
+    pub(super) is_first: bool,
+    /// Where the code is that it is about.
+    pub(super) place: String,
+}
+
+/// The start of a reply, which is written for the model.
+pub(super) struct Beginning<'a> {
+    pub(super) words: &'a str,
+    pub(super) stops: Vec<String>,
+    /// Whether what the model writes goes on from there.
+    pub(super) is_continued_by: fn(&str) -> bool,
+}
+
+pub(super) enum Heard {
+    /// The code up to the end of the block that was begun.
+    Rest {
+        code: String,
+        is_cut: bool,
+    },
+    /// The model answered in its own way.
+    Own(Box<Reply>),
+    /// The server takes no begun reply.
+    Refusal,
+    Unreadable,
+}
+
+/// What an attempt has learned of its server.
+#[derive(Default)]
+pub(super) struct Asker {
+    has_continued: bool,
+    never_continues: bool,
+    last_message: String,
+}
+
+impl Asker {
+    /// Whether it is worth beginning a reply for the model.
+    pub(super) fn continues(&self) -> bool {
+        !self.never_continues
+    }
+
+    pub(super) async fn ask(&mut self, cx: &mut Context<'_>, prompt: Prompt<'_>) -> Result<Heard, Stop> {
+        if prompt.message != self.last_message {
+            cx.attempt.host.transcribe(&[Message::user(&prompt.message)])?;
+            self.last_message.clone_from(&prompt.message);
+        }
+        let reply = match send(cx, &prompt).await {
+            Err(CallError::Rejected(_)) if prompt.beginning.is_some() => {
+                self.never_continues = true;
+                return Ok(Heard::Refusal);
+            }
+            Err(CallError::Invalid(_)) => return Ok(Heard::Unreadable),
+            reply => reply?,
+        };
+        if let Some(Beginning { words: begun, is_continued_by, .. }) = prompt.beginning {
+            // Some servers send the begun words back.
+            let said = without_thinking(&reply.text);
+            let rest = reply.text.strip_prefix(begun).or(said.strip_prefix(begun)).unwrap_or(&reply.text);
+            if reply.calls.is_empty() && is_continued_by(rest) {
+                self.has_continued = true;
+                cx.attempt.host.transcribe(&[Message::assistant(format!("{begun}{rest}"), Vec::new())])?;
+                let code = rest.split("```").next().unwrap_or_default();
+                return Ok(Heard::Rest { code: code.into(), is_cut: reply.is_cut() && code.len() == rest.len() });
+            }
+            self.never_continues = !self.has_continued;
+        }
+        cx.attempt.host.transcribe(&[Message::assistant(&reply.text, Vec::new())])?;
+        Ok(Heard::Own(Box::new(reply)))
+    }
+}
+
+async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallError> {
+    let later_temperature = cx.limits.samples.later_temperature;
+    let attempt = &mut *cx.attempt;
+    attempt.turn += 1;
+    attempt.show(format!("sampling {}", prompt.place));
+    let job = &attempt.job;
+    let is_first = prompt.is_first && job.failures + job.racer == 0;
+    let runtime = &attempt.host.pool().runtime;
+    let mut compose = |endpoint: &Endpoint| {
+        let mut chat = runtime.chat("agent", &Endpoint { format: CallFormat::Blocks, ..endpoint.clone() })?;
+        chat.messages = vec![Message::user(&prompt.message)];
+        if let Some(beginning) = &prompt.beginning {
+            chat.begin_reply(beginning.words, beginning.stops.clone());
+        }
+        if !is_first {
+            chat.vary_temperature(|declared| declared.max(later_temperature));
+        }
+        chat.seed = Some(job.attempt.wrapping_mul(1000).wrapping_add(attempt.turn));
+        let room = endpoint.window.checked_sub(chat.tokens() + 1).ok_or(CallError::Overflow)?;
+        chat.max_output = chat.max_output.min(prompt.max_tokens).min(room + 1);
+        Ok(chat)
+    };
+    attempt.models.send(&attempt.target, &mut compose).await
+}

@@ -1,0 +1,131 @@
+//! Asks for one sample of a function, and reads the code out of the reply.
+
+use super::asker::{Asker, Beginning, Heard, Prompt};
+use super::function::Opening;
+use super::plan::{Ask, Plan, function};
+use super::prompt::message;
+use crate::context::Context;
+use crate::limits::tokens_in;
+use crate::stop::Stop;
+use smallcode_llm::Reply;
+use smallcode_llm::parse::read_blocks;
+
+/// What a reply holds.
+pub(super) enum Answer {
+    /// Each path with a code block for it, and how far that strays from the code that it replaces.
+    Code {
+        blocks: Vec<(String, String)>,
+        distance: usize,
+        reply: String,
+    },
+    /// Code that breaks off.
+    Unfinished,
+    NoCode,
+}
+
+/// What an attempt has learned of its model, and what it has asked.
+pub(super) struct Questioner<'a> {
+    plan: &'a Plan,
+    asker: Asker,
+    /// Doubles whenever a model's own reply is cut off before its code.
+    patience: usize,
+    asked: Vec<(usize, Ask)>,
+}
+
+impl<'a> Questioner<'a> {
+    pub(super) fn new(plan: &'a Plan) -> Self {
+        Self { plan, asker: Asker::default(), patience: 1, asked: Vec::new() }
+    }
+
+    /// Some questions are only a way of beginning the reply.
+    pub(super) fn can_ask(&self, ask: Ask) -> bool {
+        self.asker.continues() || !matches!(ask, Ask::Line(_) | Ask::Return)
+    }
+
+    pub(super) async fn ask(&mut self, cx: &mut Context<'_>, suspect: usize, ask: Ask) -> Result<Answer, Stop> {
+        let opening = self.opening(suspect, ask);
+        let excerpt = self.plan.suspects.get(suspect).map(|suspect| &suspect.excerpt);
+        let path = excerpt.map_or(&self.plan.file.path, |excerpt| &excerpt.file.path);
+        let is_continued_by = if matches!(ask, Ask::Line(_) | Ask::Return) { continues_line } else { continues_body };
+        let prompt = Prompt {
+            message: message(cx, self.plan, suspect, ask),
+            beginning: opening.as_ref().map(|opening| Beginning {
+                words: &opening.begun,
+                stops: opening.stops.clone(),
+                is_continued_by,
+            }),
+            max_tokens: self.max_tokens(cx, ask, opening.as_ref()),
+            is_first: !self.asked.contains(&(suspect, ask)),
+            place: excerpt.map_or_else(|| path.clone(), |excerpt| excerpt.place()),
+        };
+        self.asked.push((suspect, ask));
+        Ok(match self.asker.ask(cx, prompt).await? {
+            Heard::Rest { code, is_cut } => match opening.and_then(|opening| opening.complete(&code, is_cut)) {
+                Some((block, distance)) => {
+                    Answer::Code { blocks: vec![(path.clone(), block)], distance, reply: String::new() }
+                }
+                None => Answer::Unfinished,
+            },
+            Heard::Own(reply) => self.read_own_reply(cx, path, &reply),
+            Heard::Refusal => Answer::Unfinished,
+            Heard::Unreadable => Answer::NoCode,
+        })
+    }
+
+    fn opening(&self, suspect: usize, ask: Ask) -> Option<Opening> {
+        let function = function(&self.plan.suspects.get(suspect)?.excerpt).filter(|_| self.asker.continues())?;
+        match ask {
+            Ask::Mend => {
+                let mut opening = function.body_opening();
+                opening.begun.insert_str(0, "Here is the corrected function:\n");
+                Some(opening)
+            }
+            Ask::Write => Some(function.body_opening()),
+            Ask::Return => Some(function.return_opening()),
+            Ask::Line(line) => function.line_opening(line),
+            Ask::Free => None,
+        }
+    }
+
+    /// Near the size of what is asked for, since a small model that writes much more has lost its way.
+    fn max_tokens(&self, cx: &Context, ask: Ask, opening: Option<&Opening>) -> usize {
+        let limits = cx.limits.samples;
+        let grown = |tokens: usize| tokens * (2 + cx.attempt.job.failures.min(6) as usize) / 2;
+        match (ask, opening) {
+            (Ask::Return, Some(_)) => limits.expression_tokens,
+            (Ask::Line(_), Some(opening)) => tokens_in(opening.size) + 16,
+            (_, Some(opening)) => grown(limits.new_body_tokens.max(opening.size * 2 / 5 + 30)),
+            (_, None) => {
+                let sizes = self.plan.suspects.iter().map(|suspect| tokens_in(suspect.excerpt.text(usize::MAX).len()));
+                let size = if self.plan.is_joint { sizes.sum() } else { sizes.max().unwrap_or(0) };
+                grown(size + limits.prose_tokens) * self.patience
+            }
+        }
+    }
+
+    fn read_own_reply(&mut self, cx: &Context, path: &str, reply: &Reply) -> Answer {
+        let job = &cx.attempt.job;
+        let mut calls = read_blocks(reply, &job.task.declared_files(), false).calls;
+        if job.task.only_file().is_some() || calls.is_empty() {
+            calls = read_blocks(reply, &[path.into()], true).calls;
+        }
+        let blocks: Vec<_> = calls.iter().map(|call| (call.text("path").into(), call.text("content").into())).collect();
+        if !blocks.is_empty() {
+            return Answer::Code { blocks, distance: 0, reply: reply.text.clone() };
+        }
+        if reply.is_cut() {
+            self.patience = self.patience.saturating_mul(2).min(32);
+            return Answer::Unfinished;
+        }
+        Answer::NoCode
+    }
+}
+
+/// Whether the words open no code block of their own.
+fn continues_line(words: &str) -> bool {
+    !words.split_once("```").is_some_and(|(_, rest)| rest.starts_with(char::is_alphabetic) || rest.contains("```"))
+}
+
+fn continues_body(words: &str) -> bool {
+    continues_line(words) && words.trim_start_matches([' ', '\t', '\r']).starts_with('\n')
+}

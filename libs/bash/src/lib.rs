@@ -1,0 +1,10 @@
+//! Reads the bash that users write in a graph. It never runs any.
+
+mod command;
+mod negation;
+mod quoting;
+mod script;
+
+pub use command::{Command, Word};
+pub use quoting::Quoting;
+pub use script::Script;

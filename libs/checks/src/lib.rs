@@ -1,0 +1,24 @@
+//! Runs the graph's commands on a commit, in a worktree that is set up, and reads what they say of each test.
+
+mod batch;
+mod check;
+mod hidden;
+mod items;
+mod junit;
+mod memo;
+mod paths;
+mod remote;
+mod runner_command;
+mod running;
+mod variables;
+mod wider;
+mod workspace;
+
+pub use batch::CheckBatch;
+pub use check::{Check, CheckContext, CheckReport, CommandResults, FailedCheck};
+pub use hidden::{hidden_files, hidden_log};
+pub use items::printed_items;
+pub use remote::{node::NodeWorker, send::NodeChecks};
+pub use runner_command::selected_tests;
+pub use wider::{Wider, wider_commands};
+pub use workspace::{Workspace, Workspaces};

@@ -1,0 +1,249 @@
+//! A worktree on loan, in which `setup` has run and checks can.
+
+use crate::memo::{Memo, Verdicts};
+use crate::remote::send::NodeChecks;
+use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
+use smallcode_blocking::blocking;
+use smallcode_git::{Database, PooledWorktree, Purpose, Repository, Snapshot, WorktreePool};
+use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::event::Event;
+use smallcode_protocol::text::one_line;
+use smallcode_protocol::{graph::Graph, layout::WorkDirs, layout::free_space, pattern::patterns};
+use smallcode_sandbox::{CommandResult, Runner};
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+use tokio::sync::{OnceCell, Semaphore};
+
+/// Time for the processes of a cancelled attempt to end, before another attempt gets their files.
+const COOL_DOWN: Duration = Duration::from_secs(1);
+/// Bounds the gate's worktrees, and first checkouts, each of which holds a whole tree in memory.
+const MAX_CORES_USED: usize = 8;
+const SNAPSHOT_DEADLINE: Duration = Duration::from_secs(300);
+const WORKERS_PER_GATE: usize = 4;
+
+/// The source of a run's workspaces.
+pub struct Workspaces {
+    pool: WorktreePool,
+    pub(crate) graph: Arc<Graph>,
+    pub(crate) runner: Arc<Runner>,
+    pub(crate) record: Box<dyn Fn(Event) + Send + Sync>,
+    pub(crate) memo: Memo,
+    pub(crate) go_flags: OnceCell<Option<String>>,
+    pub(crate) verdicts: Mutex<Verdicts>,
+    /// Commands that the user did not ask for, and that have proved to be of no use.
+    given_up: Mutex<HashSet<String>>,
+    pub(crate) repository: Repository,
+    cores: usize,
+    first_checkouts: Arc<Semaphore>,
+    pub(crate) nodes: OnceLock<NodeChecks>,
+}
+
+/// A worktree, for as long as one attempt or the gate needs it.
+pub struct Workspace {
+    pub(crate) source: Arc<Workspaces>,
+    worktree: Arc<PooledWorktree>,
+    pub(crate) purpose: Purpose,
+    /// How long it must rest once it is dropped.
+    rest: Duration,
+    /// Git work in it has outlasted its deadline, and may never end.
+    is_stuck: AtomicBool,
+    /// The disk's free bytes when the base had been checked.
+    free_before: Mutex<Option<u64>>,
+}
+
+impl Workspaces {
+    /// `record` hears of every command that runs, and of each flaky check.
+    pub fn new(
+        repository: Repository,
+        graph: Arc<Graph>,
+        runner: Arc<Runner>,
+        record: impl Fn(Event) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let caches = patterns(&graph.cache).map_err(anyhow::Error::msg)?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, MAX_CORES_USED);
+        Ok(Self {
+            verdicts: Mutex::default(),
+            given_up: Mutex::default(),
+            repository: repository.clone(),
+            pool: WorktreePool::new(repository, graph.setup.clone(), caches),
+            graph,
+            runner,
+            record: Box::new(record),
+            memo: Memo::default(),
+            go_flags: OnceCell::new(),
+            cores,
+            first_checkouts: Arc::new(Semaphore::new(cores)),
+            nodes: OnceLock::new(),
+        })
+    }
+
+    /// From now on, checks run on these nodes where they can.
+    pub fn use_nodes(&self, nodes: NodeChecks) {
+        self.nodes.get_or_init(|| nodes);
+    }
+
+    /// How many checks can run on other machines at once.
+    pub fn node_slots(&self) -> usize {
+        self.nodes.get().map_or(0, NodeChecks::slots)
+    }
+
+    pub fn for_attempt(self: &Arc<Self>) -> Workspace {
+        self.lend(Purpose::Attempt)
+    }
+
+    pub fn lend(self: &Arc<Self>, purpose: Purpose) -> Workspace {
+        Workspace {
+            source: self.clone(),
+            worktree: self.pool.lend(purpose),
+            purpose,
+            rest: COOL_DOWN,
+            is_stuck: Default::default(),
+            free_before: Default::default(),
+        }
+    }
+
+    /// The gate's work grows with the number of workers, and so may its worktrees.
+    pub(crate) fn gates_allowed(&self) -> usize {
+        (self.pool.made_for_attempts() / WORKERS_PER_GATE).min(self.cores).min(self.runner.jobs).max(1)
+    }
+}
+
+impl Workspace {
+    pub fn dirs(&self) -> Result<WorkDirs> {
+        self.worktree.dirs().cloned().context("the worktree was never filled")
+    }
+
+    async fn with<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&PooledWorktree) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        ensure!(!self.is_stuck.load(Ordering::Relaxed), "the worktree is stuck");
+        let worktree = self.worktree.clone();
+        blocking(move || work(&worktree)).await
+    }
+
+    /// Does git work off the runtime's threads.
+    pub async fn git<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Database) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.with(|worktree| worktree.git(work)).await
+    }
+
+    /// Holds `commit`, as its HEAD too.
+    pub async fn start_at(&self, commit: CommitId) -> Result<()> {
+        let permit = match self.worktree.dirs() {
+            None => Some(self.source.first_checkouts.clone().acquire_owned().await?),
+            Some(_) => None,
+        };
+        self.with(move |worktree| {
+            let _permit = permit;
+            worktree.start_at(commit)
+        })
+        .await
+    }
+
+    /// Holds the files of `commit` again, without what a command left behind.
+    pub async fn restore(&self, commit: CommitId) -> Result<()> {
+        self.with(move |worktree| worktree.restore(commit)).await
+    }
+
+    pub async fn snapshot(&self, base: CommitId) -> Result<Snapshot> {
+        let taking = tokio::time::timeout(SNAPSHOT_DEADLINE, self.with(move |worktree| worktree.snapshot(base)));
+        let taken = taking.await.inspect_err(|_| self.is_stuck.store(true, Ordering::Relaxed));
+        taken.context("reading it took more than five minutes")?
+    }
+
+    fn free_space(&self) -> Option<u64> {
+        free_space(&self.worktree.dirs()?.worktree)
+    }
+
+    /// Notes the disk's free space, against which `discard_if_bloated` judges.
+    pub fn note_free_space(&self) {
+        *self.free_before.lock() = self.free_space();
+    }
+
+    /// Throws the worktree's files away if the disk has lost much of its room. Says whether that brought the room back.
+    pub async fn discard_if_bloated(&self) -> Result<bool> {
+        let Some(before) = *self.free_before.lock() else { return Ok(false) };
+        let is_short = || self.free_space().is_some_and(|free| free < before / 3 * 2);
+        if !is_short() {
+            return Ok(false);
+        }
+        self.with(PooledWorktree::discard).await?;
+        Ok(!is_short())
+    }
+
+    /// A command that failed for want of room says nothing about the code.
+    pub(crate) fn ensure_room(&self, ran: &CommandResult) -> Result<()> {
+        match (!ran.passed()).then(|| self.worktree.full_disk(&ran.output)).flatten() {
+            Some(full) => Err(full.into()),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs `setup` if it has not run here since a manifest changed, and returns the command that failed, if one did.
+    pub async fn set_up(&self, commit: CommitId) -> Result<Option<CommandResult>> {
+        let Graph { setup, timeout, .. } = &*self.source.graph;
+        if setup.is_empty() || !self.with(move |worktree| worktree.begin_setup(commit)).await? {
+            return Ok(None);
+        }
+        // Only what appears from here on is `setup`'s.
+        self.restore(commit).await?;
+        for command in setup {
+            let ran = self.source.runner.run(command, &self.dirs()?, *timeout).await?;
+            self.ensure_room(&ran)?;
+            if !ran.passed() {
+                self.restore(commit).await?;
+                return Ok(Some(ran));
+            }
+        }
+        self.with(move |worktree| worktree.finish_setup(commit)).await?;
+        self.restore(commit).await?;
+        Ok(None)
+    }
+
+    /// Makes `setup` run afresh before the next check, unless it ran on these very files. Says whether it will.
+    pub(crate) async fn discard_setup(&self, commit: CommitId) -> Result<bool> {
+        Ok(!self.source.graph.setup.is_empty() && self.with(move |worktree| worktree.discard_setup(commit)).await?)
+    }
+
+    /// Whether the commands have both passed and failed on one tree in this run.
+    pub fn is_flaky(&self, commands: &[String]) -> bool {
+        self.source.verdicts.lock().is_flaky(commands)
+    }
+
+    pub fn has_given_up(&self, command: &str) -> bool {
+        self.source.given_up.lock().contains(command)
+    }
+
+    /// Says that the run should not use a command of its own making again, and tells the user `why`.
+    pub fn give_up(&self, command: &str, why: &str) {
+        if self.source.given_up.lock().insert(command.into()) {
+            let command = one_line(command, 120);
+            self.warn(format!(
+                "`{command}` {why}, so work is not compared on those tests; the graph's `check` can run them"
+            ));
+        }
+    }
+
+    pub fn warn(&self, text: String) {
+        (self.source.record)(Event::Warning { text });
+    }
+
+    /// Gives it back with nothing running in it.
+    pub fn release(mut self) {
+        self.rest = Duration::ZERO;
+    }
+}
+
+impl Drop for Workspace {
+    fn drop(&mut self) {
+        if !self.is_stuck.load(Ordering::Relaxed) {
+            self.source.pool.take_back(self.worktree.clone(), self.rest);
+        }
+    }
+}

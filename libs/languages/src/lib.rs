@@ -1,0 +1,13 @@
+//! All that is known of each language and its tools. To add one, write a file in `table/` and list it there.
+
+mod language;
+mod questions;
+mod table;
+mod toolchain;
+
+pub use language::{Blocks, ImportList, Language, Methods, extension};
+pub use questions::{
+    ProjectCommands, configures_tests, is_build_cache, is_litter, is_manifest, is_test, language_of, project_commands,
+};
+pub use table::TOOLCHAINS;
+pub use toolchain::Toolchain;

@@ -1,0 +1,33 @@
+//! C and C++.
+
+use crate::language::{BRACED, Language};
+use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe};
+
+pub(super) const TOOLCHAIN: Toolchain = Toolchain {
+    name: "C or C++",
+    languages: &[C, CPP],
+    recipes: &[recipe(
+        &["CMakeLists.txt"],
+        Setup::Nothing,
+        "cmake -B build && cmake --build build && ctest --test-dir build",
+    )],
+    package_caches: &[cache("ccache", &[], &[])],
+    ..EMPTY
+};
+
+const C: Language = Language {
+    tag: "c",
+    family: "c",
+    extensions: &["c"],
+    grammar: || tree_sitter_c::LANGUAGE.into(),
+    imported_name: |entry| entry.split_whitespace().next_back(),
+    has_unnamed_imports: true,
+    ..BRACED
+};
+
+const CPP: Language = Language {
+    tag: "cpp",
+    extensions: &["h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"],
+    grammar: || tree_sitter_cpp::LANGUAGE.into(),
+    ..C
+};

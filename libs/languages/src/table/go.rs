@@ -1,0 +1,42 @@
+//! Go.
+
+use crate::language::{BRACED, ImportList, Language, Methods, import_words};
+use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe};
+
+pub(super) const TOOLCHAIN: Toolchain = Toolchain {
+    name: "Go",
+    languages: &[GO],
+    manifests: &["go.mod", "go.sum"],
+    recipes: &[recipe(&["go.mod"], Setup::Nothing, "go test ./...")],
+    test_settings: &[".golangci*"],
+    package_caches: &[
+        cache("go-build", &[("GOCACHE", "")], &["go.mod"]),
+        cache("~/go/pkg", &[("GOMODCACHE", ""), ("GOPATH", "pkg")], &["go.mod"]),
+    ],
+    ..EMPTY
+};
+
+const GO: Language = Language {
+    tag: "go",
+    family: "go",
+    extensions: &["go"],
+    grammar: || tree_sitter_go::LANGUAGE.into(),
+    methods: Methods::NameReceiver,
+    import_list: ImportList::AfterKeyword,
+    imported_name,
+    standard_import,
+    ..BRACED
+};
+
+const GO_PACKAGES: &str = "bufio bytes context encoding/hex encoding/json errors fmt io maps math math/bits os \
+    path/filepath reflect regexp slices sort strconv strings sync time unicode unicode/utf8";
+
+fn imported_name(entry: &str) -> Option<&str> {
+    let has_alias = !entry.starts_with('"');
+    if has_alias { import_words(entry).next() } else { import_words(entry).next_back() }
+}
+
+fn standard_import(name: &str, is_qualifier: bool) -> Option<String> {
+    let package = GO_PACKAGES.split(' ').find(|package| package.rsplit('/').next() == Some(name))?;
+    is_qualifier.then(|| format!("import \"{package}\""))
+}

@@ -1,0 +1,85 @@
+//! JavaScript and TypeScript.
+
+use crate::language::{BRACED, Language, Methods, import_words, lists};
+use crate::toolchain::{Setup, Toolchain, cache, recipe};
+
+pub(super) const TOOLCHAIN: Toolchain = Toolchain {
+    name: "JavaScript",
+    languages: &[JAVASCRIPT, TYPESCRIPT, TSX],
+    manifests: &["package.json", "package-lock.json", "pnpm-lock.yaml"],
+    recipes: &[
+        recipe(&["pnpm-lock.yaml"], Setup::Command("pnpm install --frozen-lockfile"), "pnpm test"),
+        recipe(&["yarn.lock"], Setup::Command("yarn install --frozen-lockfile"), "yarn test"),
+        recipe(&["package-lock.json"], Setup::Command("npm ci"), "npm test"),
+        recipe(&["package.json"], Setup::Command("npm install --no-package-lock"), "npm test"),
+    ],
+    build_caches: &["node_modules"],
+    litter: &["node_modules"],
+    test_settings: &[
+        "package.json",
+        "jest.config*",
+        "vitest.config*",
+        ".mocharc*",
+        "jest.setup*",
+        ".eslintrc*",
+        ".eslintignore",
+        "eslint.config*",
+        "tsconfig*.json",
+    ],
+    package_caches: &[
+        cache("~/.npm", &[("npm_config_cache", "")], &["package.json"]),
+        cache("node-gyp", &[], &[]),
+        cache("yarn", &[], &["yarn.lock"]),
+        cache("~/.yarn/berry", &[], &[".yarnrc.yml"]),
+        cache("pnpm", &[], &["pnpm-lock.yaml"]),
+        cache("~/.local/share/pnpm/store", &[], &["pnpm-lock.yaml"]),
+        cache("~/.local/share/pnpm/.tools", &[], &["pnpm-lock.yaml"]),
+        cache("~/.local/state/pnpm", &[], &["pnpm-lock.yaml"]),
+        // pnpm 12 ignores `TMPDIR` for its locks.
+        cache("/tmp/pnpm-store-operation-locks-{uid}", &[], &["pnpm-lock.yaml"]),
+        cache("/tmp/pnpm-dir-locks-{uid}", &[], &["pnpm-lock.yaml"]),
+        cache("node/corepack", &[("COREPACK_HOME", "")], &["pnpm-lock.yaml", "yarn.lock"]),
+        cache("~/.bun/install/cache", &[], &["bun.lock"]),
+    ],
+    variables: &[],
+};
+
+const JAVASCRIPT: Language = Language {
+    tag: "javascript",
+    family: "javascript",
+    extensions: &["js", "jsx", "mjs", "cjs"],
+    grammar: || tree_sitter_javascript::LANGUAGE.into(),
+    methods: Methods::NeedClass,
+    runs_top_level: true,
+    hollow_body: Some("{}"),
+    imported_name,
+    may_provide: |name| lists(SCRIPT_GLOBALS, name) || !name.starts_with(char::is_lowercase),
+    catches_everything: true,
+    ..BRACED
+};
+
+const TYPESCRIPT: Language = Language {
+    tag: "typescript",
+    extensions: &["ts", "mts", "cts"],
+    grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
+    ..JAVASCRIPT
+};
+
+const TSX: Language = Language {
+    tag: "tsx",
+    extensions: &["tsx"],
+    grammar: || tree_sitter_typescript::LANGUAGE_TSX.into(),
+    ..TYPESCRIPT
+};
+
+/// Those with a capital letter are too many to list, and are all taken to exist.
+const SCRIPT_GLOBALS: &str = "arguments atob btoa clearImmediate clearInterval clearTimeout console crypto decodeURI \
+    decodeURIComponent document encodeURI encodeURIComponent escape eval exports fetch global globalThis history \
+    isFinite isNaN localStorage location module navigator parseFloat parseInt performance process queueMicrotask \
+    requestAnimationFrame require self sessionStorage setImmediate setInterval setTimeout structuredClone undefined \
+    unescape window";
+
+fn imported_name(entry: &str) -> Option<&str> {
+    let bound = entry.split_once(" from ").or(entry.split_once('=')).map_or(entry, |(bound, _)| bound);
+    import_words(bound).next_back()
+}

@@ -1,0 +1,38 @@
+//! Rust.
+
+use crate::language::{BRACED, Language, home};
+use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe};
+
+pub(super) const TOOLCHAIN: Toolchain = Toolchain {
+    name: "Rust",
+    languages: &[RUST],
+    manifests: &["Cargo.toml"],
+    recipes: &[recipe(&["Cargo.toml"], Setup::Nothing, "cargo test")],
+    build_caches: &["target"],
+    test_settings: &["nextest.toml", "clippy.toml", ".clippy.toml"],
+    package_caches: &[
+        cache("~/.cargo/registry", &[("CARGO_HOME", "registry")], &["Cargo.toml"]),
+        cache("~/.cargo/git", &[("CARGO_HOME", "git")], &["Cargo.toml"]),
+        cache("~/.cargo/.package-cache", &[("CARGO_HOME", ".package-cache")], &[]),
+        cache("~/.cargo/.package-cache-mutate", &[("CARGO_HOME", ".package-cache-mutate")], &[]),
+    ],
+    ..EMPTY
+};
+
+const RUST: Language = Language {
+    tag: "rust",
+    family: "rust",
+    extensions: &["rs"],
+    grammar: || tree_sitter_rust::LANGUAGE.into(),
+    needs_return: false,
+    hollow_body: Some("{ Default::default() }"),
+    has_unnamed_imports: true,
+    standard_import: |name, _| home(RUST_NAMES, name).map(|module| format!("use {module}::{name};")),
+    ..BRACED
+};
+
+const RUST_NAMES: &[(&str, &str)] = &[
+    ("std::collections", "BTreeMap BTreeSet BinaryHeap HashMap HashSet VecDeque"),
+    ("std::cmp", "Reverse"),
+    ("std::borrow", "Cow"),
+];

@@ -1,0 +1,20 @@
+//! Parses text, within a bound on the work.
+
+use smallcode_languages::Language;
+use std::ops::ControlFlow;
+use tree_sitter::{ParseOptions, Parser, Tree};
+
+/// Error recovery can take very long on text that is far from the grammar. The parser reports after every hundred
+/// steps, and counting those gives the same result on a busy machine. Real code takes about one step for two bytes.
+const BYTES_PER_REPORT: usize = 10;
+const LEAST_REPORTS: usize = 1000;
+
+pub(crate) fn parse(language: &Language, source: &[u8]) -> Option<Tree> {
+    let mut parser = Parser::new();
+    parser.set_language(&(language.grammar)()).ok()?;
+    let mut reports = 0..LEAST_REPORTS + source.len() / BYTES_PER_REPORT;
+    let mut within_budget =
+        |_: &tree_sitter::ParseState| reports.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
+    let options = ParseOptions::new().progress_callback(&mut within_budget);
+    parser.parse_with_options(&mut |at, _| source.get(at..).unwrap_or_default(), None, Some(options))
+}
