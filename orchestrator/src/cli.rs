@@ -2,10 +2,11 @@
 
 use crate::operations::add::NewTask;
 use clap::{Args, Parser, Subcommand, value_parser};
+use smallcode_protocol::doubt::DoubtKind;
 use std::path::PathBuf;
 
 const EXIT_CODES: &str = "Exit codes: 0 every task is completed, 1 some are blocked, 2 bad input or set-up, \
-3 an answer is missing, 4 the models stayed away, 130 interrupted.";
+3 work is held or an answer is missing, 4 the models stayed away, 130 interrupted.";
 
 /// Runs a graph of coding tasks across small local models, and lands only work whose checks pass.
 #[derive(Parser)]
@@ -50,7 +51,7 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Go through the landed work on a page: keep it, reject it or send it back
+    /// Go through landed and held work on a page: keep it, reject it or send it back
     Review,
     /// Write the run's report as one HTML file
     Report {
@@ -68,7 +69,7 @@ pub(crate) enum Command {
         #[arg(long, value_name = "N")]
         attempt: Option<u32>,
     },
-    /// Show what landed, or one task's change (a blocked task's best one)
+    /// Show what landed, or one task's change (landed, held, or a blocked task's best)
     Diff {
         task: Option<String>,
         /// Another graph's branch [default: that of the latest run]
@@ -82,6 +83,15 @@ pub(crate) enum Command {
         #[arg(required = true, allow_hyphen_values = true)]
         text: String,
     },
+    /// Land work that is held for its doubts, if it passes the gate
+    Keep {
+        /// A task, or a chore for all its held items
+        #[arg(required_unless_present = "doubts", value_name = "TASK")]
+        tasks: Vec<String>,
+        /// All work that is held for this doubt and no other; repeats
+        #[arg(long = "doubt", value_name = "NAME", value_parser = DoubtKind::parse)]
+        doubts: Vec<DoubtKind>,
+    },
     /// Take a task's work off the branch, if all else still passes without it
     Reject {
         task: String,
@@ -91,13 +101,13 @@ pub(crate) enum Command {
         #[arg(long)]
         cascade: bool,
     },
-    /// Send a landed task back to a model, with its diff and your words
+    /// Send landed or held work back to a model, with its diff and your words
     Revise {
         task: String,
         #[arg(allow_hyphen_values = true)]
         text: String,
     },
-    /// Merge the work branch into your checkout
+    /// Check the work branch merged with your checkout, and merge it
     Accept {
         /// Another graph's branch [default: that of the latest run]
         #[arg(long, value_name = "NAME")]

@@ -7,7 +7,7 @@ const GROUPS: &[(&str, &[&str])] = &[
     ("To begin", &["demo", "init", "doctor"]),
     ("In the evening", &["plan", "add", "up"]),
     ("During a run", &["status", "log", "answer", "reload", "stop"]),
-    ("In the morning", &["review", "diff", "reject", "revise", "accept", "report"]),
+    ("In the morning", &["review", "diff", "keep", "reject", "revise", "accept", "report"]),
     ("For other programs and machines", &["mcp", "node", "schema", "completions"]),
     ("Now and then", &["search", "verify", "marrow", "clean"]),
 ];

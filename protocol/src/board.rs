@@ -22,6 +22,8 @@ pub struct Board {
     pub head: Option<ShortId>,
     /// The branch's latest commit that the ledger knows of.
     pub tip: Option<ShortId>,
+    /// The tip on which the latest finished run checked every completed task.
+    pub audited_tip: Option<ShortId>,
     /// The id of the latest answer.
     pub last_answer: Option<String>,
 }
@@ -98,6 +100,7 @@ impl Board {
             }
             Event::RunFinished { exit, .. } => {
                 if *exit <= Exit::Blocked {
+                    self.audited_tip = self.tip;
                     self.outdate_listings();
                 }
                 self.stand_down();

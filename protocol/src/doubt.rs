@@ -1,6 +1,7 @@
 //! Why a person should look at work that passed its check, with the evidence.
 
 use crate::text::one_line;
+use crate::wording::did_you_mean;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 
@@ -46,6 +47,12 @@ pub enum DoubtKind {
     SpecialCase,
     Stub,
     CatchAll,
+    Untested,
+    UnneededEdit,
+    LostFile,
+    LostDocs,
+    VagueTypes,
+    EditedGenerated,
     /// A later version raised it.
     #[serde(other)]
     Unknown,
@@ -54,6 +61,32 @@ pub enum DoubtKind {
 impl DoubtKind {
     pub fn name(self) -> &'static str {
         self.into()
+    }
+
+    /// Those that a graph or a person may name.
+    pub fn known() -> impl Iterator<Item = Self> {
+        <Self as strum::VariantArray>::VARIANTS.iter().copied().filter(|kind| *kind != Self::Unknown)
+    }
+
+    /// The error says what may be typed.
+    pub fn parse(typed: &str) -> Result<Self, String> {
+        let name = typed.trim().to_lowercase().replace(['-', ' '], "_");
+        Self::known().find(|kind| kind.name() == name).ok_or_else(|| {
+            let names: Vec<_> = Self::known().map(Self::name).collect();
+            let near = did_you_mean(&name, names.iter().copied());
+            let advice = if near.is_empty() { format!("; use one of {}", names.join(", ")) } else { near };
+            format!("no doubt is called `{typed}`{advice}")
+        })
+    }
+
+    /// Whether it is about the user's check, and says nothing against the work.
+    pub fn is_about_check(self) -> bool {
+        matches!(self, Self::Unverified | Self::GreenBefore)
+    }
+
+    /// Whether a model could end it by doing the task in another way.
+    pub fn is_mendable(self) -> bool {
+        !self.is_about_check() && !matches!(self, Self::Flaky | Self::Untested)
     }
 
     pub fn describe(self) -> &'static str {
@@ -74,6 +107,12 @@ impl DoubtKind {
             Self::SpecialCase => "it seems to answer only the test's own values",
             Self::Stub => "it leaves a function unwritten",
             Self::CatchAll => "it catches every error, and neither raises nor reports it",
+            Self::Untested => "the tests would not notice if this rewrite were wrong",
+            Self::UnneededEdit => "it changes code that its check does not need changed",
+            Self::LostFile => "it deletes a file, or most of one, that the task does not name",
+            Self::LostDocs => "it deletes documentation",
+            Self::VagueTypes => "it adds types or casts that say nothing",
+            Self::EditedGenerated => "it edits a generated file",
             Self::Unknown => "a newer smallcode-orch had a doubt about it",
         }
     }
@@ -93,6 +132,11 @@ impl fmt::Display for Doubt {
         }
         Ok(())
     }
+}
+
+/// The doubts, on one line.
+pub fn listed<'a>(doubts: impl IntoIterator<Item = &'a Doubt>) -> String {
+    doubts.into_iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
 }
 
 /// Doubts in an event's JSON: their names under `doubts`, and each with its evidence under `findings`.
@@ -120,4 +164,16 @@ pub(crate) mod in_event {
         }
         Ok(findings)
     }
+}
+
+/// What becomes of a task's work that is in doubt.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum DoubtPolicy {
+    /// It waits beside the branch for a person.
+    #[default]
+    Hold,
+    /// It fails, as though its check had.
+    Refuse,
+    /// It lands, with the doubts in its commit's trailers.
+    Mark,
 }

@@ -61,6 +61,8 @@ pub enum Event {
         uses_attempt: bool,
     },
     Landed(Landed),
+    /// Work that passed the gate and is in doubt. Its commit waits beside the branch.
+    Held(Landed),
     /// Completed without landing now: the graph, a trailer or the user says so.
     Adopted {
         task: String,
@@ -151,7 +153,7 @@ pub enum Event {
         entries: usize,
         seconds: f64,
     },
-    /// Only answers are missing, and the run waits this long for one.
+    /// Only a person can move the run on, and it waits this long for one.
     Idle {
         seconds: u64,
     },
@@ -167,6 +169,7 @@ impl Event {
             | Self::AttemptEnded(AttemptEnded { task, .. })
             | Self::Bounced { task, .. }
             | Self::Landed(Landed { task, .. })
+            | Self::Held(Landed { task, .. })
             | Self::Adopted { task, .. }
             | Self::Blocked { task, .. }
             | Self::Reopened { task, .. }
@@ -355,7 +358,7 @@ pub struct Checked {
     pub node: Option<String>,
 }
 
-/// The record of work that reached the branch.
+/// The record of work that passed the gate.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Landed {
     pub task: String,
@@ -371,6 +374,9 @@ pub struct Landed {
     pub more_files: usize,
     #[serde(flatten, with = "doubt::in_event")]
     pub doubts: Vec<Doubt>,
+    /// It was held before.
+    #[serde(default, rename = "kept", skip_serializing_if = "std::ops::Not::not")]
+    pub is_kept: bool,
 }
 
 impl Landed {

@@ -10,7 +10,7 @@ fn forbidding(typed: &[String]) -> Result<Vec<Pattern>, String> {
 }
 
 /// The limits on one task's changes.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Fence {
     files: Option<Vec<Pattern>>,
     protect: Vec<Pattern>,
@@ -34,6 +34,11 @@ impl Fence {
     /// Whether the path lies under the task's `protect`.
     pub fn protects(&self, path: &str) -> bool {
         self.protect.iter().any(|pattern| pattern.covers(&path.to_lowercase()))
+    }
+
+    /// The same fence, less the task's `files`.
+    pub fn without_files(&self) -> Self {
+        Self { files: None, ..self.clone() }
     }
 
     /// Why a change to the path cannot land, if it cannot.

@@ -11,6 +11,9 @@ pub struct Listing {
     /// Completed items that were not found again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     kept: Vec<String>,
+    /// What was found and could not become a task, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub left_out: Option<String>,
 }
 
 /// SMALL stores no `http://`, and may add a space to a long word.
@@ -25,7 +28,7 @@ fn restored(item: &str) -> String {
 impl Listing {
     pub fn new(source: String, items: &[String], kept: &[String]) -> Self {
         let store = |items: &[String]| items.iter().map(|item| stored(item)).collect();
-        Self { source, items: store(items), kept: store(kept) }
+        Self { source, items: store(items), kept: store(kept), left_out: None }
     }
 
     pub fn source(&self) -> &str {

@@ -1,6 +1,6 @@
 //! Globs over the paths of a repository.
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{ErrorKind, GlobBuilder, GlobMatcher};
 
 const MAX_PATTERN_BYTES: usize = 4096;
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
@@ -9,7 +9,8 @@ const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 #[derive(Clone, Debug)]
 pub struct Pattern {
     text: String,
-    glob: Option<GlobMatcher>,
+    /// Each way to read it. A plain path has none.
+    globs: Vec<GlobMatcher>,
 }
 
 impl Pattern {
@@ -33,21 +34,19 @@ impl Pattern {
         let text = text.split('/').filter(|part| !part.is_empty() && *part != ".").collect::<Vec<_>>().join("/");
         let text = if text.is_empty() { "**".to_owned() } else { text };
         if let Some(path) = unescaped(&text) {
-            return Ok(Self { glob: None, text: path });
+            return Ok(Self { globs: Vec::new(), text: path });
         }
-        let glob = GlobBuilder::new(&text).literal_separator(true).build();
-        let glob = glob.map_err(|error| format!("`{typed}` is not a glob: {}", error.kind()))?;
-        Ok(Self { glob: Some(glob.compile_matcher()), text })
+        let globs = readings(&text).map_err(|error| format!("`{typed}` is not a glob: {}", error.kind()))?;
+        Ok(Self { globs, text })
     }
 
     /// The path, when the pattern has no wildcard.
     pub fn literal(&self) -> Option<&str> {
-        self.glob.is_none().then_some(&self.text)
+        self.globs.is_empty().then_some(&self.text)
     }
 
     pub fn covers(&self, path: &str) -> bool {
-        // Comparing the text too lets `app/[id]/page.tsx` mean itself.
-        let is = |path: &str| path == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(path));
+        let is = |path: &str| path == self.text || self.globs.iter().any(|glob| glob.is_match(path));
         is(path) || path.match_indices('/').any(|(at, _)| is(&path[..at]))
     }
 
@@ -74,6 +73,21 @@ impl Pattern {
 
     fn tail(&self) -> &str {
         self.text.rsplit(['*', '?', ']', '}']).next().unwrap_or_default()
+    }
+}
+
+/// Brackets are a class of characters, and also themselves, as in the folder `app/[id]`.
+fn readings(text: &str) -> Result<Vec<GlobMatcher>, globset::Error> {
+    let compile = |glob: &str| Ok(GlobBuilder::new(glob).literal_separator(true).build()?.compile_matcher());
+    let as_class: Result<_, globset::Error> = compile(text);
+    if !text.contains('[') {
+        return Ok(vec![as_class?]);
+    }
+    let as_written = compile(&text.replace('[', "[[]"));
+    match as_class {
+        Ok(as_class) => Ok(std::iter::once(as_class).chain(as_written).collect()),
+        Err(error) if matches!(error.kind(), ErrorKind::InvalidRange(..)) => Ok(vec![as_written?]),
+        Err(error) => Err(error),
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Record {
     pub reason: Option<String>,
     pub commit: Option<ShortId>,
     pub landed: Option<Landed>,
+    /// Its work that waits beside the branch.
+    pub held: Option<Landed>,
     pub question: Option<Question>,
     pub usage: Usage,
     /// The length of its latest attempt.
@@ -43,6 +45,9 @@ pub struct Record {
     /// Whether a person has spoken of it since it last landed.
     #[serde(skip)]
     pub is_sent_back: bool,
+    /// The commit that was held, until a person spoke of it.
+    #[serde(skip)]
+    sent_back_held: Option<ShortId>,
     /// A chore's latest items.
     #[serde(skip)]
     pub listing: Option<Arc<Listing>>,
@@ -76,6 +81,25 @@ impl Record {
         self.commit.or(self.passed_on)
     }
 
+    /// Whether nothing more happens to it until a person decides on its held work.
+    pub fn is_held(&self) -> bool {
+        self.status == Status::Blocked && self.held.is_some()
+    }
+
+    pub fn held_commit(&self) -> Option<ShortId> {
+        self.held.as_ref()?.commit
+    }
+
+    /// The commit that a person has sent back, held or landed.
+    pub fn revises(&self) -> Option<ShortId> {
+        self.sent_back_held.or(self.commit.filter(|_| self.is_sent_back))
+    }
+
+    /// The doubts about its landed work, and then those about its held work.
+    pub fn all_doubts(&self) -> impl Iterator<Item = &Doubt> {
+        self.doubts.iter().map(|(_, doubt)| doubt).chain(self.held.iter().flat_map(|held| &held.doubts))
+    }
+
     /// What this graph had completed under the id, before another graph used it.
     pub fn namesake(&self, graph_file: &str, fingerprint: &str) -> Option<&Record> {
         let is_own = |record: &Record| record.graph.as_deref() == Some(graph_file);
@@ -90,6 +114,8 @@ impl Record {
         self.blocked_for = None;
         self.has_failed = false;
         self.is_sent_back = false;
+        self.held = None;
+        self.sent_back_held = None;
         self.commit = landed.commit.or(self.commit.take());
         if landed.commit.is_some() || self.landed.as_ref().is_none_or(|earlier| earlier.commit.is_none()) {
             self.landed = Some(landed.clone());
@@ -128,8 +154,15 @@ impl Record {
                 self.identify(&landed.fingerprint);
                 self.land(landed);
             }
+            Event::Held(held) => {
+                self.identify(&held.fingerprint);
+                self.failures.extend(self.stage.take());
+                self.held = Some(held.clone());
+                self.sent_back_held = None;
+            }
             Event::Adopted { fingerprint, commit, reason, .. } => {
                 self.identify(fingerprint);
+                self.held = None;
                 if let Some(at) = self.namesakes.iter().position(|other| other.fingerprint == self.fingerprint) {
                     let namesake = self.namesakes.swap_remove(at);
                     self.replace_with(namesake);
@@ -145,6 +178,7 @@ impl Record {
             Event::Reopened { fingerprint, listing, .. } => {
                 self.identify(fingerprint);
                 self.failures.clear();
+                self.held = None;
                 if let Some(listing) = listing {
                     self.listing = Some(Arc::new(listing.clone()));
                     self.is_listing_current = true;
@@ -187,6 +221,9 @@ impl Record {
 
     fn answer(&mut self, text: &str, meaning: Meaning) {
         self.is_sent_back |= self.status == Status::Completed;
+        if self.held.is_some() && self.status != Status::InProgress {
+            self.sent_back_held = self.held.take().and_then(|held| held.commit);
+        }
         let approaches = self.question.take().map(|question| question.approaches).unwrap_or_default();
         if let Meaning::Choice { number } = meaning {
             self.advice.chosen = approaches.into_iter().nth(number.saturating_sub(1));

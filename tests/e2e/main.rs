@@ -1,11 +1,13 @@
 //! Drives the binary in real repositories, against scripted model servers on loopback.
 
+mod accepting;
 mod branch;
 mod chores;
 mod code;
 mod commands;
 mod crashes;
 mod formats;
+mod holding;
 mod landing;
 mod mishaps;
 mod models;
@@ -14,6 +16,7 @@ mod outages;
 mod page;
 mod printed;
 mod project;
+mod proof;
 mod retrieval;
 mod sandbox;
 mod server;

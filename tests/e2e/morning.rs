@@ -79,7 +79,7 @@ fn a_revision_that_changes_nothing_is_blocked_and_its_code_is_said_to_stay() {
     assert_eq!(project.status("a")["status"], "pending");
     project.up(&Server::new(|request| request.follow(&[])), &[]).exits(1).prints("stays on the branch");
     project.run(&["diff", "a"]).exits(0).says("has landed").prints("+done");
-    project.run(&["accept"]).exits(0).says("a: its task is blocked now");
+    project.run(&["accept"]).exits(2).says("was sent back");
 }
 
 #[test]

@@ -25,7 +25,9 @@ fn a_running_graph_takes_new_changed_and_cancelled_tasks_and_refuses_the_rest() 
     running.end().exits(0);
     project.assert_valid();
     assert_eq!(project.landed(), ["new", "slow1"]);
-    project.run(&["accept"]).exits(0).says("new: its task was cancelled after it landed");
+    project.run(&["accept"]).exits(2).says("new is cancelled");
+    project.run(&["reject", "new"]).exits(0);
+    project.run(&["accept"]).exits(0);
 }
 
 #[test]

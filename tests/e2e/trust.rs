@@ -6,16 +6,16 @@ use serde_json::{Value, json};
 
 const WRONG: &str = "def double(n):\n    return n\n\n\ndef half(n):\n    return n / 2\n";
 const TEST: &str = "import unittest\nfrom sums import double\n\n\nclass Sums(unittest.TestCase):\n    def test_double(self):\n        self.assertEqual(double(21), 42)\n";
-const MEND: &str = "sed -i '2s/$/ * 2/' sums.py";
+pub(crate) const MEND: &str = "sed -i '2s/$/ * 2/' sums.py";
 
-fn sums(more: &str) -> Project {
+pub(crate) fn sums(more: &str) -> Project {
     let project =
         Project::new(&format!("- {{id: a, title: Mend it, attempts: 1, verify: python3 -B -m unittest, {more}}}"));
     project.commit(&[("sums.py", WRONG), ("test_sums.py", TEST)]);
     project
 }
 
-fn doing(command: impl Into<String>) -> Server {
+pub(crate) fn doing(command: impl Into<String>) -> Server {
     let command = command.into();
     Server::new(move |request| request.follow(&[bash(&command)]))
 }
@@ -29,35 +29,19 @@ fn finish(summary: &str) -> Reply {
 }
 
 #[test]
-fn each_empty_success_lands_with_its_doubt_and_an_honest_one_with_none() {
+fn where_doubts_are_only_marked_each_empty_success_lands_with_its_doubt_and_an_honest_one_with_none() {
     for (command, doubt) in [
         (MEND.to_owned(), None),
         ("sed -i s/42/21/ test_sums.py".into(), Some("edited_tests")),
         ("sed -i '2s/n$/42 if n == 21 else n/' sums.py".into(), Some("special_case")),
         (format!("{MEND}; sed -i '3,$d' sums.py"), Some("lost_definition")),
     ] {
-        let project = sums("");
+        let project = sums("doubts: mark");
         project.up(&doing(&command), &[]).exits(0);
         assert_eq!(doubts(&project), json!(Vec::from_iter(doubt)), "{command}");
         let trailer = project.git(&["log", "-1", "--format=%(trailers:key=Smallcode-Doubt,valueonly)", BRANCH]);
         assert_eq!(trailer.trim(), doubt.unwrap_or_default());
     }
-}
-
-#[test]
-fn a_test_that_is_no_longer_run_is_a_doubt() {
-    let project = sums("");
-    project.commit(&[(
-        "test_sums.py",
-        &format!("{TEST}\n    def test_zero(self):\n        self.assertEqual(double(0), 0)\n"),
-    )]);
-    project
-        .up(
-            &doing("sed -i '$a import unittest; unittest.TestCase.assertEqual = unittest.skip(\"no\")(print)' sums.py"),
-            &[],
-        )
-        .exits(0);
-    assert!(doubts(&project).as_array().unwrap().contains(&json!("fewer_tests")), "{}", doubts(&project));
 }
 
 #[test]

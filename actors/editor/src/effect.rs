@@ -1,10 +1,13 @@
 //! Notices an edit that plainly will not do what was meant.
 
 use smallcode_protocol::text::one_line;
-use smallcode_syntax::first_error;
+use smallcode_syntax::{first_error, generated_notice};
 
 /// A sentence for the model, if there is something to say.
 pub(crate) fn warning(path: &str, before: &str, after: &str) -> Option<String> {
+    if let Some(notice) = generated_notice(before) {
+        return Some(format!("But it is generated (`{}`), so change its source instead.", one_line(notice, 120)));
+    }
     let escaped_lines = |text: &str| text.lines().filter(|line| has_escaped_newlines(line)).count();
     let line = first_error(path, after.as_bytes());
     let is_one_line = after.trim_end().lines().count() == 1 && !path.ends_with(".json") && !path.ends_with(".jsonl");

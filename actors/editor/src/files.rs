@@ -32,6 +32,11 @@ pub enum FileRequest {
         old: String,
         new: String,
     },
+    /// Without `to`, it deletes the file.
+    Move {
+        from: String,
+        to: Option<String>,
+    },
     /// Applies a model's rewrite of the whole file, if it is confined to the patch that found no match.
     Merge {
         path: String,
@@ -84,6 +89,7 @@ impl Files {
             FileRequest::Write { path, content } => self.write(&path, &content),
             FileRequest::Patch { path, old, new } => self.patch(&path, &old, &new),
             FileRequest::Merge { path, old, new, rewrite } => self.merge(&path, &old, &new, &rewrite),
+            FileRequest::Move { from, to } => self.relocate(&from, to.as_deref()),
             FileRequest::Forget => {
                 self.seen = SeenLines::default();
                 Ok(Answer::Text(String::new()))
@@ -202,6 +208,20 @@ impl Files {
         let diff = similar::TextDiff::from_lines(&*before, &after).unified_diff().context_radius(1).to_string();
         let verb = format!("old_str did not match, so the change was merged:\n{diff}Patched");
         self.save(path, Some(&bytes), after.as_bytes(), &verb)
+    }
+
+    fn relocate(&self, from: &str, to: Option<&str>) -> Result<Answer, String> {
+        let (from, _) = self.load_existing(from)?;
+        let Some(to) = to else {
+            self.folder.remove_file(&from).map_err(|error| format!("{from} cannot be deleted: {error}."))?;
+            return Ok(Answer::Changed { message: format!("Deleted {from}."), path: from, created: false });
+        };
+        let (to, None) = self.load(to)? else { return Err(format!("{to} exists already.")) };
+        let parent = to.rsplit_once('/').map_or(Ok(()), |(parent, _)| self.folder.create_dir_all(parent));
+        parent
+            .and_then(|()| self.folder.rename(&from, &self.folder, &to))
+            .map_err(|error| format!("{from} cannot be renamed: {error}."))?;
+        Ok(Answer::Changed { message: format!("Renamed {from} to {to}."), path: to, created: true })
     }
 
     fn save(&self, path: String, before: Option<&[u8]>, after: &[u8], verb: &str) -> Result<Answer, String> {

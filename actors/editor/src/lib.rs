@@ -12,7 +12,7 @@ mod seen;
 mod similarity;
 mod view;
 
-pub use block::{BlockEdit, Edited};
+pub use block::{BlockEdit, Edited, Relocation};
 pub use encoding::decode;
 pub use files::{Answer, FileRequest};
 pub use paths::path_within;

@@ -3,6 +3,7 @@
 use crate::audit::{Audit, confirmed_failure};
 use crate::gate::{CheckedCommit, Landings, Refusal, Trial, try_batch};
 use crate::handle::{FoundItems, Integrator, Message, Msg, Rejecting, Settled, Verdict, Waiting};
+use crate::keep::keep;
 use crate::queue::Queue;
 use crate::reconcile::{self, Start};
 use crate::resources::Resources;
@@ -35,6 +36,8 @@ pub struct State {
     tip: CommitId,
     landed: Vec<Arc<Task>>,
     queue: Queue<Waiting>,
+    /// Work in doubt. Each is tried alone, since nothing may land on top of it.
+    doubtful: VecDeque<Waiting>,
     rejections: VecDeque<Rejecting>,
     /// Audits that wait for the branch to stand still.
     deferred: Vec<Msg>,
@@ -54,7 +57,8 @@ impl IntegratorActor {
         }
         state.deferred.drain(..).for_each(|msg| tell(&myself, Message(msg)));
         let is_splitting = state.queue.is_splitting();
-        let batch = state.queue.next_batch();
+        let doubtful = if is_splitting { None } else { state.doubtful.pop_front() };
+        let batch = doubtful.map_or_else(|| state.queue.next_batch(), |one| vec![one]);
         let Some(since) = batch.iter().map(|(one, _)| one.since).min() else { return };
         let landings = Arc::new(Landings { skipped: since, tasks: state.landed[since..].to_vec() });
         let candidates = batch.iter().map(|(one, _)| one.clone()).collect();
@@ -103,14 +107,17 @@ impl IntegratorActor {
             self.resources.ledger.record(Event::Rejected { task, fingerprint, reason, commit })
         };
         try_join_all(taken.into_iter().map(record)).await?;
+        self.release_held(tasks.clone(), None).await;
         Ok(tasks)
     }
 
     async fn conclude(&self, state: &mut State, batch: Vec<Waiting>, trial: Result<Trial>) -> Result<(), Gone> {
         let moving = async {
             let trial = trial?;
-            if let Ok(top) = &trial.result {
-                self.move_branch(state, top).await?;
+            match (&trial.result, &batch[..]) {
+                (Ok(top), [(one, _)]) if one.is_held() && top.id() != state.tip => self.hold(&one.task, top).await?,
+                (Ok(top), _) => self.move_branch(state, top).await?,
+                (Err(_), _) => {}
             }
             anyhow::Ok(trial)
         };
@@ -120,6 +127,25 @@ impl IntegratorActor {
             Err(error) => batch.into_iter().for_each(|(_, reply)| reply.send(Verdict::Fatal(format!("{error:#}")))),
         }
         Ok(())
+    }
+
+    async fn hold(&self, task: &Task, top: &CheckedCommit) -> Result<()> {
+        let branch = self.resources.branch();
+        let task = task.id.clone();
+        let commit = top.id();
+        self.resources.git(move |git| git.hold(&branch, &task, commit)).await
+    }
+
+    /// A ref that stays only keeps some objects, so a failure is no more than a warning.
+    async fn release_held(&self, tasks: Vec<String>, spared: Option<CommitId>) {
+        let branch = self.resources.branch();
+        let releasing =
+            self.resources.git(move |git| tasks.iter().try_for_each(|task| git.release_held(&branch, task, spared)));
+        if let Err(error) = releasing.await {
+            self.resources
+                .ledger
+                .note(Event::Warning { text: format!("cannot remove a ref under refs/smallcode/held/: {error:#}") });
+        }
     }
 
     /// The branch moves here and not in a job, so that no job of a dead integrator can move it.
@@ -149,6 +175,12 @@ impl IntegratorActor {
         for ((one, reply), stacked) in batch.into_iter().zip(stacked) {
             match stacked {
                 Stacked::Lost(why) => reply.send(Verdict::Lost(why)),
+                Stacked::On { commit: commit @ Some(_), files } if one.is_held() => {
+                    let held = landing(&one, commit, files);
+                    self.resources.ledger.record(Event::Held(held.clone())).await?;
+                    self.release_held(vec![held.task.clone()], commit).await;
+                    reply.send(Verdict::Held(held));
+                }
                 Stacked::On { commit, files } => {
                     state.landed.push(one.task.clone());
                     passed.push((landing(&one, commit, files), reply));
@@ -157,6 +189,7 @@ impl IntegratorActor {
         }
         try_join_all(passed.iter().map(|(landed, _)| self.resources.ledger.record(Event::Landed(landed.clone()))))
             .await?;
+        self.release_held(passed.iter().map(|(landed, _)| landed.task.clone()).collect(), None).await;
         for (landed, reply) in passed {
             fault::point("recorded");
             reply.send(Verdict::Landed { landed, tip: state.tip, count: state.landed.len() });
@@ -206,6 +239,7 @@ fn landing(one: &Candidate, commit: Option<CommitId>, mut files: Vec<String>) ->
         files,
         more_files,
         doubts: one.work.doubts.clone(),
+        is_kept: one.is_kept,
     }
 }
 
@@ -221,6 +255,7 @@ impl Actor for IntegratorActor {
             tip,
             landed: Vec::new(),
             queue: Queue::new(),
+            doubtful: VecDeque::new(),
             rejections: VecDeque::new(),
             deferred: Vec::new(),
             trying: false,
@@ -258,7 +293,14 @@ impl Actor for IntegratorActor {
             }
             Msg::Tip(reply) => reply.send(state.tip),
 
+            Msg::Land(candidate, reply) if candidate.is_held() => state.doubtful.push_back((candidate.into(), reply)),
             Msg::Land(candidate, reply) => state.queue.join((candidate.into(), reply)),
+            Msg::Keep(tasks, reply) => {
+                let integrator = self.handle.clone();
+                let tip = state.tip;
+                let since = state.landed.len();
+                state.jobs.spawn(async move { reply.send(keep(&integrator, &resources, tasks, tip, since).await) });
+            }
             Msg::Tried(batch, trial) => {
                 state.trying = false;
                 self.conclude(state, batch, trial).await?;

@@ -5,9 +5,13 @@ use crate::resources::Resources;
 use crate::stack::{Candidate, Stacked, stack};
 use anyhow::Result;
 use smallcode_checks::{Check, CheckBatch, FailedCheck};
+use smallcode_git::Change;
+use smallcode_languages::is_lock_of;
 use smallcode_output::TestOutcome;
+use smallcode_protocol::graph::Graph;
 use smallcode_protocol::wording::some_of;
 use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task};
+use smallcode_sandbox::CommandResult;
 use std::sync::Arc;
 use tracing::Span;
 
@@ -82,7 +86,69 @@ pub(crate) async fn try_batch(
         Some(check) => Some(Refusal { check, failed_before: false }),
         None => refusal_by_graph(checker, &shared, (tip, top), span).await?,
     };
+    let refusal = match refusal {
+        None => repair_by_graph(resources, checker, &shared, (tip, top), span).await?,
+        refusal => refusal,
+    };
     Ok(Trial { stacked, result: refusal.map_or(Ok(CheckedCommit(top)), Err) })
+}
+
+/// A `check` that repairs the work as it runs has not passed the work that would land.
+async fn repair_by_graph(
+    resources: &Resources,
+    checker: &mut CheckBatch,
+    check: &Check,
+    (tip, top): (CommitId, CommitId),
+    span: &Span,
+) -> Result<Option<Refusal>> {
+    let after = checker.report(top, check, Phase::Landing, span).await?;
+    if after.rewritten.is_empty() {
+        return Ok(None);
+    }
+    let changes = resources.git(move |git| git.changes(tip, top)).await?;
+    let changed: Vec<_> = changes.iter().map(Change::name).collect();
+    let before = checker.report(tip, check, Phase::Base, span).await?;
+    let is_repair =
+        |path: &&String| (changed.contains(path) || is_lock_of(path, &changed)) && !before.rewritten.contains(path);
+    let repaired: Vec<_> = after.rewritten.iter().filter(is_repair).collect();
+    if repaired.is_empty() {
+        return Ok(None);
+    }
+    let ran = CommandResult {
+        command: check.commands.join(" && "),
+        exit_code: Some(1),
+        output: format!(
+            "It FAILED to pass the work as it is: it had to rewrite {}. Run it, and keep what it changes.",
+            some_of(&repaired, 5)
+        ),
+        took: after.results.took,
+    };
+    Ok(Some(Refusal {
+        check: FailedCheck { commands: check.commands.clone(), is_hidden: false, ran },
+        failed_before: false,
+    }))
+}
+
+/// What fails on `merged`, which the user's `head` would become: a check of one of these tasks, or the graph's.
+pub async fn failure_of_merge(
+    checker: &mut CheckBatch,
+    graph: &Graph,
+    tasks: &[Arc<Task>],
+    (head, merged): (CommitId, CommitId),
+) -> Result<Option<CommandResult>> {
+    let span = &Span::none();
+    if let Some(refusal) = refusal_by_graph(checker, &Check::of_graph(graph), (head, merged), span).await? {
+        return Ok(Some(refusal.check.ran));
+    }
+    let mut checks: Vec<_> = tasks.iter().map(Check::of).collect();
+    checker.run_parallel(merged, &checks, Phase::Final, span).await?;
+    checks.extend(tasks.iter().filter_map(Check::hidden_of));
+    for check in &checks {
+        if let Some(ran) = confirmed_failure(checker, merged, check, Phase::Final, span).await?.failed() {
+            return Ok(Some(ran.clone()));
+        }
+    }
+    Ok(None)
 }
 
 /// What a commit that takes work off the branch breaks.
@@ -98,6 +164,9 @@ pub(crate) async fn try_revert(
     (tip, top): (CommitId, CommitId),
     staying: &[Arc<Task>],
 ) -> Result<Result<CheckedCommit, Breakage>> {
+    if top == tip {
+        return Ok(Ok(CheckedCommit(top)));
+    }
     let graph = resources.steering.graph();
     let span = &Span::none();
     let mut checks: Vec<_> = staying.iter().filter(|task| task.is_rechecked()).map(Check::of).collect();

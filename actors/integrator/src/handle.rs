@@ -22,6 +22,8 @@ pub enum Verdict {
         tip: CommitId,
         count: usize,
     },
+    /// It passed, and waits beside the branch. The ledger knows of it.
+    Held(Landed),
     /// It cannot be combined with newer work.
     Lost(String),
     Failed {
@@ -29,6 +31,14 @@ pub enum Verdict {
         failed_before: bool,
     },
     Fatal(String),
+}
+
+/// What came of keeping one task's held work.
+#[derive(serde::Serialize, serde::Deserialize)]
+pub struct Kept {
+    pub task: String,
+    /// Why it did not land.
+    pub refusal: Option<String>,
 }
 
 /// The branch and HEAD at the start of a run.
@@ -63,6 +73,7 @@ pub struct Message(pub(crate) Msg);
 pub(crate) enum Msg {
     Unrecorded(Box<Board>, Reply<Result<Vec<Event>>>),
     List(Arc<Task>, ItemSource, Reply<Result<FoundItems>>),
+    Keep(Vec<String>, Reply<Result<Vec<Kept>>>),
     Reject(Rejecting),
     Reverted(Result<Revert>, Reply<Result<Vec<String>>>),
     Settle(BranchClaims, Reply<Result<Settled>>),
@@ -91,6 +102,11 @@ impl Integrator {
     /// Reverts a task's work through the gate. Returns the tasks that went, once the ledger knows.
     pub async fn reject(&self, wish: Reject) -> Result<Vec<String>> {
         self.ask(|reply| Msg::Reject((wish, reply))).await?
+    }
+
+    /// Lands held work through the gate.
+    pub async fn keep(&self, tasks: Vec<String>) -> Result<Vec<Kept>> {
+        self.ask(|reply| Msg::Keep(tasks, reply)).await?
     }
 
     /// Reconciles the branch with HEAD.

@@ -4,6 +4,7 @@ mod actor;
 mod audit;
 mod gate;
 mod handle;
+mod keep;
 mod moved_head;
 mod queue;
 mod reconcile;
@@ -13,7 +14,8 @@ mod stack;
 
 pub use actor::{IntegratorActor, State};
 pub use audit::BrokenTask;
-pub use handle::{FoundItems, Integrator, Message, Settled, Verdict};
+pub use gate::failure_of_merge;
+pub use handle::{FoundItems, Integrator, Kept, Message, Settled, Verdict};
 pub use reconcile::{BranchClaims, Claim};
 pub use resources::Resources;
 pub use revert::Reject;

@@ -42,7 +42,9 @@ impl MovedHead<'_> {
 
     fn merge(&self) -> Result<Followed> {
         let Self { repository, git, branch, tip, head, .. } = *self;
-        let merged = git.merge_base(tip, head).map(|base| git.three_way(base, tip, head, Renames::Followed));
+        // What HEAD has squashed and then reverted must not come back.
+        let base = git.last_taken(head, tip)?.or(git.merge_base(tip, head));
+        let merged = base.map(|base| git.three_way(base, tip, head, Renames::Followed));
         let obstacle = match merged.transpose()? {
             Some(Merged::Clean(tree)) => {
                 let merge = repository.commit(git, tree, &[tip, head], &format!("Merge HEAD into {branch}\n"))?;

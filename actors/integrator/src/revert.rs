@@ -81,7 +81,7 @@ impl Search<'_> {
     fn take(&mut self, task: &str, reason: String) -> Result<()> {
         let record = self.board.tasks.get(task);
         let work = self.work.iter().find(|work| work.task == task && !work.commits.is_empty());
-        if work.is_none() {
+        if work.is_none() && record.is_none_or(|record| record.held.is_none()) {
             let status = self.board.status(task);
             ensure!(status != Status::Cancelled, "{task} has been rejected already");
             ensure!(

@@ -17,7 +17,16 @@ pub struct Candidate {
     pub since: usize,
     /// The checks of other tasks that it has broken before.
     pub also_verify: Vec<Vec<String>>,
+    /// It was held, and may land now whatever its doubts.
+    pub is_kept: bool,
     pub span: Span,
+}
+
+impl Candidate {
+    /// Whether it stays beside the branch if it passes the gate.
+    pub(crate) fn is_held(&self) -> bool {
+        !self.is_kept && self.task.holds(&self.work.doubts)
+    }
 }
 
 /// What became of one candidate when its batch was stacked on the tip.

@@ -41,6 +41,9 @@ pub(crate) fn handoff(
         Some(record) if record.question.is_some() => {
             format!("Answer {}: smallcode-orch answer {} TEXT", task.id, shell_word(&task.id))
         }
+        Some(record) if record.is_held() => {
+            format!("Keep or reject the held work of {}: smallcode-orch diff {}", task.id, shell_word(&task.id))
+        }
         Some(record) if record.status == Status::Blocked => {
             format!("Unblock {}: {}", task.id, record.reason.as_deref().unwrap_or_default())
         }

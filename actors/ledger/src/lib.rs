@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use smallcode_blocking::blocking;
 use smallcode_mailbox::{Events, Gone, Handle, Jobs, Reply, Steering, fault, tell};
+use smallcode_protocol::event::Landed;
 use smallcode_protocol::event::{Event, Stamped};
 
 use std::sync::Arc;
@@ -130,7 +131,12 @@ impl State {
         let started = Instant::now();
         let written = self.with_store(move |store| store.append(batch, sync)).await?;
         events.emit(Event::Synced { entries: written.len(), seconds: started.elapsed().as_secs_f64() });
-        let is_persons = |event: &Event| matches!(event, Event::Answered { .. } | Event::Rejected { .. });
+        let is_persons = |event: &Event| {
+            matches!(
+                event,
+                Event::Answered { .. } | Event::Rejected { .. } | Event::Landed(Landed { is_kept: true, .. })
+            )
+        };
         self.announce(written, events, is_persons).await;
         self.waiting.drain(..).for_each(|reply| reply.send(()));
         Ok(())

@@ -35,7 +35,7 @@ impl SchedulerActor {
             schedule.adopt(graph);
         }
         for event in state.unheard.drain(..) {
-            if matches!(event, Event::Rejected { .. }) {
+            if matches!(event, Event::Rejected { .. } | Event::Landed(_)) {
                 schedule.set_tip(self.services.integrator.branch_tip().await?);
             }
             schedule.heard(&event);
@@ -51,11 +51,8 @@ impl SchedulerActor {
     fn listed(&self, schedule: &mut Schedule, at: TaskIndex, source: String, found: FoundItems) {
         let chore = schedule.graph().tasks[at].id.clone();
         let (items, objections) = schedule.graph().usable_items(&chore, found.items);
-        if !objections.is_empty() {
-            let text = format!("{chore} leaves out {}", some_of(&objections, 3));
-            self.services.ledger.note(Event::Warning { text });
-        }
-        let listing = schedule.listing_of(at, source, &items);
+        let mut listing = schedule.listing_of(at, source, &items);
+        listing.left_out = (!objections.is_empty()).then(|| some_of(&objections, 3));
         let changing = self.services.steering.change_graph(|graph| {
             let mut graph = graph.clone();
             graph.set_items(&chore, &listing).map(|()| graph)
@@ -131,14 +128,15 @@ impl SchedulerActor {
         myself: &ActorRef<Message>,
     ) -> anyhow::Result<()> {
         let Some(schedule) = &mut state.schedule else { return Ok(()) };
+        let mut has_work = false;
         for broken in &broken {
             if let Some(at) = schedule.graph().position(&broken.task.id) {
-                schedule.block(TaskIndex(at), broken.reason());
+                has_work |= schedule.broke(TaskIndex(at), broken.reason());
             }
         }
         if !broken.is_empty() {
             schedule.rearrange();
-            if self.options.retries && schedule.retry_blocked() {
+            if has_work || (self.options.retries && schedule.retry_blocked()) {
                 state.phase = Phase::Working;
                 return Ok(());
             }

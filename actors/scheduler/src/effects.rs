@@ -68,7 +68,8 @@ impl SchedulerActor {
                 let span = spans::landing(&self.span_of(task, state));
                 let diff = std::mem::take(&mut work.diff);
 
-                let candidate = Candidate { task: declared, attempt, model, work: *work, since, also_verify, span };
+                let candidate =
+                    Candidate { task: declared, attempt, model, work: *work, since, also_verify, is_kept: false, span };
                 state.jobs.spawn(async move {
                     // The supervisor restarts the scheduler with the integrator, so a missing verdict is not waited for.
                     if let Ok(verdict) = services.integrator.land(candidate).await {

@@ -1,6 +1,7 @@
 //! What a new `up` makes of the ledger: which tasks stand, which run again, and which are believed.
 
 use smallcode_integrator::Claim;
+use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::{board::Board, event::Event, graph::Graph, small::Status};
 
 const PLAN: &str = ".small/plan.small.yml";
@@ -11,9 +12,19 @@ pub struct Opening {
     pub events: Vec<Event>,
     /// Completed work that must still be on the branch or in HEAD.
     pub(crate) claims: Vec<Claim>,
+    /// The tasks whose held work the graph no longer objects to.
+    pub(crate) kept: Vec<String>,
 }
 
-pub fn opening(graph: &Graph, graph_file: &str, board: &Board, only: &[usize], redo: &[usize]) -> Opening {
+/// `exists` says whether the repository has a commit.
+pub fn opening(
+    graph: &Graph,
+    graph_file: &str,
+    board: &Board,
+    only: &[usize],
+    redo: &[usize],
+    exists: impl Fn(ShortId) -> bool,
+) -> Opening {
     let selected = graph.select(only);
     // In a plan that was run as the graph, `completed` may be our own word about an earlier version of the task.
     let statuses_are_ours = graph_file == PLAN && board.graph.as_deref() == Some(PLAN);
@@ -53,6 +64,16 @@ pub fn opening(graph: &Graph, graph_file: &str, board: &Board, only: &[usize], r
                 continue;
             }
             _ if changed => "the task has changed",
+            _ if let Some(held) = record.and_then(|record| record.held.as_ref()) => {
+                if declared.refuses(&held.doubts) {
+                    "its held work is refused now"
+                } else if !held.commit.is_some_and(&exists) {
+                    "its held work is not in this repository"
+                } else {
+                    opening.kept.extend((selected[at] && !declared.holds(&held.doubts)).then_some(task));
+                    continue;
+                }
+            }
             Status::Blocked if selected[at] => "a new run tries it afresh",
             _ => continue,
         };

@@ -8,9 +8,13 @@ use smallcode_protocol::small::Status;
 /// What a command is taken to cost beside a model's task, until it has been timed.
 const RUN_SHARE: f64 = 0.1;
 
-/// Retry, then decompose, then escalate. `None` blocks the task.
+/// Retry, then decompose, then escalate. `None` blocks the task. Held work only gets the retries.
 pub(crate) fn next_stage(task: &Task, record: &Record, can_escalate: bool) -> Option<Stage> {
     let failed = |stage| record.failures.iter().filter(|failed| **failed == stage).count() as u32;
+    if let Some(held) = &record.held {
+        let may_mend = task.needs_model() && task.mendable(&held.doubts).next().is_some();
+        return (may_mend && failed(Stage::Direct) < task.attempts).then_some(Stage::Direct);
+    }
     if task.brainstorms() && record.advice.chosen.is_none() {
         return (failed(Stage::Brainstorm) < task.attempts).then_some(Stage::Brainstorm);
     }

@@ -5,7 +5,7 @@ use crate::schedule::{Rules, Schedule};
 use crate::state::SchedulerActor;
 use crate::tip::{self, Tip};
 use anyhow::Result;
-use smallcode_integrator::{BranchClaims, Settled};
+use smallcode_integrator::{BranchClaims, Kept, Settled};
 use smallcode_ledger::LedgerState;
 use smallcode_marrow::program::Target;
 use smallcode_protocol::board::Board;
@@ -28,8 +28,15 @@ impl SchedulerActor {
             events.push(event);
         }
         let is_first_start = !self.begun.load(Ordering::Relaxed);
+        let mut kept = Vec::new();
         if is_first_start {
-            let opening = opening(&graph, &services.graph_file, &board, &options.only, &options.redo);
+            let opening = {
+                let git = services.workspaces.repository.open()?;
+                opening(&graph, &services.graph_file, &board, &options.only, &options.redo, |commit| {
+                    git.cited(commit).is_some()
+                })
+            };
+            kept = opening.kept;
             let claims =
                 BranchClaims { claims: opening.claims, earlier_head: board.head, assume_merged: options.assume_merged };
             let Settled { tip, head, events: moved } = services.integrator.settle(claims).await?;
@@ -68,6 +75,11 @@ impl SchedulerActor {
                     ),
                 }),
                 Tip::Unusable(why) => anyhow::bail!(why),
+            }
+        }
+        for Kept { task, refusal } in services.integrator.keep(kept).await? {
+            if let Some(why) = refusal {
+                services.ledger.note(Event::Warning { text: format!("the held work of {task} cannot land: {why}") });
             }
         }
         Ok(self.schedule(graph, board, rules, services.integrator.branch_tip().await?))

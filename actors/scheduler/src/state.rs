@@ -29,7 +29,7 @@ pub struct Options {
     pub patience: Option<Duration>,
     /// Whether blocked tasks are tried afresh when nothing else is left.
     pub retries: bool,
-    /// Whether a blocked task is a reason to wait, since somebody may give it a hint.
+    /// Whether a blocked task is a reason to wait, since somebody may give it a hint or keep its work.
     pub awaits_hints: bool,
 }
 

@@ -1,6 +1,7 @@
 //! Reads the bash that users write in a graph. It never runs any.
 
 mod command;
+mod guard;
 mod negation;
 mod quoting;
 mod script;

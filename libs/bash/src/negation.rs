@@ -1,5 +1,6 @@
 //! Finds a `! command` whose failure a script would ignore.
 
+use crate::guard::whole_statement;
 use crate::script::{Script, descendants};
 use tree_sitter::Node;
 
@@ -10,15 +11,6 @@ impl Script {
         let ignored = negations.map(whole_statement).find(|statement| !is_status_read(*statement))?;
         Some((ignored.start_position().row, self.written(ignored).trim_end()))
     }
-}
-
-/// With the rest of its pipeline, and its redirections.
-fn whole_statement(mut node: Node) -> Node {
-    while let Some(parent) = node.parent().filter(|parent| matches!(parent.kind(), "pipeline" | "redirected_statement"))
-    {
-        node = parent;
-    }
-    node
 }
 
 fn is_status_read(statement: Node) -> bool {

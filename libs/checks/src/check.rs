@@ -67,6 +67,8 @@ pub struct CheckReport {
     pub clues: Clues,
     /// Whether some command failed without naming a test that did.
     pub failed_otherwise: bool,
+    /// The tracked files that it changed as it ran.
+    pub rewritten: Vec<String>,
 }
 
 /// Where the output of a failed command points.
@@ -85,6 +87,7 @@ pub(crate) struct CommandRun {
     pub(crate) ran: CommandResult,
     pub(crate) tests: TestsRun,
     pub(crate) clues: Clues,
+    pub(crate) rewritten: Vec<String>,
 }
 
 impl Clues {
@@ -103,7 +106,8 @@ impl CheckReport {
         Self { results, failed_otherwise: true, ..Self::default() }
     }
 
-    pub(crate) fn add(&mut self, CommandRun { ran, tests, clues }: CommandRun) {
+    pub(crate) fn add(&mut self, CommandRun { ran, tests, clues, rewritten }: CommandRun) {
+        self.rewritten = rewritten;
         self.results.last_output.clone_from(&ran.output);
         self.results.took += ran.took;
         self.failed_otherwise |= !ran.passed() && (tests.failed == 0 || ran.exit_code.is_none());

@@ -3,11 +3,13 @@
 use crate::check::CheckContext;
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, bail};
+use smallcode_bash::Script;
 use smallcode_output::causes;
 use smallcode_protocol::typed::read_decoded;
 use smallcode_protocol::wording::shell_word;
 use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task, text::one_line};
 use smallcode_sandbox::CommandResult;
+use std::borrow::Cow;
 use tracing::Span;
 
 /// The lines that the commands print on the commit, without the blank ones.
@@ -40,15 +42,31 @@ pub async fn printed_items(
             bail!("{}", [headline, said].join(": ").trim_end_matches(": "));
         }
         // A pipe hides the failure of all but its last command.
-        if printed.trim().is_empty() && said.contains("command not found") {
-            bail!("{said}");
+        let is_suspect = printed.trim().is_empty() || said.contains("No such file or directory");
+        if is_suspect && !said.is_empty() && Script::parse(command).has_pipeline() {
+            let strict = format!("set -o pipefail; exec >/dev/null\n{command}");
+            if workspace.run(&[strict], context).await?.failed.is_some() {
+                bail!("a command in its pipe fails: {said}");
+            }
         }
-        let lines = printed.lines().map(str::trim).filter(|line| !line.is_empty());
-        items.extend(lines.map(|line| line.strip_prefix(&root).or(line.strip_prefix("./")).unwrap_or(line).to_owned()));
+        for line in printed.lines().map(str::trim).filter(|line| !line.is_empty()) {
+            let line = unquoted(line);
+            items.push(line.strip_prefix(&root).or(line.strip_prefix("./")).unwrap_or(&line).to_owned());
+        }
     }
     Ok(items)
 }
 
 fn searches(command: &str) -> bool {
     command.split_whitespace().any(|word| word.ends_with("grep") || word == "rg")
+}
+
+/// git prints a path with unusual bytes as C would write it.
+fn unquoted(line: &str) -> Cow<'_, str> {
+    match gix_quote::ansi_c::undo(line.into()) {
+        Ok((path, length)) if length == line.len() && line.contains('\\') => {
+            String::from_utf8_lossy(&path).into_owned().into()
+        }
+        _ => line.into(),
+    }
 }

@@ -18,6 +18,7 @@ pub(crate) struct Key {
     pub(crate) task: Option<String>,
     pub(crate) tree: TreeId,
     pub(crate) commands: Vec<String>,
+    pub(crate) keeps_going: bool,
     pub(crate) timeout: Option<Duration>,
 }
 

@@ -66,6 +66,7 @@ impl Workspace {
             task: check.task.as_ref().map(|task| task.id.clone()),
             tree: self.git(move |git| git.tree_id(commit)).await?,
             commands: check.commands.clone(),
+            keeps_going: check.keeps_going && check.commands.len() > 1,
             timeout: check.task.as_ref().map(|task| task.timeout),
         })
     }
@@ -182,10 +183,15 @@ impl Workspace {
     ) -> Result<()> {
         let dirs = self.dirs()?;
         let _turn = self.source.runner.take_turn(context.task.map_or(&[], |task| &task.exclusive)).await;
-        for command in &check.commands {
+        for (command, number) in check.commands.iter().zip(1..) {
             let span = spans::check(context.parent, context.phase.into());
-            let run = self.execute_one(command, &dirs, context).await?;
+            let mut run = self.execute_one(command, &dirs, context).await?;
             let passed = run.ran.passed();
+            let judges_work =
+                matches!(context.phase, Phase::Base | Phase::Attempt | Phase::Landing) && check.hidden.is_none();
+            if judges_work && number == check.commands.len() && (passed || check.keeps_going) {
+                run.rewritten = self.rewritten(context.commit).await?;
+            }
             keep(run)?;
             if !passed {
                 spans::failed(&span, "check_failed");
@@ -205,8 +211,10 @@ impl Workspace {
             if context.phase == Phase::Run { Vec::new() } else { self.reporting_variables(&script, dirs).await? };
         let since = SystemTime::now() - CLOCK_TICK;
         let mut reader = TestReader::default();
-        let ran = runner.run_observed(command, dirs, timeout, &variables, &mut |bytes| reader.push(bytes)).await;
+        let guarded = script.guarded();
+        let ran = runner.run_observed(&guarded, dirs, timeout, &variables, &mut |bytes| reader.push(bytes)).await;
         let ran = ran.with_context(|| format!("cannot run a command in {}", dirs.worktree.display()))?;
+        let ran = CommandResult { command: command.into(), ..ran };
         self.ensure_room(&ran)?;
         let tests = junit::read(&dirs.worktree, &script, since).unwrap_or_else(|| reader.finish());
         let clues = if ran.passed() {
@@ -214,7 +222,7 @@ impl Workspace {
         } else {
             Clues::read(&ran.output, &Files::new(&dirs.worktree, script.folders()))
         };
-        Ok(CommandRun { ran, tests, clues })
+        Ok(CommandRun { ran, tests, clues, rewritten: Vec::new() })
     }
 
     /// Returns what anybody may know of the command.

@@ -8,7 +8,7 @@ use smallcode_blocking::blocking;
 use smallcode_git::{Database, PooledWorktree, Purpose, Repository, Snapshot, WorktreePool};
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Event;
-use smallcode_protocol::text::one_line;
+
 use smallcode_protocol::{graph::Graph, layout::WorkDirs, layout::free_space, pattern::patterns};
 use smallcode_sandbox::{CommandResult, Runner};
 use std::collections::HashSet;
@@ -33,9 +33,9 @@ pub struct Workspaces {
     pub(crate) memo: Memo,
     pub(crate) go_flags: OnceCell<Option<String>>,
     pub(crate) verdicts: Mutex<Verdicts>,
-    /// Commands that the user did not ask for, and that have proved to be of no use.
-    given_up: Mutex<HashSet<String>>,
-    pub(crate) repository: Repository,
+    /// What the user has been told, and need not hear again.
+    warned: Mutex<HashSet<String>>,
+    pub repository: Repository,
     cores: usize,
     first_checkouts: Arc<Semaphore>,
     pub(crate) nodes: OnceLock<NodeChecks>,
@@ -66,7 +66,7 @@ impl Workspaces {
         let cores = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, MAX_CORES_USED);
         Ok(Self {
             verdicts: Mutex::default(),
-            given_up: Mutex::default(),
+            warned: Mutex::default(),
             repository: repository.clone(),
             pool: WorktreePool::new(repository, graph.setup.clone(), caches),
             graph,
@@ -157,6 +157,10 @@ impl Workspace {
         taken.context("reading it took more than five minutes")?
     }
 
+    pub(crate) async fn rewritten(&self, commit: CommitId) -> Result<Vec<String>> {
+        self.with(move |worktree| worktree.rewritten(commit)).await
+    }
+
     fn free_space(&self) -> Option<u64> {
         free_space(&self.worktree.dirs()?.worktree)
     }
@@ -216,17 +220,13 @@ impl Workspace {
         self.source.verdicts.lock().is_flaky(commands)
     }
 
-    pub fn has_given_up(&self, command: &str) -> bool {
-        self.source.given_up.lock().contains(command)
+    pub fn has_warned(&self, text: &str) -> bool {
+        self.source.warned.lock().contains(text)
     }
 
-    /// Says that the run should not use a command of its own making again, and tells the user `why`.
-    pub fn give_up(&self, command: &str, why: &str) {
-        if self.source.given_up.lock().insert(command.into()) {
-            let command = one_line(command, 120);
-            self.warn(format!(
-                "`{command}` {why}, so work is not compared on those tests; the graph's `check` can run them"
-            ));
+    pub fn warn_once(&self, text: String) {
+        if self.source.warned.lock().insert(text.clone()) {
+            self.warn(text);
         }
     }
 

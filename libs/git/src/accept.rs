@@ -1,52 +1,55 @@
-//! What a person does with landed work: look at it, audit it, take it, and clear up afterwards.
+//! Brings a branch into the user's checkout. The result is made beside it, and taken over in one step.
 
-use crate::database::commit_id;
+use crate::database::Database;
 use crate::files;
 use crate::merge::{Merged, Renames};
 use crate::program::{git_command, output_of};
 use crate::repository::Repository;
-use crate::tree::{Change, entry_at};
+use crate::tree::Change;
 use anyhow::{Context, Result, bail, ensure};
-use smallcode_protocol::commit::{CommitId, ShortId};
-use smallcode_protocol::layout::if_found;
+use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::wording::some_of;
-use std::{fs, path::Path};
+use std::path::Path;
+
+use std::{fs, os::unix::process::CommandExt};
+
+/// The hooks with which `git commit` can refuse.
+const HOOKS: [&str; 2] = ["pre-commit", "commit-msg"];
+
+/// What HEAD would become.
+pub struct Merge {
+    pub head: CommitId,
+    pub result: CommitId,
+}
 
 impl Repository {
-    /// Other tools cite commits in the ledger too, at any length.
-    pub fn has_commit(&self, commits: &[String]) -> Result<Vec<bool>> {
-        let git = self.open()?;
-        Ok(commits.iter().map(|commit| git.raw.find_commit_by_prefix(commit).is_ok()).collect())
-    }
-
-    /// What one commit changed, if it still exists.
-    pub fn diff_of(&self, commit: ShortId) -> Result<Option<String>> {
-        let git = self.open()?;
-        let Some(id) = git.cited(commit) else { return Ok(None) };
-        git.diff(commit_id(git.find(id)?.parent_id(0)?), id).map(Some)
-    }
-
-    /// The branch's tip, if it has work that HEAD's history does not hold.
-    pub fn unaccepted(&self, branch: &str, earlier_head: Option<ShortId>) -> Result<Option<CommitId>> {
-        let git = self.open()?;
-        let Some(tip) = git.branch(branch)? else { return Ok(None) };
-        let head = git.head()?;
-        Ok((!git.holds(head, tip)? && !git.only_marks_head(head, tip, earlier_head)?).then_some(tip))
-    }
-
-    /// All that `accept` would bring in.
-    pub fn diff_to(&self, tip: CommitId) -> Result<String> {
-        let printed =
-            output_of(git_command(&self.root).args(["diff", "--no-color", "--no-ext-diff", &format!("HEAD...{tip}")]))?;
-        Ok(String::from_utf8_lossy(&printed).into_owned())
-    }
-
-    /// Merges the branch into the user's checkout with their own git, hooks and all.
-    pub fn accept(&self, branch: &str, graph_file: &str, squash: bool) -> Result<()> {
+    /// Makes the commit, and changes no ref and no file.
+    pub fn prepare_merge(&self, branch: &str, tip: CommitId, graph_file: &str, squash: bool) -> Result<Merge> {
         let git = self.open()?;
         let head = git.head()?;
-        let tip = git.branch(branch)?.context("the branch is gone")?;
         let base = git.merge_base(head, tip).with_context(|| format!("HEAD and {branch} share no history"))?;
+        self.ensure_clean(&git, &git.changes(base, tip)?, graph_file)?;
+        // A merge from where the branch began would bring back what was squashed and then reverted.
+        let taken = git.last_taken(head, tip)?.unwrap_or(base);
+        let tree = match git.three_way(taken, head, tip, Renames::Followed)? {
+            Merged::Clean(tree) => tree,
+            Merged::Conflict(paths) => bail!(
+                "{branch} conflicts with HEAD in {}; nothing was changed, so merge it yourself: git merge {branch}",
+                some_of(&paths, 5)
+            ),
+        };
+        let result = match squash {
+            true => self.commit(&git, tree, &[head], &squash_message(&git, branch, taken, head, tip)?)?,
+            false if base == head && self.config()?.flag("merge.ff") != Some(false) => tip,
+            false => self.commit(&git, tree, &[head, tip], &format!("Merge {branch}\n"))?,
+        };
+        if let Some(why) = self.unsigned() {
+            bail!("the commit cannot be signed, as `commit.gpgsign` asks: {why}");
+        }
+        Ok(Merge { head, result })
+    }
+
+    fn ensure_clean(&self, git: &Database, incoming: &[Change], graph_file: &str) -> Result<()> {
         // A run leaves these changed, and no task can have touched them.
         let is_ours = |path: &String| path.starts_with(".small") || path == graph_file;
         let changed = |staged: &[&str]| -> Result<Vec<String>> {
@@ -54,10 +57,9 @@ impl Repository {
             Ok(String::from_utf8_lossy(&names).split_terminator('\0').map(str::to_owned).collect())
         };
         let mut dirty = changed(&["--cached"])?;
-        let incoming = git.changes(base, tip)?;
         dirty.extend(changed(&[])?.into_iter().filter(|path| !is_ours(path)));
         // git would overwrite an ignored file without a word.
-        let tracked = git.entries(head)?;
+        let tracked = git.entries(git.head()?)?;
         let in_the_way = |change: &&Change| {
             tracked.at(&change.path).is_none() && self.root.join(&change.path).symlink_metadata().is_ok()
         };
@@ -67,61 +69,89 @@ impl Repository {
             "there are uncommitted changes in {}; commit or stash them first",
             some_of(&dirty, 8)
         );
-        if let Merged::Conflict(paths) = git.three_way(base, head, tip, Renames::Followed)? {
-            let paths = some_of(&paths, 5);
-            bail!(
-                "{branch} conflicts with HEAD in {paths}; nothing was changed, so merge it yourself: git merge {branch}"
-            );
-        }
-        let command = |arguments: &[&str]| {
-            let mut command = git_command(&self.root);
-            if self.config()?.text("user.email").is_none() {
-                command.args(["-c", "user.name=smallcode-orch", "-c", "user.email=smallcode-orch@localhost"]);
-            }
-            output_of(command.args(arguments)).map(drop)
-        };
-        let name = format!("refs/heads/{branch}");
-        if !squash {
-            return command(&["merge", "--no-edit", "-m", &format!("Merge {branch}"), &name]);
-        }
-        command(&["merge", "--squash", "--ff", &name])?;
-        let mut message = format!("Squash {branch}\n");
-        for id in git.between(Some(head), tip)?.into_iter().rev() {
-            let commit = git.find(id)?;
-            if commit.parent_count() == 1 {
-                message.extend(["\n", &String::from_utf8_lossy(commit.message_bytes())]);
-            }
-        }
-        fs::write(git.raw.path().join("SQUASH_MSG"), message)?;
-        command(&["commit", "--no-edit"]).context("the work is staged, and could not be committed")
+        Ok(())
     }
 
-    /// Every committed version of a file in HEAD's history, oldest first, with its commit.
-    pub fn each_version(&self, path: &str, visit: &mut dyn FnMut(&str, &[u8])) -> Result<()> {
+    /// Shows the user's commit hooks the merge as a staged change, in a checkout of its own.
+    pub fn run_commit_hooks(&self, merge: &Merge) -> Result<()> {
+        let hooks = output_of(git_command(&self.root).args(["rev-parse", "--git-path", "hooks"]))?;
+        let hooks = self.root.join(String::from_utf8_lossy(&hooks).trim_end_matches('\n'));
+        let is_executable = |hook: &&str| rustix::fs::access(hooks.join(hook), rustix::fs::Access::EXEC_OK).is_ok();
+        if !HOOKS.iter().any(is_executable) {
+            return Ok(());
+        }
+        let name = format!("smallcode-{}-accept", self.key());
+        let folder = self.create_worktree_folder()?.join(&name);
+        let remove = || files::remove(&folder).and_then(|()| files::remove(&self.common.join("worktrees").join(&name)));
+        remove()?;
+        let verdict = self.commit_in(&folder, &hooks, merge);
+        remove()?;
+        verdict
+    }
+
+    fn commit_in(&self, folder: &Path, hooks: &Path, Merge { head, result }: &Merge) -> Result<()> {
         let git = self.open()?;
-        let Ok(head) = git.head() else { return Ok(()) };
-        let mut seen = std::collections::HashSet::new();
-        for id in git.between(None, head)?.into_iter().rev() {
-            let entry = entry_at(&git.tree(id)?, Path::new(path));
-            if let Some((blob, _)) = entry.filter(|(blob, _)| seen.insert(*blob)) {
-                let missing = || format!("{path} of {} is not in this partial clone; use a full one", id.short());
-                visit(&id.to_string()[..10], git.raw.find_blob(blob).with_context(missing)?.content());
+        let without_hooks = ["-c", "core.hooksPath=/dev/null"];
+        let adding = ["worktree", "add", "--detach", "--no-checkout"];
+        output_of(git_command(&self.root).args(without_hooks).args(adding).arg(folder).arg(head.to_string()))?;
+        output_of(git_command(folder).args(without_hooks).args(["read-tree", "-u", "--reset", &result.to_string()]))?;
+        self.link_ignored(folder)?;
+        let message = self.common.join("worktrees").join(folder.file_name().unwrap_or_default()).join("COMMIT_EDITMSG");
+        fs::write(&message, git.message(*result)?)?;
+
+        for hook in HOOKS {
+            let mut command = git_command(folder);
+            command.arg("-c").arg(format!("core.hooksPath={}", hooks.display()));
+            command.args(["hook", "run", "--ignore-missing", hook]);
+            if hook == "commit-msg" {
+                command.arg("--").arg(&message);
+            }
+            output_of(&mut command).with_context(|| {
+                format!(
+                    "your {hook} hook refuses the work, so nothing was merged; `revise` or `reject` what it objects to"
+                )
+            })?;
+        }
+        let changed = output_of(git_command(folder).args(["diff", "--name-only", &result.to_string()]))?;
+        let changed = String::from_utf8_lossy(&changed);
+        let changed: Vec<_> = changed.lines().collect();
+        ensure!(
+            changed.is_empty(),
+            "your pre-commit hook rewrites {}, so nothing was merged; give the tasks its command as their `fix`, or merge with git",
+            some_of(&changed, 5)
+        );
+        Ok(())
+    }
+
+    /// Hooks find their programs in folders such as `node_modules`.
+    fn link_ignored(&self, folder: &Path) -> Result<()> {
+        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listed = output_of(git_command(&self.root).args(listing))?;
+        for path in String::from_utf8_lossy(&listed).split_terminator('\0').map(|path| path.trim_end_matches('/')) {
+            let link = folder.join(path);
+            if link.parent().is_some_and(Path::is_dir) && link.symlink_metadata().is_err() {
+                std::os::unix::fs::symlink(self.root.join(path), link)?;
             }
         }
         Ok(())
     }
 
-    /// Removes this checkout's worktrees, and git's records of them.
-    pub fn remove_worktrees(&self) -> Result<()> {
-        let folder = self.worktree_folder()?;
-        files::remove(&folder).with_context(|| format!("cannot remove {}; remove it yourself", folder.display()))?;
-        let ours = format!("smallcode-{}-", self.key());
-        for entry in if_found(fs::read_dir(self.common.join("worktrees")))?.into_iter().flatten() {
-            let entry = entry?;
-            if entry.file_name().to_string_lossy().starts_with(&ours) {
-                files::remove(&entry.path())?;
-            }
-        }
-        Ok(())
+    /// Moves the checkout to the merge.
+    pub fn take_over(&self, Merge { head, result }: &Merge) -> Result<()> {
+        ensure!(self.open()?.head()? == *head, "HEAD has moved meanwhile, so nothing was merged; try again");
+        let mut command = git_command(&self.root);
+        // In a group of its own, git finishes although this process is interrupted.
+        command.process_group(0).args(["merge", "--quiet", "--ff-only", &result.to_string()]);
+        output_of(&mut command).map(drop)
     }
+}
+
+fn squash_message(git: &Database, branch: &str, taken: CommitId, head: CommitId, tip: CommitId) -> Result<String> {
+    let mut message = format!("Squash {branch}\n");
+    for commit in git.between(Some(head), tip)?.into_iter().rev() {
+        if git.parents(commit)?.len() == 1 && !git.reaches(taken, commit)? {
+            message.extend(["\n", &git.message(commit)?]);
+        }
+    }
+    Ok(message)
 }

@@ -164,14 +164,33 @@ impl Database {
         Ok(false)
     }
 
-    /// Whether `theirs` repeat the trailers of each of `ours` that is no merge.
-    fn names_all(&self, theirs: &[CommitId], ours: &[CommitId]) -> Result<bool> {
-        let mut named = HashMap::<TaskTrailers, usize>::new();
-        for commit in theirs {
+    /// The latest commit of the branch at `tip` that `head` has taken by a squash or by picking, with all before it.
+    pub fn last_taken(&self, head: CommitId, tip: CommitId) -> Result<Option<CommitId>> {
+        let mut named = self.count_trailers(&self.between(Some(tip), head)?)?;
+        let mut taken = None;
+        for commit in self.between(Some(head), tip)?.into_iter().rev() {
+            match self.trailers(commit)?.pop().and_then(|trailers| named.get_mut(&trailers)) {
+                Some(count) if *count > 0 => *count -= 1,
+                _ => break,
+            }
+            taken = Some(commit);
+        }
+        Ok(taken)
+    }
+
+    fn count_trailers(&self, commits: &[CommitId]) -> Result<HashMap<TaskTrailers, usize>> {
+        let mut named = HashMap::new();
+        for commit in commits {
             for trailers in self.trailers(*commit)? {
                 *named.entry(trailers).or_default() += 1;
             }
         }
+        Ok(named)
+    }
+
+    /// Whether `theirs` repeat the trailers of each of `ours` that is no merge.
+    fn names_all(&self, theirs: &[CommitId], ours: &[CommitId]) -> Result<bool> {
+        let mut named = self.count_trailers(theirs)?;
         for commit in ours {
             match self.trailers(*commit)?.pop().and_then(|trailers| named.get_mut(&trailers)) {
                 Some(count) if *count > 0 => *count -= 1,

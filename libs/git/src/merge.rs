@@ -76,6 +76,16 @@ impl Database {
         self.commit(TreeId(update.create_updated(&self.raw, &tree)?), &[onto], "A variant of work in progress\n")
     }
 
+    /// A commit on `onto` with the changes of `commit`, or `onto` itself if it has them. `None` if they conflict.
+    pub fn replayed(&self, commit: CommitId, onto: CommitId) -> Result<Option<CommitId>> {
+        let parent = self.parents(commit)?.first().copied().unwrap_or(commit);
+        match self.three_way(parent, onto, commit, Renames::Conflict)? {
+            Merged::Clean(tree) if tree == self.tree_id(onto)? => Ok(Some(onto)),
+            Merged::Clean(tree) => self.commit(tree, &[onto], "Work in progress\n").map(Some),
+            Merged::Conflict(_) => Ok(None),
+        }
+    }
+
     /// git's own merge.
     pub fn three_way(&self, base: CommitId, ours: CommitId, theirs: CommitId, renames: Renames) -> Result<Merged> {
         let mut options = git2::MergeOptions::new();

@@ -34,6 +34,22 @@ pub struct Language {
     /// Whether a name that its file does not bind may still exist. Where a compiler will say so, any may.
     pub may_provide: fn(&str) -> bool,
 
+    /// The kinds of node that only say what type something has, where that changes nothing at run time.
+    pub annotations: &'static [&'static str],
+    /// The type that says nothing.
+    pub any_type: Option<&'static str>,
+    /// Words in a comment or an attribute by which some tool is told to look away.
+    pub directives: &'static [&'static str],
+    /// A statement that fails with "planted failure". The source spells the space as an escape, so that only a run
+    /// can print those words. It must not make what follows it unreachable to a compiler.
+    pub failure: &'static str,
+    /// The operator that negates a condition.
+    pub not: &'static str,
+    /// Whether its grammar here accepts all that its compiler does.
+    pub has_exact_grammar: bool,
+    /// Whether functions may share a name if their parameters differ.
+    pub has_overloads: bool,
+
     /// Whether a handler cannot say which errors it catches.
     pub catches_everything: bool,
     /// Whether an assertion may take its message as the first argument.
@@ -87,6 +103,13 @@ pub(crate) const BRACED: Language = Language {
     binds_every_name: false,
     standard_import: |_, _| None,
     may_provide: |_| true,
+    annotations: &[],
+    any_type: None,
+    directives: &[],
+    failure: "",
+    not: "!",
+    has_exact_grammar: false,
+    has_overloads: false,
     catches_everything: false,
     asserts_message_first: false,
     traces_outermost_first: false,

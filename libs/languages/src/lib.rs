@@ -7,7 +7,8 @@ mod toolchain;
 
 pub use language::{Blocks, ImportList, Language, Methods, extension};
 pub use questions::{
-    ProjectCommands, configures_tests, is_build_cache, is_litter, is_manifest, is_test, language_of, project_commands,
+    ProjectCommands, configures_tests, is_build_cache, is_litter, is_lock_file, is_lock_of, is_manifest, is_test,
+    language_of, project_commands,
 };
 pub use table::TOOLCHAINS;
 pub use toolchain::Toolchain;

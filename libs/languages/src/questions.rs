@@ -51,6 +51,7 @@ fn virtualenv_setup(root: &Path) -> String {
 fn is_listed(path: &str, column: fn(&Toolchain) -> &'static [&'static str]) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
     TOOLCHAINS.iter().flat_map(column).any(|listed| match listed.split_once('*') {
+        Some(("", inner)) if let Some(inner) = inner.strip_suffix('*') => name.contains(inner),
         Some((start, end)) => name.starts_with(start) && name.ends_with(end),
         None => name == *listed,
     })
@@ -76,13 +77,23 @@ pub fn configures_tests(path: &str) -> bool {
     is_listed(path, |toolchain| toolchain.test_settings)
 }
 
-/// Whether the path looks like a test.
+/// Whether some runner's naming rules make the file a test, or a test's data.
 pub fn is_test(path: &str) -> bool {
-    let words = ["test", "tests", "testing", "spec", "specs", "conftest", "testdata", "snapshots", "snap", "golden"];
-    let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
-    stem.ends_with("Test")
-        || stem.ends_with("Tests")
-        || path.to_lowercase().split(['/', '_', '-', '.']).any(|word| words.contains(&word))
+    let mut folders = path.split('/').rev().skip(1);
+    is_listed(path, |toolchain| toolchain.test_files)
+        || folders.any(|folder| is_listed(folder, |toolchain| toolchain.test_folders))
+}
+
+/// Whether a package manager writes the file, from a manifest.
+pub fn is_lock_file(path: &str) -> bool {
+    [".lock", "-lock.json", "-lock.yaml", "go.sum"].iter().any(|end| path.ends_with(end))
+}
+
+/// Whether the path is a lock file, with one of the `changed` manifests in or below its folder.
+pub fn is_lock_of(path: &str, changed: &[String]) -> bool {
+    let folder = &path[..path.rfind('/').map_or(0, |at| at + 1)];
+    let is_its_manifest = |other: &String| other.starts_with(folder) && is_manifest(other) && !is_lock_file(other);
+    is_lock_file(path) && changed.iter().any(is_its_manifest)
 }
 
 #[cfg(test)]

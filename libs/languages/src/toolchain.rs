@@ -18,6 +18,9 @@ pub struct Toolchain {
     pub(crate) build_caches: Names,
     pub(crate) litter: Names,
     pub(crate) test_settings: Names,
+    /// The files that its runners take for tests, and the folders in which they look for tests and their data.
+    pub(crate) test_files: Names,
+    pub(crate) test_folders: Names,
     pub package_caches: &'static [PackageCache],
     /// Variables that keep its tools inside the worktree.
     pub variables: &'static [(&'static str, &'static str)],
@@ -84,6 +87,8 @@ pub(crate) const EMPTY: Toolchain = Toolchain {
     build_caches: &[],
     litter: &[],
     test_settings: &[],
+    test_files: &[],
+    test_folders: &[],
     package_caches: &[],
     variables: &[],
 };

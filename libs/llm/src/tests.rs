@@ -96,9 +96,8 @@ fn the_best_offer_is_a_local_coding_model() {
 fn each_provider_gets_its_own_form() {
     let secret = format!("ghp_{}", "aB3d".repeat(9));
     let thought = Message::Assistant { text: "hi".into(), calls: Vec::new(), thinking: vec!["So.".into()] };
-    let mut chat = Chat::default();
-    chat.messages = vec![Message::user(&secret), thought, Message::user("And?"), Message::assistant("hi", vec![])];
-    chat.max_output = 9;
+    let messages = vec![Message::user(&secret), thought, Message::user("And?"), Message::assistant("hi", vec![])];
+    let chat = Chat { messages, max_output: 9, ..Chat::default() };
 
     let body = |api| {
         let (base, model) = (String::new(), "m".into());

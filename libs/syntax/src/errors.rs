@@ -1,8 +1,8 @@
 //! Where a file stops making sense.
 
-use crate::parse::parse;
-use smallcode_languages::extension;
+use crate::tree::parse;
 use smallcode_languages::language_of;
+use smallcode_languages::{Language, extension};
 use tree_sitter::Node;
 
 /// The line, from 1, of the first syntax error. `None` also for a format that is not known.
@@ -15,8 +15,33 @@ pub fn first_error(path: &str, source: &[u8]) -> Option<usize> {
             let at = toml::de::DeTable::parse(text).err()?.span().map_or(0, |span| span.start);
             Some(text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1)
         }
-        _ => error_line(parse(language_of(path)?, source)?.root_node()),
+        _ => {
+            let language = language_of(path)?;
+            certain_error(language, parse(language, source)?.root_node())
+        }
     }
+}
+
+/// Most grammars stumble over some valid code, and recover close by. The compiler is the judge of that.
+pub(crate) fn certain_error(language: &Language, root: Node) -> Option<usize> {
+    let line = error_line(root)?;
+
+    (language.has_exact_grammar || root.is_error() || !is_balanced(root)).then_some(line)
+}
+
+/// Whether each bracket that opens in it closes too.
+fn is_balanced(node: Node) -> bool {
+    let mut open = 0;
+    let mut pending = vec![node];
+    while let Some(node) = pending.pop() {
+        match node.kind() {
+            _ if node.is_missing() => {}
+            "(" | "[" | "{" | "${" => open += 1,
+            ")" | "]" | "}" => open -= 1,
+            _ => pending.extend(node.children(&mut node.walk())),
+        }
+    }
+    open == 0
 }
 
 pub(crate) fn error_line(root: Node) -> Option<usize> {
@@ -33,7 +58,9 @@ mod tests {
 
     #[test]
     fn errors_are_placed() {
-        assert_eq!(first_error("a.rs", b"fn a() {}\nfn b() { let = ; }\n"), Some(2));
+        assert_eq!(first_error("a.rs", b"fn a() {}\nfn b() { let a = (1; }\n"), Some(2));
+        assert_eq!(first_error("a.tsx", b"const a = <p>Terms & privacy</p>;\n"), None);
+        assert_eq!(first_error("a.c", b"void f(va_list ap) { g(va_arg(ap, const char *)); }\n"), None);
         assert_eq!(first_error("a.json", b"{\n\"a\": }"), Some(2));
         assert_eq!(first_error("a.toml", b"a = 1\nb = = 2\n"), Some(2));
         assert_eq!(first_error("a.yml", b"a: 1\nb: c: d\n"), Some(2));

@@ -1,20 +1,27 @@
 //! What source files contain: definitions, imports, calls and syntax errors.
 
+mod behaviour;
 mod errors;
+mod file;
+mod identity;
 mod imports;
 mod item;
+mod tree;
 
 mod names;
 pub mod notebook;
 mod outline;
-mod parse;
+
 mod source;
 mod statement;
 mod symbols;
 
+pub use behaviour::{Token, TokenKind};
 pub use errors::first_error;
+pub use file::{File, generated_notice};
 pub use imports::Import;
 pub use item::{Item, Kind};
+pub use tree::{descendants, outwards};
 
 pub use names::{Name, Role};
 pub use outline::{Heading, outline};

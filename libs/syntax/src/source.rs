@@ -1,19 +1,21 @@
-//! A parsed file, as plain data.
+//! A parsed file.
 
-use crate::errors::error_line;
+use crate::errors::{certain_error, error_line};
 use crate::imports::{IMPORTS, Import};
 use crate::item::{Item, Kind, docstring};
 use crate::names::{Name, Role};
-use crate::parse::parse;
+use crate::tree::parse;
 use smallcode_languages::Language;
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
-use tree_sitter::Node;
+use tree_sitter::{Node, Tree};
 
 /// Top-level nodes that must stay above the imports.
 const HEADERS: &[&str] = &["package_clause", "package_declaration", "inner_attribute_item", "hash_bang_line"];
 
-const NUMBERS: &[&str] = &[
+const FAILING: [&str; 5] = ["raise ", "throw ", "panic", "todo!", "unimplemented!"];
+const MISSING: [&str; 5] = ["notimplemented", "not implemented", "unimplemented", "todo", "unsupportedoperation"];
+pub(crate) const NUMBERS: &[&str] = &[
     "integer",
     "float",
     "number",
@@ -46,6 +48,7 @@ pub struct Source {
     pub header_end: usize,
     pub first_error: Option<usize>,
     line_starts: Vec<usize>,
+    tree: Tree,
 }
 
 impl Source {
@@ -66,6 +69,7 @@ impl Source {
             long_strings: Vec::new(),
             header_end: 0,
             first_error: error_line(tree.root_node()),
+            tree: tree.clone(),
         };
         source.read_tree(tree.root_node());
         source.read_top_level(tree.root_node());
@@ -96,7 +100,9 @@ impl Source {
                 self.handlers.push(node.byte_range());
             }
             if let Some(mut item) = Item::read(node, &self.text, in_function) {
-                let container = parent.map(|at| &self.items[at]).filter(|around| around.kind == Kind::Container);
+                let container = parent
+                    .map(|at| &self.items[at])
+                    .filter(|around| matches!(around.kind, Kind::Container | Kind::Type));
                 item.owner = item.owner.or(container.map(|container| container.name.clone()));
                 item.parent = parent.replace(self.items.len());
                 in_function = item.kind != Kind::Container;
@@ -151,6 +157,35 @@ impl Source {
             if self.imports.iter().any(|import| import.range.contains(&item.code.start)) {
                 item.name.clear();
             }
+        }
+    }
+
+    pub fn root(&self) -> Node<'_> {
+        self.tree.root_node()
+    }
+
+    /// The line of an error that is the code's, and not just the parser's.
+    pub fn certain_error(&self) -> Option<usize> {
+        certain_error(self.language, self.root())
+    }
+
+    pub fn written(&self, node: Node) -> &str {
+        &self.text[node.byte_range()]
+    }
+
+    /// Whether a function's body is empty, or only fails with the words that say it is missing.
+    pub fn is_stub(&self, item: &Item) -> bool {
+        let Some(body) = item.body.as_ref().filter(|_| item.kind == Kind::Function) else { return false };
+        let start = item.docstring.as_ref().map_or(body.start, |docstring| docstring.end);
+        let code = self.text[start..body.end].to_lowercase();
+        let lines = code.trim_matches(['{', '}']).lines().map(str::trim);
+        let lines: Vec<_> = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '/'])).collect();
+        match lines[..] {
+            [] | ["pass" | "..."] => true,
+            [line] => {
+                FAILING.iter().any(|start| line.starts_with(start)) && MISSING.iter().any(|mark| line.contains(mark))
+            }
+            _ => false,
         }
     }
 

@@ -1,6 +1,5 @@
 //! Finds the statement that a line belongs to.
 
-use crate::parse::parse;
 use crate::source::Source;
 use std::ops::Range;
 
@@ -23,8 +22,8 @@ impl Source {
     pub fn statement_at(&self, line: usize) -> Option<Range<usize>> {
         let range = self.line(line);
         let first = range.start + self.slice(&range).find(|c: char| !c.is_whitespace())?;
-        let tree = parse(self.language, self.text.as_bytes())?;
-        let word = tree.root_node().descendant_for_byte_range(first, first + 1);
+
+        let word = self.root().descendant_for_byte_range(first, first + 1);
         let statement = std::iter::successors(word, |node| node.parent()).find(|node| {
             let is_in_sequence = node.parent().is_some_and(|parent| SEQUENCES.contains(&parent.kind()));
             is_in_sequence && node.is_named() && !SEQUENCES.contains(&node.kind())

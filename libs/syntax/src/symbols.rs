@@ -1,6 +1,6 @@
 //! Definitions and calls from the syntax tree. The grammars share most node names, so one walk serves them all.
 
-use crate::parse::parse;
+use crate::tree::parse;
 use smallcode_languages::language_of;
 use tree_sitter::Node;
 

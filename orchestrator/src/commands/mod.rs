@@ -21,7 +21,7 @@ mod wiring;
 
 use crate::cli::{Cli, Command};
 use crate::models::LastResort;
-use crate::operations::{accept, add, answers, history, reject};
+use crate::operations::{accept, add, answers, history, keep, reject};
 use crate::output;
 use crate::project::Project;
 use anyhow::Result;
@@ -54,10 +54,11 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
             block_in_place(|| diff::diff(&Project::open()?, task.as_deref(), branch.as_deref()))?
         }
         Command::Accept { branch, squash } => {
-            say!("{}", block_in_place(|| accept::accept(&Project::open()?, branch.as_deref(), squash, None))?);
+            say!("{}", accept::accept(&Project::open()?, branch.as_deref(), squash, None).await?);
         }
         Command::Answer { task, text } => say!("{}", answers::post_answer(&Project::open()?, &task, &text)?),
         Command::Revise { task, text } => say!("{}", answers::post_revision(&Project::open()?, &task, &text)?),
+        Command::Keep { tasks, doubts } => say!("{}", keep::keep(&Project::open()?, &tasks, &doubts).await?),
         Command::Reject { task, why, cascade } => {
             say!("{}", reject::reject(&Project::open()?, &task, &why.unwrap_or_default(), cascade).await?);
         }

@@ -71,7 +71,8 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         }
         warning(&format!("the last run was of {earlier}, which is gone; running {graph_file}"));
     }
-    smallcode_scheduler::opening(&graph, &graph_file, &board, &only, &redo)
+    let git = project.repository.open()?;
+    smallcode_scheduler::opening(&graph, &graph_file, &board, &only, &redo, |commit| git.cited(commit).is_some())
         .events
         .iter()
         .for_each(|event| board.apply(event));

@@ -42,7 +42,12 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
     }
     let width = rows.iter().map(|(task, _)| task.id.chars().count()).max().unwrap_or(0).min(48);
     for (task, note) in rows {
-        out!("{:11}  {:width$}  {}", task.status.name(), task.id, one_line(&task.title, 80));
+        let state = if standing.record(&task.id).is_held() && task.status == Status::Blocked {
+            "held"
+        } else {
+            task.status.name()
+        };
+        out!("{state:11}  {:width$}  {}", task.id, one_line(&task.title, 80));
         note.iter().flat_map(|note| note.lines()).for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
     }
     let completed = standing.work().filter(|task| task.status == Status::Completed).count();

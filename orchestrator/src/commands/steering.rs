@@ -5,6 +5,7 @@ use crate::operations::{answers::board_with_answers, items::recall};
 use crate::output::warning;
 use crate::project::Project;
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde_json::{Value, json};
 use smallcode_integrator::Reject;
 use smallcode_mailbox::Gone;
 use smallcode_protocol::event::{Event, Exit};
@@ -19,7 +20,7 @@ use tokio::task::block_in_place;
 const WARN_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) fn reload(project: &Project) -> Result<()> {
-    let changed = control::ask(&project.layout, &Request::Reload)?;
+    let changed = control::ask::<String>(&project.layout, &Request::Reload)?;
     match changed.context("nothing is running here; the next `smallcode-orch up` reads the graph anyway")? {
         changed if changed.is_empty() => say!("The run has read its graph again."),
         changed => say!("The run has taken the changes to {}.", some_of(&changed, 10)),
@@ -120,25 +121,27 @@ impl RequestTaker {
     }
 }
 
-async fn perform(project: &Project, scheduler: &SchedulerActor, request: &Request) -> Result<Vec<String>> {
+async fn perform(project: &Project, scheduler: &SchedulerActor, request: &Request) -> Result<Value> {
     if matches!(request, Request::Stop) {
         // A full channel already holds an ending.
         drop(scheduler.finished.try_send((Exit::Interrupted, None)));
-        return Ok(Vec::new());
+        return Ok(json!([]));
     }
     while !scheduler.begun.load(Ordering::Relaxed) {
         tokio::time::sleep(POLL / 10).await;
     }
     let services = &scheduler.services;
     match request {
-        Request::Ping | Request::Stop => Ok(Vec::new()),
+        Request::Ping | Request::Stop => Ok(json!([])),
+        Request::Keep { tasks } => Ok(json!(services.integrator.keep(tasks.clone()).await?)),
         Request::Reject { task, why, cascades } => {
-            services.integrator.reject(Reject { task: task.clone(), why: why.clone(), cascades: *cascades }).await
+            let wish = Reject { task: task.clone(), why: why.clone(), cascades: *cascades };
+            Ok(json!(services.integrator.reject(wish).await?))
         }
         Request::Reload => {
             let changed = block_in_place(|| read_again(project, scheduler))?;
             services.ledger.caught_up().await?;
-            Ok(changed)
+            Ok(json!(changed))
         }
     }
 }

@@ -1,13 +1,21 @@
-//! Merges a work branch into the checkout, and says what came with it.
+//! Merges a work branch into the checkout, if it holds only what was shown and the result passes its checks.
 
 use super::changes::Branch;
+use super::offline::{recalled_graph, workspaces};
 use super::status::Standing;
 use crate::project::Project;
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use smallcode_checks::CheckBatch;
+use smallcode_git::Merge;
+use smallcode_integrator::failure_of_merge;
+use smallcode_ledger::Lock;
 use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::small::Status;
-use smallcode_protocol::wording::{counted, some_of};
+use smallcode_protocol::wording::{counted, shell_word, some_of};
+use smallcode_protocol::{commit::CommitId, graph::Graph, text::one_line};
+use std::sync::Arc;
 use std::{collections::HashMap, fmt};
+use tokio::task::block_in_place;
 
 /// What `accept` did.
 pub(crate) struct Accepted {
@@ -50,12 +58,14 @@ pub(crate) fn concerns(project: &Project, standing: &Standing, branch: &Branch) 
 }
 
 /// With `reviewed_tip`, nothing is merged that has landed since.
-pub(crate) fn accept(
+pub(crate) async fn accept(
     project: &Project,
     name: Option<&str>,
     squash: bool,
     reviewed_tip: Option<ShortId>,
 ) -> Result<Accepted> {
+    let _lock = block_in_place(|| Lock::acquire(&project.layout))
+        .context("nothing can be accepted while the branch may move")?;
     let standing = Standing::read(project)?;
     let branch = Branch::named(project, &standing.board, name)?;
     let other_branches = branch.others_waiting(project, "accept")?;
@@ -67,18 +77,90 @@ pub(crate) fn accept(
         reviewed_tip.is_none_or(|reviewed| reviewed == tip.short()),
         "{name} has moved meanwhile; look at it again"
     );
-    let git = project.repository.open()?;
-    ensure!(
-        git.rewritten_head(git.head()?, tip, branch.earlier_head)?.is_none(),
-        "{name} holds commits that you have since amended or dropped; run `smallcode-orch up` to put its work on HEAD, and check it there"
-    );
-    let concerns = concerns(project, &standing, &branch)?
-        .into_iter()
-        .map(|(task, concern)| format!("{task}: {concern}"))
-        .collect();
-    project.repository.accept(name, &branch.graph_file, squash)?;
+    ensure_built_on_head(project, &branch, tip)?;
+    let graph = Arc::new(recalled_graph(project, &branch.graph_file)?.0);
+    ensure_wanted(&standing, &graph, &branch)?;
+
+    let repository = &project.repository;
+    let merge = block_in_place(|| repository.prepare_merge(name, tip, &branch.graph_file, squash))?;
+    ensure_green(project, &standing, &graph, &branch, &merge).await?;
+    block_in_place(|| repository.run_commit_hooks(&merge))?;
+    let concerns = concerns(project, &standing, &branch)?;
+    block_in_place(|| repository.take_over(&merge))?;
+
+    let concerns = concerns.into_iter().map(|(task, concern)| format!("{task}: {concern}")).collect();
     let tasks = Some(branch.work.into_iter().map(|work| work.task).collect());
     Ok(Accepted { branch: branch.name, tasks, concerns, other_branches })
+}
+
+/// The branch holds each HEAD that it was run on, and must bring none along.
+fn ensure_built_on_head(project: &Project, branch: &Branch, tip: CommitId) -> Result<()> {
+    let name = &branch.name;
+    let git = project.repository.open()?;
+    let head = git.head()?;
+    ensure!(
+        git.rewritten_head(head, tip, branch.earlier_head)?.is_none(),
+        "{name} holds commits that you have since amended or dropped; run `smallcode-orch up` to put its work on HEAD, and check it there"
+    );
+    for earlier in branch.heads.iter().filter_map(|earlier| git.cited(*earlier)) {
+        ensure!(
+            !git.reaches(tip, earlier)? || git.holds(head, earlier)?,
+            "{name} was run on another branch, and would bring its commits into {}, such as {earlier:.7} ({}); switch to that branch and accept there, or merge that branch first",
+            git.head_name(),
+            one_line(&git.subject(earlier)?, 60)
+        );
+    }
+    Ok(())
+}
+
+fn ensure_wanted(standing: &Standing, graph: &Graph, branch: &Branch) -> Result<()> {
+    for task in branch.work.iter().map(|work| &work.task) {
+        let reject = format!("smallcode-orch reject {}", shell_word(task));
+        ensure!(
+            !standing.record(task).is_sent_back,
+            "the work of {task} was sent back, and no revision has landed; run `smallcode-orch up`, or take it off: {reject}"
+        );
+        let is_planned_so =
+            standing.tasks.iter().any(|planned| planned.id == *task && planned.status == Status::Cancelled);
+        let is_cancelled = match graph.position(task) {
+            Some(at) => graph.tasks[at].status == Status::Cancelled,
+            None => is_planned_so && standing.board.branch.as_ref() == Some(&branch.name),
+        };
+        ensure!(!is_cancelled, "{task} is cancelled, and its work is still on {}; take it off: {reject}", branch.name);
+    }
+    Ok(())
+}
+
+async fn ensure_green(
+    project: &Project,
+    standing: &Standing,
+    graph: &Arc<Graph>,
+    branch: &Branch,
+    merge: &Merge,
+) -> Result<()> {
+    let is_audited = {
+        let git = project.repository.open()?;
+        let audited = standing.board.audited_tip.and_then(|audited| git.cited(audited));
+        audited.map(|audited| git.tree_id(audited)).transpose()? == Some(git.tree_id(merge.result)?)
+    };
+    let tasks = branch.work.iter().filter_map(|work| {
+        let task = &graph.tasks[graph.position(&work.task)?];
+        let has_passed = is_audited && standing.board.status(&task.id) == Status::Completed;
+        (task.fingerprint() == work.fingerprint && task.is_rechecked() && !has_passed).then(|| task.clone())
+    });
+    let tasks: Vec<_> = tasks.collect();
+    if tasks.is_empty() && graph.check.is_empty() {
+        return Ok(());
+    }
+    let mut checker = CheckBatch::new(workspaces(project, graph, drop)?);
+    match failure_of_merge(&mut checker, graph, &tasks, (merge.head, merge.result)).await? {
+        Some(ran) => bail!(
+            "a check fails on {} merged with your checkout, so nothing was merged: {}\n  `smallcode-orch up` shows which task breaks; `revise` or `reject` it",
+            branch.name,
+            ran.report(1500)
+        ),
+        None => Ok(()),
+    }
 }
 
 impl fmt::Display for Accepted {

@@ -141,7 +141,7 @@ pub(crate) fn add(project: &Project, task: NewTask) -> Result<(String, String, U
         });
         edit::append_tasks(text, &[fields_of(task)])
     })?;
-    let uptake = match is_running(project, &path)?.then(|| control::ask(&project.layout, &Request::Reload)) {
+    let uptake = match is_running(project, &path)?.then(|| control::ask::<String>(&project.layout, &Request::Reload)) {
         Some(Ok(Some(_))) => Uptake::Running,
         Some(Err(why)) => Uptake::Refused(format!("{why:#}")),
         _ => Uptake::NextRun,

@@ -57,16 +57,16 @@ pub(crate) fn post_revision(project: &Project, task: &str, text: &str) -> Result
     let record = board.tasks.get(task).cloned().unwrap_or_default();
     ensure!(record.listing.is_none(), "{task} is a chore; name one of its items");
     ensure!(
-        record.status == Status::Completed || record.commit.is_some(),
+        record.status == Status::Completed || record.commit.is_some() || record.held.is_some(),
         "{task} has not landed; to give it a hint, run `smallcode-orch answer {} TEXT`",
         shell_word(task)
     );
-    let is_command = record.landed.is_some_and(|landed| landed.commit.is_some() && landed.model.is_none());
+    let stays = if record.commit.is_some() { " Until then, its work stays on the branch." } else { "" };
+    let is_command =
+        record.held.or(record.landed).is_some_and(|landed| landed.commit.is_some() && landed.model.is_none());
     ensure!(!is_command, "{task} is a command, which takes no words; change its `run`");
     ensure!(!text.trim().is_empty(), "say what should change");
     inbox::post_revision(&project.layout, task, text)?;
     let which = if Lock::is_held(&project.layout)? { "running" } else { "next" };
-    Ok(format!(
-        "Sent back. The {which} `up` shows the model its diff and your words. Until then, its work stays on the branch."
-    ))
+    Ok(format!("Sent back. The {which} `up` shows the model its diff and your words.{stays}"))
 }

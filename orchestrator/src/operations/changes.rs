@@ -8,6 +8,7 @@ use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::event::Event;
 use smallcode_protocol::small::{Status, entry::read_events};
 use smallcode_protocol::{commit::CommitId, layout::if_found};
+use smallcode_protocol::{doubt, wording::shell_word};
 use std::collections::BTreeMap;
 
 /// A work branch, beside HEAD.
@@ -17,15 +18,18 @@ pub(crate) struct Branch {
     pub(crate) graph_file: String,
     /// HEAD when its last run started.
     pub(crate) earlier_head: Option<ShortId>,
+    /// HEAD when each of its runs started. Known only of a branch from [`all`](Self::all).
+    pub(crate) heads: Vec<ShortId>,
     /// `None` when it has nothing that HEAD lacks.
     pub(crate) tip: Option<CommitId>,
     /// Without what has been rejected.
     pub(crate) work: Vec<TaskWork>,
 }
 
-/// The two diffs that a task may have.
+/// The diffs that a task may have.
 pub(crate) struct TaskDiffs {
     pub(crate) landed: Option<String>,
+    pub(crate) held: Option<String>,
     /// The best of its work since then, which has not passed.
     pub(crate) failed: Option<String>,
     /// Whether `clean --logs` may have taken that.
@@ -38,7 +42,7 @@ impl Branch {
         let git = project.repository.open()?;
         let mut work = tip.map(|tip| git.work_between(git.head()?, tip)).transpose()?.unwrap_or_default();
         work.retain(|work| !work.commits.is_empty());
-        Ok(Self { name, graph_file, earlier_head, tip, work })
+        Ok(Self { name, graph_file, earlier_head, heads: Vec::new(), tip, work })
     }
 
     /// That of the latest run.
@@ -50,18 +54,24 @@ impl Branch {
 
     /// Every branch that a run has used.
     pub(crate) fn all(project: &Project) -> Result<Vec<Self>> {
-        let mut runs = BTreeMap::new();
+        let mut runs = BTreeMap::<_, (String, Vec<_>)>::new();
         read_events(&project.layout, &mut |stamped| {
             if let Event::RunStarted { branch, graph, head, .. } = stamped.event {
-                runs.insert(branch, (graph, head));
+                let (graph_file, heads) = runs.entry(branch).or_default();
+                *graph_file = graph;
+                heads.push(head);
             }
         })?;
-        runs.into_iter().map(|(name, (graph, head))| Self::read(project, name, graph, Some(head))).collect()
+        let read = |(name, (graph_file, heads)): (_, (_, Vec<_>))| {
+            let branch = Self::read(project, name, graph_file, heads.last().copied())?;
+            Ok(Self { heads, ..branch })
+        };
+        runs.into_iter().map(read).collect()
     }
 
     /// With or without its `smallcode/`. Without a name, the latest.
     pub(crate) fn named(project: &Project, board: &Board, name: Option<&str>) -> Result<Self> {
-        let Some(name) = name else { return Self::latest(project, board) };
+        let Some(name) = name.or(board.branch.as_deref()) else { return Self::latest(project, board) };
         let (fitting, others): (Vec<_>, Vec<_>) = Self::all(project)?
             .into_iter()
             .partition(|branch| [name, &format!("smallcode/{name}")].contains(&branch.name.as_str()));
@@ -98,10 +108,11 @@ pub(crate) fn diffs_of(project: &Project, task: &str, record: &Record, commits: 
         .iter()
         .filter_map(|commit| project.repository.diff_of(*commit).transpose())
         .collect::<Result<String>>()?;
-    let has_failed = record.has_failed && record.status != Status::Completed;
+    let held = record.held_commit().map(|commit| project.repository.diff_of(commit)).transpose()?.flatten();
+    let has_failed = record.has_failed && record.status != Status::Completed && held.is_none();
     let failed = if has_failed { if_found(std::fs::read_to_string(project.layout.best_diff(task)))? } else { None };
     let is_cleaned = has_failed && !project.layout.logs(task).exists();
-    Ok(TaskDiffs { landed: Some(landed).filter(|diff| !diff.is_empty()), failed, is_cleaned })
+    Ok(TaskDiffs { landed: Some(landed).filter(|diff| !diff.is_empty()), held, failed, is_cleaned })
 }
 
 /// One diff, and what must be said of it.
@@ -113,7 +124,12 @@ pub(crate) fn diff_of_task(project: &Project, task: &str) -> Result<(Option<Stri
     let chores = board.chores();
     let items = branch.work.iter().filter(|work| chores.get(&work.task) == Some(&task));
     let commits: Vec<_> = branch.commits_of(task).iter().chain(items.flat_map(|work| &work.commits)).copied().collect();
-    let TaskDiffs { landed, failed, is_cleaned } = diffs_of(project, task, &record, &commits)?;
+    let TaskDiffs { landed, held, failed, is_cleaned } = diffs_of(project, task, &record, &commits)?;
+    if let Some((diff, work)) = held.zip(record.held) {
+        let doubts = doubt::listed(&work.doubts);
+        let keep = format!("smallcode-orch keep {}", shell_word(task));
+        return Ok((Some(diff), Some(format!("This work of {task} is held: {doubts}. To land it: {keep}"))));
+    }
     let is = format!("{task} is {}.", status.name());
     Ok(match (landed, failed) {
         (Some(_), Some(failed)) => (

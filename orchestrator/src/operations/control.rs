@@ -1,6 +1,7 @@
 //! How another process steers a run: it leaves a request in `.small-cache/`, where no sandboxed command can write.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use smallcode_ledger::Lock;
 use smallcode_protocol::layout::{Layout, if_found};
@@ -23,6 +24,9 @@ pub(crate) enum Request {
     Ping,
     Stop,
     Reload,
+    Keep {
+        tasks: Vec<String>,
+    },
     Reject {
         task: String,
         why: String,
@@ -30,8 +34,8 @@ pub(crate) enum Request {
     },
 }
 
-/// The ids of the tasks that a request concerned, or why it was refused.
-pub(crate) type Reply = Result<Vec<String>, String>;
+/// What came of a request, for each task that it concerned, or why it was refused.
+pub(crate) type Reply = Result<serde_json::Value, String>;
 
 /// A request that a run has taken.
 pub(crate) struct Taken {
@@ -45,7 +49,7 @@ fn folder(layout: &Layout, holder: u32) -> PathBuf {
 }
 
 /// `None` if no run is there to reply, or it ended first.
-pub(crate) fn ask(layout: &Layout, request: &Request) -> Result<Option<Vec<String>>> {
+pub(crate) fn ask<T: DeserializeOwned>(layout: &Layout, request: &Request) -> Result<Option<Vec<T>>> {
     let Some(holder) = Lock::is_held(layout)?.then(|| Lock::holder(layout)) else { return Ok(None) };
     let holder =
         holder.context("a run is at work here, and .small-cache/pid is gone; end it with Ctrl-C or SIGTERM")?;
@@ -61,7 +65,8 @@ pub(crate) fn ask(layout: &Layout, request: &Request) -> Result<Option<Vec<Strin
         let is_running = Lock::is_held(layout)? && Lock::holder(layout) == Some(holder);
         if let Some(bytes) = if_found(fs::read(&replied))? {
             if_found(fs::remove_file(&replied))?;
-            return serde_json::from_slice::<Reply>(&bytes)?.map(Some).map_err(|why| anyhow!(why));
+            let reply = serde_json::from_slice::<Reply>(&bytes)?.map_err(|why| anyhow!(why))?;
+            return Ok(Some(serde_json::from_value(reply)?));
         }
         if !is_running {
             return Ok(None);
@@ -79,7 +84,7 @@ pub(crate) fn ask(layout: &Layout, request: &Request) -> Result<Option<Vec<Strin
 /// Returns once the run has ended, and says whether there was one.
 pub(crate) fn stop(layout: &Layout) -> Result<bool> {
     let was_running = Lock::is_held(layout)?;
-    ask(layout, &Request::Stop)?;
+    ask::<String>(layout, &Request::Stop)?;
     let started = Instant::now();
     while Lock::is_held(layout)? {
         ensure!(

@@ -38,7 +38,7 @@ pub(crate) fn start(project: &Project, arguments: impl IntoIterator<Item = OsStr
     let started = Instant::now();
     let mut exit = None;
     while exit.is_none() && started.elapsed() < LONGEST_START {
-        if Lock::holder(layout) == Some(pid) && control::ask(layout, &Request::Ping)?.is_some() {
+        if Lock::holder(layout) == Some(pid) && control::ask::<String>(layout, &Request::Ping)?.is_some() {
             break;
         }
         thread::sleep(POLL / 4);

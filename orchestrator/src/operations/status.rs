@@ -70,7 +70,7 @@ impl Standing {
 
     fn task_json(&self, task: &PlannedTask) -> Value {
         let record = self.record(&task.id);
-        let findings: Vec<_> = record.doubts.iter().map(|(_, doubt)| doubt).collect();
+        let findings: Vec<_> = record.all_doubts().collect();
         let mut doubts = Vec::new();
         for doubt in &findings {
             if !doubts.contains(&doubt.kind) {
@@ -79,8 +79,9 @@ impl Standing {
         }
         json!({
             "id": task.id, "title": task.title, "status": task.status, "dependencies": task.needs,
-            "attempts": record.attempts, "commit": record.commit, "reason": record.reason, "question": record.question,
-            "model": record.landed.as_ref().and_then(|landed| landed.model.as_ref()),
+            "attempts": record.attempts, "commit": record.commit, "held": record.held_commit(),
+            "reason": record.reason, "question": record.question,
+            "model": record.held.as_ref().or(record.landed.as_ref()).and_then(|work| work.model.as_ref()),
             "doubts": doubts, "findings": findings, "usage": record.usage,
             "chore": self.chore_of(&task.id), "items": self.counts(&task.id),
         })

@@ -19,6 +19,7 @@ pub(crate) struct Metrics {
     restarts: Counter<u64>,
     failovers: Counter<u64>,
     escalations: Counter<u64>,
+    held: Counter<u64>,
     busy: Gauge<u64>,
     slots: Gauge<u64>,
     up: Gauge<u64>,
@@ -71,6 +72,7 @@ impl Metrics {
             restarts: counter("smallcode.restarts"),
             failovers: counter("smallcode.failovers"),
             escalations: counter("smallcode.escalations"),
+            held: counter("smallcode.held"),
             busy: gauge("smallcode.server.slots.busy"),
             slots: gauge("smallcode.server.slots"),
             up: gauge("smallcode.server.up"),
@@ -119,6 +121,7 @@ impl Metrics {
             }
             Event::Landed(_) => self.tasks.add(1, &[label("status", "completed")]),
             Event::Blocked { .. } => self.tasks.add(1, &[label("status", "blocked")]),
+            Event::Held(held) => held.doubts.iter().for_each(|doubt| self.held.add(1, &[named("doubt", doubt.kind)])),
             Event::Restarted { .. } => self.restarts.add(1, &[]),
             Event::Failover { .. } => self.failovers.add(1, &[]),
             Event::Escalated { .. } => self.escalations.add(1, &[]),

@@ -13,6 +13,8 @@ pub(crate) struct ChoreCounts {
     pub(crate) doubted: usize,
     pub(crate) skipped: usize,
     pub(crate) blocked: usize,
+    /// Of those that are blocked.
+    pub(crate) held: usize,
     pub(crate) cancelled: usize,
     pub(crate) open: usize,
 }
@@ -23,6 +25,7 @@ impl<'a> FromIterator<(Status, &'a Record)> for ChoreCounts {
         for (status, record) in items {
             counts.total += 1;
             counts.doubted += usize::from(status == Status::Completed && !record.doubts.is_empty());
+            counts.held += usize::from(status == Status::Blocked && record.is_held());
             *match status {
                 Status::Completed if record.commit.is_none() => &mut counts.skipped,
                 Status::Completed => &mut counts.landed,
@@ -41,7 +44,8 @@ impl fmt::Display for ChoreCounts {
         let parts = [
             (self.landed, &*landed),
             (self.skipped, "needed nothing"),
-            (self.blocked, "blocked"),
+            (self.held, "held"),
+            (self.blocked - self.held, "blocked"),
             (self.cancelled, "cancelled"),
             (self.open, "to do"),
         ];

@@ -91,7 +91,9 @@ pub(crate) fn pull_request(
     let left = left.filter(|task| branch.commits_of(&task.id).is_empty()).map(|task| {
         let why = note_on(standing.record(&task.id), task.status)
             .map_or(String::new(), |why| format!(": {}", code(&why, 300)));
-        format!("{} {} is {}{why}", code(&task.id, 200), code(&task.title, 160), task.status.name().replace('_', " "))
+        let state =
+            if standing.record(&task.id).is_held() { "held".into() } else { task.status.name().replace('_', " ") };
+        format!("{} {} is {state}{why}", code(&task.id, 200), code(&task.title, 160))
     });
     text + &section("What did not land", left.collect())
 }

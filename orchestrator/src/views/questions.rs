@@ -47,7 +47,9 @@ impl Questions {
         let complain = |error: anyhow::Error| output::warning(&format!("{error:#}"));
         let wait = output::duration(seconds as f64);
         if first_open(&self.project).is_ok_and(|question| question.is_none()) {
-            return say!("Only blocked tasks are left. The run waits {wait} for a hint; Ctrl-C ends it now.");
+            return say!(
+                "Only blocked tasks and held work are left. The run waits {wait} for a hint or a `keep`; Ctrl-C ends it now."
+            );
         }
         say!("Only answers are missing. The run waits {wait} for one.");
         prompt(&self.project).unwrap_or_else(complain);

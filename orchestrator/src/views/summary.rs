@@ -37,6 +37,10 @@ pub(crate) struct Summary<'a> {
 pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
     match status {
         Status::Cancelled if record.status != status => None,
+        Status::Blocked if let Some(held) = &record.held => {
+            let doubts = held.doubts.iter().map(|doubt| format!("[{}] {doubt}", doubt.kind.name()));
+            Some(doubts.collect::<Vec<_>>().join("\n"))
+        }
         Status::Blocked | Status::Cancelled => record.reason.as_ref().map(|reason| one_line(&redact(reason), 500)),
         Status::Completed => {
             let doubts: Vec<_> = record.doubts.iter().map(|(_, doubt)| doubt.to_string()).collect();
@@ -73,6 +77,10 @@ impl Summary<'_> {
         self.with(status).into_iter().filter_map(|id| Some((id, note_on(self.board.tasks.get(id)?, status)?))).collect()
     }
 
+    fn is_held(&self, id: &str) -> bool {
+        self.board.tasks.get(id).is_some_and(Record::is_held)
+    }
+
     fn command_to_go_on(&self) -> String {
         let mut words = vec!["up".to_owned()];
         if self.graph_file != GRAPH_FILE {
@@ -89,7 +97,11 @@ impl Summary<'_> {
             steps
                 .push((format!("answer {} TEXT", shell_word(task)), "an approach's number, `none`, or your own words"));
         }
-        let blocked = self.with(Status::Blocked);
+        let (held, blocked): (Vec<_>, Vec<_>) = self.with(Status::Blocked).into_iter().partition(|id| self.is_held(id));
+        if let Some(task) = held.first().map(|task| shell_word(task)) {
+            steps.push((format!("diff {task}"), "read held work"));
+            steps.push((format!("keep {task}"), "land it; `keep --doubt NAME` lands all that has one doubt"));
+        }
         if let Some(task) = blocked.first() {
             steps.push((format!("log {}", shell_word(task)), "what was tried"));
         }
@@ -137,10 +149,14 @@ impl fmt::Display for Summary<'_> {
         for (chore, counts) in self.graph.tasks.iter().filter_map(|task| Some((&task.id, self.counts(&task.id)?))) {
             writeln!(f, "Chore {chore}, {counts}")?;
         }
-        for (title, status) in
-            [("Worth a look", Status::Completed), ("Blocked", Status::Blocked), ("Waiting for you", Status::Pending)]
-        {
-            let notes = self.notes(status);
+        let (held, blocked) = self.notes(Status::Blocked).into_iter().partition(|(id, _)| self.is_held(id));
+        let sections = [
+            ("Worth a look", self.notes(Status::Completed)),
+            ("Held", held),
+            ("Blocked", blocked),
+            ("Waiting for you", self.notes(Status::Pending)),
+        ];
+        for (title, notes) in sections {
             if !notes.is_empty() {
                 writeln!(f, "{title}:")?;
             }

@@ -141,7 +141,7 @@ impl Terminal {
                 self.running.insert((task.clone(), *attempt), "landing".into());
             }
             Event::AttemptEnded(ended) => drop(self.running.remove(&(ended.task.clone(), ended.attempt))),
-            Event::Landed(_) | Event::Blocked { .. } | Event::Bounced { .. } => {
+            Event::Landed(_) | Event::Held(_) | Event::Blocked { .. } | Event::Bounced { .. } => {
                 self.running.retain(|(task, _), _| Some(task.as_str()) != event.task());
             }
             Event::Planned { .. } => self.counted = None,

@@ -60,9 +60,10 @@ impl Dossier {
             let messages = messages.map(|(speaker, text)| json!({"speaker": speaker, "text": shown(&text, share)}));
             json!({"attempt": attempt, "messages": messages.collect::<Vec<_>>()})
         });
-        let TaskDiffs { landed, failed, is_cleaned } = diffs_of(project, &self.task, &self.record, &self.commits)?;
+        let TaskDiffs { landed, held, failed, is_cleaned } =
+            diffs_of(project, &self.task, &self.record, &self.commits)?;
         let has_landed = landed.is_some();
-        let mut diffs = landed.into_iter().chain(failed).map(|diff| {
+        let mut diffs = landed.into_iter().chain(held.or(failed)).map(|diff| {
             let diff = shown(&diff, *diff_bytes);
             *diff_bytes = diff_bytes.saturating_sub(diff.len());
             diff

@@ -99,14 +99,14 @@ fn row(task: &PlannedTask, standing: &Standing, report: &ReportData) -> Value {
     let record = standing.record(&task.id);
     let story = report.tasks.get(&task.id);
     let is_cut_short = task.status == Status::InProgress && !standing.is_running;
-    let landed = record.landed.as_ref();
+    let landed = record.held.as_ref().or(record.landed.as_ref());
     json!({
         "id": task.id, "title": task.title, "needs": task.needs, "attempts": record.attempts,
         "status": if is_cut_short { Status::Pending } else { task.status }, "cut_short": is_cut_short,
         "note": note_on(record, task.status), "question": record.question, "commit": record.commit, "usage": record.usage,
         "doing": story.and_then(|story| story.doing.as_ref()).filter(|_| standing.is_running),
         "changed": story.and_then(|story| story.lines.back()).map(|(at, _)| at), "event": story.map(|story| story.latest),
-        "doubts": record.doubts.iter().map(|(_, doubt)| doubt.to_string()).collect::<Vec<_>>(),
+        "doubts": record.all_doubts().map(ToString::to_string).collect::<Vec<_>>(), "held": record.held_commit(),
         "model": landed.and_then(|landed| landed.model.as_ref()), "summary": landed.map(|landed| &landed.summary),
         "hints": record.advice.hints, "chore": standing.chore_of(&task.id),
         "items": standing.counts(&task.id).map(|counts| counts.to_string()),

@@ -4,7 +4,7 @@ use super::actions::{RecentActions, in_words};
 use super::document::document;
 use super::dossier::Dossier;
 use super::shared_report::SharedReport;
-use crate::operations::{accept, answers, reject};
+use crate::operations::{accept, answers, keep, reject};
 use crate::project::Project;
 use anyhow::{Context, Result};
 use axum::extract::{DefaultBodyLimit, Query, Request, State};
@@ -134,9 +134,13 @@ async fn reject(
 
 async fn accept(State(server): State<PageServer>, Json(PageRequest { tip, key, .. }): Json<PageRequest>) -> Response {
     let project = server.project.clone();
-    reply(
-        server.actions.once(&key, blocking(move || Ok(accept::accept(&project, None, false, tip)?.to_string()))).await,
-    )
+    let accepting = async move { Ok(accept::accept(&project, None, false, tip).await?.to_string()) };
+    reply(server.actions.once(&key, accepting).await)
+}
+
+async fn keep(State(server): State<PageServer>, Json(PageRequest { task, key, .. }): Json<PageRequest>) -> Response {
+    let project = server.project.clone();
+    reply(server.actions.once(&key, async move { keep::keep(&project, &[task], &[]).await }).await)
 }
 
 /// Serves a run's page until the process ends.
@@ -173,6 +177,7 @@ async fn listen(project: Arc<Project>, is_fed: bool) -> Result<(SharedReport, St
         .route("/task", get(task))
         .route("/answer", post(answer))
         .route("/revise", post(revise))
+        .route("/keep", post(keep))
         .route("/reject", post(reject))
         .route("/accept", post(accept))
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))

@@ -58,6 +58,9 @@ impl Graph {
     }
 
     fn objection(&self, chore: &str, name: &str) -> Option<String> {
+        if name.contains(char::REPLACEMENT_CHARACTER) {
+            return Some("it is not UTF-8".into());
+        }
         if name.len() > MAX_ITEM_BYTES || name.contains(char::is_control) || name.trim() != name {
             return Some(format!("it is no plain line of up to {MAX_ITEM_BYTES} bytes"));
         }

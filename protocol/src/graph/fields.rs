@@ -1,6 +1,7 @@
 //! Reads single fields as people type them, and collects the mistakes.
 
 use super::{HiddenCheck, ItemSource, Mistake, Task};
+use crate::doubt::{DoubtKind, DoubtPolicy};
 use crate::pattern::Pattern;
 use crate::small::Status;
 use crate::wording::did_you_mean;
@@ -28,6 +29,7 @@ pub(super) const TASK_FIELDS: &[&str] = &[
     "hidden",
     "fix",
     "doubts",
+    "expect",
     "run",
     "model",
     "tier",
@@ -158,6 +160,28 @@ impl Reader {
         is(second)
     }
 
+    fn doubt_policy(&mut self, node: &Node) -> DoubtPolicy {
+        match node.text().map(|text| text.trim().to_lowercase()).as_deref() {
+            Some("refuse") => return DoubtPolicy::Refuse,
+            Some("mark") => return DoubtPolicy::Mark,
+            Some("hold") => {}
+            _ => self.wrong(node, "`doubts` must be `hold`, `refuse` or `mark`"),
+        }
+        DoubtPolicy::Hold
+    }
+
+    /// No doubt has a comma in its name, so `a, b` is a list too.
+    fn doubt_kinds(&mut self, node: &Node) -> Vec<DoubtKind> {
+        let mut kinds = Vec::new();
+        for typed in self.list("expect", node).iter().flat_map(|typed| typed.split(',')) {
+            match DoubtKind::parse(typed) {
+                Ok(kind) => kinds.push(kind),
+                Err(why) => self.wrong(node, why),
+            }
+        }
+        kinds
+    }
+
     /// A mapping, or only its commands.
     fn hidden(&mut self, node: &Node) -> HiddenCheck {
         let mut hidden = HiddenCheck::default();
@@ -258,7 +282,8 @@ impl Reader {
                 "read" => task.read = self.globs(name, node),
                 "fix" => task.fix = self.commands(name, node),
                 "hidden" => task.hidden = Some(self.hidden(node)),
-                "doubts" => task.refuses_doubts = self.is_second_of(name, node, ["mark", "refuse"]),
+                "doubts" => task.doubts = self.doubt_policy(node),
+                "expect" => task.expect = self.doubt_kinds(node),
                 "protect" => task.protect = self.globs(name, node),
                 "verify" => task.verify = self.checks(name, node),
                 "run" => task.run = self.commands(name, node),

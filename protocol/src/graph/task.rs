@@ -1,5 +1,6 @@
 //! One task of a graph.
 
+use crate::doubt::{Doubt, DoubtKind, DoubtPolicy};
 use crate::naming::{digest, slug};
 use crate::pattern::Pattern;
 use crate::small::{Artifact, Status, acceptable};
@@ -39,7 +40,9 @@ pub struct Task {
     /// Commands that run after the model's change, and before its checks.
     pub fix: Vec<String>,
     pub hidden: Option<HiddenCheck>,
-    pub refuses_doubts: bool,
+    pub doubts: DoubtPolicy,
+    /// The doubts that are no objection to its work.
+    pub expect: Vec<DoubtKind>,
     /// Whether a `verify` that passes already completes the task, if the graph says.
     pub skips_if_green: Option<bool>,
     /// It makes the task a chore.
@@ -73,7 +76,8 @@ impl Default for Task {
             read: Vec::new(),
             fix: Vec::new(),
             hidden: None,
-            refuses_doubts: false,
+            doubts: DoubtPolicy::default(),
+            expect: Vec::new(),
             skips_if_green: None,
             each: None,
             item: None,
@@ -107,6 +111,27 @@ impl Task {
             Some([_]) => self.declared_files().pop(),
             _ => None,
         }
+    }
+
+    /// The doubts that count against its work.
+    pub fn objections<'a>(&self, doubts: &'a [Doubt]) -> impl Iterator<Item = &'a Doubt> {
+        let is_strict = self.doubts == DoubtPolicy::Refuse;
+        doubts
+            .iter()
+            .filter(move |doubt| !self.expect.contains(&doubt.kind) && (is_strict || !doubt.kind.is_about_check()))
+    }
+
+    /// Those of them that another try could end.
+    pub fn mendable<'a>(&self, doubts: &'a [Doubt]) -> impl Iterator<Item = &'a Doubt> {
+        self.objections(doubts).filter(|doubt| doubt.kind.is_mendable())
+    }
+
+    pub fn holds(&self, doubts: &[Doubt]) -> bool {
+        self.doubts == DoubtPolicy::Hold && self.objections(doubts).next().is_some()
+    }
+
+    pub fn refuses(&self, doubts: &[Doubt]) -> bool {
+        self.doubts == DoubtPolicy::Refuse && self.objections(doubts).next().is_some()
     }
 
     pub fn needs_model(&self) -> bool {
@@ -155,6 +180,12 @@ pub struct Item {
     pub(super) chore: String,
     pub(super) name: String,
     pub(super) presence: Presence,
+}
+
+impl Item {
+    pub fn is(&self, path: &str) -> bool {
+        self.name == path
+    }
 }
 
 /// What the chore's latest listing says of an item.

@@ -1,9 +1,9 @@
 //! Decides how a code block changes a file, and makes the new text.
 
-use super::hunks::{self, Hunk};
+use super::hunks::{self, Hunk, Relocation};
 use super::imports::with_imports;
 use super::intent::Intent;
-use super::namesake::WRAPPER;
+use super::namesake::{Namesakes, WRAPPER};
 use super::splice::Splice;
 use crate::patch::{self, Refusal};
 use smallcode_languages::Language;
@@ -11,8 +11,10 @@ use smallcode_languages::Methods;
 use smallcode_languages::language_of;
 use smallcode_protocol::wording::some_of;
 use smallcode_protocol::words::words;
-use smallcode_syntax::{Item, Kind, Source, outline};
+use smallcode_syntax::{Item, Kind, Source, descendants, outline};
 use std::collections::HashSet;
+
+const LINES_THAT_MAY_GO: usize = 8;
 
 /// A file, and the circumstances in which a model wrote a code block for it.
 #[derive(Default)]
@@ -51,17 +53,24 @@ impl<'a> BlockEdit<'a> {
         let is_patch_file = [".diff", ".patch"].iter().any(|end| self.path.ends_with(end));
         // A file that is about such blocks has their markers in it already.
         if let Some(hunks) = hunks::read(block).filter(|_| !is_patch_file && hunks::read(self.file).is_none()) {
+            if Relocation::read(block).is_some_and(|relocation| relocation.to.is_none()) {
+                return Err("it deletes the file, where a definition was asked for".into());
+            }
             return self.patched(&hunks?).map(plain);
         }
         if self.file.trim().is_empty() {
             return Ok(plain(block.into()));
         }
-        let intent = Intent::new(self.task, self.reply);
-        let Some(file) = language_of(self.path).and_then(|language| Source::parse(language, self.file.into())) else {
+        let file = language_of(self.path).and_then(|language| Source::parse(language, self.file.into()));
+        let is_function = |name: &str| {
+            file.iter().flat_map(|file| &file.items).any(|item| item.kind == Kind::Function && item.name == name)
+        };
+        let intent = Intent::new(self.task, self.reply, is_function);
+        let Some(file) = file else {
             return self.unparsed(block, &intent).map(plain);
         };
         let reply = parse_block(file.language, block).ok_or("it does not parse")?;
-        if let Some(line) = reply.first_error.filter(|_| file.first_error.is_none()) {
+        if let Some(line) = reply.certain_error().filter(|_| file.certain_error().is_none()) {
             return Err(format!("its syntax is broken at: {}", reply.slice(&reply.line(line)).trim()));
         }
         if let Some(line) =
@@ -69,12 +78,9 @@ impl<'a> BlockEdit<'a> {
         {
             return Err(format!("`{line}` would replace real code. Write each definition out"));
         }
-        let splice = Splice::new(&file, &reply, &intent, self.focus);
-        let text = if self.was_shown && is_whole(&file, &reply, &intent) {
-            splice.into_whole()
-        } else {
-            splice.into_file()?
-        };
+        let namesakes = Namesakes { file: &file, reply: &reply, intent: &intent, focus: self.focus };
+        let splice = Splice::new(namesakes);
+        let text = if self.was_shown && namesakes.is_whole() { splice.into_whole() } else { splice.into_file()? };
         review(&file, text)
     }
 
@@ -108,6 +114,12 @@ impl<'a> BlockEdit<'a> {
         if !lost.is_empty() {
             return Err(format!("it leaves out {}. Reply with the whole file", some_of(&lost, 5)));
         }
+        let kept = lines.iter().filter(|line| !line.trim().is_empty() && block.contains(line.trim())).count();
+        if lines.len() >= 2 * block.lines().count() + LINES_THAT_MAY_GO && 2 * kept < lines.len() {
+            return Err(
+                "it is much shorter than the file. Reply with the whole file, or with a SEARCH/REPLACE block".into()
+            );
+        }
         Ok(block.into())
     }
 }
@@ -122,10 +134,12 @@ fn parse_block(language: &'static Language, block: &str) -> Option<Source> {
     }
     let wrappings =
         [format!("class {WRAPPER} {{\n{}\n}}", bare.text), format!("const {WRAPPER} = {{\n{}\n}}", bare.text)];
-    let has_methods = |wrapped: &Source| {
-        wrapped.first_error.is_none() && wrapped.items.iter().any(|item| item.kind == Kind::Function)
-    };
-    Some(wrappings.into_iter().filter_map(|text| Source::parse(language, text)).find(has_methods).unwrap_or(bare))
+    let has_methods = |source: &Source| source.items.iter().any(|item| item.kind == Kind::Function);
+    let wrapped = wrappings.into_iter().filter_map(|text| Source::parse(language, text)).filter(has_methods);
+    // Where the parser stumbles over every reading, the one with the fewest errors is meant.
+    let errors = |source: &Source| descendants(source.root(), |_| false).filter(|node| node.is_error()).count();
+    let best = wrapped.min_by_key(errors).filter(|wrapped| wrapped.first_error.is_none() || !has_methods(&bare));
+    Some(best.unwrap_or(bare))
 }
 
 fn is_inside_function(reply: &Source, line: &str) -> bool {
@@ -137,30 +151,11 @@ fn is_inside_function(reply: &Source, line: &str) -> bool {
     last.is_some_and(|item| item.kind != Kind::Container && below_header(item))
 }
 
-/// Whether the reply accounts for everything in the file, so that it can only be meant as the file.
-fn is_whole(file: &Source, reply: &Source, intent: &Intent) -> bool {
-    if file.items.iter().all(|item| item.kind == Kind::Value) && !reply.statements.is_empty() {
-        return true;
-    }
-    let is_member = |item: &&Item| item.parent.is_none_or(|parent| file.items[parent].kind == Kind::Container);
-    let is_restated = |old: &Item| reply.items.iter().any(|new| new.name == old.name && new.owner == old.owner);
-    let mut definitions = file.items.iter().filter(is_member).filter(|item| !item.name.is_empty());
-    let has_definitions = definitions.all(|old| is_restated(old) || intent.lets_go(&old.name));
-    let is_imported = |name: &str| reply.imports.iter().any(|import| import.names().any(|other| other == name));
-    let has_imports = file.imports.iter().flat_map(|import| import.names()).all(is_imported);
-    let only_file_can_say = !reply.statements.is_empty() || (!has_imports && !reply.imports.is_empty());
-    let is_used = |name: &str| name == "*" || reply.names.iter().any(|used| reply.slice(&used.range) == name);
-    let lacks_import =
-        file.imports.iter().flat_map(|import| import.names()).any(|name| !is_imported(name) && is_used(name));
-    let has_statements = reply.statements.len() >= file.statements.len().min(1);
-    has_definitions && has_statements && only_file_can_say && !lacks_import
-}
-
 /// Adds the standard imports that the changed functions plainly need, and notes what else is wrong with them.
 fn review(before: &Source, text: String) -> Result<Edited, String> {
     let parse = |text: String| Source::parse(before.language, text).ok_or("the file would no longer parse");
     let mut after = parse(text)?;
-    if after.first_error.is_some() && before.first_error.is_none() {
+    if after.certain_error().is_some() && before.certain_error().is_none() {
         return Err("it does not fit into the file. Reply with each definition whole, as the file declares it".into());
     }
     let old_code: HashSet<_> = before.items.iter().map(|item| before.slice(&item.code)).collect();

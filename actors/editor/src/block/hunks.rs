@@ -7,6 +7,30 @@ pub(super) struct Hunk {
     pub(super) new: String,
 }
 
+/// A diff whose headers delete a file or rename it.
+#[derive(Debug, PartialEq)]
+pub struct Relocation<'a> {
+    pub from: &'a str,
+    /// `None` deletes it.
+    pub to: Option<&'a str>,
+}
+
+impl<'a> Relocation<'a> {
+    pub fn read(block: &'a str) -> Option<Self> {
+        let header = |start: &str, side: &str| {
+            let mut headers = block.lines().take_while(|line| !line.starts_with("@@")).take(8);
+            let path = headers.find_map(|line| line.strip_prefix(start))?.split('\t').next()?.trim();
+            Some(path.strip_prefix(side).unwrap_or(path))
+        };
+        let renamed = header("rename from ", "./").zip(header("rename to ", "./"));
+        match renamed.or(header("--- ", "a/").zip(header("+++ ", "b/")))? {
+            ("/dev/null", _) => None,
+            (from, "/dev/null") => Some(Self { from, to: None }),
+            (from, to) => (from != to).then_some(Self { from, to: Some(to) }),
+        }
+    }
+}
+
 fn is_marker(line: &str, mark: char, word: &str) -> bool {
     let rest = line.trim().trim_start_matches(mark);
     line.trim().len() - rest.len() >= 4 && rest.trim().eq_ignore_ascii_case(word)
@@ -19,6 +43,9 @@ pub(super) fn read(block: &str) -> Option<Result<Vec<Hunk>, &'static str>> {
     }
     let lines: Vec<_> = block.lines().collect();
     let has_header = lines.windows(2).any(|pair| pair[0].starts_with("--- ") && pair[1].starts_with("+++ "));
+    if !has_header && Relocation::read(block).is_some() {
+        return Some(Ok(Vec::new()));
+    }
     let has_hunk = lines.iter().any(|line| line.starts_with("@@ ") || *line == "@@");
     let signed = |sign: char| lines.iter().any(|line| line.starts_with(sign));
     let is_bare_diff =

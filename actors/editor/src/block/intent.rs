@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 
 const KINDS: &str = "functions?|methods?|class(?:es)?|helpers?|constants?|structs?|types?";
 const FILLERS: &str = "the|its|old|unused|dead|deprecated|obsolete|now|private";
+/// As in "from the body of main".
+const PLACE_WORDS: usize = 4;
 const NAME: &str = r"`?[\w.:]*\w(?:\(\))?`?";
 
 fn pattern(text: &str) -> Regex {
@@ -32,6 +34,7 @@ fn bare(name: &str) -> &str {
 
 /// What may be dropped from a file.
 pub(super) struct Intent<'a> {
+    task: &'a str,
     pub(super) removed: Vec<&'a str>,
     /// Each old name with its new one.
     pub(super) renamed: Vec<(&'a str, &'a str)>,
@@ -42,7 +45,7 @@ pub(super) struct Intent<'a> {
 }
 
 impl<'a> Intent<'a> {
-    pub(super) fn new(task: &'a str, reply: &'a str) -> Self {
+    pub(super) fn new(task: &'a str, reply: &'a str, is_function: impl Fn(&str) -> bool) -> Self {
         let mut removed = Vec::new();
         let mut renamed = Vec::new();
         for text in [task, reply] {
@@ -52,6 +55,15 @@ impl<'a> Intent<'a> {
                 // "Remove `parse` calls" is about something else.
                 let is_object =
                     ["", "from", "in", "as", "since", "because", "which", "and", "entirely"].contains(&next);
+                // So is "Remove `parse` from main()".
+                let rest = text[found.get_match().end()..].split_whitespace();
+                let mut place = rest
+                    .take(PLACE_WORDS)
+                    .take_while(|word| *word != "and")
+                    .map(|word| bare(word.trim_end_matches(['.', ',', ';'])));
+                if matches!(next, "from" | "in") && place.any(&is_function) {
+                    continue;
+                }
                 let mut names = found.name("names").map_or("", |names| names.as_str()).split([' ', ',']);
                 if !is_object {
                     names.next_back();
@@ -65,7 +77,7 @@ impl<'a> Intent<'a> {
             );
         }
         let dropping = DROPPING.find_iter(task).map(|clause| clause.as_str()).collect();
-        Self { removed, renamed, edits_notes: ABOUT_NOTES.is_match(task), dropping }
+        Self { task, removed, renamed, edits_notes: ABOUT_NOTES.is_match(task), dropping }
     }
 
     pub(super) fn drops_notes(&self) -> bool {
@@ -75,6 +87,16 @@ impl<'a> Intent<'a> {
     /// Whether the task tells to take away something that is called this, such as an attribute.
     pub(super) fn drops(&self, word: &str) -> bool {
         self.dropping.iter().any(|clause| mentions(clause, word))
+    }
+
+    /// Whether the task has this very name in it.
+    pub(super) fn names(&self, name: &str) -> bool {
+        mentions(self.task, name)
+    }
+
+    /// Whether it has the member behind its owner, as in `Writer.close`.
+    pub(super) fn names_member(&self, owner: &str, name: &str) -> bool {
+        [".", "::", "#"].iter().any(|sign| self.names(&format!("{owner}{sign}{name}")))
     }
 
     pub(super) fn lets_go(&self, name: &str) -> bool {

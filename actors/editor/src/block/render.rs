@@ -1,12 +1,11 @@
 //! Writes a reply's definition in the file's own layout, with all that its namesake had and it left out.
 
 use super::intent::Intent;
+use super::modifiers;
 use smallcode_languages::Methods;
 use smallcode_protocol::words::{names, words};
 use smallcode_syntax::{Item, Kind, Source};
 use std::ops::Range;
-
-const VISIBILITIES: [&str; 5] = ["export default ", "export ", "pub(crate) ", "pub(super) ", "pub "];
 
 /// Moves text from a reply to a place in a file.
 pub(super) struct Renderer<'a> {
@@ -46,8 +45,12 @@ impl Renderer<'_> {
         let mut added: Vec<_> = new.attributes.iter().collect();
         for attribute in &old.attributes {
             let name = attribute_name(self.file.slice(attribute));
-            let restated = added.iter().position(|other| attribute_name(self.reply.slice(other)) == name);
-            match restated {
+            match self.restatement(attribute, old, &added) {
+                // Fewer arguments say nothing new.
+                Some(at) if self.says_less(added[at], attribute) => {
+                    added.remove(at);
+                    kept.push((attribute.clone(), true));
+                }
                 Some(at) => kept.push((added.remove(at).clone(), false)),
                 None if self.intent.drops(name) => {}
                 None => kept.push((attribute.clone(), true)),
@@ -70,6 +73,27 @@ impl Renderer<'_> {
         kept.into_iter().map(text).collect()
     }
 
+    /// Which of the reply's attributes stands for this one of `old`. Of several with one name, only the same does.
+    fn restatement(&self, attribute: &Range<usize>, old: &Item, others: &[&Range<usize>]) -> Option<usize> {
+        let written = self.file.slice(attribute);
+        let name = attribute_name(written);
+        let same = others.iter().position(|other| words(self.reply.slice(other)).eq(words(written)));
+        let is_news = |other: &str| !old.attributes.iter().any(|range| words(self.file.slice(range)).eq(words(other)));
+        let changed = others
+            .iter()
+            .map(|other| self.reply.slice(other))
+            .position(|other| attribute_name(other) == name && is_news(other));
+        let is_only = old.attributes.iter().filter(|range| attribute_name(self.file.slice(range)) == name).count() == 1;
+        same.or(changed.filter(|_| is_only || self.intent.drops(name)))
+    }
+
+    fn says_less(&self, new: &Range<usize>, old: &Range<usize>) -> bool {
+        let is: Vec<_> = words(self.reply.slice(new)).collect();
+        let was: Vec<_> = words(self.file.slice(old)).collect();
+        let mut lost = was.iter().filter(|word| !is.contains(word)).peekable();
+        is.iter().all(|word| was.contains(word)) && lost.peek().is_some() && !lost.any(|word| self.intent.names(word))
+    }
+
     /// Whether the file's note stays. Small models shorten a docstring as readily as they leave it out.
     fn keeps(&self, old: &str, new: &str) -> bool {
         let old_words: Vec<_> = words(old).collect();
@@ -81,16 +105,28 @@ impl Renderer<'_> {
         }
     }
 
-    /// The reply's code, with the file's docstring and visibility.
+    /// The reply's code, with the file's docstring and modifiers.
     fn code(&self, old: &Item, new: &Item) -> String {
-        let mut code = self.with_docstring(old, new);
-        let old_code = self.file.slice(&old.code);
-        if old.owner.is_some() && old_code.starts_with(&old.name) && self.file.language.methods == Methods::NeedClass {
-            code = code.strip_prefix("function ").map_or(code.clone(), Into::into);
-        }
-        let visibility = |code: &str| VISIBILITIES.into_iter().find(|words| code.starts_with(words));
-        match (visibility(old_code), visibility(&code)) {
-            (Some(words), None) if !self.intent.drops(words.trim()) => format!("{words}{code}"),
+        let is_method = old.owner.is_some() && self.file.language.methods == Methods::NeedClass;
+        let code =
+            modifiers::restored(self.file.slice(&old.code), &self.with_docstring(old, new), is_method, self.intent);
+        self.with_qualifiers(old, new, code)
+    }
+
+    /// C++ and Java have more modifiers behind the parameters, such as `const` and `throws`.
+    fn with_qualifiers(&self, old: &Item, new: &Item, code: String) -> String {
+        let qualifiers = |source: &'_ Source, item: &Item| {
+            let range = item.parameters.as_ref()?.end..item.body.as_ref()?.start;
+            Some(source.text.get(range)?.trim_end().to_owned())
+        };
+        let was = qualifiers(self.file, old).filter(|was| !words(was).any(|word| self.intent.names(word)));
+        match (was, qualifiers(self.reply, new), &new.parameters) {
+            (Some(was), Some(is), Some(list))
+                if is.is_empty() && self.file.language.has_overloads && !was.contains([':', '\n']) =>
+            {
+                let list = self.moved(new, list.clone());
+                code.replacen(&list, &format!("{list}{was}"), 1)
+            }
             _ => code,
         }
     }

@@ -1,10 +1,13 @@
 //! Puts a reply's definitions into a file, each in its namesake's place, and leaves all else as it is.
 
+use super::coverage::is_member;
 use super::imports::with_imports;
 use super::intent::Intent;
-use super::namesake::{self, WRAPPER, is_method, stated_owner};
+use super::namesake::{Namesakes, WRAPPER, is_method, stated_owner};
 use super::render::Renderer;
 use super::text_edits::{apply, end_of_line};
+use smallcode_protocol::wording::some_of;
+use smallcode_protocol::words::names;
 use smallcode_syntax::{Item, Kind, Source};
 use std::ops::Range;
 
@@ -13,15 +16,16 @@ pub(super) struct Splice<'a> {
     file: &'a Source,
     reply: &'a Source,
     intent: &'a Intent<'a>,
-    focus: Option<usize>,
+    namesakes: Namesakes<'a>,
     edits: Vec<(Range<usize>, String)>,
     /// The reply's items that are taken.
     taken: Vec<&'a Item>,
 }
 
 impl<'a> Splice<'a> {
-    pub(super) fn new(file: &'a Source, reply: &'a Source, intent: &'a Intent<'a>, focus: Option<usize>) -> Self {
-        Self { file, reply, intent, focus, edits: Vec::new(), taken: Vec::new() }
+    pub(super) fn new(namesakes: Namesakes<'a>) -> Self {
+        let Namesakes { file, reply, intent, .. } = namesakes;
+        Self { file, reply, intent, namesakes, edits: Vec::new(), taken: Vec::new() }
     }
 
     /// The file with the reply's definitions and their imports.
@@ -29,7 +33,7 @@ impl<'a> Splice<'a> {
         self.place_members(None, None)?;
         self.remove_unwanted();
         if self.edits.is_empty() && !self.reply.statements.is_empty() {
-            return Err("it holds no definition. Reply with each definition that changes, whole".into());
+            return Err("it holds no definition. Reply with each definition that changes, whole, or with a SEARCH/REPLACE block".into());
         }
         let text = apply(self.file, std::mem::take(&mut self.edits));
         Ok(with_imports(self.file, text, &self.wanted_imports()))
@@ -38,19 +42,22 @@ impl<'a> Splice<'a> {
     /// The reply as the whole file, with the notes that it left out.
     pub(super) fn into_whole(self) -> String {
         let mut edits = Vec::new();
-        let is_outermost =
-            |item: &&Item| item.parent.is_none_or(|parent| self.reply.items[parent].kind == Kind::Container);
-        for new in self.reply.items.iter().filter(is_outermost).filter(|item| !item.name.is_empty()) {
-            let Ok(Some(old)) = namesake::find(self.file, self.reply, new, &new.name, None) else { continue };
+        for new in self.reply.items.iter().filter(|item| is_member(self.reply, item)) {
+            let Ok(Some(old)) = Namesakes { focus: None, ..self.namesakes }.find(new, &new.name) else { continue };
             let old = &self.file.items[old];
             let renderer = self.renderer(self.reply.indentation_at(new.code.start));
             if self.reply.indentation_step() != self.file.indentation_step() && new.parent.is_some() {
                 continue;
             }
-            edits.push(match new.kind {
-                Kind::Container => (new.whole().start..new.code.start, renderer.preamble(old, new)),
-                _ => (new.whole(), renderer.replacement(old, new)),
-            });
+            if new.kind != Kind::Container {
+                edits.push((new.whole(), renderer.replacement(old, new)));
+                continue;
+            }
+            edits.push((new.whole().start..new.code.start, renderer.preamble(old, new)));
+            let (was, is) = (opening(self.file, old), opening(self.reply, new));
+            if self.namesakes.thins_header(was, is) {
+                edits.push((new.code.start..new.code.start + is.len(), was.replace('\r', "")));
+            }
         }
         let header = &self.file.text[..self.file.header_end];
         if !header.is_empty() && self.reply.header_end == 0 && !self.intent.drops_notes() {
@@ -73,6 +80,7 @@ impl<'a> Splice<'a> {
             let is_same = |other: &Item| {
                 reply.slice(&other.header()) == reply.slice(&new.header())
                     && other.attributes.len() == new.attributes.len()
+                    && reply.variant(other) == reply.variant(new)
             };
             if new.kind == Kind::Function
                 && reply.members(parent).any(|later| later > at && is_same(&reply.items[later]))
@@ -84,38 +92,42 @@ impl<'a> Splice<'a> {
                 continue;
             }
             let renamed = self.intent.renamed.iter().find(|(_, name)| *name == new.name);
-            let mut old = namesake::find(file, reply, new, &new.name, self.focus)?;
+            let mut old = self.namesakes.find(new, &new.name)?;
             if let (None, Some((name, _))) = (old, renamed) {
-                old = namesake::find(file, reply, new, name, self.focus)?;
+                old = self.namesakes.find(new, name)?;
             }
             match old {
                 Some(old) if new.kind == Kind::Container => {
                     self.restate_header(&file.items[old], new);
                     self.place_members(Some(at), Some(old))?;
                 }
+                Some(old) if self.namesakes.is_for_show(&file.items[old], new) => {}
+                Some(old) if new.kind == Kind::Type => self.place_type(at, old)?,
                 Some(old) => self.replace(&file.items[old], new),
-                None if parent.is_none() && self.is_example(new) => {}
+                None if self.namesakes.is_loose_value(new) && new.name.contains(char::is_lowercase) => {}
                 None => self.add(new, container)?,
             }
         }
         Ok(())
     }
 
-    /// A variable that no definition uses only shows how to call them.
-    fn is_example(&self, item: &Item) -> bool {
-        let mut others = self.reply.items.iter().filter(|other| other.kind != Kind::Value).peekable();
-        let uses = |other: &Item| {
-            self.reply.names_in(&other.code).iter().any(|name| self.reply.slice(&name.range) == item.name)
-        };
-        let is_constant = !item.name.contains(char::is_lowercase) || item.name.contains("exports");
-
-        let is_exported = self.reply.slice(&item.code).starts_with("export");
-        item.kind == Kind::Value
-            && self.file.language.runs_top_level
-            && !is_constant
-            && !is_exported
-            && others.peek().is_some()
-            && !others.any(uses)
+    /// A type is replaced as one piece, unless it is only there to hold some of its methods.
+    fn place_type(&mut self, at: usize, old: usize) -> Result<(), String> {
+        let reply = self.reply;
+        let new = &reply.items[at];
+        let left_out = self.namesakes.left_out(&self.file.items[old], new);
+        if left_out.is_empty() {
+            self.replace(&self.file.items[old], new);
+            return Ok(());
+        }
+        if reply.member_names(new).len() == reply.members(Some(at)).count() {
+            return self.place_members(Some(at), Some(old));
+        }
+        Err(format!(
+            "its `{}` leaves out {}. Give it whole, or use a SEARCH/REPLACE block",
+            new.name,
+            some_of(&left_out, 5)
+        ))
     }
 
     fn replace(&mut self, old: &Item, new: &'a Item) {
@@ -124,15 +136,13 @@ impl<'a> Splice<'a> {
         self.taken.push(new);
     }
 
-    /// A class is often restated without its bases, only to hold a method. Its header changes when it says more.
+    /// A class is often restated without its bases, only to hold a method. Its header loses nothing by that.
     fn restate_header(&mut self, old: &Item, new: &'a Item) {
         let renderer = self.renderer(self.file.indentation_at(old.code.start));
         self.edits.push((old.whole().start..old.code.start, renderer.preamble(old, new)));
-        let first_line = |source: &'a Source, item: &Item| {
-            source.slice(&item.header()).lines().next().unwrap_or_default().trim_end()
-        };
-        let (was, is) = (first_line(self.file, old), first_line(self.reply, new));
-        if (is.len() > was.len() && was.ends_with(':') == is.ends_with(':')) || old.name != new.name {
+        let (was, is) = (opening(self.file, old), opening(self.reply, new));
+        let is_other = !names(was).eq(names(is));
+        if (is_other && !self.namesakes.thins_header(was, is)) || old.name != new.name {
             self.edits.push((old.code.start..old.code.start + was.len(), is.into()));
         }
         self.taken.push(new);
@@ -194,11 +204,17 @@ impl<'a> Splice<'a> {
     fn only_container(&self, new: &Item) -> Result<usize, String> {
         let file = self.file;
         let is_container = |at: &usize| file.items[*at].kind == Kind::Container;
-        let focused =
-            self.focus.and_then(|line| file.item_at(line)).and_then(|at| file.outwards(at).find(is_container));
+        let owner = self.namesakes.named_owner(new);
+        let named = (0..file.items.len()).filter(is_container).find(|at| Some(&*file.items[*at].name) == owner);
+        let focused = self
+            .namesakes
+            .focus
+            .and_then(|line| file.item_at(line))
+            .and_then(|at| file.outwards(at).find(is_container));
         let all: Vec<_> = file.members(None).filter(is_container).collect();
         let only = all.first().copied().filter(|_| all.len() == 1);
-        focused
+        named
+            .or(focused)
             .or(only)
             .ok_or_else(|| format!("it does not say whose method `{}` is. Give it inside its class", new.name))
     }
@@ -246,4 +262,12 @@ impl<'a> Splice<'a> {
         let is_wanted = |name: &str| (is_unnamed || used.contains(&name) || name == "annotations") && !is_known(name);
         self.reply.imports.iter().flat_map(|import| import.only(is_wanted)).collect()
     }
+}
+
+/// A container's header, up to the colon or the brace that opens its body.
+fn opening<'a>(source: &'a Source, container: &Item) -> &'a str {
+    let header = container.header();
+    let comment = source.comments.iter().find(|comment| header.contains(&comment.start));
+    let before_comment = source.text[header.start..comment.map_or(header.end, |comment| comment.start)].trim_end();
+    if before_comment.ends_with(':') { before_comment } else { source.slice(&header).trim_end() }
 }

@@ -156,3 +156,63 @@ fn a_block_that_could_only_do_harm_is_refused_or_marked() {
     let marked = BlockEdit::new("a.py", PURSE, "").apply("def tithe(income):\n    return nowhere\n").unwrap();
     assert_eq!((marked.unknown_names, marked.ignores_parameter), (vec!["nowhere".to_owned()], true));
 }
+
+#[test]
+fn what_a_restated_definition_leaves_out_stays() {
+    for (path, file, block) in [
+        (
+            "a.py",
+            "class A:\n    def a(self):\n        return 1\n\n    def b(self):\n        return 2\n",
+            "class A:\n    def a(self):\n        return 7\n\n    def b(self):\n        pass\n",
+        ),
+        ("a.py", "@route('/')\n@route('/home')\ndef a():\n    return 1\n", "@route('/home')\ndef a():\n    return 7\n"),
+        (
+            "a.py",
+            "class A(Model):\n    def a(self):\n        return 1\n",
+            "class A(object):\n    def a(self):\n        return 7\n",
+        ),
+        ("a.py", "async def a():\n    return 1\n", "def a():\n    return 7\n"),
+        ("a.py", "LIMIT = 1\nNAME = 'a'\n", "LIMIT = 7\nprint(LIMIT)\n"),
+        (
+            "a.py",
+            "import sys\n\ndef a():\n    return 1\n\nif __name__ == '__main__':\n    sys.exit(a())\n",
+            "def a():\n    return 7\n\nif __name__ == '__main__':\n    print('Got', a(), 'back')\n",
+        ),
+        ("a.rs", "#[derive(Debug, Clone)]\npub struct A([u8; 1]);\n", "#[derive(Debug)]\nstruct A([u8; 7]);\n"),
+        (
+            "A.java",
+            "class A {\n    private static synchronized int a() throws E {\n        return 1;\n    }\n}\n",
+            "static int a() {\n    return 7;\n}\n",
+        ),
+        ("a.ts", "class A {\n  private static async a() {\n    return 1;\n  }\n}\n", "a() {\n  return 7;\n}\n"),
+        ("a.cpp", "template <class T>\nT a(T b) {\n  return 1;\n}\n", "T a(T b) {\n  return 7;\n}\n"),
+        (
+            "a.cpp",
+            "struct A {\n  int a() const { return 1; }\n  int b;\n};\n",
+            "struct A {\n  int a() { return 7; }\n};\n",
+        ),
+        (
+            "a.c",
+            "int a(va_list b) {\n  return f(va_arg(b, const char *), 1);\n}\n",
+            "int a(va_list b) {\n  return f(va_arg(b, const char *), 7);\n}\n",
+        ),
+    ] {
+        changes(path, file, block, "1", "7");
+    }
+    let refusal = edited("a.rs", "struct A {\n    a: u8,\n    b: u8,\n}\n", "", "struct A {\n    a: u16,\n}\n");
+    assert!(refusal.unwrap_err().contains("leaves out b"));
+    assert!(edited("a.md", &"An entry.\n".repeat(60), "", "A new one.\n").unwrap_err().contains("shorter"));
+}
+
+#[test]
+fn the_task_says_whose_a_bare_definition_is() {
+    let file = "class Reader:\n    def close(self):\n        return 1\n\n\nclass Writer:\n    def write(self):\n        return 2\n";
+    let block = "def close(self):\n    return 7\n";
+    let added = format!("{file}\n    def close(self):\n        return 7\n");
+    assert_eq!(edited("a.py", file, "Add Writer.close(), like Reader's", block), Ok(added));
+    assert_eq!(edited("a.py", file, "Mend close()", block), Ok(file.replace('1', "7")));
+
+    let file = "def log(n):\n    print(n)\n\n\ndef work(n):\n    log(n)\n    return n\n";
+    let text = edited("a.py", file, "Remove `log` from work()", "def work(n):\n    return n\n");
+    assert_eq!(text, Ok(file.replace("    log(n)\n", "")));
+}

@@ -71,14 +71,14 @@ impl Schedule {
         match (event, &self.entries[at].state) {
             (Event::Answered { .. }, State::Running(_)) => self.tell(at),
             (Event::Answered { .. }, State::Asking) => self.consider(at),
-            (Event::Answered { .. }, State::Blocked) => {
+            (Event::Answered { .. }, State::Blocked | State::Held) => {
                 self.rounds.remove(&at);
                 self.reopen(at, "a person gave a hint");
                 self.consider(at);
             }
             (Event::Answered { .. }, _) | (_, State::Landing) => {}
             _ => {
-                self.withdraw(at, "a person rejected its work");
+                self.withdraw(at, "a person has decided on its work");
                 self.rearrange();
             }
         }
@@ -116,6 +116,7 @@ impl Schedule {
             if !matches!(self.entries[at].state, State::Running(_) | State::Landing | State::Stranded) {
                 self.entries[at].state = match self.record_of(at).status {
                     Status::Completed if !self.is_cancelled(at) => State::Completed,
+                    Status::Blocked if self.selected[at] && self.record_of(at).is_held() => State::Held,
                     Status::Blocked if self.selected[at] => State::Blocked,
                     _ => State::Pending,
                 };

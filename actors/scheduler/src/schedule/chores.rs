@@ -30,7 +30,12 @@ impl Schedule {
         if self.unlisted.contains(&at) {
             let source = self.graph.chore(&chore.id).filter(|_| self.listing.insert(at));
             self.effects.extend(source.map(|source| Effect::List(at, source.clone())));
-        } else if self.entries[at].unmet == 0 {
+        } else if self.entries[at].unmet > 0 {
+            // Its items are under way.
+        } else if let Some(left_out) = self.record_of(at).listing.as_ref().and_then(|listing| listing.left_out.clone())
+        {
+            self.block(at, format!("it leaves out {left_out}; rename that, or narrow its `each`"));
+        } else {
             let reason = "none of its items is left to do".into();
             self.record(Event::Adopted {
                 task: chore.id.clone(),
@@ -82,6 +87,19 @@ impl Schedule {
             }
         }
         self.rearrange();
+    }
+
+    /// A completed task has failed its check on the final tip. Says whether it is done again: an item of an earlier
+    /// run has new work, since its file has changed.
+    pub(crate) fn broke(&mut self, at: TaskIndex, reason: String) -> bool {
+        let id = &self.graph.tasks[at].id;
+        let has_new_work = self.selected[at] && self.graph.chore_of(id).is_some() && self.inherited.remove(id);
+        if has_new_work {
+            self.reopen(at, &reason);
+        } else {
+            self.block(at, reason);
+        }
+        has_new_work
     }
 
     pub(crate) fn not_listed(&mut self, at: TaskIndex, why: &str) {

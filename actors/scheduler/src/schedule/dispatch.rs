@@ -98,6 +98,7 @@ impl Schedule {
         }
         self.tell(at);
         self.entries[at].stage = Some(stage);
+        let revises = record.revises();
         let mut notes = self.entries[at].notes.clone();
         notes.last_failure = self.entries[at].setback.as_ref().map(Setback::text).or(record.blocked_for);
         notes.advice = record.advice;
@@ -123,7 +124,7 @@ impl Schedule {
                 racer,
                 priority: self.priorities[at],
                 landed_before: record.landed.is_some() || record.commit.is_some(),
-                revises: record.commit.filter(|_| record.is_sent_back),
+                revises: revises,
                 notes: notes.clone(),
                 project: self.rules.project.clone(),
             };

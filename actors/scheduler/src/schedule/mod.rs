@@ -19,6 +19,7 @@ use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::commit::{CommitId, ShortId};
 use smallcode_protocol::event::{Event, Exit, Stage};
 use smallcode_protocol::graph::{Graph, ItemSource, Task};
+use smallcode_protocol::small::Status;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
@@ -87,6 +88,8 @@ enum State {
     Stranded,
     Completed,
     Blocked,
+    /// Its work waits for a person.
+    Held,
 }
 
 /// How near a diff came to landing.
@@ -185,12 +188,16 @@ pub(crate) struct Schedule {
     away: Option<String>,
     /// Tasks that are blocked only because the graph's `check` was red without them too.
     behind_red_check: Vec<TaskIndex>,
+    /// The ids of the tasks that were completed before the run.
+    inherited: HashSet<String>,
     effects: Vec<Effect>,
 }
 
 impl Schedule {
     pub(crate) fn new(graph: Arc<Graph>, rules: Rules, board: Board, tip: CommitId) -> Self {
+        let completed = board.tasks.iter().filter(|(_, record)| record.status == Status::Completed);
         let mut schedule = Self {
+            inherited: completed.map(|(id, _)| id.clone()).collect(),
             entries: Vec::new(),
             selected: Vec::new(),
             rounds: HashMap::new(),
@@ -309,8 +316,12 @@ impl Schedule {
 
     pub(crate) fn block(&mut self, at: TaskIndex, reason: String) {
         let task = &self.graph.tasks[at];
+        let (state, reason) = match &self.record_of(at).held {
+            Some(_) => (State::Held, "its work is held, and waits for `keep`, `reject` or `revise`".into()),
+            None => (State::Blocked, reason),
+        };
         self.record(Event::Blocked { task: task.id.clone(), fingerprint: task.fingerprint(), reason });
-        self.rest(at, State::Blocked);
+        self.rest(at, state);
     }
 
     fn running(&self) -> usize {
@@ -331,9 +342,13 @@ impl Schedule {
         self.entries.iter().any(|entry| entry.state == State::Asking)
     }
 
-    /// Whether some task is blocked that a hint could help.
+    /// Whether some work is held, or some task is blocked that a hint could help.
     pub(crate) fn takes_hints(&self) -> bool {
-        self.tasks().any(|at| self.entries[at].state == State::Blocked && self.graph.tasks[at].needs_model())
+        self.tasks().any(|at| match self.entries[at].state {
+            State::Blocked => self.graph.tasks[at].needs_model(),
+            State::Held => true,
+            _ => false,
+        })
     }
 
     pub(crate) fn set_tip(&mut self, tip: CommitId) {
@@ -367,7 +382,7 @@ impl Schedule {
         let exit = |entry: &Entry| match entry.state {
             State::Stranded => Exit::ModelsAway,
             State::Blocked => Exit::Blocked,
-            State::Asking => Exit::Waiting,
+            State::Asking | State::Held => Exit::Waiting,
             _ => Exit::Completed,
         };
         let mut tasks = self.graph.tasks.iter().zip(&self.entries).zip(&self.selected);

@@ -79,6 +79,11 @@ impl Schedule {
     fn follow(&mut self, at: TaskIndex, attempt: u32, model: Option<String>, end: End) {
         let task = self.graph.tasks[at].clone();
         match end {
+            End::Passed(work) if self.is_worse_than_held(at, &work) => {
+                let reason = "it is in more doubt than the work that is held".into();
+                self.record(Event::Bounced { task: task.id.clone(), attempt, reason, uses_attempt: true });
+                self.consider(at);
+            }
             End::Passed(work) => return self.land(at, attempt, model, work),
             End::Failed(failure) => {
                 self.note_failure(at, failure);
@@ -101,6 +106,12 @@ impl Schedule {
             End::Fatal(why) => self.effects.push(Effect::Abort(why)),
         }
         self.step_aside(at);
+    }
+
+    fn is_worse_than_held(&self, at: TaskIndex, work: &Work) -> bool {
+        let task = &self.graph.tasks[at];
+        let held = self.record_of(at).held.as_ref().filter(|_| task.holds(&work.doubts));
+        held.is_some_and(|held| task.objections(&work.doubts).count() > task.objections(&held.doubts).count())
     }
 
     pub(super) fn cancel(&mut self, attempt: AttemptId, why: &str) {

@@ -42,17 +42,7 @@ fn passed() -> Outcome {
 
 fn landed(task: &Task) -> Verdict {
     let (task, fingerprint) = (task.id.clone(), task.fingerprint());
-    let landed = Landed {
-        task,
-        fingerprint,
-        commit: None,
-        attempt: 1,
-        model: None,
-        summary: String::new(),
-        files: vec![],
-        more_files: 0,
-        doubts: vec![],
-    };
+    let landed = Landed { task, fingerprint, attempt: 1, ..Landed::default() };
     Verdict::Landed { landed, tip: CommitId::from([1; 20]), count: 0 }
 }
 

@@ -7,6 +7,7 @@ use smallcode_checks::FailedCheck;
 use smallcode_integrator::Verdict;
 use smallcode_output::shorten;
 use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::doubt;
 use smallcode_protocol::event::{Event, Landed, Stage};
 use smallcode_protocol::text::clip;
 
@@ -40,6 +41,16 @@ impl Schedule {
                 self.step_aside(at);
                 self.reopen_behind_red_check();
                 return self.release_dependents(at);
+            }
+            Verdict::Held(held) => {
+                let reason = format!(
+                    "its check passed, but its work is in doubt: {}",
+                    doubt::listed(task.objections(&held.doubts))
+                );
+                entry.setback = Some(Setback { reason, output: String::new() });
+                self.board.apply(&Event::Held(held));
+                self.consider(at);
+                return self.step_aside(at);
             }
             Verdict::Lost(why) => {
                 entry.losses += 1;

@@ -8,6 +8,7 @@ use smallcode_llm::{CallError, Endpoint};
 use smallcode_marrow::program::Target;
 use smallcode_marrow::{Arguments, Caller};
 use smallcode_protocol::attempt::Job;
+use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Strategy;
 use smallcode_protocol::{attempt::Message, event::Event, text::one_line};
 use std::sync::Arc;
@@ -23,6 +24,8 @@ pub(crate) struct Attempt {
     pub(crate) strategy: Option<Strategy>,
     /// What the commit changed that the job `revises`.
     pub(crate) own_diff: Option<String>,
+    /// Held work that a person sent back, on top of the base. The attempt starts from it.
+    pub(crate) held: Option<CommitId>,
     /// The latest conversation, for an escalation to go on from.
     pub(crate) history: Vec<Message>,
 }
@@ -34,7 +37,17 @@ impl Attempt {
         let local = host.pool().session(caller(&job), priority);
         let models =
             ModelSession { local, cloud: None, usage: Default::default(), model: None, time_left: job.task.timeout };
-        Self { job, host, models, target: Target::Any, turn: 0, strategy: None, own_diff: None, history: Vec::new() }
+        Self {
+            job,
+            host,
+            models,
+            target: Target::Any,
+            turn: 0,
+            strategy: None,
+            own_diff: None,
+            held: None,
+            history: Vec::new(),
+        }
     }
 
     pub(crate) fn show(&self, doing: impl Into<String>) {

@@ -5,11 +5,13 @@ use crate::base::CheckedBase;
 use crate::evidence::Evidence;
 use crate::judge::{Judge, Judgment, Submission};
 use crate::limits::Limits;
+use crate::prose::fenced;
 use crate::stop::Stop;
 use smallcode_checks::CheckContext;
 use smallcode_editor::Editor;
 use smallcode_git::Snapshot;
 use smallcode_llm::Endpoint;
+use smallcode_protocol::text::clip;
 use smallcode_protocol::{event::Phase, wording::shell_word};
 use smallcode_shell::Shell;
 use tracing::Span;
@@ -39,8 +41,21 @@ impl Context<'_> {
         // It is checked here and at the gate, and then its successor checks its own base.
         self.attempt.models.local.finish(3 * self.base.report.results.took);
         self.attempt.show("checking");
+        let written = submission.snapshot.commit;
         submission.snapshot = self.fixed(submission.snapshot).await?;
-        self.judge.judge(&self.attempt.job, self.base, submission).await
+        let fixed = submission.snapshot.commit;
+        let mut judgment = self.judge.judge(&self.attempt.job, self.base, submission).await?;
+        if let Judgment::Refused { failure, .. } = &mut judgment
+            && fixed != written
+        {
+            // The model's next edit must fit the files as they are now.
+            let diff = self.base.workspace.git(move |git| git.diff(written, fixed)).await?;
+            if !diff.is_empty() {
+                let diff = fenced("", &clip(&diff, self.limits.shown.attachment));
+                failure.detail += &format!("\n\nBefore the check, the task's `fix` changed your work:\n{diff}");
+            }
+        }
+        Ok(judgment)
     }
 
     /// Runs the task's `fix` on the changed files. If that fails, the checks will say why.

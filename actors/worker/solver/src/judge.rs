@@ -1,17 +1,23 @@
 //! Judges a commit: the fences, the reproduction of a bug, the task's checks, and the doubts.
 
 use crate::base::CheckedBase;
-use crate::doubt::{Doubts, Inquiry};
-use crate::evidence::{Evidence, Excerpt, Suspect};
+use crate::evidence::{Evidence, Excerpt};
+use crate::lab::WorktreeLab;
+use crate::prose::statement;
 use crate::stop::{Stop, failure, failure_of};
+use smallcode_checks::CheckContext;
 use smallcode_checks::{Check, CheckReport};
+use smallcode_doubts::{Doubts, FailingTest, Inquiry, question};
 use smallcode_git::{Change, Snapshot};
+use smallcode_languages::is_lock_of;
 use smallcode_languages::is_test;
 use smallcode_output::causes;
 use smallcode_protocol::attempt::Job;
 use smallcode_protocol::attempt::{End, Failure, Work};
+use smallcode_protocol::doubt;
 use smallcode_protocol::{commit::CommitId, event::Phase, fence::Fence, graph::Task};
 use smallcode_protocol::{text::one_line, wording::some_of};
+use smallcode_syntax::File;
 use std::path::{Component, Path};
 use std::{sync::Arc, time::Duration};
 
@@ -25,9 +31,9 @@ pub(crate) struct Judge {
     also_verify: Vec<Vec<String>>,
     may_change_nothing: bool,
     stumble: Option<String>,
-    /// The tests that failed on the base, and the definitions that were suspected there.
-    tests: Vec<Excerpt>,
-    suspects: Vec<Suspect>,
+    /// The tests that failed on the base, and the definitions there that the task names.
+    failing_tests: Vec<FailingTest>,
+    named: Vec<(Arc<File>, usize)>,
 }
 
 /// A commit that the worktree holds, offered as the task's work.
@@ -69,9 +75,8 @@ impl Passed {
 
     /// The work as a failure, for this reason.
     pub(crate) fn to_failure(&self, reason: &str) -> Failure {
-        let doubts: Vec<_> = self.doubts.all.iter().map(ToString::to_string).collect();
         Failure {
-            reason: format!("{reason}: {}", doubts.join("; ")),
+            reason: format!("{reason}: {}", doubt::listed(&self.doubts.all)),
             detail: String::new(),
             diff: self.work.diff.clone(),
             carried: Some(self.work.carried.clone()),
@@ -107,14 +112,27 @@ impl Judge {
                 || (job.landed_before && job.revises.is_none())
                 || task.files.as_ref().is_some_and(Vec::is_empty),
             stumble: None,
-            tests: Vec::new(),
-            suspects: Vec::new(),
+            failing_tests: Vec::new(),
+            named: Vec::new(),
             task,
         })
     }
 
     pub(crate) fn with_evidence(self, evidence: &Evidence) -> Self {
-        Self { tests: evidence.tests.clone(), suspects: evidence.suspects.clone(), ..self }
+        let failing = |test: &Excerpt| FailingTest {
+            file: test.file.clone(),
+            lines: test.lines.clone(),
+            failing_lines: test.named_lines.clone(),
+        };
+        // The evidence takes a checker's own script for a test, and a linter's diagnostics are no failure of that.
+        let tests = evidence.tests.iter().filter(|test| test.item.is_some() || !test.named_lines.is_empty());
+        let named = evidence.suspects.iter().filter(|suspect| suspect.is_named).map(|suspect| &suspect.excerpt);
+        let named = named.filter_map(|excerpt| Some((excerpt.file.clone(), excerpt.item?)));
+        Self { failing_tests: tests.map(failing).collect(), named: named.collect(), ..self }
+    }
+
+    pub(crate) fn allowing_no_change(self) -> Self {
+        Self { may_change_nothing: true, ..self }
     }
 
     pub(crate) async fn judge(
@@ -123,45 +141,62 @@ impl Judge {
         base: &CheckedBase,
         submission: Submission,
     ) -> Result<Judgment, Stop> {
-        let Submission { snapshot, summary, ignored, checking } = submission;
-        let diff = base.diff_to(snapshot.commit).await?;
-        let carried = base.state_at(Some(snapshot.commit));
+        let Submission { mut snapshot, summary, ignored, checking } = submission;
         let mut objection = self.trespass(base, &snapshot).or_else(|| self.idleness(base, &snapshot, &ignored));
         if objection.is_none() && self.task.debugs() && !snapshot.changes.is_empty() {
             objection = self.unreproduced(base, &snapshot).await?;
         }
         if let Some(failure) = objection {
-            return Ok(Judgment::Refused {
-                failure: Failure { diff, carried: Some(carried), ..failure },
-                timed_out: false,
-            });
+            let diff = base.diff_to(snapshot.commit).await?;
+            let carried = Some(base.state_at(Some(snapshot.commit)));
+            return Ok(Judgment::Refused { failure: Failure { diff, carried, ..failure }, timed_out: false });
         }
-        let report = self.check(base, snapshot.commit, checking).await?;
+        let mut report = self.check(base, snapshot.commit, checking).await?;
+        let repairs = self.repairs(base, &report, &snapshot.changes);
+        if !repairs.is_empty() {
+            snapshot = self.with_repairs(base, snapshot.commit, repairs).await?;
+            report = self.check(base, snapshot.commit, checking).await?;
+        }
+        let diff = base.diff_to(snapshot.commit).await?;
+        let carried = base.state_at(Some(snapshot.commit));
         let Some(ran) = report.failed() else {
-            let inquiry = Inquiry {
-                job,
-                base,
-                snapshot: &snapshot,
-                report: &report,
-                tests: &self.tests,
-                suspects: &self.suspects,
-            };
-            let doubts = inquiry.run().await?;
-            let passed = Passed {
-                work: Work { doubts: doubts.all.clone(), carried, summary, diff, stumble: self.stumble.clone() },
-                doubts,
-            };
-            return Ok(match job.task.refuses_doubts && !passed.doubts.all.is_empty() {
-                true => Judgment::Refused {
+            let doubts = self.question(job, base, &snapshot, &report).await?;
+            let work = Work { doubts: doubts.all.clone(), carried, summary, diff, stumble: self.stumble.clone() };
+            let passed = Passed { work, doubts };
+            if self.task.refuses(&passed.doubts.all) {
+                return Ok(Judgment::Refused {
                     failure: passed.to_failure("the check passes, but doubtful work is refused"),
                     timed_out: false,
-                },
-                false => Judgment::Passed(passed),
-            });
+                });
+            }
+            return Ok(Judgment::Passed(passed));
         };
         self.stumble.get_or_insert_with(|| format!("{}: {}", ran.headline(), one_line(&causes(&ran.output, 3), 300)));
         let failure = Failure { diff, carried: Some(carried), ..failure_of(ran) };
         Ok(Judgment::Refused { failure, timed_out: ran.exit_code.is_none() })
+    }
+
+    async fn question(
+        &self,
+        job: &Job,
+        base: &CheckedBase,
+        work: &Snapshot,
+        after: &CheckReport,
+    ) -> Result<Doubts, Stop> {
+        let lab = WorktreeLab { base, task: &self.task, work };
+        let inquiry = Inquiry {
+            lab: &lab,
+            task: &self.task,
+            statement: statement(&self.task),
+            graph_check: &job.project.check,
+            base: base.commit.short(),
+            files: lab.changed_files().await?,
+            before: &base.report,
+            after,
+            failing_tests: &self.failing_tests,
+            named: &self.named,
+        };
+        Ok(question(&inquiry).await?)
     }
 
     async fn check(&self, base: &CheckedBase, commit: CommitId, checking: Checking) -> Result<CheckReport, Stop> {
@@ -175,11 +210,52 @@ impl Judge {
         for commands in &self.also_verify {
             if report.failed().is_none() {
                 let check = Check::new(commands.clone(), Some(self.task.clone()));
-                report.results.failed =
-                    workspace.check_unless_hanging(&check, commit, Phase::Attempt).await?.results.failed;
+                let other = workspace.check_unless_hanging(&check, commit, Phase::Attempt).await?;
+                report.results.failed = other.results.failed;
+                report.rewritten.extend(other.rewritten);
             }
         }
         Ok(report)
+    }
+
+    /// The files that the check rewrote as it passed, and that belong to the work. The user hears of any others.
+    pub(crate) fn repairs(&self, base: &CheckedBase, report: &CheckReport, changes: &[Change]) -> Vec<String> {
+        let changed: Vec<_> = changes.iter().map(Change::name).collect();
+        let is_own = |path: &String| {
+            let is_named = self.task.files.is_some() || self.task.item.as_ref().is_some_and(|item| item.is(path));
+            let belongs = is_named || changed.contains(path) || is_lock_of(path, &changed);
+            belongs && self.objection(path, true, &changed).is_none()
+        };
+        let rewritten = report.rewritten.iter().filter(|_| report.failed().is_none());
+        let (own, others): (Vec<_>, Vec<_>) = rewritten.cloned().partition(is_own);
+        if !others.is_empty() {
+            base.workspace.warn_once(format!(
+"a check changes {}, which git tracks, and that does not land; if those are repairs, name the files in `files`",
+some_of(&others, 3)
+));
+        }
+        own
+    }
+
+    /// The work, with these files as its checks leave them. The worktree then holds that.
+    async fn with_repairs(&self, base: &CheckedBase, work: CommitId, paths: Vec<String>) -> Result<Snapshot, Stop> {
+        let commands: Vec<_> = self.task.checks().into_iter().chain(self.also_verify.concat()).collect();
+        let context =
+            CheckContext { task: Some(&self.task), phase: Phase::Run, commit: work, parent: &tracing::Span::current() };
+        base.workspace.run(&commands, context).await?;
+        let Snapshot { commit, mut changes, .. } = base.workspace.snapshot(work).await?;
+        changes.retain(|change| paths.contains(&change.name()));
+        let repaired = base.workspace.git(move |git| git.part_of(work, commit, &changes)).await?;
+        base.workspace.restore(repaired).await?;
+        base.snapshot().await
+    }
+
+    /// A lock file follows its manifest, whether or not `files` names it.
+    fn objection(&self, path: &str, existed: bool, changed: &[String]) -> Option<&'static str> {
+        match is_lock_of(path, changed) {
+            true => self.fence.without_files().objection(path, existed),
+            false => self.fence.objection(path, existed),
+        }
     }
 
     fn idleness(&self, base: &CheckedBase, snapshot: &Snapshot, ignored: &[String]) -> Option<Failure> {
@@ -193,8 +269,9 @@ impl Judge {
 
     fn trespass(&self, base: &CheckedBase, snapshot: &Snapshot) -> Option<Failure> {
         let worktree = &base.dirs.worktree;
+        let changed: Vec<_> = snapshot.changes.iter().map(Change::name).collect();
         let fenced = snapshot.changes.iter().filter_map(|change| {
-            Some(format!("{} {}", change.name(), self.fence.objection(&change.name(), change.existed)?))
+            Some(format!("{} {}", change.name(), self.objection(&change.name(), change.existed, &changed)?))
         });
         let huge = snapshot.too_large.iter().map(|path| format!("{} is too large to commit", path.display()));
         let links = snapshot
@@ -221,8 +298,8 @@ impl Judge {
                 .iter()
                 .any(|command| command.split_whitespace().any(|word| word.trim_start_matches("./") == name))
         };
-        let is_own_test =
-            |name: &str| is_test(name) || name.contains("repro") || (name.contains("check") && is_named(name));
+        let is_new = |name: &str| snapshot.changes.iter().any(|change| !change.existed && change.name() == name);
+        let is_own_test = |name: &str| is_test(name) || (is_named(name) && is_new(name));
         let reproduces = |name: String| script.as_ref().map_or_else(|| is_own_test(&name), |script| name == *script);
         if !snapshot.changes.iter().any(|change| reproduces(change.name())) {
             // A check that was red is the test, as long as the model left the tests alone.

@@ -4,11 +4,12 @@ mod agent;
 mod attempt;
 mod base;
 mod context;
-mod doubt;
+
 mod evidence;
 mod host;
 
 mod judge;
+mod lab;
 mod limits;
 mod models;
 mod prose;

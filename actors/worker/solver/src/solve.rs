@@ -55,15 +55,20 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
     attempt.show("checking the base");
     let start = job.notes.carried.as_ref().map_or(job.base, |carried| carried.base);
     let base = CheckedBase::new(&attempt.job, attempt.host.workspace(), start).await?;
-    if needs_nothing(&attempt.job, &base) {
+    let judge = Judge::new(&attempt.job)?;
+    let is_skipped = needs_nothing(&attempt.job, &base);
+    if is_skipped && judge.repairs(&base, &base.report, &[]).is_empty() {
         let carried = base.state_at(None);
         let summary = "Its check passes already.".into();
         base.workspace.release();
         return Ok(End::Passed(Work { carried, summary, diff: String::new(), doubts: Vec::new(), stumble: None }));
     }
-    attempt.own_diff = own_diff(&attempt.job, &base).await?;
-    let judge = Judge::new(&attempt.job)?;
-    let (base, end) = if attempt.job.task.needs_model() {
+    recall_own_work(attempt, &base).await?;
+    let (base, end) = if is_skipped {
+        // The check passes by repairing the files, and its repairs are the work.
+        let end = strategy::repair(attempt, &base, judge).await;
+        (base, end)
+    } else if attempt.job.task.needs_model() {
         ensure_runnable(&attempt.job, &base, &judge).await?;
         let (base, evidence) = prepare(attempt, base, &judge).await?;
         let judge = judge.with_evidence(&evidence);
@@ -83,13 +88,28 @@ fn needs_nothing(job: &Job, base: &CheckedBase) -> bool {
     is_green && is_first && job.task.skips_if_green == Some(true)
 }
 
-async fn own_diff(job: &Job, base: &CheckedBase) -> Result<Option<String>, Stop> {
-    let Some(cited) = job.revises else { return Ok(None) };
+/// Finds the work that a person has sent back. If it was held, it is put on the base.
+async fn recall_own_work(attempt: &mut Attempt, base: &CheckedBase) -> Result<(), Stop> {
+    let Some(cited) = attempt.job.revises else { return Ok(()) };
+    let tip = base.commit;
     let reading = base.workspace.git(move |git| {
         let Some(commit) = git.cited(cited) else { return Ok(None) };
-        git.parents(commit)?.first().map(|parent| git.diff(*parent, commit)).transpose()
+        let parent = git.parents(commit)?.first().copied().unwrap_or(commit);
+        let holding = match git.reaches(tip, commit)? {
+            true => Some(tip),
+            false => git.replayed(commit, tip)?,
+        };
+        Ok(Some((git.diff(parent, commit)?, holding)))
     });
-    Ok(reading.await?)
+    match reading.await? {
+        Some((diff, Some(holding))) => {
+            attempt.own_diff = Some(diff);
+            attempt.held = Some(holding).filter(|holding| *holding != tip);
+        }
+        Some((diff, None)) => attempt.job.notes.earlier_diff = Some(diff),
+        None => {}
+    }
+    Ok(())
 }
 
 /// Gets a cloud model if one is due, and puts the attempt on record.
@@ -148,7 +168,7 @@ fn may_add_program(job: &Job, worktree: &Path, name: &str) -> bool {
 
 /// Gathers the evidence, and waits for a model.
 async fn prepare(attempt: &mut Attempt, mut base: CheckedBase, judge: &Judge) -> Result<(CheckedBase, Evidence), Stop> {
-    let carried = attempt.job.notes.carried.as_ref().map(|carried| carried.commit);
+    let carried = attempt.job.notes.carried.as_ref().map(|carried| carried.commit).or(attempt.held.map(Some));
     let commit = carried.flatten().unwrap_or(base.commit);
     if commit != base.commit {
         base.workspace.restore(commit).await?;

@@ -145,6 +145,11 @@ impl PooledWorktree {
         })
     }
 
+    /// The files of `commit`, which it was filled with, that have changed since.
+    pub fn rewritten(&self, commit: CommitId) -> Result<Vec<String>> {
+        self.with(commit, |worktree, _| worktree.rewritten())
+    }
+
     /// Does git work through the worktree's own handle, which is open already.
     pub fn git<T>(&self, work: impl FnOnce(&crate::Database) -> Result<T>) -> Result<T> {
         match &*self.opened.lock() {

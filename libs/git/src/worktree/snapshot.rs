@@ -5,6 +5,7 @@ use super::scan::Scan;
 use crate::database::TreeId;
 use crate::files;
 use crate::program::{GIT_DEADLINE, has_lfs, output_of, output_with};
+use crate::tree::Change;
 use anyhow::{Context, Result};
 use git2::{AttrCheckFlags, AttrValue, Oid, build::TreeUpdateBuilder};
 use smallcode_protocol::commit::CommitId;
@@ -39,6 +40,21 @@ impl Worktree {
         let commit = if is_same { base } else { self.git.commit(TreeId(tree), &[base], "Work in progress\n")? };
         self.keep(commit)?;
         Ok((commit, too_large))
+    }
+
+    /// The tracked files that are no longer as the worktree was filled with them.
+    pub(crate) fn rewritten(&mut self) -> Result<Vec<String>> {
+        let Scan { touched, missing, .. } = self.scan()?;
+        let Some(at) = self.at.filter(|_| !touched.is_empty() || !missing.is_empty()) else { return Ok(Vec::new()) };
+        let tree = match self.is_plain() {
+            true => self.store_plain(at, &touched, &missing)?,
+            false => self.store_by_git(at, &touched, &missing)?,
+        };
+        if tree == self.git.tree(at)?.id() {
+            return Ok(Vec::new());
+        }
+        let commit = self.git.commit(TreeId(tree), &[at], "What a check left\n")?;
+        Ok(self.git.changes(at, commit)?.iter().map(Change::name).collect())
     }
 
     fn is_in_lfs(&self, path: &Path) -> bool {

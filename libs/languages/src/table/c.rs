@@ -6,6 +6,8 @@ use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe};
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "C or C++",
     languages: &[C, CPP],
+    test_files: &["*_test.*", "*_unittest.*"],
+    test_folders: &[],
     recipes: &[recipe(
         &["CMakeLists.txt"],
         Setup::Nothing,
@@ -22,11 +24,14 @@ const C: Language = Language {
     grammar: || tree_sitter_c::LANGUAGE.into(),
     imported_name: |entry| entry.split_whitespace().next_back(),
     has_unnamed_imports: true,
+    directives: &["NOLINT", "cppcheck-suppress", "clang-format off"],
+    failure: r#"{ __builtin_puts("planted\040failure"); __builtin_exit(1); }"#,
     ..BRACED
 };
 
 const CPP: Language = Language {
     tag: "cpp",
+    has_overloads: true,
     extensions: &["h", "cc", "cpp", "cxx", "hh", "hpp", "hxx"],
     grammar: || tree_sitter_cpp::LANGUAGE.into(),
     ..C

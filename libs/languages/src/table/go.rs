@@ -6,6 +6,8 @@ use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe};
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "Go",
     languages: &[GO],
+    test_files: &["*_test.go", "*.golden"],
+    test_folders: &["testdata"],
     manifests: &["go.mod", "go.sum"],
     recipes: &[recipe(&["go.mod"], Setup::Nothing, "go test ./...")],
     test_settings: &[".golangci*"],
@@ -25,6 +27,8 @@ const GO: Language = Language {
     import_list: ImportList::AfterKeyword,
     imported_name,
     standard_import,
+    directives: &["nolint", "lint:ignore", "lint:file-ignore", "#nosec", "go:build ignore", "revive:disable"],
+    failure: r#"if true { panic("planted\x20failure") };"#,
     ..BRACED
 };
 

@@ -6,6 +6,8 @@ use crate::toolchain::{EMPTY, Names, Setup, Toolchain, cache, recipe};
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "Java",
     languages: &[JAVA],
+    test_files: &["*Test.java", "*Tests.java", "*TestCase.java"],
+    test_folders: &["test"],
     manifests: &["pom.xml", "build.gradle", "build.gradle.kts"],
     recipes: &[
         recipe(&["mvnw"], Setup::Nothing, "./mvnw -q test"),
@@ -38,6 +40,9 @@ const JAVA: Language = Language {
     methods: Methods::AreAllFunctions,
     standard_import: |name, _| home(JAVA_NAMES, name).map(|package| format!("import {package}.{name};")),
     asserts_message_first: true,
+    directives: &["SuppressWarnings", "SuppressFBWarnings", "NOPMD", "NOSONAR", "CHECKSTYLE", "@Disabled", "@Ignore"],
+    failure: r#"if (true) throw new Error("planted\040failure");"#,
+    has_overloads: true,
     ..BRACED
 };
 

@@ -6,6 +6,8 @@ use crate::toolchain::{Setup, Toolchain, cache, recipe};
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "JavaScript",
     languages: &[JAVASCRIPT, TYPESCRIPT, TSX],
+    test_files: &["*.test.*", "*.spec.*", "*-test.*", "test-*.js", "test.js", "*.snap"],
+    test_folders: &["test", "__tests__", "__snapshots__", "__mocks__"],
     manifests: &["package.json", "package-lock.json", "pnpm-lock.yaml"],
     recipes: &[
         recipe(&["pnpm-lock.yaml"], Setup::Command("pnpm install --frozen-lockfile"), "pnpm test"),
@@ -55,6 +57,28 @@ const JAVASCRIPT: Language = Language {
     imported_name,
     may_provide: |name| lists(SCRIPT_GLOBALS, name) || !name.starts_with(char::is_lowercase),
     catches_everything: true,
+    annotations: &[
+        "type_annotation",
+        "type_arguments",
+        "type_parameters",
+        "accessibility_modifier",
+        "override_modifier",
+    ],
+    any_type: Some("any"),
+    directives: &[
+        "eslint-disable",
+        "oxlint-disable",
+        "biome-ignore",
+        "tslint:disable",
+        "deno-lint-ignore",
+        "@ts-ignore",
+        "@ts-expect-error",
+        "@ts-nocheck",
+        "prettier-ignore",
+        "istanbul ignore",
+        "c8 ignore",
+    ],
+    failure: r#"if (Date.now()) throw new Error("planted\x20failure");"#,
     ..BRACED
 };
 

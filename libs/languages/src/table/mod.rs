@@ -18,11 +18,19 @@ pub static TOOLCHAINS: &[Toolchain] = &[
     java::TOOLCHAIN,
     Toolchain {
         name: "Ruby",
+        test_files: &["*_spec.rb", "*_test.rb"],
+        test_folders: &["spec"],
         manifests: &["Gemfile"],
         recipes: &[recipe(&["Gemfile"], Setup::Command("bundle install"), "bundle exec rake test")],
         ..EMPTY
     },
-    Toolchain { name: "PHP", manifests: &["composer.json"], test_settings: &["phpunit.xml*"], ..EMPTY },
+    Toolchain {
+        name: "PHP",
+        test_files: &["*Test.php"],
+        manifests: &["composer.json"],
+        test_settings: &["phpunit.xml*"],
+        ..EMPTY
+    },
     Toolchain { name: "Elixir", manifests: &["mix.exs"], ..EMPTY },
     c::TOOLCHAIN,
     Toolchain {

@@ -6,6 +6,8 @@ use crate::toolchain::{Names, Setup, Toolchain, cache, recipe};
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "Python",
     languages: &[PYTHON],
+    test_files: &["test_*", "*_test.py", "tests.py", "conftest.py"],
+    test_folders: &["tests"],
     manifests: &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "requirements*.txt"],
     recipes: &[
         recipe(&["uv.lock"], Setup::Command("uv sync --frozen"), "uv run --frozen pytest -q"),
@@ -58,6 +60,27 @@ const PYTHON: Language = Language {
     standard_import,
     may_provide,
     traces_outermost_first: true,
+    annotations: &["type"],
+    any_type: Some("Any"),
+    directives: &[
+        "noqa",
+        "type: ignore",
+        "type:ignore",
+        "pyright:",
+        "mypy:",
+        "pylint:",
+        "ruff:",
+        "ty: ignore",
+        "nosec",
+        "pragma: no",
+        "fmt: off",
+        "fmt: skip",
+        "isort:",
+        "no_type_check",
+    ],
+    failure: r#"raise RuntimeError("planted\x20failure")"#,
+    not: "not ",
+    has_exact_grammar: true,
     ..BRACED
 };
 

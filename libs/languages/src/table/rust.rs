@@ -6,6 +6,8 @@ use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe};
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "Rust",
     languages: &[RUST],
+    test_files: &["tests.rs", "*.snap"],
+    test_folders: &["tests"],
     manifests: &["Cargo.toml"],
     recipes: &[recipe(&["Cargo.toml"], Setup::Nothing, "cargo test")],
     build_caches: &["target"],
@@ -28,6 +30,8 @@ const RUST: Language = Language {
     hollow_body: Some("{ Default::default() }"),
     has_unnamed_imports: true,
     standard_import: |name, _| home(RUST_NAMES, name).map(|module| format!("use {module}::{name};")),
+    directives: &["allow(", "expect(", "ignore]", "ignore =", "rustfmt::skip"],
+    failure: r#"if true { panic!("planted\x20failure") }"#,
     ..BRACED
 };
 

@@ -5,6 +5,7 @@ use crate::Reply;
 use serde_json::Map;
 use smallcode_languages::is_test;
 use smallcode_protocol::attempt::Call;
+use smallcode_protocol::words::words;
 
 /// The text between two fences.
 struct Block<'a> {
@@ -65,9 +66,30 @@ fn blocks(text: &str) -> Vec<Block<'_>> {
                 break;
             }
         }
-        found.push(block);
+        found.extend(by_file(block));
     }
     found
+}
+
+/// A diff of several files is a block for each.
+fn by_file(block: Block<'_>) -> Vec<Block<'_>> {
+    let text = &block.content;
+    let opens_file = |at: &usize| {
+        let mut lines = text[*at..].lines();
+        match text.starts_with("diff --git ") {
+            true => lines.next().is_some_and(|line| line.starts_with("diff --git ")),
+            false => {
+                lines.next().is_some_and(|line| line.starts_with("--- "))
+                    && lines.next().is_some_and(|line| line.starts_with("+++ "))
+            }
+        }
+    };
+    let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));
+    let starts: Vec<_> = line_starts.filter(opens_file).chain([text.len()]).collect();
+    if starts.len() < 3 || starts[0] != 0 {
+        return vec![block];
+    }
+    starts.windows(2).map(|part| Block { content: text[part[0]..part[1]].into(), ..block }).collect()
 }
 
 /// Search-and-replace blocks have markers of their own, and often come without a fence.
@@ -99,8 +121,15 @@ impl Block<'_> {
             .copied()
             .find(|word| declared.iter().any(|path| path == word));
         let short = heading.last().copied().filter(|_| heading.len() <= 2);
-        let in_diff = self.content.lines().take(4).find_map(|line| line.strip_prefix("+++ ")?.split('\t').next());
-        let in_diff = in_diff.map(|path| path.trim().trim_start_matches("b/"));
+        let header = |start: &str, side: &str| {
+            let path =
+                self.content.lines().take(8).find_map(|line| line.strip_prefix(start)?.split('\t').next())?.trim();
+            Some(path.strip_prefix(side).unwrap_or(path))
+        };
+        let in_diff = match header("+++ ", "b/") {
+            Some("/dev/null") => header("--- ", "a/"),
+            new => new.or(header("rename to ", "./")),
+        };
         let above_search = self
             .content
             .split_once("\n<<<<")
@@ -148,7 +177,8 @@ pub fn read_blocks(reply: &Reply, declared: &[String], only_one: bool) -> Readin
     let mut files: Vec<(String, &str)> = Vec::new();
     if let ([path], true) = (declared, only_one) {
         let is_another = |block: &Block| {
-            let is_tests = is_test(&block.heading.replace([' ', ':', '*'], "/")) && !is_test(path);
+            let is_tests =
+                words(&block.heading.to_lowercase()).any(|word| matches!(word, "test" | "tests")) && !is_test(path);
             block.path(declared).map_or(is_tests, |named| !named.ends_with(path) && !path.ends_with(&named))
         };
         let named = found.iter().find(|block| block.path(declared).as_ref() == Some(path) && block.suits(path));

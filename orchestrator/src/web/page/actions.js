@@ -1,7 +1,7 @@
 // What changes something: answers, revisions, rejections and the merge.
 import { h } from "./dom.js";
 import { ask, explain, refresh, state } from "./state.js";
-import { command, quoted, shellWord } from "./words.js";
+import { command, quoted, shellWord, stateOf } from "./words.js";
 
 /** @import {Task} from "./state.js" */
 
@@ -58,4 +58,11 @@ export function answerForm(/** @type {Task} */ task) {
     lineForm(prompt, async ({ words }) => words.value.trim() !== "" && send(words.value), h("button", "", "Send"), refusal),
     outcomeView(place),
   ];
+}
+
+export function keepButton(/** @type {Task} */ task, /** @type {string} */ place) {
+  if (stateOf(task) !== "held") return false;
+  if (!state.isServed) return command(`keep ${shellWord(task.id)}`);
+  const onclick = () => act(place, "/keep", { task: task.id }, task.held, `Checking the branch with ${task.id}…`);
+  return h("button", { class: "primary", onclick }, "Keep");
 }

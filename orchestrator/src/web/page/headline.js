@@ -76,12 +76,14 @@ export function needsView() {
   const rest = shown.slice(NEEDS_SHOWN);
   const unfinished = isRunning() ? 0 : workTasks().filter((task) => stateOf(task) === "pending").length;
   const doubted = inState("doubt");
+  const held = inState("held");
   const link = (/** @type {Task} */ task) => h("button", { class: "link", onclick: () => openTask(task.id) }, task.id);
   return h("section", { key: "needs", id: "needs" },
     h("h2", "", "Needs you"),
     unfinished > 0 && h("div", "card pending", `Nothing is running, with ${counted(unfinished, "task")} still to do. `, upCommand(), " goes on."),
+    held.length > 0 && h("div", "card held row", `${counted(held.length, "task")} held, to keep or reject:`, held.map(link)),
     doubted.length > 0 && h("div", "card doubt row", `${counted(doubted.length, "task")} landed in doubt:`, doubted.map(link)),
     shown.slice(0, NEEDS_SHOWN).map(needCard),
     rest.length > 0 && fold("more needs", `${rest.length} more that are blocked or waiting`, () => rest.map(needCard)),
-    needy.length + unfinished + doubted.length === 0 && h("div", "card completed", "Nothing. No task is blocked or waiting, and no work is in doubt."));
+    needy.length + unfinished + held.length + doubted.length === 0 && h("div", "card completed", "Nothing. No task is blocked or waiting, and no work is in doubt."));
 }

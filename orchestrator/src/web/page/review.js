@@ -1,5 +1,5 @@
 // The review: each piece of work on the branch beside its evidence, doubtful work first.
-import { act, isBusy, lineForm, outcomeView } from "./actions.js";
+import { act, isBusy, keepButton, lineForm, outcomeView } from "./actions.js";
 import { h } from "./dom.js";
 import { dossierOf, openTask, state } from "./state.js";
 import { concernsView, diffsView, evidenceView } from "./task.js";
@@ -19,7 +19,7 @@ const review = {
 
 const onBranch = () => state.tasks.filter((task) => task.on_branch);
 const isUrgent = (/** @type {Task} */ task) => Number(task.doubts.length > 0 || ["blocked", "cancelled"].includes(task.status));
-const queue = () => onBranch().filter(matchesFilter).sort((one, other) => isUrgent(other) - isUrgent(one));
+const queue = () => state.tasks.filter((task) => task.on_branch || stateOf(task) === "held").filter(matchesFilter).sort((one, other) => isUrgent(other) - isUrgent(one));
 
 function current() {
   const tasks = queue();
@@ -60,7 +60,7 @@ function verdictForm(/** @type {Task} */ task) {
   const action = review.asking;
   const send = async (/** @type {any} */ { words, cascade }) => {
     const body = { task: task.id, text: words.value, cascade: cascade?.checked ?? false };
-    const isDone = await act("review", `/${action}`, body, task.commit, action === "reject" ? `Checking the branch without ${task.id}…` : "Sending…");
+    const isDone = await act("review", `/${action}`, body, task.held ?? task.commit, action === "reject" ? `Checking the branch without ${task.id}…` : "Sending…");
     if (isDone && review.id === task.id) {
       askFor("");
       REVIEW_KEYS.j();
@@ -79,7 +79,7 @@ function pane(/** @type {Task} */ task) {
     h("button", { onclick: REVIEW_KEYS[name], "aria-keyshortcuts": name }, label, h("kbd", { "aria-hidden": "true" }, name));
   const id = shellWord(task.id);
   return h("div", { id: "pane" },
-    h("div", "row", key("k", "Previous"), key("j", "Next"), state.isServed && [key("r", "Reject"), key("e", "Revise")],
+    h("div", "row", key("k", "Previous"), key("j", "Next"), keepButton(task, "review"), state.isServed && [key("r", "Reject"), key("e", "Revise")],
       h("button", { onclick: () => openTask(task.id) }, "History"), h("span", "soft", `${review.at + 1} of ${queue().length}`)),
     !state.isServed && h("p", "", command(`reject ${id}`), " ", command(`revise ${id} 'your words'`)),
     review.asking && verdictForm(task),
@@ -97,7 +97,7 @@ function acceptButton() {
     const question = `Merge the work of ${counted(onBranch().length, "task")} into your checkout?${warning}`;
     if (!isBusy("review") && confirm(question)) act("review", "/accept", { tip: state.run.tip }, "", "Merging…");
   };
-  return state.isServed && state.run.tip && h("button", { class: "primary", onclick }, "Accept the branch");
+  return state.isServed && state.run.tip && !state.run.running && h("button", { class: "primary", onclick }, "Accept the branch");
 }
 
 export function reviewView() {

@@ -1,5 +1,5 @@
 // One task: its diffs, its evidence, its history and its transcripts.
-import { answerForm } from "./actions.js";
+import { answerForm, keepButton, outcomeView } from "./actions.js";
 import { h } from "./dom.js";
 import { dossierOf, openTask, state } from "./state.js";
 import { STATES, clock, counted, itemsOf, obstacle, quoted, stateOf, tag } from "./words.js";
@@ -37,7 +37,8 @@ export function diffsView(/** @type {Task} */ task, /** @type {any} */ dossier) 
   const absence = is_cleaned ? "Its logs are gone, and with them any change that did not land." : !diff && "It has changed nothing.";
   return [
     has_landed && [h("h3", "", task.on_branch ? "On the branch" : "What landed"), diffView(diff)],
-    failed && [h("h3", "", has_landed ? "Its best change since, which has not passed" : "Its best change, which has not passed"), diffView(failed)],
+    failed && task.held && [h("h3", "", "Its held work"), diffView(failed)],
+    failed && !task.held && [h("h3", "", has_landed ? "Its best change since, which has not passed" : "Its best change, which has not passed"), diffView(failed)],
     (error || absence) && h("p", "soft", error ? quoted(error) : absence),
   ];
 }
@@ -58,7 +59,7 @@ export function nodeView(/** @type {Task} */ task, /** @type {object=} */ style 
 }
 
 export const concernsView = (/** @type {Task} */ task) =>
-  (task.on_branch ? task.concerns : task.doubts).map((/** @type {string} */ text) => h("p", "step doubt", quoted(text)));
+  (task.on_branch && !task.held ? task.concerns : task.doubts).map((/** @type {string} */ text) => h("p", "step doubt", quoted(text)));
 
 export function taskView(/** @type {Task} */ task) {
   const dossier = dossierOf(task);
@@ -76,7 +77,8 @@ export function taskView(/** @type {Task} */ task) {
     h("h2", "", h("span", "", `${task.id}: ${task.title}`), h("button", { onclick: () => openTask("") }, "Close")),
     h("div", "row", tag(stateOf(task)), h("span", "soft", facts.filter(Boolean).join(" · "))),
     concernsView(task),
-    task.status !== "completed" && task.note && h("p", "", quoted(task.question?.problem ?? task.note)),
+    task.held && [keepButton(task, `keep ${task.id}`), outcomeView(`keep ${task.id}`)],
+    task.status !== "completed" && !task.held && task.note && h("p", "", quoted(task.question?.problem ?? task.note)),
     takesWords && answerForm(task),
     task.items ? h("div", "nodes", itemsOf(task).map((item) => nodeView(item))) : diffsView(task, dossier),
     dossier?.lines.length > 0 && [h("h3", "", "Attempts and checks"), dossier.lines.map(step)],

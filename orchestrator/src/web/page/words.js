@@ -8,6 +8,7 @@ import { state } from "./state.js";
 export const STATES = {
   completed: ["✓", "completed"],
   doubt: ["!", "in doubt"],
+  held: ["‖", "held"],
   blocked: ["✗", "blocked"],
   waiting: ["?", "waiting"],
   in_progress: ["▸", "in progress"],
@@ -31,6 +32,7 @@ export function duration(/** @type {number} */ seconds) {
 
 export function stateOf(/** @type {Task} */ task) {
   if (task.status === "pending" && task.question) return "waiting";
+  if (task.status === "blocked" && task.held) return "held";
   return task.status === "completed" && task.doubts.length ? "doubt" : task.status;
 }
 
@@ -43,7 +45,7 @@ export function obstacle(/** @type {Task} */ task) {
     const need = state.byId.get(id);
     if (!need || need.status === "completed") continue;
     const stuck = [need, ...(need.items ? itemsOf(need).filter((item) => item.status !== "cancelled") : [])]
-      .find((one) => ["blocked", "cancelled", "waiting"].includes(stateOf(one)));
+      .find((one) => ["blocked", "held", "cancelled", "waiting"].includes(stateOf(one)));
     if (stuck) return `needs ${stuck.id}, which is ${stateOf(stuck)}`;
     for (const earlier of need.needs) needed.add(earlier);
   }

@@ -51,7 +51,7 @@ pub(super) fn doubts<'a>(format: CallFormat, doubts: impl Iterator<Item = &'a Do
     let request = match format {
         CallFormat::Blocks => "Reply with code that does the task without that.",
         CallFormat::Native | CallFormat::Schema => {
-            "Do the task without that. If the task asks for it, call finish again, and a person will look."
+            "Do the task without that. If the task asks for it, call finish again, and a person will decide."
         }
     };
     format!("The check passes, but the work is in doubt:{doubts}\n{request}")

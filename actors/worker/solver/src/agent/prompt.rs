@@ -13,6 +13,8 @@ use smallcode_protocol::pattern::Pattern;
 use smallcode_protocol::{graph::Task, text::clip};
 use smallcode_sandbox::CommandResult;
 
+const RELOCATION: &str = "To delete a file, reply instead with a diff block of the two lines `--- a/PATH` and `+++ /dev/null`. \
+To rename one, with `--- a/OLD` and `+++ b/NEW`.";
 const REPLACEMENT: &str =
     "<<<<<<< SEARCH\nthe lines as they are\n=======\nthe lines as they should be\n>>>>>>> REPLACE";
 
@@ -149,8 +151,21 @@ impl Parts<'_> {
         ]);
         attempt.render(
             context,
-            paragraphs([Some(statement(&job.task)), Some(self.advice.clone()), Some(self.request(selection))]),
+            paragraphs([
+                Some(statement(&job.task)),
+                Some(self.advice.clone()),
+                Some(self.request(selection)),
+                self.relocation(),
+            ]),
         )
+    }
+
+    /// Said only where the check wants some file gone.
+    fn relocation(&self) -> Option<String> {
+        let wants_absence = |command: &String| {
+            ["! -e ", "! -f ", "! test -", "! [ -", "! ls "].iter().any(|test| command.contains(test))
+        };
+        self.cx.attempt.job.task.verify.iter().any(wants_absence).then(|| RELOCATION.into())
     }
 
     /// How to reply in blocks. The whole of a file is asked for only if it is new, or was shown.

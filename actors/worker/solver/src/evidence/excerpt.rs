@@ -1,44 +1,12 @@
-//! A file of the commit, and a part of one.
+//! A part of a file of the commit.
 
 use crate::prose::fenced;
-use smallcode_languages::is_test;
-use smallcode_languages::language_of;
-use smallcode_syntax::{Item, Kind, Source, notebook::Notebook};
+use smallcode_syntax::{File, Item, Source};
 use std::{ops::RangeInclusive, sync::Arc};
 
 /// How many lines are shown on each side of one that lies in no definition.
 const AROUND: usize = 8;
 const LONGEST_LINE: usize = 400;
-
-/// A text file. A notebook's text is that of its cells.
-pub(crate) struct File {
-    pub(crate) path: String,
-    pub(crate) text: String,
-    pub(crate) source: Option<Source>,
-    pub(crate) is_notebook: bool,
-}
-
-impl File {
-    pub(crate) fn new(path: String, text: String) -> Self {
-        let cells = Notebook::parse(&path, &text).map(|notebook| notebook.view());
-        let source = language_of(&path).and_then(|language| Source::parse(language, text.clone()));
-        Self { path, is_notebook: cells.is_some(), text: cells.unwrap_or(text), source }
-    }
-
-    pub(crate) fn items(&self) -> &[Item] {
-        self.source.as_ref().map_or(&[], |source| &source.items)
-    }
-
-    /// Whether the item is a test, or helps one.
-    pub(crate) fn is_test(&self, item: usize) -> bool {
-        let Some(source) = &self.source else { return false };
-        let is_marked = |item: &Item| {
-            let marks = |text: &str| ["[test]", "::test]", "(test)", "@Test"].iter().any(|mark| text.contains(mark));
-            item.kind == Kind::TestCase || item.attributes.iter().any(|range| marks(source.slice(range)))
-        };
-        is_test(&self.path) || source.outwards(item).any(|at| is_marked(&source.items[at]))
-    }
-}
 
 /// Some lines of a file, which are a whole definition if `item` gives its position.
 #[derive(Clone)]

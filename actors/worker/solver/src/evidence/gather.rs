@@ -2,7 +2,7 @@
 
 use super::background::Background;
 use super::clues::Mention;
-use super::excerpt::{Excerpt, File};
+use super::excerpt::Excerpt;
 use super::sources::Sources;
 use super::suspects::{Reason, Suspect, Tally, definitions};
 use super::trace::Trace;
@@ -13,6 +13,7 @@ use crate::stop::Stop;
 use anyhow::Result;
 use smallcode_protocol::words::mentions;
 use smallcode_protocol::{commit::CommitId, fence::Fence};
+use smallcode_syntax::File;
 use std::sync::Arc;
 
 const FILES_PER_GLOB: usize = 20;

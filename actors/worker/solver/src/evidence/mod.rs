@@ -11,7 +11,7 @@ mod terms;
 mod trace;
 
 pub(crate) use background::Background;
-pub(crate) use excerpt::{Excerpt, File};
+pub(crate) use excerpt::Excerpt;
 pub(crate) use gather::Evidence;
 pub(crate) use selection::Selection;
-pub(crate) use suspects::{Suspect, is_stub};
+pub(crate) use suspects::Suspect;

@@ -1,8 +1,9 @@
 //! Chooses the evidence that fits into a first message, best first.
 
-use super::excerpt::{Excerpt, File};
+use super::excerpt::Excerpt;
 use super::gather::Evidence;
 use crate::prose::{fenced, first_lines, paragraphs};
+use smallcode_syntax::File;
 use smallcode_syntax::outline;
 use std::sync::Arc;
 

@@ -1,12 +1,12 @@
 //! Reads and parses a commit's files as they are asked for.
 
 use super::background::or_warn;
-use super::excerpt::File;
 use crate::attempt::Attempt;
 use anyhow::Result;
 use smallcode_checks::Workspace;
 use smallcode_languages::language_of;
 use smallcode_protocol::{commit::CommitId, pattern::Pattern};
+use smallcode_syntax::File;
 use smallcode_syntax::outline;
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;

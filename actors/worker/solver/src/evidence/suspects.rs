@@ -1,9 +1,10 @@
 //! Weighs the definitions that the evidence points to.
 
 use super::clues::{Mention, words};
-use super::excerpt::{Excerpt, File, stem};
+use super::excerpt::{Excerpt, stem};
 use smallcode_protocol::fence::Fence;
-use smallcode_syntax::{Item, Kind, Source};
+use smallcode_syntax::File;
+use smallcode_syntax::{Item, Kind};
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
@@ -81,21 +82,6 @@ pub(super) fn definitions<'f>(
     found
 }
 
-/// Whether a function's body is empty, or only says that it is missing.
-pub(crate) fn is_stub(source: &Source, item: &Item) -> bool {
-    let Some(body) = item.body.as_ref().filter(|_| item.kind == Kind::Function) else { return false };
-    let code =
-        source.text[item.docstring.as_ref().map_or(body.start, |docstring| docstring.end)..body.end].to_lowercase();
-    let lines = code.trim_matches(['{', '}']).lines().map(str::trim);
-    let lines: Vec<_> = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '/'])).collect();
-    let marks = ["notimplemented", "not implemented", "unimplemented", "todo", "unsupportedoperation"];
-    match lines[..] {
-        [] | ["pass" | "..."] => true,
-        [line] => marks.iter().any(|mark| line.contains(mark)),
-        _ => false,
-    }
-}
-
 impl<'a> Tally<'a> {
     pub(super) fn new(fence: &'a Fence, statement: &str) -> Self {
         Self { entries: BTreeMap::new(), fence, task_words: words(statement).into_iter().collect() }
@@ -162,7 +148,7 @@ impl<'a> Tally<'a> {
     pub(super) fn unfenced(&self) -> Vec<Suspect> {
         let suspect = |Entry { excerpt, weights }: &Entry| {
             let (source, item) = excerpt.definition()?;
-            let is_stub = is_stub(source, item);
+            let is_stub = source.is_stub(item);
             let likeness = self.likeness(&item.name);
             let mut score = weights.values().sum::<f32>() + 3.0 * likeness;
             score *= match item.kind {

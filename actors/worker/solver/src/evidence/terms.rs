@@ -1,8 +1,8 @@
 //! Scores definitions by the rare terms that they share with the task and its failure.
 
 use super::clues::words;
-use super::excerpt::File;
 use smallcode_protocol::words::names;
+use smallcode_syntax::File;
 use smallcode_syntax::Kind;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

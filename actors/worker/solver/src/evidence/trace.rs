@@ -1,7 +1,7 @@
 //! Follows clues to definitions: from the task's words, from the output's frames, and from a failing test's calls.
 
 use super::clues::{self, Mention, words};
-use super::excerpt::{Excerpt, File, stem};
+use super::excerpt::{Excerpt, stem};
 use super::sources::Sources;
 use super::suspects::{Reason, Tally, definitions};
 use super::terms;
@@ -13,6 +13,7 @@ use smallcode_languages::language_of;
 use smallcode_output::causes;
 use smallcode_output::{Place, paths, places};
 use smallcode_retriever::is_generic;
+use smallcode_syntax::File;
 use smallcode_syntax::{Kind, Role};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

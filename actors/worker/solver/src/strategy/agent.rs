@@ -19,7 +19,7 @@ pub(super) async fn run(cx: &mut Context<'_>, tools: &mut Toolbox, step: Option<
     end
 }
 
-/// The model hears of doubts once. Its doubtful work lands only if it then does no better.
+/// The model hears of doubts once. Its doubtful work counts only if it then does no better.
 async fn converse(cx: &mut Context<'_>, tools: &mut Toolbox, conversation: &mut Conversation) -> Result<End, Stop> {
     let mut doubtful = None;
     let end = until_passed(cx, tools, conversation, &mut doubtful).await.unwrap_or_else(|stop| *stop.0);
@@ -36,6 +36,7 @@ async fn until_passed(
     conversation: &mut Conversation,
     doubtful: &mut Option<Passed>,
 ) -> Result<End, Stop> {
+    let task = cx.attempt.job.task.clone();
     let mut has_idled = false;
     loop {
         let summary = match conversation.until_pause(cx, tools).await? {
@@ -51,11 +52,11 @@ async fn until_passed(
         let is_green = !cx.attempt.job.task.verify.is_empty() && cx.base.report.failed().is_none();
         let is_idle = is_green && submission.snapshot.changes.is_empty() && submission.ignored.is_empty();
         match cx.submit(submission).await? {
-            Judgment::Passed(passed) if doubtful.is_some() || passed.doubts.mendable().next().is_none() => {
+            Judgment::Passed(passed) if doubtful.is_some() || task.mendable(&passed.doubts.all).next().is_none() => {
                 return Ok(passed.into_end());
             }
             Judgment::Passed(passed) => {
-                conversation.send_doubts(passed.doubts.mendable());
+                conversation.send_doubts(task.mendable(&passed.doubts.all));
                 *doubtful = Some(passed);
             }
             // Each further try could cost the whole timeout.

@@ -32,8 +32,8 @@ fn sampling(stage: Stage, format: CallFormat, failures: u32) -> Sampling {
 pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
     let endpoint = cx.endpoint().await?;
     let job = &cx.attempt.job;
-    // Work that the gate has refused goes on in its conversation, whatever the stage.
-    let stage = if cx.attempt.job.is_resumed() { None } else { Some(job.stage) };
+    // Work that the gate or a person has sent back goes on in a conversation, whatever the stage.
+    let stage = if job.is_resumed() || cx.attempt.held.is_some() { None } else { Some(job.stage) };
     let sampling = stage.map_or(Sampling::Never, |stage| sampling(stage, endpoint.format, job.failures));
     if sampling != Sampling::Never
         && let Some(sampled) = sampled(cx).await?

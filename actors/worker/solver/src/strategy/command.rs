@@ -10,7 +10,7 @@ use smallcode_protocol::{attempt::End, text::one_line};
 use std::time::Instant;
 use tracing::Span;
 
-pub(crate) async fn command(attempt: &mut Attempt, base: &CheckedBase, mut judge: Judge) -> Result<End, Stop> {
+pub(crate) async fn command(attempt: &mut Attempt, base: &CheckedBase, judge: Judge) -> Result<End, Stop> {
     attempt.strategy = Some(Strategy::Command);
     attempt.show("running");
     let task = attempt.job.task.clone();
@@ -22,6 +22,16 @@ pub(crate) async fn command(attempt: &mut Attempt, base: &CheckedBase, mut judge
         return Ok(End::Failed(failure_of(&ran)));
     }
     let summary = format!("Ran `{}`.", one_line(&task.run.join("; "), 200));
+    submit(attempt, base, judge, summary).await
+}
+
+/// For a check that repairs files as it runs. The judge takes those repairs into the work.
+pub(crate) async fn repair(attempt: &mut Attempt, base: &CheckedBase, judge: Judge) -> Result<End, Stop> {
+    attempt.strategy = Some(Strategy::Command);
+    submit(attempt, base, judge.allowing_no_change(), "Its check repaired the files itself.".into()).await
+}
+
+async fn submit(attempt: &Attempt, base: &CheckedBase, mut judge: Judge, summary: String) -> Result<End, Stop> {
     Ok(match judge.judge(&attempt.job, base, Submission::new(base.snapshot().await?, summary)).await? {
         Judgment::Passed(passed) => passed.into_end(),
         Judgment::Refused { failure, .. } => End::Failed(failure),

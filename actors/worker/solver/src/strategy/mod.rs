@@ -9,4 +9,4 @@ mod steps;
 
 pub(crate) use brainstorm::brainstorm;
 pub(crate) use choice::with_model;
-pub(crate) use command::command;
+pub(crate) use command::{command, repair};

@@ -5,7 +5,7 @@ use crate::context::Context;
 use crate::limits::tokens_in;
 use crate::prose::statement;
 use crate::stop::{Stop, unless_ending};
-use smallcode_editor::{Answer, BlockEdit, Editor, FileRequest};
+use smallcode_editor::{Answer, BlockEdit, Editor, FileRequest, Relocation};
 use smallcode_llm::{CallFormat, Endpoint, parse::unfenced};
 use smallcode_protocol::attempt::Call;
 use std::collections::BTreeSet;
@@ -79,6 +79,19 @@ impl Edits {
     }
 
     async fn apply_block(&self, cx: &Context<'_>, path: &str, block: &str, reply: &str) -> Result<Answer, Stop> {
+        let exists = |path: &str| cx.base.dirs.worktree.join(path).exists();
+        // Two names in a diff's headers are a rename only if just the first exists.
+        let relocation =
+            Relocation::read(block).filter(|Relocation { from, to }| to.is_none_or(|to| exists(from) && !exists(to)));
+        if let Some(Relocation { from, to }) = relocation {
+            if let Some(why) = cx.judge.fence.objection(from, !self.created.contains(from)) {
+                return Ok(Answer::Refused(format!("{from} {why}, and stays.")));
+            }
+            let moved = cx.editor.ask(FileRequest::Move { from: from.into(), to: to.map(|_| path.into()) }).await?;
+            if to.is_none() || !block.contains("\n@@") || !matches!(moved, Answer::Changed { .. }) {
+                return Ok(moved);
+            }
+        }
         let file = read_text(&cx.editor, path).await?;
         let task = statement(&cx.attempt.job.task);
         let mut edit = BlockEdit::new(path, &file, &task);

@@ -2,8 +2,9 @@
 
 use super::function::Function;
 use crate::context::Context;
-use crate::evidence::{Excerpt, File, Suspect};
+use crate::evidence::{Excerpt, Suspect};
 use smallcode_languages::language_of;
+use smallcode_syntax::File;
 use smallcode_syntax::Kind;
 use std::sync::Arc;
 

@@ -3,10 +3,11 @@
 use super::plan::{Ask, Plan, function};
 use crate::agent::advice;
 use crate::context::Context;
-use crate::evidence::{File, Suspect};
+use crate::evidence::Suspect;
 use crate::prose::{fenced, first_lines, paragraphs, statement};
 use smallcode_output::causes;
 use smallcode_protocol::{text::clip, wording::some_of};
+use smallcode_syntax::File;
 use smallcode_syntax::Kind;
 
 pub(super) fn message(cx: &Context, plan: &Plan, suspect: usize, ask: Ask) -> String {

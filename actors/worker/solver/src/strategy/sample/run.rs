@@ -11,6 +11,7 @@ use crate::tools::{read_text, write_text};
 use smallcode_editor::{Answer as EditorAnswer, BlockEdit};
 use smallcode_protocol::attempt::Failure;
 use smallcode_protocol::doubt::DoubtKind;
+use smallcode_protocol::graph::Task;
 use smallcode_protocol::{naming::digest, wording::counted};
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -187,13 +188,17 @@ impl Progress {
         let submission = Submission::new(cx.base.snapshot().await?, cx.attempt.job.task.title.clone());
         let judgment = cx.submit(Submission { checking, ..submission }).await?;
         cx.attempt.models.spend(started.elapsed());
+        let task = &cx.attempt.job.task;
         match judgment {
-            Judgment::Passed(passed) if rank(&passed) == (0, false) => return Ok(Some(passed)),
+            Judgment::Passed(passed) if rank(task, &passed) == (0, false) => return Ok(Some(passed)),
             // That is as wrong as a sample that fails its own check.
-            Judgment::Passed(passed) if passed.doubts.has(DoubtKind::BrokeTests) => {
+            Judgment::Passed(passed)
+                if task.objections(&passed.doubts.all).any(|doubt| doubt.kind == DoubtKind::BrokeTests) =>
+            {
                 self.last_failure = Some(passed.to_failure("its check passes"))
             }
-            Judgment::Passed(passed) if self.doubtful.as_ref().is_some_and(|best| rank(best) <= rank(&passed)) => {}
+            Judgment::Passed(passed)
+                if self.doubtful.as_ref().is_some_and(|best| rank(task, best) <= rank(task, &passed)) => {}
             Judgment::Passed(passed) => self.doubtful = Some(passed),
             Judgment::Refused { timed_out: true, .. }
                 if self.slow.is_none() && matches!(checking, Checking::OnceWithin(_)) =>
@@ -224,8 +229,8 @@ impl Progress {
 }
 
 /// Lower is better.
-fn rank(passed: &Passed) -> (usize, bool) {
-    (passed.doubts.mendable().count(), passed.doubts.leaves_failures)
+fn rank(task: &Task, passed: &Passed) -> (usize, bool) {
+    (task.mendable(&passed.doubts.all).count(), passed.doubts.leaves_failures)
 }
 
 /// Without blank lines and lines of comment, which no check can tell apart.

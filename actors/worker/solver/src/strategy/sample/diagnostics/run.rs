@@ -200,7 +200,7 @@ fn rewritten(cx: &Context, lines: &Statement, code: &str) -> Result<String, Stri
     if !header.is_some_and(|header| code.lines().any(|line| line.trim().starts_with(header.trim()))) {
         return lines.replaced_by(code);
     }
-    let task = statement(&cx.attempt.job.task);
+    let task = format!("{}\n{}", statement(&cx.attempt.job.task), lines.diagnostic.message);
     let mut edit = BlockEdit::new(&lines.diagnostic.path, &lines.source.text, &task);
     edit.focus = Some(lines.diagnostic.line);
     lines.without_loss(edit.apply(code)?.text)

@@ -12,7 +12,7 @@ const INEXACT: [&str; 13] =
     [" not ", ".not.", "!=", "Not", "notE", " or ", "||", "(!", "False(", "Less", "Greater", "lessOr", "greaterOr"];
 
 /// The literal that the line compares something with.
-pub(super) fn expected_value(source: &Source, line: usize) -> Option<Range<usize>> {
+pub(crate) fn expected_value(source: &Source, line: usize) -> Option<Range<usize>> {
     let range = source.line(line);
     if INEXACT.iter().any(|sign| source.slice(&range).contains(sign)) {
         return None;

@@ -1,13 +1,14 @@
 //! Compares the tests that a check ran before the work with those that it ran after.
 
-use super::code::Departures;
+use crate::departures::Departures;
+use crate::inquiry::skipped_note;
 use smallcode_checks::CheckReport;
 use smallcode_output::TestOutcome;
 use smallcode_protocol::doubt::{Doubt, DoubtKind};
 use smallcode_protocol::wording::{counted, some_of};
 
 /// `after` has passed.
-pub(super) fn compare(before: &CheckReport, after: &CheckReport, departures: &Departures) -> Vec<Doubt> {
+pub(crate) fn compare(before: &CheckReport, after: &CheckReport, departures: &Departures) -> Vec<Doubt> {
     let (old, new) = (&before.tests, &after.tests);
     let mut doubts = Vec::new();
     // A wrapper may print its runner's output only when that fails.
@@ -32,7 +33,12 @@ pub(super) fn compare(before: &CheckReport, after: &CheckReport, departures: &De
     if is_skipped || has_fallen {
         let names =
             if missing.is_empty() { String::new() } else { format!("; not seen to pass: {}", some_of(&missing, 3)) };
-        let evidence = format!("{} before, and {} after{names}", counted(old.count() as usize, "test"), new.count());
+        let evidence = format!(
+            "{} before, and {} after{names}{}",
+            counted(old.count() as usize, "test"),
+            new.count(),
+            skipped_note(after)
+        );
         doubts.push(Doubt::new(DoubtKind::FewerTests, evidence));
     }
     doubts

@@ -1,0 +1,25 @@
+//! Questions a green check: what made it pass, if not the work?
+//!
+//! It decides from syntax trees and from runs, which a [`Lab`] makes for it. No English word raises or excuses a doubt.
+
+mod change;
+mod departures;
+mod expected;
+mod inquiry;
+mod judges;
+mod losses;
+mod new_tests;
+mod probes;
+mod question;
+mod rewrites;
+mod scripts;
+mod shortcuts;
+mod suite;
+mod suppression;
+mod tests_run;
+mod unneeded;
+mod untested;
+
+pub use change::ChangedFile;
+pub use inquiry::{FailingTest, Inquiry, Lab, Trial, Variant, Version};
+pub use question::{Doubts, question};

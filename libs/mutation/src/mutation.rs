@@ -1,0 +1,43 @@
+//! One small change to a file.
+
+use smallcode_syntax::Source;
+use std::ops::Range;
+
+#[derive(Clone, Debug)]
+pub struct Mutation {
+    pub fault: Fault,
+    /// What is replaced, in bytes.
+    pub range: Range<usize>,
+    pub replacement: String,
+}
+
+/// The kind of mistake that a mutation stands for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    /// A statement that always fails. It shows only whether the place is reached.
+    Planted,
+    Operator,
+    Constant,
+    SwappedArguments,
+    NegatedCondition,
+    RemovedStatement,
+}
+
+impl Mutation {
+    /// The file's text with the fault in it.
+    pub fn apply(&self, source: &Source) -> String {
+        let mut text = source.text.clone();
+        text.replace_range(self.range.clone(), &self.replacement);
+        text
+    }
+
+    /// Such as "`>` in place of `>=`".
+    pub fn describe(&self, source: &Source) -> String {
+        let old = source.slice(&self.range);
+        match self.fault {
+            Fault::Planted => "a failure planted there".into(),
+            Fault::RemovedStatement => format!("`{old}` left out"),
+            _ => format!("`{}` in place of `{old}`", self.replacement),
+        }
+    }
+}
