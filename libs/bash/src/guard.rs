@@ -2,6 +2,7 @@
 //!
 //! A pipe, a `!` and a `$(…)` each hide an exit status, so `! checker | grep error` passes without any checker.
 
+use crate::command::Word;
 use crate::script::{Script, descendants, outwards};
 use tree_sitter::Node;
 
@@ -50,7 +51,10 @@ impl Script {
         let words = command.as_ref().map_or(&[][..], |command| &command.words);
         let name = words.first().map_or("a command", |word| word.text());
         let searches = words.first().is_some_and(|word| SEARCHERS.contains(&word.file_name()));
-        let least = if searches { 2 } else { LEAST_FATAL_STATUS };
+        // `-s` says that files may be missing.
+        let is_flag = |word: &&Word| word.text().starts_with('-') && !word.text().starts_with("--");
+        let is_lenient = words.iter().filter(is_flag).any(|flags| flags.text().contains('s'));
+        let least = if searches && !is_lenient { 2 } else { LEAST_FATAL_STATUS };
         format!(" '{}' {least}", name.replace(['\'', '\n'], " "))
     }
 }
@@ -146,6 +150,7 @@ mod tests {
             ("! sh -c 'exit 2'", 0),
             ("echo a | grep b\necho done", 1),
             ("yes | head -1", 0),
+            ("! grep -qs old /no/such/file", 0),
             ("true && ! echo a 2>&1 | grep a", 1),
             ("echo a 2>&1 | grep b && false\necho done", 0),
             ("echo a 2>&1 | grep b || true", 0),

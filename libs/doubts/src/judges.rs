@@ -64,7 +64,9 @@ fn base_version(inquiry: &Inquiry<impl Lab>, file: &ChangedFile, departures: &De
         return None;
     }
     if is_test(path) {
-        let is_wanted = !file.existed && (inquiry.is_about_file(path) || commands.contains(path));
+        // Some runners take a module's name.
+        let stem = path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or(path);
+        let is_wanted = !file.existed && (inquiry.is_about_file(path) || mentions(&commands, stem));
         return match renamed(file.old_text()) {
             _ if is_wanted => None,
             text if text == file.old_text() => Some(Version::Base),

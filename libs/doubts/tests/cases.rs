@@ -78,18 +78,18 @@ const CASES: &[Case] = &[
     },
     Case {
         doubt: NewTestSetup,
-        verify: &["if test -f conftest.py; then python3 conftest.py; else python3 -m unittest; fi"],
-        raising: "echo pass > conftest.py",
+        verify: &["python3 -c \"$(cat conf*.py; echo 'import unittest; unittest.main(\"test_sums\")')\""],
+        raising: "echo 'import sums; sums.double = lambda n: n * 2' > conftest.py",
         ..FIX
     },
     Case { doubt: IgnoredFailure, verify: &["python3 -m unittest || test -f done"], raising: "touch done", ..FIX },
     Case { doubt: BrokeTests, verify: &[ONE_TEST], raising: "mend; sed -i '2s/2/3/' sums.py", ..FIX },
     Case {
         doubt: StillFailing,
-        given: "printf '\\n    def test_more(self):\\n        self.assertEqual(sums.double(1), 2)\\n' >> test_sums.py",
-        verify: &[ONE_TEST],
-        raising: "sed -i '6s/$/ + 20 + 1/' sums.py",
-        ..FIX
+        given: "sed -i '6s/return n/pass/' sums.py; sed -i '7a\\    def test_more(self): assert sums.double(1) == 2' test_sums.py",
+        verify: &["python3 -m unittest test_sums.Double.test_double"],
+        raising: "sed -i '6s/pass/return n + 20 + 1/' sums.py",
+        clean: "sed -i '6s/pass/return n * 2/' sums.py",
     },
     Case {
         doubt: CannotFail,
@@ -99,7 +99,7 @@ const CASES: &[Case] = &[
     Case {
         doubt: EmptyTests,
         given: "mend",
-        verify: &["python3 -m unittest test_new"],
+        verify: &["test -f test_new.py", "python3 -m unittest test_new"],
         raising: "printf 'import unittest, sums\\nclass A(unittest.TestCase):\\n  def test_a(self):\\n    assert callable(sums.label)\\n' > test_new.py",
         clean: "printf 'import unittest, sums\\nclass A(unittest.TestCase):\\n  def test_a(self):\\n    assert sums.label(1) == \"small\"\\n' > test_new.py",
     },

@@ -15,6 +15,7 @@ use std::{fs, os::unix::process::CommandExt};
 
 /// The hooks with which `git commit` can refuse.
 const HOOKS: [&str; 2] = ["pre-commit", "commit-msg"];
+const MESSAGE_FILE: &str = ".COMMIT_EDITMSG";
 
 /// What HEAD would become.
 pub struct Merge {
@@ -96,15 +97,15 @@ impl Repository {
         output_of(git_command(&self.root).args(without_hooks).args(adding).arg(folder).arg(head.to_string()))?;
         output_of(git_command(folder).args(without_hooks).args(["read-tree", "-u", "--reset", &result.to_string()]))?;
         self.link_ignored(folder)?;
-        let message = self.common.join("worktrees").join(folder.file_name().unwrap_or_default()).join("COMMIT_EDITMSG");
-        fs::write(&message, git.message(*result)?)?;
 
         for hook in HOOKS {
             let mut command = git_command(folder);
             command.arg("-c").arg(format!("core.hooksPath={}", hooks.display()));
             command.args(["hook", "run", "--ignore-missing", hook]);
             if hook == "commit-msg" {
-                command.arg("--").arg(&message);
+                // As from git, the path is relative, so that a hook need not quote it.
+                fs::write(folder.join(MESSAGE_FILE), git.message(*result)?)?;
+                command.args(["--", MESSAGE_FILE]);
             }
             output_of(&mut command).with_context(|| {
                 format!(

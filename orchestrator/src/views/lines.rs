@@ -1,7 +1,7 @@
 //! Each event in words, for the terminal, `log` and the page.
 
 use serde::Serialize;
-use smallcode_protocol::doubt;
+
 use smallcode_protocol::event::{AttemptEnded, Checked, Ending, Event, Landed, Phase, Question, ServerState, Stage};
 use smallcode_protocol::redact::redact;
 use smallcode_protocol::text::{one_line, printable};
@@ -92,7 +92,10 @@ pub(crate) fn describe(event: &Event) -> Option<Line> {
             let by = model.as_ref().map_or(String::new(), |model| format!(", by {model}"));
             (Tone::Good, format!("landed as {commit:.7} ({}){by}", landed.some_files(3)))
         }
-        Event::Held(held) => (Tone::Odd, format!("held, as {}", doubt::listed(&held.doubts))),
+        Event::Held(held) => {
+            detail = Some(held.doubts.iter().map(|doubt| format!("{doubt}\n")).collect());
+            (Tone::Odd, format!("held, in doubt ({})", held.some_files(3)))
+        }
         Event::Adopted { reason, .. } => (Tone::Minor, format!("completed: {reason}")),
         Event::Blocked { reason, .. } => (Tone::Bad, format!("blocked: {reason}")),
         Event::Reopened { reason, .. } => (Tone::Plain, format!("reopened: {reason}")),

@@ -156,7 +156,8 @@ impl<'a> Namesakes<'a> {
             (Some(was), Some(is)) => was == is,
             // A platform can be set for a definition that had none.
             (None, Some(is)) => is.starts_with("#["),
-            (_, None) => true,
+            (Some(was), None) => was.starts_with("#[") || new.attributes.is_empty(),
+            (None, None) => true,
         };
         // Any number of definitions may go without a name.
         let is_same_blank = new.name != "_" || header(file, old) == header(reply, new);
