@@ -7,5 +7,3 @@ tasks:
     title: Fix the findings of ruff in {item}
     files: ["{item}"]
     verify: ruff check --output-format concise {item}
-    # A `# noqa` would pass too.
-    doubts: refuse

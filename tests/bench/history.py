@@ -6,7 +6,7 @@ test files, {folders} for their folders, and {names} for their names without an 
 
 Without --model, it reports whether the first request shows the code that the commit changed. With one, it reports
 whether the model's work lands. With --doubts, a script makes the whole commit again, tests too, as if a model had
-written it, and each doubt about that is counted.
+written it under `expect: [edited_tests]`, and each doubt about that is counted.
 """
 
 import argparse
@@ -172,17 +172,16 @@ def replay(options, commit, root):
     git(root, "apply", "-R", *(f"--exclude={path}" for path in commit.sources), patch)
     git(root, "commit", "-qam", "Undo the tests")
     server = Server(lambda request: FINISH if request.turn else ("bash", {"command": f"git apply {patch}"}))
-    up = start(options, commit, root, [{"id": "task", "attempts": 1, "protect": []}], server.flag)
+    task = {"id": "task", "attempts": 1, "protect": [], "expect": ["edited_tests"]}
+    up = start(options, commit, root, [task], server.flag)
     events = [json.loads(line) for line in up.communicate()[0].splitlines()]
     server.shutdown()
-    landed = [event for event in events if event["event"] == "landed"]
-    findings = [finding for event in landed for finding in event.get("findings", [])]
+    passed = [event for event in events if event["event"] in ("landed", "held")]
+    findings = [finding for event in passed for finding in event.get("findings", [])]
     for finding in findings:
         print(f"  {finding['name']}: {finding['evidence']}")
     runs = sum(event["event"] == "checked" for event in events)
-    return Counter(
-        {"landed": len(landed), "in doubt": int(bool(findings)), "checks": runs, **{f["name"]: 1 for f in findings}}
-    )
+    return Counter([event["event"] for event in passed] + [finding["name"] for finding in findings] + ["checks"] * runs)
 
 
 def work(options, commit, root):

@@ -92,3 +92,10 @@ fn a_model_without_tools_deletes_and_renames_files() {
     project.commit(&[("smallcode.marrow", &format!("model M {{ endpoint: \"{}\", tools: blocks }}", server.address))]);
     project.run(&["up"]).exits(0);
 }
+
+#[test]
+fn a_check_that_changes_nothing_runs_once_on_the_work() {
+    let project = Project::new("- {id: a, title: A, run: echo more >> notes.txt, verify: grep -q more notes.txt}");
+    project.run(&["up"]).exits(0);
+    assert_eq!(project.events("checked").iter().filter(|check| check["phase"] == "attempt").count(), 1);
+}

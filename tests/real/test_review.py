@@ -9,7 +9,7 @@ from selenium.webdriver.support.wait import WebDriverWait
 from support.browser import served, violations
 from support.programs import CACHE
 from support.project import Project, file_task
-from support.scripted import Server
+from support.scripted import FINISH, Server
 
 
 @pytest.fixture
@@ -39,10 +39,31 @@ def test_work_is_read_revised_rejected_and_accepted(project, page):
         expect(page.locator("#queue .node")).to_have_count(2)
         page.on("dialog", lambda dialog: dialog.accept())
         page.get_by_role("button", name="Accept the branch").click()
-        expect(outcome).to_contain_text("with the work of 2 tasks")
-    assert sorted(path.name for path in (project.root / "out").iterdir()) == ["fine", "weak"]
+        expect(outcome).to_contain_text("the work of weak was sent back")
+        assert project.run("reject", "weak").returncode == 0
+        expect(page.locator("#queue .node")).to_have_count(1)
+        page.get_by_role("button", name="Accept the branch").click()
+        expect(outcome).to_contain_text("with the work of 1 task")
+    assert sorted(path.name for path in (project.root / "out").iterdir()) == ["fine"]
     assert [event["reason"] for event in project.events("rejected")][0] == "Not wanted"
     project.assert_valid()
+
+
+def test_held_work_is_read_and_kept(tmp_path, page):
+    project = Project(tmp_path, [{"id": "tidy", "title": "Tidy", "attempts": 1, "verify": "test -f done"}])
+    (project.root / "notes.txt").write_text("Notes.\n")
+    project.git("add", "notes.txt")
+    project.git("commit", "-qm", "Notes")
+    server = Server(lambda request: FINISH if request.turn else ("bash", {"command": "rm notes.txt; touch done"}))
+    assert project.run("up", server.flag).returncode == 3
+    with served(project, "review") as review:
+        page.goto(review.address)
+        expect(page.locator("#pane .step.doubt")).to_contain_text("notes.txt")
+        expect(page.locator("#pane .diff")).to_contain_text("-Notes.")
+        assert not violations(page)
+        page.locator("#pane").get_by_role("button", name="Keep").click()
+        expect(page.locator("#review .outcome")).to_contain_text("Kept tidy")
+    assert project.events("landed")[0]["kept"]
 
 
 def test_firefox_rejects_by_keys_and_opens_a_transcript(project):

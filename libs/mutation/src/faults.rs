@@ -80,7 +80,7 @@ fn other_constant(source: &Source, node: Node) -> Option<String> {
         Some(_) if is_message(source, node) || node.kind() == "concatenated_string" => None,
         Some(quote) => {
             let quotes =
-                if written[quote..].starts_with(r#""""#) || written[quote..].starts_with("'''") { 3 } else { 1 };
+                if written[quote..].starts_with("\"\"\"") || written[quote..].starts_with("'''") { 3 } else { 1 };
             Some(format!("{}X{}", &written[..quote + quotes], &written[quote + quotes..]))
         }
         None => Some(

@@ -53,3 +53,11 @@ fn a_message_and_an_annotation_are_left_alone() {
     let described: Vec<_> = statement(&source, "4").mutations().iter().map(|one| one.describe(&source)).collect();
     assert_eq!(described, ["`5` in place of `4`"]);
 }
+
+#[test]
+fn a_string_is_changed_within_its_quotes() {
+    for (written, mutated) in [("''", "'X'"), (r#""""#, r#""X""#), (r#"f"""a""""#, r#"f"""Xa""""#)] {
+        let source = parse("a.py", &format!("def f():\n    return {written}\n"));
+        assert_eq!(statement(&source, "return").mutations()[0].replacement, mutated);
+    }
+}

@@ -145,9 +145,9 @@ impl PooledWorktree {
         })
     }
 
-    /// The files of `commit`, which it was filled with, that have changed since.
+    /// The files of `commit` that have changed since the worktree held that.
     pub fn rewritten(&self, commit: CommitId) -> Result<Vec<String>> {
-        self.with(commit, |worktree, _| worktree.rewritten())
+        self.with(commit, |worktree, _| worktree.rewritten(commit))
     }
 
     /// Does git work through the worktree's own handle, which is open already.

@@ -42,19 +42,21 @@ impl Worktree {
         Ok((commit, too_large))
     }
 
-    /// The tracked files that are no longer as the worktree was filled with them.
-    pub(crate) fn rewritten(&mut self) -> Result<Vec<String>> {
-        let Scan { touched, missing, .. } = self.scan()?;
-        let Some(at) = self.at.filter(|_| !touched.is_empty() || !missing.is_empty()) else { return Ok(Vec::new()) };
+    /// The files of `commit` that the worktree no longer holds as they are there.
+    pub(crate) fn rewritten(&mut self, commit: CommitId) -> Result<Vec<String>> {
+        let Scan { mut touched, new, missing, .. } = self.scan()?;
+        let at = self.at.unwrap_or(commit);
+        let entries = self.git.entries(commit)?;
+        touched.extend(new.into_iter().filter(|path| entries.at(path).is_some()));
         let tree = match self.is_plain() {
             true => self.store_plain(at, &touched, &missing)?,
             false => self.store_by_git(at, &touched, &missing)?,
         };
-        if tree == self.git.tree(at)?.id() {
+        if tree == self.git.tree(commit)?.id() {
             return Ok(Vec::new());
         }
-        let commit = self.git.commit(TreeId(tree), &[at], "What a check left\n")?;
-        Ok(self.git.changes(at, commit)?.iter().map(Change::name).collect())
+        let left = self.git.commit(TreeId(tree), &[commit], "What a check left\n")?;
+        Ok(self.git.changes(commit, left)?.iter().filter(|change| change.existed).map(Change::name).collect())
     }
 
     fn is_in_lfs(&self, path: &Path) -> bool {
