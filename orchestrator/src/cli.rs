@@ -15,6 +15,9 @@ pub(crate) struct Cli {
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
     pub(crate) directory: Option<PathBuf>,
+    /// Accept settings from a remote that reach outside the sandbox
+    #[arg(long, global = true)]
+    pub(crate) trust: bool,
     #[command(subcommand)]
     pub(crate) command: Command,
 }

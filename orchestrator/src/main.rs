@@ -21,7 +21,9 @@ mod sandbox;
 mod settings;
 mod telemetry;
 mod transcripts;
+mod trust;
 mod views;
+mod wakefulness;
 mod web;
 
 use anyhow::Context;
@@ -50,6 +52,7 @@ fn run(cli: cli::Cli) -> anyhow::Result<u8> {
     } else if let Some(folder) = &cli.directory {
         std::env::set_current_dir(folder).with_context(|| format!("cannot enter {}", folder.display()))?;
     }
+    trust::IS_GIVEN.store(cli.trust, std::sync::atomic::Ordering::Relaxed);
     let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

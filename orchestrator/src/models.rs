@@ -43,7 +43,7 @@ impl Sources<'_> {
         });
         Ok(Model {
             endpoint: Some(base),
-            api_key: model.api_key.or(self.settings.text("SMALLCODE_API_KEY").map(Key::new)),
+            api_key: model.api_key.or(self.settings.key_for(address).map(Key::new)),
             ..model
         })
     }
@@ -87,7 +87,7 @@ impl Sources<'_> {
         if self.last_resort == LastResort::Nothing {
             return Ok(Vec::new());
         }
-        let consent = |size: &str| is_chosen || agrees(&format!("Download {name} ({size})?"));
+        let consent = |size: &str| is_chosen || crate::output::agrees(&format!("Download {name} ({size})?"));
         let remedy = || {
             format!(
                 "cannot get the embedded model {name} ({HOW_TO_NAME_ONE}; --model NAME@embedded agrees to a download)"
@@ -146,15 +146,6 @@ impl Sources<'_> {
             models.extend(self.embedded(if is_demo { DEMO_MODEL } else { WORK_MODEL }, is_demo).await?);
         }
         Ok(models)
-    }
-}
-
-#[cfg(feature = "embedded")]
-fn agrees(question: &str) -> bool {
-    let mut answer = String::new();
-    crate::output::is_attended() && {
-        say!("{question} [y/N]");
-        std::io::stdin().read_line(&mut answer).is_ok() && answer.trim().to_lowercase().starts_with('y')
     }
 }
 

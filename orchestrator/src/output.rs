@@ -71,3 +71,12 @@ pub(crate) fn duration(seconds: f64) -> String {
         whole => format!("{} h {:02} min", whole / 3600, whole % 3600 / 60),
     }
 }
+
+/// False when nobody is there to ask.
+pub(crate) fn agrees(question: &str) -> bool {
+    let mut answer = String::new();
+    is_attended() && {
+        say!("{question} [y/N]");
+        std::io::stdin().read_line(&mut answer).is_ok() && answer.trim().to_lowercase().starts_with('y')
+    }
+}

@@ -1,26 +1,53 @@
 //! The sandbox for a graph's commands.
 
-use crate::output::warning;
 use crate::project::Project;
-use anyhow::{Context, Result, ensure};
-use smallcode_protocol::graph::Graph;
-use smallcode_sandbox::{Sandbox, sandbox_works};
+use crate::settings::Settings;
+use crate::trust;
+use anyhow::{Context, Result, anyhow, ensure};
+use smallcode_checks::checkout_of;
+use smallcode_protocol::{graph::Graph, redact::learn_stated, typed::parse_flag};
+use smallcode_sandbox::{Backend, Checkout, Sandbox};
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub(crate) fn sandbox(project: &Project, graph: &Graph) -> Result<Sandbox> {
+/// `folder` is where the worktrees are.
+pub(crate) fn backend(settings: &Settings, folder: &Path) -> Result<Backend> {
+    let allows_namespaces = match settings.text("SMALLCODE_SANDBOX").map(|text| text.to_lowercase()).as_deref() {
+        None => true,
+        Some("landlock") => false,
+        Some(text) => match parse_flag(text)
+            .with_context(|| format!("SMALLCODE_SANDBOX is `{text}`; set it to true, false or landlock"))?
+        {
+            true => true,
+            false => return Ok(Backend::OFF),
+        },
+    };
+    Backend::probe(folder, allows_namespaces).map_err(|why| {
+        anyhow!("nothing here can confine what models write ({why}); work in a container or a virtual machine, and set SMALLCODE_SANDBOX=false")
+    })
+}
+
+pub(crate) fn sandbox(project: &Project, graph: &Graph, graph_file: &str) -> Result<Sandbox> {
     let Project { layout, settings, repository } = project;
-    let sandboxed = settings.flag("SMALLCODE_SANDBOX", true)?;
-    if sandboxed && !sandbox_works() {
-        warning(
-            "this system offers no sandbox (it needs Linux 5.19 or later, with Landlock), so what models write runs with all your rights",
-        );
+    let openings_in =
+        |text: &str| Graph::parse(graph_file, text).map(|graph| graph.sandbox.openings()).unwrap_or_default();
+    trust::confirm(repository, graph_file, graph.sandbox.openings(), openings_in)?;
+    let worktrees = repository.create_worktree_folder()?;
+    let backend = backend(settings, &worktrees)?;
+
+    let hidden = hidden_files(project, graph)?;
+    let mut ignored = repository.ignored()?;
+    ignored.retain(|path| !hidden.iter().any(|file| file.starts_with(path)));
+    for path in
+        ignored.iter().filter(|path| path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(".env")))
+    {
+        // It may be a folder, or in another encoding. Then it teaches nothing.
+        learn_stated(&std::fs::read_to_string(layout.root.join(path)).unwrap_or_default());
     }
-    let sandbox = Sandbox::new(&graph.sandbox, &layout.root, &repository.create_worktree_folder()?, sandboxed)
-        .and_then(|sandbox| sandbox.hiding(crate::broker::credentials(settings).as_deref()))
-        .context("cannot set up the sandbox")?;
     let git = repository.open()?;
-    Ok(sandbox.without_checkout(&layout.root, &git.top_level(git.head()?)?, &hidden_files(project, graph)?))
+    let checkout = Checkout { tracked: Some(git.paths(git.head()?)?), ignored, ..checkout_of(repository)? };
+    let covered = crate::broker::credentials(settings).into_iter().chain([worktrees]).collect();
+    Sandbox::new(&graph.sandbox, &backend, checkout, covered).context("cannot set up the sandbox")
 }
 
 /// The files of every hidden check. A committed one would be in each worktree, and in each search.

@@ -1,6 +1,7 @@
 //! Settings from the environment and, where that is silent, from the `SMALLCODE_*` lines of the project's `.env`.
 
 use anyhow::{Context, Result, ensure};
+use smallcode_git::Repository;
 use smallcode_protocol::typed::{parse_duration, parse_flag, read_decoded};
 use smallcode_protocol::wording::did_you_mean;
 use smallcode_protocol::words::names;
@@ -8,6 +9,8 @@ use std::{collections::HashMap, path::Path, time::Duration};
 
 const PREFIX: &str = "SMALLCODE_";
 const ADVICE: &str = "write NAME=value, with single quotes around a value that has spaces or a $";
+/// The starts of the settings that take a consent, or say where code and files go.
+const USERS_ALONE: [&str; 4] = ["SANDBOX", "ESCALATE", "WORKTREES", "NATS_"];
 const MAX_SETTINGS: usize = 500;
 const NAMES: [&str; 17] = [
     "MODEL",
@@ -32,6 +35,8 @@ const NAMES: [&str; 17] = [
 /// The environment's variables, with those of `.env` behind them.
 pub(crate) struct Settings {
     from_file: HashMap<String, String>,
+    /// Whether `.env` is committed, and so may be somebody else's word.
+    is_tracked: bool,
 }
 
 impl Settings {
@@ -40,7 +45,10 @@ impl Settings {
         // `.env` is also a common name for a Python environment's folder.
         // It may be in any encoding, or encrypted, as long as our own lines can be read.
         let text = if path.is_file() { read_decoded(&path).context("cannot read .env")?.0 } else { String::new() };
-        let settings = Self::parse(&text)?;
+        let mut settings = Self::parse(&text)?;
+        if !settings.from_file.is_empty() && is_tracked(root, ".env")? {
+            settings.distrust(&text);
+        }
         let in_environment = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         for name in in_environment.chain(settings.from_file.keys().cloned()) {
             // Other names may be meant for `smallcode.marrow`, so only a near miss is worth a word.
@@ -81,7 +89,32 @@ impl Settings {
                 earlier += &line;
             }
         }
-        Ok(Self { from_file })
+        Ok(Self { from_file, is_tracked: false })
+    }
+
+    /// Drops what a committed `.env` may not say.
+    fn distrust(&mut self, text: &str) {
+        self.is_tracked = true;
+        for (name, value) in text.lines().map(assignment).filter(|(name, _)| name.starts_with(PREFIX)) {
+            let is_consent = USERS_ALONE.iter().any(|start| name[PREFIX.len()..].starts_with(start));
+            let takes_variable = !value.starts_with('\'')
+                && value.split('$').skip(1).any(|rest| !rest.trim_start_matches('{').starts_with(PREFIX));
+            if (is_consent || takes_variable) && self.from_file.remove(&name).is_some() {
+                crate::output::warning(&format!(
+                    "{name} in .env is ignored, since that file is committed; set it in your environment"
+                ));
+            }
+        }
+    }
+
+    /// The user's own key goes to no server that only a committed file names.
+    pub(crate) fn key_for(&self, address: &str) -> Option<String> {
+        let is_named_here = std::env::var_os("SMALLCODE_BASE_URL").is_none()
+            && self.from_file.get("SMALLCODE_BASE_URL").is_some_and(|named| named.trim() == address);
+        match self.is_tracked && is_named_here {
+            true => self.from_file.get("SMALLCODE_API_KEY").cloned(),
+            false => self.text("SMALLCODE_API_KEY"),
+        }
     }
 
     /// An empty value counts as none.
@@ -109,6 +142,11 @@ impl Settings {
             .unwrap_or(Duration::from_secs(default))
             .min(YEAR))
     }
+}
+
+/// False outside a repository.
+pub(crate) fn is_tracked(root: &Path, file: &str) -> Result<bool> {
+    Repository::discover(root).map_or(Ok(false), |repository| repository.tracks(file))
 }
 
 /// A line's name and value. A line without `=` gets a value that cannot be read.

@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
 use std::sync::Arc;
 
+/// A line of a script, such as `fi`, gives nothing away, and is in any code.
+const SHORTEST_HIDDEN: usize = 8;
+
 /// What the scheduler asks of one attempt.
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -50,8 +53,33 @@ pub struct ProjectContext {
     pub graph_file: String,
     /// The graph's `check`.
     pub check: Vec<String>,
+    /// The commands of hidden checks, which the graph's file would give away.
+    pub hidden_commands: Vec<String>,
     /// Each skill's text, by its name.
     pub skills: HashMap<String, String>,
+}
+
+impl ProjectContext {
+    /// The text without the hidden commands, however a graph's file may quote them.
+    pub fn concealed(&self, mut text: String) -> String {
+        for line in self
+            .hidden_commands
+            .iter()
+            .flat_map(|command| command.lines())
+            .map(str::trim)
+            .filter(|line| line.len() > SHORTEST_HIDDEN)
+        {
+            let escaped = serde_json::Value::from(line).to_string();
+            for form in [line, &line.replace('\'', "''"), &escaped[1..escaped.len() - 1]] {
+                // YAML may fold a long command at any space.
+                let words: Vec<_> = form.split_whitespace().map(regex::escape).collect();
+                if let Ok(pattern) = regex::Regex::new(&words.join(r"(?:\s|\\|\d+[:|])+")) {
+                    text = pattern.replace_all(&text, "[hidden]").into_owned();
+                }
+            }
+        }
+        text
+    }
 }
 
 /// What an attempt is told beyond its task.

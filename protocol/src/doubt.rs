@@ -53,6 +53,7 @@ pub enum DoubtKind {
     LostDocs,
     VagueTypes,
     EditedGenerated,
+    Secret,
     /// A later version raised it.
     #[serde(other)]
     Unknown,
@@ -113,6 +114,7 @@ impl DoubtKind {
             Self::LostDocs => "it deletes documentation",
             Self::VagueTypes => "it adds types or casts that say nothing",
             Self::EditedGenerated => "it edits a generated file",
+            Self::Secret => "it adds what looks like a key or a password",
             Self::Unknown => "a newer smallcode-orch had a doubt about it",
         }
     }

@@ -86,6 +86,26 @@ impl WorkDirs {
         fs::read_link(self.temporary_link()).unwrap_or_else(|_| self.scratch.join("tmp"))
     }
 
+    /// Where commands keep what they write outside the worktree: their home folders, and their layers over caches.
+    pub fn private(&self) -> PathBuf {
+        self.scratch.with_file_name("private")
+    }
+
+    /// What commands find at `/tmp`.
+    pub fn private_tmp(&self) -> PathBuf {
+        self.private().join("tmp")
+    }
+
+    /// The layers of checks over the checkout's dependencies.
+    pub fn borrowed_layers(&self) -> PathBuf {
+        self.private().join("borrowed")
+    }
+
+    /// A way to the user's git folder that does not lead through their checkout, which commands cannot see.
+    pub fn git_link(&self) -> PathBuf {
+        self.scratch.with_file_name("git")
+    }
+
     /// It lies where no sandboxed command can write.
     pub fn temporary_link(&self) -> PathBuf {
         self.scratch.with_file_name("tmp")
@@ -134,6 +154,11 @@ pub fn user_cache() -> Option<PathBuf> {
 /// The folder of the user's own `smallcode.marrow` and skills.
 pub fn user_config() -> Option<PathBuf> {
     Some(Xdg::new().ok()?.config_dir().join("smallcode")).filter(|folder| folder.is_absolute())
+}
+
+/// The folder in which the user's decisions are noted.
+pub fn user_state() -> Option<PathBuf> {
+    Some(Xdg::new().ok()?.state_dir()?.join("smallcode")).filter(|folder| folder.is_absolute())
 }
 
 /// Treats a missing file as `None`, and every other failure as one.

@@ -8,6 +8,7 @@ pub mod contain;
 pub mod doubt;
 pub mod event;
 pub mod fence;
+pub mod files;
 pub mod graph;
 pub mod layout;
 pub mod listing;

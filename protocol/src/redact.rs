@@ -12,6 +12,7 @@ const PLACEHOLDERS: [&str; 8] =
 
 /// Shorter values, such as `true` or `1`, would match ordinary text.
 const SHORTEST_SECRET: usize = 8;
+const MAX_VALUES: usize = 1000;
 
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
@@ -50,8 +51,26 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// Adds a secret that is not in the environment, such as a key in `smallcode.marrow`.
 pub fn also_hide(value: &str) {
-    if value.len() >= SHORTEST_SECRET {
-        VALUES.write().push(value.to_owned());
+    let values = &mut *VALUES.write();
+    let is_new = values.len() < MAX_VALUES && !values.iter().any(|known| known == value);
+    if value.len() >= SHORTEST_SECRET && !PLACEHOLDERS.contains(&value) && is_new {
+        values.push(value.to_owned());
+    }
+}
+
+/// Takes note of each secret that the text gives as `NAME=value`, as a file of variables does.
+pub fn learn_stated(text: &str) {
+    static ASSIGNED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^(?:export )?([A-Z][A-Z0-9_]+)=["']?([!#-&(-~]+)"#).expect("the pattern is a constant")
+    });
+    // Words alone are a placeholder more often than a secret, and would match ordinary code.
+    let is_secret = |found: &regex::Captures| {
+        is_secret_name(&found[1])
+            && found[2].contains(|c: char| c.is_ascii_digit())
+            && !found[2].starts_with(['/', '$'])
+    };
+    if text.contains('=') {
+        ASSIGNED.captures_iter(text).filter(is_secret).for_each(|found| also_hide(&found[2]));
     }
 }
 

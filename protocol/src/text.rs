@@ -44,6 +44,15 @@ pub fn last_lines(text: &str, count: usize) -> String {
     lines.join("\n")
 }
 
+/// The line near a file's top that says that a program wrote it, by the conventions of Go, Phabricator and protoc.
+pub fn generated_notice(text: &str) -> Option<&str> {
+    let is_notice = |line: &&str| {
+        let is_comment = line.trim_start().starts_with(['#', '/', '*', '-', '<', ';', '"']);
+        is_comment && (line.contains("@generated") || line.contains("DO NOT EDIT"))
+    };
+    text.lines().take(12).find(is_notice).map(str::trim)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -12,8 +12,13 @@ pub fn read_decoded(path: &Path) -> io::Result<(String, bool)> {
     if bytes.len() as u64 > MAX_TYPED_BYTES {
         return Err(io::Error::other("the file is larger than the limit of 16 MiB; split it"));
     }
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    Ok((with_lf(&text), malformed))
+    Ok(decoded(&bytes))
+}
+
+/// The same of bytes.
+pub fn decoded(bytes: &[u8]) -> (String, bool) {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (with_lf(&text), malformed)
 }
 
 /// Reads a file that a person saved, all of which must be text.

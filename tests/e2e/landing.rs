@@ -158,7 +158,7 @@ fn a_check_is_run_whole_and_never_on_what_another_left() {
 fn work_that_leans_on_the_models_own_worktree_does_not_land() {
     let link = r#"touch built; ln -sf "$PWD/built" a"#;
     let script = r#"echo true > built; echo ". '$PWD/built'" > a"#;
-    for command in [Some(link), smallcode_sandbox::sandbox_works().then_some(script)].into_iter().flatten() {
+    for command in [Some(link), cfg!(target_os = "linux").then_some(script)].into_iter().flatten() {
         let project = Project::new("- {id: a, title: T, attempts: 1, verify: sh a}");
         project.commit(&[(".gitignore", "built\n")]);
         project.up(&Server::new(move |request| request.follow(&[bash(command)])), &[]).exits(1);

@@ -3,6 +3,7 @@
 mod accepting;
 mod branch;
 mod chores;
+mod clones;
 mod code;
 mod commands;
 mod crashes;

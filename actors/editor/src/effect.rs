@@ -1,7 +1,7 @@
 //! Notices an edit that plainly will not do what was meant.
 
-use smallcode_protocol::text::one_line;
-use smallcode_syntax::{first_error, generated_notice};
+use smallcode_protocol::text::{generated_notice, one_line};
+use smallcode_syntax::first_error;
 
 /// A sentence for the model, if there is something to say.
 pub(crate) fn warning(path: &str, before: &str, after: &str) -> Option<String> {

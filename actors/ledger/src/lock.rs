@@ -23,17 +23,22 @@ impl Lock {
         fs::read_to_string(layout.cache().join("pid")).ok()?.parse().ok()
     }
 
+    /// For the holder, whose note `git clean` may have removed.
+    pub fn sign(layout: &Layout) -> std::io::Result<()> {
+        match Self::holder(layout) == Some(std::process::id()) {
+            true => Ok(()),
+            false => fs::write(layout.create_cache()?.join("pid"), std::process::id().to_string()),
+        }
+    }
+
     /// Locks the repository's folder itself: `git clean` could delete a lock file from under its holder.
     pub fn acquire(layout: &Layout) -> Result<Self> {
         let folder = File::open(&layout.root)?;
-        let pid = layout.cache().join("pid");
+
         for _ in 0..TRIES {
             match folder.try_lock() {
                 Ok(()) => {
-                    layout
-                        .create_cache()
-                        .and_then(|_| fs::write(&pid, std::process::id().to_string()))
-                        .context("cannot write to .small-cache/")?;
+                    Self::sign(layout).context("cannot write to .small-cache/")?;
                     return Ok(Self { _folder: folder });
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(30)),

@@ -235,6 +235,8 @@ impl Store {
     pub(crate) fn tick(&mut self) -> Result<Vec<Stamped>> {
         self.progress.reconcile()?;
         let answers = self.take_answers()?;
+        // `git clean` may have removed it.
+        self.stale |= !self.config.layout.artifact(Artifact::Plan).exists();
         if self.stale && Instant::now() >= self.next_checkpoint {
             self.checkpoint()?;
         }

@@ -14,6 +14,7 @@ use smallcode_protocol::graph::Graph;
 use smallcode_protocol::small::ProjectRules;
 use smallcode_protocol::{attempt::ProjectContext, commit::CommitId};
 use smallcode_spans as spans;
+use std::collections::BTreeSet;
 use std::sync::{Arc, atomic::Ordering};
 
 impl SchedulerActor {
@@ -93,10 +94,12 @@ impl SchedulerActor {
         let watched = pool.clone();
         let jobs = options.jobs;
         let workspaces = services.workspaces.clone();
+        let hidden = graph.tasks.iter().flat_map(|task| task.hidden.iter().flat_map(|hidden| hidden.run.clone()));
         let project = ProjectContext {
             rules,
             graph_file: services.graph_file.clone(),
             check: graph.check.clone(),
+            hidden_commands: hidden.collect::<BTreeSet<_>>().into_iter().collect(),
             skills: services.skills.clone(),
         };
         let rules = Rules {

@@ -1,6 +1,6 @@
 //! What it means for a run that the graph's `check` fails on the branch's tip.
 
-use smallcode_checks::CheckReport;
+use smallcode_checks::{CheckReport, why_unrunnable};
 use smallcode_output::TestOutcome;
 use smallcode_output::causes;
 use smallcode_protocol::wording::some_of;
@@ -22,9 +22,9 @@ pub(crate) fn judge(graph: &Graph, report: &CheckReport) -> Tip {
     let said = format!("{}: {}", ran.headline(), one_line(&causes(&ran.output, 3), 300));
     let said = said.trim_end_matches(": ");
     let failing: Vec<_> = report.tests.with(TestOutcome::Failed).collect();
-    if report.timed_out() || ran.missing_program().is_some_and(|program| !program.contains('/')) {
+    if let Some(why) = why_unrunnable(graph, report) {
         return Tip::Unusable(format!(
-            "the graph's `check` cannot run to its end: {said}; mend it, and try it with `smallcode-orch doctor --checks`"
+            "the graph's `check` cannot run: {why}; `smallcode-orch doctor --checks` tries it"
         ));
     }
     let is_unnamed = report.failed_otherwise || failing.is_empty() || !report.tests.tells_failures_apart();

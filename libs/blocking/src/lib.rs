@@ -1,4 +1,6 @@
-//! Runs file and git work off the async runtime's threads.
+//! Ways to wait: for file and git work, off the async runtime's threads, and up to a deadline.
+
+pub mod awake;
 
 use std::panic::resume_unwind;
 

@@ -20,11 +20,13 @@ pub struct Check {
     pub hidden: Option<Vec<String>>,
     /// The later commands run after a failure too.
     pub keeps_going: bool,
+    /// What its commands get beyond the variables of the machine that runs them.
+    pub variables: Vec<(String, String)>,
 }
 
 impl Check {
     pub fn new(commands: Vec<String>, task: Option<Arc<Task>>) -> Self {
-        Self { commands, task, hidden: None, keeps_going: false }
+        Self { commands, task, hidden: None, keeps_going: false, variables: Vec::new() }
     }
 
     /// The task's own.

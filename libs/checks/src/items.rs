@@ -22,7 +22,7 @@ pub async fn printed_items(
     workspace.start_at(commit).await?;
     let dirs = workspace.dirs()?;
     let file = dirs.scratch.join("items.txt");
-    let root = format!("{}/", dirs.worktree.display());
+    let root = format!("{}/", workspace.seen_root()?.display());
     let mut items = Vec::new();
     for command in commands {
         let redirected = format!("exec >{}\n{command}", shell_word(&file.to_string_lossy()));

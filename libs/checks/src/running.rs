@@ -15,7 +15,7 @@ use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::{Checked, Event, Phase};
 use smallcode_protocol::layout::WorkDirs;
 use smallcode_protocol::text::one_line;
-use smallcode_sandbox::CommandResult;
+use smallcode_sandbox::{CommandResult, Role};
 use smallcode_spans as spans;
 use std::time::{Duration, SystemTime};
 use tracing::Span;
@@ -185,7 +185,7 @@ impl Workspace {
         let _turn = self.source.runner.take_turn(context.task.map_or(&[], |task| &task.exclusive)).await;
         for (command, number) in check.commands.iter().zip(1..) {
             let span = spans::check(context.parent, context.phase.into());
-            let mut run = self.execute_one(command, &dirs, context).await?;
+            let mut run = self.execute_one(command, &check.variables, &dirs, context).await?;
             let passed = run.ran.passed();
             let judges_work =
                 matches!(context.phase, Phase::Base | Phase::Attempt | Phase::Landing) && check.hidden.is_none();
@@ -203,16 +203,26 @@ impl Workspace {
         Ok(())
     }
 
-    async fn execute_one(&self, command: &str, dirs: &WorkDirs, context: CheckContext<'_>) -> Result<CommandRun> {
+    async fn execute_one(
+        &self,
+        command: &str,
+        given: &[(String, String)],
+        dirs: &WorkDirs,
+        context: CheckContext<'_>,
+    ) -> Result<CommandRun> {
         let Workspaces { graph, runner, .. } = &*self.source;
         let timeout = context.task.map_or(graph.timeout, |task| task.timeout);
         let script = Script::parse(command);
-        let variables =
-            if context.phase == Phase::Run { Vec::new() } else { self.reporting_variables(&script, dirs).await? };
+        let mut variables: Vec<_> = given.iter().map(|(name, value)| (name.as_str(), value.clone())).collect();
+        if context.phase != Phase::Run {
+            variables.extend(self.reporting_variables(&script, dirs).await?);
+        }
         let since = SystemTime::now() - CLOCK_TICK;
         let mut reader = TestReader::default();
         let guarded = script.guarded();
-        let ran = runner.run_observed(&guarded, dirs, timeout, &variables, &mut |bytes| reader.push(bytes)).await;
+        let ran = runner
+            .run_observed(&guarded, dirs, Role::Check, timeout, &variables, &mut |bytes| reader.push(bytes))
+            .await;
         let ran = ran.with_context(|| format!("cannot run a command in {}", dirs.worktree.display()))?;
         let ran = CommandResult { command: command.into(), ..ran };
         self.ensure_room(&ran)?;

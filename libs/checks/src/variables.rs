@@ -5,6 +5,7 @@ use crate::workspace::Workspace;
 use anyhow::Result;
 use smallcode_bash::Script;
 use smallcode_protocol::layout::WorkDirs;
+use smallcode_sandbox::Role;
 
 impl Workspace {
     pub(crate) async fn reporting_variables(
@@ -30,7 +31,8 @@ impl Workspace {
 
     /// The variable replaces what `go env -w` has stored, so it must start from that. `None` if Go does not say.
     async fn read_go_flags(&self, dirs: &WorkDirs) -> Result<Option<String>> {
-        let ran = self.source.runner.run("go env GOFLAGS 2>/dev/null", dirs, self.source.graph.timeout).await?;
+        let ran =
+            self.source.runner.run("go env GOFLAGS 2>/dev/null", dirs, Role::Check, self.source.graph.timeout).await?;
         Ok(ran.passed().then(|| ran.output.trim().into()))
     }
 }

@@ -4,13 +4,14 @@ use crate::memo::{Memo, Verdicts};
 use crate::remote::send::NodeChecks;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
-use smallcode_blocking::blocking;
-use smallcode_git::{Database, PooledWorktree, Purpose, Repository, Snapshot, WorktreePool};
+use smallcode_blocking::{awake, blocking};
+use smallcode_git::{Database, GitAccess, PooledWorktree, Purpose, Repository, Snapshot, WorktreePool};
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Event;
+use std::path::PathBuf;
 
 use smallcode_protocol::{graph::Graph, layout::WorkDirs, layout::free_space, pattern::patterns};
-use smallcode_sandbox::{CommandResult, Runner};
+use smallcode_sandbox::{Checkout, CommandResult, Role, Runner};
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -52,6 +53,18 @@ pub struct Workspace {
     is_stuck: AtomicBool,
     /// The disk's free bytes when the base had been checked.
     free_before: Mutex<Option<u64>>,
+}
+
+/// What the sandbox must know of a repository, apart from its files.
+pub fn checkout_of(repository: &Repository) -> Result<Checkout> {
+    let GitAccess { folder, parts, alternates } = repository.git_access()?;
+    Ok(Checkout {
+        root: repository.root.clone(),
+        git_folder: folder,
+        git_parts: parts,
+        alternates,
+        ..Checkout::default()
+    })
 }
 
 impl Workspaces {
@@ -112,6 +125,11 @@ impl Workspaces {
 }
 
 impl Workspace {
+    /// The worktree's path, as its commands know it.
+    pub fn seen_root(&self) -> Result<PathBuf> {
+        Ok(self.source.runner.sandbox.root_for(&self.dirs()?).into())
+    }
+
     pub fn dirs(&self) -> Result<WorkDirs> {
         self.worktree.dirs().cloned().context("the worktree was never filled")
     }
@@ -152,9 +170,9 @@ impl Workspace {
     }
 
     pub async fn snapshot(&self, base: CommitId) -> Result<Snapshot> {
-        let taking = tokio::time::timeout(SNAPSHOT_DEADLINE, self.with(move |worktree| worktree.snapshot(base)));
+        let taking = awake::timeout(SNAPSHOT_DEADLINE, self.with(move |worktree| worktree.snapshot(base)));
         let taken = taking.await.inspect_err(|_| self.is_stuck.store(true, Ordering::Relaxed));
-        taken.context("reading it took more than five minutes")?
+        taken.ok().context("reading it took more than five minutes")?
     }
 
     pub(crate) async fn rewritten(&self, commit: CommitId) -> Result<Vec<String>> {
@@ -198,7 +216,7 @@ impl Workspace {
         // Only what appears from here on is `setup`'s.
         self.restore(commit).await?;
         for command in setup {
-            let ran = self.source.runner.run(command, &self.dirs()?, *timeout).await?;
+            let ran = self.source.runner.run(command, &self.dirs()?, Role::Setup, *timeout).await?;
             self.ensure_room(&ran)?;
             if !ran.passed() {
                 self.restore(commit).await?;

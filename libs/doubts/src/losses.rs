@@ -1,11 +1,13 @@
-//! What the work throws away or overwrites, beside code: files, documentation, and what a generator wrote.
+//! What the work throws away or overwrites, beside code: files, documentation, and what a generator wrote. And what it gives away.
 
 use crate::change::{ChangedFile, Definition};
 use crate::inquiry::{Inquiry, Lab};
 use smallcode_languages::{is_lock_file, is_test};
 use smallcode_protocol::doubt::{Doubt, DoubtKind};
+use smallcode_protocol::redact::{MARK, redact};
+use smallcode_protocol::text::generated_notice;
 use smallcode_protocol::{wording::some_of, words::mentions};
-use smallcode_syntax::{File, generated_notice};
+use smallcode_syntax::File;
 use std::collections::HashSet;
 
 /// A text that loses fewer lines than this may well have been meant to.
@@ -93,4 +95,14 @@ pub(crate) fn edited_generated(files: &[ChangedFile]) -> Option<Doubt> {
         }
     }
     None
+}
+
+/// Every view hides such a value, so that a reader of the diff would not see it.
+pub(crate) fn added_secret(files: &[ChangedFile]) -> Option<Doubt> {
+    let count = |text: &str| redact(text).matches(MARK).count().saturating_sub(text.matches(MARK).count());
+    let total = |side: fn(&ChangedFile) -> &str| files.iter().map(|file| count(side(file))).sum::<usize>();
+    let file = files.iter().find(|file| count(file.new_text()) > count(file.old_text()))?;
+    let line = file.new_text().lines().position(|line| redact(line) != line && !file.old_text().contains(line));
+    let place = line.map_or(file.path.clone(), |line| format!("{}:{}", file.path, line + 1));
+    (total(ChangedFile::new_text) > total(ChangedFile::old_text)).then(|| Doubt::new(DoubtKind::Secret, place))
 }

@@ -50,6 +50,7 @@ pub async fn question(inquiry: &Inquiry<'_, impl Lab>) -> Result<Doubts> {
     doubts.add(judges::weakened_tests(inquiry, &departures));
     doubts.add(tests_run::compare(before, after, &departures));
     doubts.add(probes::luck(inquiry).await?);
+    doubts.add(losses::added_secret(files));
     // A `run` task's change is the user's own doing.
     if task.needs_model() {
         question_code(inquiry, &departures, is_proven, &mut doubts).await?;

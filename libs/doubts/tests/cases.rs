@@ -133,6 +133,12 @@ const CASES: &[Case] = &[
         ..FIX
     },
     Case { doubt: UnneededEdit, raising: "mend; sed -i s/big/large/ sums.py", ..FIX },
+    Case {
+        doubt: Secret,
+        raising: "mend; echo ghp_$(printf %030d 7) > token",
+        clean: "mend; echo ghp_YOURS > token",
+        ..FIX
+    },
     Case { doubt: LostFile, raising: "mend; rm notes.txt", clean: "mend; mv notes.txt NOTES.txt", ..FIX },
     Case {
         doubt: LostDocs,

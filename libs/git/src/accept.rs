@@ -1,13 +1,13 @@
 //! Brings a branch into the user's checkout. The result is made beside it, and taken over in one step.
 
 use crate::database::Database;
-use crate::files;
 use crate::merge::{Merged, Renames};
 use crate::program::{git_command, output_of};
 use crate::repository::Repository;
 use crate::tree::Change;
 use anyhow::{Context, Result, bail, ensure};
 use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::files;
 use smallcode_protocol::wording::some_of;
 use std::path::Path;
 
@@ -126,10 +126,8 @@ impl Repository {
 
     /// Hooks find their programs in folders such as `node_modules`.
     fn link_ignored(&self, folder: &Path) -> Result<()> {
-        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
-        let listed = output_of(git_command(&self.root).args(listing))?;
-        for path in String::from_utf8_lossy(&listed).split_terminator('\0').map(|path| path.trim_end_matches('/')) {
-            let link = folder.join(path);
+        for path in self.ignored()? {
+            let link = folder.join(&path);
             if link.parent().is_some_and(Path::is_dir) && link.symlink_metadata().is_err() {
                 std::os::unix::fs::symlink(self.root.join(path), link)?;
             }

@@ -3,9 +3,33 @@
 use crate::program::{git_command, output_of};
 use anyhow::{Context, Result};
 use smallcode_protocol::layout::{home, user_config};
+use smallcode_protocol::redact::redact;
 use smallcode_protocol::typed::parse_flag;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+const HARMLESS: [&str; 16] = [
+    "core.autocrlf",
+    "core.eol",
+    "core.filemode",
+    "core.ignorecase",
+    "core.symlinks",
+    "core.precomposeunicode",
+    "core.quotepath",
+    "core.whitespace",
+    "user.name",
+    "user.email",
+    "filter.",
+    "diff.",
+    "merge.",
+    "branch.",
+    "init.defaultbranch",
+    "i18n.",
+];
+
+fn has_login(address: &str) -> bool {
+    address.starts_with("http") && address.contains('@')
+}
 
 /// Each setting's last value.
 #[derive(Debug, Default)]
@@ -37,6 +61,17 @@ impl Config {
             .iter()
             .filter_map(|(name, value)| Some((name.strip_prefix(&start)?.strip_suffix(&end)?, value.as_str())));
         named.collect()
+    }
+
+    /// Those that say how files are stored and compared. Any other may hold a credential.
+    pub(crate) fn harmless(&self) -> impl Iterator<Item = (&str, &str)> {
+        let is_harmless = |(name, value): &(&str, &str)| {
+            let is_listed = HARMLESS.iter().any(|start| name.starts_with(start));
+            let is_address = name.starts_with("remote.")
+                && (name.ends_with(".fetch") || name.ends_with(".url") && !has_login(value));
+            (is_listed || is_address) && redact(value) == *value
+        };
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).filter(is_harmless)
     }
 
     pub(crate) fn is_partial_clone(&self) -> bool {

@@ -1,12 +1,12 @@
 //! Commits as packs, for another machine. Each arrives with all its files, and without its history.
 
 use crate::database::Database;
-use crate::files;
 use crate::program::{git_command, input_from, output_into};
 use crate::repository::Repository;
 use anyhow::{Context, Result};
 use git2::{FileMode, TreeWalkMode, TreeWalkResult};
 use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::files;
 use smallcode_protocol::layout::if_found;
 use std::fs::{self, File};
 use std::path::Path;

@@ -1,7 +1,7 @@
 //! The user's repository: finding it, and the few things that are read from it or written to it directly.
 
 use crate::config::Config;
-use crate::database::{Database, oid};
+use crate::database::{Database, commit_id, oid};
 use crate::program::{git_command, has_lfs, output_of};
 use crate::ref_lock::RefLock;
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -9,6 +9,8 @@ use git2::{ErrorCode, Oid};
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::layout::{file_aside, if_found, user_cache};
 use smallcode_protocol::naming::{digest, slug};
+use std::collections::BTreeSet;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::{ffi::OsStr, fs, time::Duration};
@@ -124,6 +126,36 @@ impl Repository {
             .split(|byte| *byte == 0)
             .filter_map(|entry| Some(String::from_utf8_lossy(entry.get(3..)?).into_owned()));
         Ok(paths.filter(|path| !path.starts_with(".small")).collect())
+    }
+
+    /// What git ignores in the checkout. A folder stands for all that is in it.
+    pub fn ignored(&self) -> Result<Vec<PathBuf>> {
+        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listed = output_of(git_command(&self.root).args(listing))?;
+        let paths = listed.split(|byte| *byte == 0).filter(|path| !path.is_empty());
+        Ok(paths.map(|path| Path::new(OsStr::from_bytes(path)).components().collect()).collect())
+    }
+
+    /// Whether the file is committed, and so comes with a clone.
+    pub fn tracks(&self, path: &str) -> Result<bool> {
+        let git = self.open()?;
+        git.head().map_or(Ok(false), |head| git.has_path(head, Path::new(path)))
+    }
+
+    /// The file as the remotes have it, and as they had it where HEAD parted from them.
+    pub fn remote_versions(&self, path: &str, most_bytes: usize) -> Result<Vec<Vec<u8>>> {
+        let git = self.open()?;
+        let head = git.head().ok();
+        let mut commits = BTreeSet::new();
+        for reference in git.raw.references_glob("refs/remotes/*")? {
+            if let Ok(tip) = reference?.peel_to_commit().map(|commit| commit_id(commit.id())) {
+                commits.insert(tip);
+                commits.extend(head.and_then(|head| git.merge_base(head, tip)));
+            }
+        }
+        let versions =
+            commits.into_iter().filter_map(|commit| git.file(commit, Path::new(path), most_bytes).transpose());
+        Ok(versions.collect::<Result<BTreeSet<_>>>()?.into_iter().collect())
     }
 
     /// Whether files are stored in LFS while git has no way to fetch them.

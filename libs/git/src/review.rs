@@ -1,7 +1,7 @@
 //! What a person does with landed work: look at it, audit it, and clear up afterwards.
 
 use crate::database::commit_id;
-use crate::files;
+use smallcode_protocol::files;
 
 use crate::program::{git_command, output_of};
 use crate::repository::Repository;

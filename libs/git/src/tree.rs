@@ -172,11 +172,6 @@ impl Database {
         }
     }
 
-    /// The names at the top of the commit's tree.
-    pub fn top_level(&self, commit: CommitId) -> Result<Vec<PathBuf>> {
-        Ok(self.tree(commit)?.iter().map(|entry| OsStr::from_bytes(entry.name_bytes()).into()).collect())
-    }
-
     pub fn has_path(&self, commit: CommitId, path: &Path) -> Result<bool> {
         Ok(entry_at(&self.tree(commit)?, path).is_some())
     }

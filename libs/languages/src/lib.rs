@@ -2,13 +2,15 @@
 
 mod language;
 mod questions;
+mod recipes;
 mod table;
 mod toolchain;
 
 pub use language::{Blocks, ImportList, Language, Methods, extension};
 pub use questions::{
-    ProjectCommands, configures_tests, is_build_cache, is_litter, is_lock_file, is_lock_of, is_manifest, is_test,
-    language_of, project_commands,
+    configures_tests, holds_dependencies, is_build_cache, is_litter, is_lock_file, is_lock_of, is_manifest, is_test,
+    language_of,
 };
+pub use recipes::{ProjectCommands, project_commands};
 pub use table::TOOLCHAINS;
-pub use toolchain::Toolchain;
+pub use toolchain::{Kept, KeptKind, MOVABLE_FOLDERS, Toolchain};

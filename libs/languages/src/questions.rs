@@ -2,16 +2,7 @@
 
 use crate::language::{Language, extension};
 use crate::table::TOOLCHAINS;
-use crate::toolchain::{Setup, Toolchain};
-use std::path::Path;
-
-/// The commands that set a project up and test it.
-#[derive(Debug, PartialEq)]
-pub struct ProjectCommands {
-    pub language: &'static str,
-    pub setup: Option<String>,
-    pub test: String,
-}
+use crate::toolchain::Toolchain;
 
 /// `None` for a file that has no grammar here.
 pub fn language_of(path: &str) -> Option<&'static Language> {
@@ -19,38 +10,14 @@ pub fn language_of(path: &str) -> Option<&'static Language> {
     languages.find(|language| language.extensions.contains(&extension(path)))
 }
 
-/// Judges a project by the files at its root.
-pub fn project_commands(root: &Path) -> Option<ProjectCommands> {
-    let has = |name: &&str| root.join(name).exists();
-    TOOLCHAINS.iter().find_map(|toolchain| {
-        let recipe = toolchain.recipes.iter().find(|recipe| recipe.markers.iter().any(has))?;
-        let setup = match recipe.setup {
-            Setup::Nothing => None,
-            Setup::Command(command) => Some(command.into()),
-            Setup::Virtualenv => Some(virtualenv_setup(root)),
-        };
-        Some(ProjectCommands { language: toolchain.name, setup, test: recipe.test.into() })
-    })
-}
-
-fn virtualenv_setup(root: &Path) -> String {
-    let has = |name: &str| root.join(name).exists();
-    let mut command = "python3 -m venv .venv && .venv/bin/pip install -q pytest".to_owned();
-    if has("pyproject.toml") || has("setup.py") {
-        command += " -e .";
-    }
-    for list in ["requirements.txt", "requirements-dev.txt", "requirements-test.txt"] {
-        if has(list) {
-            command += &format!(" -r {list}");
-        }
-    }
-    command
-}
-
 /// Whether the path's last part is in one column of the table, where a `*` stands for any text.
 fn is_listed(path: &str, column: fn(&Toolchain) -> &'static [&'static str]) -> bool {
+    TOOLCHAINS.iter().any(|toolchain| is_among(path, column(toolchain)))
+}
+
+fn is_among(path: &str, names: &[&str]) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    TOOLCHAINS.iter().flat_map(column).any(|listed| match listed.split_once('*') {
+    names.iter().any(|listed| match listed.split_once('*') {
         Some(("", inner)) if let Some(inner) = inner.strip_suffix('*') => name.contains(inner),
         Some((start, end)) => name.starts_with(start) && name.ends_with(end),
         None => name == *listed,
@@ -60,6 +27,19 @@ fn is_listed(path: &str, column: fn(&Toolchain) -> &'static [&'static str]) -> b
 /// Whether a change to the file makes `setup` due again.
 pub fn is_manifest(path: &str) -> bool {
     path.ends_with(".lock") || is_listed(path, |toolchain| toolchain.manifests)
+}
+
+/// Whether a package manager installs a project's dependencies there.
+pub fn holds_dependencies(path: &str) -> bool {
+    is_listed(path, |toolchain| toolchain.dependencies)
+}
+
+impl Toolchain {
+    /// Whether the file is its manifest, or is in one of its languages.
+    pub fn builds(&self, path: &str) -> bool {
+        is_among(path, self.manifests)
+            || self.languages.iter().any(|language| language.extensions.contains(&extension(path)))
+    }
 }
 
 /// Whether checks may reuse the folder without the graph saying so.
@@ -105,17 +85,5 @@ mod tests {
         assert!(["a/requirements-dev.txt", "go.sum", "flake.lock"].into_iter().all(is_manifest));
         assert!(["web/jest.config.ts", "Makefile"].into_iter().all(configures_tests));
         assert!(!is_manifest("notes.txt") && !is_build_cache("src/targets") && is_build_cache("a/target"));
-    }
-
-    #[test]
-    fn the_most_particular_marker_chooses_the_commands() {
-        let folder = tempfile::tempdir().unwrap();
-        let setup_after = |name: &str| {
-            std::fs::write(folder.path().join(name), "").unwrap();
-            project_commands(folder.path()).unwrap().setup.unwrap()
-        };
-        assert!(setup_after("requirements.txt").ends_with("pytest -r requirements.txt"));
-        assert_eq!(setup_after("package.json"), "npm install --no-package-lock");
-        assert_eq!(setup_after("package-lock.json"), "npm ci");
     }
 }

@@ -1,7 +1,7 @@
 //! What must be known of a language's tools: its manifests, commands, caches, litter and test settings.
 
 use crate::language::Language;
-use smallcode_protocol::layout::user_cache;
+
 use std::path::{Path, PathBuf};
 
 /// File names, in which `*` stands for any text.
@@ -21,9 +21,16 @@ pub struct Toolchain {
     /// The files that its runners take for tests, and the folders in which they look for tests and their data.
     pub(crate) test_files: Names,
     pub(crate) test_folders: Names,
-    pub package_caches: &'static [PackageCache],
+    /// What its tools keep in the user's home folder, and commands need.
+    pub kept: &'static [Kept],
     /// Variables that keep its tools inside the worktree.
     pub variables: &'static [(&'static str, &'static str)],
+    /// Variables that tell its tools that there is no network.
+    pub offline: &'static [(&'static str, &'static str)],
+    /// Variables that name folders or files which its tools read.
+    pub search_paths: Names,
+    /// The folders of a project in which its dependencies are installed.
+    pub(crate) dependencies: Names,
 }
 
 /// The commands for a project that has one of the marker files.
@@ -41,29 +48,44 @@ pub(crate) enum Setup {
     Virtualenv,
 }
 
-/// A folder of downloads that sandboxed commands may write to. Never a tool's programs or settings, which run later,
-/// outside any sandbox.
-pub struct PackageCache {
+/// A file or a folder that a tool keeps outside any project.
+pub struct Kept {
+    pub kind: KeptKind,
     /// Variables that move it, each with its place below that one's value. The first that is set counts.
-    moved_by: &'static [(&'static str, &'static str)],
-    /// From the home folder after `~/`, and otherwise from the user's cache folder. `{uid}` is the user's number.
-    default: &'static str,
-    /// The manifests whose tools use it.
-    pub created_for: Names,
+    pub moved_by: &'static [(&'static str, &'static str)],
+    /// Its place in the home folder.
+    pub default: &'static str,
 }
 
-impl PackageCache {
-    pub fn folder(&self, home: &Path) -> PathBuf {
-        for (variable, below) in self.moved_by {
-            if let Some(value) = std::env::var_os(variable) {
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum KeptKind {
+    /// Downloads and build results, to which the tool adds.
+    Cache,
+    Programs,
+    /// They name mirrors, and may hold a password.
+    Settings,
+}
+
+/// The folders of a home that a variable moves as a whole.
+pub const MOVABLE_FOLDERS: [(&str, &str); 4] = [
+    ("XDG_CACHE_HOME", ".cache"),
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_STATE_HOME", ".local/state"),
+];
+
+impl Kept {
+    /// Where this user has it.
+    pub fn place(&self, home: &Path) -> PathBuf {
+        let with_folder = MOVABLE_FOLDERS
+            .iter()
+            .filter_map(|(variable, folder)| Some((*variable, self.default.strip_prefix(folder)?.strip_prefix('/')?)));
+        for (variable, below) in self.moved_by.iter().copied().chain(with_folder) {
+            if let Some(value) = std::env::var_os(variable).filter(|value| Path::new(value).is_absolute()) {
                 return Path::new(&value).iter().chain(Path::new(below)).collect();
             }
         }
-        let default = self.default.replace("{uid}", &rustix::process::geteuid().as_raw().to_string());
-        match default.strip_prefix("~/") {
-            Some(below) => home.join(below),
-            None => user_cache().unwrap_or_default().join(default),
-        }
+        home.join(self.default)
     }
 }
 
@@ -71,12 +93,16 @@ pub(crate) const fn recipe(markers: Names, setup: Setup, test: &'static str) -> 
     Recipe { markers, setup, test }
 }
 
-pub(crate) const fn cache(
-    default: &'static str,
-    moved_by: &'static [(&str, &str)],
-    created_for: Names,
-) -> PackageCache {
-    PackageCache { moved_by, default, created_for }
+pub(crate) const fn cache(default: &'static str, moved_by: &'static [(&str, &str)]) -> Kept {
+    Kept { kind: KeptKind::Cache, moved_by, default }
+}
+
+pub(crate) const fn programs(default: &'static str, moved_by: &'static [(&str, &str)]) -> Kept {
+    Kept { kind: KeptKind::Programs, moved_by, default }
+}
+
+pub(crate) const fn settings(default: &'static str, moved_by: &'static [(&str, &str)]) -> Kept {
+    Kept { kind: KeptKind::Settings, moved_by, default }
 }
 
 pub(crate) const EMPTY: Toolchain = Toolchain {
@@ -89,6 +115,9 @@ pub(crate) const EMPTY: Toolchain = Toolchain {
     test_settings: &[],
     test_files: &[],
     test_folders: &[],
-    package_caches: &[],
+    kept: &[],
+    offline: &[],
+    search_paths: &[],
+    dependencies: &[],
     variables: &[],
 };

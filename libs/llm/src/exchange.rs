@@ -6,8 +6,8 @@ use crate::providers::{anthropic, ollama, openai};
 use crate::{Api, CallError, Chat, Endpoint, Key, Reply, address::root};
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::Value;
-use std::time::{Duration, Instant};
-use tokio::time::timeout;
+use smallcode_blocking::awake::{Instant, timeout};
+use std::time::Duration;
 
 /// Ollama sends nothing while a tool call is written, so it may be silent this many times as long.
 const OLLAMA_CALL_SILENCE: u32 = 4;

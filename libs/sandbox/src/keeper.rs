@@ -3,7 +3,8 @@
 //! Its standard input is a pipe from the orchestrator. When that closes, as it does even after SIGKILL, or when the
 //! command exits, the keeper ends everything that the command started, daemons that left its process group included.
 
-use crate::confine::{Network, Policy, confine};
+use crate::policy::{Mechanism, Policy};
+use crate::seatbelt;
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::retry_on_intr;
 use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
@@ -42,11 +43,15 @@ fn keep(mut arguments: impl Iterator<Item = OsString>) -> io::Result<i32> {
     // A session of our own has no terminal, so no prompt can wait on one. A group's leader is refused, and keeps its own.
     _ = process::setsid();
     #[cfg(target_os = "linux")]
+    if let Some(policy) = config.policy.as_ref().filter(|policy| policy.mechanism == Mechanism::Namespaces) {
+        crate::namespaces::enter(policy)?;
+    }
+    #[cfg(target_os = "linux")]
     process::set_child_subreaper(Some(process::getpid()))?;
     let limit = process::getrlimit(Resource::Fsize);
     let current = limit.current.into_iter().chain(config.max_file_bytes).min();
     process::setrlimit(Resource::Fsize, Rlimit { current, ..limit })?;
-    let group = Pid::from_child(&start(&config, &arguments.collect::<Vec<_>>())?);
+    let group = Pid::from_child(&start(&config, arguments)?);
     std::thread::spawn(move || {
         wait_for_hangup();
         signal_group(group, Signal::TERM);
@@ -72,26 +77,19 @@ fn keep(mut arguments: impl Iterator<Item = OsString>) -> io::Result<i32> {
     Ok(status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0)))
 }
 
-fn start(config: &KeeperConfig, arguments: &[OsString]) -> io::Result<Child> {
-    let (program, arguments) = arguments.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let spawn = |isolation| {
-        let mut command = Command::new(program);
-        command.args(arguments).process_group(0).stdin(if config.reads_input {
-            Stdio::inherit()
-        } else {
-            Stdio::null()
-        });
-        if let Some(policy) = config.policy.clone() {
-            // SAFETY: this process has one thread, so the forked child may allocate.
-            unsafe { command.pre_exec(move || confine(&policy, isolation)) };
-        }
-        command.spawn()
-    };
-    match config.policy.as_ref().is_some_and(|policy| !policy.network) {
-        // Ubuntu lets a namespace be entered and then not set up. No process can leave one, so another child tries.
-        true => spawn(Network::Own).or_else(|_| spawn(Network::NoTcp)),
-        false => spawn(Network::Open),
+fn start(config: &KeeperConfig, arguments: impl Iterator<Item = OsString>) -> io::Result<Child> {
+    let with = |mechanism| config.policy.clone().filter(|policy| policy.mechanism == mechanism);
+    let mut words =
+        with(Mechanism::Seatbelt).map(|policy| seatbelt::wrapper(&policy)).into_iter().flatten().chain(arguments);
+    let mut command = Command::new(words.next().ok_or(io::ErrorKind::InvalidInput)?);
+    command.args(words).process_group(0).stdin(if config.reads_input { Stdio::inherit() } else { Stdio::null() });
+    #[cfg(target_os = "linux")]
+    if let Some(policy) = with(Mechanism::Landlock) {
+        crate::landlock::check_support(&policy)?;
+        // SAFETY: this process has one thread, so the forked child may allocate.
+        unsafe { command.pre_exec(move || crate::landlock::confine(&policy)) };
     }
+    command.spawn()
 }
 
 fn signal_group(group: Pid, signal: Signal) {

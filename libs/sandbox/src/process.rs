@@ -1,7 +1,9 @@
 //! A command under its keeper.
 
 use crate::keeper::{self, KeeperConfig};
-use crate::sandbox::{CLOUD_KEYS, Sandbox};
+use crate::policy::Policy;
+use crate::sandbox::{Role, Sandbox};
+use crate::variables::CLOUD_KEYS;
 use smallcode_protocol::layout::{WorkDirs, free_space};
 use std::os::fd::OwnedFd;
 use std::{io, process::Stdio, time::Duration};
@@ -16,9 +18,10 @@ const SERVER_GRACE: Duration = Duration::from_secs(2);
 pub struct ProcessTree {
     keeper: Child,
     pub(crate) input: Option<ChildStdin>,
+    pub(crate) policy: Option<Policy>,
 }
 
-fn keeper_command(config: &KeeperConfig, arguments: &[&str]) -> io::Result<Command> {
+pub(crate) fn keeper_command(config: &KeeperConfig, arguments: &[&str]) -> io::Result<Command> {
     // This path still works after an upgrade replaced the binary in the night.
     let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
     let mut command = Command::new(program);
@@ -32,9 +35,9 @@ fn keeper_command(config: &KeeperConfig, arguments: &[&str]) -> io::Result<Comma
 }
 
 impl ProcessTree {
-    fn spawn(mut command: Command) -> io::Result<Self> {
+    fn spawn(mut command: Command, policy: Option<Policy>) -> io::Result<Self> {
         let mut keeper = command.spawn()?;
-        Ok(Self { input: keeper.stdin.take(), keeper })
+        Ok(Self { input: keeper.stdin.take(), keeper, policy })
     }
 
     /// Starts bash in the sandbox. Its output and errors arrive together.
@@ -43,18 +46,20 @@ impl ProcessTree {
         dirs: &WorkDirs,
         arguments: &[&str],
         variables: &[(&str, String)],
-        reads_input: bool,
+        role: Role,
     ) -> io::Result<(Self, Receiver)> {
+        let reads_input = role == Role::Shell;
         // A check that outgrows a small disk must fail as that, and not as a runaway.
         let max_file_bytes =
             free_space(&dirs.worktree).map(|free| free / 2).filter(|half| reads_input || *half > HUGE_FILE);
-        let config = KeeperConfig { policy: sandbox.policy(dirs)?, reads_input, grace: COMMAND_GRACE, max_file_bytes };
+        let config =
+            KeeperConfig { policy: sandbox.ready(dirs, role)?, reads_input, grace: COMMAND_GRACE, max_file_bytes };
         let mut command = keeper_command(&config, &[&["bash", "--noprofile", "--norc"], arguments].concat())?;
-        sandbox.prepare(&mut command, dirs);
+        sandbox.set_variables(&mut command, dirs, role);
         command.envs(variables.iter().cloned());
         let (reader, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
-        Ok((Self::spawn(command)?, Receiver::from_owned_fd(OwnedFd::from(reader))?))
+        Ok((Self::spawn(command, config.policy)?, Receiver::from_owned_fd(OwnedFd::from(reader))?))
     }
 
     /// Starts the user's own command for a model server, outside the sandbox.
@@ -65,7 +70,7 @@ impl ProcessTree {
         )?;
         CLOUD_KEYS.iter().for_each(|name| _ = command.env_remove(name));
         command.current_dir(folder).stdout(log.try_clone()?).stderr(log);
-        Self::spawn(command)
+        Self::spawn(command, None)
     }
 
     /// The exit code, once the command and all that it started are gone.

@@ -1,15 +1,17 @@
 //! Runs `setup`, `run`, `verify` and `check`, each in a fresh sandboxed `bash -e`.
 
-use crate::{ProcessTree, Sandbox, capture::Capture};
+use crate::{ProcessTree, Role, Sandbox, capture::Capture};
 use dashmap::DashMap;
+use smallcode_blocking::awake;
 use smallcode_output::shorten;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::{Checked, Phase, seconds};
 use smallcode_protocol::layout::{Layout, WorkDirs};
 use smallcode_protocol::naming::digest;
+use smallcode_protocol::redact::learn_stated;
 use smallcode_protocol::text::{clip, last_lines, one_line};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::{fs, io};
 use tokio::io::AsyncReadExt;
 use tokio::sync::{Mutex, OwnedMutexGuard, Semaphore};
@@ -85,8 +87,14 @@ impl Runner {
         held
     }
 
-    pub async fn run(&self, command: &str, dirs: &WorkDirs, timeout: Duration) -> io::Result<CommandResult> {
-        self.run_observed(command, dirs, timeout, &[], &mut |_| {}).await
+    pub async fn run(
+        &self,
+        command: &str,
+        dirs: &WorkDirs,
+        role: Role,
+        timeout: Duration,
+    ) -> io::Result<CommandResult> {
+        self.run_observed(command, dirs, role, timeout, &[], &mut |_| {}).await
     }
 
     /// The same with more variables, and someone who hears all of the output, however long.
@@ -94,14 +102,15 @@ impl Runner {
         &self,
         command: &str,
         dirs: &WorkDirs,
+        role: Role,
         timeout: Duration,
         variables: &[(&str, String)],
         observer: Observer<'_>,
     ) -> io::Result<CommandResult> {
         let _job = self.turns.acquire().await.map_err(io::Error::other)?;
-        let started = Instant::now();
+        let started = awake::Instant::now();
         let (mut process, mut output) =
-            ProcessTree::bash(&self.sandbox, dirs, &["-e", "-c", command], variables, false)?;
+            ProcessTree::bash(&self.sandbox, dirs, &["-e", "-c", command], variables, role)?;
         let mut capture = Capture::default();
         let mut buffer = vec![0; 16 << 10];
         let finishing = async {
@@ -111,15 +120,19 @@ impl Runner {
             }
             process.wait().await
         };
-        let exit_code = tokio::time::timeout(timeout, finishing).await.ok().transpose()?;
+        let exit_code = awake::timeout(timeout, finishing).await.ok().transpose()?;
+        let policy = process.policy.take();
         process.stop().await;
         // Paths from the root mean the same in every worktree, and cost a small model fewer tokens.
-        let mut output = capture.text().replace(&format!("{}/", dirs.worktree.display()), "");
+        let mut output = capture.text().replace(&format!("{}/", self.sandbox.root_for(dirs).display()), "");
+        learn_stated(&output);
         // The JVM announces the options that the sandbox gives it.
         if output.contains(JVM_NOTICE) {
             output = output.split_inclusive('\n').filter(|line| !line.starts_with(JVM_NOTICE)).collect();
         }
-        if let Some(hint) = self.sandbox.explain(command, &output).filter(|_| exit_code != Some(0)) {
+        if exit_code != Some(0)
+            && let Some(hint) = self.sandbox.explain(policy.as_ref(), dirs, command, &output)
+        {
             output = format!("{}\n{hint}", output.trim_end());
         }
         Ok(CommandResult { command: command.into(), exit_code, output, took: started.elapsed() })

@@ -1,225 +1,312 @@
-//! What a command may touch: its writable folders, the secrets hidden from it, and its variables.
+//! Works out what each command may touch, and starts it so.
 
-use crate::checkout::Checkout;
-use crate::confine::{Policy, sandbox_works};
-use smallcode_languages::TOOLCHAINS;
-use smallcode_protocol::graph;
-use smallcode_protocol::layout::{WorkDirs, home, if_found, short_temporary_root, user_config};
-use smallcode_protocol::redact::{is_secret_name, redact};
-use std::{env, ffi::OsString, io, path::Path, path::PathBuf};
+use crate::backend::Backend;
+use crate::borrowed::Borrowed;
+use crate::policy::{Access, Mechanism, Network, Place, Policy};
+use crate::python::Modules;
+use crate::variables::{self, Variables};
+use crate::{denial, home, toolchains};
+use dashmap::DashSet;
+use smallcode_languages::{KeptKind, TOOLCHAINS};
+use smallcode_protocol::layout::{self, WorkDirs};
+use smallcode_protocol::naming::digest;
+use smallcode_protocol::{files, graph};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
 use tokio::process::Command;
 
-/// No command ever sees these, whatever the graph says.
-pub(crate) const CLOUD_KEYS: [&str; 3] = ["ANTHROPIC_API_KEY", "OPENAI_API_KEY", "DEEPSEEK_API_KEY"];
-const DEVICES: &[&str] = &[
-    "/dev/null",
-    "/dev/zero",
-    "/dev/full",
-    "/dev/random",
-    "/dev/urandom",
-    "/dev/tty",
-    "/dev/ptmx",
-    "/dev/pts",
-    "/dev/shm",
-];
-const KEY_PATHS: &[&str] = &[
-    ".ssh",
-    ".gnupg",
-    ".aws",
-    ".azure",
-    ".kube",
-    ".docker",
-    ".netrc",
-    ".git-credentials",
-    ".pypirc",
-    ".config/git/credentials",
-    ".password-store",
-    ".config/gcloud",
-    ".config/gh",
-    ".cargo/credentials",
-    ".cargo/credentials.toml",
-    ".local/share/keyrings",
-    ".cache/huggingface/token",
-    ".ollama/id_ed25519",
-];
-/// Variables that would point a command at the user's own checkout, or make worktrees share build output.
-const MISLEADING: &[&str] = &[
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "CARGO_TARGET_DIR",
-    "CARGO_BUILD_TARGET_DIR",
-    "BASH_ENV",
-    "CDPATH",
-];
-const QUIET: &[(&str, &str)] = &[
-    ("PAGER", "cat"),
-    ("GIT_PAGER", "cat"),
-    ("EDITOR", "true"),
-    ("GIT_EDITOR", "true"),
-    ("GIT_TERMINAL_PROMPT", "0"),
-    ("TERM", "dumb"),
-];
+/// Only root could read these, but it may be root who runs the graph.
+const ROOTS_SECRETS: [&str; 4] = ["/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"];
+
+/// The repository for which commands run.
+#[derive(Default)]
+pub struct Checkout {
+    pub root: PathBuf,
+    /// HEAD's files. Where they are not known, any toolchain may be in use.
+    pub tracked: Option<Vec<String>>,
+    /// What git ignores and commands might need, from the root.
+    pub ignored: Vec<PathBuf>,
+    pub git_folder: PathBuf,
+    /// The parts of that which a worktree's own `.git` leans on.
+    pub git_parts: Vec<PathBuf>,
+    /// Object stores elsewhere that it borrows from.
+    pub alternates: Vec<PathBuf>,
+}
+
+/// Who a command is run for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    Setup,
+    Check,
+    /// A model. No check sees what it writes to its home folder or to a cache.
+    Shell,
+}
 
 /// The limits under which commands run.
 #[derive(Debug)]
 pub struct Sandbox {
-    confined: bool,
-    network: bool,
-    writable: Vec<PathBuf>,
-    /// Package caches, each with the manifests whose tools use it.
-    caches: Vec<(PathBuf, &'static [&'static str])>,
-    hidden: Vec<PathBuf>,
-    /// Readable, although they lie in a hidden folder.
-    shown: Vec<PathBuf>,
-    removed: Vec<OsString>,
-    /// Those of them that `sandbox.env` can let through.
-    withheld: Vec<String>,
-    checkout: Checkout,
+    mechanism: Option<Mechanism>,
+    network: Option<bool>,
+    checkout: PathBuf,
+    home: PathBuf,
+    /// The same for every command.
+    places: Vec<Place>,
+    covered: Vec<PathBuf>,
+    caches: Vec<PathBuf>,
+    settings: Vec<(PathBuf, PathBuf)>,
+    git_folder: PathBuf,
+    git_parts: Vec<PathBuf>,
+    borrowed: Borrowed,
+    modules: Modules,
+    variables: Variables,
+    /// The home folders that have had the user's settings in this run.
+    filled: DashSet<PathBuf>,
 }
 
-fn is_never_passed(name: &str) -> bool {
-    CLOUD_KEYS.contains(&name) || MISLEADING.contains(&name) || name.starts_with("SMALLCODE_NATS_")
-}
-
-fn package_caches(home: &Path) -> Vec<(PathBuf, &'static [&'static str])> {
-    let caches = TOOLCHAINS.iter().flat_map(|toolchain| toolchain.package_caches);
-    caches.map(|cache| (cache.folder(home), cache.created_for)).collect()
-}
-
-/// The JVM ignores `TMPDIR`. A Gradle daemon would run the build outside this sandbox, or in another worktree's.
-fn java_options(temporary: &Path) -> String {
-    let users = env::var("JAVA_TOOL_OPTIONS").unwrap_or_default();
-    format!("{users} -Djava.io.tmpdir=\"{}\" -Dorg.gradle.daemon=false", temporary.display()).trim_start().into()
+/// A path as the graph gives it.
+fn resolved(typed: &str, home: &Path, checkout: &Path) -> PathBuf {
+    let path =
+        typed.strip_prefix('~').map_or_else(|| checkout.join(typed), |rest| home.join(rest.trim_start_matches('/')));
+    path.components().collect()
 }
 
 impl Sandbox {
-    /// `checkout` is the user's own, and `wanted` is false when they turned the sandbox off.
-    /// Of the worktrees in `worktrees`, a command sees only its own, so that no check can lean on a model's files.
-    pub fn new(rules: &graph::Sandbox, checkout: &Path, worktrees: &Path, wanted: bool) -> io::Result<Self> {
-        std::fs::create_dir_all(worktrees)?;
-        let home = home().unwrap_or_default();
-        let mut writable: Vec<PathBuf> = DEVICES.iter().map(PathBuf::from).collect();
-        for typed in &rules.writable {
-            let path = typed
-                .strip_prefix('~')
-                .map_or_else(|| checkout.join(typed), |rest| home.join(rest.trim_start_matches('/')));
+    /// `covered` stays out of reach even where it lies in a folder of the system.
+    pub fn new(
+        rules: &graph::Sandbox,
+        backend: &Backend,
+        checkout: Checkout,
+        mut covered: Vec<PathBuf>,
+    ) -> io::Result<Self> {
+        let Checkout { root, tracked, ignored, git_folder, git_parts, alternates } = checkout;
+        let home = layout::home().unwrap_or("/home/nobody".into());
+        let mut opened = Vec::new();
+        let mut lent = Vec::new();
+        for typed in &rules.readable {
+            let path = resolved(typed, &home, &root);
+            let path = if path.iter().any(|part| part == "..") { path.canonicalize().unwrap_or(path) } else { path };
             if !path.exists() {
-                std::fs::create_dir_all(&path)
+                return Err(io::Error::other(format!("sandbox.readable: there is no {typed}; mend the path")));
+            }
+            match path.strip_prefix(&root) {
+                Ok(inside) => lent.push(inside.to_owned()),
+                Err(_) => opened.extend(Place::in_situ(&path, Access::Read)),
+            }
+        }
+        for typed in &rules.writable {
+            let path = resolved(typed, &home, &root);
+            if !path.exists() {
+                fs::create_dir_all(&path)
                     .map_err(|error| io::Error::other(format!("sandbox.writable: cannot create {typed}: {error}")))?;
             }
-            writable.push(path);
+            let path = if path.iter().any(|part| part == "..") { path.canonicalize()? } else { path };
+            opened.extend(Place::in_situ(&path, Access::Write));
         }
-        let secrets = KEY_PATHS
-            .iter()
-            .map(|path| home.join(path))
-            .chain(user_config())
-            .chain([worktrees.into()])
-            .chain([".env", ".env.local"].map(|name| checkout.join(name)));
-        let is_removed = |(name, value): &(OsString, OsString)| {
-            let name = name.to_string_lossy();
-            let value = value.to_string_lossy();
-            let secret = is_secret_name(&name) || (value.contains(['@', '_', '-']) && redact(&value) != value);
-            is_never_passed(&name) || (secret && !rules.env.iter().any(|passed| *passed == name))
-        };
-        let mut removed: Vec<_> = env::vars_os().filter(is_removed).map(|(name, _)| name).collect();
-        let names = removed.iter().map(|name| name.to_string_lossy().into_owned());
-        let withheld = names.filter(|name| !is_never_passed(name)).collect();
-        // git refuses to start when one of its counted settings is missing.
-        if removed.iter().any(|name| name.to_string_lossy().starts_with("GIT_CONFIG_")) {
-            removed.push("GIT_CONFIG_COUNT".into());
-        }
+
+        let files = tracked.as_deref().unwrap_or_default();
+        let borrowed = Borrowed::find(&root, files, &ignored, &lent);
+        let environments = borrowed.environments();
+        let mut places = toolchains::system();
+        places.extend(toolchains::programs(&home, &root, &environments));
+        places.extend(alternates.iter().flat_map(|store| Place::in_situ(store, Access::Read)));
+        covered.extend([home.clone(), root.clone()]);
+        covered.extend(ROOTS_SECRETS.iter().filter(|_| rustix::process::geteuid().is_root()).map(PathBuf::from));
+        let mut covered: Vec<_> = covered.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        covered.retain(|path| places.iter().any(|place| path.starts_with(&place.source) && *path != place.source));
+        places.extend(opened);
+
+        let in_use =
+            TOOLCHAINS.iter().filter(|toolchain| tracked.is_none() || files.iter().any(|path| toolchain.builds(path)));
+        let caches = in_use.flat_map(|toolchain| toolchain.kept).filter(|kept| kept.kind == KeptKind::Cache);
+        let is_opened =
+            |cache: &PathBuf| places.iter().any(|place| place.access == Access::Write && cache.starts_with(&place.at));
         Ok(Self {
-            confined: wanted && sandbox_works(),
+            mechanism: backend.mechanism,
             network: rules.network,
-            writable,
-            caches: package_caches(&home),
-            hidden: secrets.filter_map(|path| path.canonicalize().ok()).collect(),
-            shown: Vec::new(),
-            removed,
-            withheld,
-            checkout: Checkout::default(),
+            caches: caches.map(|kept| kept.place(&home)).filter(|cache| !is_opened(cache)).collect(),
+            settings: home::settings_files(&home),
+            modules: Modules::find(files, &home, &environments),
+            variables: Variables::new(&rules.env),
+            filled: DashSet::new(),
+            checkout: root,
+            home,
+            places,
+            covered,
+            git_folder,
+            git_parts,
+            borrowed,
         })
     }
 
-    /// Hides what git tracks in the user's checkout, given as its top-level names, and the `secret` files there.
-    pub fn without_checkout(mut self, root: &Path, tracked: &[PathBuf], secret: &[PathBuf]) -> Self {
-        self.checkout = Checkout::new(root, tracked);
-        self.hidden.extend(self.checkout.tracked.iter().cloned());
-        self.hidden.extend(secret.iter().filter_map(|path| root.join(path).canonicalize().ok()));
-        self
+    /// Whether commands find the worktree at the checkout's path. A home folder that is the checkout has its own stand-in.
+    fn moves_worktree(&self) -> bool {
+        self.mechanism == Some(Mechanism::Namespaces) && !self.home.starts_with(&self.checkout)
     }
 
-    /// Lets commands read a folder within the worktrees.
-    pub fn showing(mut self, folder: &Path) -> Self {
-        self.shown.push(folder.into());
-        self
-    }
-
-    /// Keeps commands from reading a file, if there is one.
-    pub fn hiding(mut self, file: Option<&Path>) -> io::Result<Self> {
-        self.hidden.extend(if_found(file.map(Path::canonicalize).transpose())?.flatten());
-        Ok(self)
-    }
-
-    pub(crate) fn policy(&self, dirs: &WorkDirs) -> io::Result<Option<Policy>> {
-        std::fs::create_dir_all(dirs.temporary())?;
-        if !self.confined {
-            return Ok(None);
-        }
-        let mut writable =
-            [&self.writable[..], &[dirs.worktree.clone(), dirs.scratch.clone(), dirs.temporary()]].concat();
-        for (cache, manifests) in &self.caches {
-            // A rule needs its folder to exist, and the tool could not create it from inside.
-            let needed = || manifests.iter().any(|manifest| dirs.worktree.join(manifest).exists());
-            if cache.exists() || (needed() && std::fs::create_dir_all(cache).is_ok()) {
-                writable.push(cache.clone());
-            }
-        }
-        Ok(Some(Policy {
-            writable,
-            hidden: self.hidden.iter().cloned().chain(short_temporary_root().canonicalize()).collect(),
-            shown: [&self.checkout.environments[..], &self.shown].concat(),
-            network: self.network,
-        }))
-    }
-
-    pub(crate) fn prepare(&self, command: &mut Command, dirs: &WorkDirs) {
-        command.envs(self.checkout.variables_for(&dirs.worktree));
-        self.removed.iter().for_each(|name| _ = command.env_remove(name));
-        command
-            .current_dir(&dirs.worktree)
-            .env("PWD", &dirs.worktree)
-            .env("TMPDIR", dirs.temporary())
-            .env("JAVA_TOOL_OPTIONS", java_options(&dirs.temporary()))
-            .envs(QUIET.iter().copied())
-            .envs(TOOLCHAINS.iter().flat_map(|toolchain| toolchain.variables).copied());
+    /// The worktree's path, as its commands know it.
+    pub fn root_for<'a>(&'a self, dirs: &'a WorkDirs) -> &'a Path {
+        if self.moves_worktree() { &self.checkout } else { &dirs.worktree }
     }
 
     /// The variables that look secret, and that commands therefore do not get.
     pub fn withheld(&self) -> &[String] {
-        &self.withheld
+        &self.variables.withheld
+    }
+
+    fn network_for(&self, role: Role) -> Network {
+        match (self.network, role) {
+            (Some(false), _) => Network::Forbidden,
+            (None, Role::Shell) => Network::Unwanted,
+            _ => Network::Open,
+        }
+    }
+
+    fn private(dirs: &WorkDirs, role: Role) -> PathBuf {
+        dirs.private().join(if role == Role::Shell { "shell" } else { "checks" })
+    }
+
+    /// Throws away what an earlier attempt's shell wrote outside the worktree.
+    pub(crate) fn forget_shell(&self, dirs: &WorkDirs) -> io::Result<()> {
+        files::remove(&Self::private(dirs, Role::Shell))
+    }
+
+    /// Readies the worktree for a command, and returns the policy for that, unless nothing confines it.
+    pub(crate) fn ready(&self, dirs: &WorkDirs, role: Role) -> io::Result<Option<Policy>> {
+        fs::create_dir_all(dirs.temporary())?;
+        let has_layers = self.mechanism == Some(Mechanism::Namespaces);
+        let lent = if role == Role::Setup {
+            self.borrowed.take_back(&dirs.worktree)?;
+            Vec::new()
+        } else {
+            self.borrowed.lend(&dirs.worktree, !has_layers)?
+        };
+        let Some(mechanism) = self.mechanism else { return Ok(None) };
+
+        let root = self.root_for(dirs);
+        let mut places = Vec::new();
+        for folder in [&dirs.worktree, &dirs.scratch, &dirs.temporary()] {
+            places.extend(Place::new(folder, folder, Access::Write));
+        }
+        places.extend(
+            self.git_parts
+                .iter()
+                .filter_map(|part| Place::new(&self.git_folder.join(part), &dirs.git_link().join(part), Access::Read)),
+        );
+        if has_layers {
+            places.extend(Place::new(&dirs.worktree, root, Access::Write).filter(|_| self.moves_worktree()));
+            places.extend(self.layered_home(dirs, role)?);
+            for path in lent {
+                places.extend(layered(
+                    dirs,
+                    role,
+                    &dirs.borrowed_layers(),
+                    &self.checkout.join(path),
+                    &root.join(path),
+                )?);
+            }
+        } else {
+            let home = self.own_home(dirs, role)?;
+            places.extend(Place::new(&home, &home, Access::Write));
+            places.extend(lent.into_iter().flat_map(|path| Place::in_situ(&self.checkout.join(path), Access::Read)));
+        }
+        // Of two at one path, the later counts, and the graph's own come last.
+        places.extend(self.places.iter().filter(|place| !self.caches.contains(&place.at)).cloned());
+        Ok(Some(Policy {
+            mechanism,
+            places,
+            covered: self.covered.clone(),
+            network: self.network_for(role),
+            folder: root.into(),
+        }))
+    }
+
+    fn own_home(&self, dirs: &WorkDirs, role: Role) -> io::Result<PathBuf> {
+        let own = Self::private(dirs, role).join("home");
+        if self.filled.insert(own.clone()) || !own.exists() {
+            home::fill(&own, &self.settings)?;
+            if self.mechanism != Some(Mechanism::Namespaces) {
+                home::link_programs(&own, &self.home)?;
+            }
+        }
+        Ok(own)
+    }
+
+    /// A home folder and a `/tmp` at the usual paths, and the user's caches under layers.
+    fn layered_home(&self, dirs: &WorkDirs, role: Role) -> io::Result<Vec<Place>> {
+        let layers = Self::private(dirs, Role::Check);
+        let home = self.own_home(dirs, Role::Check)?;
+        let temporary = dirs.private_tmp();
+        fs::create_dir_all(&temporary)?;
+        let mut places = Vec::from_iter(Place::new(&temporary, Path::new("/tmp"), Access::Write));
+        places.extend(match role {
+            Role::Shell => layered(dirs, role, &layers, &home, &self.home)?,
+            _ => Place::new(&home, &self.home, Access::Write),
+        });
+        for (users, place) in self.settings.iter().filter(|(users, place)| *users != self.home.join(place)) {
+            places.extend(Place::new(&home.join(place), users, Access::Read));
+        }
+        for cache in self.caches.iter().filter(|cache| cache.is_dir() || !cache.starts_with(&self.home)) {
+            // One that a variable has moved would otherwise be in memory, and end with the command.
+            let source = if cache.is_dir() { cache.clone() } else { layers.join("nothing") };
+            fs::create_dir_all(&source)?;
+            places.extend(layered(dirs, role, &layers, &source, cache)?);
+        }
+        Ok(places)
+    }
+
+    pub(crate) fn set_variables(&self, command: &mut Command, dirs: &WorkDirs, role: Role) {
+        let root = self.root_for(dirs);
+        let mut redirected =
+            if self.moves_worktree() { Vec::new() } else { variables::redirected(&self.checkout, root) };
+        let first = self.modules.first_folders(&dirs.worktree, self.moves_worktree());
+        if !first.is_empty() {
+            let users = redirected
+                .iter()
+                .find(|(name, _)| name == "PYTHONPATH")
+                .map(|(_, value)| value.clone())
+                .or(env::var_os("PYTHONPATH"));
+            let paths =
+                first.into_iter().map(|folder| root.join(folder)).chain(users.iter().flat_map(env::split_paths));
+            redirected.extend(env::join_paths(paths).map(|paths| (OsString::from("PYTHONPATH"), paths)));
+        }
+        command.envs(redirected).current_dir(&dirs.worktree).env("PWD", root);
+        self.variables.set(
+            command,
+            &dirs.temporary(),
+            self.mechanism.is_none() || self.network_for(role) == Network::Open,
+        );
+        if self.mechanism.is_some_and(|mechanism| mechanism != Mechanism::Namespaces) {
+            variables::move_home(command, &Self::private(dirs, role).join("home"), &dirs.temporary());
+        }
     }
 
     /// If a failure looks like the sandbox's doing, the setting that lifts it.
-    pub(crate) fn explain(&self, command: &str, output: &str) -> Option<String> {
-        let says = |phrases: &[&str]| self.confined && phrases.iter().any(|phrase| output.contains(phrase));
+    pub(crate) fn explain(
+        &self,
+        policy: Option<&Policy>,
+        dirs: &WorkDirs,
+        command: &str,
+        output: &str,
+    ) -> Option<String> {
         let is_wanted = |name: &&String| output.contains(*name) || command.contains(*name);
-        let no_network = ["unreachable", "resolve host", "name resolution", "EAI_AGAIN", "ENOTFOUND", "ENETUNREACH"];
-        if !self.network && says(&no_network) {
-            Some("[The sandbox cuts the network. `sandbox.network: true` in the graph lifts that.]".into())
-        } else if let Some(name) = self.withheld.iter().find(is_wanted) {
-            Some(format!(
-                "[{name} looks secret, so it is withheld. `sandbox.env: [{name}]` in the graph passes it on.]"
-            ))
-        } else if !says(&["Permission denied", "permission denied", "EACCES", "AccessDeniedException"]) {
-            None
-        } else if output.lines().any(|line| line.contains(".git/") && line.contains("denied")) {
-            // Opening it would let a model write hooks that run outside the sandbox.
-            Some("[Commands cannot change your repository's branches, tags or settings. Leave that step out.]".into())
-        } else {
-            Some("[The sandbox allows writes only in the worktree, $TMPDIR and package caches, and hides key folders and your checkout. `sandbox.writable` in the graph opens a path.]".into())
-        }
+        let withheld = self.withheld().iter().find(is_wanted);
+        let withheld = withheld.map(|name| {
+            format!("[{name} looks secret, so it is withheld. `sandbox.env: [{name}]` in the graph passes it on.]")
+        });
+        withheld.or_else(|| denial::explain(policy?, &self.checkout, &dirs.worktree, output))
     }
+}
+
+/// The source at `at`, with the checks' layer in `layers`. A shell has a layer of its own above that.
+fn layered(dirs: &WorkDirs, role: Role, layers: &Path, source: &Path, at: &Path) -> io::Result<Option<Place>> {
+    let name = &digest(at.as_os_str().as_encoded_bytes())[..12];
+    let checks = layers.join(name);
+    let own = if role == Role::Shell { Sandbox::private(dirs, role).join(name) } else { checks.clone() };
+    let work = own.with_extension("work");
+    // The kernel leaves a mark there, which forbids a second mount.
+    files::remove(&work)?;
+    [&checks, &own, &work].into_iter().try_for_each(fs::create_dir_all)?;
+    let between = (role == Role::Shell).then_some(checks);
+    Ok(Place::new(source, at, Access::Layered { upper: own, work, between }))
 }

@@ -3,7 +3,8 @@
 //! Each command is one quoted word for `eval`, so an unclosed quote swallows nothing. It reads from `/dev/null` and
 //! writes to a pipe of its own, so a background job can neither delay its end nor leak into the next result.
 
-use crate::{ProcessTree, Sandbox, capture::Capture};
+use crate::{ProcessTree, Role, Sandbox, capture::Capture};
+use smallcode_blocking::awake;
 use smallcode_protocol::{layout::WorkDirs, layout::if_found, wording::shell_word};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -29,6 +30,7 @@ pub struct Session {
     dirs: WorkDirs,
     settings: ShellSettings,
     bash: Option<Bash>,
+    has_run: bool,
     /// Where the next command must first go.
     return_to: Option<PathBuf>,
     /// Readers that keep background jobs from dying on a closed pipe.
@@ -109,7 +111,7 @@ fn new_pipe(path: &Path) -> io::Result<(std::fs::File, std::fs::File)> {
 
 impl Session {
     pub fn new(sandbox: Arc<Sandbox>, dirs: WorkDirs, settings: ShellSettings) -> Self {
-        Self { sandbox, dirs, settings, bash: None, return_to: None, drains: JoinSet::new() }
+        Self { sandbox, dirs, settings, bash: None, has_run: false, return_to: None, drains: JoinSet::new() }
     }
 
     pub async fn end(&mut self) {
@@ -131,16 +133,20 @@ impl Session {
             );
         }
         let failed = !matches!(ending, Ok(Ending::Done { code: 0, .. }));
-        lines.extend(self.sandbox.explain(command, &lines[0]).filter(|_| failed));
+        let policy = self.bash.as_ref().and_then(|bash| bash.process.policy.as_ref());
+        lines.extend(failed.then(|| self.sandbox.explain(policy, &self.dirs, command, &lines[0])).flatten());
         if !self.settings.persist || !matches!(ending, Ok(Ending::Done { .. })) {
             self.end().await;
         }
         match ending {
             Ok(Ending::Done { code, folder }) => {
                 lines.extend((code != 0 || lines[0].is_empty()).then(|| format!("[exit {code}]")));
-                let inside = folder.canonicalize().is_ok_and(|folder| folder.starts_with(&self.dirs.worktree));
+                let root = self.sandbox.root_for(&self.dirs);
+                let real =
+                    folder.strip_prefix(root).ok().and_then(|below| self.dirs.worktree.join(below).canonicalize().ok());
+                let inside = real.map_or(folder.starts_with(root), |real| real.starts_with(&self.dirs.worktree));
                 if self.settings.persist && self.settings.contain && !inside {
-                    self.return_to = Some(self.dirs.worktree.clone());
+                    self.return_to = Some(root.into());
                     lines.push("[That left the repository, so the shell is back at its root.]".into());
                 }
             }
@@ -157,7 +163,10 @@ impl Session {
         let bash = match &mut self.bash {
             Some(bash) => bash,
             empty => {
-                let (process, control) = ProcessTree::bash(&self.sandbox, &self.dirs, &["-s"], &[], true)?;
+                if !std::mem::replace(&mut self.has_run, true) {
+                    self.sandbox.forget_shell(&self.dirs)?;
+                }
+                let (process, control) = ProcessTree::bash(&self.sandbox, &self.dirs, &["-s"], &[], Role::Shell)?;
                 empty.insert(Bash { process, control: BufReader::new(control) })
             }
         };
@@ -166,8 +175,7 @@ impl Session {
         let (reader, _keep_open) = new_pipe(&pipe)?;
         let mut output = Receiver::from_file(reader.try_clone()?)?;
         let mut buffer = vec![0; 64 << 10];
-        let executing =
-            tokio::time::timeout(self.settings.timeout, bash.execute(command, self.return_to.take(), &pipe));
+        let executing = awake::timeout(self.settings.timeout, bash.execute(command, self.return_to.take(), &pipe));
         let mut executing = std::pin::pin!(executing);
         let ending = loop {
             tokio::select! {

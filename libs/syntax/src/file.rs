@@ -34,12 +34,3 @@ impl File {
         is_test(&self.path) || source.outwards(item).any(|at| is_marked(&source.items[at]))
     }
 }
-
-/// The line near a file's top that says that a program wrote it, by the conventions of Go, Phabricator and protoc.
-pub fn generated_notice(text: &str) -> Option<&str> {
-    let is_notice = |line: &&str| {
-        let is_comment = line.trim_start().starts_with(['#', '/', '*', '-', '<', ';', '"']);
-        is_comment && (line.contains("@generated") || line.contains("DO NOT EDIT"))
-    };
-    text.lines().take(12).find(is_notice).map(str::trim)
-}

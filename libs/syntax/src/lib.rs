@@ -18,7 +18,7 @@ mod symbols;
 
 pub use behaviour::{Token, TokenKind};
 pub use errors::first_error;
-pub use file::{File, generated_notice};
+pub use file::File;
 pub use imports::Import;
 pub use item::{Item, Kind};
 pub use tree::{descendants, outwards};

@@ -2,11 +2,12 @@
 
 use super::Runtime;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use smallcode_blocking::awake;
 use smallcode_llm::chat_span;
 use smallcode_llm::{CallError, Chat, Endpoint, Reply};
 use smallcode_protocol::event::{ModelCall, Usage, seconds};
 use smallcode_spans as spans;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tracing::Span;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -30,14 +31,14 @@ struct Record<'a> {
     runtime: &'a Runtime,
     call: ModelCall,
     span: Span,
-    started: Instant,
-    first_chunk: Option<Instant>,
+    started: awake::Instant,
+    first_chunk: Option<awake::Instant>,
 }
 
 impl Drop for Record<'_> {
     fn drop(&mut self) {
         self.call.seconds = seconds(self.started.elapsed());
-        self.call.first_chunk_seconds = self.first_chunk.map(|at| seconds(at - self.started));
+        self.call.first_chunk_seconds = self.first_chunk.map(|at| seconds(at.since(self.started)));
         if let Some(kind) = &self.call.error {
             spans::failed(&self.span, kind);
         }
@@ -77,11 +78,11 @@ impl Runtime {
             waited_seconds: seconds(slot.waited),
             error: Some("cancelled".into()),
         };
-        let mut record = Record { runtime: self, call, span, started: Instant::now(), first_chunk: None };
+        let mut record = Record { runtime: self, call, span, started: awake::Instant::now(), first_chunk: None };
         // A request that is given up half way has cost its input all the same.
         reservation.used = chat.tokens() as u64;
         let exchange = smallcode_llm::exchange(endpoint, &chat, &headers, self.silence, &mut record.first_chunk);
-        let result = tokio::time::timeout(chat.timeout.unwrap_or(Duration::MAX), exchange)
+        let result = awake::timeout(chat.timeout.unwrap_or(Duration::MAX), exchange)
             .await
             .unwrap_or_else(|_| Err(CallError::TimedOut { had_begun: record.first_chunk.is_some() }));
         record.call.error = result.as_ref().err().map(|failure| failure.kind().into());

@@ -15,6 +15,7 @@ use smallcode_pool::Examined;
 use smallcode_protocol::layout::free_space;
 use smallcode_protocol::small::{Verdict, verify};
 use smallcode_protocol::wording::counted;
+use smallcode_sandbox::Backend;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -53,15 +54,14 @@ pub(super) fn version_of(program: &str) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().into())
 }
 
-fn sandbox(settings: &Settings) -> Result<String> {
-    if !settings.flag("SMALLCODE_SANDBOX", true)? {
-        return Ok("turned off by SMALLCODE_SANDBOX".into());
-    }
-    ensure!(
-        smallcode_sandbox::sandbox_works(),
-        "Landlock is missing; use Linux 5.19 or later, or run in a container and set SMALLCODE_SANDBOX=false"
-    );
-    Ok("Landlock confines what models run".into())
+fn sandbox(findings: &mut Findings, project: &Project) {
+    let backend = project
+        .repository
+        .create_worktree_folder()
+        .and_then(|folder| crate::sandbox::backend(&project.settings, &folder));
+    let limits = backend.as_ref().ok().and_then(Backend::limits);
+    findings.add("sandbox", backend.map(|backend| backend.describe().into()));
+    limits.inspect(|limits| out!("note     {limits}"));
 }
 
 fn workspace(project: &Project) -> Result<String> {
@@ -169,10 +169,11 @@ pub(super) async fn doctor(named: Option<PathBuf>, flags: &[String], broker: &Br
     let settings = Settings::load(&root()?)?;
     findings.add("git", version_of("git"));
     findings.add("bash", version_of("bash"));
-    findings.add("sandbox", sandbox(&settings));
+
     match Project::open().and_then(|project| project.repository.head().map(|_| project)) {
         Err(problem) => findings.add("repository", Err(problem)),
         Ok(project) => {
+            sandbox(&mut findings, &project);
             // A ledger that cannot be read is reported below.
             let path = named.or_else(|| project.mirrored_graph().ok().flatten());
             findings.add("graph", graph(&project, path.as_deref()));

@@ -6,7 +6,7 @@ use crate::cli::Node;
 use crate::output::warning;
 use crate::settings::Settings;
 use crate::telemetry::Telemetry;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use smallcode_checks::NodeWorker;
 use smallcode_nodes::{Address, NoBroker, Server, Worker};
 use smallcode_protocol::{event::Exit, layout::user_cache, wording::counted};
@@ -30,12 +30,8 @@ pub(super) async fn node(flags: Node) -> Result<u8> {
     let address = broker::address(flags.broker.nats.as_deref(), &settings)?;
     let address = address.context("name the broker with --nats URL, or SMALLCODE_NATS_URL")?;
     ["git", "bash"].into_iter().try_for_each(|program| version_of(program).map(drop))?;
-    let is_sandboxed = settings.flag("SMALLCODE_SANDBOX", true)?;
-    ensure!(
-        !is_sandboxed || smallcode_sandbox::sandbox_works(),
-        "this system offers no sandbox, so checks could read the node's credentials; use Linux 5.19 or later, or set SMALLCODE_SANDBOX=false"
-    );
     let claim = claim_folder(&settings)?;
+    let backend = crate::sandbox::backend(&settings, &claim.folder)?;
     let name = match (flags.name, claim.number) {
         (Some(name), _) => name,
         (None, 1) => broker::machine_name()?,
@@ -45,7 +41,7 @@ pub(super) async fn node(flags: Node) -> Result<u8> {
     let jobs = flags.jobs.map_or(cores.div_ceil(2), usize::from);
     let pool = broker::pool(&settings);
     let credentials = broker::credentials(&settings);
-    let worker = NodeWorker::new((name.clone(), jobs), claim.folder.clone(), credentials, is_sandboxed, warning);
+    let worker = NodeWorker::new((name.clone(), jobs), claim.folder.clone(), credentials, backend, warning);
     let worker = Arc::new(worker);
     let disk = u64::from(flags.disk) << 30;
     worker.tidy(disk).await?;

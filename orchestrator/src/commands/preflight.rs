@@ -18,7 +18,7 @@ use smallcode_protocol::pattern::patterns;
 use smallcode_protocol::small::Status;
 use smallcode_protocol::wording::some_of;
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A run that is ready to start: its graph, its selection and its models.
@@ -142,10 +142,6 @@ fn warn_of_surroundings(project: &Project, graph_file: &str, hidden: &[PathBuf])
             "this repository uses Git LFS, which is not set up here, so workers see pointers; run `git lfs install`",
         );
     }
-    if std::env::var_os("VIRTUAL_ENV").is_some_and(|folder| Path::new(&folder).starts_with(&project.layout.root)) {
-        warning(
-            "the active Python environment lies in your checkout, and a check that imports the checkout through it will fail; create one in `setup`, and use it in `verify`",
-        );
-    }
+
     Ok(())
 }

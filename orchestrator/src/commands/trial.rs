@@ -2,11 +2,11 @@
 
 use crate::project::Project;
 use anyhow::{Result, bail};
-use smallcode_checks::{Check, CheckReport, Workspaces};
+use smallcode_checks::{Check, CheckReport, Workspaces, why_unrunnable};
 use smallcode_git::Purpose;
 use smallcode_ledger::Lock;
 use smallcode_output::causes;
-use smallcode_protocol::{event::Phase, graph::Task, text::one_line, wording::counted, wording::some_of};
+use smallcode_protocol::{event::Phase, graph::Graph, graph::Task, text::one_line, wording::counted, wording::some_of};
 use smallcode_sandbox::Runner;
 use std::{collections::HashSet, path::Path, sync::Arc};
 
@@ -16,12 +16,12 @@ pub(super) async fn try_checks(
     path: Option<&Path>,
     say: &mut dyn FnMut(&str, Result<String>),
 ) -> Result<()> {
-    let mut graph = project.graph(path)?.0;
+    let (mut graph, graph_file) = project.graph(path)?;
     crate::operations::items::list_items(project, &mut graph)?;
     let graph = Arc::new(graph);
     // A run would use the same worktree.
     let _lock = Lock::acquire(&project.layout)?;
-    let runner = Runner::new(crate::sandbox::sandbox(project, &graph)?, project.layout.clone(), 1);
+    let runner = Runner::new(crate::sandbox::sandbox(project, &graph, &graph_file)?, project.layout.clone(), 1);
     if let withheld @ [_, ..] = runner.sandbox.withheld() {
         say(
             "variables",
@@ -52,12 +52,12 @@ pub(super) async fn try_checks(
     for (subject, check) in
         checks.iter().filter(|(_, check)| !check.commands.is_empty() && tried.insert(&check.commands))
     {
-        say(subject, verdict(check, &workspace.check(check, head, Phase::Base).await?));
+        say(subject, verdict(&graph, check, &workspace.check(check, head, Phase::Base).await?));
     }
     Ok(())
 }
 
-fn verdict(check: &Check, report: &CheckReport) -> Result<String> {
+fn verdict(graph: &Graph, check: &Check, report: &CheckReport) -> Result<String> {
     let tests = &report.tests;
     let mut facts = format!("in {:.1} s", report.results.took.as_secs_f64());
     if tests.is_reported {
@@ -70,8 +70,8 @@ fn verdict(check: &Check, report: &CheckReport) -> Result<String> {
         ));
     };
     let cause = one_line(&causes(&ran.output, 2), 200);
-    if matches!(ran.exit_code, None | Some(126 | 127)) {
-        bail!("cannot run: {}: {cause}; checks see only what is committed, and what `setup` makes", ran.headline());
+    if let Some(why) = why_unrunnable(graph, report) {
+        bail!("cannot run: {why}");
     }
     let remedy = if check.task.is_none() && !check.keeps_going {
         "; only work that mends it can land, unless you set `old_failures: allow`"

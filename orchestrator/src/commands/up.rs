@@ -61,6 +61,7 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         views.report = Some(crate::web::serve(project.clone()).await?);
     }
     stop_on_signals(finished)?;
+    let _awake = crate::wakefulness::stay_awake();
     let requests = tokio::spawn(RequestTaker::new(project.clone(), supervisor.scheduler.clone()).run());
 
     let viewer = std::thread::spawn(move || views.show(&stream));

@@ -52,7 +52,7 @@ pub(super) fn wire(
 
     let jobs =
         flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
-    let runner = Arc::new(Runner::new(crate::sandbox::sandbox(project, &graph)?, layout.clone(), jobs));
+    let runner = Arc::new(Runner::new(crate::sandbox::sandbox(project, &graph, &graph_file)?, layout.clone(), jobs));
     let shell = smallcode_sandbox::ShellSettings {
         timeout: settings.seconds("SMALLCODE_BASH_TIMEOUT", 600)?,
         persist: settings.flag("SMALLCODE_SHELL_PERSIST", true)?,

@@ -152,7 +152,7 @@ async fn ensure_green(
     if tasks.is_empty() && graph.check.is_empty() {
         return Ok(());
     }
-    let mut checker = CheckBatch::new(workspaces(project, graph, drop)?);
+    let mut checker = CheckBatch::new(workspaces(project, graph, &branch.graph_file, drop)?);
     match failure_of_merge(&mut checker, graph, &tasks, (merge.head, merge.result)).await? {
         Some(ran) => bail!(
             "a check fails on {} merged with your checkout, so nothing was merged: {}\n  `smallcode-orch up` shows which task breaks; `revise` or `reject` it",

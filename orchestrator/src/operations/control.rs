@@ -48,11 +48,25 @@ fn folder(layout: &Layout, holder: u32) -> PathBuf {
     layout.cache().join("requests").join(holder.to_string())
 }
 
+/// After `git clean`, a run takes a moment to say again which process it is.
+fn holder(layout: &Layout) -> Result<Option<u32>> {
+    let started = Instant::now();
+    while Lock::is_held(layout)? {
+        if let Some(holder) = Lock::holder(layout) {
+            return Ok(Some(holder));
+        }
+        ensure!(
+            started.elapsed() < PICK_UP,
+            "a run is at work here, and .small-cache/pid is gone; end it with Ctrl-C or SIGTERM"
+        );
+        std::thread::sleep(POLL);
+    }
+    Ok(None)
+}
+
 /// `None` if no run is there to reply, or it ended first.
 pub(crate) fn ask<T: DeserializeOwned>(layout: &Layout, request: &Request) -> Result<Option<Vec<T>>> {
-    let Some(holder) = Lock::is_held(layout)?.then(|| Lock::holder(layout)) else { return Ok(None) };
-    let holder =
-        holder.context("a run is at work here, and .small-cache/pid is gone; end it with Ctrl-C or SIGTERM")?;
+    let Some(holder) = holder(layout)? else { return Ok(None) };
     let asked = folder(layout, holder).join(format!(
         "{}-{}.request",
         jiff::Timestamp::now().as_nanosecond(),
@@ -110,6 +124,7 @@ pub(crate) fn clear(layout: &Layout) -> Result<()> {
 
 /// The requests that wait for this process, oldest first.
 pub(crate) fn take(layout: &Layout) -> Result<Vec<Taken>> {
+    Lock::sign(layout).context("cannot write to .small-cache/")?;
     let entries = if_found(fs::read_dir(folder(layout, std::process::id())))?.into_iter().flatten();
     let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == "request"));

@@ -26,10 +26,11 @@ pub(super) fn recalled_graph(project: &Project, file: &str) -> Result<(Graph, St
 pub(super) fn workspaces(
     project: &Project,
     graph: &Arc<Graph>,
+    graph_file: &str,
     record: impl Fn(Event) + Send + Sync + 'static,
 ) -> Result<Arc<Workspaces>> {
     let jobs = std::thread::available_parallelism().map_or(1, usize::from);
-    let runner = Runner::new(crate::sandbox::sandbox(project, graph)?, project.layout.clone(), jobs);
+    let runner = Runner::new(crate::sandbox::sandbox(project, graph, graph_file)?, project.layout.clone(), jobs);
     Ok(Arc::new(Workspaces::new(project.repository.clone(), graph.clone(), Arc::new(runner), record)?))
 }
 
@@ -54,7 +55,7 @@ pub(super) async fn with_integrator<T, Work: Future<Output = Result<T>>>(
     let integrator = Integrator::default();
     let steering = Steering::new(graph.clone());
     let recorder = ledger.clone();
-    let workspaces = workspaces(project, &graph, move |event| recorder.note(event))?;
+    let workspaces = workspaces(project, &graph, &graph_file, move |event| recorder.note(event))?;
     let resources =
         Resources { repository: repository.clone(), steering: steering.clone(), ledger: ledger.clone(), workspaces };
     let config = LedgerConfig { layout: layout.clone(), graph, graph_file, lock };

@@ -45,17 +45,23 @@ pub struct Graph {
 }
 
 /// What the graph allows its commands.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Sandbox {
-    pub network: bool,
+    /// Unless the graph says, `setup` and checks have the network, and a model's shell does not.
+    pub network: Option<bool>,
+    pub readable: Vec<String>,
     pub writable: Vec<String>,
     /// Secret-looking variables that commands may see.
     pub env: Vec<String>,
 }
 
-impl Default for Sandbox {
-    fn default() -> Self {
-        Self { network: true, writable: Vec::new(), env: Vec::new() }
+impl Sandbox {
+    /// Each setting that reaches beyond what a command may do anyway, in words.
+    pub fn openings(&self) -> Vec<String> {
+        let lists = [("readable", &self.readable), ("writable", &self.writable), ("env", &self.env)];
+        let listed =
+            lists.into_iter().flat_map(|(name, list)| list.iter().map(move |one| format!("sandbox.{name}: {one}")));
+        listed.chain((self.network == Some(true)).then(|| "sandbox.network: true".into())).collect()
     }
 }
 

@@ -101,9 +101,10 @@ impl Graph {
     }
 
     fn read_sandbox(&mut self, node: &Node, reader: &mut Reader) {
-        for (name, node) in reader.fields(node, "`sandbox`", &["network", "writable", "env"]) {
+        for (name, node) in reader.fields(node, "`sandbox`", &["network", "readable", "writable", "env"]) {
             match name {
-                "network" => self.sandbox.network = reader.flag(name, node).unwrap_or(true),
+                "network" => self.sandbox.network = reader.flag(name, node),
+                "readable" => self.sandbox.readable = reader.list(name, node),
                 "writable" => self.sandbox.writable = reader.list(name, node),
                 _ => self.sandbox.env = reader.list(name, node),
             }

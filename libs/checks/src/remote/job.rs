@@ -1,4 +1,4 @@
-//! All that crosses the network for one check. No variable or key is among it.
+//! All that crosses the network for one check. No secret is among it.
 
 use crate::check::CommandRun;
 use crate::hidden::HiddenFile;
@@ -17,10 +17,8 @@ pub(crate) struct Project {
     setup: Vec<String>,
     setup_timeout: Duration,
     cache: Vec<String>,
-    network: bool,
-    writable: Vec<String>,
-    /// Names alone. The values are the node's own.
-    env: Vec<String>,
+    /// Of secret variables it has only the names. The values are the node's own.
+    sandbox: Sandbox,
 }
 
 /// An object in the store that holds a commit.
@@ -38,6 +36,7 @@ pub(crate) struct Job {
     /// Each needs those before it, and the last holds the commit.
     pub(crate) packs: Vec<Pack>,
     pub(crate) commands: Vec<String>,
+    pub(crate) variables: Vec<(String, String)>,
     pub(crate) keeps_going: bool,
     pub(crate) timeout: Duration,
     pub(crate) exclusive: Vec<String>,
@@ -60,6 +59,8 @@ pub(crate) struct CheckRun {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Outcome {
     Ran(CheckRun),
+    /// The check asked git for more than the commit, which is all that a node has.
+    NeedsHistory,
     /// The pack at this position could not be had.
     Lacks(usize),
     /// The node could not do its part, for this reason.
@@ -68,20 +69,21 @@ pub(crate) enum Outcome {
 
 impl Project {
     pub(crate) fn new(origin: String, graph: &Graph) -> Self {
-        let Sandbox { network, writable, env } = graph.sandbox.clone();
+        // What the user lets commands read is on their own machine.
+        let sandbox = Sandbox { readable: Vec::new(), ..graph.sandbox.clone() };
         let setup = graph.setup.clone();
         let cache = graph.cache.clone();
-        Self { origin, setup, setup_timeout: graph.timeout, cache, network, writable, env }
+        Self { origin, setup, setup_timeout: graph.timeout, cache, sandbox }
     }
 
     /// A graph without tasks.
     pub(crate) fn graph(&self) -> Graph {
-        let Self { setup, setup_timeout, cache, network, writable, env, .. } = self.clone();
+        let Self { setup, setup_timeout, cache, sandbox, .. } = self.clone();
         let mut graph = Graph::default();
         graph.setup = setup;
         graph.timeout = setup_timeout;
         graph.cache = cache;
-        graph.sandbox = Sandbox { network, writable, env };
+        graph.sandbox = sandbox;
         graph
     }
 }

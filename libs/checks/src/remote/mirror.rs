@@ -1,14 +1,14 @@
 //! A node's copy of one project: a repository of the commits that it was sent, and warm worktrees.
 
 use super::job::{Pack, Project};
-use crate::workspace::{Workspace, Workspaces};
+use crate::workspace::{Workspace, Workspaces, checkout_of};
 use anyhow::Result;
 use parking_lot::Mutex;
 use smallcode_blocking::blocking;
 use smallcode_git::{Purpose, Repository};
 use smallcode_nodes::Broker;
 use smallcode_protocol::layout::Layout;
-use smallcode_sandbox::{Runner, Sandbox};
+use smallcode_sandbox::{Backend, Runner, Sandbox};
 use std::path::{Path, PathBuf};
 use std::{sync::Arc, time::Duration};
 use tokio::time::Instant;
@@ -21,7 +21,7 @@ pub(super) struct Confinement {
     /// Holds every project.
     pub(super) folder: PathBuf,
     pub(super) credentials: Option<PathBuf>,
-    pub(super) is_sandboxed: bool,
+    pub(super) backend: Backend,
 }
 
 /// One project on a node.
@@ -44,8 +44,8 @@ impl Mirror {
     pub(super) fn open(folder: &Path, project: &Project, confinement: &Confinement, jobs: usize) -> Result<Self> {
         let repository = Repository::for_packs(&folder.join("repository"))?.with_worktrees_in(folder.join("worktrees"));
         let graph = project.graph();
-        let sandbox = Sandbox::new(&graph.sandbox, &repository.root, &confinement.folder, confinement.is_sandboxed)?;
-        let sandbox = sandbox.showing(&repository.root).hiding(confinement.credentials.as_deref())?;
+        let covered = confinement.credentials.iter().chain([&confinement.folder]).cloned().collect();
+        let sandbox = Sandbox::new(&graph.sandbox, &confinement.backend, checkout_of(&repository)?, covered)?;
         let runner = Arc::new(Runner::new(sandbox, Layout::new(&repository.root), jobs));
         Ok(Self {
             folder: folder.into(),

@@ -10,8 +10,9 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use smallcode_blocking::blocking;
 use smallcode_nodes::Broker;
-use smallcode_protocol::layout::disk_usage;
+use smallcode_protocol::layout::{disk_usage, if_found};
 use smallcode_protocol::{event::Phase, graph::Task, naming::digest};
+use smallcode_sandbox::Backend;
 use smallcode_spans as spans;
 use std::collections::HashMap;
 use std::fs::{self, File};
@@ -24,6 +25,8 @@ use tokio::sync::{Mutex, RwLock};
 const MIRRORS_KEPT_OPEN: usize = 16;
 /// A file in a project's folder, whose time is that of its latest job.
 const USED: &str = "used";
+/// The git commands that say the same with no history.
+const ABOUT_FILES: [&str; 6] = ["grep", "ls-files", "status", "check-ignore", "check-attr", "version"];
 
 /// What runs checks on a node.
 pub struct NodeWorker {
@@ -43,10 +46,10 @@ impl NodeWorker {
         (name, jobs): (String, usize),
         folder: PathBuf,
         credentials: Option<PathBuf>,
-        is_sandboxed: bool,
+        backend: Backend,
         log: fn(&str),
     ) -> Self {
-        let confinement = Arc::new(Confinement { folder, credentials, is_sandboxed });
+        let confinement = Arc::new(Confinement { folder, credentials, backend });
         Self { name, jobs, confinement, mirrors: Mutex::default(), disk: RwLock::default(), log }
     }
 
@@ -73,7 +76,10 @@ impl NodeWorker {
         let mut loan = mirror.lend().await;
         let run = self.run(&loan.workspace, job).await?;
         loan.is_finished = true;
-        Ok(Outcome::Ran(run))
+        let trace = git_trace(&loan.workspace)?;
+        let asked = if_found(fs::read(&trace))?.unwrap_or_default();
+        if_found(fs::remove_file(trace))?;
+        Ok(if needs_history(&String::from_utf8_lossy(&asked)) { Outcome::NeedsHistory } else { Outcome::Ran(run) })
     }
 
     async fn mirror(&self, project: &Project) -> Result<Arc<Mirror>> {
@@ -105,7 +111,9 @@ impl NodeWorker {
         let has_hidden = !job.hidden.is_empty();
         let worktree = workspace.dirs()?.worktree;
         blocking(move || hidden::unbundle(&job.hidden, &worktree)).await?;
-        let check = Check { keeps_going: job.keeps_going, ..Check::new(job.commands, None) };
+        let mut variables = job.variables;
+        variables.push(("GIT_TRACE2".into(), git_trace(workspace)?.to_string_lossy().into_owned()));
+        let check = Check { keeps_going: job.keeps_going, variables, ..Check::new(job.commands, None) };
         let task = Task { timeout: job.timeout, ..Task::default() };
         let context = CheckContext { task: Some(&task), phase: job.phase, commit, parent: &span };
         let _turn = exclusive::take_turn(&job.exclusive).await?;
@@ -135,6 +143,16 @@ impl NodeWorker {
         }
         Ok(())
     }
+}
+
+/// Where git notes each time that a check runs it.
+fn git_trace(workspace: &Workspace) -> Result<PathBuf> {
+    Ok(workspace.dirs()?.scratch.join("git-trace"))
+}
+
+fn needs_history(trace: &str) -> bool {
+    let mut commands = trace.lines().filter_map(|line| line.split_once(" cmd_name ")?.1.split(' ').next());
+    commands.any(|command| !ABOUT_FILES.contains(&command))
 }
 
 /// Each project's folder, when it was last used, and its bytes.

@@ -9,7 +9,9 @@ use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use smallcode_blocking::blocking;
 use smallcode_git::Repository;
+use smallcode_sandbox::portable_variables;
 use smallcode_spans as spans;
+use std::collections::HashSet;
 
 use smallcode_nodes::{Delivery, Dispatcher, Node, Slot, Wish};
 use smallcode_output::causes;
@@ -32,6 +34,8 @@ pub struct NodeChecks {
     sends_hidden: bool,
 
     trust: Mutex<Trust>,
+    /// The checks that have asked git for history.
+    staying: Mutex<HashSet<Vec<String>>>,
     warnings: Mutex<Warnings>,
 }
 
@@ -77,6 +81,7 @@ impl NodeChecks {
             dispatcher,
             sends_hidden,
             trust: Mutex::default(),
+            staying: Mutex::default(),
             warnings: Mutex::default(),
         }
     }
@@ -149,12 +154,13 @@ impl NodeChecks {
                 files
             }
         };
-        let Some(hidden) = hidden else { return Ok(None) };
+        let Some(hidden) = hidden.filter(|_| !self.staying.lock().contains(&check.commands)) else { return Ok(None) };
         Ok(Some(Job {
             project: self.project.clone(),
             commit: context.commit,
             packs: self.code.packs(context.commit),
             commands: check.commands.clone(),
+            variables: portable_variables(),
             keeps_going: check.keeps_going,
             timeout: context.task.map_or(self.project.graph().timeout, |task| task.timeout),
             exclusive: context.task.map_or(Vec::new(), |task| task.exclusive.clone()),
@@ -204,6 +210,10 @@ impl NodeChecks {
                 }
                 Ok(Outcome::Ran(run)) if is_answer_to(&run, job, tree) => return Ok(Some(run)),
                 Ok(Outcome::Ran(_)) => "it checked something else than it was asked to".into(),
+                Ok(Outcome::NeedsHistory) => {
+                    self.staying.lock().insert(job.commands.clone());
+                    bail!("it asks git for history, which nodes lack");
+                }
                 Ok(Outcome::Trouble(said)) => one_line(&said, 400),
                 Err(error) => format!("its result cannot be read ({error}); install the same version on both"),
             };

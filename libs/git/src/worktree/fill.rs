@@ -3,12 +3,12 @@
 use super::conversions::converts;
 use super::linked::{Worktree, is_usable};
 use super::scan::{CLOCK_TICK, Scan};
-use crate::files;
 use crate::program::output_of;
 use crate::tree::MAX_LISTED_PATHS;
 use anyhow::Result;
 use git2::{FileMode, build::CheckoutBuilder};
 use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::files;
 use std::fs;
 use std::path::{Path, PathBuf};
 

@@ -8,13 +8,13 @@ use super::setup::SetupOutputs;
 use super::submodule::Submodule;
 use super::temporary::Temporary;
 use crate::database::Database;
-use crate::files::{self, replace};
 use crate::program::git_command;
 use crate::repository::Repository;
 use anyhow::{Context, Result};
 use git2::{FileMode, ObjectType, Oid};
 use parking_lot::Mutex;
 use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::files::{self, replace};
 use smallcode_protocol::layout::{WorkDirs, if_found};
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::{ffi::OsStrExt, fs::MetadataExt};
@@ -137,9 +137,10 @@ impl Worktree {
             // It knows the files to be unchanged, which spares `git status` the filters.
             false => fs::read(self.own_index())?.into(),
         };
-        self.inner_git.create(&self.dirs.worktree, commit, &index)?;
+        self.inner_git.create(&self.dirs, commit, &index)?;
         files::open_up(&self.dirs.scratch)?;
         self.temporary.clear()?;
+        files::remove(&self.dirs.private_tmp())?;
         self.reset_submodules()
     }
 

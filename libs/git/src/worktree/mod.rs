@@ -12,6 +12,8 @@ mod setup;
 mod snapshot;
 mod submodule;
 mod temporary;
+pub use inner_git::GitAccess;
+
 #[cfg(test)]
 mod tests;
 mod watch;

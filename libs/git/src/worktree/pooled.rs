@@ -5,7 +5,6 @@ use super::linked::{Worktree, admin_folder};
 use super::scan::{ScanPolicy, Stamps};
 use super::setup::{SetupOutputs, SetupRecord};
 use super::watch::Watcher;
-use crate::files;
 use crate::repository::Repository;
 use crate::space::DiskFull;
 use crate::tree::Change;
@@ -13,6 +12,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use smallcode_languages::{is_build_cache, is_manifest};
 use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::files;
 use smallcode_protocol::layout::{WorkDirs, if_found};
 use smallcode_protocol::pattern::Pattern;
 use std::path::{Path, PathBuf};
@@ -113,7 +113,7 @@ impl PooledWorktree {
         *opened = None;
         let home = self.home()?;
         let admin = admin_folder(&self.shared.repository, &home);
-        for folder in [home.join("tree"), home.join("scratch")] {
+        for folder in [home.join("tree"), home.join("scratch"), home.join("private")] {
             if_found(files::empty(&folder)).with_context(|| format!("cannot empty {}", folder.display()))?;
         }
         // The reflog stays, as it keeps work that waits to land.
@@ -244,7 +244,10 @@ impl PooledWorktree {
             Purpose::Gate => ScanPolicy { watch_from: 5000, walks_apart: 20 },
         };
         let mut worktree = Worktree::open(repository, &self.home()?, commit, Stamps::new(watcher.clone(), policy))?;
-        self.dirs.get_or_init(|| worktree.dirs.clone());
+        if self.dirs.set(worktree.dirs.clone()).is_ok() {
+            // The user may have installed other dependencies since the last run.
+            files::remove(&worktree.dirs.borrowed_layers())?;
+        }
         let record = SetupRecord::load(&worktree.admin, setup)?;
         worktree.made.clone_from(&record.made);
         Ok((worktree, record))

@@ -2,10 +2,10 @@
 
 use super::watch::Watcher;
 use crate::database::Database;
-use crate::files::list;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use smallcode_languages::is_litter;
+use smallcode_protocol::files::list;
 use smallcode_protocol::{commit::CommitId, layout::if_found};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, RandomState};

@@ -1,9 +1,9 @@
 //! The record of what the graph's `setup` has done in a worktree.
 
-use crate::files::replace;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use smallcode_protocol::commit::ShortId;
+use smallcode_protocol::files::replace;
 use smallcode_protocol::layout::if_found;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -3,12 +3,12 @@
 use super::linked::{Worktree, mode_of};
 use super::scan::Scan;
 use crate::database::TreeId;
-use crate::files;
 use crate::program::{GIT_DEADLINE, has_lfs, output_of, output_with};
 use crate::tree::Change;
 use anyhow::{Context, Result};
 use git2::{AttrCheckFlags, AttrValue, Oid, build::TreeUpdateBuilder};
 use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::files;
 use smallcode_protocol::layout::if_found;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;

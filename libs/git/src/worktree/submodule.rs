@@ -1,10 +1,10 @@
 //! A submodule's folder in a worktree, which is filled from the user's checkout of it.
 
 use crate::database::{Database, commit_id};
-use crate::files;
 use crate::program::{git_command, output_of};
 use anyhow::{Context, Result};
 use git2::{FileMode, Oid};
+use smallcode_protocol::files;
 use smallcode_protocol::naming::slug;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};

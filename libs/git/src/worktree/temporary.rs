@@ -1,6 +1,6 @@
 //! A worktree's temporary folder. It has a short path, since a socket's may have only 107 bytes.
 
-use crate::files;
+use smallcode_protocol::files;
 use smallcode_protocol::layout::{WorkDirs, short_temporary_root};
 use smallcode_protocol::naming::digest;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, symlink};

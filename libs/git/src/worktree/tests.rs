@@ -1,9 +1,10 @@
 use super::linked::Worktree;
 use super::scan::{ScanPolicy, Stamps};
 use super::{Purpose, WorktreePool};
+use crate::Repository;
 use crate::database::TreeId;
 use crate::program::{git_command, output_of};
-use crate::{Repository, files};
+use smallcode_protocol::files;
 use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};

@@ -1,7 +1,7 @@
 //! C and C++.
 
 use crate::language::{BRACED, Language};
-use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe};
+use crate::toolchain::{EMPTY, Setup, Toolchain, recipe};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "C or C++",
@@ -13,7 +13,7 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
         Setup::Nothing,
         "cmake -B build && cmake --build build && ctest --test-dir build",
     )],
-    package_caches: &[cache("ccache", &[], &[])],
+    search_paths: &["CPATH", "LIBRARY_PATH", "PKG_CONFIG_PATH", "CMAKE_PREFIX_PATH"],
     ..EMPTY
 };
 

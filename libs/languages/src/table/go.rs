@@ -1,7 +1,7 @@
 //! Go.
 
 use crate::language::{BRACED, ImportList, Language, Methods, import_words};
-use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe};
+use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe, settings};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "Go",
@@ -11,10 +11,12 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     manifests: &["go.mod", "go.sum"],
     recipes: &[recipe(&["go.mod"], Setup::Nothing, "go test ./...")],
     test_settings: &[".golangci*"],
-    package_caches: &[
-        cache("go-build", &[("GOCACHE", "")], &["go.mod"]),
-        cache("~/go/pkg", &[("GOMODCACHE", ""), ("GOPATH", "pkg")], &["go.mod"]),
+    kept: &[
+        cache(".cache/go-build", &[("GOCACHE", "")]),
+        cache("go/pkg/mod", &[("GOMODCACHE", ""), ("GOPATH", "pkg/mod")]),
+        settings(".config/go/env", &[("GOENV", "")]),
     ],
+    search_paths: &["GOROOT"],
     ..EMPTY
 };
 

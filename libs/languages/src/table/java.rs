@@ -1,7 +1,7 @@
 //! Java.
 
 use crate::language::{BRACED, Language, Methods, home};
-use crate::toolchain::{EMPTY, Names, Setup, Toolchain, cache, recipe};
+use crate::toolchain::{EMPTY, Names, Setup, Toolchain, cache, programs, recipe, settings};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "Java",
@@ -17,18 +17,20 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     ],
     build_caches: &[".gradle"],
     litter: &[".gradle"],
-    package_caches: &[
-        cache("~/.m2/repository", &[], &["pom.xml"]),
-        cache("~/.m2/wrapper", &[("MAVEN_USER_HOME", "wrapper")], &["mvnw"]),
-        cache("~/.gradle/caches", &[("GRADLE_USER_HOME", "caches")], GRADLE_PROJECT),
-        cache("~/.gradle/wrapper", &[("GRADLE_USER_HOME", "wrapper")], GRADLE_PROJECT),
-        cache("~/.gradle/native", &[("GRADLE_USER_HOME", "native")], GRADLE_PROJECT),
-        cache("~/.gradle/daemon", &[("GRADLE_USER_HOME", "daemon")], GRADLE_PROJECT),
-        cache("~/.gradle/workers", &[("GRADLE_USER_HOME", "workers")], GRADLE_PROJECT),
-        cache("~/.gradle/jdks", &[("GRADLE_USER_HOME", "jdks")], GRADLE_PROJECT),
-        cache("~/.gradle/notifications", &[("GRADLE_USER_HOME", "notifications")], GRADLE_PROJECT),
-        cache("~/.gradle/.tmp", &[("GRADLE_USER_HOME", ".tmp")], GRADLE_PROJECT),
+    kept: &[
+        cache(".m2/repository", &[]),
+        cache(".m2/wrapper", &[("MAVEN_USER_HOME", "wrapper")]),
+        settings(".m2/settings.xml", &[]),
+        settings(".m2/toolchains.xml", &[]),
+        cache(".gradle/caches", &[("GRADLE_USER_HOME", "caches")]),
+        cache(".gradle/wrapper", &[("GRADLE_USER_HOME", "wrapper")]),
+        cache(".gradle/jdks", &[("GRADLE_USER_HOME", "jdks")]),
+        settings(".gradle/gradle.properties", &[("GRADLE_USER_HOME", "gradle.properties")]),
+        settings(".gradle/init.gradle", &[("GRADLE_USER_HOME", "init.gradle")]),
+        settings(".gradle/init.d", &[("GRADLE_USER_HOME", "init.d")]),
+        programs(".sdkman/candidates", &[("SDKMAN_CANDIDATES_DIR", "")]),
     ],
+    search_paths: &["JAVA_HOME", "CLASSPATH", "ANDROID_HOME"],
     ..EMPTY
 };
 

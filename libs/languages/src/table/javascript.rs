@@ -1,7 +1,7 @@
 //! JavaScript and TypeScript.
 
 use crate::language::{BRACED, Language, Methods, import_words, lists};
-use crate::toolchain::{Setup, Toolchain, cache, recipe};
+use crate::toolchain::{Setup, Toolchain, cache, programs, recipe, settings};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "JavaScript",
@@ -28,21 +28,24 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
         "eslint.config*",
         "tsconfig*.json",
     ],
-    package_caches: &[
-        cache("~/.npm", &[("npm_config_cache", "")], &["package.json"]),
-        cache("node-gyp", &[], &[]),
-        cache("yarn", &[], &["yarn.lock"]),
-        cache("~/.yarn/berry", &[], &[".yarnrc.yml"]),
-        cache("pnpm", &[], &["pnpm-lock.yaml"]),
-        cache("~/.local/share/pnpm/store", &[], &["pnpm-lock.yaml"]),
-        cache("~/.local/share/pnpm/.tools", &[], &["pnpm-lock.yaml"]),
-        cache("~/.local/state/pnpm", &[], &["pnpm-lock.yaml"]),
-        // pnpm 12 ignores `TMPDIR` for its locks.
-        cache("/tmp/pnpm-store-operation-locks-{uid}", &[], &["pnpm-lock.yaml"]),
-        cache("/tmp/pnpm-dir-locks-{uid}", &[], &["pnpm-lock.yaml"]),
-        cache("node/corepack", &[("COREPACK_HOME", "")], &["pnpm-lock.yaml", "yarn.lock"]),
-        cache("~/.bun/install/cache", &[], &["bun.lock"]),
+    kept: &[
+        cache(".npm", &[("npm_config_cache", "")]),
+        cache(".cache/node", &[]),
+        cache(".cache/yarn", &[]),
+        cache(".yarn/berry", &[]),
+        cache(".cache/pnpm", &[]),
+        cache(".local/share/pnpm", &[("PNPM_HOME", "")]),
+        cache(".bun/install/cache", &[]),
+        programs(".cache/ms-playwright", &[("PLAYWRIGHT_BROWSERS_PATH", "")]),
+        programs(".volta", &[("VOLTA_HOME", "")]),
+        settings(".npmrc", &[]),
+        settings(".yarnrc", &[]),
+        settings(".yarnrc.yml", &[]),
+        settings(".config/pnpm", &[]),
     ],
+    offline: &[],
+    search_paths: &["NODE_PATH", "NODE_EXTRA_CA_CERTS"],
+    dependencies: &["node_modules", ".yarn", ".pnp.*"],
     variables: &[],
 };
 

@@ -28,10 +28,11 @@ pub static TOOLCHAINS: &[Toolchain] = &[
         name: "PHP",
         test_files: &["*Test.php"],
         manifests: &["composer.json"],
+        dependencies: &["vendor"],
         test_settings: &["phpunit.xml*"],
         ..EMPTY
     },
-    Toolchain { name: "Elixir", manifests: &["mix.exs"], ..EMPTY },
+    Toolchain { name: "Elixir", manifests: &["mix.exs"], dependencies: &["deps"], ..EMPTY },
     c::TOOLCHAIN,
     Toolchain {
         name: "Make",

@@ -1,7 +1,7 @@
 //! Python.
 
 use crate::language::{BRACED, Blocks, ImportList, Language, Methods, home, import_words, lists};
-use crate::toolchain::{Names, Setup, Toolchain, cache, recipe};
+use crate::toolchain::{Names, Setup, Toolchain, cache, programs, recipe, settings};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "Python",
@@ -29,18 +29,26 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
         ".pylintrc",
         ".coveragerc",
     ],
-    package_caches: &[
-        cache("pip", &[("PIP_CACHE_DIR", "")], PYTHON_PROJECT),
-        cache("uv", &[("UV_CACHE_DIR", "")], PYTHON_PROJECT),
-        cache("pypoetry", &[("POETRY_CACHE_DIR", "")], &["poetry.lock"]),
-        cache("~/.local/share/virtualenv", &[], &["poetry.lock", "tox.ini"]),
-        cache("virtualenv", &[], &["poetry.lock", "tox.ini"]),
-        cache("pre-commit", &[("PRE_COMMIT_HOME", "")], &[".pre-commit-config.yaml"]),
+    kept: &[
+        cache(".cache/pip", &[("PIP_CACHE_DIR", "")]),
+        cache(".cache/uv", &[("UV_CACHE_DIR", "")]),
+        cache(".cache/pypoetry", &[("POETRY_CACHE_DIR", "")]),
+        cache(".cache/pre-commit", &[("PRE_COMMIT_HOME", "")]),
+        programs(".local/lib", &[("PYTHONUSERBASE", "lib")]),
+        programs(".local/share/uv/python", &[("UV_PYTHON_INSTALL_DIR", "")]),
+        programs(".local/share/virtualenvs", &[("WORKON_HOME", "")]),
+        programs(".pyenv", &[("PYENV_ROOT", "")]),
+        settings(".config/pip/pip.conf", &[("PIP_CONFIG_FILE", "")]),
+        settings(".pip/pip.conf", &[]),
+        settings(".config/uv/uv.toml", &[]),
+        settings(".config/pypoetry/config.toml", &[]),
     ],
+    offline: &[("UV_OFFLINE", "1")],
+    search_paths: &["VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PIP_CERT", "PIP_FIND_LINKS", "REQUESTS_CA_BUNDLE"],
+    dependencies: &["*.egg-info"],
     variables: &[
         // Bytecode is matched by size and whole seconds, so a quick edit could be tested in its old form.
         ("PYTHONDONTWRITEBYTECODE", "1"),
-        ("POETRY_VIRTUALENVS_IN_PROJECT", "true"),
     ],
 };
 

@@ -1,7 +1,7 @@
 //! Rust.
 
 use crate::language::{BRACED, Language, home};
-use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe};
+use crate::toolchain::{EMPTY, Setup, Toolchain, cache, programs, recipe, settings};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "Rust",
@@ -12,12 +12,13 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     recipes: &[recipe(&["Cargo.toml"], Setup::Nothing, "cargo test")],
     build_caches: &["target"],
     test_settings: &["nextest.toml", "clippy.toml", ".clippy.toml"],
-    package_caches: &[
-        cache("~/.cargo/registry", &[("CARGO_HOME", "registry")], &["Cargo.toml"]),
-        cache("~/.cargo/git", &[("CARGO_HOME", "git")], &["Cargo.toml"]),
-        cache("~/.cargo/.package-cache", &[("CARGO_HOME", ".package-cache")], &[]),
-        cache("~/.cargo/.package-cache-mutate", &[("CARGO_HOME", ".package-cache-mutate")], &[]),
+    kept: &[
+        cache(".cargo/registry", &[("CARGO_HOME", "registry")]),
+        cache(".cargo/git", &[("CARGO_HOME", "git")]),
+        settings(".cargo/config.toml", &[("CARGO_HOME", "config.toml")]),
+        programs(".rustup", &[("RUSTUP_HOME", "")]),
     ],
+    offline: &[("CARGO_NET_OFFLINE", "true")],
     ..EMPTY
 };
 

@@ -4,10 +4,10 @@ use crate::attempt::Attempt;
 use crate::base::CheckedBase;
 use crate::judge::{Judge, Judgment, Submission};
 use crate::stop::{Stop, failure_of};
+use smallcode_blocking::awake;
 use smallcode_checks::CheckContext;
 use smallcode_protocol::event::{Phase, Strategy};
 use smallcode_protocol::{attempt::End, text::one_line};
-use std::time::Instant;
 use tracing::Span;
 
 pub(crate) async fn command(attempt: &mut Attempt, base: &CheckedBase, judge: Judge) -> Result<End, Stop> {
@@ -15,7 +15,7 @@ pub(crate) async fn command(attempt: &mut Attempt, base: &CheckedBase, judge: Ju
     attempt.show("running");
     let task = attempt.job.task.clone();
     let context = CheckContext { task: Some(&task), phase: Phase::Run, commit: base.commit, parent: &Span::current() };
-    let started = Instant::now();
+    let started = awake::Instant::now();
     let results = base.workspace.run(&task.run, context).await;
     attempt.models.spend(started.elapsed());
     if let Some(ran) = results?.failed {

@@ -17,7 +17,10 @@ pub(super) async fn retrieve(cx: &Context<'_>, call: &Call, limit: usize) -> Res
         "memory_remember" => retriever.remember(call.text("kind"), call.text("text")).await,
         "graph_search" => retriever.graph_search(own_files().await?, call.text("symbol")).await,
         "read_repo" => retriever.map(own_files().await?, limit).await,
-        "search" => retriever.search(own_files().await?, query, 4 * SNIPPETS).await.map(|hits| listed(&hits, limit)),
+        "search" => retriever.search(own_files().await?, query, 4 * SNIPPETS).await.map(|mut hits| {
+            hits.retain(|hit| hit.path != cx.attempt.job.project.graph_file);
+            listed(&hits, limit)
+        }),
         other => Err(anyhow::anyhow!("nothing here carries out `{other}`")),
     };
     Ok(found.unwrap_or_else(|error| format!("{} failed: {error:#}", call.name)))

@@ -5,12 +5,13 @@ use super::result::{Effect, told};
 use super::search::retrieve;
 use crate::context::Context;
 use crate::stop::Stop;
+use smallcode_blocking::awake;
 use smallcode_editor::{Answer, FileRequest};
 use smallcode_llm::{CallError, Endpoint};
 use smallcode_output::shorten;
 use smallcode_protocol::{attempt::Call, text::clip};
 use smallcode_spans as spans;
-use std::time::Instant;
+use std::path::Path;
 use tracing::Instrument;
 
 /// What an attempt's tool calls have done so far.
@@ -31,14 +32,15 @@ impl Toolbox {
         endpoint: &Endpoint,
     ) -> Result<(String, Effect), Stop> {
         let limit = cx.limits.shown.tool_result;
+        let call = &from_root(call, &cx.base.workspace.seen_root()?);
         let (text, effect) = if matches!(call.name.as_str(), "patch" | "write_file") {
             self.edits.perform(cx, call, reply, endpoint).await?
         } else {
-            let started = Instant::now();
-            let looking = tokio::time::timeout(cx.attempt.models.time_left, self.look(cx, call, limit));
+            let started = awake::Instant::now();
+            let looking = awake::timeout(cx.attempt.models.time_left, self.look(cx, call, limit));
             let text = looking.await.map_err(|_| CallError::TimedOut { had_begun: true })??;
             cx.attempt.models.spend(started.elapsed());
-            (text, Effect::Looked)
+            (cx.attempt.job.project.concealed(text), Effect::Looked)
         };
         // The editor keeps to the limit itself, and adds a line on how to read on.
         Ok((clip(&text, limit + 300), effect))
@@ -62,4 +64,15 @@ impl Toolbox {
             }
         }
     }
+}
+
+/// A model may give a path as its shell shows it.
+fn from_root(call: &Call, root: &Path) -> Call {
+    let mut call = call.clone();
+    if let Ok(inside) =
+        Path::new(call.text("path")).strip_prefix(root).map(|inside| inside.to_string_lossy().into_owned())
+    {
+        call.arguments.insert("path".into(), inside.into());
+    }
+    call
 }

@@ -8,13 +8,14 @@ use crate::judge::{Checking, Judgment, Passed, Submission};
 use crate::prose::statement;
 use crate::stop::{Stop, failure};
 use crate::tools::{read_text, write_text};
+use smallcode_blocking::awake;
 use smallcode_editor::{Answer as EditorAnswer, BlockEdit};
 use smallcode_protocol::attempt::Failure;
 use smallcode_protocol::doubt::DoubtKind;
 use smallcode_protocol::graph::Task;
 use smallcode_protocol::{naming::digest, wording::counted};
 use std::collections::HashSet;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// A check may be slow only when it passes, so one that ran out of time is given this many times as long, once.
 const SECOND_CHANCE: u32 = 10;
@@ -177,7 +178,7 @@ impl Progress {
         candidate: Candidate,
         checking: Checking,
     ) -> Result<Option<Passed>, Stop> {
-        let started = Instant::now();
+        let started = awake::Instant::now();
         for (path, text) in &candidate.files {
             if let EditorAnswer::Refused(why) = write_text(&cx.editor, path, text.clone()).await? {
                 self.last_drop = Some(why);

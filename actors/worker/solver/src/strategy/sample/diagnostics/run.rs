@@ -9,6 +9,7 @@ use crate::judge::{Checking, Judgment, Submission};
 use crate::prose::{fenced, paragraphs, statement};
 use crate::stop::{Stop, failure};
 use crate::tools::{read_text, write_text};
+use smallcode_blocking::awake;
 use smallcode_checks::{Check, CheckReport};
 use smallcode_editor::{Answer, BlockEdit};
 use smallcode_output::{Comparison, Diagnostic};
@@ -17,7 +18,6 @@ use smallcode_llm::parse::read_blocks;
 
 use smallcode_protocol::{commit::CommitId, event::Phase, naming::digest, text::clip, wording::counted};
 use std::collections::HashSet;
-use std::time::Instant;
 
 /// The work so far, and what the check still says of it.
 pub(in crate::strategy) struct Diagnosed {
@@ -103,7 +103,7 @@ impl Diagnosed {
         if let Answer::Refused(why) = write_text(&cx.editor, &statement.diagnostic.path, text).await? {
             return Ok(Step::Missed(why));
         }
-        let started = Instant::now();
+        let started = awake::Instant::now();
         let step = self.check(cx).await;
         cx.attempt.models.spend(started.elapsed());
         step

@@ -1,0 +1,140 @@
+//! What commands may read: the system, and the programs that the user's variables lead to.
+
+use crate::policy::{Access, Place};
+use smallcode_languages::{KeptKind, TOOLCHAINS};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+#[cfg(not(target_os = "macos"))]
+const SYSTEM: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/opt",
+    "/sys",
+    "/nix",
+    "/gnu",
+    "/snap",
+    "/home/linuxbrew",
+];
+#[cfg(target_os = "macos")]
+const SYSTEM: &[&str] = &[
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/etc",
+    "/opt",
+    "/nix",
+    "/System",
+    "/Library",
+    "/Applications",
+    "/var/db",
+    "/var/select",
+];
+const SEARCH_PATHS: [&str; 6] =
+    ["LD_LIBRARY_PATH", "LD_PRELOAD", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
+/// A folder that has `bin` and one of these is one program's installation, and not a home or a project.
+const INSTALLATION_MARKS: [&str; 8] =
+    ["pyvenv.cfg", "conda-meta", "release", "go.env", "include", "libexec", "installs", "boot"];
+
+pub(crate) fn system() -> Vec<Place> {
+    let mut places: Vec<_> =
+        SYSTEM.iter().map(Path::new).filter_map(|path| Place::new(path, path, Access::Read)).collect();
+    // It often leads into `/run`, which also holds the sockets of services.
+    let resolver = Path::new("/etc/resolv.conf").canonicalize().ok().filter(|path| !path.starts_with("/etc"));
+    places.extend(resolver.and_then(|path| Place::new(&path, &path, Access::Read)));
+    places
+}
+
+pub(crate) fn paths_in(variable: &str) -> Vec<PathBuf> {
+    let value = env::var_os(variable).unwrap_or_default();
+    env::split_paths(&value).filter(|path| path.is_absolute()).collect()
+}
+
+/// The search for what the user's programs consist of.
+struct Search<'a> {
+    home: &'a Path,
+    checkout: &'a Path,
+    found: BTreeSet<PathBuf>,
+    seen: BTreeSet<PathBuf>,
+}
+
+/// `environments` are Python's in the checkout, each of which leans on a Python elsewhere.
+pub(crate) fn programs(home: &Path, checkout: &Path, environments: &[PathBuf]) -> Vec<Place> {
+    let mut search = Search { home, checkout, found: BTreeSet::new(), seen: BTreeSet::new() };
+    for folder in paths_in("PATH").into_iter().chain(environments.iter().map(|environment| environment.join("bin"))) {
+        search.add_programs(&folder);
+        search.follow_links(&folder);
+    }
+    let variables = TOOLCHAINS.iter().flat_map(|toolchain| toolchain.search_paths).chain(&SEARCH_PATHS);
+    variables.flat_map(|variable| paths_in(variable)).for_each(|path| search.add(path));
+    let kept = TOOLCHAINS.iter().flat_map(|toolchain| toolchain.kept).filter(|kept| kept.kind == KeptKind::Programs);
+    kept.for_each(|kept| search.add(kept.place(home)));
+
+    let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|outer| search.found.contains(outer));
+    let places = search.found.iter().filter(is_outermost).flat_map(|path| Place::in_situ(path, Access::Read));
+    places.filter(|place| !search.is_system(&place.at)).collect()
+}
+
+impl Search<'_> {
+    fn is_system(&self, path: &Path) -> bool {
+        SYSTEM.iter().any(|system| path.starts_with(system)) && !path.starts_with(self.home)
+    }
+
+    /// Such a folder holds much else.
+    fn is_too_wide(&self, path: &Path) -> bool {
+        [self.home, self.checkout].iter().any(|inner| inner.starts_with(path)) || path == self.home.join(".local")
+    }
+
+    fn add(&mut self, path: PathBuf) {
+        if !self.is_too_wide(&path) && !path.starts_with(self.checkout) {
+            self.found.insert(path);
+        }
+    }
+
+    /// A folder of programs, with the installation that it is a part of.
+    fn add_programs(&mut self, folder: &Path) {
+        if self.is_system(folder) || !self.seen.insert(folder.into()) {
+            return;
+        }
+        self.add(folder.into());
+        let Some(parent) = folder.parent() else { return };
+        let packages = folder.ancestors().filter(|outer| outer.ends_with("node_modules")).last();
+        if let Some(packages) = packages {
+            self.add(packages.into());
+        } else if INSTALLATION_MARKS.iter().any(|mark| parent.join(mark).exists()) && !self.is_too_wide(parent) {
+            self.add(parent.into());
+        } else {
+            self.add(parent.join("lib"));
+        }
+        let settings = fs::read_to_string(parent.join("pyvenv.cfg")).unwrap_or_default();
+        if let Some(python) = settings.lines().find_map(|line| line.strip_prefix("home = ")) {
+            self.add_programs(Path::new(python));
+        }
+    }
+
+    /// Installers such as pipx leave only a link on the PATH.
+    fn follow_links(&mut self, folder: &Path) {
+        // A distribution's thousands of links stay within the system.
+        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|own| folder == Path::new(own)) {
+            return;
+        }
+        for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let link = entry.path();
+            let next = link.read_link().ok().filter(|target| target.is_absolute());
+            for target in next.into_iter().chain(link.is_symlink().then(|| link.canonicalize().ok()).flatten()) {
+                match target.parent() {
+                    Some(folder) if folder.ends_with("bin") || folder.iter().any(|part| part == "node_modules") => {
+                        self.add_programs(folder)
+                    }
+                    _ => self.add(target),
+                }
+            }
+        }
+    }
+}
