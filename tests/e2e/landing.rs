@@ -39,10 +39,13 @@ fn checks_that_trip_each_other_up_at_the_gate_block_no_task() {
     let lock = project.beside("shared").display().to_string();
     // A check in the gate's second worktree always trips, and the first waits until one has.
     let trip = format!("if [[ $PWD = */gate2/* ]]; then touch {lock}/tripped; exit 1; fi");
-    let wait =
-        format!("until [[ $PWD != */gate1/* || $(ls | wc -l) -lt 12 || -e {lock}/tripped ]]; do sleep 0.05; done");
+    let wait = format!(
+        "until [[ $(cat .git/objects/info/alternates) != */gate1/* || $(ls | wc -l) -lt 12 || -e {lock}/tripped ]]; do sleep 0.05; done"
+    );
     let tasks = (0..12).map(|at| format!("- {{id: t{at}, title: T, attempts: 1, verify: '{trip}; {wait} # {at}'}}\n"));
-    let settings = format!("check: {}\nsandbox: {{writable: {lock}}}", held_gate(&project));
+    let signals = project.signals().0;
+    let settings =
+        format!("check: {}\nsandbox: {{writable: {lock}, readable: {}}}", held_gate(&project), signals.display());
     project.commit(&[("tasks.yml", &format!("{settings}\ntasks:\n{}", tasks.collect::<String>()))]);
     release_gate_after(&project, 12).exits(0);
     assert!(project.events("checked").iter().any(|check| check["exit_code"] == 1));
@@ -90,15 +93,18 @@ fn a_change_outside_the_fence_lands_only_once_it_is_undone() {
 
 /// A command that keeps the first work at the gate, so that the rest must form a batch.
 fn held_gate(project: &Project) -> String {
-    format!("until test $(ls | wc -l) = 1 -o -e {}; do sleep 0.05; done", project.beside("go").display())
+    format!("until test $(ls | wc -l) = 1 -o -e {}; do sleep 0.05; done", project.signals().0.join("go").display())
 }
 
 fn release_gate_after(project: &Project, attempts: usize) -> Ran {
+    if !project.read("tasks.yml").contains("sandbox:") {
+        project.write("tasks.yml", project.signals().1 + &project.read("tasks.yml"));
+    }
     let server = Server::new(Request::comply);
     let running = project.start(&["up", &server.flag]);
     let progress = || std::fs::read_to_string(project.root.join(".small/progress.small.yml")).unwrap_or_default();
     wait_until(|| progress().matches(r#""event":"attempt_ended""#).count() >= attempts);
-    std::fs::create_dir(project.beside("go")).unwrap();
+    std::fs::create_dir(project.signals().0.join("go")).unwrap();
     running.end()
 }
 

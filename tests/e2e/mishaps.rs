@@ -102,7 +102,7 @@ fn commits_carry_gits_identity_and_failed_signing_is_said() {
 #[test]
 fn setup_may_install_hooks_and_sockets_fit_in_the_temporary_folder() {
     let setup = "git config core.hooksPath .husky; echo true > .git/hooks/pre-commit";
-    let verify = r#"python3 -c "import os, socket; socket.socket(socket.AF_UNIX).bind(os.environ['TMPDIR'] + '/%060d' % os.getpid())""#;
+    let verify = r#"python3 -c "import os, socket; socket.socket(socket.AF_UNIX).bind(os.environ['TMPDIR'] + '/' + os.urandom(30).hex())""#;
     let project =
         Project::new(&format!("setup: {setup}\ntasks:\n- id: a\n  title: T\n  run: touch a\n  verify: {verify}"));
     let elsewhere = project.beside("plain");

@@ -26,9 +26,10 @@ fn a_request_that_fails_while_a_probe_is_answered_is_at_fault_and_never_repeats_
 #[test]
 fn a_server_that_comes_back_serves_the_task_that_gave_up_on_it() {
     let project = Project::empty().with("SMALLCODE_MODEL_WAIT", "1");
-    let [back, done] = ["back", "done"].map(|name| project.beside(name));
+    let (signals, opening) = project.signals();
+    let [back, done] = ["back", "done"].map(|name| signals.join(name));
     let slow = task("slow", &format!("run: 'until test -f {}; do sleep 0.05; done; touch slow'", done.display()));
-    project.commit(&[("tasks.yml", &(task("a", "") + &slow))]);
+    project.commit(&[("tasks.yml", &format!("{opening}tasks:\n{}{slow}", task("a", "")))]);
     let is_back = back.clone();
     let server = Server::new(move |request| if is_back.exists() { request.comply() } else { Reply::Status(503) });
     let running = project.start(&["up", &server.flag]);

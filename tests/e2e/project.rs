@@ -111,6 +111,14 @@ impl Project {
         self.folder.path().join(name)
     }
 
+    /// A folder that commands can see, so that a test can signal to them, and the graph's line for that.
+    pub(crate) fn signals(&self) -> (PathBuf, String) {
+        let folder = self.beside("signals");
+        fs::create_dir_all(&folder).unwrap();
+        let line = format!("sandbox: {{readable: {}}}\n", folder.display());
+        (folder, line)
+    }
+
     pub(crate) fn with(mut self, name: &'static str, value: &str) -> Self {
         self.variables.push((name, value.into()));
         self

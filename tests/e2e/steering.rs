@@ -47,8 +47,9 @@ fn a_detached_run_outlives_its_starter_and_reports_a_bad_start() {
 #[test]
 fn a_hint_reaches_an_attempt_that_is_under_way() {
     let project = Project::new(&task("a", ""));
-    let wait =
-        format!("until grep -q 'use tabs' '{}/.small/progress.small.yml'; do sleep 0.05; done", project.root.display());
+    let (signals, opening) = project.signals();
+    project.write("tasks.yml", format!("{opening}tasks:\n{}", task("a", "")));
+    let wait = format!("until test -f {}/go; do sleep 0.05; done", signals.display());
     let server = Server::new(move |request| match request.text().contains("The user says") {
         true if request.last_message().contains("use tabs") => write("a", ""),
         true => request.follow(&[]),
@@ -57,6 +58,8 @@ fn a_hint_reaches_an_attempt_that_is_under_way() {
     let running = project.start(&["up", &server.flag]);
     wait_until(|| !server.requests().is_empty());
     project.run(&["answer", "a", "use tabs"]).exits(0);
+    wait_until(|| project.read(".small/progress.small.yml").contains("use tabs"));
+    std::fs::write(signals.join("go"), "").unwrap();
     running.end().exits(0);
     assert_eq!(project.status("a")["attempts"], 1);
 }

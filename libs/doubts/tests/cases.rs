@@ -185,7 +185,7 @@ async fn doubts_about(given: &str, verify: &[&str], work: &str) -> Vec<DoubtKind
         before: &before,
         after: &after,
         failing_tests: failing.as_slice(),
-        named: &[],
+        named: &[(Arc::new(File::new("sums.py".into(), lab.base["sums.py"].clone())), 3)],
     };
     question(&inquiry).await.unwrap().all.into_iter().map(|doubt| doubt.kind).collect()
 }

@@ -2,7 +2,6 @@
 
 use crate::keeper::KeeperConfig;
 use crate::policy::{Access, Mechanism, Network, Place, Policy};
-use crate::process::keeper_command;
 use crate::toolchains;
 use smallcode_protocol::{files, text::one_line};
 use std::path::Path;
@@ -73,7 +72,7 @@ fn try_out(mechanism: Mechanism, folder: &Path) -> io::Result<()> {
     let policy = Policy { mechanism, places, covered: Vec::new(), network: Network::Open, folder: open.clone() };
     let config = KeeperConfig { policy: Some(policy), reads_input: false, grace: Duration::ZERO, max_file_bytes: None };
 
-    let mut command = keeper_command(&config, &["/bin/sh", "-c", ": > made; : > ../shut/made"])?;
+    let mut command = config.command(&["/bin/sh", "-c", ": > made; : > ../shut/made"])?;
     let mut keeper = command.as_std_mut().current_dir(&open).stderr(Stdio::piped()).spawn()?;
     // The keeper ends its command when this closes.
     let _input = keeper.stdin.take();

@@ -30,6 +30,22 @@ pub(crate) struct KeeperConfig {
     pub(crate) max_file_bytes: Option<u64>,
 }
 
+impl KeeperConfig {
+    /// A keeper that runs these arguments.
+    pub(crate) fn command(&self, arguments: &[&str]) -> io::Result<tokio::process::Command> {
+        // This path still works after an upgrade replaced the binary in the night.
+        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let mut command = tokio::process::Command::new(program);
+        command
+            .arg0("smallcode-orch")
+            .arg(ARGUMENT)
+            .arg(serde_json::to_string(self)?)
+            .args(arguments)
+            .stdin(Stdio::piped());
+        Ok(command)
+    }
+}
+
 /// Takes the arguments after [`ARGUMENT`]: the config, then the command.
 pub fn main(arguments: impl Iterator<Item = OsString>) -> ! {
     std::process::exit(keep(arguments).unwrap_or_else(|error| {

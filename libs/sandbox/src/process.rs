@@ -1,12 +1,12 @@
 //! A command under its keeper.
 
-use crate::keeper::{self, KeeperConfig};
+use crate::keeper::KeeperConfig;
 use crate::policy::Policy;
 use crate::sandbox::{Role, Sandbox};
 use crate::variables::CLOUD_KEYS;
 use smallcode_protocol::layout::{WorkDirs, free_space};
 use std::os::fd::OwnedFd;
-use std::{io, process::Stdio, time::Duration};
+use std::{io, time::Duration};
 use tokio::net::unix::pipe::Receiver;
 use tokio::process::{Child, ChildStdin, Command};
 
@@ -19,19 +19,6 @@ pub struct ProcessTree {
     keeper: Child,
     pub(crate) input: Option<ChildStdin>,
     pub(crate) policy: Option<Policy>,
-}
-
-pub(crate) fn keeper_command(config: &KeeperConfig, arguments: &[&str]) -> io::Result<Command> {
-    // This path still works after an upgrade replaced the binary in the night.
-    let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-    let mut command = Command::new(program);
-    command
-        .arg0("smallcode-orch")
-        .arg(keeper::ARGUMENT)
-        .arg(serde_json::to_string(config)?)
-        .args(arguments)
-        .stdin(Stdio::piped());
-    Ok(command)
 }
 
 impl ProcessTree {
@@ -54,7 +41,7 @@ impl ProcessTree {
             free_space(&dirs.worktree).map(|free| free / 2).filter(|half| reads_input || *half > HUGE_FILE);
         let config =
             KeeperConfig { policy: sandbox.ready(dirs, role)?, reads_input, grace: COMMAND_GRACE, max_file_bytes };
-        let mut command = keeper_command(&config, &[&["bash", "--noprofile", "--norc"], arguments].concat())?;
+        let mut command = config.command(&[&["bash", "--noprofile", "--norc"], arguments].concat())?;
         sandbox.set_variables(&mut command, dirs, role);
         command.envs(variables.iter().cloned());
         let (reader, writer) = io::pipe()?;
@@ -64,10 +51,8 @@ impl ProcessTree {
 
     /// Starts the user's own command for a model server, outside the sandbox.
     pub fn server(line: &str, folder: &std::path::Path, log: std::fs::File) -> io::Result<Self> {
-        let mut command = keeper_command(
-            &KeeperConfig { policy: None, reads_input: false, grace: SERVER_GRACE, max_file_bytes: None },
-            &["bash", "-c", line],
-        )?;
+        let config = KeeperConfig { policy: None, reads_input: false, grace: SERVER_GRACE, max_file_bytes: None };
+        let mut command = config.command(&["bash", "-c", line])?;
         CLOUD_KEYS.iter().for_each(|name| _ = command.env_remove(name));
         command.current_dir(folder).stdout(log.try_clone()?).stderr(log);
         Self::spawn(command, None)

@@ -135,7 +135,9 @@ impl<'a> Namesakes<'a> {
         let is_indented = !reply.indentation_at(new.code.start).is_empty();
         // A task that names it may be why it was asked for, and yet want another.
         let was_asked_for = self.is_focused(at) && !intent.names(&new.name);
-        let is_restated = header(file, old) == header(reply, new);
+        let is_apart = reply.items.iter().any(|other| other.name == owner);
+        let is_restated =
+            header(file, old) == header(reply, new) && !is_apart && (self.is_focused(at) || intent.names(&new.name));
         file.language.methods != Methods::NameReceiver
             && (speaks_of_itself
                 || is_indented
