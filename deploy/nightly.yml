@@ -27,8 +27,8 @@ jobs:
           flags=()
           for model in $MODELS; do flags+=(--model "$model"); done
           code=0
-          smallcode-orch up --until 6h "${flags[@]}" || code=$?
-          # Blocked tasks, an open question and the end of the time are results.
+          smallcode-orch up --trust --until 6h "${flags[@]}" || code=$?
+          # Blocked tasks, held work, an open question and the end of the time are results.
           [[ $code =~ ^(0|1|3|130)$ ]]
       - name: Open or update the pull request
         # What landed before an outage is worth keeping.

@@ -134,11 +134,13 @@ def test_a_repository_that_packs_cannot_carry_is_checked_here(tmp_path, cluster)
 def held_check(tmp_path, cluster, notes):
     """A run whose first check is on a node, and waits there for the file `go`."""
     node = cluster.node("one")
-    verify = f"echo $$ > {notes}/$WHERE-pid; until test -f {notes}/go; do sleep 0.05; done; test -f out/a"
+    verify = f"touch {notes}/$WHERE-began; until test -f {notes}/go; do sleep 0.05; done; test -f out/a"
     project = cluster.join(Project(tmp_path, [file_task("a", verify=verify)], sandbox={"writable": [str(notes)]}))
     run = project.start("up", Server().flag, stderr=subprocess.DEVNULL)
     cluster.processes.append(run)
-    pid = wait_until(lambda: (notes / "one-pid").exists() and (notes / "one-pid").read_text().strip())
+    wait_until((notes / "one-began").exists)
+    # The check's own idea of its id holds only in its namespace.
+    pid = subprocess.check_output(["pgrep", "-of", f"^bash .*{notes}/go"], text=True).strip()
     return project, run, node, f"/proc/{pid}/cwd"
 
 
