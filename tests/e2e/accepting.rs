@@ -64,11 +64,12 @@ fn commit_hooks_see_the_work_and_can_refuse_it() {
     refuses(&project, "+new");
     hook("pre-commit", "echo tidy > a; git add a");
     refuses(&project, "rewrites a");
-    hook("pre-commit", "test -f a");
+    hook("pre-commit", "test -f a && test $(git symbolic-ref --short HEAD) = main");
     hook("commit-msg", "grep -q Ticket $1");
     refuses(&project, "commit-msg hook");
-    hook("commit-msg", "grep -q Smallcode-Task $1");
-    project.run(&["accept"]).exits(0);
+    hook("commit-msg", "grep -q Smallcode-Task $1 && echo Reviewed >> $1");
+    project.run(&["accept", "--squash"]).exits(0);
+    assert!(project.git(&["log", "-1"]).contains("Reviewed"));
     assert_eq!(project.read("a"), "new\n");
     assert!(!project.git(&["worktree", "list"]).contains("accept"));
 }

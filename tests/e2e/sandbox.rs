@@ -141,6 +141,38 @@ fn a_command_sees_only_its_own_processes_and_changes_no_mode() {
 }
 
 #[test]
+fn a_lent_file_is_older_than_any_source_and_never_lands() {
+    let project =
+        Project::new("- {id: a, title: T, attempts: 1, run: 'echo > .gitignore', verify: test made.py -ot notes.txt}");
+    project.commit(&[(".gitignore", "made.py\n")]);
+    project.write("made.py", "VERSION = '1.2'\n");
+    project.run(&["up"]).exits(0);
+    assert_eq!(project.git(&["diff", "--name-only", "HEAD", BRANCH]), ".gitignore\n");
+}
+
+#[test]
+fn a_setup_has_the_checkouts_dependencies_unless_it_installs_its_own() {
+    for setup in ["test -f node_modules/mine", "echo install; test ! -e node_modules"] {
+        let project = Project::new(&format!("setup: {setup}\ntasks: [{{id: a, title: T, run: touch a}}]"));
+        project.commit(&[(".gitignore", "node_modules\n")]);
+        project.write("node_modules/mine", "");
+        project.run(&["up"]).exits(0);
+    }
+}
+
+#[test]
+fn a_link_to_the_checkout_on_the_path_leads_to_the_commit() {
+    let project = Project::new(&task("a", ""));
+    project.commit(&[(".gitignore", ".env\n"), ("bin/tool", ""), ("include/a.h", "")]);
+    project.write(".env", "sesame");
+    let link = project.beside("link");
+    std::os::unix::fs::symlink(&project.root, &link).unwrap();
+    let path = format!("{}/bin:{}", link.display(), std::env::var("PATH").unwrap());
+    let told = told(&project.with("PATH", &path), &[format!("cat {0}/.env {0}/notes.txt", link.display())]);
+    assert!(!told[0].contains("sesame") && told[0].contains("two"), "{}", told[0]);
+}
+
+#[test]
 fn a_check_that_lacks_a_package_costs_no_token_unless_a_task_brings_it() {
     let graph = |title: &str| {
         Project::new(&format!(

@@ -6,7 +6,8 @@ use crate::command::Word;
 use crate::script::{Script, descendants, outwards};
 use tree_sitter::Node;
 
-/// Statuses from here to 140 are the shell's own: not executable, not found, or crashed. 141 is a closed pipe.
+/// Statuses from here to 140 are the shell's own: not executable, not found, or crashed. But git answers with 128, and
+/// 141 is a closed pipe.
 const LEAST_FATAL_STATUS: u8 = 126;
 /// These exit with 1 when they find nothing, and with more when they could not look.
 const SEARCHERS: [&str; 5] = ["grep", "egrep", "fgrep", "zgrep", "rg"];
@@ -17,7 +18,7 @@ const PRELUDE: &str = concat!(
     "trap 'exit 127' USR1; trap 'exit 2' USR2; ",
     "__guard() { local IFS=' ' all=$1 stages=$2 one; shift 2; for one in $stages; do ",
     r#"if ((one == 126 || one == 127)); then echo "bash: $1: cannot be run" >&2; kill -USR1 $$; return 127; fi; "#,
-    r#"if ((one >= $2 && one <= 140)); then echo "$1 FAILED with status $one" >&2; kill -USR2 $$; return 2; fi; "#,
+    r#"if ((one >= $2 && one <= 140 && (one != 128 || $2 < 126))); then echo "$1 FAILED with status $one" >&2; kill -USR2 $$; return 2; fi; "#,
     "shift 2; done; return $all; }; ",
 );
 
@@ -53,14 +54,25 @@ impl Script {
         let searches = words.first().is_some_and(|word| SEARCHERS.contains(&word.file_name()));
         // `-s` says that files may be missing.
         let is_flag = |word: &&Word| word.text().starts_with('-') && !word.text().starts_with("--");
-        let is_lenient = words.iter().filter(is_flag).any(|flags| flags.text().contains('s'));
-        let least = if searches && !is_lenient { 2 } else { LEAST_FATAL_STATUS };
+        let is_lenient = words.iter().filter(is_flag).any(|flags| flags.text().contains('s'))
+            || words.iter().any(|word| word.text() == "--no-messages");
+        let is_bare_cat = name == "cat" && stage.parent().is_some_and(|parent| parent.kind() != "redirected_statement");
+        let feeds_pipe = command.as_ref().is_some_and(|command| command.is_captured)
+            && outwards(stage).any(|outer| outer.kind() == "pipeline");
+        let least = if is_bare_cat && feeds_pipe {
+            1
+        } else if searches && !is_lenient {
+            2
+        } else {
+            LEAST_FATAL_STATUS
+        };
         format!(" '{}' {least}", name.replace(['\'', '\n'], " "))
     }
 }
 
 fn hides_status(node: Node) -> bool {
-    let is_substituted = node.parent().is_some_and(|parent| parent.kind() == "command_substitution");
+    let holder = outwards(node).skip(1).find(|outer| outer.kind() != "list");
+    let is_substituted = holder.is_some_and(|holder| holder.kind() == "command_substitution");
     match node.kind() {
         "pipeline" | "negated_command" => true,
         "command" | "redirected_statement" => is_substituted,
@@ -95,7 +107,7 @@ fn start_of(statement: Node) -> usize {
 fn can_be_guarded(statement: Node) -> bool {
     let is_asked_for = |node: Node| {
         let mut later = std::iter::successors(node.next_sibling(), Node::next_sibling);
-        later.any(|next| matches!(next.kind(), "||" | "then" | "do_group"))
+        node.kind() == "function_definition" || later.any(|next| matches!(next.kind(), "||" | "then" | "do_group"))
     };
     let has_document = outwards(statement).chain(descendants(statement)).any(|node| node.kind() == "heredoc_redirect");
     !outwards(statement).any(is_asked_for) && !has_document
@@ -135,6 +147,8 @@ mod tests {
             ("test -z \"$(no-such-tool .)\"", 127),
             ("test -z \"$(no-such-tool 2>&1 | grep x)\"", 127),
             ("! grep old /no/such/file", 2),
+            ("! cat /no/such/file | grep old", 2),
+            ("test -z \"$(cd / && no-such-tool .)\"", 127),
             ("grep -rl old /no/such/folder | sort", 2),
         ] {
             assert_eq!(status(script), Some(expected), "{script}");
@@ -150,6 +164,8 @@ mod tests {
             ("! sh -c 'exit 2'", 0),
             ("echo a | grep b\necho done", 1),
             ("yes | head -1", 0),
+            ("! sh -c 'exit 128'", 0),
+            ("has() { no-such-tool 2>&1 | grep -q 1x; }; if has; then exit 5; fi", 0),
             ("! grep -qs old /no/such/file", 0),
             ("true && ! echo a 2>&1 | grep a", 1),
             ("echo a 2>&1 | grep b && false\necho done", 0),

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 static MISSING_PACKAGE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
         r"(?m)No module named '?(\w+)'?$",
-        r"|Cannot find (?:module|package) '((?:@[\w.-]+/)?\w[\w.-]*)[/']",
+        r"|Cannot find (?:module|package) '(?:node_modules/)?((?:@[\w.-]+/)?\w[\w.-]*)[/']",
         r"|^(?:sh|bash): (?:\d+: |line \d+: )?([\w.-]+): (?:command )?not found",
         r"|missing go\.sum entry for module providing package (\S+)",
         r"|no matching package named `([\w-]+)`",
@@ -38,15 +38,20 @@ pub fn why_unrunnable(graph: &Graph, report: &CheckReport) -> Option<String> {
     let packages = MISSING_PACKAGE
         .captures_iter(&ran.output)
         .filter_map(|found| Some(found.iter().skip(1).flatten().next()?.as_str()));
-    let missing =
-        ran.missing_program().into_iter().chain(packages).find(|name| !is_work(name.trim_start_matches("./")));
+    let unstarted = ran
+        .command
+        .split_whitespace()
+        .next()
+        .filter(|first| matches!(ran.exit_code, Some(126 | 127)) && ran.output.contains(&format!("{first}: ")));
+    let programs = ran.missing_program().into_iter().chain(unstarted);
+    let missing = programs.chain(packages).find(|name| !is_work(name.trim_start_matches("./")));
     // A suite may well have some tests that need an optional package.
     let missing = missing.filter(|_| report.tests.passed == 0);
     let hint = ran.output.lines().last().filter(|line| line.starts_with("[The sandbox") && report.tests.count() == 0);
     match (missing, hint) {
         (_, Some(hint)) => Some(format!("{said} {hint}")),
         (Some(name), None) => Some(format!(
-            "`{name}` is missing ({said}); install it in your checkout's environment, or in the graph's `setup`"
+            "`{name}` is missing ({said}); install or build it, in your checkout or in the graph's `setup`; if it is installed from another folder, name that under `sandbox.readable`; if a task is to mend this, name `{name}` in that task"
         )),
         (None, None) => None,
     }

@@ -4,6 +4,7 @@ use crate::memo::{Memo, Verdicts};
 use crate::remote::send::NodeChecks;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
+use smallcode_bash::Script;
 use smallcode_blocking::{awake, blocking};
 use smallcode_git::{Database, GitAccess, PooledWorktree, Purpose, Repository, Snapshot, WorktreePool};
 use smallcode_protocol::commit::CommitId;
@@ -53,6 +54,20 @@ pub struct Workspace {
     is_stuck: AtomicBool,
     /// The disk's free bytes when the base had been checked.
     free_before: Mutex<Option<u64>>,
+}
+
+/// Whether it has a package manager install the project's dependencies.
+fn installs(command: &str) -> bool {
+    let is_installer = |command: &smallcode_bash::Command| {
+        let is_bare_yarn =
+            command.program() == "yarn" && command.words[1..].iter().all(|word| word.text().starts_with('-'));
+        is_bare_yarn
+            || command
+                .words
+                .iter()
+                .any(|word| ["install", "i", "ci", "sync", "venv", "virtualenv"].contains(&word.text()))
+    };
+    Script::parse(command).commands().iter().any(is_installer)
 }
 
 /// What the sandbox must know of a repository, apart from its files.
@@ -170,7 +185,12 @@ impl Workspace {
     }
 
     pub async fn snapshot(&self, base: CommitId) -> Result<Snapshot> {
-        let taking = awake::timeout(SNAPSHOT_DEADLINE, self.with(move |worktree| worktree.snapshot(base)));
+        let sandbox = self.source.runner.sandbox.clone();
+        let dirs = self.dirs()?;
+        let taking = awake::timeout(
+            SNAPSHOT_DEADLINE,
+            self.with(move |worktree| sandbox.without_lent_files(&dirs, || worktree.snapshot(base))?),
+        );
         let taken = taking.await.inspect_err(|_| self.is_stuck.store(true, Ordering::Relaxed));
         taken.ok().context("reading it took more than five minutes")?
     }
@@ -215,8 +235,9 @@ impl Workspace {
         }
         // Only what appears from here on is `setup`'s.
         self.restore(commit).await?;
+        let role = if setup.iter().any(|command| installs(command)) { Role::Install } else { Role::Check };
         for command in setup {
-            let ran = self.source.runner.run(command, &self.dirs()?, Role::Setup, *timeout).await?;
+            let ran = self.source.runner.run(command, &self.dirs()?, role, *timeout).await?;
             self.ensure_room(&ran)?;
             if !ran.passed() {
                 self.restore(commit).await?;

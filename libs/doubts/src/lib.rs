@@ -16,6 +16,7 @@ mod scripts;
 mod shortcuts;
 mod suite;
 mod suppression;
+mod surroundings;
 mod tests_run;
 mod unneeded;
 mod untested;

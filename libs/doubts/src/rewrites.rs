@@ -118,9 +118,14 @@ fn with_numbered_locals(Definition { source, item, .. }: &Definition, tokens: &[
     let parameters: HashSet<_> = source.parameters(item).collect();
     let members: HashSet<_> =
         names.iter().filter(|name| name.role == Role::Member).map(|name| name.range.start).collect();
+    // To assign to what is declared global, or is the file's own, is not to make a local.
+    let declares = |name: &str| {
+        tokens.windows(2).any(|pair| matches!(&*pair[0].text, "global" | "nonlocal") && pair[1].text == name)
+    };
+    let is_shared = |name: &str| declares(name) || source.members(None).any(|at| source.items[at].name == name);
     let mut locals = Vec::new();
     for name in names.iter().filter(|name| name.role == Role::Bound).map(|name| source.slice(&name.range)) {
-        if !parameters.contains(name) && !locals.contains(&name) {
+        if !parameters.contains(name) && !locals.contains(&name) && !is_shared(name) {
             locals.push(name);
         }
     }

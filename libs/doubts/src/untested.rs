@@ -2,6 +2,7 @@
 
 use crate::inquiry::{Inquiry, Lab, Trial, Variant, Version, skipped_note};
 use crate::rewrites::Rewrite;
+use crate::surroundings;
 use anyhow::Result;
 use smallcode_checks::CheckReport;
 use smallcode_mutation::{Fault, Mutation, PLANTED, Statement};
@@ -37,6 +38,11 @@ struct Suite {
 
 /// It is asked only where no test went from red to green.
 pub(crate) async fn untested(inquiry: &Inquiry<'_, impl Lab>, rewrites: &[Rewrite<'_>]) -> Result<Option<Doubt>> {
+    if let Some(change) = surroundings::first_change(inquiry)
+        && (inquiry.mends_diagnostics() || Suite::find(inquiry).await?.sound.tests.count() > 0)
+    {
+        return Ok(Some(Doubt::new(DoubtKind::Untested, format!("{change}, and no test turned green for that"))));
+    }
     let (plants, mutants) = probes(rewrites);
     let Some(first) = plants.first().or(mutants.first()) else { return Ok(None) };
     if is_own_test(inquiry, &plants).await? {

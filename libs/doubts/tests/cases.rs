@@ -210,6 +210,18 @@ async fn a_check_that_shows_little_is_doubted() {
     assert_eq!(doubts_about("", &["test -f new.txt # RANDOM"], "touch new.txt").await, [Flaky]);
 }
 
+#[tokio::test]
+async fn a_lint_fix_cannot_change_what_lies_around_a_body_unseen() {
+    let given = "printf '\\nimport os\\nclass E(KeyError): pass\\n@staticmethod\\ndef f():\\n    global one\\n    one = os.sep\\nprint(1)\\n' >> sums.py";
+    let fix = "sed -i '1s/()/() -> int/' sums.py";
+    for change in ["/@static/d", "/import os/d", "/print/d", "s/KeyError/OSError/", "s/one/two/"] {
+        let raised =
+            doubts_about(given, &["bash lint.sh 'def step():'"], &format!("{fix}; sed -i '{change}' sums.py")).await;
+        assert!(raised.contains(&Untested), "{change}: {raised:?}");
+    }
+    assert_eq!(doubts_about(given, &["bash lint.sh 'def step():'"], fix).await, []);
+}
+
 #[test]
 fn no_doubt_lacks_a_case() {
     let has_case = |kind: &DoubtKind| {

@@ -21,6 +21,8 @@ const MESSAGE_FILE: &str = ".COMMIT_EDITMSG";
 pub struct Merge {
     pub head: CommitId,
     pub result: CommitId,
+    /// Whether that is made for it, and is not the branch's own tip.
+    is_new: bool,
 }
 
 impl Repository {
@@ -47,7 +49,7 @@ impl Repository {
         if let Some(why) = self.unsigned() {
             bail!("the commit cannot be signed, as `commit.gpgsign` asks: {why}");
         }
-        Ok(Merge { head, result })
+        Ok(Merge { head, result, is_new: result != tip })
     }
 
     fn ensure_clean(&self, git: &Database, incoming: &[Change], graph_file: &str) -> Result<()> {
@@ -74,7 +76,7 @@ impl Repository {
     }
 
     /// Shows the user's commit hooks the merge as a staged change, in a checkout of its own.
-    pub fn run_commit_hooks(&self, merge: &Merge) -> Result<()> {
+    pub fn run_commit_hooks(&self, merge: &mut Merge) -> Result<()> {
         let hooks = output_of(git_command(&self.root).args(["rev-parse", "--git-path", "hooks"]))?;
         let hooks = self.root.join(String::from_utf8_lossy(&hooks).trim_end_matches('\n'));
         let is_executable = |hook: &&str| rustix::fs::access(hooks.join(hook), rustix::fs::Access::EXEC_OK).is_ok();
@@ -90,12 +92,15 @@ impl Repository {
         verdict
     }
 
-    fn commit_in(&self, folder: &Path, hooks: &Path, Merge { head, result }: &Merge) -> Result<()> {
+    fn commit_in(&self, folder: &Path, hooks: &Path, Merge { head, result, is_new }: &mut Merge) -> Result<()> {
         let git = self.open()?;
         let without_hooks = ["-c", "core.hooksPath=/dev/null"];
         let adding = ["worktree", "add", "--detach", "--no-checkout"];
         output_of(git_command(&self.root).args(without_hooks).args(adding).arg(folder).arg(head.to_string()))?;
         output_of(git_command(folder).args(without_hooks).args(["read-tree", "-u", "--reset", &result.to_string()]))?;
+        if let Some(branch) = git.raw.head()?.name().ok().filter(|name| name.starts_with("refs/heads/")) {
+            output_of(git_command(folder).args(without_hooks).args(["symbolic-ref", "HEAD", branch]))?;
+        }
         self.link_ignored(folder)?;
 
         for hook in HOOKS {
@@ -107,11 +112,8 @@ impl Repository {
                 fs::write(folder.join(MESSAGE_FILE), git.message(*result)?)?;
                 command.args(["--", MESSAGE_FILE]);
             }
-            output_of(&mut command).with_context(|| {
-                format!(
-                    "your {hook} hook refuses the work, so nothing was merged; `revise` or `reject` what it objects to"
-                )
-            })?;
+            output_of(&mut command)
+                .with_context(|| format!("your {hook} hook refuses the work, so nothing was merged"))?;
         }
         let changed = output_of(git_command(folder).args(["diff", "--name-only", &result.to_string()]))?;
         let changed = String::from_utf8_lossy(&changed);
@@ -121,6 +123,10 @@ impl Repository {
             "your pre-commit hook rewrites {}, so nothing was merged; give the tasks its command as their `fix`, or merge with git",
             some_of(&changed, 5)
         );
+        let message = fs::read_to_string(folder.join(MESSAGE_FILE))?;
+        if *is_new && message != git.message(*result)? {
+            *result = self.commit(&git, git.tree_id(*result)?, &git.parents(*result)?, &message)?;
+        }
         Ok(())
     }
 
@@ -136,7 +142,7 @@ impl Repository {
     }
 
     /// Moves the checkout to the merge.
-    pub fn take_over(&self, Merge { head, result }: &Merge) -> Result<()> {
+    pub fn take_over(&self, Merge { head, result, .. }: &Merge) -> Result<()> {
         ensure!(self.open()?.head()? == *head, "HEAD has moved meanwhile, so nothing was merged; try again");
         let mut command = git_command(&self.root);
         // In a group of its own, git finishes although this process is interrupted.

@@ -1,8 +1,11 @@
 //! What a commit needs from the user's checkout, and git ignores: installed dependencies and generated sources.
 
 use crate::toolchains::paths_in;
+use regex::Regex;
 use smallcode_languages::{extension, holds_dependencies, is_litter, language_of};
-use smallcode_protocol::redact::redact_stated;
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
+
 use smallcode_protocol::{files, layout::if_found, text::generated_notice};
 use std::collections::HashSet;
 use std::os::unix::fs::symlink;
@@ -13,6 +16,8 @@ use std::{fs, io};
 const MARK: &str = "# Lent by smallcode-orch\n*\n";
 /// Compiled extensions, and declarations of types.
 const BUILT_EXTENSIONS: [&str; 4] = ["so", "node", "dylib", "pyi"];
+/// A copy is dated 1980, so that a build tool makes it anew from the commit's sources. No archive takes an older date.
+const AGE_OF_COPIES: Duration = Duration::from_secs(316_000_000);
 /// How many files tell whether a folder is generated.
 const SAMPLE: usize = 20;
 
@@ -26,6 +31,17 @@ pub(crate) struct Borrowed {
 
 fn is_environment(folder: &Path) -> bool {
     folder.join("pyvenv.cfg").exists() || folder.join("conda-meta").exists()
+}
+
+/// It says so at its top, or holds no text but a version. A person's own ignored file may hold a password.
+fn is_made_by_a_tool(source: &str) -> bool {
+    static TEXT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"["'`]v?\d+(?:\.\d+)+[\w.+-]*["'`]|(["'`])"#).expect("the pattern is a constant")
+    });
+    let says_so = |line: &str| line.starts_with(['#', '/', '"']) && line.to_lowercase().contains("generated");
+    source.lines().take(5).any(says_so)
+        || generated_notice(source).is_some()
+        || TEXT.captures_iter(source).all(|found| found.get(1).is_none())
 }
 
 fn is_generated(folder: &Path) -> bool {
@@ -63,9 +79,9 @@ impl Borrowed {
         // What a tracked file was compiled to is a copy of older code.
         let is_needed_file = |path: &Path| {
             let name = path.to_string_lossy();
-            let has_no_secret = || fs::read_to_string(root.join(path)).is_ok_and(|text| redact_stated(&text) == text);
+            let is_no_ones_own = || fs::read_to_string(root.join(path)).is_ok_and(|text| is_made_by_a_tool(&text));
             let is_source =
-                language_of(&name).is_some() && !stems.contains(&path.with_extension("")) && has_no_secret();
+                language_of(&name).is_some() && !stems.contains(&path.with_extension("")) && is_no_ones_own();
             is_source || holds_dependencies(&name) || BUILT_EXTENSIONS.contains(&extension(&name))
         };
         let active =
@@ -84,18 +100,42 @@ impl Borrowed {
         self.folders.iter().map(|path| self.root.join(path)).filter(|folder| is_environment(folder)).collect()
     }
 
-    /// Copies the files that the worktree lacks, and returns the folders that it lacks, each of which gets a stand-in.
-    /// With `as_links`, that holds a link to each of the folder's entries.
-    pub(crate) fn lend(&self, worktree: &Path, as_links: bool) -> io::Result<Vec<&Path>> {
-        // A folder on the way may be a link that a command has made.
-        let has_place = |path: &&PathBuf| {
-            worktree.join(path).parent().is_some_and(|parent| parent.canonicalize().is_ok_and(|real| real == parent))
-        };
-        for path in self.files.iter().filter(has_place).filter(|path| worktree.join(path).symlink_metadata().is_err()) {
-            if_found(fs::copy(self.root.join(path), worktree.join(path)))?;
+    /// Copies the files that the worktree lacks.
+    pub(crate) fn lend_files(&self, worktree: &Path) -> io::Result<()> {
+        for path in self.files.iter().filter(|path| has_place(worktree, path)) {
+            let copy = worktree.join(path);
+            if copy.symlink_metadata().is_err() && self.root.join(path).exists() {
+                fs::create_dir_all(copy.parent().unwrap_or(worktree))?;
+                fs::copy(self.root.join(path), &copy)?;
+                fs::File::open(copy)?.set_modified(SystemTime::UNIX_EPOCH + AGE_OF_COPIES)?;
+            }
         }
+        Ok(())
+    }
+
+    /// Removes the copies that no command has changed, and says whether there was one.
+    pub(crate) fn take_back_files(&self, worktree: &Path) -> io::Result<bool> {
+        let is_lent = |copy: &PathBuf| {
+            copy.symlink_metadata()
+                .and_then(|found| found.modified())
+                .is_ok_and(|at| at == SystemTime::UNIX_EPOCH + AGE_OF_COPIES)
+        };
+        let copies: Vec<_> = self
+            .files
+            .iter()
+            .filter(|path| has_place(worktree, path))
+            .map(|path| worktree.join(path))
+            .filter(is_lent)
+            .collect();
+        copies.iter().try_for_each(fs::remove_file)?;
+        Ok(!copies.is_empty())
+    }
+
+    /// Returns the folders that the worktree lacks, each of which gets a stand-in. With `as_links`, that holds a link to
+    /// each of the folder's entries.
+    pub(crate) fn lend_folders(&self, worktree: &Path, as_links: bool) -> io::Result<Vec<&Path>> {
         let mut lent = Vec::new();
-        for path in self.folders.iter().filter(has_place) {
+        for path in self.folders.iter().filter(|path| has_place(worktree, path)) {
             let stand_in = worktree.join(path);
             if is_stand_in(&stand_in) {
                 lent.push(path.as_path());
@@ -118,6 +158,12 @@ impl Borrowed {
         let stand_ins = self.folders.iter().map(|path| worktree.join(path)).filter(|folder| is_stand_in(folder));
         stand_ins.into_iter().try_for_each(|folder| files::remove(&folder))
     }
+}
+
+/// A folder on the way may be a link or a file that a command has made.
+fn has_place(worktree: &Path, path: &Path) -> bool {
+    let is_in_the_way = |outer: &Path| worktree.join(outer).symlink_metadata().is_ok_and(|found| !found.is_dir());
+    !path.ancestors().skip(1).any(is_in_the_way)
 }
 
 fn is_stand_in(folder: &Path) -> bool {

@@ -25,6 +25,11 @@ pub(crate) fn explain(policy: &Policy, checkout: &Path, worktree: &Path, output:
     if policy.network != Network::Open && NO_NETWORK.iter().any(|words| output.contains(words)) {
         return Some("[The sandbox cuts the network. `sandbox.network: true` in the graph lifts that.]".into());
     }
+    if output.lines().any(|line| line.starts_with("rm: ") && line.contains("resource busy")) {
+        return Some(
+            "[A folder that is lent from the checkout cannot be removed. Install one of its own in `setup`.]".into(),
+        );
+    }
     let refusals =
         output.lines().filter(|line| line.len() < LONGEST_LINE && REFUSALS.iter().any(|words| line.contains(words)));
     refusals.take(LINES_READ).find_map(|line| {
@@ -60,8 +65,9 @@ fn remedy(policy: &Policy, checkout: &Path, worktree: &Path, path: &Path) -> Opt
         format!("[The sandbox {what} {path}. `sandbox.{setting}: [\"{path}\"]` in the graph opens it.]")
     };
     if let Some(inside) = path.strip_prefix(checkout).ok().or(path.is_relative().then_some(path)) {
+        let is_lent = policy.place_of(&checkout.join(inside)).is_some_and(|place| place.source != worktree);
         let is_left_out =
-            checkout.join(inside).exists() && !worktree.join(inside).exists() && !inside.starts_with("..");
+            !is_lent && checkout.join(inside).exists() && !worktree.join(inside).exists() && !inside.starts_with("..");
         return is_left_out.then(|| format!("[{} is in your checkout, and not in this commit. If git ignores it, `sandbox.readable` in the graph lends it.]", inside.display()));
     }
     // A private folder stands where the user's own is.

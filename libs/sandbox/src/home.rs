@@ -10,17 +10,25 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::{fs, io};
 
-/// Maven's credentials, under whatever names.
-static SERVERS: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("(?s)<servers>.*</servers>").expect("the pattern is a constant"));
+/// Maven's credentials, and the login in an address.
+static LOGINS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?s)<servers>.*</servers>|<pass(?:word|phrase)>.*?</pass(?:word|phrase)>|(://)[^/\s"'<]+@"#)
+        .expect("the pattern is a constant")
+});
+const SECRET_PARTS: [&str; 7] = ["pass", "pwd", "token", "secret", "credential", "auth", "key"];
 
 fn kept(kind: KeptKind) -> impl Iterator<Item = &'static Kept> {
     TOOLCHAINS.iter().flat_map(|toolchain| toolchain.kept).filter(move |kept| kept.kind == kind)
 }
 
 fn without_secrets(settings: &str) -> String {
-    let is_clean = |line: &&str| !names(line).any(is_secret_name) && redact(line) == *line;
-    SERVERS.replace(settings, "").split_inclusive('\n').filter(is_clean).collect()
+    let is_clean = |line: &&str| {
+        let name = line.split(['=', '>']).next().unwrap_or(line).split("://").next().unwrap_or(line).to_lowercase();
+        !SECRET_PARTS.iter().any(|part| name.contains(part))
+            && !names(line).any(is_secret_name)
+            && redact(line) == *line
+    };
+    LOGINS.replace_all(settings, "$1").split_inclusive('\n').filter(is_clean).collect()
 }
 
 /// Each file of settings: the user's, and its place in a home folder.
@@ -72,9 +80,9 @@ fn room_for(home: &Path, place: &Path) -> io::Result<PathBuf> {
 mod tests {
     #[test]
     fn settings_keep_their_mirrors_and_lose_their_secrets() {
-        let npm = "registry=https://mirror.example\n//mirror.example/:_authToken=abc\nproxy=http://me:hunter2@proxy\n";
-        assert_eq!(super::without_secrets(npm), "registry=https://mirror.example\n");
-        let maven = "<settings><servers><value>abc</value></servers><mirrors/></settings>";
+        let npm = "registry=https://mirror.example\n//mirror.example/:_authToken=abc\nnexusPass=abc\nproxy=http://abc@proxy\n";
+        assert_eq!(super::without_secrets(npm), "registry=https://mirror.example\nproxy=http://proxy\n");
+        let maven = "<settings><servers><value>abc</value></servers><password>\nabc</password><mirrors/></settings>";
         assert_eq!(super::without_secrets(maven), "<settings><mirrors/></settings>");
     }
 }

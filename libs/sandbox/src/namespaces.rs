@@ -97,6 +97,10 @@ fn cover(path: &Path) -> io::Result<()> {
 }
 
 fn attach(Place { source, at, access }: &Place) -> io::Result<()> {
+    if *access == Access::Link {
+        fs::create_dir_all(at.parent().unwrap_or(at))?;
+        return if at.symlink_metadata().is_ok() { Ok(()) } else { symlink(source, at) };
+    }
     let source = old(source);
     // It may have gone since the run began.
     let Ok(found) = fs::metadata(&source) else { return Ok(()) };

@@ -43,6 +43,8 @@ pub(crate) struct Place {
 pub(crate) enum Access {
     Read,
     Write,
+    /// Another name for what the command finds at the source's path.
+    Link,
     /// Writes go to `upper`, and the source stays as it is. `between` lies over the source, and is only read.
     Layered {
         upper: PathBuf,

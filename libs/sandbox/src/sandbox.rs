@@ -37,7 +37,8 @@ pub struct Checkout {
 /// Who a command is run for.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
-    Setup,
+    /// A `setup` that installs dependencies of its own, and must not find the checkout's in their place.
+    Install,
     Check,
     /// A model. No check sees what it writes to its home folder or to a cache.
     Shell,
@@ -115,6 +116,12 @@ impl Sandbox {
         let mut covered: Vec<_> = covered.iter().filter_map(|path| path.canonicalize().ok()).collect();
         covered.retain(|path| places.iter().any(|place| path.starts_with(&place.source) && *path != place.source));
         places.extend(opened);
+        let aliases = toolchains::other_names_of(&root, &environments).into_iter();
+        places.extend(
+            aliases
+                .filter_map(|alias| Place::new(&root, &alias, Access::Link))
+                .filter(|_| backend.mechanism == Some(Mechanism::Namespaces)),
+        );
 
         let in_use =
             TOOLCHAINS.iter().filter(|toolchain| tracked.is_none() || files.iter().any(|path| toolchain.builds(path)));
@@ -166,6 +173,16 @@ impl Sandbox {
         dirs.private().join(if role == Role::Shell { "shell" } else { "checks" })
     }
 
+    /// Does the work while the worktree is without the checkout's files, which a changed `.gitignore` would let into a commit.
+    pub fn without_lent_files<T>(&self, dirs: &WorkDirs, work: impl FnOnce() -> T) -> io::Result<T> {
+        let had_some = self.borrowed.take_back_files(&dirs.worktree)?;
+        let done = work();
+        if had_some {
+            self.borrowed.lend_files(&dirs.worktree)?;
+        }
+        Ok(done)
+    }
+
     /// Throws away what an earlier attempt's shell wrote outside the worktree.
     pub(crate) fn forget_shell(&self, dirs: &WorkDirs) -> io::Result<()> {
         files::remove(&Self::private(dirs, Role::Shell))
@@ -175,11 +192,12 @@ impl Sandbox {
     pub(crate) fn ready(&self, dirs: &WorkDirs, role: Role) -> io::Result<Option<Policy>> {
         fs::create_dir_all(dirs.temporary())?;
         let has_layers = self.mechanism == Some(Mechanism::Namespaces);
-        let lent = if role == Role::Setup {
+        self.borrowed.lend_files(&dirs.worktree)?;
+        let lent = if role == Role::Install {
             self.borrowed.take_back(&dirs.worktree)?;
             Vec::new()
         } else {
-            self.borrowed.lend(&dirs.worktree, !has_layers)?
+            self.borrowed.lend_folders(&dirs.worktree, !has_layers)?
         };
         let Some(mechanism) = self.mechanism else { return Ok(None) };
 

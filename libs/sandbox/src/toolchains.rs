@@ -3,6 +3,7 @@
 use crate::policy::{Access, Place};
 use smallcode_languages::{KeptKind, TOOLCHAINS};
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -42,6 +43,8 @@ const SEARCH_PATHS: [&str; 6] =
 const INSTALLATION_MARKS: [&str; 8] =
     ["pyvenv.cfg", "conda-meta", "release", "go.env", "include", "libexec", "installs", "boot"];
 
+const SCRIPTS_READ: usize = 30;
+
 pub(crate) fn system() -> Vec<Place> {
     let mut places: Vec<_> =
         SYSTEM.iter().map(Path::new).filter_map(|path| Place::new(path, path, Access::Read)).collect();
@@ -67,7 +70,10 @@ struct Search<'a> {
 /// `environments` are Python's in the checkout, each of which leans on a Python elsewhere.
 pub(crate) fn programs(home: &Path, checkout: &Path, environments: &[PathBuf]) -> Vec<Place> {
     let mut search = Search { home, checkout, found: BTreeSet::new(), seen: BTreeSet::new() };
-    for folder in paths_in("PATH").into_iter().chain(environments.iter().map(|environment| environment.join("bin"))) {
+    for folder in paths_in("PATH")
+        .into_iter()
+        .chain(environments.iter().filter_map(|environment| environment.join("bin").canonicalize().ok()))
+    {
         search.add_programs(&folder);
         search.follow_links(&folder);
     }
@@ -81,6 +87,24 @@ pub(crate) fn programs(home: &Path, checkout: &Path, environments: &[PathBuf]) -
     places.filter(|place| !search.is_system(&place.at)).collect()
 }
 
+/// The paths by which the user reaches the checkout through a link, and which scripts may have in their first line.
+pub(crate) fn other_names_of(checkout: &Path, environments: &[PathBuf]) -> BTreeSet<PathBuf> {
+    let scripts = environments.iter().flat_map(|environment| {
+        fs::read_dir(environment.join("bin")).into_iter().flatten().flatten().take(SCRIPTS_READ)
+    });
+    let interpreter = |script: fs::DirEntry| {
+        let mut start = Vec::new();
+        fs::File::open(script.path()).ok()?.take(1024).read_to_end(&mut start).ok()?;
+        Some(PathBuf::from(String::from_utf8_lossy(&start).lines().next()?.strip_prefix("#!")?))
+    };
+    let paths: Vec<_> =
+        paths_in("PATH").into_iter().chain(paths_in("PWD")).chain(scripts.filter_map(interpreter)).collect();
+    let is_alias = |path: &&Path| {
+        *path != checkout && path.is_absolute() && path.canonicalize().is_ok_and(|real| real == checkout)
+    };
+    paths.iter().filter_map(|path| path.ancestors().find(is_alias)).map(Into::into).collect()
+}
+
 impl Search<'_> {
     fn is_system(&self, path: &Path) -> bool {
         SYSTEM.iter().any(|system| path.starts_with(system)) && !path.starts_with(self.home)
@@ -92,7 +116,12 @@ impl Search<'_> {
     }
 
     fn add(&mut self, path: PathBuf) {
-        if !self.is_too_wide(&path) && !path.starts_with(self.checkout) {
+        let Ok(real) = path.canonicalize() else { return };
+        if !self.is_too_wide(&path)
+            && !self.is_too_wide(&real)
+            && !real.starts_with(self.checkout)
+            && !path.starts_with(self.checkout)
+        {
             self.found.insert(path);
         }
     }
@@ -107,7 +136,10 @@ impl Search<'_> {
         let packages = folder.ancestors().filter(|outer| outer.ends_with("node_modules")).last();
         if let Some(packages) = packages {
             self.add(packages.into());
-        } else if INSTALLATION_MARKS.iter().any(|mark| parent.join(mark).exists()) && !self.is_too_wide(parent) {
+        } else if INSTALLATION_MARKS.iter().any(|mark| parent.join(mark).exists())
+            && !self.is_too_wide(parent)
+            && !parent.join(".git").exists()
+        {
             self.add(parent.into());
         } else {
             self.add(parent.join("lib"));

@@ -82,9 +82,9 @@ pub(crate) async fn accept(
     ensure_wanted(&standing, &graph, &branch)?;
 
     let repository = &project.repository;
-    let merge = block_in_place(|| repository.prepare_merge(name, tip, &branch.graph_file, squash))?;
+    let mut merge = block_in_place(|| repository.prepare_merge(name, tip, &branch.graph_file, squash))?;
     ensure_green(project, &standing, &graph, &branch, &merge).await?;
-    block_in_place(|| repository.run_commit_hooks(&merge))?;
+    block_in_place(|| repository.run_commit_hooks(&mut merge))?;
     let concerns = concerns(project, &standing, &branch)?;
     block_in_place(|| repository.take_over(&merge))?;
 

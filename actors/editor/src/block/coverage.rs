@@ -48,9 +48,22 @@ impl<'a> Namesakes<'a> {
             old_imports().any(|name| !is_imported(name) && (name == "*" || uses(reply, &(0..reply.text.len()), name)));
         // Statements below a file's definitions that are not the file's own are an example.
         let speaks_of_imports = has_imports || !reply.imports.is_empty() || !file.statements.is_empty();
-        let only_file_can_say =
-            if reply.statements.is_empty() { !has_imports && !reply.imports.is_empty() } else { speaks_of_imports };
+        let changes_top = (!has_imports && !reply.imports.is_empty()) || (has_imports && self.rewrites_top());
+        let only_file_can_say = if reply.statements.is_empty() { changes_top } else { speaks_of_imports };
         only_file_can_say && !lacks_import && self.has_statements()
+    }
+
+    /// Whether it has another docstring for the file, or its imports from other places or in another order.
+    fn rewrites_top(&self) -> bool {
+        let Self { file, reply, .. } = *self;
+        let imports = |source: &'a Source| {
+            source.imports.iter().map(move |import| names(source.slice(&import.range)).collect::<Vec<_>>())
+        };
+        let mut restated = imports(reply);
+        let keeps_imports = imports(file).all(|old| restated.any(|new| old.iter().all(|word| new.contains(word))));
+        let header = &reply.text[..reply.header_end];
+        let is_documentation = ["\"\"\"", "//!", "/**"].iter().any(|mark| header.contains(mark));
+        !keeps_imports || (is_documentation && !names(header).eq(names(&file.text[..file.header_end])))
     }
 
     /// The file's definitions for which the reply has a full one.
@@ -131,7 +144,9 @@ impl<'a> Namesakes<'a> {
     pub(super) fn thins_header(&self, was: &str, is: &str) -> bool {
         let lacks = |text: &str, word: &str| !names(text).any(|other| other == word);
         let mut lost = names(was).filter(|word| lacks(is, word) && *word != "object").peekable();
-        let is_asked = names(is).any(|word| lacks(was, word) && self.intent.names(word));
-        lost.peek().is_some() && !is_asked && !lost.all(|word| self.intent.drops(word) || self.intent.lets_go(word))
+        let lost_count = names(was).filter(|word| lacks(is, word) && *word != "object").count();
+        let gained = names(is).filter(|word| lacks(was, word) && *word != "object").count();
+        let is_swap = gained >= lost_count || names(is).any(|word| lacks(was, word) && self.intent.names(word));
+        lost.peek().is_some() && !is_swap && !lost.all(|word| self.intent.drops(word) || self.intent.lets_go(word))
     }
 }

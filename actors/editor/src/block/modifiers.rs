@@ -88,7 +88,11 @@ pub(super) fn restored(old: &str, new: &str, is_method: bool, intent: &Intent) -
         let is_stated =
             new.words.iter().any(|other| rank(other) == rank(word)) || words(header).any(|other| other == *word);
         let is_visibility = rank(word) == Some(0);
-        let may_go = if is_visibility { intent.drops(word) } else { intent.names(word) || is_declared_otherwise };
+        let may_go = match *word {
+            _ if is_visibility => intent.drops(word) || (*word != "private" && intent.names("private")),
+            "async" if intent.names("synchronous") || intent.names("sync") => true,
+            _ => intent.names(word) || is_declared_otherwise,
+        };
         !is_stated && !may_go
     };
     let left_out: Vec<_> = old.words.iter().copied().filter(stays).collect();

@@ -7,6 +7,10 @@ use smallcode_protocol::words::{names, words};
 use smallcode_syntax::{Item, Kind, Source};
 use std::ops::Range;
 
+/// Decorators of which a definition can have only one.
+const RIVALS: [&[&str]; 2] =
+    [&["staticmethod", "classmethod", "property", "cached_property"], &["lru_cache", "cache", "cached_property"]];
+
 /// Moves text from a reply to a place in a file.
 pub(super) struct Renderer<'a> {
     pub(super) file: &'a Source,
@@ -52,7 +56,7 @@ impl Renderer<'_> {
                     kept.push((attribute.clone(), true));
                 }
                 Some(at) => kept.push((added.remove(at).clone(), false)),
-                None if self.intent.drops(name) => {}
+                None if self.intent.drops(name) || self.is_superseded(name, new) => {}
                 None => kept.push((attribute.clone(), true)),
             }
         }
@@ -85,6 +89,17 @@ impl Renderer<'_> {
             .position(|other| attribute_name(other) == name && is_news(other));
         let is_only = old.attributes.iter().filter(|range| attribute_name(self.file.slice(range)) == name).count() == 1;
         same.or(changed.filter(|_| is_only || self.intent.drops(name)))
+    }
+
+    /// Whether the reply has something that cannot stand beside the old decorator of this name.
+    fn is_superseded(&self, name: &str, new: &Item) -> bool {
+        let has = |other: &&str| {
+            *other != name && new.attributes.iter().any(|range| attribute_name(self.reply.slice(range)) == *other)
+        };
+        let first = self.reply.parameters(new).next();
+        let binds_otherwise =
+            matches!((name, first), ("staticmethod", Some("self" | "cls")) | ("classmethod", Some("self")));
+        binds_otherwise || RIVALS.iter().any(|rivals| rivals.contains(&name) && rivals.iter().any(has))
     }
 
     fn says_less(&self, new: &Range<usize>, old: &Range<usize>) -> bool {

@@ -104,11 +104,17 @@ impl<'a> Splice<'a> {
                 Some(old) if self.namesakes.is_for_show(&file.items[old], new) => {}
                 Some(old) if new.kind == Kind::Type => self.place_type(at, old)?,
                 Some(old) => self.replace(&file.items[old], new),
-                None if self.namesakes.is_loose_value(new) && new.name.contains(char::is_lowercase) => {}
+                None if self.is_example(new) => {}
                 None => self.add(new, container)?,
             }
         }
         Ok(())
+    }
+
+    /// A new variable that no definition uses, beside statements that show how to call them.
+    fn is_example(&self, item: &Item) -> bool {
+        let is_variable = self.namesakes.is_loose_value(item) && item.name.contains(char::is_lowercase);
+        is_variable && !self.reply.statements.is_empty()
     }
 
     /// A type is replaced as one piece, unless it is only there to hold some of its methods.
@@ -157,9 +163,14 @@ impl<'a> Splice<'a> {
         };
         let siblings: Vec<_> =
             file.members(container).map(|at| &file.items[at]).filter(|item| !is_tests(item)).collect();
-        // A value may be needed as the file loads, so it goes above the functions.
+        let is_defined = |name: &str| {
+            self.reply.items.iter().chain(&file.items).any(|item| item.kind != Kind::Value && item.name == name)
+        };
+        let uses_definition = container.is_none()
+            && self.reply.names_in(&new.code).iter().any(|name| is_defined(self.reply.slice(&name.range)));
+        // A value may be needed as the file loads, so it goes above the functions, unless it needs one of those.
         let after = match new.kind {
-            Kind::Value if !new.name.contains("exports") => {
+            Kind::Value if !new.name.contains("exports") && !uses_definition => {
                 siblings.iter().take_while(|item| item.kind == Kind::Value).last()
             }
             _ => siblings.iter().rfind(|item| item.kind != Kind::Value).or(siblings.last()),

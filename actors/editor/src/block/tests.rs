@@ -216,3 +216,22 @@ fn the_task_says_whose_a_bare_definition_is() {
     let text = edited("a.py", file, "Remove `log` from work()", "def work(n):\n    return n\n");
     assert_eq!(text, Ok(file.replace("    log(n)\n", "")));
 }
+
+#[test]
+fn what_a_whole_file_plainly_changes_is_taken() {
+    for (file, block) in [
+        (
+            "from math import floor as cut\n\n\ndef f(a):\n    return cut(a)\n",
+            "from math import ceil as cut\n\n\ndef f(a):\n    return cut(a)\n",
+        ),
+        ("def f():\n    return 1\n", "\"\"\"Sums.\"\"\"\n\n\ndef f():\n    return 1\n"),
+        (
+            "class A:\n    @staticmethod\n    def f(a):\n        return a\n",
+            "class A:\n    def f(self, a):\n        return a\n",
+        ),
+        ("@lru_cache(maxsize=None)\ndef f():\n    return 1\n", "@cache\ndef f():\n    return 1\n"),
+        ("class E(BaseException):\n    code = 1\n", "class E(Exception):\n    code = 1\n"),
+    ] {
+        assert_eq!(edited("a.py", file, "", block), Ok(block.into()));
+    }
+}

@@ -244,8 +244,8 @@ impl PooledWorktree {
             Purpose::Gate => ScanPolicy { watch_from: 5000, walks_apart: 20 },
         };
         let mut worktree = Worktree::open(repository, &self.home()?, commit, Stamps::new(watcher.clone(), policy))?;
-        if self.dirs.set(worktree.dirs.clone()).is_ok() {
-            // The user may have installed other dependencies since the last run.
+        if self.dirs.set(worktree.dirs.clone()).is_ok() && setup.is_empty() {
+            // The user may have installed other dependencies since the last run. What `setup` wrote there must stay.
             files::remove(&worktree.dirs.borrowed_layers())?;
         }
         let record = SetupRecord::load(&worktree.admin, setup)?;
