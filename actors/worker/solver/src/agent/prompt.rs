@@ -38,7 +38,7 @@ pub(super) async fn open(cx: &Context<'_>, tools: &mut Toolbox, step: Option<Ste
     let selection = Selection::new(&cx.evidence, cx.limits.shown.code);
     cx.editor.ask(FileRequest::Forget).await?;
     tools.edits.shown_whole.clear();
-    for file in selection.whole.iter().filter(|file| !file.is_notebook) {
+    for file in selection.seen_whole().filter(|file| !file.is_notebook) {
         cx.editor.ask(FileRequest::Show { path: file.path.clone(), limit: usize::MAX }).await?;
         tools.edits.shown_whole.insert(file.path.clone());
     }

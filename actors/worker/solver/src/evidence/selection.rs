@@ -17,7 +17,7 @@ const LEAST_BYTES: usize = 200;
 /// The code that a first message shows.
 pub(crate) struct Selection {
     /// The files that are shown whole.
-    pub(crate) whole: Vec<Arc<File>>,
+    whole: Vec<Arc<File>>,
     /// Each with its text.
     excerpts: Vec<(Excerpt, String)>,
     /// What is shown of each file that is wanted whole, and too long.
@@ -68,6 +68,12 @@ impl Selection {
         evidence.to_read.iter().for_each(|file| selection.add_whole(file));
         evidence.to_read.iter().for_each(|file| selection.add_beginning(file, budget / 3));
         selection
+    }
+
+    /// Every file that the model sees in full, also where an excerpt happens to hold all of it.
+    pub(crate) fn seen_whole(&self) -> impl Iterator<Item = &Arc<File>> {
+        let full_excerpts = self.excerpts.iter().filter(|shown| holds_its_file(shown));
+        self.whole.iter().chain(full_excerpts.map(|(excerpt, _)| &excerpt.file))
     }
 
     pub(crate) fn is_whole(&self, path: &str) -> bool {
@@ -141,10 +147,17 @@ impl Selection {
         });
         let beginnings = self.beginnings.iter().map(|(_, text)| text.clone());
         let excerpts = self.excerpts.iter().rev().map(|(_, text)| text.clone());
-        let is_part = |(excerpt, text): &(Excerpt, String)| !text.contains(excerpt.file.text.trim_end());
-        let notice = self.excerpts.iter().any(is_part).then(|| "These files are not shown whole:".to_owned());
+        let notice = self
+            .excerpts
+            .iter()
+            .any(|shown| !holds_its_file(shown))
+            .then(|| "These files are not shown whole:".to_owned());
         paragraphs(whole.chain(beginnings).chain(notice).chain(excerpts).map(Some))
     }
+}
+
+fn holds_its_file((excerpt, text): &(Excerpt, String)) -> bool {
+    text.contains(excerpt.file.text.trim_end())
 }
 
 impl Evidence {
