@@ -6,8 +6,16 @@ use std::{env, process::Command};
 const FIRST_GLIBC: (u32, u32) = (2, 36);
 
 fn host_glibc() -> Option<(u32, u32)> {
-    let printed = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?.stdout;
-    let mut numbers = str::from_utf8(&printed).ok()?.trim().strip_prefix("glibc ")?.split('.');
+    let printed = Command::new("getconf")
+        .arg("GNU_LIBC_VERSION")
+        .output()
+        .ok()?
+        .stdout;
+    let mut numbers = str::from_utf8(&printed)
+        .ok()?
+        .trim()
+        .strip_prefix("glibc ")?
+        .split('.');
     Some((numbers.next()?.parse().ok()?, numbers.next()?.parse().ok()?))
 }
 

@@ -63,7 +63,10 @@ pub struct Tier {
 impl Router {
     pub fn tier_for(&self, complexity: f64) -> usize {
         let fits = |tier: &Tier| tier.max.is_none_or(|max| complexity <= max);
-        self.tiers.iter().position(fits).unwrap_or(self.tiers.len().saturating_sub(1))
+        self.tiers
+            .iter()
+            .position(fits)
+            .unwrap_or(self.tiers.len().saturating_sub(1))
     }
 }
 
@@ -124,16 +127,30 @@ pub(crate) struct Retry {
 
 impl Default for Retry {
     fn default() -> Self {
-        Self { max_attempts: 1, exponential: false, interval: Duration::ZERO }
+        Self {
+            max_attempts: 1,
+            exponential: false,
+            interval: Duration::ZERO,
+        }
     }
 }
 
 impl Retry {
     /// The pause after the given number of failures, from 1.
     pub(crate) fn pause(self, failures: u32) -> Duration {
-        let longest = if self.exponential { self.interval.max(LONGEST_PAUSE) } else { self.interval };
-        let pauses = ExponentialBuilder::new().with_min_delay(self.interval).with_max_delay(longest);
-        pauses.without_max_times().build().nth(failures as usize - 1).unwrap_or(longest)
+        let longest = if self.exponential {
+            self.interval.max(LONGEST_PAUSE)
+        } else {
+            self.interval
+        };
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(self.interval)
+            .with_max_delay(longest);
+        pauses
+            .without_max_times()
+            .build()
+            .nth(failures as usize - 1)
+            .unwrap_or(longest)
     }
 }
 
@@ -158,10 +175,7 @@ pub(crate) struct Constraint {
 #[derive(Clone, Debug)]
 pub(crate) enum Rule {
     /// `open` is the `...`: other words pass too.
-    OneOf {
-        words: Vec<String>,
-        open: bool,
-    },
+    OneOf { words: Vec<String>, open: bool },
     Compare {
         operator: &'static str,
         bound: Bound,
@@ -216,6 +230,8 @@ impl Program {
     /// The router that places tasks: the one that `agent` names, else the first.
     pub fn task_router(&self) -> Option<usize> {
         let named = self.prompt("agent").and_then(|agent| agent.router.as_ref());
-        self.routers.iter().position(|router| named.is_none_or(|name| *name == router.name))
+        self.routers
+            .iter()
+            .position(|router| named.is_none_or(|name| *name == router.name))
     }
 }

@@ -22,8 +22,11 @@ impl Type {
     pub fn read(&self, text: &str) -> Result<Value, String> {
         let value = match self {
             Self::String | Self::ToolCalls => return Ok(text.into()),
-            Self::Bool => smallcode_protocol::typed::parse_flag(text.trim().trim_end_matches('.')).map(Value::from),
-            Self::Int | Self::Uint | Self::Float => serde_json::from_str(text.trim().trim_end_matches('.')).ok(),
+            Self::Bool => smallcode_protocol::typed::parse_flag(text.trim().trim_end_matches('.'))
+                .map(Value::from),
+            Self::Int | Self::Uint | Self::Float => {
+                serde_json::from_str(text.trim().trim_end_matches('.')).ok()
+            }
             Self::Json | Self::List(_) | Self::Object(_) => smallcode_llm::parse::first_json(text),
         };
         let value = value.ok_or_else(|| format!("it is not {}", self.describe()))?;
@@ -32,12 +35,12 @@ impl Type {
 
     fn check(&self, value: &Value, name: &str) -> Result<(), String> {
         match (self, value) {
-            (Self::List(item), Value::Array(items)) => {
-                items.iter().try_for_each(|one| item.check(one, &format!("each item of {name}")))
-            }
-            (Self::Object(fields), Value::Object(_)) => {
-                fields.iter().try_for_each(|(key, kind)| kind.check(&value[key], &format!("`{key}`")))
-            }
+            (Self::List(item), Value::Array(items)) => items
+                .iter()
+                .try_for_each(|one| item.check(one, &format!("each item of {name}"))),
+            (Self::Object(fields), Value::Object(_)) => fields
+                .iter()
+                .try_for_each(|(key, kind)| kind.check(&value[key], &format!("`{key}`"))),
             (Self::Json, _)
             | (Self::String, Value::String(_))
             | (Self::Bool, Value::Bool(_))

@@ -39,14 +39,23 @@ fn mutate(text: &mut String, seeds: &[&str], chance: &mut fastrand::Rng) {
 }
 
 fn fuzz(seeds: &[&str], parse: impl Fn(&str)) {
-    let limit = std::env::var("FUZZ_SECONDS").ok().map(|seconds| Duration::from_secs(seconds.parse().unwrap()));
-    let (started, mut chance, mut rounds, mut slowest) =
-        (Instant::now(), fastrand::Rng::with_seed(7), 0, Duration::ZERO);
+    let limit = std::env::var("FUZZ_SECONDS")
+        .ok()
+        .map(|seconds| Duration::from_secs(seconds.parse().unwrap()));
+    let (started, mut chance, mut rounds, mut slowest) = (
+        Instant::now(),
+        fastrand::Rng::with_seed(7),
+        0,
+        Duration::ZERO,
+    );
     while limit.map_or(rounds < 200, |limit| started.elapsed() < limit) {
         let mut text = seeds[chance.usize(..seeds.len())].to_owned();
         (0..chance.usize(1..8)).for_each(|_| mutate(&mut text, seeds, &mut chance));
         let before = Instant::now();
-        assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parse(&text))).is_ok(), "{text:?}");
+        assert!(
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| parse(&text))).is_ok(),
+            "{text:?}"
+        );
         (rounds, slowest) = (rounds + 1, slowest.max(before.elapsed()));
     }
     println!("{rounds} inputs of up to {MAX_BYTES} bytes; the slowest took {slowest:?}");
@@ -57,13 +66,29 @@ fn no_reply_makes_a_parser_panic() {
     fuzz(REPLIES, |text| {
         let mut said = Reply::default();
         said.text = text.into();
-        assert!(parse::read_calls(&said).calls.iter().all(|call| !call.name.is_empty()));
-        assert!(parse::read_blocks(&said, &["a.py".into()], true).calls.len() <= 1);
+        assert!(
+            parse::read_calls(&said)
+                .calls
+                .iter()
+                .all(|call| !call.name.is_empty())
+        );
+        assert!(
+            parse::read_blocks(&said, &["a.py".into()], true)
+                .calls
+                .len()
+                <= 1
+        );
         parse::read_blocks(&said, &[], false);
     });
 }
 
 #[test]
 fn no_program_makes_the_compiler_panic() {
-    fuzz(PROGRAMS, |text| assert!(compile("f", text, &|_| None).err().is_none_or(|errors| errors.starts_with("f:"))));
+    fuzz(PROGRAMS, |text| {
+        assert!(
+            compile("f", text, &|_| None)
+                .err()
+                .is_none_or(|errors| errors.starts_with("f:"))
+        )
+    });
 }

@@ -10,7 +10,11 @@ const EXIT_CODES: &str = "Exit codes: 0 every task is completed, 1 some are bloc
 
 /// Runs a graph of coding tasks across small local models, and lands only work whose checks pass.
 #[derive(Parser)]
-#[command(name = "smallcode-orch", version, after_help = "New here? `smallcode-orch demo` shows a whole run.")]
+#[command(
+    name = "smallcode-orch",
+    version,
+    after_help = "New here? `smallcode-orch demo` shows a whole run."
+)]
 pub(crate) struct Cli {
     /// Run as if started in DIR
     #[arg(short = 'C', global = true, value_name = "DIR")]
@@ -178,7 +182,11 @@ pub(crate) enum Command {
     /// The embedded model's server, which the pool starts
     #[cfg(feature = "embedded")]
     #[command(name = "__serve", hide = true)]
-    Serve { path: PathBuf, name: String, port: u16 },
+    Serve {
+        path: PathBuf,
+        name: String,
+        port: u16,
+    },
 }
 
 /// The commands for MarrowScript.

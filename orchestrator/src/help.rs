@@ -6,9 +6,20 @@ use clap::{Command, CommandFactory, FromArgMatches};
 const GROUPS: &[(&str, &[&str])] = &[
     ("To begin", &["demo", "init", "doctor"]),
     ("In the evening", &["plan", "add", "up"]),
-    ("During a run", &["status", "log", "answer", "reload", "stop"]),
-    ("In the morning", &["review", "diff", "keep", "reject", "revise", "accept", "report"]),
-    ("For other programs and machines", &["mcp", "node", "schema", "completions"]),
+    (
+        "During a run",
+        &["status", "log", "answer", "reload", "stop"],
+    ),
+    (
+        "In the morning",
+        &[
+            "review", "diff", "keep", "reject", "revise", "accept", "report",
+        ],
+    ),
+    (
+        "For other programs and machines",
+        &["mcp", "node", "schema", "completions"],
+    ),
     ("Now and then", &["search", "verify", "marrow", "clean"]),
 ];
 
@@ -19,7 +30,10 @@ fn listing(command: &Command) -> String {
     let mut text = String::new();
     for (heading, names) in GROUPS {
         text += &format!("{header}{heading}:{header:#}\n");
-        for member in names.iter().filter_map(|name| command.find_subcommand(name)) {
+        for member in names
+            .iter()
+            .filter_map(|name| command.find_subcommand(name))
+        {
             let about = member.get_about().cloned().unwrap_or_default();
             text += &format!("  {literal}{:12}{literal:#} {about}\n", member.get_name());
         }
@@ -31,9 +45,12 @@ fn listing(command: &Command) -> String {
 /// Exits on bad arguments, and after `--help`.
 pub(crate) fn parse() -> Cli {
     let command = Cli::command();
-    let template =
-        format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}\n{{options}}{{after-help}}", listing(&command));
-    Cli::from_arg_matches(&command.help_template(template).get_matches()).unwrap_or_else(|error| error.exit())
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{}\n{{options}}{{after-help}}",
+        listing(&command)
+    );
+    Cli::from_arg_matches(&command.help_template(template).get_matches())
+        .unwrap_or_else(|error| error.exit())
 }
 
 #[cfg(test)]
@@ -43,9 +60,15 @@ mod tests {
     #[test]
     fn each_command_is_in_one_group() {
         let command = Cli::command();
-        let mut shown: Vec<_> =
-            command.get_subcommands().filter(|one| !one.is_hide_set()).map(Command::get_name).collect();
-        let mut grouped: Vec<_> = GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        let mut shown: Vec<_> = command
+            .get_subcommands()
+            .filter(|one| !one.is_hide_set())
+            .map(Command::get_name)
+            .collect();
+        let mut grouped: Vec<_> = GROUPS
+            .iter()
+            .flat_map(|(_, names)| names.iter().copied())
+            .collect();
         shown.sort();
         grouped.sort();
         assert_eq!(shown, grouped);

@@ -32,7 +32,10 @@ use smallcode_sandbox::keeper;
 
 fn main() {
     let mut arguments = std::env::args_os().skip(1);
-    if arguments.next().is_some_and(|first| first == keeper::ARGUMENT) {
+    if arguments
+        .next()
+        .is_some_and(|first| first == keeper::ARGUMENT)
+    {
         keeper::main(arguments);
     }
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -50,11 +53,17 @@ fn run(cli: cli::Cli) -> anyhow::Result<u8> {
         // The process that started it has entered the folder already.
         rustix::process::setsid().context("cannot leave the terminal's session")?;
     } else if let Some(folder) = &cli.directory {
-        std::env::set_current_dir(folder).with_context(|| format!("cannot enter {}", folder.display()))?;
+        std::env::set_current_dir(folder)
+            .with_context(|| format!("cannot enter {}", folder.display()))?;
     }
     trust::IS_GIVEN.store(cli.trust, std::sync::atomic::Ordering::Relaxed);
-    let threads = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let threads = std::thread::available_parallelism()
+        .map_or(2, usize::from)
+        .clamp(2, 8);
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .enable_all()
+        .build()?;
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     runtime.spawn(allocator::keep_trimmed());
     let code = runtime.block_on(commands::run(cli.command));

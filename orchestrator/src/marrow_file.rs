@@ -18,10 +18,17 @@ pub(crate) fn compile_file(path: &Path, settings: &Settings) -> Result<Program> 
 fn compile_with(path: &Path, variable: &dyn Fn(&str) -> Option<String>) -> Result<Program> {
     let source = read_typed(path).with_context(|| format!("cannot read {}", path.display()))?;
     let here = std::env::current_dir().unwrap_or_default();
-    let file = path.strip_prefix(here).unwrap_or(path).display().to_string();
-    let compiled =
-        compile(&file, &source, variable).map_err(|diagnostics| anyhow!("{file} does not compile\n{diagnostics}"))?;
-    compiled.warnings.iter().for_each(|warning| say!("{warning}"));
+    let file = path
+        .strip_prefix(here)
+        .unwrap_or(path)
+        .display()
+        .to_string();
+    let compiled = compile(&file, &source, variable)
+        .map_err(|diagnostics| anyhow!("{file} does not compile\n{diagnostics}"))?;
+    compiled
+        .warnings
+        .iter()
+        .for_each(|warning| say!("{warning}"));
     Ok(compiled.program)
 }
 
@@ -40,7 +47,9 @@ pub(crate) fn program(root: &Path, settings: &Settings) -> Result<Program> {
             compile_tracked(root, settings)
         }
         Some(path) => compile_file(&path, settings),
-        None => Ok(compile("", "", &|_| None).map_err(anyhow::Error::msg)?.program),
+        None => Ok(compile("", "", &|_| None)
+            .map_err(anyhow::Error::msg)?
+            .program),
     }
 }
 
@@ -49,7 +58,8 @@ fn compile_tracked(root: &Path, settings: &Settings) -> Result<Program> {
     let refused = RefCell::new(Vec::new());
     let variable = |name: &str| {
         let value = settings.text(name)?;
-        if name.starts_with("SMALLCODE_") && !name.starts_with("SMALLCODE_NATS_") || name == "HOME" {
+        if name.starts_with("SMALLCODE_") && !name.starts_with("SMALLCODE_NATS_") || name == "HOME"
+        {
             return Some(value);
         }
         refused.borrow_mut().push(name.to_owned());
@@ -57,14 +67,28 @@ fn compile_tracked(root: &Path, settings: &Settings) -> Result<Program> {
     };
     let program = compile_with(&root.join(MARROW_FILE), &variable);
     if let Some(name) = refused.borrow().first() {
-        bail!("{MARROW_FILE} is committed, so it cannot read {name}; have it ask for SMALLCODE_{name}, and set that");
+        bail!(
+            "{MARROW_FILE} is committed, so it cannot read {name}; have it ask for SMALLCODE_{name}, and set that"
+        );
     }
     let program = program?;
     let commands = |program: &Program| {
-        program.models.iter().filter_map(|model| Some(format!("command: {}", model.command.as_ref()?))).collect()
+        program
+            .models
+            .iter()
+            .filter_map(|model| Some(format!("command: {}", model.command.as_ref()?)))
+            .collect()
     };
-    let commands_in =
-        |text: &str| compile("", text, &variable).map(|compiled| commands(&compiled.program)).unwrap_or_default();
-    trust::confirm(&Repository::discover(root)?, MARROW_FILE, commands(&program), commands_in)?;
+    let commands_in = |text: &str| {
+        compile("", text, &variable)
+            .map(|compiled| commands(&compiled.program))
+            .unwrap_or_default()
+    };
+    trust::confirm(
+        &Repository::discover(root)?,
+        MARROW_FILE,
+        commands(&program),
+        commands_in,
+    )?;
     Ok(program)
 }

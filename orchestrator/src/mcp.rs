@@ -96,12 +96,16 @@ struct Tools {
 
 fn bounded(result: Result<String>) -> ToolResult {
     let shown = |text: &str| clip(&printable(text), RESULT_BYTES);
-    result.map(|text| shown(&text)).map_err(|error| shown(&format!("{error:#}")))
+    result
+        .map(|text| shown(&text))
+        .map_err(|error| shown(&format!("{error:#}")))
 }
 
 /// It must stay JSON, so whole tasks are left out: first those that need nobody.
 fn bounded_status(mut status: Value) -> String {
-    let Value::Array(mut tasks) = status["tasks"].take() else { return status.to_string() };
+    let Value::Array(mut tasks) = status["tasks"].take() else {
+        return status.to_string();
+    };
     let size = |task: &Value| task.to_string().len() + 1;
     let mut room = RESULT_BYTES - 1000;
     if tasks.iter().map(size).sum::<usize>() > room {
@@ -112,8 +116,14 @@ fn bounded_status(mut status: Value) -> String {
                 && task["doubts"][0].is_null()
         };
         tasks.sort_by_key(|task| (task["items"].is_null(), is_routine(task)));
-        let fitting =
-            tasks.iter().take_while(|task| room.checked_sub(size(task)).map(|left| room = left).is_some()).count();
+        let fitting = tasks
+            .iter()
+            .take_while(|task| {
+                room.checked_sub(size(task))
+                    .map(|left| room = left)
+                    .is_some()
+            })
+            .count();
         status["omitted"] = tasks.drain(fitting..).count().into();
     }
     status["tasks"] = tasks.into();
@@ -121,7 +131,10 @@ fn bounded_status(mut status: Value) -> String {
 }
 
 impl Tools {
-    async fn call(&self, operation: impl FnOnce(&Project) -> Result<String> + Send + 'static) -> ToolResult {
+    async fn call(
+        &self,
+        operation: impl FnOnce(&Project) -> Result<String> + Send + 'static,
+    ) -> ToolResult {
         let project = self.project.clone();
         bounded(blocking(move || operation(&project)).await)
     }
@@ -131,24 +144,35 @@ impl Tools {
 impl Tools {
     #[tool(description = "Append a task to the graph. A run that is at work takes it at once.")]
     async fn add_task(&self, Parameters(task): Parameters<add::NewTask>) -> ToolResult {
-        self.call(|project| add::add(project, task).map(|(id, file, uptake)| format!("Added {id} to {file}. {uptake}")))
-            .await
+        self.call(|project| {
+            add::add(project, task)
+                .map(|(id, file, uptake)| format!("Added {id} to {file}. {uptake}"))
+        })
+        .await
     }
 
-    #[tool(description = "Start or resume the run in the background, and return at once. It outlives this session.")]
+    #[tool(
+        description = "Start or resume the run in the background, and return at once. It outlives this session."
+    )]
     async fn start(&self, Parameters(Start { until }): Parameters<Start>) -> ToolResult {
         let models = self.models.iter().map(|model| format!("--model={model}"));
-        let arguments: Vec<_> =
-            ["up".into()].into_iter().chain(models).chain(until.map(|until| format!("--until={until}"))).collect();
+        let arguments: Vec<_> = ["up".into()]
+            .into_iter()
+            .chain(models)
+            .chain(until.map(|until| format!("--until={until}")))
+            .collect();
         self.call(|project| {
             if Lock::is_held(&project.layout)? {
                 return Ok("A run is at work already.".into());
             }
-            let Started { exit_code, printed, .. } = start(project, arguments.into_iter().map(Into::into))?;
+            let Started {
+                exit_code, printed, ..
+            } = start(project, arguments.into_iter().map(Into::into))?;
             ensure!(matches!(exit_code, None | Some(0 | 1 | 3)), "{printed}");
-            Ok(exit_code.map_or(format!("{printed}The run has started, and logs to {LOG}."), |_| {
-                format!("The run has ended already.\n{printed}")
-            }))
+            Ok(exit_code.map_or(
+                format!("{printed}The run has started, and logs to {LOG}."),
+                |_| format!("The run has ended already.\n{printed}"),
+            ))
         })
         .await
     }
@@ -156,7 +180,12 @@ impl Tools {
     #[tool(description = "End the run. Nothing is lost, and start resumes it.")]
     async fn stop(&self) -> ToolResult {
         self.call(|project| {
-            Ok(if control::stop(&project.layout)? { "The run has stopped." } else { "Nothing is running." }.into())
+            Ok(if control::stop(&project.layout)? {
+                "The run has stopped."
+            } else {
+                "Nothing is running."
+            }
+            .into())
         })
         .await
     }
@@ -166,7 +195,8 @@ impl Tools {
         annotations(read_only_hint = true)
     )]
     async fn status(&self) -> ToolResult {
-        self.call(|project| Ok(bounded_status(Standing::read(project)?.to_json()))).await
+        self.call(|project| Ok(bounded_status(Standing::read(project)?.to_json())))
+            .await
     }
 
     #[tool(
@@ -175,8 +205,13 @@ impl Tools {
     )]
     async fn diff(&self, Parameters(Diff { task }): Parameters<Diff>) -> ToolResult {
         self.call(|project| match task {
-            Some(task) => diff_of_task(project, &task)
-                .map(|(diff, remark)| remark.into_iter().chain(diff).collect::<Vec<_>>().join("\n")),
+            Some(task) => diff_of_task(project, &task).map(|(diff, remark)| {
+                remark
+                    .into_iter()
+                    .chain(diff)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+            }),
             None => Ok(Branch::latest(project, &project.board()?)?
                 .diff(project)?
                 .unwrap_or("Nothing has landed that HEAD lacks.".into())),
@@ -184,37 +219,62 @@ impl Tools {
         .await
     }
 
-    #[tool(description = "A task's checks and transcripts.", annotations(read_only_hint = true))]
+    #[tool(
+        description = "A task's checks and transcripts.",
+        annotations(read_only_hint = true)
+    )]
     async fn log(&self, Parameters(Log { task, attempt }): Parameters<Log>) -> ToolResult {
-        self.call(move |project| history::history(project, &task, attempt)).await
+        self.call(move |project| history::history(project, &task, attempt))
+            .await
     }
 
     #[tool(description = "Answer a waiting task, or give a running or blocked one a hint.")]
     async fn answer(&self, Parameters(Words { task, text }): Parameters<Words>) -> ToolResult {
-        self.call(move |project| answers::post_answer(project, &task, &text)).await
+        self.call(move |project| answers::post_answer(project, &task, &text))
+            .await
     }
 
-    #[tool(description = "Take a task's work off the branch, if every other task's check passes without it.")]
-    async fn reject(&self, Parameters(Reject { task, why, cascade }): Parameters<Reject>) -> ToolResult {
+    #[tool(
+        description = "Take a task's work off the branch, if every other task's check passes without it."
+    )]
+    async fn reject(
+        &self,
+        Parameters(Reject { task, why, cascade }): Parameters<Reject>,
+    ) -> ToolResult {
         let project = self.project.clone();
         // It goes on to its end if the client stops waiting.
-        let rejecting = tokio::spawn(async move { reject::reject(&project, &task, &why, cascade).await });
+        let rejecting =
+            tokio::spawn(async move { reject::reject(&project, &task, &why, cascade).await });
         bounded(rejecting.await.unwrap_or_else(|error| Err(error.into())))
     }
 
-    #[tool(description = "Send landed or held work back to a model, which is shown its diff and this text.")]
+    #[tool(
+        description = "Send landed or held work back to a model, which is shown its diff and this text."
+    )]
     async fn revise(&self, Parameters(Words { task, text }): Parameters<Words>) -> ToolResult {
-        self.call(move |project| answers::post_revision(project, &task, &text)).await
+        self.call(move |project| answers::post_revision(project, &task, &text))
+            .await
     }
 
-    #[tool(description = "Search the repository's code, best hits first.", annotations(read_only_hint = true))]
+    #[tool(
+        description = "Search the repository's code, best hits first.",
+        annotations(read_only_hint = true)
+    )]
     async fn search(&self, Parameters(Search { query, limit }): Parameters<Search>) -> ToolResult {
         self.call(move |project| {
             ensure!(!query.trim().is_empty(), "the query is empty");
-            let hits =
-                smallcode_retriever::search_folder(&project.layout, &query, limit.unwrap_or(10).min(MAX_HITS), &[])?;
+            let hits = smallcode_retriever::search_folder(
+                &project.layout,
+                &query,
+                limit.unwrap_or(10).min(MAX_HITS),
+                &[],
+            )?;
             let hits: Vec<_> = hits.iter().map(ToString::to_string).collect();
-            Ok(if hits.is_empty() { "Nothing matches.".into() } else { hits.join("\n\n") })
+            Ok(if hits.is_empty() {
+                "Nothing matches.".into()
+            } else {
+                hits.join("\n\n")
+            })
         })
         .await
     }
@@ -224,14 +284,22 @@ impl Tools {
 impl ServerHandler for Tools {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("smallcode-orch", env!("CARGO_PKG_VERSION")))
+            .with_server_info(Implementation::new(
+                "smallcode-orch",
+                env!("CARGO_PKG_VERSION"),
+            ))
             .with_instructions(INSTRUCTIONS)
     }
 }
 
 /// Returns when the client hangs up.
 pub(crate) async fn serve(project: Project, models: Vec<String>) -> Result<()> {
-    let service = Tools { project: Arc::new(project), models }.serve(rmcp::transport::stdio()).await?;
+    let service = Tools {
+        project: Arc::new(project),
+        models,
+    }
+    .serve(rmcp::transport::stdio())
+    .await?;
     service.waiting().await?;
     Ok(())
 }
@@ -247,6 +315,9 @@ mod tests {
         let text = bounded_status(json!({"tasks": (0..5000).map(task).collect::<Vec<_>>()}));
         let status: Value = serde_json::from_str(&text).unwrap();
         assert!(text.len() <= RESULT_BYTES && status["tasks"][0]["status"] == "blocked");
-        assert_eq!(status["tasks"].as_array().unwrap().len() as u64 + status["omitted"].as_u64().unwrap(), 5000);
+        assert_eq!(
+            status["tasks"].as_array().unwrap().len() as u64 + status["omitted"].as_u64().unwrap(),
+            5000
+        );
     }
 }

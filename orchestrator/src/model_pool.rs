@@ -16,9 +16,18 @@ pub(crate) fn runtime(
     observer: impl Fn(ModelCall) + Send + Sync + 'static,
 ) -> Result<Arc<Runtime>> {
     let captures = settings.text("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT");
-    let captures =
-        captures.is_some_and(|value| matches!(value.to_lowercase().as_str(), "true" | "span_only" | "span_and_event"));
-    Ok(Arc::new(Runtime::new(program, settings.seconds("SMALLCODE_MODEL_TIMEOUT", 300)?, captures, observer)))
+    let captures = captures.is_some_and(|value| {
+        matches!(
+            value.to_lowercase().as_str(),
+            "true" | "span_only" | "span_and_event"
+        )
+    });
+    Ok(Arc::new(Runtime::new(
+        program,
+        settings.seconds("SMALLCODE_MODEL_TIMEOUT", 300)?,
+        captures,
+        observer,
+    )))
 }
 
 /// How long a request waits for a server that is away.
@@ -42,7 +51,10 @@ pub(crate) async fn pool_alone(
     program: Program,
     flags: &[String],
 ) -> Result<(Pool, Vec<Option<Examined>>)> {
-    let routing = Routing::new(catalog(flags, settings, &program, LastResort::WorkModel).await?, &program);
+    let routing = Routing::new(
+        catalog(flags, settings, &program, LastResort::WorkModel).await?,
+        &program,
+    );
     let examined = survey(&routing.catalog).await?;
     let logs = crate::views::cognition::is_wanted(settings)?;
     let runtime = runtime(program, settings, move |call| {
@@ -51,10 +63,23 @@ pub(crate) async fn pool_alone(
         }
     })?;
     let pool = pool(routing, runtime, settings, |event| {
-        if let Event::Server { server, state: ServerState::Down | ServerState::Busy, detail } = event {
+        if let Event::Server {
+            server,
+            state: ServerState::Down | ServerState::Busy,
+            detail,
+        } = event
+        {
             output::warning(&format!("waiting for {server}: {detail}"));
         }
     })?;
-    Actor::spawn(None, PoolActor { handle: pool.clone(), layout: layout.clone() }, Default::default()).await?;
+    Actor::spawn(
+        None,
+        PoolActor {
+            handle: pool.clone(),
+            layout: layout.clone(),
+        },
+        Default::default(),
+    )
+    .await?;
     Ok((pool, examined))
 }

@@ -7,9 +7,11 @@ use smallcode_marrow::program::{Model, Program};
 use smallcode_pool::{Examined, ModelCatalog, discover};
 
 const EMBEDDED: &str = "embedded";
-const WORK_MODEL: &str = "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF/qwen2.5-coder-7b-instruct-q4_k_m.gguf";
+const WORK_MODEL: &str =
+    "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF/qwen2.5-coder-7b-instruct-q4_k_m.gguf";
 const DEMO_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
-pub(crate) const HOW_TO_NAME_ONE: &str = "start Ollama, LM Studio, llama-server or vLLM, or pass --model NAME@URL";
+pub(crate) const HOW_TO_NAME_ONE: &str =
+    "start Ollama, LM Studio, llama-server or vLLM, or pass --model NAME@URL";
 
 /// What serves when no server is named or found.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,7 +35,10 @@ impl Sources<'_> {
         let base = base_url(address).map_err(anyhow::Error::msg)?;
         let is_same = |model: &&Model| {
             model.name.as_deref() == name
-                && model.endpoint.as_deref().is_some_and(|known| server_name(known) == server_name(&base))
+                && model
+                    .endpoint
+                    .as_deref()
+                    .is_some_and(|known| server_name(known) == server_name(&base))
         };
         let declared = self.program.models.iter().find(is_same).cloned();
         let model = declared.unwrap_or_else(|| Model {
@@ -43,33 +48,52 @@ impl Sources<'_> {
         });
         Ok(Model {
             endpoint: Some(base),
-            api_key: model.api_key.or(self.settings.key_for(address).map(Key::new)),
+            api_key: model
+                .api_key
+                .or(self.settings.key_for(address).map(Key::new)),
             ..model
         })
     }
 
     async fn local(&self) -> Result<Vec<Model>> {
         let ports = |text: &str| {
-            text.split(',').map(str::trim).filter(|port| *port != "none").map(|port| port.parse().ok()).collect()
+            text.split(',')
+                .map(str::trim)
+                .filter(|port| *port != "none")
+                .map(|port| port.parse().ok())
+                .collect()
         };
-        Ok(discover(self.settings.read("SMALLCODE_LOCAL_PORTS", "ports with commas between, or none", ports)?).await)
+        Ok(discover(self.settings.read(
+            "SMALLCODE_LOCAL_PORTS",
+            "ports with commas between, or none",
+            ports,
+        )?)
+        .await)
     }
 
     async fn named(&self, name: Option<&str>, address: Option<&str>) -> Result<Vec<Model>> {
         let name = match (name, address) {
-            (_, Some(EMBEDDED)) => return self.embedded(name.unwrap_or(WORK_MODEL), name.is_some()).await,
+            (_, Some(EMBEDDED)) => {
+                return self
+                    .embedded(name.unwrap_or(WORK_MODEL), name.is_some())
+                    .await;
+            }
             (_, Some(address)) => return Ok(vec![self.at(name, address)?]),
             (name, None) => name.unwrap_or_default(),
         };
-        let declared =
-            self.program.models.iter().filter(|model| {
-                model.endpoint.is_some() && (model.label == name || model.name.as_deref() == Some(name))
-            });
+        let declared = self.program.models.iter().filter(|model| {
+            model.endpoint.is_some() && (model.label == name || model.name.as_deref() == Some(name))
+        });
         if let declared @ [_, ..] = &declared.cloned().collect::<Vec<_>>()[..] {
             return Ok(declared.into());
         }
         let mut refusals = String::new();
-        for base in self.local().await?.into_iter().filter_map(|found| found.endpoint) {
+        for base in self
+            .local()
+            .await?
+            .into_iter()
+            .filter_map(|found| found.endpoint)
+        {
             let model = self.at(Some(name), &base)?;
             match ModelCatalog::new([model.clone()])?.examine(0).await {
                 Ok(_) => return Ok(vec![model]),
@@ -87,31 +111,54 @@ impl Sources<'_> {
         if self.last_resort == LastResort::Nothing {
             return Ok(Vec::new());
         }
-        let consent = |size: &str| is_chosen || crate::output::agrees(&format!("Download {name} ({size})?"));
+        let consent =
+            |size: &str| is_chosen || crate::output::agrees(&format!("Download {name} ({size})?"));
         let remedy = || {
             format!(
                 "cannot get the embedded model {name} ({HOW_TO_NAME_ONE}; --model NAME@embedded agrees to a download)"
             )
         };
-        let path = smallcode_embedded::obtain(name, &consent, &crate::output::message).await.with_context(remedy)?;
-        let port = std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port();
-        let name = name.trim_end_matches('/').rsplit('/').next().unwrap_or(name).trim_end_matches(".gguf");
-        let [binary, path] = [std::env::current_exe()?, path].map(|path| shell_word(&path.to_string_lossy()));
+        let path = smallcode_embedded::obtain(name, &consent, &crate::output::message)
+            .await
+            .with_context(remedy)?;
+        let port = std::net::TcpListener::bind("127.0.0.1:0")?
+            .local_addr()?
+            .port();
+        let name = name
+            .trim_end_matches('/')
+            .rsplit('/')
+            .next()
+            .unwrap_or(name)
+            .trim_end_matches(".gguf");
+        let [binary, path] =
+            [std::env::current_exe()?, path].map(|path| shell_word(&path.to_string_lossy()));
         // Its threads spin while they wait for each other, so one that shares its core with a check stalls them all.
         let threads = (std::thread::available_parallelism()?.get() / 2).max(1);
         let serve = format!("exec {binary} __serve {path} {} {port}", shell_word(name));
-        let command = Some(format!("RAYON_NUM_THREADS=${{RAYON_NUM_THREADS:-{threads}}} {serve}"));
-        Ok(vec![Model { command, api_key: None, ..self.at(Some(name), &format!("127.0.0.1:{port}"))? }])
+        let command = Some(format!(
+            "RAYON_NUM_THREADS=${{RAYON_NUM_THREADS:-{threads}}} {serve}"
+        ));
+        Ok(vec![Model {
+            command,
+            api_key: None,
+            ..self.at(Some(name), &format!("127.0.0.1:{port}"))?
+        }])
     }
 
     #[cfg(not(feature = "embedded"))]
     async fn embedded(&self, _: &str, _: bool) -> Result<Vec<Model>> {
-        anyhow::ensure!(self.last_resort == LastResort::Nothing, "this build has no embedded model; {HOW_TO_NAME_ONE}");
+        anyhow::ensure!(
+            self.last_resort == LastResort::Nothing,
+            "this build has no embedded model; {HOW_TO_NAME_ONE}"
+        );
         Ok(Vec::new())
     }
 
     async fn choose(&self, flags: &[String]) -> Result<Vec<Model>> {
-        let (name, address) = (self.settings.text("SMALLCODE_MODEL"), self.settings.text("SMALLCODE_BASE_URL"));
+        let (name, address) = (
+            self.settings.text("SMALLCODE_MODEL"),
+            self.settings.text("SMALLCODE_BASE_URL"),
+        );
         let mut models = Vec::new();
         for flag in flags.iter().map(|flag| flag.trim()) {
             // A model's name may have an @ of its own, as in `coder@q4`.
@@ -135,15 +182,28 @@ impl Sources<'_> {
                 .await
                 .context("SMALLCODE_MODEL and SMALLCODE_BASE_URL");
         }
-        models.extend(self.program.models.iter().filter(|model| model.endpoint.is_some()).cloned());
-        let lacks_worker = |models: &[Model]| models.iter().all(|model| model.label == smallcode_pool::CLASSIFIER);
+        models.extend(
+            self.program
+                .models
+                .iter()
+                .filter(|model| model.endpoint.is_some())
+                .cloned(),
+        );
+        let lacks_worker = |models: &[Model]| {
+            models
+                .iter()
+                .all(|model| model.label == smallcode_pool::CLASSIFIER)
+        };
         if lacks_worker(&models) {
             models.extend(self.local().await?);
         }
         if lacks_worker(&models) && self.last_resort != LastResort::Nothing {
             say!("No model server is named or running here, so the embedded model is tried.");
             let is_demo = self.last_resort == LastResort::DemoModel;
-            models.extend(self.embedded(if is_demo { DEMO_MODEL } else { WORK_MODEL }, is_demo).await?);
+            models.extend(
+                self.embedded(if is_demo { DEMO_MODEL } else { WORK_MODEL }, is_demo)
+                    .await?,
+            );
         }
         Ok(models)
     }
@@ -155,7 +215,15 @@ pub(crate) async fn catalog(
     program: &Program,
     last_resort: LastResort,
 ) -> Result<ModelCatalog> {
-    ModelCatalog::new(Sources { settings, program, last_resort }.choose(flags).await?)
+    ModelCatalog::new(
+        Sources {
+            settings,
+            program,
+            last_resort,
+        }
+        .choose(flags)
+        .await?,
+    )
 }
 
 /// A wrong name or key fails at once. A server that is down may yet come up, and is `None`.
@@ -164,5 +232,10 @@ pub(crate) async fn survey(catalog: &ModelCatalog) -> Result<Vec<Option<Examined
         Err(CallError::Refused(why)) => bail!("{why}"),
         other => Ok(other.ok()),
     };
-    catalog.examine_all().await.into_iter().map(usable).collect()
+    catalog
+        .examine_all()
+        .await
+        .into_iter()
+        .map(usable)
+        .collect()
 }

@@ -24,7 +24,10 @@ pub(crate) fn result_or_nothing(text: &str) {
 
 /// For bytes that a program reads. A reader that has gone, as `head` does, changes neither the work nor the exit code.
 pub(crate) fn raw(bytes: &[u8]) {
-    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+    match io::stdout()
+        .write_all(bytes)
+        .and_then(|()| io::stdout().flush())
+    {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         Err(failure) => {
             error(&format!("cannot write the output: {failure}"));
@@ -44,11 +47,19 @@ pub(crate) fn styled(text: &str) {
 }
 
 pub(crate) fn error(text: &str) {
-    styled(&format!("{} {}", console::style("error:").for_stderr().red().bold(), printable(text)));
+    styled(&format!(
+        "{} {}",
+        console::style("error:").for_stderr().red().bold(),
+        printable(text)
+    ));
 }
 
 pub(crate) fn warning(text: &str) {
-    styled(&format!("{} {}", console::style("warning:").for_stderr().yellow().bold(), printable(text)));
+    styled(&format!(
+        "{} {}",
+        console::style("warning:").for_stderr().yellow().bold(),
+        printable(text)
+    ));
 }
 
 /// JSON on one line, with the characters that a terminal would obey escaped.
@@ -59,7 +70,8 @@ pub(crate) fn json_line(value: &serde_json::Value) -> String {
 /// Whether somebody can type an answer. A job in the background would be stopped for trying to read one.
 pub(crate) fn is_attended() -> bool {
     use std::io::IsTerminal;
-    let is_in_foreground = || rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp());
+    let is_in_foreground =
+        || rustix::termios::tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp());
     io::stdin().is_terminal() && io::stderr().is_terminal() && is_in_foreground()
 }
 
@@ -77,6 +89,7 @@ pub(crate) fn agrees(question: &str) -> bool {
     let mut answer = String::new();
     is_attended() && {
         say!("{question} [y/N]");
-        std::io::stdin().read_line(&mut answer).is_ok() && answer.trim().to_lowercase().starts_with('y')
+        std::io::stdin().read_line(&mut answer).is_ok()
+            && answer.trim().to_lowercase().starts_with('y')
     }
 }

@@ -35,7 +35,13 @@ pub(crate) struct PlannedTask {
 impl PlannedTask {
     /// For a task that only the ledger or the branch knows.
     pub(crate) fn unplanned(id: &str, status: Status) -> Self {
-        Self { id: id.into(), title: "(not in the latest graph)".into(), needs: Vec::new(), verify: Vec::new(), status }
+        Self {
+            id: id.into(),
+            title: "(not in the latest graph)".into(),
+            needs: Vec::new(),
+            verify: Vec::new(),
+            status,
+        }
     }
 }
 
@@ -45,9 +51,16 @@ pub(crate) fn root() -> Result<PathBuf> {
     Ok(Repository::discover(&here).map_or(here, |repository| repository.root))
 }
 
-pub(crate) fn unknown_task<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> anyhow::Error {
+pub(crate) fn unknown_task<'a>(
+    typed: &str,
+    known: impl IntoIterator<Item = &'a str>,
+) -> anyhow::Error {
     let known: Vec<_> = known.into_iter().collect();
-    anyhow!("no task has the id `{typed}`; there are {}{}", some_of(&known, 8), did_you_mean(typed, known.clone()))
+    anyhow!(
+        "no task has the id `{typed}`; there are {}{}",
+        some_of(&known, 8),
+        did_you_mean(typed, known.clone())
+    )
 }
 
 impl Project {
@@ -59,7 +72,9 @@ impl Project {
         let mut repository = Repository::discover(folder)?;
         let settings = Settings::load(&repository.root)?;
         if let Some(typed) = settings.text("SMALLCODE_WORKTREES") {
-            let in_home = typed.strip_prefix("~/").and_then(|below| Some(home()?.join(below)));
+            let in_home = typed
+                .strip_prefix("~/")
+                .and_then(|below| Some(home()?.join(below)));
             let folder = in_home.unwrap_or_else(|| typed.as_str().into());
             ensure!(
                 folder.is_absolute() && !folder.starts_with(&repository.root),
@@ -67,21 +82,36 @@ impl Project {
             );
             repository = repository.with_worktrees_in(folder);
         }
-        Ok(Self { layout: Layout::new(&repository.root), settings, repository })
+        Ok(Self {
+            layout: Layout::new(&repository.root),
+            settings,
+            repository,
+        })
     }
 
     /// A path from the root, where it is under it.
     pub(crate) fn relative(&self, path: &Path) -> String {
         let path = path.canonicalize().unwrap_or_else(|_| path.into());
-        let root = self.layout.root.canonicalize().unwrap_or_else(|_| self.layout.root.clone());
-        path.strip_prefix(root).unwrap_or(&path).display().to_string()
+        let root = self
+            .layout
+            .root
+            .canonicalize()
+            .unwrap_or_else(|_| self.layout.root.clone());
+        path.strip_prefix(root)
+            .unwrap_or(&path)
+            .display()
+            .to_string()
     }
 
     pub(crate) fn default_graph(&self) -> Option<PathBuf> {
         let root = &self.layout.root;
-        [root.join(GRAPH_FILE), root.join("tasks.yaml"), self.layout.artifact(Artifact::Plan)]
-            .into_iter()
-            .find(|path| path.exists())
+        [
+            root.join(GRAPH_FILE),
+            root.join("tasks.yaml"),
+            self.layout.artifact(Artifact::Plan),
+        ]
+        .into_iter()
+        .find(|path| path.exists())
     }
 
     /// The latest run's graph, if the default one is only its mirror in `.small/`.
@@ -89,16 +119,27 @@ impl Project {
         if self.default_graph() != Some(self.layout.artifact(Artifact::Plan)) {
             return Ok(None);
         }
-        Ok(self.board()?.graph.map(|file| self.layout.root.join(file)).filter(|path| path.exists()))
+        Ok(self
+            .board()?
+            .graph
+            .map(|file| self.layout.root.join(file))
+            .filter(|path| path.exists()))
     }
 
     /// Its paths and commands would count from the root, which its author may not expect.
     fn ensure_no_nearer_graph(&self) -> Result<()> {
         let here = std::env::current_dir().context("cannot tell the current folder")?;
-        let folders =
-            here.ancestors().take_while(|folder| folder.parent().is_some_and(|up| up.starts_with(&self.layout.root)));
-        let mut graphs = folders.flat_map(|folder| [GRAPH_FILE, "tasks.yaml"].map(|name| folder.join(name)));
-        match graphs.find(|path| path.exists()).map(|path| self.relative(&path)) {
+        let folders = here.ancestors().take_while(|folder| {
+            folder
+                .parent()
+                .is_some_and(|up| up.starts_with(&self.layout.root))
+        });
+        let mut graphs =
+            folders.flat_map(|folder| [GRAPH_FILE, "tasks.yaml"].map(|name| folder.join(name)));
+        match graphs
+            .find(|path| path.exists())
+            .map(|path| self.relative(&path))
+        {
             Some(graph) => bail!(
                 "{graph} is not in the repository's root, where commands run and paths start; to run it all the same: smallcode-orch up {graph}"
             ),
@@ -110,21 +151,26 @@ impl Project {
     pub(crate) fn graph(&self, named: Option<&Path>) -> Result<(Graph, String)> {
         let path = match named {
             // From a subfolder, `up tasks.yml` still means the one that there is.
-            Some(path) if !path.exists() && self.layout.root.join(path).exists() => self.layout.root.join(path),
+            Some(path) if !path.exists() && self.layout.root.join(path).exists() => {
+                self.layout.root.join(path)
+            }
             Some(path) => path.into(),
             None => {
                 self.ensure_no_nearer_graph()?;
                 let remedy = "write one with `smallcode-orch init` or `smallcode-orch plan GOAL`";
-                self.default_graph().with_context(|| format!("there is no tasks.yml; {remedy}"))?
+                self.default_graph()
+                    .with_context(|| format!("there is no tasks.yml; {remedy}"))?
             }
         };
         let file = self.relative(&path);
-        let graph = Graph::parse(&file, &read_typed(&path).with_context(|| format!("cannot read {file}"))?)
-            .map_err(|mistakes| anyhow!("{mistakes}"))?;
-        graph
-            .warnings
-            .iter()
-            .for_each(|warning| output::warning(&format!("{file}:{}: {}", warning.line, warning.message)));
+        let graph = Graph::parse(
+            &file,
+            &read_typed(&path).with_context(|| format!("cannot read {file}"))?,
+        )
+        .map_err(|mistakes| anyhow!("{mistakes}"))?;
+        graph.warnings.iter().for_each(|warning| {
+            output::warning(&format!("{file}:{}: {}", warning.line, warning.message))
+        });
         Ok((graph, file))
     }
 
@@ -139,9 +185,17 @@ impl Project {
     pub(crate) fn square_doubts(&self, board: &mut Board) -> Result<()> {
         self.drop_doubts_of_lost_commits(board)?;
         let git = self.repository.open()?;
-        for record in board.tasks.values_mut().filter(|record| record.landed.is_none()) {
+        for record in board
+            .tasks
+            .values_mut()
+            .filter(|record| record.landed.is_none())
+        {
             if let Some(commit) = record.commit.and_then(|commit| git.cited(commit)) {
-                record.doubts = git.doubts(commit)?.into_iter().map(|doubt| (record.commit, doubt)).collect();
+                record.doubts = git
+                    .doubts(commit)?
+                    .into_iter()
+                    .map(|doubt| (record.commit, doubt))
+                    .collect();
             }
         }
         Ok(())
@@ -150,7 +204,10 @@ impl Project {
     /// A task that was done again keeps the doubts about an earlier commit only while the branch or HEAD holds that.
     fn drop_doubts_of_lost_commits(&self, board: &mut Board) -> Result<()> {
         for record in board.tasks.values_mut() {
-            let latest = record.landed.as_ref().map_or(record.commit, |landed| landed.commit);
+            let latest = record
+                .landed
+                .as_ref()
+                .map_or(record.commit, |landed| landed.commit);
             let is_earlier = |commit: &Option<ShortId>| commit.is_some() && *commit != latest;
             if record.doubts.iter().any(|(commit, _)| is_earlier(commit)) {
                 let git = self.repository.open()?;
@@ -161,8 +218,13 @@ impl Project {
                     .transpose()?
                     .flatten()
                     .map_or_else(|| git.head(), Ok)?;
-                let is_held = |commit| git.cited(commit).is_some_and(|commit| git.holds(tip, commit).unwrap_or(true));
-                record.doubts.retain(|(commit, _)| !is_earlier(commit) || commit.is_some_and(is_held));
+                let is_held = |commit| {
+                    git.cited(commit)
+                        .is_some_and(|commit| git.holds(tip, commit).unwrap_or(true))
+                };
+                record
+                    .doubts
+                    .retain(|(commit, _)| !is_earlier(commit) || commit.is_some_and(is_held));
             }
         }
         Ok(())
@@ -170,19 +232,32 @@ impl Project {
 
     /// The tasks of the latest run, with the plan's statuses.
     pub(crate) fn plan(&self) -> Result<Vec<PlannedTask>> {
-        let Some(text) = if_found(std::fs::read_to_string(self.layout.artifact(Artifact::Plan)))
-            .context("cannot read .small/plan.small.yml")?
+        let Some(text) = if_found(std::fs::read_to_string(
+            self.layout.artifact(Artifact::Plan),
+        ))
+        .context("cannot read .small/plan.small.yml")?
         else {
             bail!("nothing has run in this repository yet; start with `smallcode-orch up`");
         };
-        let plan = small::parse(&text).map_err(|error| anyhow!(".small/plan.small.yml, {error}"))?;
+        let plan =
+            small::parse(&text).map_err(|error| anyhow!(".small/plan.small.yml, {error}"))?;
         let task = |node: &smallcode_protocol::yaml::Node| {
             let text = |key| node.text_of(key).unwrap_or_default().trim().to_owned();
-            let needs =
-                ["dependencies", "depends_on", "needs"].into_iter().flat_map(|key| node.texts_of(key)).collect();
-            let verify = node.text_of("verify").map_or_else(|| node.texts_of("verify"), |command| vec![command.into()]);
+            let needs = ["dependencies", "depends_on", "needs"]
+                .into_iter()
+                .flat_map(|key| node.texts_of(key))
+                .collect();
+            let verify = node
+                .text_of("verify")
+                .map_or_else(|| node.texts_of("verify"), |command| vec![command.into()]);
             let status = Status::parse(&text("status")).unwrap_or_default();
-            PlannedTask { id: text("id"), title: text("title"), needs, verify, status }
+            PlannedTask {
+                id: text("id"),
+                title: text("title"),
+                needs,
+                verify,
+                status,
+            }
         };
         Ok(plan.items_of("tasks").iter().map(task).collect())
     }
@@ -193,7 +268,11 @@ impl Project {
         if let Some(task) = plan.iter().find(|task| task.id == id) {
             return Ok(task.clone());
         }
-        let earlier = self.board()?.tasks.get(id).map(|record| PlannedTask::unplanned(id, record.status));
+        let earlier = self
+            .board()?
+            .tasks
+            .get(id)
+            .map(|record| PlannedTask::unplanned(id, record.status));
         earlier.ok_or_else(|| unknown_task(id, plan.iter().map(|task| task.id.as_str())))
     }
 }

@@ -44,7 +44,11 @@ impl Settings {
         let path = root.join(".env");
         // `.env` is also a common name for a Python environment's folder.
         // It may be in any encoding, or encrypted, as long as our own lines can be read.
-        let text = if path.is_file() { read_decoded(&path).context("cannot read .env")?.0 } else { String::new() };
+        let text = if path.is_file() {
+            read_decoded(&path).context("cannot read .env")?.0
+        } else {
+            String::new()
+        };
         let mut settings = Self::parse(&text)?;
         if !settings.from_file.is_empty() && is_tracked(root, ".env")? {
             settings.distrust(&text);
@@ -52,8 +56,13 @@ impl Settings {
         let in_environment = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
         for name in in_environment.chain(settings.from_file.keys().cloned()) {
             // Other names may be meant for `smallcode.marrow`, so only a near miss is worth a word.
-            let unknown = name.strip_prefix(PREFIX).filter(|name| !NAMES.contains(name));
-            if let Some(near) = unknown.map(|name| did_you_mean(name, NAMES)).filter(|near| !near.is_empty()) {
+            let unknown = name
+                .strip_prefix(PREFIX)
+                .filter(|name| !NAMES.contains(name));
+            if let Some(near) = unknown
+                .map(|name| did_you_mean(name, NAMES))
+                .filter(|near| !near.is_empty())
+            {
                 crate::output::warning(&format!(
                     "{name} is not a setting{}",
                     near.replacen('`', &format!("`{PREFIX}"), 1)
@@ -76,9 +85,13 @@ impl Settings {
                     from_file.len() < MAX_SETTINGS,
                     ".env has more than {MAX_SETTINGS} {PREFIX} settings; remove some"
                 );
-                ensure!(!value.contains('\u{fffd}'), ".env:{number}: {name} is not UTF-8 text; save the file as UTF-8");
-                let resolved = last_value(&format!("{earlier}{line}"))
-                    .with_context(|| format!(".env:{number}: this line cannot be read; {ADVICE}"))?;
+                ensure!(
+                    !value.contains('\u{fffd}'),
+                    ".env:{number}: {name} is not UTF-8 text; save the file as UTF-8"
+                );
+                let resolved = last_value(&format!("{earlier}{line}")).with_context(|| {
+                    format!(".env:{number}: this line cannot be read; {ADVICE}")
+                })?;
                 ensure!(
                     !uses_unset_variable(value, &earlier),
                     ".env:{number}: {name} uses a variable that is not set; {ADVICE}"
@@ -89,16 +102,28 @@ impl Settings {
                 earlier += &line;
             }
         }
-        Ok(Self { from_file, is_tracked: false })
+        Ok(Self {
+            from_file,
+            is_tracked: false,
+        })
     }
 
     /// Drops what a committed `.env` may not say.
     fn distrust(&mut self, text: &str) {
         self.is_tracked = true;
-        for (name, value) in text.lines().map(assignment).filter(|(name, _)| name.starts_with(PREFIX)) {
-            let is_consent = USERS_ALONE.iter().any(|start| name[PREFIX.len()..].starts_with(start));
+        for (name, value) in text
+            .lines()
+            .map(assignment)
+            .filter(|(name, _)| name.starts_with(PREFIX))
+        {
+            let is_consent = USERS_ALONE
+                .iter()
+                .any(|start| name[PREFIX.len()..].starts_with(start));
             let takes_variable = !value.starts_with('\'')
-                && value.split('$').skip(1).any(|rest| !rest.trim_start_matches('{').starts_with(PREFIX));
+                && value
+                    .split('$')
+                    .skip(1)
+                    .any(|rest| !rest.trim_start_matches('{').starts_with(PREFIX));
             if (is_consent || takes_variable) && self.from_file.remove(&name).is_some() {
                 crate::output::warning(&format!(
                     "{name} in .env is ignored, since that file is committed; set it in your environment"
@@ -110,7 +135,10 @@ impl Settings {
     /// The user's own key goes to no server that only a committed file names.
     pub(crate) fn key_for(&self, address: &str) -> Option<String> {
         let is_named_here = std::env::var_os("SMALLCODE_BASE_URL").is_none()
-            && self.from_file.get("SMALLCODE_BASE_URL").is_some_and(|named| named.trim() == address);
+            && self
+                .from_file
+                .get("SMALLCODE_BASE_URL")
+                .is_some_and(|named| named.trim() == address);
         match self.is_tracked && is_named_here {
             true => self.from_file.get("SMALLCODE_API_KEY").cloned(),
             false => self.text("SMALLCODE_API_KEY"),
@@ -120,17 +148,29 @@ impl Settings {
     /// An empty value counts as none.
     pub(crate) fn text(&self, name: &str) -> Option<String> {
         let given = |value: String| Some(value.trim().to_owned()).filter(|value| !value.is_empty());
-        std::env::var(name).ok().and_then(given).or_else(|| given(self.from_file.get(name)?.clone()))
+        std::env::var(name)
+            .ok()
+            .and_then(given)
+            .or_else(|| given(self.from_file.get(name)?.clone()))
     }
 
-    pub(crate) fn read<T>(&self, name: &str, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {
+    pub(crate) fn read<T>(
+        &self,
+        name: &str,
+        expected: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> Result<Option<T>> {
         self.text(name)
-            .map(|text| parse(&text).with_context(|| format!("{name} is `{text}`; set it to {expected}")))
+            .map(|text| {
+                parse(&text).with_context(|| format!("{name} is `{text}`; set it to {expected}"))
+            })
             .transpose()
     }
 
     pub(crate) fn flag(&self, name: &str, default: bool) -> Result<bool> {
-        Ok(self.read(name, "true or false", parse_flag)?.unwrap_or(default))
+        Ok(self
+            .read(name, "true or false", parse_flag)?
+            .unwrap_or(default))
     }
 
     pub(crate) fn seconds(&self, name: &str, default: u64) -> Result<Duration> {
@@ -158,7 +198,14 @@ fn assignment(line: &str) -> (String, &str) {
     let (name, value) = line.split_once('=').unwrap_or((line, "'"));
     let name = name.trim();
     let is_ours = name.to_uppercase().starts_with(PREFIX);
-    (if is_ours { name.to_uppercase() } else { name.into() }, value.trim())
+    (
+        if is_ours {
+            name.to_uppercase()
+        } else {
+            name.into()
+        },
+        value.trim(),
+    )
 }
 
 fn last_value(text: &str) -> Option<String> {
@@ -173,9 +220,15 @@ fn uses_unset_variable(value: &str, earlier: &str) -> bool {
     }
     let without_comment = value.split(" #").next().unwrap_or(value);
     let is_set = |name: &str| {
-        std::env::var_os(name).is_some() || earlier.lines().any(|line| line.starts_with(&format!("{name}=")))
+        std::env::var_os(name).is_some()
+            || earlier
+                .lines()
+                .any(|line| line.starts_with(&format!("{name}=")))
     };
-    without_comment.split('$').skip(1).any(|rest| !names(rest).next().is_some_and(is_set))
+    without_comment
+        .split('$')
+        .skip(1)
+        .any(|rest| !names(rest).next().is_some_and(is_set))
 }
 
 #[cfg(test)]
@@ -184,13 +237,42 @@ mod tests {
 
     #[test]
     fn only_our_lines_are_read_and_a_bad_one_is_pointed_at() {
-        let settings = Settings::parse("OTHER=it's odd\nexport smallcode_x = 'a b' # note\nSMALLCODE_Y=5m\n").unwrap();
-        assert_eq!((settings.text("SMALLCODE_X"), settings.text("OTHER")), (Some("a b".into()), None));
-        assert_eq!(settings.seconds("SMALLCODE_Y", 1).unwrap(), Duration::from_secs(300));
-        assert!(settings.flag("SMALLCODE_Y", true).unwrap_err().to_string().contains("true or false"));
-        assert_eq!(Settings::parse("K=ab\nexport\tSMALLCODE_X=${K}c").unwrap().text("SMALLCODE_X").unwrap(), "abc");
-        assert_eq!(Settings::parse("SMALLCODE_X='a$b9'").unwrap().text("SMALLCODE_X").unwrap(), "a$b9");
+        let settings =
+            Settings::parse("OTHER=it's odd\nexport smallcode_x = 'a b' # note\nSMALLCODE_Y=5m\n")
+                .unwrap();
+        assert_eq!(
+            (settings.text("SMALLCODE_X"), settings.text("OTHER")),
+            (Some("a b".into()), None)
+        );
+        assert_eq!(
+            settings.seconds("SMALLCODE_Y", 1).unwrap(),
+            Duration::from_secs(300)
+        );
+        assert!(
+            settings
+                .flag("SMALLCODE_Y", true)
+                .unwrap_err()
+                .to_string()
+                .contains("true or false")
+        );
+        assert_eq!(
+            Settings::parse("K=ab\nexport\tSMALLCODE_X=${K}c")
+                .unwrap()
+                .text("SMALLCODE_X")
+                .unwrap(),
+            "abc"
+        );
+        assert_eq!(
+            Settings::parse("SMALLCODE_X='a$b9'")
+                .unwrap()
+                .text("SMALLCODE_X")
+                .unwrap(),
+            "a$b9"
+        );
         assert!(Settings::parse("SMALLCODE_X=a$b9").is_err());
-        assert!(Settings::parse("\nSMALLCODE_X: 1").is_err_and(|error| error.to_string().starts_with(".env:2:")));
+        assert!(
+            Settings::parse("\nSMALLCODE_X: 1")
+                .is_err_and(|error| error.to_string().starts_with(".env:2:"))
+        );
     }
 }

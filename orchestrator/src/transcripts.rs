@@ -13,13 +13,16 @@ pub(crate) fn read_transcripts(
     let mut transcripts = Vec::new();
     for attempt in attempts {
         let path = layout.transcript(task, attempt);
-        if let Some(bytes) =
-            if_found(std::fs::read(&path)).with_context(|| format!("cannot read {}", path.display()))?
+        if let Some(bytes) = if_found(std::fs::read(&path))
+            .with_context(|| format!("cannot read {}", path.display()))?
         {
             // The last line may be still being written, or cut short by a kill.
             transcripts.push((
                 attempt,
-                bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect(),
+                bytes
+                    .split(|byte| *byte == b'\n')
+                    .filter_map(|line| serde_json::from_slice(line).ok())
+                    .collect(),
             ));
         }
     }
@@ -38,14 +41,29 @@ pub(crate) fn render_message(message: &Message) -> (&str, String) {
                         format!("\n  {name}: (as above)")
                     }
                     Some(value) if value.contains('\n') => {
-                        format!("\n  {name}:\n    {}", value.trim_end().replace('\n', "\n    "))
+                        format!(
+                            "\n  {name}:\n    {}",
+                            value.trim_end().replace('\n', "\n    ")
+                        )
                     }
                     Some(value) => format!("\n  {name}: {value}"),
                     None => format!("\n  {name}: {value}"),
                 };
-                format!("→ {}{}", call.name, call.arguments.iter().map(argument).collect::<String>())
+                format!(
+                    "→ {}{}",
+                    call.name,
+                    call.arguments.iter().map(argument).collect::<String>()
+                )
             });
-            ("model", std::iter::once(text.clone()).chain(calls).collect::<Vec<_>>().join("\n").trim().into())
+            (
+                "model",
+                std::iter::once(text.clone())
+                    .chain(calls)
+                    .collect::<Vec<_>>()
+                    .join("\n")
+                    .trim()
+                    .into(),
+            )
         }
     }
 }

@@ -27,25 +27,37 @@ pub(crate) fn confirm(
             .map(|state| state.join("trusted"))
             .context("there is no home folder in which to note what you trust; set HOME")
     };
-    let mark_of = |setting: &String| digest(format!("{}\n{file}\n{setting}", repository.root.display()));
+    let mark_of =
+        |setting: &String| digest(format!("{}\n{file}\n{setting}", repository.root.display()));
     settings.retain(|setting| !marks().is_ok_and(|marks| marks.join(mark_of(setting)).exists()));
     if settings.is_empty() {
         return Ok(());
     }
     let versions = repository.remote_versions(file, MAX_FILE_BYTES)?;
-    let theirs: Vec<_> = versions.iter().flat_map(|bytes| settings_in(&decoded(bytes).0)).collect();
+    let theirs: Vec<_> = versions
+        .iter()
+        .flat_map(|bytes| settings_in(&decoded(bytes).0))
+        .collect();
     settings.retain(|setting| theirs.contains(setting));
     if settings.is_empty() {
         return Ok(());
     }
-    let listed: String = settings.iter().map(|setting| format!("\n  {}", one_line(setting, 1000))).collect();
-    let news = format!("{file} came from a remote, with settings that reach outside the sandbox:{listed}");
+    let listed: String = settings
+        .iter()
+        .map(|setting| format!("\n  {}", one_line(setting, 1000)))
+        .collect();
+    let news =
+        format!("{file} came from a remote, with settings that reach outside the sandbox:{listed}");
     ensure!(
         IS_GIVEN.load(Ordering::Relaxed) || output::agrees(&format!("{news}\nDo you trust them?")),
         "{news}\n  if you trust them, run this again with --trust"
     );
     let marks = marks()?;
     fs::create_dir_all(&marks)
-        .and_then(|()| settings.iter().try_for_each(|setting| fs::write(marks.join(mark_of(setting)), "")))
+        .and_then(|()| {
+            settings
+                .iter()
+                .try_for_each(|setting| fs::write(marks.join(mark_of(setting)), ""))
+        })
         .with_context(|| format!("cannot write to {}", marks.display()))
 }

@@ -7,7 +7,13 @@ use std::process::{Child, Command, Stdio};
 pub(crate) fn stay_awake() -> Option<Child> {
     let words: &[&str] = match cfg!(target_os = "macos") {
         true => &["caffeinate", "-i", "cat"],
-        false => &["systemd-inhibit", "--what=idle:sleep", "--who=smallcode-orch", "--why=A run is at work", "cat"],
+        false => &[
+            "systemd-inhibit",
+            "--what=idle:sleep",
+            "--who=smallcode-orch",
+            "--why=A run is at work",
+            "cat",
+        ],
     };
     Command::new(words[0])
         .args(&words[1..])

@@ -70,7 +70,11 @@ impl ProjectContext {
             .filter(|line| line.len() > SHORTEST_HIDDEN)
         {
             let escaped = serde_json::Value::from(line).to_string();
-            for form in [line, &line.replace('\'', "''"), &escaped[1..escaped.len() - 1]] {
+            for form in [
+                line,
+                &line.replace('\'', "''"),
+                &escaped[1..escaped.len() - 1],
+            ] {
                 // YAML may fold a long command at any space.
                 let words: Vec<_> = form.split_whitespace().map(regex::escape).collect();
                 if let Ok(pattern) = regex::Regex::new(&words.join(r"(?:\s|\\|\d+[:|])+")) {
@@ -120,7 +124,13 @@ pub struct Outcome {
 impl Outcome {
     /// Of an attempt that could not report for itself.
     pub fn interrupted(why: String) -> Self {
-        Self { end: End::Interrupted(why), model: None, usage: Usage::default(), seconds: 0.0, strategy: None }
+        Self {
+            end: End::Interrupted(why),
+            model: None,
+            usage: Usage::default(),
+            seconds: 0.0,
+            strategy: None,
+        }
     }
 }
 
@@ -188,7 +198,11 @@ impl Message {
     }
 
     pub fn assistant(text: impl Into<String>, calls: Vec<Call>) -> Self {
-        Self::Assistant { text: text.into(), calls, thinking: Vec::new() }
+        Self::Assistant {
+            text: text.into(),
+            calls,
+            thinking: Vec::new(),
+        }
     }
 }
 
@@ -202,7 +216,10 @@ pub struct Call {
 
 impl Call {
     pub fn text(&self, argument: &str) -> &str {
-        self.arguments.get(argument).and_then(|value| value.as_str()).unwrap_or_default()
+        self.arguments
+            .get(argument)
+            .and_then(|value| value.as_str())
+            .unwrap_or_default()
     }
 
     pub fn number(&self, argument: &str) -> Option<usize> {

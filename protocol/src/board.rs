@@ -55,7 +55,9 @@ pub fn paced(before: Option<f64>, seconds: f64) -> f64 {
 
 impl Board {
     pub fn status(&self, task: &str) -> Status {
-        self.tasks.get(task).map_or(Status::Pending, |record| record.status)
+        self.tasks
+            .get(task)
+            .map_or(Status::Pending, |record| record.status)
     }
 
     /// What the task waits to have answered.
@@ -66,16 +68,29 @@ impl Board {
     /// For each item's id, the id of its chore.
     pub fn chores(&self) -> HashMap<String, &str> {
         let mut chores = HashMap::new();
-        for (chore, listing) in self.tasks.iter().filter_map(|(id, record)| Some((id, record.listing.as_ref()?))) {
-            chores.extend(listing.found().chain(listing.kept()).map(|item| (item_id(chore, &item), chore.as_str())));
+        for (chore, listing) in self
+            .tasks
+            .iter()
+            .filter_map(|(id, record)| Some((id, record.listing.as_ref()?)))
+        {
+            chores.extend(
+                listing
+                    .found()
+                    .chain(listing.kept())
+                    .map(|item| (item_id(chore, &item), chore.as_str())),
+            );
         }
         chores
     }
 
     /// Gives the graph's chores the items that they last had.
     pub fn recall_items(&self, graph: &mut Graph) {
-        let listed = graph.tasks.iter().filter(|task| graph.chore(&task.id).is_some());
-        let listed = listed.filter_map(|task| Some((task.id.clone(), self.tasks.get(&task.id)?.listing.clone()?)));
+        let listed = graph
+            .tasks
+            .iter()
+            .filter(|task| graph.chore(&task.id).is_some());
+        let listed = listed
+            .filter_map(|task| Some((task.id.clone(), self.tasks.get(&task.id)?.listing.clone()?)));
         for (chore, listing) in listed.collect::<Vec<_>>() {
             // A chore that no longer takes them is listed anew, which reports why.
             drop(graph.set_items(&chore, &listing));
@@ -84,7 +99,14 @@ impl Board {
 
     pub fn apply(&mut self, event: &Event) {
         match event {
-            Event::RunStarted { run, graph, branch, tip, head, .. } => {
+            Event::RunStarted {
+                run,
+                graph,
+                branch,
+                tip,
+                head,
+                ..
+            } => {
                 if *run != self.run {
                     self.run = run.clone();
                     self.escalations = 0;
@@ -107,9 +129,14 @@ impl Board {
             }
             Event::Escalated { .. } => self.escalations += 1,
             Event::Answered { id, .. } => self.last_answer = Some(id.clone()),
-            Event::Landed(Landed { commit: Some(commit), .. }) | Event::Rejected { commit: Some(commit), .. } => {
-                self.tip = Some(*commit)
-            }
+            Event::Landed(Landed {
+                commit: Some(commit),
+                ..
+            })
+            | Event::Rejected {
+                commit: Some(commit),
+                ..
+            } => self.tip = Some(*commit),
             // Done again with nothing to change: its work is in the tip, wherever its first commit went.
             Event::Landed(Landed { task, .. }) => {
                 if let Some(record) = self.tasks.get_mut(task) {
@@ -124,10 +151,17 @@ impl Board {
                 model.calls += 1;
                 model.usage += call.usage;
                 model.seconds += call.seconds;
-                model.pace.insert(call.server.clone(), paced(model.pace.get(&call.server).copied(), call.seconds));
+                model.pace.insert(
+                    call.server.clone(),
+                    paced(model.pace.get(&call.server).copied(), call.seconds),
+                );
             }
             Event::AttemptEnded(ended) => {
-                if let Some(model) = ended.model.as_ref().and_then(|name| self.models.get_mut(name)) {
+                if let Some(model) = ended
+                    .model
+                    .as_ref()
+                    .and_then(|name| self.models.get_mut(name))
+                {
                     model.passed += u32::from(ended.ending == Ending::Passed);
                     model.failed += u32::from(ended.ending == Ending::Failed);
                 }
@@ -145,7 +179,9 @@ impl Board {
     }
 
     fn outdate_listings(&mut self) {
-        self.tasks.values_mut().for_each(|record| record.is_listing_current = false);
+        self.tasks
+            .values_mut()
+            .for_each(|record| record.is_listing_current = false);
     }
 
     /// Nothing runs between two runs.
@@ -167,14 +203,29 @@ mod tests {
     use crate::event::{Approach, Stage};
 
     fn asked(board: &mut Board, fingerprint: &str) {
-        let approaches = ["one", "two", "three"].map(|name| Approach { name: name.into(), tradeoff: String::new() });
-        let question = Question { approaches: approaches.into(), ..Question::default() };
-        board.apply(&Event::Asked { task: "t".into(), fingerprint: fingerprint.into(), question });
+        let approaches = ["one", "two", "three"].map(|name| Approach {
+            name: name.into(),
+            tradeoff: String::new(),
+        });
+        let question = Question {
+            approaches: approaches.into(),
+            ..Question::default()
+        };
+        board.apply(&Event::Asked {
+            task: "t".into(),
+            fingerprint: fingerprint.into(),
+            question,
+        });
     }
 
     fn answer(board: &mut Board, text: &str) -> Record {
         let meaning = Meaning::of(text, board.question("t"));
-        board.apply(&Event::Answered { task: "t".into(), text: text.into(), meaning, id: String::new() });
+        board.apply(&Event::Answered {
+            task: "t".into(),
+            text: text.into(),
+            meaning,
+            id: String::new(),
+        });
         board.tasks["t"].clone()
     }
 
@@ -182,10 +233,20 @@ mod tests {
     fn rejecting_all_asks_what_is_missing_and_the_reply_refines() {
         let mut board = Board::default();
         asked(&mut board, "f");
-        assert!(answer(&mut board, "None").question.unwrap().problem.contains("missing"));
+        assert!(
+            answer(&mut board, "None")
+                .question
+                .unwrap()
+                .problem
+                .contains("missing")
+        );
         let record = answer(&mut board, "must be fast");
         assert_eq!(
-            (record.question, record.advice.hints, record.advice.rejected.len()),
+            (
+                record.question,
+                record.advice.hints,
+                record.advice.rejected.len()
+            ),
             (None, vec!["must be fast".into()], 3)
         );
         asked(&mut board, "f");
@@ -206,6 +267,9 @@ mod tests {
         asked(&mut board, "f");
         answer(&mut board, "1");
         asked(&mut board, "g");
-        assert_eq!((board.tasks["t"].attempts, &board.tasks["t"].advice.chosen), (4, &None));
+        assert_eq!(
+            (board.tasks["t"].attempts, &board.tasks["t"].advice.chosen),
+            (4, &None)
+        );
     }
 }

@@ -66,18 +66,27 @@ impl DoubtKind {
 
     /// Those that a graph or a person may name.
     pub fn known() -> impl Iterator<Item = Self> {
-        <Self as strum::VariantArray>::VARIANTS.iter().copied().filter(|kind| *kind != Self::Unknown)
+        <Self as strum::VariantArray>::VARIANTS
+            .iter()
+            .copied()
+            .filter(|kind| *kind != Self::Unknown)
     }
 
     /// The error says what may be typed.
     pub fn parse(typed: &str) -> Result<Self, String> {
         let name = typed.trim().to_lowercase().replace(['-', ' '], "_");
-        Self::known().find(|kind| kind.name() == name).ok_or_else(|| {
-            let names: Vec<_> = Self::known().map(Self::name).collect();
-            let near = did_you_mean(&name, names.iter().copied());
-            let advice = if near.is_empty() { format!("; use one of {}", names.join(", ")) } else { near };
-            format!("no doubt is called `{typed}`{advice}")
-        })
+        Self::known()
+            .find(|kind| kind.name() == name)
+            .ok_or_else(|| {
+                let names: Vec<_> = Self::known().map(Self::name).collect();
+                let near = did_you_mean(&name, names.iter().copied());
+                let advice = if near.is_empty() {
+                    format!("; use one of {}", names.join(", "))
+                } else {
+                    near
+                };
+                format!("no doubt is called `{typed}`{advice}")
+            })
     }
 
     /// Whether it is about the user's check, and says nothing against the work.
@@ -122,7 +131,10 @@ impl DoubtKind {
 
 impl Doubt {
     pub fn new(kind: DoubtKind, evidence: impl AsRef<str>) -> Self {
-        Self { kind, evidence: one_line(&crate::redact::redact(evidence.as_ref()), EVIDENCE_BYTES) }
+        Self {
+            kind,
+            evidence: one_line(&crate::redact::redact(evidence.as_ref()), EVIDENCE_BYTES),
+        }
     }
 }
 
@@ -138,7 +150,11 @@ impl fmt::Display for Doubt {
 
 /// The doubts, on one line.
 pub fn listed<'a>(doubts: impl IntoIterator<Item = &'a Doubt>) -> String {
-    doubts.into_iter().map(ToString::to_string).collect::<Vec<_>>().join("; ")
+    doubts
+        .into_iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 /// Doubts in an event's JSON: their names under `doubts`, and each with its evidence under `findings`.
@@ -153,16 +169,28 @@ pub(crate) mod in_event {
         findings: Vec<Doubt>,
     }
 
-    pub(crate) fn serialize<S: Serializer>(doubts: &[Doubt], serializer: S) -> Result<S::Ok, S::Error> {
+    pub(crate) fn serialize<S: Serializer>(
+        doubts: &[Doubt],
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         let kinds = doubts.iter().map(|doubt| doubt.kind).collect();
-        Fields { doubts: kinds, findings: doubts.to_vec() }.serialize(serializer)
+        Fields {
+            doubts: kinds,
+            findings: doubts.to_vec(),
+        }
+        .serialize(serializer)
     }
 
-    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Doubt>, D::Error> {
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Vec<Doubt>, D::Error> {
         let Fields { doubts, findings } = Fields::deserialize(deserializer)?;
         if findings.is_empty() {
             // The first release stored no evidence.
-            return Ok(doubts.into_iter().map(|kind| Doubt::new(kind, "")).collect());
+            return Ok(doubts
+                .into_iter()
+                .map(|kind| Doubt::new(kind, ""))
+                .collect());
         }
         Ok(findings)
     }

@@ -23,7 +23,10 @@ pub struct Stamped {
 
 impl Stamped {
     pub fn now(event: Event) -> Self {
-        Self { at: Timestamp::now(), event }
+        Self {
+            at: Timestamp::now(),
+            event,
+        }
     }
 }
 
@@ -207,7 +210,9 @@ impl Event {
 }
 
 /// How `up` ends. Of several reasons, the greatest counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Exit {

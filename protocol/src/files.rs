@@ -14,7 +14,11 @@ pub fn list(folder: &Path) -> io::Result<fs::ReadDir> {
 
 pub fn open_up(folder: &Path) -> io::Result<()> {
     let mode = fs::metadata(folder)?.permissions().mode();
-    if mode & OWNER == OWNER { Ok(()) } else { fs::set_permissions(folder, fs::Permissions::from_mode(mode | OWNER)) }
+    if mode & OWNER == OWNER {
+        Ok(())
+    } else {
+        fs::set_permissions(folder, fs::Permissions::from_mode(mode | OWNER))
+    }
 }
 
 /// Removes a file, a link or a whole folder, read-only ones too.
@@ -28,8 +32,9 @@ pub fn remove(path: &Path) -> io::Result<()> {
 
 /// Deep folders are moved to the top first, since they may nest beyond the longest path.
 pub fn empty(top: &Path) -> io::Result<()> {
-    let mut spare_names =
-        (0u64..).map(|number| top.join(number.to_string())).filter(|path| path.symlink_metadata().is_err());
+    let mut spare_names = (0u64..)
+        .map(|number| top.join(number.to_string()))
+        .filter(|path| path.symlink_metadata().is_err());
     let mut pending = vec![top.to_path_buf()];
     while let Some(folder) = pending.pop() {
         for entry in list(&folder)? {

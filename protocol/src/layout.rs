@@ -119,7 +119,9 @@ pub fn short_temporary_root() -> PathBuf {
 
 /// The bytes that the user may still write to the disk that holds the folder.
 pub fn free_space(folder: &Path) -> Option<u64> {
-    let disk = rustix::fs::statvfs(folder).ok().filter(|disk| disk.f_blocks > 0)?;
+    let disk = rustix::fs::statvfs(folder)
+        .ok()
+        .filter(|disk| disk.f_blocks > 0)?;
     Some(disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
@@ -128,10 +130,18 @@ pub fn disk_usage(path: &Path) -> u64 {
     let mut bytes = 0;
     let mut unread = vec![path.to_owned()];
     while let Some(path) = unread.pop() {
-        let Ok(found) = path.symlink_metadata() else { continue };
+        let Ok(found) = path.symlink_metadata() else {
+            continue;
+        };
         bytes += found.blocks() * 512;
         if found.is_dir() {
-            unread.extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
+            unread.extend(
+                path.read_dir()
+                    .into_iter()
+                    .flatten()
+                    .flatten()
+                    .map(|entry| entry.path()),
+            );
         }
     }
     bytes
@@ -139,7 +149,9 @@ pub fn disk_usage(path: &Path) -> u64 {
 
 /// A file to fill and then rename into place. It gets the permissions that any new file would.
 pub fn file_aside(folder: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)
+    tempfile::Builder::new()
+        .permissions(fs::Permissions::from_mode(0o666))
+        .tempfile_in(folder)
 }
 
 pub fn home() -> Option<PathBuf> {
@@ -164,7 +176,14 @@ pub fn user_state() -> Option<PathBuf> {
 /// Treats a missing file as `None`, and every other failure as one.
 pub fn if_found<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
+            Ok(None)
+        }
         other => other.map(Some),
     }
 }

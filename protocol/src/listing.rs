@@ -28,7 +28,12 @@ fn restored(item: &str) -> String {
 impl Listing {
     pub fn new(source: String, items: &[String], kept: &[String]) -> Self {
         let store = |items: &[String]| items.iter().map(|item| stored(item)).collect();
-        Self { source, items: store(items), kept: store(kept), left_out: None }
+        Self {
+            source,
+            items: store(items),
+            kept: store(kept),
+            left_out: None,
+        }
     }
 
     pub fn source(&self) -> &str {

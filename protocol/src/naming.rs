@@ -10,8 +10,17 @@ pub fn digest(bytes: impl AsRef<[u8]>) -> String {
 /// A file name for any text. Different texts get different names, on case-blind file systems too.
 pub fn slug(text: &str) -> String {
     let plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '_';
-    let name: String = text.to_lowercase().chars().take(40).map(|c| if plain(c) { c } else { '-' }).collect();
-    if name == text { name } else { format!("{}-{}", name.trim_matches('-'), &digest(text)[..8]) }
+    let name: String = text
+        .to_lowercase()
+        .chars()
+        .take(40)
+        .map(|c| if plain(c) { c } else { '-' })
+        .collect();
+    if name == text {
+        name
+    } else {
+        format!("{}-{}", name.trim_matches('-'), &digest(text)[..8])
+    }
 }
 
 #[cfg(test)]

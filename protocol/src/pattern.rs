@@ -26,17 +26,33 @@ impl Pattern {
             || text.get(1..3) == Some(":/")
             || text.split(['/', ',', '{', '}']).any(|part| part == "..")
         {
-            return Err(format!("`{typed}` leaves the repository; give a path from its root"));
+            return Err(format!(
+                "`{typed}` leaves the repository; give a path from its root"
+            ));
         }
         if text.is_empty() || text.starts_with('!') {
-            return Err(format!("`{typed}` is not a path or a glob; to keep files out, list them under `protect`"));
+            return Err(format!(
+                "`{typed}` is not a path or a glob; to keep files out, list them under `protect`"
+            ));
         }
-        let text = text.split('/').filter(|part| !part.is_empty() && *part != ".").collect::<Vec<_>>().join("/");
-        let text = if text.is_empty() { "**".to_owned() } else { text };
+        let text = text
+            .split('/')
+            .filter(|part| !part.is_empty() && *part != ".")
+            .collect::<Vec<_>>()
+            .join("/");
+        let text = if text.is_empty() {
+            "**".to_owned()
+        } else {
+            text
+        };
         if let Some(path) = unescaped(&text) {
-            return Ok(Self { globs: Vec::new(), text: path });
+            return Ok(Self {
+                globs: Vec::new(),
+                text: path,
+            });
         }
-        let globs = readings(&text).map_err(|error| format!("`{typed}` is not a glob: {}", error.kind()))?;
+        let globs = readings(&text)
+            .map_err(|error| format!("`{typed}` is not a glob: {}", error.kind()))?;
         Ok(Self { globs, text })
     }
 
@@ -46,7 +62,8 @@ impl Pattern {
     }
 
     pub fn covers(&self, path: &str) -> bool {
-        let is = |path: &str| path == self.text || self.globs.iter().any(|glob| glob.is_match(path));
+        let is =
+            |path: &str| path == self.text || self.globs.iter().any(|glob| glob.is_match(path));
         is(path) || path.match_indices('/').any(|(at, _)| is(&path[..at]))
     }
 
@@ -55,9 +72,14 @@ impl Pattern {
         match (self.literal(), other.literal()) {
             (Some(ours), Some(theirs)) => self.covers(theirs) || other.covers(ours),
             (Some(path), None) => {
-                let may_be_folder = !path.rsplit('/').next().is_some_and(|name| name.contains('.'));
+                let may_be_folder = !path
+                    .rsplit('/')
+                    .next()
+                    .is_some_and(|name| name.contains('.'));
                 let reaches = other.text.contains("**") && path.starts_with(other.head());
-                other.covers(path) || other.head().starts_with(&format!("{path}/")) || (may_be_folder && reaches)
+                other.covers(path)
+                    || other.head().starts_with(&format!("{path}/"))
+                    || (may_be_folder && reaches)
             }
             (None, Some(_)) => other.overlaps(self),
             (None, None) => {
@@ -72,13 +94,21 @@ impl Pattern {
     }
 
     fn tail(&self) -> &str {
-        self.text.rsplit(['*', '?', ']', '}']).next().unwrap_or_default()
+        self.text
+            .rsplit(['*', '?', ']', '}'])
+            .next()
+            .unwrap_or_default()
     }
 }
 
 /// Brackets are a class of characters, and also themselves, as in the folder `app/[id]`.
 fn readings(text: &str) -> Result<Vec<GlobMatcher>, globset::Error> {
-    let compile = |glob: &str| Ok(GlobBuilder::new(glob).literal_separator(true).build()?.compile_matcher());
+    let compile = |glob: &str| {
+        Ok(GlobBuilder::new(glob)
+            .literal_separator(true)
+            .build()?
+            .compile_matcher())
+    };
     let as_class: Result<_, globset::Error> = compile(text);
     if !text.contains('[') {
         return Ok(vec![as_class?]);
@@ -95,7 +125,9 @@ fn readings(text: &str) -> Result<Vec<GlobMatcher>, globset::Error> {
 fn unescaped(mut glob: &str) -> Option<String> {
     let mut path = String::new();
     while let Some(at) = glob.find(WILDCARDS) {
-        let &[b'[', escaped @ (b'*' | b'?' | b'[' | b'{' | b'}'), b']', ..] = &glob.as_bytes()[at..] else {
+        let &[b'[', escaped @ (b'*' | b'?' | b'[' | b'{' | b'}'), b']', ..] =
+            &glob.as_bytes()[at..]
+        else {
             return None;
         };
         path.push_str(&glob[..at]);

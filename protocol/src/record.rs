@@ -92,39 +92,59 @@ impl Record {
 
     /// The commit that a person has sent back, held or landed.
     pub fn revises(&self) -> Option<ShortId> {
-        self.sent_back_held.or(self.commit.filter(|_| self.is_sent_back))
+        self.sent_back_held
+            .or(self.commit.filter(|_| self.is_sent_back))
     }
 
     /// The doubts about its landed work, and then those about its held work.
     pub fn all_doubts(&self) -> impl Iterator<Item = &Doubt> {
-        self.doubts.iter().map(|(_, doubt)| doubt).chain(self.held.iter().flat_map(|held| &held.doubts))
+        self.doubts
+            .iter()
+            .map(|(_, doubt)| doubt)
+            .chain(self.held.iter().flat_map(|held| &held.doubts))
     }
 
     /// What this graph had completed under the id, before another graph used it.
     pub fn namesake(&self, graph_file: &str, fingerprint: &str) -> Option<&Record> {
         let is_own = |record: &Record| record.graph.as_deref() == Some(graph_file);
-        let fits = |record: &&Record| is_own(record) && record.fingerprint.as_deref() == Some(fingerprint);
+        let fits =
+            |record: &&Record| is_own(record) && record.fingerprint.as_deref() == Some(fingerprint);
         self.namesakes.iter().find(fits).filter(|_| !is_own(self))
     }
 
     /// Doing a task again does not undo its earlier commit, nor the doubts about that.
     fn land(&mut self, landed: &Landed) {
         self.doubts.retain(|(commit, _)| commit.is_some());
-        self.doubts.extend(landed.doubts.iter().map(|doubt| (landed.commit, doubt.clone())));
+        self.doubts.extend(
+            landed
+                .doubts
+                .iter()
+                .map(|doubt| (landed.commit, doubt.clone())),
+        );
         self.blocked_for = None;
         self.has_failed = false;
         self.is_sent_back = false;
         self.held = None;
         self.sent_back_held = None;
         self.commit = landed.commit.or(self.commit.take());
-        if landed.commit.is_some() || self.landed.as_ref().is_none_or(|earlier| earlier.commit.is_none()) {
+        if landed.commit.is_some()
+            || self
+                .landed
+                .as_ref()
+                .is_none_or(|earlier| earlier.commit.is_none())
+        {
             self.landed = Some(landed.clone());
         }
     }
 
     pub(crate) fn apply(&mut self, event: &Event) {
         match event {
-            Event::AttemptStarted { fingerprint, attempt, stage, .. } => {
+            Event::AttemptStarted {
+                fingerprint,
+                attempt,
+                stage,
+                ..
+            } => {
                 self.identify(fingerprint);
                 // Racers start together, and fail as one.
                 self.stage = Some(*stage);
@@ -145,7 +165,8 @@ impl Record {
             }
             Event::ModelCall(call) => self.usage += call.usage,
             Event::Checked(check) if check.phase == Phase::Final => {
-                self.audited = (check.exit_code == Some(0)).then(|| (check.commit, check.command.clone()));
+                self.audited =
+                    (check.exit_code == Some(0)).then(|| (check.commit, check.command.clone()));
             }
             Event::Checked(check) if check.phase == Phase::Base => {
                 self.passed_on = (check.exit_code == Some(0)).then_some(check.commit);
@@ -160,22 +181,39 @@ impl Record {
                 self.held = Some(held.clone());
                 self.sent_back_held = None;
             }
-            Event::Adopted { fingerprint, commit, reason, .. } => {
+            Event::Adopted {
+                fingerprint,
+                commit,
+                reason,
+                ..
+            } => {
                 self.identify(fingerprint);
                 self.held = None;
-                if let Some(at) = self.namesakes.iter().position(|other| other.fingerprint == self.fingerprint) {
+                if let Some(at) = self
+                    .namesakes
+                    .iter()
+                    .position(|other| other.fingerprint == self.fingerprint)
+                {
                     let namesake = self.namesakes.swap_remove(at);
                     self.replace_with(namesake);
                 }
                 self.commit = *commit;
                 self.reason = Some(reason.clone());
             }
-            Event::Blocked { fingerprint, reason, .. } => {
+            Event::Blocked {
+                fingerprint,
+                reason,
+                ..
+            } => {
                 self.identify(fingerprint);
                 self.reason = Some(reason.clone());
                 self.blocked_for = Some(reason.clone());
             }
-            Event::Reopened { fingerprint, listing, .. } => {
+            Event::Reopened {
+                fingerprint,
+                listing,
+                ..
+            } => {
                 self.identify(fingerprint);
                 self.failures.clear();
                 self.held = None;
@@ -184,13 +222,26 @@ impl Record {
                     self.is_listing_current = true;
                 }
             }
-            Event::Rejected { fingerprint, reason, .. } => {
+            Event::Rejected {
+                fingerprint,
+                reason,
+                ..
+            } => {
                 self.identify(fingerprint);
                 let fingerprint = self.fingerprint.clone();
                 let reason = Some(reason.clone());
-                self.replace_with(Self { fingerprint, reason, usage: self.usage, ..Self::default() });
+                self.replace_with(Self {
+                    fingerprint,
+                    reason,
+                    usage: self.usage,
+                    ..Self::default()
+                });
             }
-            Event::Asked { fingerprint, question, .. } => {
+            Event::Asked {
+                fingerprint,
+                question,
+                ..
+            } => {
                 self.identify(fingerprint);
                 self.question = Some(question.clone());
             }
@@ -201,10 +252,16 @@ impl Record {
     }
 
     fn identify(&mut self, fingerprint: &str) {
-        if self.fingerprint.as_deref().is_some_and(|known| known != fingerprint) {
+        if self
+            .fingerprint
+            .as_deref()
+            .is_some_and(|known| known != fingerprint)
+        {
             let former = self.replace_with(Self::default());
             self.namesakes.retain(|other| other.graph != former.graph);
-            self.namesakes.extend((former.status == Status::Completed && former.graph.is_some()).then_some(former));
+            self.namesakes.extend(
+                (former.status == Status::Completed && former.graph.is_some()).then_some(former),
+            );
         }
         self.fingerprint = Some(fingerprint.to_owned());
         self.reason = None;
@@ -224,15 +281,25 @@ impl Record {
         if self.held.is_some() && self.status != Status::InProgress {
             self.sent_back_held = self.held.take().and_then(|held| held.commit);
         }
-        let approaches = self.question.take().map(|question| question.approaches).unwrap_or_default();
+        let approaches = self
+            .question
+            .take()
+            .map(|question| question.approaches)
+            .unwrap_or_default();
         if let Meaning::Choice { number } = meaning {
             self.advice.chosen = approaches.into_iter().nth(number.saturating_sub(1));
             return;
         }
-        self.advice.rejected.extend(approaches.into_iter().map(|approach| approach.name));
+        self.advice
+            .rejected
+            .extend(approaches.into_iter().map(|approach| approach.name));
         if meaning == Meaning::Refusal {
-            let problem = "What is missing from these approaches, or what are you looking for?".into();
-            self.question = Some(Question { problem, ..Question::default() });
+            let problem =
+                "What is missing from these approaches, or what are you looking for?".into();
+            self.question = Some(Question {
+                problem,
+                ..Question::default()
+            });
         } else {
             self.advice.hints.push(text.to_owned());
         }

@@ -7,8 +7,16 @@ use std::{borrow::Cow, sync::LazyLock};
 
 pub const MARK: &str = "[redacted]";
 /// Passwords of local set-ups, which are no secret and are words in any code.
-const PLACEHOLDERS: [&str; 8] =
-    ["changeme", "database", "development", "disabled", "localhost", "password", "postgres", "required"];
+const PLACEHOLDERS: [&str; 8] = [
+    "changeme",
+    "database",
+    "development",
+    "disabled",
+    "localhost",
+    "password",
+    "postgres",
+    "required",
+];
 
 /// Shorter values, such as `true` or `1`, would match ordinary text.
 const SHORTEST_SECRET: usize = 8;
@@ -44,8 +52,19 @@ pub fn is_secret_name(name: &str) -> bool {
     if name.starts_with("GIT_CONFIG_KEY_") {
         return false;
     }
-    ["SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "CREDENTIAL", "APIKEY"].iter().any(|part| name.contains(part))
-        || name.split('_').any(|word| words.contains(&word) || word.ends_with("TOKEN"))
+    [
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "PASSPHRASE",
+        "CREDENTIAL",
+        "APIKEY",
+    ]
+    .iter()
+    .any(|part| name.contains(part))
+        || name
+            .split('_')
+            .any(|word| words.contains(&word) || word.ends_with("TOKEN"))
         || (name.starts_with("OTEL_") && name.ends_with("_HEADERS"))
 }
 
@@ -61,7 +80,8 @@ pub fn also_hide(value: &str) {
 /// Takes note of each secret that the text gives as `NAME=value`, as a file of variables does.
 pub fn learn_stated(text: &str) {
     static ASSIGNED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?m)^(?:export )?([A-Z][A-Z0-9_]+)=["']?([!#-&(-~]+)"#).expect("the pattern is a constant")
+        Regex::new(r#"(?m)^(?:export )?([A-Z][A-Z0-9_]+)=["']?([!#-&(-~]+)"#)
+            .expect("the pattern is a constant")
     });
     // Words alone are a placeholder more often than a secret, and would match ordinary code.
     let is_secret = |found: &regex::Captures| {
@@ -70,17 +90,24 @@ pub fn learn_stated(text: &str) {
             && !found[2].starts_with(['/', '$'])
     };
     if text.contains('=') {
-        ASSIGNED.captures_iter(text).filter(is_secret).for_each(|found| also_hide(&found[2]));
+        ASSIGNED
+            .captures_iter(text)
+            .filter(is_secret)
+            .for_each(|found| also_hide(&found[2]));
     }
 }
 
 /// For prose that is meant to be committed: also replaces whatever a text calls a password or a key.
 pub fn redact_stated(text: &str) -> String {
     static STATED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"([A-Za-z0-9_]+)(["']? ?[=:] ?| is )([!-~]{6,})"#).expect("the pattern is a constant")
+        Regex::new(r#"([A-Za-z0-9_]+)(["']? ?[=:] ?| is )([!-~]{6,})"#)
+            .expect("the pattern is a constant")
     });
     let hide = |stated: &regex::Captures| {
-        let is_word = stated[3].trim_end_matches(['.', ',', ';']).chars().all(|c| c.is_ascii_lowercase())
+        let is_word = stated[3]
+            .trim_end_matches(['.', ',', ';'])
+            .chars()
+            .all(|c| c.is_ascii_lowercase())
             && !stated[2].contains('=');
         if is_secret_name(&stated[1]) && !is_word {
             format!("{}{}{MARK}", &stated[1], &stated[2])
@@ -123,14 +150,35 @@ mod tests {
     fn key_shapes_go_and_their_surroundings_stay() {
         let key = format!("ghp_{}", "Zq3x".repeat(9));
         assert_eq!(redact(&format!("token={key} end")), "token=[redacted] end");
-        assert_eq!(redact("postgres://app:hunter22@db/x"), "postgres://app:[redacted]@db/x");
+        assert_eq!(
+            redact("postgres://app:hunter22@db/x"),
+            "postgres://app:[redacted]@db/x"
+        );
         let plain = "task-with-a-rather-long-name-in-it at https://example.com:8080/a@b";
         assert_eq!(redact(plain), plain);
     }
 
     #[test]
     fn names_are_judged_by_whole_words() {
-        assert!(["GITHUB_TOKEN", "openai_api_key", "PGPASSWORD", "SSH_AUTH_SOCK"].iter().all(|n| is_secret_name(n)));
-        assert!(!["PATH", "GIT_AUTHOR_NAME", "TOKENIZERS_PARALLELISM", "KEYBOARD"].iter().any(|n| is_secret_name(n)));
+        assert!(
+            [
+                "GITHUB_TOKEN",
+                "openai_api_key",
+                "PGPASSWORD",
+                "SSH_AUTH_SOCK"
+            ]
+            .iter()
+            .all(|n| is_secret_name(n))
+        );
+        assert!(
+            ![
+                "PATH",
+                "GIT_AUTHOR_NAME",
+                "TOKENIZERS_PARALLELISM",
+                "KEYBOARD"
+            ]
+            .iter()
+            .any(|n| is_secret_name(n))
+        );
     }
 }

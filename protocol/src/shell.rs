@@ -13,7 +13,11 @@ pub(crate) struct Filling<'a> {
 
 impl<'a> Filling<'a> {
     pub(crate) fn new(placeholder: &'a str, variable: &'a str, value: &'a str) -> Self {
-        Self { placeholder, variable, value }
+        Self {
+            placeholder,
+            variable,
+            value,
+        }
     }
 
     fn is_plain(&self) -> bool {
@@ -24,9 +28,16 @@ impl<'a> Filling<'a> {
 /// A value that could mean anything to a shell is never written into the command, which reads it from a variable.
 pub(crate) fn fill_command(command: &str, fillings: &[Filling]) -> String {
     let mut filled = String::new();
-    for filling in fillings.iter().filter(|filling| !filling.is_plain() && command.contains(filling.placeholder)) {
+    for filling in fillings
+        .iter()
+        .filter(|filling| !filling.is_plain() && command.contains(filling.placeholder))
+    {
         // With its braces broken up, it holds no placeholder for a later filling.
-        filled += &format!("export {}={}; ", filling.variable, shell_word(filling.value).replace('{', "{''"));
+        filled += &format!(
+            "export {}={}; ",
+            filling.variable,
+            shell_word(filling.value).replace('{', "{''")
+        );
     }
     filled + &fill(command, fillings)
 }
@@ -35,15 +46,28 @@ fn fill(command: &str, fillings: &[Filling]) -> String {
     let places = places(command, fillings);
     let mut edits = Vec::new();
     if places.iter().all(|(_, filling)| filling.is_plain()) {
-        edits.extend(places.into_iter().map(|(range, filling)| (range, filling.value.to_owned())));
+        edits.extend(
+            places
+                .into_iter()
+                .map(|(range, filling)| (range, filling.value.to_owned())),
+        );
         return edited(command, edits);
     }
     // With its braces, a placeholder could be read as a group of commands.
-    let masks = places.iter().map(|(range, _)| (range.clone(), "_".repeat(range.len())));
+    let masks = places
+        .iter()
+        .map(|(range, _)| (range.clone(), "_".repeat(range.len())));
     let script = Script::parse(&edited(command, masks.collect()));
-    for word in script.commands().iter().filter_map(|command| command.inner_script()) {
+    for word in script
+        .commands()
+        .iter()
+        .filter_map(|command| command.inner_script())
+    {
         if let Some((inner, quote)) = unquoted(&command[word.range.clone()]) {
-            edits.push((word.range.clone(), requoted(&fill(&inner, fillings), quote, fillings)));
+            edits.push((
+                word.range.clone(),
+                requoted(&fill(&inner, fillings), quote, fillings),
+            ));
         }
     }
     for (range, filling) in places {
@@ -94,9 +118,16 @@ fn reference(filling: &Filling, quoting: Quoting) -> String {
 
 /// The text of a word that is one pair of quotes, with `\"` read as `"`, and its quote.
 fn unquoted(word: &str) -> Option<(String, char)> {
-    let quote = word.chars().next().filter(|first| matches!(first, '\'' | '"'))?;
+    let quote = word
+        .chars()
+        .next()
+        .filter(|first| matches!(first, '\'' | '"'))?;
     let inside = word[1..].strip_suffix(quote)?;
-    if quote == '"' { Some((inside.replace("\\\"", "\""), quote)) } else { Some((inside.into(), quote)) }
+    if quote == '"' {
+        Some((inside.replace("\\\"", "\""), quote))
+    } else {
+        Some((inside.into(), quote))
+    }
 }
 
 /// Quotes a filled script again, so that only the inner shell reads the variables.
@@ -117,7 +148,10 @@ mod tests {
 
     fn printed(command: &str, item: &str) -> String {
         let command = fill_command(command, &[Filling::new("{item}", "ITEM", item)]);
-        let output = std::process::Command::new("bash").args(["-ec", &command]).output().unwrap();
+        let output = std::process::Command::new("bash")
+            .args(["-ec", &command])
+            .output()
+            .unwrap();
         String::from_utf8(output.stdout).unwrap() + &String::from_utf8(output.stderr).unwrap()
     }
 
@@ -138,7 +172,11 @@ mod tests {
             "bash <<'EOF'\nprintf [%s] 'x{item}'\nEOF",
             "printf [%s] \"`printf %s x{item}`\"",
         ];
-        for item in ["src/a.py", "a  b;echo $(echo no) `echo no`", r#"it's "so" \ * {item} $HOME"#] {
+        for item in [
+            "src/a.py",
+            "a  b;echo $(echo no) `echo no`",
+            r#"it's "so" \ * {item} $HOME"#,
+        ] {
             for command in commands {
                 assert_eq!(printed(command, item), format!("[x{item}]"), "{command}");
             }
@@ -147,6 +185,9 @@ mod tests {
 
     #[test]
     fn the_users_own_variable_is_left_alone() {
-        assert_eq!(printed("item=mine; echo ${item} {item}", "ours"), "mine ours\n");
+        assert_eq!(
+            printed("item=mine; echo ${item} {item}", "ours"),
+            "mine ours\n"
+        );
     }
 }

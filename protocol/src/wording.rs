@@ -15,7 +15,11 @@ pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -
 
 /// The text as one word of a shell command.
 pub fn shell_word(text: &str) -> String {
-    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:@".contains(c)) {
+    if !text.is_empty()
+        && text
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-_./:@".contains(c))
+    {
         text.to_owned()
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
@@ -47,7 +51,10 @@ mod tests {
 
     #[test]
     fn only_near_names_are_suggested() {
-        assert_eq!(did_you_mean("verfy", ["verify", "files"]), "; did you mean `verify`?");
+        assert_eq!(
+            did_you_mean("verfy", ["verify", "files"]),
+            "; did you mean `verify`?"
+        );
         assert_eq!(did_you_mean("banana", ["verify", "files"]), "");
     }
 }

@@ -7,12 +7,15 @@ pub fn is_name_char(c: char) -> bool {
 
 /// Runs of letters, digits and underscores.
 pub fn names(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    text.split(|c| !is_name_char(c)).filter(|name| !name.is_empty())
+    text.split(|c| !is_name_char(c))
+        .filter(|name| !name.is_empty())
 }
 
 /// Runs of letters and digits.
 pub fn words(text: &str) -> impl DoubleEndedIterator<Item = &str> {
-    names(text).flat_map(|name| name.split('_')).filter(|word| !word.is_empty())
+    names(text)
+        .flat_map(|name| name.split('_'))
+        .filter(|word| !word.is_empty())
 }
 
 /// The words of one name: `parseHTTPHeader_v2` is `parse`, `HTTP`, `Header` and `v2`.
@@ -22,8 +25,11 @@ pub fn parts(word: &str) -> Vec<&str> {
         let bytes = piece.as_bytes();
         let mut from = 0;
         for at in 1..bytes.len() {
-            let ends_acronym = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase) && &bytes[at + 1..] != b"s";
-            if bytes[at].is_ascii_uppercase() && (!bytes[at - 1].is_ascii_uppercase() || ends_acronym) {
+            let ends_acronym =
+                bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase) && &bytes[at + 1..] != b"s";
+            if bytes[at].is_ascii_uppercase()
+                && (!bytes[at - 1].is_ascii_uppercase() || ends_acronym)
+            {
                 parts.push(&piece[from..at]);
                 from = at;
             }
@@ -47,7 +53,10 @@ mod tests {
 
     #[test]
     fn identifiers_split_on_case_and_underscores() {
-        assert_eq!(parts("parseHTTPHeader_v2"), ["parse", "HTTP", "Header", "v2"]);
+        assert_eq!(
+            parts("parseHTTPHeader_v2"),
+            ["parse", "HTTP", "Header", "v2"]
+        );
         assert_eq!(parts("URLs"), ["URLs"]);
         assert_eq!(parts("größeÄndernNow"), ["größeÄndern", "Now"]);
     }

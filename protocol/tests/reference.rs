@@ -11,14 +11,22 @@ fn verdicts_are_those_of_the_reference() {
         let layout = Layout::new(folder.path());
         let mut files = recorded["base"].as_object().unwrap().clone();
         files.extend(case["files"].as_object().unwrap().clone());
-        for (name, text) in files.iter().filter_map(|(name, text)| Some((name, text.as_str()?))) {
+        for (name, text) in files
+            .iter()
+            .filter_map(|(name, text)| Some((name, text.as_str()?)))
+        {
             let path = layout.small().join(name);
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, text).unwrap();
         }
         for (strict, key) in [(false, "verify"), (true, "verify_strict")] {
             let verdict = small::verify(&layout, strict);
-            assert_eq!(case[key], verdict.exit_code(), "{} ({key}): {verdict:?}", case["name"]);
+            assert_eq!(
+                case[key],
+                verdict.exit_code(),
+                "{} ({key}): {verdict:?}",
+                case["name"]
+            );
         }
     }
 }

@@ -21,7 +21,12 @@ fn commit(project: &Project, path: &str) {
 
 #[track_caller]
 fn refuses(project: &Project, words: &str) {
-    let state = || (project.git(&["rev-parse", "HEAD"]), project.git(&["status", "--porcelain"]));
+    let state = || {
+        (
+            project.git(&["rev-parse", "HEAD"]),
+            project.git(&["status", "--porcelain"]),
+        )
+    };
     let before = state();
     project.run(&["accept"]).exits(2).says(words);
     project.run(&["accept", "--squash"]).exits(2).says(words);
@@ -58,16 +63,26 @@ fn commit_hooks_see_the_work_and_can_refuse_it() {
     let hook = |name: &str, script: &str| {
         let path = format!(".git/hooks/{name}");
         project.write(&path, format!("#!/bin/sh\n{script}\n"));
-        std::fs::set_permissions(project.root.join(path), std::fs::Permissions::from_mode(0o755)).unwrap();
+        std::fs::set_permissions(
+            project.root.join(path),
+            std::fs::Permissions::from_mode(0o755),
+        )
+        .unwrap();
     };
     hook("pre-commit", "git diff --cached | grep +new && exit 1");
     refuses(&project, "+new");
     hook("pre-commit", "echo tidy > a; git add a");
     refuses(&project, "rewrites a");
-    hook("pre-commit", "test -f a && test $(git symbolic-ref --short HEAD) = main");
+    hook(
+        "pre-commit",
+        "test -f a && test $(git symbolic-ref --short HEAD) = main",
+    );
     hook("commit-msg", "grep -q Ticket $1");
     refuses(&project, "commit-msg hook");
-    hook("commit-msg", "grep -q Smallcode-Task $1 && echo Reviewed >> $1");
+    hook(
+        "commit-msg",
+        "grep -q Smallcode-Task $1 && echo Reviewed >> $1",
+    );
     project.run(&["accept", "--squash"]).exits(0);
     assert!(project.git(&["log", "-1"]).contains("Reviewed"));
     assert_eq!(project.read("a"), "new\n");
@@ -76,7 +91,9 @@ fn commit_hooks_see_the_work_and_can_refuse_it() {
 
 #[test]
 fn work_that_was_squashed_and_reverted_stays_out() {
-    let project = Project::new("- {id: a, title: A, run: touch a}\n- {id: b, title: B, needs: a, run: touch b}");
+    let project = Project::new(
+        "- {id: a, title: A, run: touch a}\n- {id: b, title: B, needs: a, run: touch b}",
+    );
     project.run(&["up"]).exits(0);
     project.git(&["cherry-pick", "smallcode/work~"]);
     project.git(&["commit", "-q", "--amend", "--no-edit", "--date=2001-01-01"]);
@@ -87,11 +104,17 @@ fn work_that_was_squashed_and_reverted_stays_out() {
 
 #[test]
 fn nothing_is_accepted_while_a_run_is_at_work() {
-    let project = Project::new(&format!("- {{id: a, title: A, run: touch a}}\n{}", task("b", "needs: a")));
+    let project = Project::new(&format!(
+        "- {{id: a, title: A, run: touch a}}\n{}",
+        task("b", "needs: a")
+    ));
     let server = Server::new(|_| Reply::Silence);
     let running = project.start(&["up", &server.flag]);
     wait_until(|| !server.requests().is_empty());
-    project.run(&["accept"]).exits(2).says("smallcode-orch stop");
+    project
+        .run(&["accept"])
+        .exits(2)
+        .says("smallcode-orch stop");
     project.run(&["stop"]).exits(0);
     running.end().exits(130);
     project.run(&["accept"]).exits(0);

@@ -18,9 +18,15 @@ fn accepted_work_is_not_done_again_and_the_branch_starts_at_head() {
         project.commit(&[("tasks.yml", &[task("a", ""), task("b", "")].concat())]);
         project.run(&["diff"]).exits(0).prints("+done");
         project.run(how).exits(0);
-        project.run(&["diff"]).exits(0).says("nothing that HEAD lacks");
+        project
+            .run(&["diff"])
+            .exits(0)
+            .says("nothing that HEAD lacks");
         project.up(&server, &[]).exits(0);
-        assert_eq!(project.git(&["rev-parse", "smallcode/work^"]), project.git(&["rev-parse", "HEAD"]));
+        assert_eq!(
+            project.git(&["rev-parse", "smallcode/work^"]),
+            project.git(&["rev-parse", "HEAD"])
+        );
         assert_eq!(project.status("a")["attempts"], 1);
         project.run(&["verify", "--history"]).exits(0);
     }
@@ -61,7 +67,10 @@ fn a_branch_with_no_work_of_its_own_follows_an_amended_commit() {
     project.run(&["up"]).exits(1);
     project.write("tasks.yml", task("a", "run: touch a"));
     project.git(&["commit", "-qa", "--amend", "--no-edit"]);
-    project.run(&["accept"]).exits(0).says("nothing that HEAD lacks");
+    project
+        .run(&["accept"])
+        .exits(0)
+        .says("nothing that HEAD lacks");
     project.run(&["up"]).exits(0);
 }
 
@@ -77,24 +86,37 @@ fn a_redo_with_nothing_to_change_settles_the_matter() {
 
 #[test]
 fn a_branch_that_is_moved_mid_run_is_not_taken_for_done() {
-    let project =
-        Project::new(&[task("a", ""), task("b", "needs: a, files: []").replace("test -f b", "'true'")].concat());
+    let project = Project::new(
+        &[
+            task("a", ""),
+            task("b", "needs: a, files: []").replace("test -f b", "'true'"),
+        ]
+        .concat(),
+    );
     let reference = project.root.join(".git/refs/heads").join(BRANCH);
     let server = Server::new(move |request| {
         if request.task == "a" {
             request.comply()
         } else {
-            std::fs::remove_file(&reference).map(|()| request.follow(&[])).unwrap()
+            std::fs::remove_file(&reference)
+                .map(|()| request.follow(&[]))
+                .unwrap()
         }
     });
-    project.up(&server, &[]).exits(2).says("was deleted during the run; `git branch smallcode/work");
+    project
+        .up(&server, &[])
+        .exits(2)
+        .says("was deleted during the run; `git branch smallcode/work");
 }
 
 #[test]
 fn only_runs_a_task_and_what_it_needs() {
     let project = Project::new(&[task("a", ""), task("b", "needs: a"), task("c", "")].concat());
     let server = Server::new(Request::comply);
-    project.up(&server, &["--only", "bb"]).exits(2).says("did you mean `b`");
+    project
+        .up(&server, &["--only", "bb"])
+        .exits(2)
+        .says("did you mean `b`");
     project.up(&server, &["--only", "b"]).exits(0);
     assert_eq!(project.landed(), ["a", "b"]);
 }
@@ -107,40 +129,82 @@ fn history_notices_an_entry_that_was_removed() {
     let progress = project.read(".small/progress.small.yml");
     project.write(
         ".small/progress.small.yml",
-        progress.split_inclusive('\n').filter(|line| !line.contains("model_call")).collect::<String>(),
+        progress
+            .split_inclusive('\n')
+            .filter(|line| !line.contains("model_call"))
+            .collect::<String>(),
     );
     project.run(&["verify", "--strict"]).exits(0);
-    project.run(&["verify", "--history"]).exits(1).says("is not what commit");
+    project
+        .run(&["verify", "--history"])
+        .exits(1)
+        .says("is not what commit");
 }
 
 #[test]
 fn a_repository_without_a_commit_is_refused() {
     let project = Project::empty();
     project.write("tasks.yml", task("a", ""));
-    project.up(&Server::new(Request::comply), &[]).exits(2).says("commit");
+    project
+        .up(&Server::new(Request::comply), &[])
+        .exits(2)
+        .says("commit");
 }
 
 #[test]
 fn a_linked_worktree_with_a_submodule_works_from_a_subfolder() {
-    let (library, mut project) =
-        (Project::new(""), Project::new("- {id: a, title: T, verify: [test -f a, test -f deps/lib/notes.txt]}"));
-    project.git(&["submodule", "add", "-q", library.root.to_str().unwrap(), "deps/lib"]);
+    let (library, mut project) = (
+        Project::new(""),
+        Project::new("- {id: a, title: T, verify: [test -f a, test -f deps/lib/notes.txt]}"),
+    );
+    project.git(&[
+        "submodule",
+        "add",
+        "-q",
+        library.root.to_str().unwrap(),
+        "deps/lib",
+    ]);
     project.commit(&[]);
     let linked = project.beside("linked");
-    project.git(&["worktree", "add", "-q", "--detach", linked.to_str().unwrap()]);
+    project.git(&[
+        "worktree",
+        "add",
+        "-q",
+        "--detach",
+        linked.to_str().unwrap(),
+    ]);
     project.root = linked;
     project.git(&["submodule", "update", "-q", "--init"]);
-    project.up(&Server::new(Request::comply), &["-C", "deps"]).exits(0);
+    project
+        .up(&Server::new(Request::comply), &["-C", "deps"])
+        .exits(0);
     assert_eq!(project.git(&["diff", "--name-only", "HEAD", BRANCH]), "a\n");
 }
 
 #[test]
 fn files_pass_through_the_repositorys_filters_as_lfs_needs() {
-    let project = Project::new("- {id: a, title: T, verify: [grep -qx plain old.big, grep -qx fresh new.big]}");
+    let project = Project::new(
+        "- {id: a, title: T, verify: [grep -qx plain old.big, grep -qx fresh new.big]}",
+    );
     for direction in ["clean", "smudge"] {
-        project.git(&["config", &format!("filter.turn.{direction}"), "tr a-z n-za-m"]);
+        project.git(&[
+            "config",
+            &format!("filter.turn.{direction}"),
+            "tr a-z n-za-m",
+        ]);
     }
-    project.commit(&[(".gitattributes", "*.big filter=turn\n"), ("old.big", "plain\n")]);
-    project.up(&Server::new(|request| request.follow(&[write("new.big", "fresh\n")])), &[]).exits(0);
-    assert_eq!([project.on_branch("old.big"), project.on_branch("new.big")], ["cynva\n", "serfu\n"]);
+    project.commit(&[
+        (".gitattributes", "*.big filter=turn\n"),
+        ("old.big", "plain\n"),
+    ]);
+    project
+        .up(
+            &Server::new(|request| request.follow(&[write("new.big", "fresh\n")])),
+            &[],
+        )
+        .exits(0);
+    assert_eq!(
+        [project.on_branch("old.big"), project.on_branch("new.big")],
+        ["cynva\n", "serfu\n"]
+    );
 }

@@ -9,15 +9,25 @@ const TEST: &str = "import unittest\nimport money\n\n\nclass Dues(unittest.TestC
 
 /// A fault two calls away from the failing test, amid 500 other functions.
 fn money(more: &str) -> (Project, String) {
-    let others: String = (0..500).map(|at| format!("def step{at}(value):\n    return value + {at}\n\n\n")).collect();
+    let others: String = (0..500)
+        .map(|at| format!("def step{at}(value):\n    return value + {at}\n\n\n"))
+        .collect();
     let file = format!("{others}{TITHE}\n\ndef yearly(income):\n    return tithe(income)\n");
-    let project = Project::new(&format!("- {{id: a, title: Make it pass, verify: python3 -B -m unittest, {more}}}"));
+    let project = Project::new(&format!(
+        "- {{id: a, title: Make it pass, verify: python3 -B -m unittest, {more}}}"
+    ));
     project.commit(&[("money.py", &file), ("test_money.py", TEST)]);
     (project, file)
 }
 
 fn without_tools(project: &Project, server: &Server) {
-    project.commit(&[("smallcode.marrow", &format!("model M {{ endpoint: \"{}\", tools: blocks }}", server.address))]);
+    project.commit(&[(
+        "smallcode.marrow",
+        &format!(
+            "model M {{ endpoint: \"{}\", tools: blocks }}",
+            server.address
+        ),
+    )]);
 }
 
 fn block(code: &str) -> Reply {
@@ -25,17 +35,31 @@ fn block(code: &str) -> Reply {
 }
 
 fn checks(project: &Project, phase: &str) -> usize {
-    project.events("checked").iter().filter(|check| check["phase"] == phase).count()
+    project
+        .events("checked")
+        .iter()
+        .filter(|check| check["phase"] == phase)
+        .count()
 }
 
 #[test]
 fn the_first_request_shows_the_test_what_it_calls_and_what_the_user_points_to() {
     let (project, _) = money("read: [docs/*.md, gone.md], attempts: 2");
-    project.commit(&[("docs/dues.md", "A tithe is a tenth.\n"), ("AGENTS.md", "Use whole numbers.\n")]);
+    project.commit(&[
+        ("docs/dues.md", "A tithe is a tenth.\n"),
+        ("AGENTS.md", "Use whole numbers.\n"),
+    ]);
     let server = Server::new(|request| request.follow(&[]));
     project.up(&server, &[]).exits(1).says("reads `gone.md`");
     let first = server.requests()[0].text();
-    for shown in ["income // 100", "def yearly", "def test_year", "a tenth", "whole numbers", "not shown whole"] {
+    for shown in [
+        "income // 100",
+        "def yearly",
+        "def test_year",
+        "a tenth",
+        "whole numbers",
+        "not shown whole",
+    ] {
         assert!(first.contains(shown), "{shown}: {first}");
     }
     assert!(!first.contains("step7"));
@@ -45,12 +69,16 @@ fn the_first_request_shows_the_test_what_it_calls_and_what_the_user_points_to() 
 #[test]
 fn words_that_any_task_uses_suspect_nothing() {
     let (project, file) = money("files: [money.py], attempts: 1");
-    let unrelated = "def admit(guest):\n    \"\"\"Make a pass for the guest.\"\"\"\n    return [guest]\n";
+    let unrelated =
+        "def admit(guest):\n    \"\"\"Make a pass for the guest.\"\"\"\n    return [guest]\n";
     project.commit(&[("money.py", &format!("{unrelated}\n\n{file}"))]);
     let server = Server::new(|request| request.follow(&[]));
     project.up(&server, &[]).exits(1);
     let first = server.requests()[0].text();
-    assert!(first.contains("income // 100") && !first.contains("def admit"), "{first}");
+    assert!(
+        first.contains("income // 100") && !first.contains("def admit"),
+        "{first}"
+    );
 }
 
 #[test]
@@ -65,7 +93,10 @@ fn a_begun_reply_mends_one_line_and_hopeless_samples_are_never_checked() {
     });
     without_tools(&project, &server);
     let events = project.run(&["up", "--json"]).exits(0).stdout;
-    assert_eq!(project.on_branch("money.py"), file.replace("// 100", "// 10"));
+    assert_eq!(
+        project.on_branch("money.py"),
+        file.replace("// 100", "// 10")
+    );
     assert_eq!(checks(&project, "attempt"), 1);
     assert_eq!(project.events("attempt_ended")[0]["strategy"], "sample");
     assert!(events.contains(r#""strategy":"sample""#));
@@ -79,12 +110,23 @@ fn a_model_with_tools_is_sampled_before_its_task_is_split_and_no_repeat_is_check
     let samples = std::sync::atomic::AtomicUsize::new(0);
     let server = Server::new(move |request| match request.body.get("tools") {
         Some(_) => request.follow(&[]),
-        None if samples.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 4 => block(&TITHE.replace("100", "7")),
+        None if samples.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 4 => {
+            block(&TITHE.replace("100", "7"))
+        }
         None => block(&TITHE.replace("100", "10")),
     });
     project.up(&server, &[]).exits(0);
-    assert_eq!(project.on_branch("money.py"), file.replace("// 100", "// 10"));
-    assert_eq!((checks(&project, "attempt"), server.asked("decompose_task").len()), (2, 0));
+    assert_eq!(
+        project.on_branch("money.py"),
+        file.replace("// 100", "// 10")
+    );
+    assert_eq!(
+        (
+            checks(&project, "attempt"),
+            server.asked("decompose_task").len()
+        ),
+        (2, 0)
+    );
 }
 
 #[test]
@@ -96,13 +138,23 @@ fn a_long_file_of_no_known_language_is_changed_by_replacement_and_never_whole() 
     project.commit(&[("a.conf", &lines)]);
     let replacement = "<<<<<<< SEARCH\nkey2000 = 2000\n=======\nkey2000 = right\n>>>>>>> REPLACE";
     let server = Server::new(|request| {
-        request.follow(&[Reply::Text("```\nkey2000 = right\n```".into()), Reply::Text(replacement.into())])
+        request.follow(&[
+            Reply::Text("```\nkey2000 = right\n```".into()),
+            Reply::Text(replacement.into()),
+        ])
     });
     without_tools(&project, &server);
     project.run(&["up"]).exits(0);
-    assert_eq!(project.on_branch("a.conf"), lines.replace("= 2000", "= right"));
+    assert_eq!(
+        project.on_branch("a.conf"),
+        lines.replace("= 2000", "= right")
+    );
     let first = server.requests()[0].last_message();
-    assert!(first.contains("key2000 = 2000") && first.contains("SEARCH") && !first.contains("the whole of"));
+    assert!(
+        first.contains("key2000 = 2000")
+            && first.contains("SEARCH")
+            && !first.contains("the whole of")
+    );
 }
 
 #[test]
@@ -110,18 +162,40 @@ fn an_edit_that_would_not_do_what_it_says_is_answered_so() {
     let project = Project::new("- {id: a, title: T, verify: test -f a.json, protect: [notes.txt]}");
     project.commit(&[(".gitignore", "*.log\n")]);
     let steps = [
-        (Reply::Call("write_file", json!({"path": "b", "content": "x", "append": true})), "takes no `append`"),
-        (write("./notes.txt", "x"), "is protected, and was not written"),
+        (
+            Reply::Call(
+                "write_file",
+                json!({"path": "b", "content": "x", "append": true}),
+            ),
+            "takes no `append`",
+        ),
+        (
+            write("./notes.txt", "x"),
+            "is protected, and was not written",
+        ),
         (write("a.log", "x"), "git ignores it"),
-        (Reply::Call("write_file", json!({"path": "a.json", "content": {"a": [1]}})), "Wrote a.json"),
+        (
+            Reply::Call(
+                "write_file",
+                json!({"path": "a.json", "content": {"a": [1]}}),
+            ),
+            "Wrote a.json",
+        ),
     ];
     let replies = steps.clone().map(|(reply, _)| reply);
     let server = Server::new(move |request| request.follow(&replies));
     project.up(&server, &[]).exits(0);
     for (request, (_, answer)) in server.requests()[1..].iter().zip(steps) {
-        assert!(request.last_message().contains(answer), "{}", request.last_message());
+        assert!(
+            request.last_message().contains(answer),
+            "{}",
+            request.last_message()
+        );
     }
-    assert_eq!(project.on_branch("a.json"), "{\n  \"a\": [\n    1\n  ]\n}\n");
+    assert_eq!(
+        project.on_branch("a.json"),
+        "{\n  \"a\": [\n    1\n  ]\n}\n"
+    );
 }
 
 #[test]
@@ -135,10 +209,18 @@ tasks:
     attempts: 1
     verify: "! grep -Hn '== None' sizes.py | sed -E 's/^([^:]*:[0-9]+):.*/\\1:5: E711 Use `is`/' | grep ."
 "#;
-    let function = |name, size| format!("def {name}(x):\n    if x == None:\n        return {size}\n    return 0\n");
+    let function = |name, size| {
+        format!("def {name}(x):\n    if x == None:\n        return {size}\n    return 0\n")
+    };
     let file = function("one", 1) + "\n\n" + &function("two", 2);
     let project = Project::new(graph);
-    project.commit(&[("sizes.py", &file), ("AGENTS.md", &"This file is a guide for agents.\n".repeat(40))]);
+    project.commit(&[
+        ("sizes.py", &file),
+        (
+            "AGENTS.md",
+            &"This file is a guide for agents.\n".repeat(40),
+        ),
+    ]);
     let replies = [
         "\npass",
         "\nif x is not None:\n    return 1",
@@ -152,7 +234,10 @@ tasks:
     assert_eq!(project.on_branch("sizes.py"), file.replace("==", "is"));
     assert_eq!(checks(&project, "attempt"), 3);
     let second = server.requests()[1].text();
-    assert!(second.contains("E711 Use `is`") && second.contains("return 1") && !second.contains("def "), "{second}");
+    assert!(
+        second.contains("E711 Use `is`") && second.contains("return 1") && !second.contains("def "),
+        "{second}"
+    );
     assert!(!second.contains("guide"), "{second}");
 }
 
@@ -166,7 +251,10 @@ fn a_new_function_is_asked_for_without_its_test_first_and_then_with_it() {
     without_tools(&project, &server);
     project.run(&["up"]).exits(1);
     let shows_test = |attempt| {
-        let first = server.asked("agent").into_iter().find(|request| request.attempt == attempt);
+        let first = server
+            .asked("agent")
+            .into_iter()
+            .find(|request| request.attempt == attempt);
         first.unwrap().text().contains("class Dues")
     };
     assert_eq!([1, 2].map(shows_test), [false, true]);

@@ -4,7 +4,14 @@ use crate::project::{Project, task, wait_until};
 use crate::server::{Reply, Request, Server, bash, write};
 
 fn chain() -> Project {
-    Project::new(&[task("a", "attempts: 1"), task("b", "attempts: 1, needs: a"), task("c", "attempts: 1")].concat())
+    Project::new(
+        &[
+            task("a", "attempts: 1"),
+            task("b", "attempts: 1, needs: a"),
+            task("c", "attempts: 1"),
+        ]
+        .concat(),
+    )
 }
 
 #[test]
@@ -21,11 +28,15 @@ fn each_kind_of_actor_is_restarted_after_a_panic() {
         ("shell", 2),
     ] {
         let project = chain().with("SMALLCODE_FAULT", &format!("{actor}:{visit}"));
-        let server = Server::new(|request| request.follow(&[bash("true"), write(&request.task, "done\n")]));
+        let server =
+            Server::new(|request| request.follow(&[bash("true"), write(&request.task, "done\n")]));
         project.up(&server, &[]).exits(0).says("was restarted");
         assert_eq!(project.landed(), ["a", "b", "c"], "{actor}");
         assert!(
-            project.events("restarted").iter().any(|event| event["reason"].as_str().unwrap().contains(actor)),
+            project
+                .events("restarted")
+                .iter()
+                .any(|event| event["reason"].as_str().unwrap().contains(actor)),
             "{actor}"
         );
         assert!(server.asked("decompose_task").is_empty(), "{actor}");
@@ -35,13 +46,17 @@ fn each_kind_of_actor_is_restarted_after_a_panic() {
 #[test]
 #[cfg_attr(not(debug_assertions), ignore = "release builds have no fault points")]
 fn a_restarted_escalation_actor_still_grants() {
-    let cloud =
-        Server::new(
-            |request| if request.last_message().contains("take over") { write("a", "") } else { request.follow(&[]) },
-        );
+    let cloud = Server::new(|request| {
+        if request.last_message().contains("take over") {
+            write("a", "")
+        } else {
+            request.follow(&[])
+        }
+    });
     let project = Project::new(&task("a", "attempts: 1")).with("SMALLCODE_FAULT", "escalation:1");
-    let project =
-        project.with("OPENAI_API_KEY", "a-cloud-key").with("OPENAI_BASE_URL", &format!("http://{}/v1", cloud.address));
+    let project = project
+        .with("OPENAI_API_KEY", "a-cloud-key")
+        .with("OPENAI_BASE_URL", &format!("http://{}/v1", cloud.address));
     project
         .up(&Server::new(|request| request.follow(&[])), &["--escalate"])
         .exits(0)
@@ -62,24 +77,33 @@ fn an_actor_that_keeps_failing_ends_the_run() {
 #[cfg_attr(not(debug_assertions), ignore = "release builds have no fault points")]
 fn death_at_each_step_of_landing_loses_nothing_and_lands_nothing_twice() {
     for step in ["checked", "moved", "recorded"] {
-        let (mut project, server) =
-            (chain().with("SMALLCODE_FAULT", &format!("{step}:abort")), Server::new(Request::comply));
+        let (mut project, server) = (
+            chain().with("SMALLCODE_FAULT", &format!("{step}:abort")),
+            Server::new(Request::comply),
+        );
         assert_eq!(project.up(&server, &[]).code, None);
         assert_eq!(project.landed().is_empty(), step == "checked");
         project.variables.clear();
         project.up(&server, &[]).exits(0);
         assert_eq!(project.landed(), ["a", "b", "c"], "{step}");
-        assert_eq!(project.events("landed").len() + project.events("adopted").len(), 3, "{step}");
+        assert_eq!(
+            project.events("landed").len() + project.events("adopted").len(),
+            3,
+            "{step}"
+        );
     }
 }
 
 #[test]
 #[cfg_attr(not(debug_assertions), ignore = "release builds have no fault points")]
 fn an_audit_that_outlasts_each_life_of_the_ledger_still_ends() {
-    let tasks = (0..40).map(|n| format!("- {{id: t{n}, title: T, status: completed, verify: test {n}}}\n"));
+    let tasks =
+        (0..40).map(|n| format!("- {{id: t{n}, title: T, status: completed, verify: test {n}}}\n"));
     let mut project = Project::new(&tasks.collect::<String>());
     project.run(&["up"]).exits(0);
-    project.variables.push(("SMALLCODE_FAULT", "ledger:%15".into()));
+    project
+        .variables
+        .push(("SMALLCODE_FAULT", "ledger:%15".into()));
     project.run(&["up"]).exits(0).says("was restarted");
 }
 
@@ -87,13 +111,19 @@ fn an_audit_that_outlasts_each_life_of_the_ledger_still_ends() {
 fn a_signal_leaves_a_handoff_and_meanwhile_a_second_up_is_turned_away() {
     for signal in ["INT", "TERM"] {
         let project = chain();
-        let server =
-            Server::new(
-                |request| if request.task == "b" && request.attempt == 1 { Reply::Silence } else { request.comply() },
-            );
+        let server = Server::new(|request| {
+            if request.task == "b" && request.attempt == 1 {
+                Reply::Silence
+            } else {
+                request.comply()
+            }
+        });
         let running = project.start(&["up", &server.flag]);
         wait_until(|| server.requests().iter().any(|request| request.task == "b"));
-        project.run(&["up", &server.flag]).exits(2).says(&running.child.id().to_string());
+        project
+            .run(&["up", &server.flag])
+            .exits(2)
+            .says(&running.child.id().to_string());
         running.signal(signal);
         running.end().exits(130).prints("Interrupted");
         assert!(project.read(".small/handoff.small.yml").contains("Write b"));
@@ -104,7 +134,14 @@ fn a_signal_leaves_a_handoff_and_meanwhile_a_second_up_is_turned_away() {
 #[test]
 fn a_full_disk_stops_the_run_and_the_next_one_resumes() {
     let (project, server) = (chain(), Server::new(Request::comply));
-    let limited = ["-c", r#"ulimit -f 6; exec "$@""#, "-", env!("CARGO_BIN_EXE_smallcode-orch"), "up", &server.flag];
+    let limited = [
+        "-c",
+        r#"ulimit -f 6; exec "$@""#,
+        "-",
+        env!("CARGO_BIN_EXE_smallcode-orch"),
+        "up",
+        &server.flag,
+    ];
     let output = project.command("bash").args(limited).output().unwrap();
     assert_eq!(output.status.code(), Some(2));
     assert!(String::from_utf8_lossy(&output.stderr).contains("the ledger cannot write"));
@@ -117,9 +154,14 @@ fn a_workspace_that_is_stashed_mid_run_loses_no_entry() {
     let (project, server) = (Project::new(&task("a", "")), Server::new(Request::comply));
     project.up(&server, &[]).exits(0);
     project.git(&["add", ".small"]);
-    project.commit(&[("tasks.yml", &[task("a", ""), task("b", ""), task("c", "needs: b")].concat())]);
-    let (progress, committed) =
-        (project.root.join(".small/progress.small.yml"), project.read(".small/progress.small.yml"));
+    project.commit(&[(
+        "tasks.yml",
+        &[task("a", ""), task("b", ""), task("c", "needs: b")].concat(),
+    )]);
+    let (progress, committed) = (
+        project.root.join(".small/progress.small.yml"),
+        project.read(".small/progress.small.yml"),
+    );
     let stashing = Server::new(move |request| {
         if request.task == "c" && request.turn == 0 {
             std::fs::write(&progress, &committed).unwrap();

@@ -50,7 +50,11 @@ impl Running {
 
     pub(crate) fn signal(&self, name: &str) {
         assert!(
-            Command::new("bash").args(["-c", &format!("kill -{name} {}", self.child.id())]).status().unwrap().success()
+            Command::new("bash")
+                .args(["-c", &format!("kill -{name} {}", self.child.id())])
+                .status()
+                .unwrap()
+                .success()
         );
     }
 
@@ -58,7 +62,11 @@ impl Running {
     pub(crate) fn end(mut self) -> Ran {
         wait_until(|| self.child.try_wait().unwrap().is_some());
         let stdout = fs::read_to_string(self.logs.path().join("stdout")).unwrap();
-        Ran { code: self.child.wait().unwrap().code(), stdout, stderr: self.stderr() }
+        Ran {
+            code: self.child.wait().unwrap().code(),
+            stdout,
+            stderr: self.stderr(),
+        }
     }
 }
 
@@ -78,14 +86,22 @@ impl Ran {
     /// A command's result is on stdout.
     #[track_caller]
     pub(crate) fn prints(self, words: &str) -> Self {
-        assert!(self.stdout.contains(words), "no {words:?} in:\n{}", self.stdout);
+        assert!(
+            self.stdout.contains(words),
+            "no {words:?} in:\n{}",
+            self.stdout
+        );
         self
     }
 
     /// Its progress, warnings and errors are on stderr.
     #[track_caller]
     pub(crate) fn says(self, words: &str) -> Self {
-        assert!(self.stderr.contains(words), "no {words:?} in:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(words),
+            "no {words:?} in:\n{}",
+            self.stderr
+        );
         self
     }
 }
@@ -95,8 +111,15 @@ impl Project {
     pub(crate) fn empty() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let (root, home) = (folder.path().join("mon dépôt"), folder.path().join("home"));
-        [&root, &home].into_iter().for_each(|path| fs::create_dir(path).unwrap());
-        let project = Self { folder, root, home, variables: Vec::new() };
+        [&root, &home]
+            .into_iter()
+            .for_each(|path| fs::create_dir(path).unwrap());
+        let project = Self {
+            folder,
+            root,
+            home,
+            variables: Vec::new(),
+        };
         project.git(&["init", "-qb", "main"]);
         project
     }
@@ -132,17 +155,38 @@ impl Project {
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap())
             .env("HOME", &self.home);
-        command.envs([("SMALLCODE_LOCAL_PORTS", "none"), ("HF_HUB_OFFLINE", "1"), ("SMALL_NO_UPDATE_CHECK", "1")]);
-        command.envs(self.variables.iter().cloned()).stdin(Stdio::null());
+        command.envs([
+            ("SMALLCODE_LOCAL_PORTS", "none"),
+            ("HF_HUB_OFFLINE", "1"),
+            ("SMALL_NO_UPDATE_CHECK", "1"),
+        ]);
+        command
+            .envs(self.variables.iter().cloned())
+            .stdin(Stdio::null());
         command
     }
 
     #[track_caller]
     pub(crate) fn git(&self, arguments: &[&str]) -> String {
-        let identity =
-            ["-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"];
-        let output = self.command("git").args(identity).args(arguments).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let identity = [
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "protocol.file.allow=always",
+        ];
+        let output = self
+            .command("git")
+            .args(identity)
+            .args(arguments)
+            .output()
+            .unwrap();
+        assert!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         String::from_utf8(output.stdout).unwrap()
     }
 
@@ -165,7 +209,8 @@ impl Project {
 
     pub(crate) fn start(&self, arguments: &[&str]) -> Running {
         let logs = tempfile::tempdir().unwrap();
-        let [stdout, stderr] = ["stdout", "stderr"].map(|name| fs::File::create(logs.path().join(name)).unwrap());
+        let [stdout, stderr] =
+            ["stdout", "stderr"].map(|name| fs::File::create(logs.path().join(name)).unwrap());
         let mut command = self.command(env!("CARGO_BIN_EXE_smallcode-orch"));
         // SAFETY: `signal` may be called between fork and exec.
         unsafe {
@@ -175,7 +220,15 @@ impl Project {
                 Ok(())
             });
         }
-        Running { child: command.args(arguments).stdout(stdout).stderr(stderr).spawn().unwrap(), logs }
+        Running {
+            child: command
+                .args(arguments)
+                .stdout(stdout)
+                .stderr(stderr)
+                .spawn()
+                .unwrap(),
+            logs,
+        }
     }
 
     #[track_caller]
@@ -198,8 +251,16 @@ impl Project {
     pub(crate) fn assert_valid(&self) {
         self.run(&["verify", "--strict"]).exits(0);
         if let Ok(reference) = std::env::var("SMALL_CLI") {
-            let output = self.command(&reference).args(["verify", "--strict"]).output().unwrap();
-            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
+            let output = self
+                .command(&reference)
+                .args(["verify", "--strict"])
+                .output()
+                .unwrap();
+            assert!(
+                output.status.success(),
+                "{}",
+                String::from_utf8_lossy(&output.stdout)
+            );
         }
     }
 
@@ -209,20 +270,32 @@ impl Project {
 
     /// From the trailers, sorted.
     pub(crate) fn landed(&self) -> Vec<String> {
-        let log = self.git(&["log", "--format=%(trailers:key=Smallcode-Task,valueonly)", BRANCH]);
+        let log = self.git(&[
+            "log",
+            "--format=%(trailers:key=Smallcode-Task,valueonly)",
+            BRANCH,
+        ]);
         let mut tasks: Vec<_> = log.split_whitespace().map(String::from).collect();
         tasks.sort();
         tasks
     }
 
     pub(crate) fn status(&self, task: &str) -> Value {
-        let status: Value = serde_json::from_str(&self.run(&["status", "--json"]).exits(0).stdout).unwrap();
-        status["tasks"].as_array().unwrap().iter().find(|one| one["id"] == task).unwrap().clone()
+        let status: Value =
+            serde_json::from_str(&self.run(&["status", "--json"]).exits(0).stdout).unwrap();
+        status["tasks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|one| one["id"] == task)
+            .unwrap()
+            .clone()
     }
 
     /// The ledger's evidence of one kind.
     pub(crate) fn events(&self, kind: &str) -> Vec<Value> {
-        let progress: Value = serde_yaml::from_str(&self.read(".small/progress.small.yml")).unwrap();
+        let progress: Value =
+            serde_yaml::from_str(&self.read(".small/progress.small.yml")).unwrap();
         progress["entries"]
             .as_array()
             .unwrap()

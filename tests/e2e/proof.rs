@@ -5,7 +5,9 @@ use crate::server::{Reply, Server, write};
 use crate::trust::doing;
 
 fn chore(fields: &str) -> Project {
-    let project = Project::new(&format!("- {{id: c, title: 'Renew {{item}}', attempts: 1, {fields}}}"));
+    let project = Project::new(&format!(
+        "- {{id: c, title: 'Renew {{item}}', attempts: 1, {fields}}}"
+    ));
     project.commit(&[("src/a", "old\n"), ("src/café", "old\n")]);
     project
 }
@@ -15,7 +17,10 @@ fn what_a_check_repairs_is_the_work_and_needs_no_model() {
     let project = chore("each: src/*, verify: 'echo new > {item}'");
     let server = doing("false");
     project.up(&server, &[]).exits(0);
-    assert_eq!((project.on_branch("src/a"), server.requests().len()), ("new\n".into(), 0));
+    assert_eq!(
+        (project.on_branch("src/a"), server.requests().len()),
+        ("new\n".into(), 0)
+    );
 }
 
 #[test]
@@ -38,11 +43,16 @@ fn a_missing_checker_is_not_taken_for_a_content_one() {
 
 #[test]
 fn a_listing_is_read_as_git_prints_it_and_stops_where_it_fails() {
-    let project = chore("each: {run: git grep -l old -- src}, run: 'echo new > {item}', verify: '! grep old {item}'");
+    let project = chore(
+        "each: {run: git grep -l old -- src}, run: 'echo new > {item}', verify: '! grep old {item}'",
+    );
     project.run(&["up"]).exits(0);
     assert_eq!(project.on_branch("src/café"), "new\n");
     for listing in ["grep -rl old scr | sort", "find src scr -type f | sort"] {
-        chore(&format!("each: {{run: {listing}}}, run: 'true'")).run(&["up"]).exits(1).prints("No such file");
+        chore(&format!("each: {{run: {listing}}}, run: 'true'"))
+            .run(&["up"])
+            .exits(1)
+            .prints("No such file");
     }
 }
 
@@ -66,8 +76,9 @@ fn a_second_night_takes_up_an_item_that_has_gone_wrong() {
 
 #[test]
 fn brackets_in_a_glob_also_mean_themselves() {
-    let project =
-        Project::new("- {id: a, title: A, attempts: 1, protect: 'app/[user-id]/**', run: 'echo new > app/*/page'}");
+    let project = Project::new(
+        "- {id: a, title: A, attempts: 1, protect: 'app/[user-id]/**', run: 'echo new > app/*/page'}",
+    );
     project.commit(&[("app/[user-id]/page", "old\n")]);
     project.run(&["up"]).exits(1).prints("is protected");
 }
@@ -79,23 +90,44 @@ fn a_model_hears_what_fix_has_changed() {
     );
     let server = Server::new(|request| request.follow(&[write("a", "rough\n")]));
     project.up(&server, &[]).exits(1);
-    assert!(server.requests().iter().any(|request| request.last_message().contains("+smooth")));
+    assert!(
+        server
+            .requests()
+            .iter()
+            .any(|request| request.last_message().contains("+smooth"))
+    );
 }
 
 #[test]
 fn a_model_without_tools_deletes_and_renames_files() {
-    let project =
-        Project::new("- {id: a, title: Drop old and move notes.txt, verify: test ! -e old -a -f docs/notes.txt}");
+    let project = Project::new(
+        "- {id: a, title: Drop old and move notes.txt, verify: test ! -e old -a -f docs/notes.txt}",
+    );
     project.commit(&[("old", "Stale.\n")]);
     let diff = "```diff\n--- a/old\n+++ /dev/null\n--- a/notes.txt\n+++ b/docs/notes.txt\n```";
     let server = Server::new(move |_| Reply::Text(diff.into()));
-    project.commit(&[("smallcode.marrow", &format!("model M {{ endpoint: \"{}\", tools: blocks }}", server.address))]);
+    project.commit(&[(
+        "smallcode.marrow",
+        &format!(
+            "model M {{ endpoint: \"{}\", tools: blocks }}",
+            server.address
+        ),
+    )]);
     project.run(&["up"]).exits(0);
 }
 
 #[test]
 fn a_check_that_changes_nothing_runs_once_on_the_work() {
-    let project = Project::new("- {id: a, title: A, run: echo more >> notes.txt, verify: grep -q more notes.txt}");
+    let project = Project::new(
+        "- {id: a, title: A, run: echo more >> notes.txt, verify: grep -q more notes.txt}",
+    );
     project.run(&["up"]).exits(0);
-    assert_eq!(project.events("checked").iter().filter(|check| check["phase"] == "attempt").count(), 1);
+    assert_eq!(
+        project
+            .events("checked")
+            .iter()
+            .filter(|check| check["phase"] == "attempt")
+            .count(),
+        1
+    );
 }

@@ -51,7 +51,10 @@ impl Request {
     pub(crate) fn follow(&self, steps: &[Reply]) -> Reply {
         match self.prompt.as_str() {
             "decompose_task" => Reply::Text(r#"{"steps": ["Begin.", "End."]}"#.into()),
-            _ => steps.get(self.turn).cloned().unwrap_or(Reply::Call("finish", json!({"summary": "Done."}))),
+            _ => steps
+                .get(self.turn)
+                .cloned()
+                .unwrap_or(Reply::Call("finish", json!({"summary": "Done."}))),
         }
     }
 
@@ -65,13 +68,19 @@ impl Request {
     }
 
     pub(crate) fn last_message(&self) -> String {
-        self.body["messages"].as_array().unwrap().last().unwrap()["content"].as_str().unwrap().into()
+        self.body["messages"].as_array().unwrap().last().unwrap()["content"]
+            .as_str()
+            .unwrap()
+            .into()
     }
 }
 
 fn stream(delta: Value, finish: Option<&str>) -> String {
     let chunk = json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], "usage": {"prompt_tokens": 100, "completion_tokens": 10}});
-    format!("data: {chunk}\n\n{}", finish.map_or("", |_| "data: [DONE]\n\n"))
+    format!(
+        "data: {chunk}\n\n{}",
+        finish.map_or("", |_| "data: [DONE]\n\n")
+    )
 }
 
 fn response(reply: Reply) -> (u16, String) {
@@ -79,21 +88,35 @@ fn response(reply: Reply) -> (u16, String) {
         Reply::Text(text) => (200, stream(json!({"content": text}), Some("stop"))),
         Reply::Call(name, arguments) => {
             let call = json!({"index": 0, "id": "1", "function": {"name": name, "arguments": arguments.to_string()}});
-            (200, stream(json!({"tool_calls": [call]}), Some("tool_calls")))
+            (
+                200,
+                stream(json!({"tool_calls": [call]}), Some("tool_calls")),
+            )
         }
         Reply::Status(status) => response(Reply::Error(status, "no")),
-        Reply::Error(status, message) => (status, json!({"error": {"message": message}}).to_string()),
-        Reply::Thought(thought, None) => (200, stream(json!({"reasoning_content": thought}), Some("length"))),
-        Reply::Thought(thought, Some(then)) => {
-            (200, stream(json!({"reasoning_content": thought}), None) + &response(*then).1)
+        Reply::Error(status, message) => {
+            (status, json!({"error": {"message": message}}).to_string())
         }
+        Reply::Thought(thought, None) => (
+            200,
+            stream(json!({"reasoning_content": thought}), Some("length")),
+        ),
+        Reply::Thought(thought, Some(then)) => (
+            200,
+            stream(json!({"reasoning_content": thought}), None) + &response(*then).1,
+        ),
         Reply::Cut | Reply::Silence => (200, stream(json!({"content": "I will"}), None)),
     }
 }
 
 fn converse(mut socket: TcpStream, name: &str, answer: &dyn Fn(Request) -> Reply) -> Option<()> {
     let mut reader = BufReader::new(socket.try_clone().ok()?);
-    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let headers: HashMap<_, _> = head
         .iter()
         .filter_map(|line| line.split_once(": "))
@@ -101,18 +124,37 @@ fn converse(mut socket: TcpStream, name: &str, answer: &dyn Fn(Request) -> Reply
         .collect();
     let header = |name: &str| headers.get(name).cloned().unwrap_or_default();
     let (status, text) = match head.first()?.split(' ').nth(1)? {
-        "/v1/models" => (200, json!({"data": [{"id": name, "owned_by": "llamacpp"}]}).to_string()),
-        "/props" => (200, json!({"total_slots": 4, "default_generation_settings": {"n_ctx": 16384}}).to_string()),
+        "/v1/models" => (
+            200,
+            json!({"data": [{"id": name, "owned_by": "llamacpp"}]}).to_string(),
+        ),
+        "/props" => (
+            200,
+            json!({"total_slots": 4, "default_generation_settings": {"n_ctx": 16384}}).to_string(),
+        ),
         "/v1/chat/completions" => {
-            let body: Value =
-                serde_json::from_reader(reader.by_ref().take(header("content-length").parse().ok()?)).ok()?;
-            let turn = body["messages"].as_array()?.iter().filter(|message| message["role"] == "assistant").count();
+            let body: Value = serde_json::from_reader(
+                reader.by_ref().take(header("content-length").parse().ok()?),
+            )
+            .ok()?;
+            let turn = body["messages"]
+                .as_array()?
+                .iter()
+                .filter(|message| message["role"] == "assistant")
+                .count();
             let (task, prompt, attempt) = (
                 header("x-smallcode-task"),
                 header("x-smallcode-prompt"),
                 header("x-smallcode-attempt").parse().unwrap_or(0),
             );
-            let request = Request { headers: headers.clone(), body, task, prompt, attempt, turn };
+            let request = Request {
+                headers: headers.clone(),
+                body,
+                task,
+                prompt,
+                attempt,
+                turn,
+            };
             match answer(request) {
                 Reply::Silence => return reader.read(&mut [0]).ok().map(drop),
                 reply => response(reply),
@@ -120,7 +162,11 @@ fn converse(mut socket: TcpStream, name: &str, answer: &dyn Fn(Request) -> Reply
         }
         _ => (404, String::new()),
     };
-    let kind = if text.starts_with("data:") { "text/event-stream" } else { "application/json" };
+    let kind = if text.starts_with("data:") {
+        "text/event-stream"
+    } else {
+        "application/json"
+    };
     write!(
         socket,
         "HTTP/1.1 {status} -\r\ncontent-type: {kind}\r\ncontent-length: {}\r\nconnection: close\r\n\r\n{text}",
@@ -134,9 +180,15 @@ impl Server {
         Self::named("coder", script)
     }
 
-    pub(crate) fn named(name: &'static str, script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+    pub(crate) fn named(
+        name: &'static str,
+        script: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (address, requests) = (listener.local_addr().unwrap().to_string(), Arc::new(Mutex::new(Vec::new())));
+        let (address, requests) = (
+            listener.local_addr().unwrap().to_string(),
+            Arc::new(Mutex::new(Vec::new())),
+        );
         let log = requests.clone();
         let answer = Arc::new(move |request: Request| {
             log.lock().unwrap().push(request.clone());
@@ -148,7 +200,11 @@ impl Server {
                 thread::spawn(move || converse(socket, name, &*answer));
             }
         });
-        Self { flag: format!("--model={name}@{address}"), address, requests }
+        Self {
+            flag: format!("--model={name}@{address}"),
+            address,
+            requests,
+        }
     }
 
     pub(crate) fn requests(&self) -> Vec<Request> {
@@ -156,6 +212,9 @@ impl Server {
     }
 
     pub(crate) fn asked(&self, prompt: &str) -> Vec<Request> {
-        self.requests().into_iter().filter(|request| request.prompt == prompt).collect()
+        self.requests()
+            .into_iter()
+            .filter(|request| request.prompt == prompt)
+            .collect()
     }
 }

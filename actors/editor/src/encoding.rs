@@ -31,14 +31,21 @@ impl Decoded {
     pub(crate) fn new(bytes: &[u8]) -> Option<Self> {
         let marked = encoding_rs::Encoding::for_bom(bytes);
         let (encoding, decoder, bytes) = match marked {
-            Some((decoder, mark)) if decoder == UTF_16LE => (Encoding::Utf16Le, decoder, &bytes[mark..]),
-            Some((decoder, mark)) if decoder == UTF_16BE => (Encoding::Utf16Be, decoder, &bytes[mark..]),
+            Some((decoder, mark)) if decoder == UTF_16LE => {
+                (Encoding::Utf16Le, decoder, &bytes[mark..])
+            }
+            Some((decoder, mark)) if decoder == UTF_16BE => {
+                (Encoding::Utf16Be, decoder, &bytes[mark..])
+            }
             _ if str::from_utf8(bytes).is_err() => (Encoding::Legacy, WINDOWS_1252, bytes),
             Some((decoder, mark)) => (Encoding::Utf8WithMark, decoder, &bytes[mark..]),
             None => (Encoding::Utf8, encoding_rs::UTF_8, bytes),
         };
         let text = decoder.decode_without_bom_handling_and_without_replacement(bytes)?;
-        (!text.contains('\0')).then(|| Self { text: text.into_owned(), encoding })
+        (!text.contains('\0')).then(|| Self {
+            text: text.into_owned(),
+            encoding,
+        })
     }
 
     /// The bytes of this file with another text, or a character that it cannot hold.
@@ -50,7 +57,10 @@ impl Decoded {
             Encoding::Utf16Le => marked().encode_utf16().flat_map(u16::to_le_bytes).collect(),
             Encoding::Utf16Be => marked().encode_utf16().flat_map(u16::to_be_bytes).collect(),
             // The true encoding is not known, so only the characters that the file has are sure to mean the same.
-            Encoding::Legacy => match text.chars().find(|c| !c.is_ascii() && !self.text.contains(*c)) {
+            Encoding::Legacy => match text
+                .chars()
+                .find(|c| !c.is_ascii() && !self.text.contains(*c))
+            {
                 Some(foreign) => return Err(foreign),
                 None => WINDOWS_1252.encode(text).0.into_owned(),
             },

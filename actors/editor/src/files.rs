@@ -88,7 +88,12 @@ impl Files {
             FileRequest::Show { path, limit } => self.show(&path, limit),
             FileRequest::Write { path, content } => self.write(&path, &content),
             FileRequest::Patch { path, old, new } => self.patch(&path, &old, &new),
-            FileRequest::Merge { path, old, new, rewrite } => self.merge(&path, &old, &new, &rewrite),
+            FileRequest::Merge {
+                path,
+                old,
+                new,
+                rewrite,
+            } => self.merge(&path, &old, &new, &rewrite),
             FileRequest::Move { from, to } => self.relocate(&from, to.as_deref()),
             FileRequest::Forget => {
                 self.seen = SeenLines::default();
@@ -136,11 +141,17 @@ impl Files {
 
     fn load_text(&self, written: &str) -> Result<(String, String), String> {
         let (path, bytes) = self.load_existing(written)?;
-        let file = Decoded::new(&bytes).ok_or_else(|| format!("{path} is binary, and cannot be shown."))?;
+        let file = Decoded::new(&bytes)
+            .ok_or_else(|| format!("{path} is binary, and cannot be shown."))?;
         Ok((path, file.text))
     }
 
-    fn read(&mut self, written: &str, lines: (Option<usize>, Option<usize>), limit: usize) -> Result<Answer, String> {
+    fn read(
+        &mut self,
+        written: &str,
+        lines: (Option<usize>, Option<usize>),
+        limit: usize,
+    ) -> Result<Answer, String> {
         let (path, text) = self.load_text(written)?;
         let text = Notebook::parse(&path, &text).map_or(text, |notebook| notebook.view());
         let shown = view(&path, &text, lines, limit);
@@ -160,13 +171,18 @@ impl Files {
     fn write(&mut self, written: &str, content: &str) -> Result<Answer, String> {
         let (path, before) = self.load(written)?;
         if written.trim_end().ends_with('/') {
-            return Err(format!("{written} names a folder. Folders are made as files are written into them."));
+            return Err(format!(
+                "{written} names a folder. Folders are made as files are written into them."
+            ));
         }
-        let old = Decoded::new(before.as_deref().unwrap_or_default())
-            .ok_or_else(|| format!("{path} is binary. To replace it with text, remove it first."))?;
+        let old = Decoded::new(before.as_deref().unwrap_or_default()).ok_or_else(|| {
+            format!("{path} is binary. To replace it with text, remove it first.")
+        })?;
         self.seen.permit(&path, &old.text, content)?;
         if let Some(line) = elision::placeholder(&old.text, content) {
-            return Err(format!("`{line}` would replace real code. Write the whole file out."));
+            return Err(format!(
+                "`{line}` would replace real code. Write the whole file out."
+            ));
         }
         let after = encoded(&path, &old, &old.with_own_line_ends(content))?;
         self.seen.add(&path, content);
@@ -177,7 +193,8 @@ impl Files {
         let (path, before) = self.load_existing(written)?;
         let file = Decoded::new(&before).unwrap_or_default();
         // The model saw these as cells, or as letters, and so does not quote their bytes.
-        let in_cell = Notebook::parse(&path, &file.text).and_then(|notebook| patch::apply_to_cell(notebook, old, new));
+        let in_cell = Notebook::parse(&path, &file.text)
+            .and_then(|notebook| patch::apply_to_cell(notebook, old, new));
         let patched = match in_cell {
             Some(patched) => patched,
             None if file.encoding == Encoding::Legacy && !old.is_ascii() => {
@@ -196,16 +213,27 @@ impl Files {
             Err(Refusal::Other(why)) => Err(why),
             Err(Refusal::NoMatch(nearest)) => Ok(Answer::Stale {
                 message: format!("old_str is not in {path}. {nearest}"),
-                file: String::from_utf8(before).ok().filter(|_| !path.ends_with(".ipynb")),
+                file: String::from_utf8(before)
+                    .ok()
+                    .filter(|_| !path.ends_with(".ipynb")),
             }),
         }
     }
 
-    fn merge(&mut self, written: &str, old: &str, new: &str, rewrite: &str) -> Result<Answer, String> {
+    fn merge(
+        &mut self,
+        written: &str,
+        old: &str,
+        new: &str,
+        rewrite: &str,
+    ) -> Result<Answer, String> {
         let (path, bytes) = self.load_existing(written)?;
         let before = String::from_utf8_lossy(&bytes);
         let after = merge::confine(&before, rewrite, old, new)?;
-        let diff = similar::TextDiff::from_lines(&*before, &after).unified_diff().context_radius(1).to_string();
+        let diff = similar::TextDiff::from_lines(&*before, &after)
+            .unified_diff()
+            .context_radius(1)
+            .to_string();
         let verb = format!("old_str did not match, so the change was merged:\n{diff}Patched");
         self.save(path, Some(&bytes), after.as_bytes(), &verb)
     }
@@ -213,32 +241,61 @@ impl Files {
     fn relocate(&self, from: &str, to: Option<&str>) -> Result<Answer, String> {
         let (from, _) = self.load_existing(from)?;
         let Some(to) = to else {
-            self.folder.remove_file(&from).map_err(|error| format!("{from} cannot be deleted: {error}."))?;
-            return Ok(Answer::Changed { message: format!("Deleted {from}."), path: from, created: false });
+            self.folder
+                .remove_file(&from)
+                .map_err(|error| format!("{from} cannot be deleted: {error}."))?;
+            return Ok(Answer::Changed {
+                message: format!("Deleted {from}."),
+                path: from,
+                created: false,
+            });
         };
-        let (to, None) = self.load(to)? else { return Err(format!("{to} exists already.")) };
-        let parent = to.rsplit_once('/').map_or(Ok(()), |(parent, _)| self.folder.create_dir_all(parent));
+        let (to, None) = self.load(to)? else {
+            return Err(format!("{to} exists already."));
+        };
+        let parent = to
+            .rsplit_once('/')
+            .map_or(Ok(()), |(parent, _)| self.folder.create_dir_all(parent));
         parent
             .and_then(|()| self.folder.rename(&from, &self.folder, &to))
             .map_err(|error| format!("{from} cannot be renamed: {error}."))?;
-        Ok(Answer::Changed { message: format!("Renamed {from} to {to}."), path: to, created: true })
+        Ok(Answer::Changed {
+            message: format!("Renamed {from} to {to}."),
+            path: to,
+            created: true,
+        })
     }
 
-    fn save(&self, path: String, before: Option<&[u8]>, after: &[u8], verb: &str) -> Result<Answer, String> {
+    fn save(
+        &self,
+        path: String,
+        before: Option<&[u8]>,
+        after: &[u8],
+        verb: &str,
+    ) -> Result<Answer, String> {
         if elision::blanks_a_secret(before.unwrap_or_default(), after) {
-            return Err(format!("[redacted] only hides a secret of {path} from you. Patch around those lines."));
+            return Err(format!(
+                "[redacted] only hides a secret of {path} from you. Patch around those lines."
+            ));
         }
-        let parent = path.rsplit_once('/').map_or(Ok(()), |(parent, _)| self.folder.create_dir_all(parent));
+        let parent = path
+            .rsplit_once('/')
+            .map_or(Ok(()), |(parent, _)| self.folder.create_dir_all(parent));
         // Writing in place keeps the file's mode.
         parent
             .and_then(|()| self.folder.write(&path, after))
             .map_err(|error| format!("{path} cannot be written: {error}."))?;
-        let [old, new] = [before.unwrap_or_default(), after].map(|bytes| Decoded::new(bytes).unwrap_or_default().text);
+        let [old, new] = [before.unwrap_or_default(), after]
+            .map(|bytes| Decoded::new(bytes).unwrap_or_default().text);
         let message = match effect::warning(&path, &old, &new) {
             Some(warning) => format!("{verb} {path}. {warning}"),
             None => format!("{verb} {path}."),
         };
-        Ok(Answer::Changed { path, created: before.is_none(), message })
+        Ok(Answer::Changed {
+            path,
+            created: before.is_none(),
+            message,
+        })
     }
 }
 

@@ -47,7 +47,11 @@ impl Actor for EditorActor {
     type State = State;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Self::Msg>, (): ()) -> Result<State, ActorProcessingErr> {
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Self::Msg>,
+        (): (),
+    ) -> Result<State, ActorProcessingErr> {
         self.handle.0.point_to(myself);
         Ok(State(Some(Files::open(&self.worktree)?)))
     }

@@ -18,7 +18,9 @@ pub(crate) fn resolve(root: &Path, written: &str) -> Result<String, String> {
             part => path.push(part),
         }
         if path.starts_with(root) && path.is_symlink() {
-            path = path.canonicalize().map_err(|_| format!("{written} is a link that leads nowhere."))?;
+            path = path
+                .canonicalize()
+                .map_err(|_| format!("{written} is a link that leads nowhere."))?;
         }
     }
     let inside = path
@@ -27,7 +29,10 @@ pub(crate) fn resolve(root: &Path, written: &str) -> Result<String, String> {
         .and_then(Path::to_str)
         .filter(|_| !written.starts_with("~/"))
         .ok_or_else(outside)?;
-    if inside.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
+    if inside
+        .split('/')
+        .any(|part| part.eq_ignore_ascii_case(".git"))
+    {
         return Err(format!("{written} belongs to git, and cannot be used."));
     }
     if inside.contains(char::is_control) {
@@ -49,10 +54,24 @@ mod tests {
         for (target, link) in [("..", "up"), ("../new", "dangling"), ("src", "alias")] {
             symlink(target, root.join(link)).unwrap();
         }
-        for written in ["../x", "/etc/x", "up/x", "dangling", "src/../../x", ".GIT/config", "~/x", "../root2/x"] {
+        for written in [
+            "../x",
+            "/etc/x",
+            "up/x",
+            "dangling",
+            "src/../../x",
+            ".GIT/config",
+            "~/x",
+            "../root2/x",
+        ] {
             assert!(resolve(&root, written).is_err(), "{written}");
         }
-        for written in ["src/a", "./alias/a", "new/../src//a", root.join("src/a").to_str().unwrap()] {
+        for written in [
+            "src/a",
+            "./alias/a",
+            "new/../src//a",
+            root.join("src/a").to_str().unwrap(),
+        ] {
             assert_eq!(resolve(&root, written).unwrap(), "src/a");
         }
     }

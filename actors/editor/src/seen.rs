@@ -11,7 +11,10 @@ pub(crate) struct SeenLines(HashMap<String, HashSet<String>>);
 
 impl SeenLines {
     pub(crate) fn add(&mut self, path: &str, text: &str) {
-        self.0.entry(path.into()).or_default().extend(text.lines().map(|line| line.trim().to_owned()));
+        self.0
+            .entry(path.into())
+            .or_default()
+            .extend(text.lines().map(|line| line.trim().to_owned()));
     }
 
     /// Whether `new` may replace `old`. The error is for the model.
@@ -19,8 +22,9 @@ impl SeenLines {
         let was_opened = self.0.contains_key(path);
         let seen = self.0.entry(path.into()).or_default();
         let kept: HashSet<_> = new.lines().map(str::trim).collect();
-        let is_lost =
-            |line: &&str| !line.trim().is_empty() && !kept.contains(line.trim()) && !seen.contains(line.trim());
+        let is_lost = |line: &&str| {
+            !line.trim().is_empty() && !kept.contains(line.trim()) && !seen.contains(line.trim())
+        };
         let lost: Vec<_> = old.lines().filter(is_lost).collect();
         let text = lost.join("\n");
         if old.trim().is_empty() || (was_opened && lost.is_empty()) {
@@ -33,7 +37,11 @@ impl SeenLines {
             ));
         }
         self.add(path, &text);
-        let dropped = if lost.is_empty() { String::new() } else { format!(" That would drop these lines:\n{text}") };
+        let dropped = if lost.is_empty() {
+            String::new()
+        } else {
+            format!(" That would drop these lines:\n{text}")
+        };
         Err(format!(
             "{path} exists, and you have not read it all. Use patch, or repeat this call to replace it whole.{dropped}"
         ))

@@ -5,7 +5,11 @@ use smallcode_protocol::words::names;
 
 /// The summed length of the names and numbers that two lines share.
 pub(crate) fn kinship(line: &str, other: &str) -> usize {
-    names(other).take(40).filter(|word| names(line).any(|own| own == *word)).map(str::len).sum()
+    names(other)
+        .take(40)
+        .filter(|word| names(line).any(|own| own == *word))
+        .map(str::len)
+        .sum()
 }
 
 /// How alike two lines are, from 0 to 1.
@@ -18,16 +22,26 @@ pub(crate) fn likeness(a: &str, b: &str) -> f32 {
 }
 
 pub(crate) fn nearest(text: &str, old: &str) -> String {
-    let (lines, wanted): (Vec<_>, Vec<_>) = (text.lines().collect(), old.lines().take(30).collect());
-    let Some((offset, anchor)) = wanted.iter().enumerate().max_by_key(|(_, line)| line.trim().len()) else {
+    let (lines, wanted): (Vec<_>, Vec<_>) =
+        (text.lines().collect(), old.lines().take(30).collect());
+    let Some((offset, anchor)) = wanted
+        .iter()
+        .enumerate()
+        .max_by_key(|(_, line)| line.trim().len())
+    else {
         return String::new();
     };
 
     // Shared words narrow a long file down before the dearer comparison.
     let mut candidates: Vec<_> = (0..lines.len()).collect();
     candidates.sort_by_cached_key(|at| std::cmp::Reverse(kinship(lines[*at], anchor)));
-    let fit =
-        |start: usize| lines[start..].iter().zip(&wanted).map(|(line, wanted)| likeness(line, wanted)).sum::<f32>();
+    let fit = |start: usize| {
+        lines[start..]
+            .iter()
+            .zip(&wanted)
+            .map(|(line, wanted)| likeness(line, wanted))
+            .sum::<f32>()
+    };
     let best = candidates
         .iter()
         .take(20)

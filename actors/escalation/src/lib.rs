@@ -55,14 +55,29 @@ impl EscalationActor {
         ledger: Ledger,
         patience: Duration,
     ) -> Self {
-        let handle = Escalation { handle: Handle::default(), possible: provider.is_some() };
-        let shared = Shared { runtime, ledger, patience, turned_off: Arc::default() };
-        Self { handle, provider, cap, shared }
+        let handle = Escalation {
+            handle: Handle::default(),
+            possible: provider.is_some(),
+        };
+        let shared = Shared {
+            runtime,
+            ledger,
+            patience,
+            turned_off: Arc::default(),
+        };
+        Self {
+            handle,
+            provider,
+            cap,
+            shared,
+        }
     }
 
     /// The count is the ledger's alone, so that no restart of any actor can reset it.
     async fn decide(&self, caller: Caller) -> Result<Result<CloudSession, String>, Gone> {
-        let Some(endpoint) = self.provider.clone() else { return Ok(Err("escalation is off".into())) };
+        let Some(endpoint) = self.provider.clone() else {
+            return Ok(Err("escalation is off".into()));
+        };
         if let Some(why) = self.shared.turned_off.get() {
             return Ok(Err(why.clone()));
         }
@@ -74,8 +89,20 @@ impl EscalationActor {
         }
         let task = caller.task.clone().unwrap_or_default();
         let provider = endpoint.api.provider().into();
-        self.shared.ledger.record(Event::Escalated { task, provider, model: endpoint.model.clone() }).await?;
-        Ok(Ok(CloudSession { endpoint, shared: self.shared.clone(), caller, efforts_refused: 0 }))
+        self.shared
+            .ledger
+            .record(Event::Escalated {
+                task,
+                provider,
+                model: endpoint.model.clone(),
+            })
+            .await?;
+        Ok(Ok(CloudSession {
+            endpoint,
+            shared: self.shared.clone(),
+            caller,
+            efforts_refused: 0,
+        }))
     }
 }
 

@@ -43,48 +43,66 @@ impl CloudSession {
 
     fn turn_off(&self, why: String) -> CallError {
         if self.shared.turned_off.set(why.clone()).is_ok() {
-            let text = format!("escalation is off for the rest of this run, and local work goes on: {why}");
+            let text = format!(
+                "escalation is off for the rest of this run, and local work goes on: {why}"
+            );
             self.shared.ledger.note(Event::Warning { text });
         }
         CallError::Spent(why)
     }
 
     fn effort(&self) -> Option<&'static str> {
-        EFFORTS.get(self.efforts_refused).copied().filter(|_| self.endpoint.api == Api::OpenAi)
+        EFFORTS
+            .get(self.efforts_refused)
+            .copied()
+            .filter(|_| self.endpoint.api == Api::OpenAi)
     }
 }
 
 impl Channel for CloudSession {
     async fn send(&mut self, _: &Target, compose: Compose<'_>) -> Result<Reply, CallError> {
         let provider = self.endpoint.api.provider();
-        let pauses = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE);
+        let pauses = ExponentialBuilder::new()
+            .with_min_delay(FIRST_PAUSE)
+            .with_max_delay(LONGEST_PAUSE);
         let mut pauses = pauses.without_max_times().build();
         let mut waited = Duration::ZERO;
         let mut failures = 0;
         loop {
             let mut chat = compose(&self.endpoint)?;
             self.effort().inspect(|effort| chat.set_effort(effort));
-            let sent = self.shared.runtime.request(&self.endpoint, chat, &self.caller, SlotInfo::default());
+            let sent = self.shared.runtime.request(
+                &self.endpoint,
+                chat,
+                &self.caller,
+                SlotInfo::default(),
+            );
             let (asked, why) = match sent.await {
                 Err(CallError::Busy { retry_after, why }) => (retry_after.unwrap_or_default(), why),
                 Err(CallError::Unreachable(why) | CallError::Broken(why)) => {
                     failures += 1;
                     (Duration::ZERO, why)
                 }
-                Err(CallError::Rejected(why)) if self.effort().is_some() && why.contains("reasoning") => {
+                Err(CallError::Rejected(why))
+                    if self.effort().is_some() && why.contains("reasoning") =>
+                {
                     self.efforts_refused += 1;
                     continue;
                 }
                 Err(CallError::Refused(why)) => {
                     let key = format!("{}_API_KEY", provider.to_uppercase());
-                    return Err(self.turn_off(format!("{provider}: {why}; check {key} and SMALLCODE_ESCALATION_MODEL")));
+                    return Err(self.turn_off(format!(
+                        "{provider}: {why}; check {key} and SMALLCODE_ESCALATION_MODEL"
+                    )));
                 }
                 other => return other,
             };
             let pause = pauses.next().unwrap_or(LONGEST_PAUSE).max(asked);
             waited += pause;
             if failures > RETRIES || waited > self.shared.patience {
-                return Err(CallError::Rejected(format!("{provider} keeps failing: {why}")));
+                return Err(CallError::Rejected(format!(
+                    "{provider} keeps failing: {why}"
+                )));
             }
             tokio::time::sleep(pause).await;
         }

@@ -55,12 +55,24 @@ impl IntegratorActor {
         if let Some(rejecting) = state.rejections.pop_front() {
             return self.try_revert(state, rejecting, myself);
         }
-        state.deferred.drain(..).for_each(|msg| tell(&myself, Message(msg)));
+        state
+            .deferred
+            .drain(..)
+            .for_each(|msg| tell(&myself, Message(msg)));
         let is_splitting = state.queue.is_splitting();
-        let doubtful = if is_splitting { None } else { state.doubtful.pop_front() };
+        let doubtful = if is_splitting {
+            None
+        } else {
+            state.doubtful.pop_front()
+        };
         let batch = doubtful.map_or_else(|| state.queue.next_batch(), |one| vec![one]);
-        let Some(since) = batch.iter().map(|(one, _)| one.since).min() else { return };
-        let landings = Arc::new(Landings { skipped: since, tasks: state.landed[since..].to_vec() });
+        let Some(since) = batch.iter().map(|(one, _)| one.since).min() else {
+            return;
+        };
+        let landings = Arc::new(Landings {
+            skipped: since,
+            tasks: state.landed[since..].to_vec(),
+        });
         let candidates = batch.iter().map(|(one, _)| one.clone()).collect();
         let resources = self.resources.clone();
         let checker = state.checker.clone();
@@ -90,12 +102,23 @@ impl IntegratorActor {
         });
     }
 
-    async fn conclude_revert(&self, state: &mut State, Revert { taken, top }: Revert) -> Result<Vec<String>> {
+    async fn conclude_revert(
+        &self,
+        state: &mut State,
+        Revert { taken, top }: Revert,
+    ) -> Result<Vec<String>> {
         let commit = (top.id() != state.tip).then(|| top.id().short());
         self.move_branch(state, &top).await?;
         let tasks: Vec<_> = taken.iter().map(|taken| taken.task.clone()).collect();
-        for landed in state.landed.iter_mut().filter(|landed| tasks.contains(&landed.id)) {
-            *landed = Arc::new(Task { recheck: false, ..Task::clone(landed) });
+        for landed in state
+            .landed
+            .iter_mut()
+            .filter(|landed| tasks.contains(&landed.id))
+        {
+            *landed = Arc::new(Task {
+                recheck: false,
+                ..Task::clone(landed)
+            });
         }
 
         self.resources.steering.change_graph(|graph| {
@@ -103,28 +126,52 @@ impl IntegratorActor {
             tasks.iter().for_each(|task| graph.keep_cancelled(task));
             anyhow::Ok(graph)
         })?;
-        let record = |Taken { task, fingerprint, reason }| {
-            self.resources.ledger.record(Event::Rejected { task, fingerprint, reason, commit })
+        let record = |Taken {
+                          task,
+                          fingerprint,
+                          reason,
+                      }| {
+            self.resources.ledger.record(Event::Rejected {
+                task,
+                fingerprint,
+                reason,
+                commit,
+            })
         };
         try_join_all(taken.into_iter().map(record)).await?;
         self.release_held(tasks.clone(), None).await;
         Ok(tasks)
     }
 
-    async fn conclude(&self, state: &mut State, batch: Vec<Waiting>, trial: Result<Trial>) -> Result<(), Gone> {
+    async fn conclude(
+        &self,
+        state: &mut State,
+        batch: Vec<Waiting>,
+        trial: Result<Trial>,
+    ) -> Result<(), Gone> {
         let moving = async {
             let trial = trial?;
             match (&trial.result, &batch[..]) {
-                (Ok(top), [(one, _)]) if one.is_held() && top.id() != state.tip => self.hold(&one.task, top).await?,
+                (Ok(top), [(one, _)]) if one.is_held() && top.id() != state.tip => {
+                    self.hold(&one.task, top).await?
+                }
                 (Ok(top), _) => self.move_branch(state, top).await?,
                 (Err(_), _) => {}
             }
             anyhow::Ok(trial)
         };
         match moving.await.context("cannot land work") {
-            Ok(Trial { stacked, result: Ok(_) }) => self.announce(state, batch, stacked).await?,
-            Ok(Trial { stacked, result: Err(refusal) }) => narrow_down(&mut state.queue, batch, stacked, refusal),
-            Err(error) => batch.into_iter().for_each(|(_, reply)| reply.send(Verdict::Fatal(format!("{error:#}")))),
+            Ok(Trial {
+                stacked,
+                result: Ok(_),
+            }) => self.announce(state, batch, stacked).await?,
+            Ok(Trial {
+                stacked,
+                result: Err(refusal),
+            }) => narrow_down(&mut state.queue, batch, stacked, refusal),
+            Err(error) => batch
+                .into_iter()
+                .for_each(|(_, reply)| reply.send(Verdict::Fatal(format!("{error:#}")))),
         }
         Ok(())
     }
@@ -133,18 +180,23 @@ impl IntegratorActor {
         let branch = self.resources.branch();
         let task = task.id.clone();
         let commit = top.id();
-        self.resources.git(move |git| git.hold(&branch, &task, commit)).await
+        self.resources
+            .git(move |git| git.hold(&branch, &task, commit))
+            .await
     }
 
     /// A ref that stays only keeps some objects, so a failure is no more than a warning.
     async fn release_held(&self, tasks: Vec<String>, spared: Option<CommitId>) {
         let branch = self.resources.branch();
-        let releasing =
-            self.resources.git(move |git| tasks.iter().try_for_each(|task| git.release_held(&branch, task, spared)));
+        let releasing = self.resources.git(move |git| {
+            tasks
+                .iter()
+                .try_for_each(|task| git.release_held(&branch, task, spared))
+        });
         if let Err(error) = releasing.await {
-            self.resources
-                .ledger
-                .note(Event::Warning { text: format!("cannot remove a ref under refs/smallcode/held/: {error:#}") });
+            self.resources.ledger.note(Event::Warning {
+                text: format!("cannot remove a ref under refs/smallcode/held/: {error:#}"),
+            });
         }
     }
 
@@ -156,28 +208,50 @@ impl IntegratorActor {
             fault::point("checked");
             let resources = self.resources.clone();
             self.resources
-                .git(move |git| resources.repository.move_branch(git, &resources.branch(), Some(from), to))
+                .git(move |git| {
+                    resources
+                        .repository
+                        .move_branch(git, &resources.branch(), Some(from), to)
+                })
                 .await?;
             state.tip = to;
             fault::point("moved");
         }
-        if let Some(why) = self.resources.repository.unsigned().filter(|_| !state.has_warned_of_signing) {
+        if let Some(why) = self
+            .resources
+            .repository
+            .unsigned()
+            .filter(|_| !state.has_warned_of_signing)
+        {
             state.has_warned_of_signing = true;
-            let text = format!("commits are unsigned from here on, although `commit.gpgsign` is set: {why}");
+            let text = format!(
+                "commits are unsigned from here on, although `commit.gpgsign` is set: {why}"
+            );
             self.resources.ledger.note(Event::Warning { text });
         }
         Ok(())
     }
 
     /// Records what has landed, and only then says so.
-    async fn announce(&self, state: &mut State, batch: Vec<Waiting>, stacked: Vec<Stacked>) -> Result<(), Gone> {
+    async fn announce(
+        &self,
+        state: &mut State,
+        batch: Vec<Waiting>,
+        stacked: Vec<Stacked>,
+    ) -> Result<(), Gone> {
         let mut passed = Vec::new();
         for ((one, reply), stacked) in batch.into_iter().zip(stacked) {
             match stacked {
                 Stacked::Lost(why) => reply.send(Verdict::Lost(why)),
-                Stacked::On { commit: commit @ Some(_), files } if one.is_held() => {
+                Stacked::On {
+                    commit: commit @ Some(_),
+                    files,
+                } if one.is_held() => {
                     let held = landing(&one, commit, files);
-                    self.resources.ledger.record(Event::Held(held.clone())).await?;
+                    self.resources
+                        .ledger
+                        .record(Event::Held(held.clone()))
+                        .await?;
                     self.release_held(vec![held.task.clone()], commit).await;
                     reply.send(Verdict::Held(held));
                 }
@@ -187,18 +261,38 @@ impl IntegratorActor {
                 }
             }
         }
-        try_join_all(passed.iter().map(|(landed, _)| self.resources.ledger.record(Event::Landed(landed.clone()))))
-            .await?;
-        self.release_held(passed.iter().map(|(landed, _)| landed.task.clone()).collect(), None).await;
+        try_join_all(
+            passed
+                .iter()
+                .map(|(landed, _)| self.resources.ledger.record(Event::Landed(landed.clone()))),
+        )
+        .await?;
+        self.release_held(
+            passed
+                .iter()
+                .map(|(landed, _)| landed.task.clone())
+                .collect(),
+            None,
+        )
+        .await;
         for (landed, reply) in passed {
             fault::point("recorded");
-            reply.send(Verdict::Landed { landed, tip: state.tip, count: state.landed.len() });
+            reply.send(Verdict::Landed {
+                landed,
+                tip: state.tip,
+                count: state.landed.len(),
+            });
         }
         Ok(())
     }
 }
 
-async fn list_items(resources: &Resources, chore: &Task, source: &ItemSource, tip: CommitId) -> Result<FoundItems> {
+async fn list_items(
+    resources: &Resources,
+    chore: &Task,
+    source: &ItemSource,
+    tip: CommitId,
+) -> Result<FoundItems> {
     let items = match source {
         ItemSource::Commands(commands) => {
             let workspace = resources.workspaces.for_attempt();
@@ -206,14 +300,26 @@ async fn list_items(resources: &Resources, chore: &Task, source: &ItemSource, ti
             workspace.release();
             items
         }
-        _ => source.items_among(&resources.git(move |git| git.paths(tip)).await?).unwrap_or_default(),
+        _ => source
+            .items_among(&resources.git(move |git| git.paths(tip)).await?)
+            .unwrap_or_default(),
     };
-    let work = resources.git(move |git| git.work_between(git.head()?, tip)).await?;
-    Ok(FoundItems { items, on_branch: work.into_iter().map(reconcile::event_for).collect() })
+    let work = resources
+        .git(move |git| git.work_between(git.head()?, tip))
+        .await?;
+    Ok(FoundItems {
+        items,
+        on_branch: work.into_iter().map(reconcile::event_for).collect(),
+    })
 }
 
 /// Queues a batch that failed again, in halves, until the culprit is alone.
-fn narrow_down(queue: &mut Queue<Waiting>, batch: Vec<Waiting>, stacked: Vec<Stacked>, refusal: Refusal) {
+fn narrow_down(
+    queue: &mut Queue<Waiting>,
+    batch: Vec<Waiting>,
+    stacked: Vec<Stacked>,
+    refusal: Refusal,
+) {
     let mut suspects = Vec::new();
     for (waiting, stacked) in batch.into_iter().zip(stacked) {
         match stacked {
@@ -222,7 +328,10 @@ fn narrow_down(queue: &mut Queue<Waiting>, batch: Vec<Waiting>, stacked: Vec<Sta
         }
     }
     if let Some((_, reply)) = queue.suspect(suspects) {
-        reply.send(Verdict::Failed { check: refusal.check, failed_before: refusal.failed_before });
+        reply.send(Verdict::Failed {
+            check: refusal.check,
+            failed_before: refusal.failed_before,
+        });
     }
 }
 
@@ -248,9 +357,16 @@ impl Actor for IntegratorActor {
     type State = State;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<State, ActorProcessingErr> {
         let branch = self.resources.branch();
-        let tip = self.resources.git(move |git| git.branch(&branch)?.map_or_else(|| git.head(), Ok)).await?;
+        let tip = self
+            .resources
+            .git(move |git| git.branch(&branch)?.map_or_else(|| git.head(), Ok))
+            .await?;
         let state = State {
             tip,
             landed: Vec::new(),
@@ -279,13 +395,17 @@ impl Actor for IntegratorActor {
             Msg::Unrecorded(board, reply) => {
                 reply.send(
                     self.resources
-                        .git(move |git| reconcile::unrecorded(git, &resources.steering.graph(), &board))
+                        .git(move |git| {
+                            reconcile::unrecorded(git, &resources.steering.graph(), &board)
+                        })
                         .await,
                 );
             }
             Msg::Settle(claims, reply) => {
-                let start =
-                    blocking(move || reconcile::settle(&resources.repository, &resources.branch(), claims)).await;
+                let start = blocking(move || {
+                    reconcile::settle(&resources.repository, &resources.branch(), claims)
+                })
+                .await;
                 reply.send(start.map(|Start { tip, head, events }| {
                     state.tip = tip;
                     Settled { tip, head, events }
@@ -293,13 +413,17 @@ impl Actor for IntegratorActor {
             }
             Msg::Tip(reply) => reply.send(state.tip),
 
-            Msg::Land(candidate, reply) if candidate.is_held() => state.doubtful.push_back((candidate.into(), reply)),
+            Msg::Land(candidate, reply) if candidate.is_held() => {
+                state.doubtful.push_back((candidate.into(), reply))
+            }
             Msg::Land(candidate, reply) => state.queue.join((candidate.into(), reply)),
             Msg::Keep(tasks, reply) => {
                 let integrator = self.handle.clone();
                 let tip = state.tip;
                 let since = state.landed.len();
-                state.jobs.spawn(async move { reply.send(keep(&integrator, &resources, tasks, tip, since).await) });
+                state.jobs.spawn(async move {
+                    reply.send(keep(&integrator, &resources, tasks, tip, since).await)
+                });
             }
             Msg::Tried(batch, trial) => {
                 state.trying = false;
@@ -307,7 +431,9 @@ impl Actor for IntegratorActor {
             }
             Msg::List(chore, source, reply) => {
                 let tip = state.tip;
-                state.jobs.spawn(async move { reply.send(list_items(&resources, &chore, &source, tip).await) });
+                state.jobs.spawn(async move {
+                    reply.send(list_items(&resources, &chore, &source, tip).await)
+                });
             }
             Msg::Reject(rejecting) => state.rejections.push_back(rejecting),
             Msg::Reverted(reverted, reply) => {
@@ -333,7 +459,16 @@ impl Actor for IntegratorActor {
                 let tip = state.tip;
                 state.jobs.spawn(async move {
                     let checker = &mut *checker.lock().await;
-                    reply.send(Audit { resources: &resources, checker, tip, span: &span }.run(completed).await);
+                    reply.send(
+                        Audit {
+                            resources: &resources,
+                            checker,
+                            tip,
+                            span: &span,
+                        }
+                        .run(completed)
+                        .await,
+                    );
                 });
             }
         }
@@ -341,7 +476,11 @@ impl Actor for IntegratorActor {
         Ok(())
     }
 
-    async fn post_stop(&self, _: ActorRef<Message>, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn post_stop(
+        &self,
+        _: ActorRef<Message>,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         state.jobs.stop().await;
         Ok(())
     }

@@ -22,9 +22,15 @@ pub struct BrokenTask {
 
 impl BrokenTask {
     pub fn reason(&self) -> String {
-        let since =
-            self.culprit.as_ref().map(|(commit, subject)| format!(", since {commit:.10} ({})", one_line(subject, 60)));
-        format!("its check fails on the final tip{}: {}", since.unwrap_or_default(), self.ran.headline())
+        let since = self
+            .culprit
+            .as_ref()
+            .map(|(commit, subject)| format!(", since {commit:.10} ({})", one_line(subject, 60)));
+        format!(
+            "its check fails on the final tip{}: {}",
+            since.unwrap_or_default(),
+            self.ran.headline()
+        )
     }
 }
 
@@ -42,12 +48,17 @@ impl Audit<'_> {
         let checks: Vec<_> = completed.iter().map(|(task, _)| Check::of(task)).collect();
         self.checker.forget_all_but(tip).await?;
         self.checker.set_up_afresh(tip).await?;
-        self.checker.run_parallel(tip, &checks, Phase::Final, self.span).await?;
+        self.checker
+            .run_parallel(tip, &checks, Phase::Final, self.span)
+            .await?;
         let mut failures = Vec::new();
         for (task, good) in completed {
             let checks = std::iter::once(Check::of(&task)).chain(Check::hidden_of(&task));
             for check in checks {
-                if let Some(ran) = confirmed_failure(self.checker, tip, &check, Phase::Final, self.span).await?.failed()
+                if let Some(ran) =
+                    confirmed_failure(self.checker, tip, &check, Phase::Final, self.span)
+                        .await?
+                        .failed()
                 {
                     failures.push((task.clone(), good, check, ran.clone()));
                     break;
@@ -61,26 +72,44 @@ impl Audit<'_> {
         }
         let branch = self.resources.branch();
         let repository = self.resources.repository.clone();
-        self.resources.git(move |git| repository.ensure_unmoved(git, &branch, tip)).await?;
+        self.resources
+            .git(move |git| repository.ensure_unmoved(git, &branch, tip))
+            .await?;
         Ok(broken)
     }
 
     /// Bisects the commits since the last good one.
-    async fn culprit(&mut self, good: Option<ShortId>, check: &Check) -> Result<Option<(CommitId, String)>> {
+    async fn culprit(
+        &mut self,
+        good: Option<ShortId>,
+        check: &Check,
+    ) -> Result<Option<(CommitId, String)>> {
         let tip = self.tip;
-        let later = self.resources.git(move |git| match good.and_then(|good| git.cited(good)) {
-            Some(good) => git.first_parents_since(good, tip),
-            None => Ok(Vec::new()),
-        });
+        let later = self
+            .resources
+            .git(move |git| match good.and_then(|good| git.cited(good)) {
+                Some(good) => git.first_parents_since(good, tip),
+                None => Ok(Vec::new()),
+            });
         let mut suspects = &later.await?[..];
         // Newest first, and the first is known to fail.
         while suspects.len() > 1 {
             let (newer, older) = suspects.split_at(suspects.len() / 2);
-            let report = confirmed_failure(self.checker, older[0], check, Phase::Landing, self.span).await?;
-            suspects = if report.failed().is_some() { older } else { newer };
+            let report =
+                confirmed_failure(self.checker, older[0], check, Phase::Landing, self.span).await?;
+            suspects = if report.failed().is_some() {
+                older
+            } else {
+                newer
+            };
         }
-        let Some(&culprit) = suspects.first() else { return Ok(None) };
-        Ok(Some((culprit, self.resources.git(move |git| git.subject(culprit)).await?)))
+        let Some(&culprit) = suspects.first() else {
+            return Ok(None);
+        };
+        Ok(Some((
+            culprit,
+            self.resources.git(move |git| git.subject(culprit)).await?,
+        )))
     }
 }
 

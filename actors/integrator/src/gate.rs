@@ -48,7 +48,9 @@ pub(crate) struct Landings {
 impl Landings {
     /// Those whose checks bind work that began when `since` tasks had landed.
     fn binding(&self, since: usize) -> impl Iterator<Item = &Arc<Task>> {
-        self.tasks[since - self.skipped..].iter().filter(|task| task.is_rechecked() && !task.checks().is_empty())
+        self.tasks[since - self.skipped..]
+            .iter()
+            .filter(|task| task.is_rechecked() && !task.checks().is_empty())
     }
 }
 
@@ -67,30 +69,58 @@ pub(crate) async fn try_batch(
         let landings = landings.clone();
         let others_check = move |since| has_check || landings.binding(since).next().is_some();
         let repository = resources.repository.clone();
-        resources.git(move |git| stack(&repository, git, tip, &batch, others_check)).await?
+        resources
+            .git(move |git| stack(&repository, git, tip, &batch, others_check))
+            .await?
     };
-    let on = batch.iter().zip(&stacked).filter(|(_, how)| matches!(how, Stacked::On { .. }));
+    let on = batch
+        .iter()
+        .zip(&stacked)
+        .filter(|(_, how)| matches!(how, Stacked::On { .. }));
     let on: Vec<_> = on.map(|(one, _)| one).collect();
     let Some(since) = on.iter().map(|one| one.since).min() else {
-        return Ok(Trial { stacked, result: Ok(CheckedCommit(top)) });
+        return Ok(Trial {
+            stacked,
+            result: Ok(CheckedCommit(top)),
+        });
     };
     let span = &on[0].span;
-    let mut checks: Vec<_> = on.iter().map(|one| &one.task).chain(landings.binding(since)).map(Check::of).collect();
-    checker.run_parallel(top, &checks, Phase::Landing, span).await?;
+    let mut checks: Vec<_> = on
+        .iter()
+        .map(|one| &one.task)
+        .chain(landings.binding(since))
+        .map(Check::of)
+        .collect();
+    checker
+        .run_parallel(top, &checks, Phase::Landing, span)
+        .await?;
     // These cannot say with `exclusive` what they must not run beside.
     for one in &on {
-        checks.extend(one.also_verify.iter().map(|commands| Check::new(commands.clone(), Some(one.task.clone()))));
+        checks.extend(
+            one.also_verify
+                .iter()
+                .map(|commands| Check::new(commands.clone(), Some(one.task.clone()))),
+        );
     }
     checks.extend(on.iter().filter_map(|one| Check::hidden_of(&one.task)));
-    let refusal = match checker.first_failure(top, &checks, Phase::Landing, span).await? {
-        Some(check) => Some(Refusal { check, failed_before: false }),
+    let refusal = match checker
+        .first_failure(top, &checks, Phase::Landing, span)
+        .await?
+    {
+        Some(check) => Some(Refusal {
+            check,
+            failed_before: false,
+        }),
         None => refusal_by_graph(checker, &shared, (tip, top), span).await?,
     };
     let refusal = match refusal {
         None => repair_by_graph(resources, checker, &shared, (tip, top), span).await?,
         refusal => refusal,
     };
-    Ok(Trial { stacked, result: refusal.map_or(Ok(CheckedCommit(top)), Err) })
+    Ok(Trial {
+        stacked,
+        result: refusal.map_or(Ok(CheckedCommit(top)), Err),
+    })
 }
 
 /// A `check` that repairs the work as it runs has not passed the work that would land.
@@ -108,8 +138,9 @@ async fn repair_by_graph(
     let changes = resources.git(move |git| git.changes(tip, top)).await?;
     let changed: Vec<_> = changes.iter().map(Change::name).collect();
     let before = checker.report(tip, check, Phase::Base, span).await?;
-    let is_repair =
-        |path: &&String| (changed.contains(path) || is_lock_of(path, &changed)) && !before.rewritten.contains(path);
+    let is_repair = |path: &&String| {
+        (changed.contains(path) || is_lock_of(path, &changed)) && !before.rewritten.contains(path)
+    };
     let repaired: Vec<_> = after.rewritten.iter().filter(is_repair).collect();
     if repaired.is_empty() {
         return Ok(None);
@@ -124,7 +155,11 @@ async fn repair_by_graph(
         took: after.results.took,
     };
     Ok(Some(Refusal {
-        check: FailedCheck { commands: check.commands.clone(), is_hidden: false, ran },
+        check: FailedCheck {
+            commands: check.commands.clone(),
+            is_hidden: false,
+            ran,
+        },
         failed_before: false,
     }))
 }
@@ -137,14 +172,21 @@ pub async fn failure_of_merge(
     (head, merged): (CommitId, CommitId),
 ) -> Result<Option<CommandResult>> {
     let span = &Span::none();
-    if let Some(refusal) = refusal_by_graph(checker, &Check::of_graph(graph), (head, merged), span).await? {
+    if let Some(refusal) =
+        refusal_by_graph(checker, &Check::of_graph(graph), (head, merged), span).await?
+    {
         return Ok(Some(refusal.check.ran));
     }
     let mut checks: Vec<_> = tasks.iter().map(Check::of).collect();
-    checker.run_parallel(merged, &checks, Phase::Final, span).await?;
+    checker
+        .run_parallel(merged, &checks, Phase::Final, span)
+        .await?;
     checks.extend(tasks.iter().filter_map(Check::hidden_of));
     for check in &checks {
-        if let Some(ran) = confirmed_failure(checker, merged, check, Phase::Final, span).await?.failed() {
+        if let Some(ran) = confirmed_failure(checker, merged, check, Phase::Final, span)
+            .await?
+            .failed()
+        {
             return Ok(Some(ran.clone()));
         }
     }
@@ -169,23 +211,40 @@ pub(crate) async fn try_revert(
     }
     let graph = resources.steering.graph();
     let span = &Span::none();
-    let mut checks: Vec<_> = staying.iter().filter(|task| task.is_rechecked()).map(Check::of).collect();
-    checker.run_parallel(top, &checks, Phase::Landing, span).await?;
+    let mut checks: Vec<_> = staying
+        .iter()
+        .filter(|task| task.is_rechecked())
+        .map(Check::of)
+        .collect();
+    checker
+        .run_parallel(top, &checks, Phase::Landing, span)
+        .await?;
     checks.extend(staying.iter().filter_map(Check::hidden_of));
     let mut broken = Vec::new();
     for check in checks {
-        let fails = confirmed_failure(checker, top, &check, Phase::Landing, span).await?.failed().is_some();
-        if fails && checker.report(tip, &check, Phase::Landing, span).await?.failed().is_none() {
+        let fails = confirmed_failure(checker, top, &check, Phase::Landing, span)
+            .await?
+            .failed()
+            .is_some();
+        if fails
+            && checker
+                .report(tip, &check, Phase::Landing, span)
+                .await?
+                .failed()
+                .is_none()
+        {
             broken.extend(check.task.map(|task| task.id.clone()));
         }
     }
     if !broken.is_empty() {
         return Ok(Err(Breakage::Tasks(broken)));
     }
-    Ok(match refusal_by_graph(checker, &Check::of_graph(&graph), (tip, top), span).await? {
-        Some(refusal) if !refusal.failed_before => Err(Breakage::GraphCheck(Box::new(refusal))),
-        _ => Ok(CheckedCommit(top)),
-    })
+    Ok(
+        match refusal_by_graph(checker, &Check::of_graph(&graph), (tip, top), span).await? {
+            Some(refusal) if !refusal.failed_before => Err(Breakage::GraphCheck(Box::new(refusal))),
+            _ => Ok(CheckedCommit(top)),
+        },
+    )
 }
 
 /// What the graph's `check` has against `top`. Under `old_failures: allow`, that is only what `tip` does not share.
@@ -196,19 +255,36 @@ async fn refusal_by_graph(
     span: &Span,
 ) -> Result<Option<Refusal>> {
     let after = checker.report(top, check, Phase::Landing, span).await?;
-    let Some(mut ran) = after.failed().cloned() else { return Ok(None) };
+    let Some(mut ran) = after.failed().cloned() else {
+        return Ok(None);
+    };
     let before = checker.report(tip, check, Phase::Base, span).await?;
     let is_comparable = check.keeps_going && !before.failed_otherwise;
-    if is_comparable && !after.failed_otherwise && after.tests.has_only_old_failures(&before.tests) {
+    if is_comparable && !after.failed_otherwise && after.tests.has_only_old_failures(&before.tests)
+    {
         return Ok(None);
     }
-    let new: Vec<_> = after.tests.with(TestOutcome::Failed).filter(|test| !before.tests.has_failed(test)).collect();
+    let new: Vec<_> = after
+        .tests
+        .with(TestOutcome::Failed)
+        .filter(|test| !before.tests.has_failed(test))
+        .collect();
     if is_comparable && before.failed().is_some() && !new.is_empty() {
-        ran.output += &format!("\nThese FAILED only after the change: {}", some_of(&new, 10));
+        ran.output += &format!(
+            "\nThese FAILED only after the change: {}",
+            some_of(&new, 10)
+        );
     }
     if is_comparable && !after.tests.tells_failures_apart() {
         ran.output += "\nIts tests that FAILED cannot be told apart, so none can be taken for an old failure.";
     }
     let failed_before = before.failed().is_some() && !is_comparable;
-    Ok(Some(Refusal { check: FailedCheck { commands: check.commands.clone(), is_hidden: false, ran }, failed_before }))
+    Ok(Some(Refusal {
+        check: FailedCheck {
+            commands: check.commands.clone(),
+            is_hidden: false,
+            ran,
+        },
+        failed_before,
+    }))
 }

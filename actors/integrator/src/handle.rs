@@ -92,7 +92,8 @@ impl Integrator {
 
     /// Landings and rejections that the ledger never heard of.
     pub async fn unrecorded(&self, board: Board) -> Result<Vec<Event>> {
-        self.ask(|reply| Msg::Unrecorded(Box::new(board), reply)).await?
+        self.ask(|reply| Msg::Unrecorded(Box::new(board), reply))
+            .await?
     }
 
     pub async fn list_items(&self, chore: Arc<Task>, source: ItemSource) -> Result<FoundItems> {
@@ -119,7 +120,8 @@ impl Integrator {
     }
 
     pub async fn land(&self, candidate: Candidate) -> Result<Verdict, Gone> {
-        self.ask(|reply| Msg::Land(Box::new(candidate), reply)).await
+        self.ask(|reply| Msg::Land(Box::new(candidate), reply))
+            .await
     }
 
     /// What `setup` and the graph's `check` say of the tip.

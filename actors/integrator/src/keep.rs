@@ -28,13 +28,16 @@ pub(crate) async fn keep(
     for task in &tasks {
         candidates.push(candidate(resources, &board, task, tip, since).await);
     }
-    let landing = tasks.into_iter().zip(candidates).map(async |(task, candidate)| {
-        let refusal = match candidate {
-            Ok(candidate) => refusal(integrator.land(candidate).await?),
-            Err(error) => Some(format!("{error:#}")),
-        };
-        Ok(Kept { task, refusal })
-    });
+    let landing = tasks
+        .into_iter()
+        .zip(candidates)
+        .map(async |(task, candidate)| {
+            let refusal = match candidate {
+                Ok(candidate) => refusal(integrator.land(candidate).await?),
+                Err(error) => Some(format!("{error:#}")),
+            };
+            Ok(Kept { task, refusal })
+        });
     try_join_all(landing).await
 }
 
@@ -42,31 +45,71 @@ fn refusal(verdict: Verdict) -> Option<String> {
     match verdict {
         Verdict::Landed { .. } | Verdict::Held(_) => None,
         Verdict::Lost(why) | Verdict::Fatal(why) => Some(why),
-        Verdict::Failed { check, .. } => Some(format!("on the merged result, {}", check.ran.report(1500))),
+        Verdict::Failed { check, .. } => {
+            Some(format!("on the merged result, {}", check.ran.report(1500)))
+        }
     }
 }
 
-async fn candidate(resources: &Resources, board: &Board, id: &str, tip: CommitId, since: usize) -> Result<Candidate> {
+async fn candidate(
+    resources: &Resources,
+    board: &Board,
+    id: &str,
+    tip: CommitId,
+    since: usize,
+) -> Result<Candidate> {
     let graph = resources.steering.graph();
-    let held = board.tasks.get(id).and_then(|record| record.held.clone()).context("it has no held work")?;
+    let held = board
+        .tasks
+        .get(id)
+        .and_then(|record| record.held.clone())
+        .context("it has no held work")?;
     let task = graph.position(id).map(|at| graph.tasks[at].clone());
-    let task = task.filter(|task| task.status != Status::Cancelled).context("it is cancelled, or not in the graph")?;
-    ensure!(task.fingerprint() == held.fingerprint, "the task has changed since; `smallcode-orch up` does it anew");
+    let task = task
+        .filter(|task| task.status != Status::Cancelled)
+        .context("it is cancelled, or not in the graph")?;
+    ensure!(
+        task.fingerprint() == held.fingerprint,
+        "the task has changed since; `smallcode-orch up` does it anew"
+    );
 
-    let gone = format!("its commit is gone; to do it again: smallcode-orch up --redo {}", shell_word(id));
+    let gone = format!(
+        "its commit is gone; to do it again: smallcode-orch up --redo {}",
+        shell_word(id)
+    );
     let finding = resources.git(move |git| {
-        let commit = held.commit.and_then(|commit| git.cited(commit)).context(gone)?;
+        let commit = held
+            .commit
+            .and_then(|commit| git.cited(commit))
+            .context(gone)?;
         let base = git.parents(commit)?.first().copied().unwrap_or(commit);
-        Ok((AttemptState { base, commit: Some(commit), history: Vec::new() }, git.work_between(base, tip)?))
+        Ok((
+            AttemptState {
+                base,
+                commit: Some(commit),
+                history: Vec::new(),
+            },
+            git.work_between(base, tip)?,
+        ))
     });
     let (carried, landed_since) = finding.await?;
 
     // As for any work, the checks of what has landed meanwhile bind it.
-    let others = landed_since.iter().filter(|work| board.status(&work.task) == Status::Completed);
+    let others = landed_since
+        .iter()
+        .filter(|work| board.status(&work.task) == Status::Completed);
     let others = others.filter_map(|work| Some(&graph.tasks[graph.position(&work.task)?]));
-    let also_verify =
-        others.filter(|other| other.is_rechecked() && !other.checks().is_empty()).map(|other| other.checks()).collect();
-    let work = Work { carried, summary: held.summary, diff: String::new(), doubts: held.doubts, stumble: None };
+    let also_verify = others
+        .filter(|other| other.is_rechecked() && !other.checks().is_empty())
+        .map(|other| other.checks())
+        .collect();
+    let work = Work {
+        carried,
+        summary: held.summary,
+        diff: String::new(),
+        doubts: held.doubts,
+        stumble: None,
+    };
     Ok(Candidate {
         task,
         attempt: held.attempt,

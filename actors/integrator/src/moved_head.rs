@@ -27,7 +27,11 @@ pub(crate) struct Followed {
 
 impl Followed {
     fn at(tip: CommitId, notice: Option<String>) -> Self {
-        Self { tip, replayed: HashMap::new(), notice }
+        Self {
+            tip,
+            replayed: HashMap::new(),
+            notice,
+        }
     }
 }
 
@@ -41,39 +45,77 @@ impl MovedHead<'_> {
     }
 
     fn merge(&self) -> Result<Followed> {
-        let Self { repository, git, branch, tip, head, .. } = *self;
+        let Self {
+            repository,
+            git,
+            branch,
+            tip,
+            head,
+            ..
+        } = *self;
         // What HEAD has squashed and then reverted must not come back.
         let base = git.last_taken(head, tip)?.or(git.merge_base(tip, head));
         let merged = base.map(|base| git.three_way(base, tip, head, Renames::Followed));
         let obstacle = match merged.transpose()? {
             Some(Merged::Clean(tree)) => {
-                let merge = repository.commit(git, tree, &[tip, head], &format!("Merge HEAD into {branch}\n"))?;
+                let merge = repository.commit(
+                    git,
+                    tree,
+                    &[tip, head],
+                    &format!("Merge HEAD into {branch}\n"),
+                )?;
                 let name = git.head_name();
-                let notice = format!("{name} has been merged into {branch}, so `accept` brings its commits along");
+                let notice = format!(
+                    "{name} has been merged into {branch}, so `accept` brings its commits along"
+                );
                 return Ok(Followed::at(merge, Some(notice)));
             }
             Some(Merged::Conflict(paths)) => {
-                format!("HEAD has moved, and conflicts with {branch} in {}", some_of(&paths, 5))
+                format!(
+                    "HEAD has moved, and conflicts with {branch} in {}",
+                    some_of(&paths, 5)
+                )
             }
             None => format!("HEAD and {branch} share no history"),
         };
-        self.give_up(&obstacle, &format!("to merge them yourself: git merge {branch}"))
+        self.give_up(
+            &obstacle,
+            &format!("to merge them yourself: git merge {branch}"),
+        )
     }
 
     /// A merge would bring back what the user has amended or dropped.
     fn replay(&self, earlier: CommitId) -> Result<Followed> {
-        let Self { repository, git, branch, tip, head, .. } = *self;
-        let notice = format!("HEAD's history was rewritten, so the work on {branch} has been put on top of it anew");
+        let Self {
+            repository,
+            git,
+            branch,
+            tip,
+            head,
+            ..
+        } = *self;
+        let notice = format!(
+            "HEAD's history was rewritten, so the work on {branch} has been put on top of it anew"
+        );
         let mut followed = Followed::at(head, Some(notice));
         for commit in git.own_commits(tip, [earlier, head])? {
-            let Some(parent) = git.parents(commit)?.first().copied() else { continue };
+            let Some(parent) = git.parents(commit)?.first().copied() else {
+                continue;
+            };
             let tree = match git.three_way(parent, followed.tip, commit, Renames::Followed)? {
                 Merged::Clean(tree) => tree,
                 Merged::Conflict(paths) => {
                     let paths = some_of(&paths, 5);
-                    let obstacle = format!("HEAD's history was rewritten, and conflicts with {branch} in {paths}");
-                    let rebase = format!("git rebase --onto {} {} {branch}", head.short(), earlier.short());
-                    return self.give_up(&obstacle, &format!("to move the work yourself: {rebase}"));
+                    let obstacle = format!(
+                        "HEAD's history was rewritten, and conflicts with {branch} in {paths}"
+                    );
+                    let rebase = format!(
+                        "git rebase --onto {} {} {branch}",
+                        head.short(),
+                        earlier.short()
+                    );
+                    return self
+                        .give_up(&obstacle, &format!("to move the work yourself: {rebase}"));
                 }
             };
             followed.tip = repository.commit(git, tree, &[followed.tip], &git.message(commit)?)?;

@@ -14,7 +14,10 @@ pub(crate) struct Queue<T> {
 
 impl<T> Queue<T> {
     pub(crate) fn new() -> Self {
-        Self { waiting: VecDeque::new(), halves: Vec::new() }
+        Self {
+            waiting: VecDeque::new(),
+            halves: Vec::new(),
+        }
     }
 
     pub(crate) fn join(&mut self, work: T) {
@@ -31,7 +34,11 @@ impl<T> Queue<T> {
     }
 
     pub(crate) fn next_batch(&mut self) -> Vec<T> {
-        self.halves.pop().unwrap_or_else(|| self.waiting.drain(..self.waiting.len().min(MAX_BATCH)).collect())
+        self.halves.pop().unwrap_or_else(|| {
+            self.waiting
+                .drain(..self.waiting.len().min(MAX_BATCH))
+                .collect()
+        })
     }
 
     /// Takes back work that failed together, or returns the culprit once it is alone.
@@ -39,7 +46,8 @@ impl<T> Queue<T> {
         if suspects.len() <= 1 {
             return suspects.pop();
         }
-        self.halves.extend([suspects.split_off(suspects.len() / 2), suspects]);
+        self.halves
+            .extend([suspects.split_off(suspects.len() / 2), suspects]);
         None
     }
 }
@@ -50,12 +58,20 @@ mod tests {
 
     #[test]
     fn one_culprit_among_sixteen_is_found_in_nine_trials_and_the_rest_land_in_order() {
-        let (mut queue, mut landed, mut culprits, mut trials) = (Queue::new(), Vec::new(), Vec::new(), 0);
+        let (mut queue, mut landed, mut culprits, mut trials) =
+            (Queue::new(), Vec::new(), Vec::new(), 0);
         (0..16).for_each(|work| queue.join(work));
         while let Some(batch) = Some(queue.next_batch()).filter(|batch| !batch.is_empty()) {
             trials += 1;
-            if batch.contains(&5) { culprits.extend(queue.suspect(batch)) } else { landed.extend(batch) }
+            if batch.contains(&5) {
+                culprits.extend(queue.suspect(batch))
+            } else {
+                landed.extend(batch)
+            }
         }
-        assert_eq!((trials, culprits, landed), (9, vec![5], (0..16).filter(|work| *work != 5).collect()));
+        assert_eq!(
+            (trials, culprits, landed),
+            (9, vec![5], (0..16).filter(|work| *work != 5).collect())
+        );
     }
 }

@@ -6,7 +6,9 @@ use anyhow::{Result, bail, ensure};
 use smallcode_checks::CheckBatch;
 use smallcode_git::{Change, Database, Merged, Renames, TaskTrailers, TaskWork};
 use smallcode_protocol::wording::{shell_word, some_of};
-use smallcode_protocol::{board::Board, commit::CommitId, graph::Graph, small::Status, text::one_line};
+use smallcode_protocol::{
+    board::Board, commit::CommitId, graph::Graph, small::Status, text::one_line,
+};
 use std::collections::HashMap;
 
 /// A person's wish to have a task's work taken off the branch.
@@ -51,14 +53,38 @@ pub(crate) async fn revert(
     tip: CommitId,
     wish: &Reject,
 ) -> Result<Revert> {
-    let Reject { task, why, cascades } = wish;
+    let Reject {
+        task,
+        why,
+        cascades,
+    } = wish;
     let board = resources.ledger.snapshot().await?.board;
-    let work = resources.git(move |git| git.work_between(git.head()?, tip)).await?;
-    let mut search = Search { resources, board, tip, work, taken: Vec::new() };
-    search.take(task, if why.is_empty() { "a person rejected it".into() } else { one_line(why, 400) })?;
+    let work = resources
+        .git(move |git| git.work_between(git.head()?, tip))
+        .await?;
+    let mut search = Search {
+        resources,
+        board,
+        tip,
+        work,
+        taken: Vec::new(),
+    };
+    search.take(
+        task,
+        if why.is_empty() {
+            "a person rejected it".into()
+        } else {
+            one_line(why, 400)
+        },
+    )?;
     loop {
         let Leaning(tasks, sign) = match search.try_taken(checker).await? {
-            Ok(top) => return Ok(Revert { taken: search.taken, top }),
+            Ok(top) => {
+                return Ok(Revert {
+                    taken: search.taken,
+                    top,
+                });
+            }
             Err(leaning) => leaning,
         };
         ensure!(
@@ -80,10 +106,16 @@ impl Search<'_> {
 
     fn take(&mut self, task: &str, reason: String) -> Result<()> {
         let record = self.board.tasks.get(task);
-        let work = self.work.iter().find(|work| work.task == task && !work.commits.is_empty());
+        let work = self
+            .work
+            .iter()
+            .find(|work| work.task == task && !work.commits.is_empty());
         if work.is_none() && record.is_none_or(|record| record.held.is_none()) {
             let status = self.board.status(task);
-            ensure!(status != Status::Cancelled, "{task} has been rejected already");
+            ensure!(
+                status != Status::Cancelled,
+                "{task} has been rejected already"
+            );
             ensure!(
                 status == Status::Completed,
                 "{task} has no work on the branch; to leave it out, give it `status: cancelled`"
@@ -95,10 +127,15 @@ impl Search<'_> {
                 );
             }
         }
-        let fingerprint =
-            record.and_then(|record| record.fingerprint.clone()).or(work.map(|work| work.fingerprint.clone()));
+        let fingerprint = record
+            .and_then(|record| record.fingerprint.clone())
+            .or(work.map(|work| work.fingerprint.clone()));
         if !self.is_taken(task) {
-            self.taken.push(Taken { task: task.into(), fingerprint: fingerprint.unwrap_or_default(), reason });
+            self.taken.push(Taken {
+                task: task.into(),
+                fingerprint: fingerprint.unwrap_or_default(),
+                reason,
+            });
         }
         Ok(())
     }
@@ -107,21 +144,37 @@ impl Search<'_> {
     async fn try_taken(&self, checker: &mut CheckBatch) -> Result<Result<CheckedCommit, Leaning>> {
         let graph = self.resources.steering.graph();
         let stays = |id: &str| self.board.status(id) == Status::Completed && !self.is_taken(id);
-        let staying = graph.tasks.iter().filter(|task| task.status != Status::Cancelled && stays(&task.id));
-        let staying: Vec<_> = staying.filter(|task| graph.chore(&task.id).is_none()).cloned().collect();
-        let needing = staying.iter().filter(|task| task.dependencies.iter().any(|need| self.is_taken(need)));
+        let staying = graph
+            .tasks
+            .iter()
+            .filter(|task| task.status != Status::Cancelled && stays(&task.id));
+        let staying: Vec<_> = staying
+            .filter(|task| graph.chore(&task.id).is_none())
+            .cloned()
+            .collect();
+        let needing = staying
+            .iter()
+            .filter(|task| task.dependencies.iter().any(|need| self.is_taken(need)));
         let needing: Vec<_> = needing.map(|task| task.id.clone()).collect();
         if !needing.is_empty() {
             return Ok(Err(Leaning(needing, "names it under `needs`")));
         }
-        let (going, others): (Vec<_>, Vec<_>) = self.work.iter().cloned().partition(|work| self.is_taken(&work.task));
+        let (going, others): (Vec<_>, Vec<_>) = self
+            .work
+            .iter()
+            .cloned()
+            .partition(|work| self.is_taken(&work.task));
         let tip = self.tip;
         let message = self.message(&graph);
         let repository = self.resources.repository.clone();
-        let reverting = self.resources.git(move |git| match undo(git, tip, &going, &others)? {
-            Ok(undone) if undone != tip => repository.commit(git, git.tree_id(undone)?, &[tip], &message).map(Ok),
-            other => Ok(other),
-        });
+        let reverting = self
+            .resources
+            .git(move |git| match undo(git, tip, &going, &others)? {
+                Ok(undone) if undone != tip => repository
+                    .commit(git, git.tree_id(undone)?, &[tip], &message)
+                    .map(Ok),
+                other => Ok(other),
+            });
         let top = match reverting.await? {
             Ok(top) => top,
             Err(leaning) => return Ok(Err(leaning)),
@@ -138,20 +191,40 @@ impl Search<'_> {
 
     fn message(&self, graph: &Graph) -> String {
         let Taken { task, reason, .. } = &self.taken[0];
-        let title = graph.position(task).map_or(task, |at| &graph.tasks[at].title);
-        let trailers = self.taken.iter().map(|taken| TaskTrailers::new(&taken.task, &taken.fingerprint).rejection());
-        format!("Revert \"{}\"\n\nRejected: {reason}\n\n{}", one_line(title, 200), trailers.collect::<String>())
+        let title = graph
+            .position(task)
+            .map_or(task, |at| &graph.tasks[at].title);
+        let trailers = self
+            .taken
+            .iter()
+            .map(|taken| TaskTrailers::new(&taken.task, &taken.fingerprint).rejection());
+        format!(
+            "Revert \"{}\"\n\nRejected: {reason}\n\n{}",
+            one_line(title, 200),
+            trailers.collect::<String>()
+        )
     }
 }
 
 /// A commit with the files of `tip`, less the work that is `going`.
-fn undo(git: &Database, tip: CommitId, going: &[TaskWork], others: &[TaskWork]) -> Result<Result<CommitId, Leaning>> {
-    let ages: HashMap<_, _> = git.between(Some(git.head()?), tip)?.into_iter().zip(0..).collect();
+fn undo(
+    git: &Database,
+    tip: CommitId,
+    going: &[TaskWork],
+    others: &[TaskWork],
+) -> Result<Result<CommitId, Leaning>> {
+    let ages: HashMap<_, _> = git
+        .between(Some(git.head()?), tip)?
+        .into_iter()
+        .zip(0..)
+        .collect();
     let mut commits: Vec<_> = going.iter().flat_map(|work| work.commits.clone()).collect();
     commits.sort_by_key(|commit| ages.get(commit));
     let mut top = tip;
     for commit in commits {
-        let Some(&parent) = git.parents(commit)?.first() else { continue };
+        let Some(&parent) = git.parents(commit)?.first() else {
+            continue;
+        };
         let paths = match git.three_way(commit, top, parent, Renames::Followed)? {
             Merged::Clean(tree) => {
                 top = git.commit(tree, &[top], "A revert in progress\n")?;
@@ -160,13 +233,26 @@ fn undo(git: &Database, tip: CommitId, going: &[TaskWork], others: &[TaskWork]) 
             Merged::Conflict(paths) => paths,
         };
         // The nearest one may be all that is in the way.
-        let later = others.iter().flat_map(|work| work.commits.iter().map(move |later| (later, &work.task)));
-        let mut later: Vec<_> = later.filter(|(later, _)| ages.get(later) < ages.get(&commit)).collect();
+        let later = others
+            .iter()
+            .flat_map(|work| work.commits.iter().map(move |later| (later, &work.task)));
+        let mut later: Vec<_> = later
+            .filter(|(later, _)| ages.get(later) < ages.get(&commit))
+            .collect();
         later.sort_by_key(|(later, _)| std::cmp::Reverse(ages.get(later)));
         for (&later, task) in later {
             let before = git.parents(later)?.first().copied().unwrap_or(later);
-            let touches = git.changes(before, later)?.iter().map(Change::name).any(|path| paths.contains(&path));
-            if touches && matches!(git.three_way(commit, later, parent, Renames::Followed)?, Merged::Conflict(_)) {
+            let touches = git
+                .changes(before, later)?
+                .iter()
+                .map(Change::name)
+                .any(|path| paths.contains(&path));
+            if touches
+                && matches!(
+                    git.three_way(commit, later, parent, Renames::Followed)?,
+                    Merged::Conflict(_)
+                )
+            {
                 return Ok(Err(Leaning(vec![task.clone()], "changed the same lines")));
             }
         }

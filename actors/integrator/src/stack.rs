@@ -51,9 +51,14 @@ pub(crate) fn stack(
     let mut stacked = Vec::new();
     let mut top = tip;
     for one in batch {
-        let is_checked = !one.task.checks().is_empty() || !one.also_verify.is_empty() || others_check(one.since);
+        let is_checked =
+            !one.task.checks().is_empty() || !one.also_verify.is_empty() || others_check(one.since);
         let result = put_on(repository, git, top, one, is_checked)?;
-        if let Stacked::On { commit: Some(commit), .. } = result {
+        if let Stacked::On {
+            commit: Some(commit),
+            ..
+        } = result
+        {
             top = commit;
         }
         stacked.push(result);
@@ -83,24 +88,55 @@ fn put_on(
         Combined::Contested(_) => match git.three_way(base, top, work, Renames::Conflict)? {
             Merged::Clean(tree) => tree,
             Merged::Conflict(paths) => {
-                return Ok(Stacked::Lost(format!("it conflicts with newer work in {}", some_of(&paths, 5))));
+                return Ok(Stacked::Lost(format!(
+                    "it conflicts with newer work in {}",
+                    some_of(&paths, 5)
+                )));
             }
         },
     };
     if tree == git.tree_id(top)? {
-        return Ok(Stacked::On { commit: None, files: Vec::new() });
+        return Ok(Stacked::On {
+            commit: None,
+            files: Vec::new(),
+        });
     }
     let commit = repository.commit(git, tree, &[top], &message(one))?;
     let files = git.changes(top, commit)?.iter().map(Change::name).collect();
-    Ok(Stacked::On { commit: Some(commit), files })
+    Ok(Stacked::On {
+        commit: Some(commit),
+        files,
+    })
 }
 
-fn message(Candidate { task, model, work, .. }: &Candidate) -> String {
+fn message(
+    Candidate {
+        task, model, work, ..
+    }: &Candidate,
+) -> String {
     // On one line and behind a name, a model's words cannot pass for a trailer.
     let author = model.as_ref().filter(|_| !work.summary.trim().is_empty());
-    let body = author.map(|model| format!("By {}: {}\n\n", one_line(model, 80), one_line(&redact(&work.summary), 600)));
+    let body = author.map(|model| {
+        format!(
+            "By {}: {}\n\n",
+            one_line(model, 80),
+            one_line(&redact(&work.summary), 600)
+        )
+    });
     let trailers = TaskTrailers::new(&task.id, &task.fingerprint());
-    let evidence: String = work.doubts.iter().map(|doubt| format!("In doubt, as {doubt}\n\n")).collect();
-    let doubts: String = work.doubts.iter().map(|doubt| format!("Smallcode-Doubt: {}\n", doubt.kind.name())).collect();
-    format!("{}\n\n{}{evidence}{trailers}{doubts}", one_line(&task.title, 200), body.unwrap_or_default())
+    let evidence: String = work
+        .doubts
+        .iter()
+        .map(|doubt| format!("In doubt, as {doubt}\n\n"))
+        .collect();
+    let doubts: String = work
+        .doubts
+        .iter()
+        .map(|doubt| format!("Smallcode-Doubt: {}\n", doubt.kind.name()))
+        .collect();
+    format!(
+        "{}\n\n{}{evidence}{trailers}{doubts}",
+        one_line(&task.title, 200),
+        body.unwrap_or_default()
+    )
 }

@@ -12,6 +12,9 @@ pub(crate) fn read(layout: &Layout, artifact: Artifact) -> Result<Option<String>
 
 pub(crate) fn parse(artifact: Artifact, text: &str) -> Result<Node> {
     small::parse(text).map_err(|error| {
-        anyhow!(".small/{}, {error}; it was left as it is, so mend it or restore it from git", artifact.file_name())
+        anyhow!(
+            ".small/{}, {error}; it was left as it is, so mend it or restore it from git",
+            artifact.file_name()
+        )
     })
 }

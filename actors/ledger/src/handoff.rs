@@ -14,7 +14,9 @@ pub(crate) fn document(artifact: Artifact, fields: &Value) -> String {
         .into_iter()
         .flatten()
         .filter(|(key, value)| !value.is_null() && *key != "small_version" && *key != "owner");
-    own.fold(artifact.header().to_owned(), |text, (key, value)| format!("{text}{key}: {}\n", flow(value)))
+    own.fold(artifact.header().to_owned(), |text, (key, value)| {
+        format!("{text}{key}: {}\n", flow(value))
+    })
 }
 
 /// `earlier` is the handoff that this one replaces; its links are someone else's, and stay.
@@ -26,8 +28,14 @@ pub(crate) fn handoff(
     statuses: &[Status],
     board: &Board,
 ) -> String {
-    let with =
-        |wanted| graph.tasks.iter().zip(statuses).filter(move |(_, status)| **status == wanted).map(|(task, _)| task);
+    let with = |wanted| {
+        graph
+            .tasks
+            .iter()
+            .zip(statuses)
+            .filter(move |(_, status)| **status == wanted)
+            .map(|(task, _)| task)
+    };
     let count = |status| with(status).count();
     let summary = format!(
         "{} of {} tasks completed on {}, {} blocked.",
@@ -36,24 +44,45 @@ pub(crate) fn handoff(
         graph.branch(),
         count(Status::Blocked)
     );
-    let open = || [Status::InProgress, Status::Blocked, Status::Pending].into_iter().flat_map(with);
-    let steps = open().take(STEPS_LISTED).map(|task| match board.tasks.get(&task.id) {
-        Some(record) if record.question.is_some() => {
-            format!("Answer {}: smallcode-orch answer {} TEXT", task.id, shell_word(&task.id))
-        }
-        Some(record) if record.is_held() => {
-            format!("Keep or reject the held work of {}: smallcode-orch diff {}", task.id, shell_word(&task.id))
-        }
-        Some(record) if record.status == Status::Blocked => {
-            format!("Unblock {}: {}", task.id, record.reason.as_deref().unwrap_or_default())
-        }
-        _ => format!("Finish {}: {}", task.id, task.title),
-    });
+    let open = || {
+        [Status::InProgress, Status::Blocked, Status::Pending]
+            .into_iter()
+            .flat_map(with)
+    };
+    let steps = open()
+        .take(STEPS_LISTED)
+        .map(|task| match board.tasks.get(&task.id) {
+            Some(record) if record.question.is_some() => {
+                format!(
+                    "Answer {}: smallcode-orch answer {} TEXT",
+                    task.id,
+                    shell_word(&task.id)
+                )
+            }
+            Some(record) if record.is_held() => {
+                format!(
+                    "Keep or reject the held work of {}: smallcode-orch diff {}",
+                    task.id,
+                    shell_word(&task.id)
+                )
+            }
+            Some(record) if record.status == Status::Blocked => {
+                format!(
+                    "Unblock {}: {}",
+                    task.id,
+                    record.reason.as_deref().unwrap_or_default()
+                )
+            }
+            _ => format!("Finish {}: {}", task.id, task.title),
+        });
     let last = match open().next() {
         Some(_) => format!("Resume with: smallcode-orch up {}", shell_word(graph_file)),
         None => "Review with smallcode-orch review, then merge with smallcode-orch accept".into(),
     };
-    let steps: Vec<_> = steps.chain([last]).map(|step| acceptable(&one_line(&step, 300), Artifact::Handoff)).collect();
+    let steps: Vec<_> = steps
+        .chain([last])
+        .map(|step| acceptable(&one_line(&step, 300), Artifact::Handoff))
+        .collect();
     let same_run = earlier["replayId"]["value"] == replay_id;
     let previous = earlier["replayId"]["value"]
         .as_str()
@@ -70,7 +99,11 @@ pub(crate) fn handoff(
 
 /// The workspace file with its pin set, and all else as it was.
 pub(crate) fn pinned(earlier: &Value, replay_id: &str) -> String {
-    let mut fields = if earlier.is_object() { earlier.clone() } else { json!({"kind": "repo-root"}) };
+    let mut fields = if earlier.is_object() {
+        earlier.clone()
+    } else {
+        json!({"kind": "repo-root"})
+    };
     if !fields["run"].is_object() {
         fields["run"] = json!({});
     }

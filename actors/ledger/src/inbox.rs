@@ -24,18 +24,28 @@ pub struct Answer {
 impl Answer {
     pub fn event(self, board: &Board) -> Event {
         let Self { task, text, id, .. } = self;
-        Event::Answered { meaning: Meaning::of(&text, board.question(&task)), task, text, id }
+        Event::Answered {
+            meaning: Meaning::of(&text, board.question(&task)),
+            task,
+            text,
+            id,
+        }
     }
 
     /// Its event, and the one that reopens the task if it is sent back.
     pub fn events(self, board: &Board) -> Vec<Event> {
-        let record = board.tasks.get(&self.task).filter(|record| self.revises && record.status == Status::Completed);
-        let reopened = record.and_then(|record| record.fingerprint.clone()).map(|fingerprint| Event::Reopened {
-            task: self.task.clone(),
-            fingerprint,
-            reason: "a person sent it back".into(),
-            listing: None,
-        });
+        let record = board
+            .tasks
+            .get(&self.task)
+            .filter(|record| self.revises && record.status == Status::Completed);
+        let reopened = record
+            .and_then(|record| record.fingerprint.clone())
+            .map(|fingerprint| Event::Reopened {
+                task: self.task.clone(),
+                fingerprint,
+                reason: "a person sent it back".into(),
+                listing: None,
+            });
         std::iter::once(self.event(board)).chain(reopened).collect()
     }
 }
@@ -45,33 +55,73 @@ fn folder(layout: &Layout) -> PathBuf {
 }
 
 pub fn post(layout: &Layout, task: &str, text: &str) -> Result<()> {
-    leave(layout, Answer { task: task.into(), text: text.into(), revises: false, id: String::new() })
+    leave(
+        layout,
+        Answer {
+            task: task.into(),
+            text: text.into(),
+            revises: false,
+            id: String::new(),
+        },
+    )
 }
 
 /// Words about a completed task, which is then done again.
 pub fn post_revision(layout: &Layout, task: &str, text: &str) -> Result<()> {
-    leave(layout, Answer { task: task.into(), text: text.into(), revises: true, id: String::new() })
+    leave(
+        layout,
+        Answer {
+            task: task.into(),
+            text: text.into(),
+            revises: true,
+            id: String::new(),
+        },
+    )
 }
 
 fn leave(layout: &Layout, answer: Answer) -> Result<()> {
     let text = &answer.text;
     ensure!(!text.trim().is_empty(), "the answer is empty");
-    ensure!(text.len() <= MAX_ANSWER_BYTES, "the answer is over the limit of 16 KiB; put it in the task's description");
-    let name = format!("{:024}-{}.json", jiff::Timestamp::now().as_nanosecond(), std::process::id());
+    ensure!(
+        text.len() <= MAX_ANSWER_BYTES,
+        "the answer is over the limit of 16 KiB; put it in the task's description"
+    );
+    let name = format!(
+        "{:024}-{}.json",
+        jiff::Timestamp::now().as_nanosecond(),
+        std::process::id()
+    );
     let answer = serde_json::to_vec(&answer)?;
-    layout.replace(&folder(layout).join(name), &answer).context("cannot write to .small-cache/inbox/")
+    layout
+        .replace(&folder(layout).join(name), &answer)
+        .context("cannot write to .small-cache/inbox/")
 }
 
 /// The answers that wait, oldest first, each with its file.
 pub fn waiting(layout: &Layout) -> Result<Vec<(PathBuf, serde_json::Result<Answer>)>> {
-    let list = || if_found(fs::read_dir(folder(layout)))?.into_iter().flatten().collect::<std::io::Result<Vec<_>>>();
+    let list = || {
+        if_found(fs::read_dir(folder(layout)))?
+            .into_iter()
+            .flatten()
+            .collect::<std::io::Result<Vec<_>>>()
+    };
     let mut entries = list().context("cannot list .small-cache/inbox/")?;
     entries.retain(|entry| entry.file_type().is_ok_and(|kind| kind.is_file()));
     entries.sort_by_key(fs::DirEntry::file_name);
     let mut answers = Vec::new();
-    for (path, id) in entries.iter().map(|entry| (entry.path(), entry.file_name().to_string_lossy().into_owned())) {
-        if let Some(bytes) = if_found(fs::read(&path)).with_context(|| format!("cannot read {}", path.display()))? {
-            answers.push((path, serde_json::from_slice(&bytes).map(|answer| Answer { id, ..answer })));
+    for (path, id) in entries.iter().map(|entry| {
+        (
+            entry.path(),
+            entry.file_name().to_string_lossy().into_owned(),
+        )
+    }) {
+        if let Some(bytes) =
+            if_found(fs::read(&path)).with_context(|| format!("cannot read {}", path.display()))?
+        {
+            answers.push((
+                path,
+                serde_json::from_slice(&bytes).map(|answer| Answer { id, ..answer }),
+            ));
         }
     }
     Ok(answers)

@@ -47,7 +47,9 @@ pub enum Message {
 impl Ledger {
     /// Returns once the event is on disk.
     pub async fn record(&self, event: Event) -> Result<(), Gone> {
-        self.0.ask(|reply| Message::Record(Box::new(event), Some(reply))).await
+        self.0
+            .ask(|reply| Message::Record(Box::new(event), Some(reply)))
+            .await
     }
 
     /// Records an event that nothing waits for. It keeps its place in the order.
@@ -70,8 +72,13 @@ impl Ledger {
     }
 
     /// A snapshot, and from then on each answer that a person gives, and each task that one reopens or rejects.
-    pub async fn follow(&self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Result<LedgerState, Gone> {
-        self.0.ask(|reply| Message::Snapshot(Some(Box::new(listener)), reply)).await
+    pub async fn follow(
+        &self,
+        listener: impl Fn(&Event) + Send + Sync + 'static,
+    ) -> Result<LedgerState, Gone> {
+        self.0
+            .ask(|reply| Message::Snapshot(Some(Box::new(listener)), reply))
+            .await
     }
 
     /// Brings the plan and the handoff up to date.
@@ -129,12 +136,19 @@ impl State {
         let batch = std::mem::take(&mut self.pending);
         let sync = !self.waiting.is_empty();
         let started = Instant::now();
-        let written = self.with_store(move |store| store.append(batch, sync)).await?;
-        events.emit(Event::Synced { entries: written.len(), seconds: started.elapsed().as_secs_f64() });
+        let written = self
+            .with_store(move |store| store.append(batch, sync))
+            .await?;
+        events.emit(Event::Synced {
+            entries: written.len(),
+            seconds: started.elapsed().as_secs_f64(),
+        });
         let is_persons = |event: &Event| {
             matches!(
                 event,
-                Event::Answered { .. } | Event::Rejected { .. } | Event::Landed(Landed { is_kept: true, .. })
+                Event::Answered { .. }
+                    | Event::Rejected { .. }
+                    | Event::Landed(Landed { is_kept: true, .. })
             )
         };
         self.announce(written, events, is_persons).await;
@@ -142,9 +156,18 @@ impl State {
         Ok(())
     }
 
-    async fn announce(&self, written: Vec<Stamped>, events: &Events, is_persons: impl Fn(&Event) -> bool) {
+    async fn announce(
+        &self,
+        written: Vec<Stamped>,
+        events: &Events,
+        is_persons: impl Fn(&Event) -> bool,
+    ) {
         for stamped in written {
-            if let Some(listener) = self.listener.as_ref().filter(|_| is_persons(&stamped.event)) {
+            if let Some(listener) = self
+                .listener
+                .as_ref()
+                .filter(|_| is_persons(&stamped.event))
+            {
                 listener(&stamped.event);
             }
             events.forward(stamped).await;
@@ -157,10 +180,19 @@ impl Actor for LedgerActor {
     type State = State;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
-        let config = LedgerConfig { graph: self.steering.graph(), ..self.config.clone() };
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<State, ActorProcessingErr> {
+        let config = LedgerConfig {
+            graph: self.steering.graph(),
+            ..self.config.clone()
+        };
 
-        let (store, written) = blocking(move || Store::open(config)).await.map_err(|error| format!("{error:#}"))?;
+        let (store, written) = blocking(move || Store::open(config))
+            .await
+            .map_err(|error| format!("{error:#}"))?;
         for stamped in written {
             self.events.forward(stamped).await;
         }
@@ -200,11 +232,15 @@ impl Actor for LedgerActor {
                 state.listener = listener.or(state.listener.take());
                 reply.send(state.with_store(|store| Ok(store.snapshot())).await?);
             }
-            Message::Escalations(reply) => reply.send(state.with_store(|store| Ok(store.escalations())).await?),
+            Message::Escalations(reply) => {
+                reply.send(state.with_store(|store| Ok(store.escalations())).await?)
+            }
             Message::Close(reply) => reply.send(state.with_store(Store::close).await?),
             Message::Tick => {
                 let answers = state.with_store(Store::tick).await?;
-                state.announce(answers, &self.events, |event| event.task().is_some()).await;
+                state
+                    .announce(answers, &self.events, |event| event.task().is_some())
+                    .await;
             }
             Message::Record(..) | Message::Flush => {}
         }

@@ -15,19 +15,28 @@ pub struct Lock {
 
 impl Lock {
     pub fn is_held(layout: &Layout) -> Result<bool> {
-        Ok(matches!(File::open(&layout.root)?.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        Ok(matches!(
+            File::open(&layout.root)?.try_lock_shared(),
+            Err(TryLockError::WouldBlock)
+        ))
     }
 
     /// The id of the process that holds it, or held it last.
     pub fn holder(layout: &Layout) -> Option<u32> {
-        fs::read_to_string(layout.cache().join("pid")).ok()?.parse().ok()
+        fs::read_to_string(layout.cache().join("pid"))
+            .ok()?
+            .parse()
+            .ok()
     }
 
     /// For the holder, whose note `git clean` may have removed.
     pub fn sign(layout: &Layout) -> std::io::Result<()> {
         match Self::holder(layout) == Some(std::process::id()) {
             true => Ok(()),
-            false => fs::write(layout.create_cache()?.join("pid"), std::process::id().to_string()),
+            false => fs::write(
+                layout.create_cache()?.join("pid"),
+                std::process::id().to_string(),
+            ),
         }
     }
 
@@ -43,7 +52,8 @@ impl Lock {
                 }
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(30)),
                 Err(TryLockError::Error(error)) => {
-                    return Err(error).context("cannot lock the repository; move it to a local disk");
+                    return Err(error)
+                        .context("cannot lock the repository; move it to a local disk");
                 }
             }
         }

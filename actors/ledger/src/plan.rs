@@ -15,8 +15,15 @@ pub(crate) fn parse(text: &str) -> Result<Node> {
 fn mirrored(task: &Task) -> Map<String, Value> {
     let text = |text: &str| Value::from(acceptable(text, Artifact::Plan));
     let list = |texts: &[String]| texts.iter().map(|one| text(one)).collect::<Value>();
-    let some = |texts: &[String]| if texts.is_empty() { Value::Null } else { list(texts) };
-    let title = Some(text(&task.title)).filter(|title| title.as_str().is_some_and(|title| !title.trim().is_empty()));
+    let some = |texts: &[String]| {
+        if texts.is_empty() {
+            Value::Null
+        } else {
+            list(texts)
+        }
+    };
+    let title = Some(text(&task.title))
+        .filter(|title| title.as_str().is_some_and(|title| !title.trim().is_empty()));
     let fields = json!({
         "id": task.id,
         "title": title.unwrap_or(task.id.as_str().into()),
@@ -30,18 +37,30 @@ fn mirrored(task: &Task) -> Map<String, Value> {
         "verify": some(&task.verify),
         "skill": task.skill.as_deref().map(text),
     });
-    if let Value::Object(fields) = fields { fields } else { Map::new() }
+    if let Value::Object(fields) = fields {
+        fields
+    } else {
+        Map::new()
+    }
 }
 
 fn item_text(fields: &Map<String, Value>, indent: usize) -> String {
     let mut text = String::new();
     for (key, value) in fields.iter().filter(|(_, value)| !value.is_null()) {
-        let key = if key.chars().all(|c| c.is_ascii_alphabetic() || c == '-' || c == '_') {
+        let key = if key
+            .chars()
+            .all(|c| c.is_ascii_alphabetic() || c == '-' || c == '_')
+        {
             key.clone()
         } else {
             flow(&key.as_str().into())
         };
-        text += &format!("{:indent$}{} {key}: {}\n", "", if text.is_empty() { "-" } else { " " }, flow(value));
+        text += &format!(
+            "{:indent$}{} {key}: {}\n",
+            "",
+            if text.is_empty() { "-" } else { " " },
+            flow(value)
+        );
     }
     text
 }
@@ -49,14 +68,25 @@ fn item_text(fields: &Map<String, Value>, indent: usize) -> String {
 /// A block-style plan cut at its tasks: what comes before them, each one's lines, and the dashes' indentation.
 fn cut<'a>(text: &'a str, root: &Node) -> Option<(&'a str, Vec<&'a str>, usize)> {
     let (key, list) = root.pairs()?.last()?;
-    let starts: Vec<_> =
-        list.items()?.iter().map(|item| text[..item.span.start].rfind('\n').map_or(0, |at| at + 1)).collect();
-    let dashed = starts.iter().all(|start| text[*start..].trim_start_matches(' ').starts_with("- "));
-    let first = *starts.first().filter(|_| key.text() == Some("tasks") && !list.is_flow() && dashed)?;
+    let starts: Vec<_> = list
+        .items()?
+        .iter()
+        .map(|item| text[..item.span.start].rfind('\n').map_or(0, |at| at + 1))
+        .collect();
+    let dashed = starts
+        .iter()
+        .all(|start| text[*start..].trim_start_matches(' ').starts_with("- "));
+    let first = *starts
+        .first()
+        .filter(|_| key.text() == Some("tasks") && !list.is_flow() && dashed)?;
     let ends = starts.iter().skip(1).copied().chain([list.span.end]);
     Some((
         &text[..first],
-        starts.iter().zip(ends).map(|(start, end)| &text[*start..end]).collect(),
+        starts
+            .iter()
+            .zip(ends)
+            .map(|(start, end)| &text[*start..end])
+            .collect(),
         text[first..].find('-')?,
     ))
 }
@@ -66,33 +96,62 @@ pub(crate) fn mirror(existing: &str, graph: &Graph, keep_others: bool) -> Result
     let root = parse(existing)?;
     let spliced = splice(&root, cut(existing, &root), graph, keep_others);
     // Moving text can separate an alias from its anchor; the values are then written out afresh.
-    Ok(if small::parse(&spliced).is_ok() { spliced } else { splice(&root, None, graph, keep_others) })
+    Ok(if small::parse(&spliced).is_ok() {
+        spliced
+    } else {
+        splice(&root, None, graph, keep_others)
+    })
 }
 
-fn splice(root: &Node, parts: Option<(&str, Vec<&str>, usize)>, graph: &Graph, keep_others: bool) -> String {
+fn splice(
+    root: &Node,
+    parts: Option<(&str, Vec<&str>, usize)>,
+    graph: &Graph,
+    keep_others: bool,
+) -> String {
     let fresh = format!("{}tasks:\n", Artifact::Plan.header());
     let (head, chunks, indent) = parts.unwrap_or((&fresh, Vec::new(), 2));
     let items = root.items_of("tasks");
-    let positions: HashMap<_, _> =
-        items.iter().enumerate().filter_map(|(at, item)| Some((item.text_of("id")?, at))).collect();
+    let positions: HashMap<_, _> = items
+        .iter()
+        .enumerate()
+        .filter_map(|(at, item)| Some((item.text_of("id")?, at)))
+        .collect();
     let render = |at: Option<usize>, mut fields: Map<String, Value>| {
         let old = at.map_or(Value::Null, |at| items[at].to_json());
         let chunk = at.and_then(|at| chunks.get(at));
-        if let Some(chunk) = chunk.filter(|_| fields.iter().all(|(key, value)| old[key] == *value)) {
+        if let Some(chunk) = chunk.filter(|_| fields.iter().all(|(key, value)| old[key] == *value))
+        {
             return format!("{chunk}{}", if chunk.ends_with('\n') { "" } else { "\n" });
         }
         for (key, value) in old.as_object().into_iter().flatten() {
             fields.entry(key).or_insert(value.clone());
         }
-        let comments =
-            chunk.into_iter().flat_map(|chunk| chunk.lines()).filter(|line| line.trim_start().starts_with('#'));
-        comments.fold(item_text(&fields, indent), |text, comment| text + comment + "\n")
+        let comments = chunk
+            .into_iter()
+            .flat_map(|chunk| chunk.lines())
+            .filter(|line| line.trim_start().starts_with('#'));
+        comments.fold(item_text(&fields, indent), |text, comment| {
+            text + comment + "\n"
+        })
     };
-    let ours = graph.tasks.iter().map(|task| render(positions.get(task.id.as_str()).copied(), mirrored(task)));
-    let is_other = |at: &usize| keep_others && items[*at].text_of("id").is_some_and(|id| graph.position(id).is_none());
+    let ours = graph
+        .tasks
+        .iter()
+        .map(|task| render(positions.get(task.id.as_str()).copied(), mirrored(task)));
+    let is_other = |at: &usize| {
+        keep_others
+            && items[*at]
+                .text_of("id")
+                .is_some_and(|id| graph.position(id).is_none())
+    };
     std::iter::once(head.to_owned())
         .chain(ours)
-        .chain((0..items.len()).filter(is_other).map(|at| render(Some(at), Map::new())))
+        .chain(
+            (0..items.len())
+                .filter(is_other)
+                .map(|at| render(Some(at), Map::new())),
+        )
         .collect()
 }
 
@@ -111,7 +170,9 @@ impl Template {
         let mut carried = String::new();
         let mut done = 0;
         for item in parse(text)?.items_of("tasks") {
-            let Some(task) = item.text_of("id").and_then(|id| graph.position(id.trim())) else { continue };
+            let Some(task) = item.text_of("id").and_then(|id| graph.position(id.trim())) else {
+                continue;
+            };
             // Pairs that came through `<<` stand elsewhere in the text.
             let own: Vec<_> = item
                 .pairs()
@@ -119,28 +180,39 @@ impl Template {
                 .iter()
                 .filter(|(key, _)| item.span.contains(&key.span.start))
                 .collect();
-            let (until, lead, resume, trail) =
-                match (own.iter().find(|(key, _)| key.text() == Some("status")), own.get(2).or(own.last())) {
-                    (Some((key, value)), _) => {
-                        let end = text[..value.span.end].trim_end().len().max(key.span.end);
-                        (key.span.end, ": ", end, String::new())
-                    }
-                    (None, Some((key, _))) if item.is_flow() => {
-                        (key.span.start, "status: ", key.span.start, ", ".into())
-                    }
-                    (None, Some((key, _))) => {
-                        (key.span.start, "status: ", key.span.start, format!("{newline}{}", " ".repeat(key.column - 1)))
-                    }
-                    (None, None) => continue,
-                };
-            let Some(before) = text.get(done..until) else { continue };
+            let (until, lead, resume, trail) = match (
+                own.iter().find(|(key, _)| key.text() == Some("status")),
+                own.get(2).or(own.last()),
+            ) {
+                (Some((key, value)), _) => {
+                    let end = text[..value.span.end].trim_end().len().max(key.span.end);
+                    (key.span.end, ": ", end, String::new())
+                }
+                (None, Some((key, _))) if item.is_flow() => {
+                    (key.span.start, "status: ", key.span.start, ", ".into())
+                }
+                (None, Some((key, _))) => (
+                    key.span.start,
+                    "status: ",
+                    key.span.start,
+                    format!("{newline}{}", " ".repeat(key.column - 1)),
+                ),
+                (None, None) => continue,
+            };
+            let Some(before) = text.get(done..until) else {
+                continue;
+            };
             gaps.push((format!("{carried}{before}{lead}"), task));
             carried = trail;
             done = resume;
         }
-        let template = Self { gaps, tail: carried + &text[done..] };
-        parse(&template.fill(|_| Status::Pending))
-            .map_err(|_| anyhow!("a `status` in .small/plan.small.yml has an anchor; write it out"))?;
+        let template = Self {
+            gaps,
+            tail: carried + &text[done..],
+        };
+        parse(&template.fill(|_| Status::Pending)).map_err(|_| {
+            anyhow!("a `status` in .small/plan.small.yml has an anchor; write it out")
+        })?;
         Ok(template)
     }
 
@@ -149,7 +221,11 @@ impl Template {
     }
 
     pub(crate) fn fill(&self, status: impl Fn(usize) -> Status) -> String {
-        self.gaps.iter().flat_map(|(before, task)| [before, status(*task).name()]).chain([self.tail.as_str()]).collect()
+        self.gaps
+            .iter()
+            .flat_map(|(before, task)| [before, status(*task).name()])
+            .chain([self.tail.as_str()])
+            .collect()
     }
 }
 
@@ -160,7 +236,9 @@ mod tests {
     #[test]
     fn a_status_change_touches_nothing_else() {
         let text = "# é\ntasks:\n- id: a  # first\n  title: A\n  x-owner: me\n- {id: b, title: B}\n- id: c\n  status: 'pending' # so far\n  title: C\n";
-        let filled = Template::new(text, &Graph::parse("p", text).unwrap()).unwrap().fill(|_| Status::Blocked);
+        let filled = Template::new(text, &Graph::parse("p", text).unwrap())
+            .unwrap()
+            .fill(|_| Status::Blocked);
         let expected = "# é\ntasks:\n- id: a  # first\n  title: A\n  status: blocked\n  x-owner: me\n- {id: b, status: blocked, title: B}\n\
                         - id: c\n  status: blocked # so far\n  title: C\n";
         assert_eq!(filled, expected);
@@ -169,9 +247,16 @@ mod tests {
     #[test]
     fn mirroring_keeps_what_the_graph_does_not_own() {
         let old = "# mine\ntasks:\n- id: a # same\n  title: A\n- id: b\n  # why\n  title: Old\n  assignee: me\n- {id: gone, title: G}\n";
-        let graph = Graph::parse("g", "- {id: a, title: A}\n- {id: b, title: 'See http://x.org'}").unwrap();
+        let graph = Graph::parse(
+            "g",
+            "- {id: a, title: A}\n- {id: b, title: 'See http://x.org'}",
+        )
+        .unwrap();
         let expected = "# mine\ntasks:\n- id: a # same\n  title: A\n- id: \"b\"\n  title: \"See http[:]//x.org\"\n  assignee: \"me\"\n  # why\n";
         assert_eq!(mirror(old, &graph, false).unwrap(), expected);
-        assert_eq!(mirror(old, &graph, true).unwrap(), format!("{expected}- {{id: gone, title: G}}\n"));
+        assert_eq!(
+            mirror(old, &graph, true).unwrap(),
+            format!("{expected}- {{id: gone, title: G}}\n")
+        );
     }
 }

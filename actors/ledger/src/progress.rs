@@ -25,23 +25,41 @@ pub(crate) struct Progress {
 
 impl Progress {
     /// Shows each entry to `each`. Also returns what to tell the user, if a torn tail was set aside.
-    pub(crate) fn open(layout: &Layout, each: &mut dyn FnMut(&Node)) -> Result<(Self, Option<String>)> {
+    pub(crate) fn open(
+        layout: &Layout,
+        each: &mut dyn FnMut(&Node),
+    ) -> Result<(Self, Option<String>)> {
         let path = layout.artifact(Artifact::Progress);
         let bytes = if_found(fs::read(&path)).context(NAME)?.unwrap_or_default();
         let (whole, torn) = entry::split_torn(&bytes);
-        let text = std::str::from_utf8(whole).with_context(|| format!("{NAME} is not UTF-8; restore it from git"))?;
+        let text = std::str::from_utf8(whole)
+            .with_context(|| format!("{NAME} is not UTF-8; restore it from git"))?;
         let survey = survey(text, each)?;
         let mut warning = None;
         if !torn.is_empty() {
             let aside = format!("torn-{}.txt", Timestamp::now().as_millisecond());
             layout.replace(&layout.cache().join(&aside), torn)?;
-            OpenOptions::new().write(true).open(&path)?.set_len(whole.len() as u64)?;
-            warning = Some(format!("the last entry of {NAME} was cut short; its remains are in .small-cache/{aside}"));
+            OpenOptions::new()
+                .write(true)
+                .open(&path)?
+                .set_len(whole.len() as u64)?;
+            warning = Some(format!(
+                "the last entry of {NAME} was cut short; its remains are in .small-cache/{aside}"
+            ));
         }
         let copy = layout.create_cache()?.join("progress.copy");
-        let file = OpenOptions::new().create(true).read(true).append(true).open(&copy)?;
+        let file = OpenOptions::new()
+            .create(true)
+            .read(true)
+            .append(true)
+            .open(&copy)?;
         fs::remove_file(copy)?;
-        let mut progress = Self { layout: layout.clone(), copy: file, version: None, survey };
+        let mut progress = Self {
+            layout: layout.clone(),
+            copy: file,
+            version: None,
+            survey,
+        };
         progress.adopt(text, Version::of(&path)?)?;
         Ok((progress, warning))
     }
@@ -61,8 +79,11 @@ impl Progress {
 
     fn rewrite(&mut self, entries: &[Value]) -> Result<()> {
         let lines: String = entries.iter().map(|entry| line(2, entry)).collect();
-        let text =
-            format!("{}entries:{}\n{lines}", Artifact::Progress.header(), if entries.is_empty() { " []" } else { "" });
+        let text = format!(
+            "{}entries:{}\n{lines}",
+            Artifact::Progress.header(),
+            if entries.is_empty() { " []" } else { "" }
+        );
         let path = self.layout.artifact(Artifact::Progress);
         self.layout.replace(&path, text.as_bytes()).context(NAME)?;
         self.survey = survey(&text, &mut |_| {})?;
@@ -77,8 +98,13 @@ impl Progress {
         }
         let read = |allow_empty: bool| {
             let version = Version::of(&path)?;
-            let text = if_found(fs::read_to_string(&path)).context(NAME)?.unwrap_or_default();
-            anyhow::ensure!(allow_empty || (!text.is_empty() && Version::of(&path)? == version), "still being written");
+            let text = if_found(fs::read_to_string(&path))
+                .context(NAME)?
+                .unwrap_or_default();
+            anyhow::ensure!(
+                allow_empty || (!text.is_empty() && Version::of(&path)? == version),
+                "still being written"
+            );
             Ok((entries_of(&text)?, text, version))
         };
         let (theirs, text, version) = patiently(|| read(false)).or_else(|_| read(true))?;
@@ -91,14 +117,29 @@ impl Progress {
         }
     }
 
-    pub(crate) fn append(&mut self, events: Vec<Event>, replay_id: &str, sync: bool) -> Result<Vec<Stamped>> {
+    pub(crate) fn append(
+        &mut self,
+        events: Vec<Event>,
+        replay_id: &str,
+        sync: bool,
+    ) -> Result<Vec<Stamped>> {
         self.reconcile()?;
         let latest = &mut self.survey.latest;
-        let stamp = |event| Stamped { at: *latest.insert(after(*latest, Timestamp::now())), event };
+        let stamp = |event| Stamped {
+            at: *latest.insert(after(*latest, Timestamp::now())),
+            event,
+        };
         let stamped: Vec<_> = events.into_iter().map(stamp).collect();
-        let entries = stamped.iter().map(|stamped| entry::encode(stamped, replay_id));
+        let entries = stamped
+            .iter()
+            .map(|stamped| entry::encode(stamped, replay_id));
         match self.survey.indent {
-            Some(indent) => self.add_lines(&entries.map(|entry| line(indent, &entry)).collect::<String>(), sync)?,
+            Some(indent) => self.add_lines(
+                &entries
+                    .map(|entry| line(indent, &entry))
+                    .collect::<String>(),
+                sync,
+            )?,
             None => {
                 let all: Vec<_> = self.known()?.into_iter().chain(entries).collect();
                 self.rewrite(&all)?;
@@ -124,7 +165,8 @@ impl Progress {
             });
         }
         // Any other size means that someone else wrote too, which the next append then looks into.
-        self.version = Version::of(&path)?.filter(|version| version.size == size + lines.len() as u64);
+        self.version =
+            Version::of(&path)?.filter(|version| version.size == size + lines.len() as u64);
         if sync {
             file.sync_data().context(NAME)?;
         }
@@ -153,15 +195,28 @@ mod tests {
     }
 
     fn append(progress: &mut Progress, text: &str) {
-        progress.append(vec![Event::Warning { text: text.into() }], &"a".repeat(64), false).unwrap();
+        progress
+            .append(
+                vec![Event::Warning { text: text.into() }],
+                &"a".repeat(64),
+                false,
+            )
+            .unwrap();
     }
 
     fn texts(layout: &Layout) -> Vec<String> {
-        let entries = entries_of(&fs::read_to_string(layout.artifact(Artifact::Progress)).unwrap()).unwrap();
+        let entries =
+            entries_of(&fs::read_to_string(layout.artifact(Artifact::Progress)).unwrap()).unwrap();
         assert!(entries.is_sorted_by(|a, b| a["timestamp"].as_str() < b["timestamp"].as_str()));
         entries
             .iter()
-            .map(|entry| entry["evidence"]["text"].as_str().or(entry["evidence"].as_str()).unwrap().into())
+            .map(|entry| {
+                entry["evidence"]["text"]
+                    .as_str()
+                    .or(entry["evidence"].as_str())
+                    .unwrap()
+                    .into()
+            })
             .collect()
     }
 
@@ -196,7 +251,11 @@ mod tests {
         let before = "# mine\nentries:\n    - task_id: t\n      timestamp: \"2000-01-01T00:00:00.1Z\"\n      evidence: old\n# end";
         fs::write(layout.artifact(Artifact::Progress), before).unwrap();
         append(&mut Progress::open(&layout, &mut |_| {}).unwrap().0, "new");
-        assert!(fs::read_to_string(layout.artifact(Artifact::Progress)).unwrap().starts_with(before));
+        assert!(
+            fs::read_to_string(layout.artifact(Artifact::Progress))
+                .unwrap()
+                .starts_with(before)
+        );
         assert_eq!(texts(&layout), ["old", "new"]);
     }
 

@@ -5,7 +5,8 @@ use serde_json::json;
 use smallcode_protocol::small::{Artifact, acceptable};
 
 pub(crate) fn intent(intent: &str) -> String {
-    let intent = Some(acceptable(intent, Artifact::Intent)).filter(|intent| !intent.trim().is_empty());
+    let intent =
+        Some(acceptable(intent, Artifact::Intent)).filter(|intent| !intent.trim().is_empty());
     let scope = json!({"include": [], "exclude": []});
     document(
         Artifact::Intent,

@@ -78,8 +78,11 @@ fn read_json(layout: &Layout, artifact: Artifact) -> Result<Value> {
 /// Parses a file that only its owner may mend. What only the strict rules object to is a warning.
 fn valid(artifact: Artifact, text: &str, warnings: &mut Vec<String>) -> Result<Node> {
     let root = parse(artifact, text)?;
-    let problems =
-        |strict| small::check_artifact(artifact, &root, strict).into_iter().map(|problem| problem.to_string());
+    let problems = |strict| {
+        small::check_artifact(artifact, &root, strict)
+            .into_iter()
+            .map(|problem| problem.to_string())
+    };
     let errors: Vec<_> = problems(false).collect();
     if !errors.is_empty() {
         bail!("{}", errors.join("\n"));
@@ -88,7 +91,12 @@ fn valid(artifact: Artifact, text: &str, warnings: &mut Vec<String>) -> Result<N
     Ok(root)
 }
 
-fn project_rules(intent: &str, constraints: &str, graph: &Graph, warnings: &mut Vec<String>) -> Result<ProjectRules> {
+fn project_rules(
+    intent: &str,
+    constraints: &str,
+    graph: &Graph,
+    warnings: &mut Vec<String>,
+) -> Result<ProjectRules> {
     let intent = valid(Artifact::Intent, intent, warnings)?;
     let constraints = valid(Artifact::Constraints, constraints, warnings)?;
     let mut project = ProjectRules::new(&intent, &constraints);
@@ -105,8 +113,15 @@ fn pinned_run(layout: &Layout) -> Result<Option<String>> {
     let workspace = read_json(layout, Artifact::Workspace)?;
     let handoff = read_json(layout, Artifact::Handoff)?;
     let is_id = |id: &&str| id.len() == 64 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
-    let named = [&workspace["run"]["replay_id"], &handoff["replayId"]["value"]];
-    Ok(named.into_iter().filter_map(Value::as_str).find(is_id).map(str::to_owned))
+    let named = [
+        &workspace["run"]["replay_id"],
+        &handoff["replayId"]["value"],
+    ];
+    Ok(named
+        .into_iter()
+        .filter_map(Value::as_str)
+        .find(is_id)
+        .map(str::to_owned))
 }
 
 impl Store {
@@ -137,14 +152,21 @@ impl Store {
                 outdated.extend(node.text_of("replayId").map(str::to_owned));
             }
             match entry::decode(node) {
-                Ok(stamped) => stamped.iter().for_each(|stamped| board.apply(&stamped.event)),
+                Ok(stamped) => stamped
+                    .iter()
+                    .for_each(|stamped| board.apply(&stamped.event)),
                 Err(error) => unreadable = Some(error),
             }
         })?;
         if let Some(error) = unreadable {
             bail!(".small/progress.small.yml, {error}");
         }
-        if plan::parse(&old_plan)?.items_of("tasks").iter().filter_map(|task| task.text_of("id")).any(is_dropped) {
+        if plan::parse(&old_plan)?
+            .items_of("tasks")
+            .iter()
+            .filter_map(|task| task.text_of("id"))
+            .any(is_dropped)
+        {
             outdated.extend(pin.clone());
         }
 
@@ -153,7 +175,10 @@ impl Store {
             plan_version: Version::of(&layout.artifact(Artifact::Plan))?,
             fingerprints: graph.tasks.iter().map(|task| task.fingerprint()).collect(),
             replay_id: pin.unwrap_or_default(),
-            seeds: [(Artifact::Intent, intent), (Artifact::Constraints, constraints)],
+            seeds: [
+                (Artifact::Intent, intent),
+                (Artifact::Constraints, constraints),
+            ],
             touched: HashSet::new(),
             stale: true,
             next_checkpoint: Instant::now(),
@@ -165,14 +190,21 @@ impl Store {
         if store.replay_id.is_empty() || outdated.contains(&store.replay_id) {
             let statuses = store.statuses();
             let [(_, intent), (_, constraints)] = &store.seeds;
-            store.replay_id = small::replay_id(intent, &store.plan.fill(|task| statuses[task]), constraints);
+            store.replay_id =
+                small::replay_id(intent, &store.plan.fill(|task| statuses[task]), constraints);
             while outdated.contains(&store.replay_id) {
                 store.replay_id = digest(&store.replay_id);
             }
         }
         store.checkpoint()?;
-        let mut written =
-            store.append(warnings.into_iter().chain(torn).map(|text| Event::Warning { text }).collect(), true)?;
+        let mut written = store.append(
+            warnings
+                .into_iter()
+                .chain(torn)
+                .map(|text| Event::Warning { text })
+                .collect(),
+            true,
+        )?;
         written.extend(store.take_answers()?);
         Ok((store, written))
     }
@@ -195,7 +227,11 @@ impl Store {
     }
 
     pub(crate) fn snapshot(&self) -> LedgerState {
-        LedgerState { board: self.board.clone(), rules: self.rules.clone(), run: self.replay_id[..12].to_owned() }
+        LedgerState {
+            board: self.board.clone(),
+            rules: self.rules.clone(),
+            run: self.replay_id[..12].to_owned(),
+        }
     }
 
     pub(crate) fn append(&mut self, events: Vec<Event>, sync: bool) -> Result<Vec<Stamped>> {
@@ -206,7 +242,8 @@ impl Store {
         for Stamped { event, .. } in &written {
             self.board.apply(event);
             if event.status().is_some() {
-                self.touched.extend(event.task().and_then(|id| self.config.graph.position(id)));
+                self.touched
+                    .extend(event.task().and_then(|id| self.config.graph.position(id)));
                 self.stale = true;
             }
         }
@@ -216,18 +253,22 @@ impl Store {
     fn take_answers(&mut self) -> Result<Vec<Stamped>> {
         let mut written = Vec::new();
         for (path, answer) in inbox::waiting(&self.config.layout)? {
-            let dropped =
-                |why| vec![Event::Warning { text: format!("a file in .small-cache/inbox/ was dropped: {why}") }];
+            let dropped = |why| {
+                vec![Event::Warning {
+                    text: format!("a file in .small-cache/inbox/ was dropped: {why}"),
+                }]
+            };
             let events = match answer {
                 Err(error) => dropped(format!("it is not an answer: {error}")),
-                Ok(Answer { task, .. }) if self.config.graph.position(&task).is_none() => {
-                    dropped(format!("it answers `{task}`, and the graph has no such task"))
-                }
+                Ok(Answer { task, .. }) if self.config.graph.position(&task).is_none() => dropped(
+                    format!("it answers `{task}`, and the graph has no such task"),
+                ),
                 Ok(answer) if self.board.last_answer.as_ref() == Some(&answer.id) => Vec::new(),
                 Ok(answer) => answer.events(&self.board),
             };
             written.extend(self.append(events, true)?);
-            if_found(std::fs::remove_file(&path)).with_context(|| format!("cannot remove {}", path.display()))?;
+            if_found(std::fs::remove_file(&path))
+                .with_context(|| format!("cannot remove {}", path.display()))?;
         }
         Ok(written)
     }
@@ -259,23 +300,40 @@ impl Store {
             match task.status {
                 Status::Cancelled => Status::Cancelled,
                 // The plan is the only place that says so yet, and a crash must not lose it.
-                Status::Completed if self.config.graph_is_plan() && !self.touched.contains(&at) => Status::Completed,
+                Status::Completed if self.config.graph_is_plan() && !self.touched.contains(&at) => {
+                    Status::Completed
+                }
                 _ => record.map_or(Status::Pending, |record| record.status),
             }
         };
-        self.config.graph.tasks.iter().enumerate().map(status).collect()
+        self.config
+            .graph
+            .tasks
+            .iter()
+            .enumerate()
+            .map(status)
+            .collect()
     }
 
     /// Brings every file but progress up to date, and puts back any that has gone.
     fn checkpoint(&mut self) -> Result<()> {
         let started = Instant::now();
-        let LedgerConfig { layout, graph, graph_file, .. } = &self.config.clone();
+        let LedgerConfig {
+            layout,
+            graph,
+            graph_file,
+            ..
+        } = &self.config.clone();
         let write = |artifact: Artifact, text: &str| {
             layout
                 .replace(&layout.artifact(artifact), text.as_bytes())
                 .with_context(|| format!(".small/{}", artifact.file_name()))
         };
-        for (artifact, text) in self.seeds.iter().filter(|(artifact, _)| !layout.artifact(*artifact).exists()) {
+        for (artifact, text) in self
+            .seeds
+            .iter()
+            .filter(|(artifact, _)| !layout.artifact(*artifact).exists())
+        {
             write(*artifact, text)?;
         }
         self.progress.create_if_missing()?;
@@ -288,15 +346,26 @@ impl Store {
         self.plan_version = Version::of(&plan_path)?;
         let workspace = patiently(|| read_json(layout, Artifact::Workspace))?;
         if workspace["run"]["replay_id"] != self.replay_id {
-            write(Artifact::Workspace, &handoff::pinned(&workspace, &self.replay_id))?;
+            write(
+                Artifact::Workspace,
+                &handoff::pinned(&workspace, &self.replay_id),
+            )?;
         }
         let earlier = patiently(|| read_json(layout, Artifact::Handoff))?;
         write(
             Artifact::Handoff,
-            &handoff::handoff(&earlier, &self.replay_id, graph_file, graph, &statuses, &self.board),
+            &handoff::handoff(
+                &earlier,
+                &self.replay_id,
+                graph_file,
+                graph,
+                &statuses,
+                &self.board,
+            ),
         )?;
         // The plan's size grows with the graph, so the pause does too, and the cost per task stays level.
-        let pause = (started.elapsed() * 20).min(Duration::from_micros(500) * statuses.len() as u32);
+        let pause =
+            (started.elapsed() * 20).min(Duration::from_micros(500) * statuses.len() as u32);
         self.stale = false;
         self.next_checkpoint = Instant::now() + pause;
         Ok(())
@@ -305,7 +374,8 @@ impl Store {
     /// Takes in what another tool wrote to the plan, and adds any of our tasks that it lost.
     fn reread_plan(&self, has_changed_tasks: bool) -> Result<Template> {
         let LedgerConfig { layout, graph, .. } = &self.config;
-        let text = || anyhow::Ok(read(layout, Artifact::Plan)?.filter(|text| !text.trim().is_empty()));
+        let text =
+            || anyhow::Ok(read(layout, Artifact::Plan)?.filter(|text| !text.trim().is_empty()));
         let complete = |text: String| {
             let template = Template::new(&text, graph)?;
             if template.is_complete(graph) && !has_changed_tasks {

@@ -22,7 +22,9 @@ pub fn point(name: &str) {
         let visit = visits.fetch_add(1, Ordering::Relaxed) + 1;
         let due = match when.strip_prefix('%') {
             _ if when == "abort" => std::process::abort(),
-            Some(period) => period.parse().is_ok_and(|period| visit.is_multiple_of(period)),
+            Some(period) => period
+                .parse()
+                .is_ok_and(|period| visit.is_multiple_of(period)),
             None => when.parse() == Ok(visit),
         };
         assert!(!due, "injected fault in {name}");

@@ -68,10 +68,15 @@ impl<M: Message> Handle<M> {
     pub async fn ask<T>(&self, message: impl FnOnce(Reply<T>) -> M) -> Result<T, Gone> {
         let mut current = self.0.subscribe();
         let alive = |actor: &Option<ActorRef<M>>| {
-            actor.as_ref().is_some_and(|actor| actor.get_status() < ractor::ActorStatus::Draining)
+            actor
+                .as_ref()
+                .is_some_and(|actor| actor.get_status() < ractor::ActorStatus::Draining)
         };
         let (reply, answer) = oneshot::channel();
-        if matches!(tokio::time::timeout(RESTART_PATIENCE, current.wait_for(alive)).await, Ok(Ok(_))) {
+        if matches!(
+            tokio::time::timeout(RESTART_PATIENCE, current.wait_for(alive)).await,
+            Ok(Ok(_))
+        ) {
             self.tell(message(Reply(reply)));
             return answer.await.map_err(|_| Gone);
         }
@@ -103,7 +108,10 @@ pub struct Jobs {
 
 impl Jobs {
     pub fn new(owner: ActorCell) -> Self {
-        Self { running: JoinSet::new(), owner }
+        Self {
+            running: JoinSet::new(),
+            owner,
+        }
     }
 
     pub fn spawn(&mut self, job: impl Future<Output = ()> + Send + 'static) -> AbortHandle {
@@ -111,14 +119,22 @@ impl Jobs {
         let owner = self.owner.clone();
         self.running.spawn(async move {
             if let Err(panic) = AssertUnwindSafe(job).catch_unwind().await {
-                let said = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+                let said = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref::<&str>().copied());
                 owner.stop(Some(said.unwrap_or("a panic").to_owned()));
             }
         })
     }
 
     /// Sends the actor a message at intervals, for as long as it lives.
-    pub fn every<M: Message>(&mut self, interval: Duration, actor: ActorRef<M>, message: fn() -> M) {
+    pub fn every<M: Message>(
+        &mut self,
+        interval: Duration,
+        actor: ActorRef<M>,
+        message: fn() -> M,
+    ) {
         self.spawn(async move {
             while actor.cast(message()).is_ok() {
                 tokio::time::sleep(interval).await;

@@ -14,7 +14,10 @@ pub struct Steering {
 
 impl Steering {
     pub fn new(graph: Arc<Graph>) -> Self {
-        Self { graph: watch::Sender::new(graph), hints: Arc::default() }
+        Self {
+            graph: watch::Sender::new(graph),
+            hints: Arc::default(),
+        }
     }
 
     /// Only its tasks change during a run.
@@ -23,7 +26,10 @@ impl Steering {
     }
 
     /// One change is made at a time. It must leave each task in its position.
-    pub fn change_graph<E>(&self, change: impl FnOnce(&Graph) -> Result<Graph, E>) -> Result<(), E> {
+    pub fn change_graph<E>(
+        &self,
+        change: impl FnOnce(&Graph) -> Result<Graph, E>,
+    ) -> Result<(), E> {
         let mut outcome = Ok(());
         self.graph.send_if_modified(|graph| {
             outcome = change(graph).map(|changed| *graph = Arc::new(changed));

@@ -47,12 +47,24 @@ pub(crate) struct SlotForecast {
 
 impl SlotForecast {
     pub(crate) fn expect(&mut self, upcoming: Vec<Upcoming>, now: Instant) {
-        let since = |one: &Upcoming| (one.task.clone(), self.preparing.get(&one.task).copied().unwrap_or(now));
-        self.preparing = upcoming.iter().filter(|one| one.needs.is_empty()).map(since).collect();
+        let since = |one: &Upcoming| {
+            (
+                one.task.clone(),
+                self.preparing.get(&one.task).copied().unwrap_or(now),
+            )
+        };
+        self.preparing = upcoming
+            .iter()
+            .filter(|one| one.needs.is_empty())
+            .map(since)
+            .collect();
         self.upcoming = upcoming;
-        self.upcoming.sort_by_key(|one| std::cmp::Reverse(one.priority));
+        self.upcoming
+            .sort_by_key(|one| std::cmp::Reverse(one.priority));
         let handover = self.handover();
-        self.progress.retain(|_, progress| !matches!(progress, Progress::Finished(at, _) if *at + handover < now));
+        self.progress.retain(
+            |_, progress| !matches!(progress, Progress::Finished(at, _) if *at + handover < now),
+        );
     }
 
     pub(crate) fn served(&mut self, seconds: f64) {
@@ -74,21 +86,29 @@ impl SlotForecast {
     }
 
     fn moment(&self) -> Duration {
-        Duration::from_secs_f64(self.call.unwrap_or(UNTIMED_CALL_SECONDS).min(LONGEST_SECONDS) * MOMENT_IN_CALLS)
+        Duration::from_secs_f64(
+            self.call
+                .unwrap_or(UNTIMED_CALL_SECONDS)
+                .min(LONGEST_SECONDS)
+                * MOMENT_IN_CALLS,
+        )
     }
 
     fn handover(&self) -> Duration {
-        self.moment()
-            .max(Duration::from_secs_f64(self.sitting.unwrap_or(0.0).min(LONGEST_SECONDS) * HANDOVER_IN_SITTINGS))
+        self.moment().max(Duration::from_secs_f64(
+            self.sitting.unwrap_or(0.0).min(LONGEST_SECONDS) * HANDOVER_IN_SITTINGS,
+        ))
     }
 
     fn lands_in_a_moment(&self, task: &str, now: Instant) -> bool {
         let moment = self.moment();
         match self.progress.get(task) {
-            Some(Progress::Finished(at, checks)) => *checks < self.handover() && now < *at + self.handover(),
-            Some(Progress::Holding(since)) => {
-                self.sitting.is_some_and(|usual| ((now - *since).as_secs_f64() - usual).abs() < moment.as_secs_f64())
+            Some(Progress::Finished(at, checks)) => {
+                *checks < self.handover() && now < *at + self.handover()
             }
+            Some(Progress::Holding(since)) => self.sitting.is_some_and(|usual| {
+                ((now - *since).as_secs_f64() - usual).abs() < moment.as_secs_f64()
+            }),
             Some(Progress::Waiting) | None => false,
         }
     }
@@ -98,16 +118,28 @@ impl SlotForecast {
         let mut bequeathed = HashSet::new();
         let is_due = |one: &&Upcoming| {
             !self.progress.contains_key(&one.task)
-                && self.preparing.get(&one.task).is_none_or(|since| now < *since + self.moment())
-                && one.needs.iter().all(|need| self.lands_in_a_moment(need, now))
+                && self
+                    .preparing
+                    .get(&one.task)
+                    .is_none_or(|since| now < *since + self.moment())
+                && one
+                    .needs
+                    .iter()
+                    .all(|need| self.lands_in_a_moment(need, now))
         };
         // A task that still holds a slot leaves it to one successor.
         let mut inherits = |one: &Upcoming| {
-            let sitting =
-                one.needs.iter().filter(|need| matches!(self.progress.get(*need), Some(Progress::Holding(_))));
+            let sitting = one
+                .needs
+                .iter()
+                .filter(|need| matches!(self.progress.get(*need), Some(Progress::Holding(_))));
             sitting.cloned().any(|need| bequeathed.insert(need))
         };
-        self.upcoming.iter().filter(is_due).filter(|one| !inherits(one)).collect()
+        self.upcoming
+            .iter()
+            .filter(is_due)
+            .filter(|one| !inherits(one))
+            .collect()
     }
 }
 
@@ -140,7 +172,10 @@ mod tests {
         let now = Instant::now();
         let mut forecast = forecast(&[("a", &[]), ("b", &[])], now);
         forecast.note("a", Progress::Waiting);
-        assert_eq!([due(&forecast, now), due(&forecast, now + SECOND)], ["b", ""]);
+        assert_eq!(
+            [due(&forecast, now), due(&forecast, now + SECOND)],
+            ["b", ""]
+        );
     }
 
     #[test]
@@ -152,17 +187,25 @@ mod tests {
         assert_eq!(due(&forecast, now), "");
         forecast.note("b", Progress::Finished(now, Duration::ZERO));
         forecast.left("b");
-        assert_eq!([due(&forecast, now), due(&forecast, now + SECOND)], ["x", ""]);
+        assert_eq!(
+            [due(&forecast, now), due(&forecast, now + SECOND)],
+            ["x", ""]
+        );
     }
 
     #[test]
     fn a_task_that_should_end_about_now_is_owed_a_slot_for_each_successor_but_one() {
         let start = Instant::now();
         let mut forecast = forecast(&[("x", &["a"]), ("y", &["a"]), ("z", &["a"])], start);
-        ["a", "other"].into_iter().for_each(|task| forecast.note(task, Progress::Holding(start)));
+        ["a", "other"]
+            .into_iter()
+            .for_each(|task| forecast.note(task, Progress::Holding(start)));
         let now = start + 20 * SECOND;
         assert_eq!(due(&forecast, now), "");
         forecast.note("other", Progress::Finished(now, Duration::ZERO));
-        assert_eq!([due(&forecast, now), due(&forecast, now + SECOND)], ["yz", ""]);
+        assert_eq!(
+            [due(&forecast, now), due(&forecast, now + SECOND)],
+            ["yz", ""]
+        );
     }
 }

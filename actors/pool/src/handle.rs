@@ -90,7 +90,12 @@ impl Pool {
         report: impl Fn(Event) + Send + Sync + 'static,
     ) -> Self {
         let capacity = watch::Sender::new(vec![1; routing.catalog.servers.len()]);
-        let returns = routing.catalog.servers.iter().map(|_| AtomicU64::new(0)).collect();
+        let returns = routing
+            .catalog
+            .servers
+            .iter()
+            .map(|_| AtomicU64::new(0))
+            .collect();
         Self {
             returns,
             handle: Handle::default(),
@@ -104,17 +109,26 @@ impl Pool {
 
     fn servers(&self, target: &Target) -> BTreeSet<usize> {
         let choices = self.routing.choices(target);
-        choices.into_iter().map(|choice| self.routing.catalog.members[choice.member].server).collect()
+        choices
+            .into_iter()
+            .map(|choice| self.routing.catalog.members[choice.member].server)
+            .collect()
     }
 
     /// The slots that could serve the target, as far as is known.
     pub fn slots(&self, target: &Target) -> usize {
-        self.servers(target).into_iter().map(|server| self.capacity.borrow()[server]).sum()
+        self.servers(target)
+            .into_iter()
+            .map(|server| self.capacity.borrow()[server])
+            .sum()
     }
 
     /// Grows whenever a server that could serve the target comes back from an outage.
     pub fn returns(&self, target: &Target) -> u64 {
-        self.servers(target).into_iter().map(|server| self.returns[server].load(Ordering::Relaxed)).sum()
+        self.servers(target)
+            .into_iter()
+            .map(|server| self.returns[server].load(Ordering::Relaxed))
+            .sum()
     }
 
     pub(crate) fn note_return(&self, server: usize) {
@@ -124,7 +138,8 @@ impl Pool {
 
     /// Notes a server's slots before the pool has asked it.
     pub fn assume_slots(&self, server: usize, slots: usize) {
-        self.capacity.send_modify(|capacity| capacity[server] = slots);
+        self.capacity
+            .send_modify(|capacity| capacity[server] = slots);
     }
 
     /// Changes whenever `slots` or `returns` may have.

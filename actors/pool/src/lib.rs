@@ -48,7 +48,11 @@ impl Actor for PoolActor {
     /// What earlier runs measured.
     type Arguments = Board;
 
-    async fn pre_start(&self, myself: ActorRef<Message>, board: Board) -> Result<State, ActorProcessingErr> {
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        board: Board,
+    ) -> Result<State, ActorProcessingErr> {
         self.handle.handle.point_to(myself.clone());
         let mut jobs = Jobs::new(myself.get_cell());
         let mut probers = Vec::new();
@@ -56,13 +60,27 @@ impl Actor for PoolActor {
             let (prober, orders) = mpsc::channel(1);
             let hung = Arc::new(Notify::new());
             probers.push(prober);
-            jobs.spawn(monitor::probe(self.handle.clone(), at, orders, hung.clone()));
+            jobs.spawn(monitor::probe(
+                self.handle.clone(),
+                at,
+                orders,
+                hung.clone(),
+            ));
             if let Some(command) = &server.command {
-                jobs.spawn(monitor::keep(self.handle.clone(), at, command.clone(), self.layout.clone(), hung));
+                jobs.spawn(monitor::keep(
+                    self.handle.clone(),
+                    at,
+                    command.clone(),
+                    self.layout.clone(),
+                    hung,
+                ));
             }
         }
         jobs.every(TICK, myself, || Message(Msg::Tick));
-        Ok(State { pool_state: PoolState::new(self.handle.clone(), probers, &board), jobs })
+        Ok(State {
+            pool_state: PoolState::new(self.handle.clone(), probers, &board),
+            jobs,
+        })
     }
 
     async fn handle(
@@ -78,7 +96,11 @@ impl Actor for PoolActor {
         Ok(())
     }
 
-    async fn post_stop(&self, _: ActorRef<Message>, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn post_stop(
+        &self,
+        _: ActorRef<Message>,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         state.jobs.stop().await;
         Ok(())
     }

@@ -24,14 +24,21 @@ impl ModelState {
             return (format < current).then_some(format);
         }
         // Attempts that ran side by side report the same thing, which is one step.
-        format.lower().filter(|_| format == current && self.proven != Some(format))
+        format
+            .lower()
+            .filter(|_| format == current && self.proven != Some(format))
     }
 
     /// Takes what the server says of the loaded model, where the user has declared nothing.
     pub(crate) fn learn(&mut self, facts: LoadedModel, declared: &Model) {
         self.profile = self.profile.loaded();
-        let Some(endpoint) = &mut self.endpoint else { return };
-        endpoint.window = declared.context_window.or(facts.window).unwrap_or(endpoint.window);
+        let Some(endpoint) = &mut self.endpoint else {
+            return;
+        };
+        endpoint.window = declared
+            .context_window
+            .or(facts.window)
+            .unwrap_or(endpoint.window);
         endpoint.temperature = endpoint.temperature.or(facts.temperature);
         if facts.tools == Some(false) {
             endpoint.format = declared.tools.unwrap_or(CallFormat::Blocks);
@@ -40,7 +47,12 @@ impl ModelState {
 
     /// `coder (8192 tokens, native)`
     pub(crate) fn describe(&self) -> Option<String> {
-        let Endpoint { model, window, format, .. } = self.endpoint.as_ref()?;
+        let Endpoint {
+            model,
+            window,
+            format,
+            ..
+        } = self.endpoint.as_ref()?;
         Some(match self.profile.is_unloaded() {
             true => format!("{model} (loaded on demand)"),
             false => format!("{model} ({window} tokens, {})", format.name()),
@@ -66,7 +78,10 @@ mod tests {
             temperature: None,
             format,
         };
-        ModelState { endpoint: Some(endpoint), ..ModelState::default() }
+        ModelState {
+            endpoint: Some(endpoint),
+            ..ModelState::default()
+        }
     }
 
     #[test]

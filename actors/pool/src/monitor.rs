@@ -30,8 +30,14 @@ const SHORT_LIFE: Duration = Duration::from_secs(5);
 const MAX_LOG_BYTES: u64 = 16 << 20;
 
 pub(crate) fn backoff(failures: u32) -> Duration {
-    let pauses = ExponentialBuilder::new().with_min_delay(FIRST_PAUSE).with_max_delay(LONGEST_PAUSE);
-    pauses.with_max_times(10).build().nth(failures as usize).unwrap_or(LONGEST_PAUSE)
+    let pauses = ExponentialBuilder::new()
+        .with_min_delay(FIRST_PAUSE)
+        .with_max_delay(LONGEST_PAUSE);
+    pauses
+        .with_max_times(10)
+        .build()
+        .nth(failures as usize)
+        .unwrap_or(LONGEST_PAUSE)
 }
 
 /// When and how a server that has failed is to be tried again.
@@ -42,8 +48,17 @@ pub(crate) struct ProbeOrder {
 }
 
 /// A member that answers, the doubted one if it can.
-async fn replying_member(pool: &Pool, report: &ServerReport, doubted: usize) -> Result<usize, CallError> {
-    let mut members: Vec<_> = report.examined.endpoints.iter().zip(&report.profiles).collect();
+async fn replying_member(
+    pool: &Pool,
+    report: &ServerReport,
+    doubted: usize,
+) -> Result<usize, CallError> {
+    let mut members: Vec<_> = report
+        .examined
+        .endpoints
+        .iter()
+        .zip(&report.profiles)
+        .collect();
     members.sort_by_key(|((member, _), _)| *member != doubted);
     let mut first_failure = None;
     for ((member, endpoint), profile) in members {
@@ -56,7 +71,12 @@ async fn replying_member(pool: &Pool, report: &ServerReport, doubted: usize) -> 
 }
 
 /// Probes until the server answers, and again after each order that arrives.
-pub(crate) async fn probe(pool: Pool, server: usize, mut orders: mpsc::Receiver<ProbeOrder>, hung: Arc<Notify>) {
+pub(crate) async fn probe(
+    pool: Pool,
+    server: usize,
+    mut orders: mpsc::Receiver<ProbeOrder>,
+    hung: Arc<Notify>,
+) {
     let is_ours = pool.routing.catalog.servers[server].command.is_some();
     let started = Instant::now();
     let mut misses = 0;
@@ -67,19 +87,31 @@ pub(crate) async fn probe(pool: Pool, server: usize, mut orders: mpsc::Receiver<
         let report = pool.routing.catalog.report(server, has_listed).await;
         let was_listing = report.is_ok();
         let found = match (report, doubted) {
-            (Ok(report), Some(member)) => replying_member(&pool, &report, member).await.map(|at| (report, Some(at))),
+            (Ok(report), Some(member)) => replying_member(&pool, &report, member)
+                .await
+                .map(|at| (report, Some(at))),
             (report, _) => report.map(|report| (report, None)),
         };
-        silences = if matches!(found, Err(CallError::Broken(_))) { silences + 1 } else { 0 };
+        silences = if matches!(found, Err(CallError::Broken(_))) {
+            silences + 1
+        } else {
+            0
+        };
         if silences > 0 && silences % HUNG_AFTER == 0 {
             hung.notify_waiters();
         }
         let pause = match found {
             Ok((report, replied)) => {
                 has_listed |= report.profiles.iter().any(|profile| profile.is_confirmed());
-                pool.tell(Msg::Examined { server, report, replied });
+                pool.tell(Msg::Examined {
+                    server,
+                    report,
+                    replied,
+                });
                 misses = 0;
-                let Some(order) = orders.recv().await else { return };
+                let Some(order) = orders.recv().await else {
+                    return;
+                };
                 doubted = order.doubted;
                 order.pause
             }
@@ -88,7 +120,10 @@ pub(crate) async fn probe(pool: Pool, server: usize, mut orders: mpsc::Receiver<
                     CallError::Busy { retry_after, .. } => retry_after.unwrap_or_default(),
                     _ => Duration::ZERO,
                 };
-                if !is_ours || started.elapsed() > LOADING.min(pool.wait) || matches!(failure, CallError::Refused(_)) {
+                if !is_ours
+                    || started.elapsed() > LOADING.min(pool.wait)
+                    || matches!(failure, CallError::Refused(_))
+                {
                     pool.tell(Msg::Failed(server, failure));
                 }
                 misses += 1;
@@ -106,7 +141,13 @@ pub(crate) async fn probe(pool: Pool, server: usize, mut orders: mpsc::Receiver<
 }
 
 /// Starts the server's command, and again whenever it ends or hangs.
-pub(crate) async fn keep(pool: Pool, server: usize, command: String, layout: Layout, hung: Arc<Notify>) {
+pub(crate) async fn keep(
+    pool: Pool,
+    server: usize,
+    command: String,
+    layout: Layout,
+    hung: Arc<Notify>,
+) {
     let name = &pool.routing.catalog.servers[server].name;
     // Someone else's instance holds the port. It is used for as long as it lasts.
     while pool.routing.catalog.examine(server).await.is_ok() {
@@ -123,7 +164,11 @@ pub(crate) async fn keep(pool: Pool, server: usize, command: String, layout: Lay
         let ending = live(&command, name, &layout, &hung)
             .await
             .unwrap_or_else(|error| format!("its command cannot run: {error}"));
-        short_lives = if started.elapsed() < SHORT_LIFE { short_lives + 1 } else { 0 };
+        short_lives = if started.elapsed() < SHORT_LIFE {
+            short_lives + 1
+        } else {
+            0
+        };
         if short_lives == SHORT_LIVES {
             return pool.tell(Msg::GivenUp(server, ending));
         }
@@ -137,7 +182,11 @@ async fn live(command: &str, name: &str, layout: &Layout, hung: &Notify) -> io::
     let folder = layout.create_cache()?.join("logs");
     std::fs::create_dir_all(&folder)?;
     let path = folder.join(format!("server-{}.txt", slug(name)));
-    let mut log = std::fs::File::options().create(true).read(true).append(true).open(path)?;
+    let mut log = std::fs::File::options()
+        .create(true)
+        .read(true)
+        .append(true)
+        .open(path)?;
     let mut process = ProcessTree::server(command, &layout.root, log.try_clone()?)?;
     let code = loop {
         tokio::select! {
@@ -150,8 +199,16 @@ async fn live(command: &str, name: &str, layout: &Layout, hung: &Notify) -> io::
         }
     };
     let mut tail = Vec::new();
-    log.seek(io::SeekFrom::Start(log.metadata()?.len().saturating_sub(2000)))?;
+    log.seek(io::SeekFrom::Start(
+        log.metadata()?.len().saturating_sub(2000),
+    ))?;
     log.read_to_end(&mut tail)?;
-    let said = one_line(&redact(&last_lines(&String::from_utf8_lossy(&tail), 2)), 300);
-    Ok(format!("its command exited with {code}{}{said}", if said.is_empty() { "" } else { ": " }))
+    let said = one_line(
+        &redact(&last_lines(&String::from_utf8_lossy(&tail), 2)),
+        300,
+    );
+    Ok(format!(
+        "its command exited with {code}{}{said}",
+        if said.is_empty() { "" } else { ": " }
+    ))
 }

@@ -40,33 +40,69 @@ impl Routing {
     pub fn new(mut catalog: ModelCatalog, program: &Program) -> Self {
         // A declaration with a name and no endpoint stands for that model, wherever it is served.
         for member in &mut catalog.members {
-            let is_declared = program.models.iter().any(|model| model.label == member.declared.label);
-            let mut unplaced = program.models.iter().filter(|model| model.endpoint.is_none() && !is_declared);
-            if let Some(model) = unplaced.find(|model| model.name.as_deref() == Some(member.name())) {
+            let is_declared = program
+                .models
+                .iter()
+                .any(|model| model.label == member.declared.label);
+            let mut unplaced = program
+                .models
+                .iter()
+                .filter(|model| model.endpoint.is_none() && !is_declared);
+            if let Some(model) = unplaced.find(|model| model.name.as_deref() == Some(member.name()))
+            {
                 member.declared.name = model.name.clone();
                 member.declared.label = model.label.clone();
             }
         }
-        let agent = program.prompt("agent").and_then(|prompt| prompt.model.clone());
-        Self { catalog, routers: program.routers.clone(), task_router: program.task_router(), agent }
+        let agent = program
+            .prompt("agent")
+            .and_then(|prompt| prompt.model.clone());
+        Self {
+            catalog,
+            routers: program.routers.clone(),
+            task_router: program.task_router(),
+            agent,
+        }
     }
 
     fn tier_names(&self) -> Vec<&str> {
-        self.task_router.iter().flat_map(|at| &self.routers[*at].tiers).map(|tier| tier.name.as_str()).collect()
+        self.task_router
+            .iter()
+            .flat_map(|at| &self.routers[*at].tiers)
+            .map(|tier| tier.name.as_str())
+            .collect()
     }
 
     /// What is wrong with the task's `model` or `tier`.
     pub fn objection(&self, task: &Task) -> Option<String> {
         let unknown = |what: &str, typed: &str, known: Vec<&str>| {
-            let listed =
-                if known.is_empty() { "none is declared".into() } else { format!("there are {}", some_of(&known, 10)) };
-            format!("task `{}` asks for the {what} `{typed}`, and {listed}{}", task.id, did_you_mean(typed, known))
+            let listed = if known.is_empty() {
+                "none is declared".into()
+            } else {
+                format!("there are {}", some_of(&known, 10))
+            };
+            format!(
+                "task `{}` asks for the {what} `{typed}`, and {listed}{}",
+                task.id,
+                did_you_mean(typed, known)
+            )
         };
         match (&task.model, &task.tier) {
-            (Some(name), _) if self.named(name).is_empty() => {
-                Some(unknown("model", name, self.catalog.members.iter().map(|member| member.name()).collect()))
-            }
-            (None, Some(name)) if !self.tier_names().iter().any(|tier| tier.eq_ignore_ascii_case(name)) => {
+            (Some(name), _) if self.named(name).is_empty() => Some(unknown(
+                "model",
+                name,
+                self.catalog
+                    .members
+                    .iter()
+                    .map(|member| member.name())
+                    .collect(),
+            )),
+            (None, Some(name))
+                if !self
+                    .tier_names()
+                    .iter()
+                    .any(|tier| tier.eq_ignore_ascii_case(name)) =>
+            {
                 Some(unknown("tier", name, self.tier_names()))
             }
             _ => None,
@@ -75,8 +111,17 @@ impl Routing {
 
     /// Where the task goes whatever kind it is, if that is settled. Each failure moves it up a tier.
     pub fn settled(&self, task: &Task, failures: u32) -> Option<Target> {
-        let named = |name: &String| self.tier_names().iter().position(|tier| tier.eq_ignore_ascii_case(name));
-        if let Some(tier) = task.tier.as_ref().and_then(named).filter(|_| task.model.is_none()) {
+        let named = |name: &String| {
+            self.tier_names()
+                .iter()
+                .position(|tier| tier.eq_ignore_ascii_case(name))
+        };
+        if let Some(tier) = task
+            .tier
+            .as_ref()
+            .and_then(named)
+            .filter(|_| task.model.is_none())
+        {
             return Some(self.climbed(tier, failures));
         }
         if let Some(model) = task.model.as_ref().or(self.agent.as_ref()) {
@@ -88,43 +133,68 @@ impl Routing {
 
     /// Where the router sends a task that `classify_task_type` called this.
     pub fn by_kind(&self, kind: &str, failures: u32) -> Target {
-        self.task_router.map_or(Target::Any, |at| self.climbed(self.routers[at].tier_for(complexity(kind)), failures))
+        self.task_router.map_or(Target::Any, |at| {
+            self.climbed(self.routers[at].tier_for(complexity(kind)), failures)
+        })
     }
 
     fn climbed(&self, tier: usize, failures: u32) -> Target {
         let top = self.tier_names().len().checked_sub(1);
-        let target = |(router, top)| Target::Tier { router, tier: (tier + failures as usize).min(top) };
+        let target = |(router, top)| Target::Tier {
+            router,
+            tier: (tier + failures as usize).min(top),
+        };
         self.task_router.zip(top).map_or(Target::Any, target)
     }
 
     /// The top tier's own model if it is served, and otherwise the nearest to it. `None` without tiers.
     pub fn strongest(&self) -> Option<Target> {
         let top = &self.routers[self.task_router?].tiers.last()?.model;
-        Some(if self.named(top).is_empty() { self.climbed(0, u32::MAX) } else { Target::Model(top.clone()) })
+        Some(if self.named(top).is_empty() {
+            self.climbed(0, u32::MAX)
+        } else {
+            Target::Model(top.clone())
+        })
     }
 
     /// The members that get the target's work while all are well.
     pub fn first_choices(&self, target: &Target) -> Vec<usize> {
         let choices = self.choices(target);
         let best = choices.iter().map(|choice| choice.rank).min();
-        choices.iter().filter(|choice| Some(choice.rank) == best).map(|choice| choice.member).collect()
+        choices
+            .iter()
+            .filter(|choice| Some(choice.rank) == best)
+            .map(|choice| choice.member)
+            .collect()
     }
 
     fn named(&self, name: &str) -> Vec<usize> {
-        (0..self.catalog.members.len()).filter(|at| self.catalog.members[*at].answers_to(name)).collect()
+        (0..self.catalog.members.len())
+            .filter(|at| self.catalog.members[*at].answers_to(name))
+            .collect()
     }
 
     pub(crate) fn choices(&self, target: &Target) -> Vec<Choice> {
         if let Target::Model(name) = target
             && let named @ [_, ..] = &self.named(name)[..]
         {
-            return named.iter().map(|&member| Choice { member, rank: 0 }).collect();
+            return named
+                .iter()
+                .map(|&member| Choice { member, rank: 0 })
+                .collect();
         }
         let rank = |label: &str| {
-            let is_fallback = self.routers.iter().any(|router| router.fallback.as_deref() == Some(label));
+            let is_fallback = self
+                .routers
+                .iter()
+                .any(|router| router.fallback.as_deref() == Some(label));
             let untiered = (label != CLASSIFIER).then_some(usize::from(is_fallback));
-            let Target::Tier { router, tier } = *target else { return untiered };
-            let Router { tiers, fallback, .. } = &self.routers[router];
+            let Target::Tier { router, tier } = *target else {
+                return untiered;
+            };
+            let Router {
+                tiers, fallback, ..
+            } = &self.routers[router];
             // Its own tier, then the fallback, then stronger tiers, then weaker ones.
             let distance = |at: usize| {
                 if at == tier {
@@ -135,16 +205,35 @@ impl Routing {
                     1 + tiers.len() + tier - at
                 }
             };
-            let tiered = (0..tiers.len()).filter(|at| tiers[*at].model == label).map(distance);
+            let tiered = (0..tiers.len())
+                .filter(|at| tiers[*at].model == label)
+                .map(distance);
             let spare = (fallback.as_deref() == Some(label)).then_some(1);
             let is_tiered = tiers.iter().any(|tier| tier.model == label);
-            if is_tiered { tiered.chain(spare).min() } else { untiered }
+            if is_tiered {
+                tiered.chain(spare).min()
+            } else {
+                untiered
+            }
         };
-        let ranks = self.catalog.members.iter().map(|member| rank(&member.declared.label));
-        let choices: Vec<_> =
-            ranks.enumerate().filter_map(|(member, rank)| Some(Choice { member, rank: rank? })).collect();
+        let ranks = self
+            .catalog
+            .members
+            .iter()
+            .map(|member| rank(&member.declared.label));
+        let choices: Vec<_> = ranks
+            .enumerate()
+            .filter_map(|(member, rank)| {
+                Some(Choice {
+                    member,
+                    rank: rank?,
+                })
+            })
+            .collect();
         if choices.is_empty() {
-            (0..self.catalog.members.len()).map(|member| Choice { member, rank: 0 }).collect()
+            (0..self.catalog.members.len())
+                .map(|member| Choice { member, rank: 0 })
+                .collect()
         } else {
             choices
         }
@@ -156,7 +245,9 @@ mod tests {
     use super::*;
 
     fn routing(source: &str) -> Routing {
-        let program = smallcode_marrow::compile("test.marrow", source, &|_| None).unwrap().program;
+        let program = smallcode_marrow::compile("test.marrow", source, &|_| None)
+            .unwrap()
+            .program;
         Routing::new(ModelCatalog::new(program.models.clone()).unwrap(), &program)
     }
 
@@ -171,20 +262,28 @@ mod tests {
         assert_eq!(routing.settled(&task, 0), None);
         assert_eq!(routing.first_choices(&routing.by_kind("editing", 0)), [0]);
         assert_eq!(routing.first_choices(&routing.by_kind("debugging", 0)), [1]);
-        assert_eq!(routing.first_choices(&routing.settled(&task, 1).unwrap()), [1]);
+        assert_eq!(
+            routing.first_choices(&routing.settled(&task, 1).unwrap()),
+            [1]
+        );
     }
 
     #[test]
     fn a_tier_without_an_endpoint_takes_the_served_model_of_its_name() {
         let source = TIERED.replace(r#"endpoint: "127.0.0.1:"#, r#"name: "m"#);
-        let program = smallcode_marrow::compile("test.marrow", &source, &|_| None).unwrap().program;
+        let program = smallcode_marrow::compile("test.marrow", &source, &|_| None)
+            .unwrap()
+            .program;
         let served = ["m2", "other", "m1"].map(|name| smallcode_marrow::program::Model {
             label: name.into(),
             endpoint: Some("http://127.0.0.1:1/v1".into()),
             ..Default::default()
         });
         let routing = Routing::new(ModelCatalog::new(served).unwrap(), &program);
-        assert_eq!(routing.first_choices(&routing.by_kind("editing", 0)), [1, 2]);
+        assert_eq!(
+            routing.first_choices(&routing.by_kind("editing", 0)),
+            [1, 2]
+        );
         assert_eq!(routing.first_choices(&routing.strongest().unwrap()), [0]);
     }
 
@@ -199,15 +298,29 @@ mod tests {
     fn an_unknown_model_or_tier_is_named_with_the_nearest() {
         let routing = routing(TIERED);
         let said = |task| routing.objection(&task).unwrap();
-        assert!(said(Task { model: Some("Larg".into()), ..Task::default() }).ends_with("did you mean `Large`?"));
-        assert!(said(Task { tier: Some("hihg".into()), ..Task::default() }).ends_with("did you mean `high`?"));
+        assert!(
+            said(Task {
+                model: Some("Larg".into()),
+                ..Task::default()
+            })
+            .ends_with("did you mean `Large`?")
+        );
+        assert!(
+            said(Task {
+                tier: Some("hihg".into()),
+                ..Task::default()
+            })
+            .ends_with("did you mean `high`?")
+        );
     }
 
     #[test]
     fn the_classifier_takes_no_task_unless_it_is_alone() {
         let classifier = r#"model TinyClassifier { endpoint: "127.0.0.1:1" }"#;
         assert_eq!(routing(classifier).first_choices(&Target::Any), [0]);
-        let both = routing(&format!("{classifier}\nmodel Coder {{ endpoint: \"127.0.0.1:2\" }}"));
+        let both = routing(&format!(
+            "{classifier}\nmodel Coder {{ endpoint: \"127.0.0.1:2\" }}"
+        ));
         assert_eq!(both.first_choices(&Target::Any), [1]);
     }
 }

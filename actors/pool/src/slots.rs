@@ -84,36 +84,58 @@ pub(crate) struct Slots {
 
 impl Slots {
     pub(crate) fn new(servers: usize, members: Vec<Member>) -> Self {
-        let server = |_| Server { health: Health::Starting, slots: 1, holders: BTreeMap::new(), loaded: None };
-        Self { servers: (0..servers).map(server).collect(), members, ..Self::default() }
+        let server = |_| Server {
+            health: Health::Starting,
+            slots: 1,
+            holders: BTreeMap::new(),
+            loaded: None,
+        };
+        Self {
+            servers: (0..servers).map(server).collect(),
+            members,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn want(&mut self, want: Want) {
         self.release(want.session);
-        let is_home = |(member, _): &(usize, usize)| want.choices.iter().any(|choice| choice.member == *member);
+        let is_home = |(member, _): &(usize, usize)| {
+            want.choices.iter().any(|choice| choice.member == *member)
+        };
         if !self.homes.get(&want.session).is_some_and(is_home) {
             self.homes.remove(&want.session);
         }
         self.waiting.push(want);
         // A conversation under way has a warm cache, and a worktree that others are waiting for.
-        self.waiting.sort_by_key(|want| (!self.homes.contains_key(&want.session), Reverse(want.priority)));
+        self.waiting.sort_by_key(|want| {
+            (
+                !self.homes.contains_key(&want.session),
+                Reverse(want.priority),
+            )
+        });
     }
 
     /// Frees the slot, and remembers where the conversation was.
     pub(crate) fn release(&mut self, session: SessionId) {
         self.waiting.retain(|want| want.session != session);
         if let Some((member, _)) = self.homes.get(&session) {
-            self.servers[self.members[*member].server].holders.retain(|_, holder| *holder != session);
+            self.servers[self.members[*member].server]
+                .holders
+                .retain(|_, holder| *holder != session);
         }
     }
 
     /// Whether all the free slots of `acceptable` are kept for more urgent tasks.
     fn gives_way(&self, want: &Want, offered: usize, acceptable: &[usize]) -> bool {
-        let ahead =
-            self.reserved.iter().filter(|kept| kept.priority > want.priority && kept.members.contains(&offered));
+        let ahead = self
+            .reserved
+            .iter()
+            .filter(|kept| kept.priority > want.priority && kept.members.contains(&offered));
         let with_room = acceptable.iter().filter(|member| self.has_room(**member));
         let servers = BTreeSet::from_iter(with_room.map(|member| self.members[*member].server));
-        let free = servers.into_iter().map(|server| self.servers[server].slots - self.servers[server].holders.len());
+        let free = servers
+            .into_iter()
+            .map(|server| self.servers[server].slots - self.servers[server].holders.len());
         !self.homes.contains_key(&want.session) && free.sum::<usize>() <= ahead.count()
     }
 
@@ -130,40 +152,71 @@ impl Slots {
     fn acceptable(&self, want: &Want) -> Vec<usize> {
         let home = self.homes.get(&want.session).map(|(member, _)| *member);
         let key = |choice: &Choice| {
-            let failures = want.failures.get(&self.members[choice.member].server).copied().unwrap_or(0);
+            let failures = want
+                .failures
+                .get(&self.members[choice.member].server)
+                .copied()
+                .unwrap_or(0);
             (failures, home != Some(choice.member), choice.rank)
         };
-        let alive = want
-            .choices
-            .iter()
-            .filter(|choice| matches!(self.server_of(choice.member).health, Health::Up | Health::Starting));
+        let alive = want.choices.iter().filter(|choice| {
+            matches!(
+                self.server_of(choice.member).health,
+                Health::Up | Health::Starting
+            )
+        });
         let best = alive.clone().map(key).min();
-        alive.filter(|choice| Some(key(choice)) == best).map(|choice| choice.member).collect()
+        alive
+            .filter(|choice| Some(key(choice)) == best)
+            .map(|choice| choice.member)
+            .collect()
     }
 
     fn is_loaded(&self, member: usize) -> bool {
-        self.server_of(member).loaded.as_ref().is_none_or(|loaded| *loaded == self.members[member].model)
+        self.server_of(member)
+            .loaded
+            .as_ref()
+            .is_none_or(|loaded| *loaded == self.members[member].model)
     }
 
     /// A server finishes one model's work before it loads another.
     fn has_room(&self, member: usize) -> bool {
         let server = self.server_of(member);
-        let needs_loaded =
-            |other: usize| self.members[other].server == self.members[member].server && self.is_loaded(other);
+        let needs_loaded = |other: usize| {
+            self.members[other].server == self.members[member].server && self.is_loaded(other)
+        };
         server.health == Health::Up
             && server.holders.len() < server.slots
             && (self.is_loaded(member)
                 || !(self.homes.values().any(|(home, _)| needs_loaded(*home))
-                    || self.waiting.iter().any(|want| self.acceptable(want).into_iter().any(needs_loaded))))
+                    || self
+                        .waiting
+                        .iter()
+                        .any(|want| self.acceptable(want).into_iter().any(needs_loaded))))
     }
 
     /// Whether a faster member would finish this want sooner, even after the `ahead` that it must serve first.
-    fn holds_out(&self, want: &Want, offered: usize, others: &[usize], ahead: usize, now: Instant) -> bool {
-        let Some(slow) = self.members[offered].cost.filter(|cost| *cost > NOTICEABLE_COST) else { return false };
+    fn holds_out(
+        &self,
+        want: &Want,
+        offered: usize,
+        others: &[usize],
+        ahead: usize,
+        now: Instant,
+    ) -> bool {
+        let Some(slow) = self.members[offered]
+            .cost
+            .filter(|cost| *cost > NOTICEABLE_COST)
+        else {
+            return false;
+        };
         let sooner = |other: &usize| {
             let server = self.server_of(*other);
             let turns = (ahead / server.slots + 2) as f64;
-            server.health == Health::Up && self.members[*other].cost.is_some_and(|fast| turns * fast < slow)
+            server.health == Health::Up
+                && self.members[*other]
+                    .cost
+                    .is_some_and(|fast| turns * fast < slow)
         };
         (now - want.since).as_secs_f64() < slow * PATIENCE_IN_CALLS && others.iter().any(sooner)
     }
@@ -176,23 +229,51 @@ impl Slots {
                 Health::Down(since) => now.saturating_duration_since(since) >= wait,
                 _ => true,
             };
-            let servers = want.choices.iter().map(|choice| self.members[choice.member].server);
-            return want.choices.iter().all(is_lost).then(|| Decision::Away(servers.collect()));
+            let servers = want
+                .choices
+                .iter()
+                .map(|choice| self.members[choice.member].server);
+            return want
+                .choices
+                .iter()
+                .all(is_lost)
+                .then(|| Decision::Away(servers.collect()));
         }
         let appeal = |member: &usize| {
             // Costs within a factor of two count as equal, so that like servers share the work.
-            let cost = self.members[*member].cost.unwrap_or(0.0).max(NOTICEABLE_COST).log2().floor() as i32;
-            (!self.is_loaded(*member), cost, self.server_of(*member).holders.len())
+            let cost = self.members[*member]
+                .cost
+                .unwrap_or(0.0)
+                .max(NOTICEABLE_COST)
+                .log2()
+                .floor() as i32;
+            (
+                !self.is_loaded(*member),
+                cost,
+                self.server_of(*member).holders.len(),
+            )
         };
-        let member = acceptable.iter().copied().filter(|member| self.has_room(*member)).min_by_key(appeal)?;
-        let ahead = if at + 1 == self.waiting.len() { at + self.backlog } else { at };
-        if self.gives_way(want, member, &acceptable) || self.holds_out(want, member, &acceptable, ahead, now) {
+        let member = acceptable
+            .iter()
+            .copied()
+            .filter(|member| self.has_room(*member))
+            .min_by_key(appeal)?;
+        let ahead = if at + 1 == self.waiting.len() {
+            at + self.backlog
+        } else {
+            at
+        };
+        if self.gives_way(want, member, &acceptable)
+            || self.holds_out(want, member, &acceptable, ahead, now)
+        {
             return None;
         }
         let before = self.homes.get(&want.session).map(|(_, slot)| *slot);
         let server = &mut self.servers[self.members[member].server];
-        let slot =
-            before.into_iter().chain(0..).find(|slot| *slot < server.slots && !server.holders.contains_key(slot))?;
+        let slot = before
+            .into_iter()
+            .chain(0..)
+            .find(|slot| *slot < server.slots && !server.holders.contains_key(slot))?;
         server.holders.insert(slot, want.session);
         server.loaded = Some(self.members[member].model.clone());
         self.homes.insert(want.session, (member, slot));
@@ -221,16 +302,31 @@ mod tests {
 
     /// One slot on each server; a member is its server, its model and its cost.
     fn slots(members: &[(usize, &str, f64)]) -> Slots {
-        let member =
-            |&(server, model, cost): &(usize, &str, f64)| Member { server, model: model.into(), cost: Some(cost) };
+        let member = |&(server, model, cost): &(usize, &str, f64)| Member {
+            server,
+            model: model.into(),
+            cost: Some(cost),
+        };
         let mut slots = Slots::new(2, members.iter().map(member).collect());
-        slots.servers.iter_mut().for_each(|server| server.health = Health::Up);
+        slots
+            .servers
+            .iter_mut()
+            .for_each(|server| server.health = Health::Up);
         slots
     }
 
     fn want(slots: &mut Slots, session: SessionId, priority: u64, members: &[usize]) {
-        let choices = members.iter().map(|&member| Choice { member, rank: 0 }).collect();
-        slots.want(Want { session, choices, priority, failures: HashMap::new(), since: Instant::now() });
+        let choices = members
+            .iter()
+            .map(|&member| Choice { member, rank: 0 })
+            .collect();
+        slots.want(Want {
+            session,
+            choices,
+            priority,
+            failures: HashMap::new(),
+            since: Instant::now(),
+        });
     }
 
     fn granted(slots: &mut Slots) -> Vec<(SessionId, usize)> {
@@ -238,7 +334,11 @@ mod tests {
             Decision::Granted { member, .. } => (session, member),
             other => panic!("{other:?}"),
         };
-        slots.decide(Instant::now(), WAIT).into_iter().map(grant).collect()
+        slots
+            .decide(Instant::now(), WAIT)
+            .into_iter()
+            .map(grant)
+            .collect()
     }
 
     #[test]
@@ -255,7 +355,10 @@ mod tests {
     #[test]
     fn a_reserved_slot_is_kept_only_from_lesser_tasks() {
         let mut slots = slots(&[(0, "a", 1.0), (1, "a", 1.0)]);
-        slots.reserved = vec![Reservation { priority: 9, members: vec![0, 1] }];
+        slots.reserved = vec![Reservation {
+            priority: 9,
+            members: vec![0, 1],
+        }];
         want(&mut slots, 1, 5, &[0, 1]);
         want(&mut slots, 2, 5, &[0, 1]);
         assert_eq!(granted(&mut slots), [(1, 0)]);
@@ -305,6 +408,9 @@ mod tests {
         slots.servers[0].health = Health::Down(now);
         want(&mut slots, 1, 0, &[0]);
         assert_eq!(slots.decide(now + WAIT / 2, WAIT), []);
-        assert_eq!(slots.decide(now + WAIT, WAIT), [(1, Decision::Away(vec![0]))]);
+        assert_eq!(
+            slots.decide(now + WAIT, WAIT),
+            [(1, Decision::Away(vec![0]))]
+        );
     }
 }

@@ -31,12 +31,23 @@ struct ServerWatch {
 impl ServerWatch {
     fn new(prober: mpsc::Sender<ProbeOrder>) -> Self {
         let trouble = String::new();
-        Self { prober, failures: 0, doubted: None, slot_limit: usize::MAX, kind: "", trouble, shown: None }
+        Self {
+            prober,
+            failures: 0,
+            doubted: None,
+            slot_limit: usize::MAX,
+            kind: "",
+            trouble,
+            shown: None,
+        }
     }
 
     fn order_probe(&self, pause: Duration) {
         // The prober takes one order for each time that it has reported, so there is always room.
-        drop(self.prober.try_send(ProbeOrder { pause, doubted: self.doubted }));
+        drop(self.prober.try_send(ProbeOrder {
+            pause,
+            doubted: self.doubted,
+        }));
     }
 }
 
@@ -61,14 +72,20 @@ impl PoolState {
         let mut models = Vec::new();
         for member in &catalog.members {
             let record = board.models.get(member.name());
-            let pace = record.and_then(|record| record.pace.get(&catalog.servers[member.server].name)).copied();
+            let pace = record
+                .and_then(|record| record.pace.get(&catalog.servers[member.server].name))
+                .copied();
             let pass_rate = record.map_or(1.0, |record| record.pass_rate());
             members.push(Member {
                 server: member.server,
                 model: member.name().into(),
                 cost: pace.map(|pace| pace / pass_rate),
             });
-            models.push(ModelState { pace, pass_rate, ..ModelState::default() });
+            models.push(ModelState {
+                pace,
+                pass_rate,
+                ..ModelState::default()
+            });
         }
         let slots = Slots::new(catalog.servers.len(), members);
         let watches = probers.into_iter().map(ServerWatch::new).collect();
@@ -93,7 +110,9 @@ impl PoolState {
                 self.slots.want(want);
             }
             Msg::Release(session) => self.release(session, Progress::Waiting),
-            Msg::Finished(session, checks) => self.release(session, Progress::Finished(Instant::now(), checks)),
+            Msg::Finished(session, checks) => {
+                self.release(session, Progress::Finished(Instant::now(), checks))
+            }
             Msg::Leave(session) => {
                 self.replies.remove(&session);
                 if let Some(task) = self.tasks.remove(&session) {
@@ -106,10 +125,18 @@ impl PoolState {
                 self.forecast.expect(upcoming, Instant::now());
             }
             Msg::Served { member, took } => self.served(member, took.as_secs_f64()),
-            Msg::Judged { member, format, usable } => self.judged(member, format, usable),
+            Msg::Judged {
+                member,
+                format,
+                usable,
+            } => self.judged(member, format, usable),
             Msg::TakesNoTools { member, format } => self.takes_no_tools(member, format),
             Msg::Loaded { member, facts } => self.loaded(member, facts),
-            Msg::Examined { server, report, replied } => self.examined(server, report, replied),
+            Msg::Examined {
+                server,
+                report,
+                replied,
+            } => self.examined(server, report, replied),
             Msg::Doubted { member, failure } => {
                 let server = self.slots.members[member].server;
                 self.watches[server].doubted = Some(member);
@@ -119,7 +146,11 @@ impl PoolState {
             Msg::Failed(server, failure) => self.fell(server, &failure),
             Msg::GivenUp(server, why) => {
                 self.slots.servers[server].health = Health::GivenUp;
-                self.announce(server, ServerState::Down, format!("{why}; it will not be started again"));
+                self.announce(
+                    server,
+                    ServerState::Down,
+                    format!("{why}; it will not be started again"),
+                );
                 self.watches[server].trouble = why;
             }
             Msg::Tick => {}
@@ -156,19 +187,41 @@ impl PoolState {
     }
 
     fn judged(&mut self, member: usize, format: CallFormat, usable: bool) {
-        let is_free = self.pool.routing.catalog.members[member].declared.tools.is_none();
-        if let Some(next) = self.models[member].format_after(format, usable).filter(|_| is_free) {
-            self.ask_by(member, next, if usable { "it has made a usable call" } else { "it made no usable call" });
+        let is_free = self.pool.routing.catalog.members[member]
+            .declared
+            .tools
+            .is_none();
+        if let Some(next) = self.models[member]
+            .format_after(format, usable)
+            .filter(|_| is_free)
+        {
+            self.ask_by(
+                member,
+                next,
+                if usable {
+                    "it has made a usable call"
+                } else {
+                    "it made no usable call"
+                },
+            );
         }
     }
 
     fn takes_no_tools(&mut self, member: usize, format: CallFormat) {
         let model = &self.models[member];
-        if model.endpoint.as_ref().is_none_or(|endpoint| endpoint.format != format) {
+        if model
+            .endpoint
+            .as_ref()
+            .is_none_or(|endpoint| endpoint.format != format)
+        {
             return;
         }
         match model.profile.tools_option().zip(format.lower()) {
-            Some((option, lower)) => self.ask_by(member, lower, &format!("for tools, start its server with {option}")),
+            Some((option, lower)) => self.ask_by(
+                member,
+                lower,
+                &format!("for tools, start its server with {option}"),
+            ),
             None => self.ask_by(member, CallFormat::Blocks, "its template takes no tools"),
         }
     }
@@ -176,25 +229,44 @@ impl PoolState {
     fn ask_by(&mut self, member: usize, format: CallFormat, why: &str) {
         if let Some(endpoint) = &mut self.models[member].endpoint {
             endpoint.format = format;
-            let detail = format!("{} is now asked by `{}`: {why}", endpoint.model, format.name());
-            self.announce(self.slots.members[member].server, ServerState::SteppedDown, detail);
+            let detail = format!(
+                "{} is now asked by `{}`: {why}",
+                endpoint.model,
+                format.name()
+            );
+            self.announce(
+                self.slots.members[member].server,
+                ServerState::SteppedDown,
+                detail,
+            );
         }
     }
 
     fn set_slots(&mut self, server: usize, slots: usize) {
         let slots = slots.min(self.watches[server].slot_limit);
         self.slots.servers[server].slots = slots;
-        self.pool.capacity.send_if_modified(|all| std::mem::replace(&mut all[server], slots) != slots);
+        self.pool
+            .capacity
+            .send_if_modified(|all| std::mem::replace(&mut all[server], slots) != slots);
     }
 
     fn announce_up(&self, server: usize) {
-        let here = self.slots.members.iter().zip(&self.models).filter(|(member, _)| member.server == server);
+        let here = self
+            .slots
+            .members
+            .iter()
+            .zip(&self.models)
+            .filter(|(member, _)| member.server == server);
         let models: Vec<_> = here.filter_map(|(_, model)| model.describe()).collect();
         let slots = counted(self.slots.servers[server].slots, "slot");
         self.announce(
             server,
             ServerState::Up,
-            format!("{}, {slots}: {}", self.watches[server].kind, models.join(", ")),
+            format!(
+                "{}, {slots}: {}",
+                self.watches[server].kind,
+                models.join(", ")
+            ),
         );
     }
 
@@ -211,7 +283,12 @@ impl PoolState {
         }
     }
 
-    fn examined(&mut self, server: usize, ServerReport { examined, profiles }: ServerReport, replied: Option<usize>) {
+    fn examined(
+        &mut self,
+        server: usize,
+        ServerReport { examined, profiles }: ServerReport,
+        replied: Option<usize>,
+    ) {
         let watch = &mut self.watches[server];
         if watch.doubted.is_some() && replied.is_none() {
             return watch.order_probe(Duration::ZERO);
@@ -220,10 +297,17 @@ impl PoolState {
         watch.kind = examined.kind;
         for ((member, mut endpoint), profile) in examined.endpoints.into_iter().zip(profiles) {
             let model = &mut self.models[member];
-            endpoint.format = model.endpoint.as_ref().map_or(endpoint.format, |known| known.format);
+            endpoint.format = model
+                .endpoint
+                .as_ref()
+                .map_or(endpoint.format, |known| known.format);
             self.slots.members[member].model.clone_from(&endpoint.model);
             model.endpoint = Some(endpoint);
-            model.profile = if model.profile.is_confirmed() { profile.confirmed() } else { profile };
+            model.profile = if model.profile.is_confirmed() {
+                profile.confirmed()
+            } else {
+                profile
+            };
         }
         let before = std::mem::replace(&mut self.slots.servers[server].health, Health::Up);
         let was_lost = matches!(before, Health::Down(since) if since.elapsed() >= self.pool.wait);
@@ -243,7 +327,9 @@ impl PoolState {
         }
         watch.trouble = failure.to_string();
         let (state, asked) = match failure {
-            CallError::Busy { retry_after, .. } => (ServerState::Busy, retry_after.unwrap_or_default()),
+            CallError::Busy { retry_after, .. } => {
+                (ServerState::Busy, retry_after.unwrap_or_default())
+            }
             _ => (ServerState::Down, Duration::ZERO),
         };
         // Requests that fail together count once.
@@ -272,20 +358,35 @@ impl PoolState {
         let servers = &routing.catalog.servers;
         let due = self.forecast.due(now).into_iter();
         self.slots.reserved = due
-            .map(|one| Reservation { priority: one.priority, members: routing.first_choices(&one.target) })
+            .map(|one| Reservation {
+                priority: one.priority,
+                members: routing.first_choices(&one.target),
+            })
             .collect();
         for (session, decision) in self.slots.decide(now, self.pool.wait) {
             self.note(session, Progress::Holding(now));
             let answer = match decision {
                 Decision::Granted { member, slot } => {
-                    let ModelState { endpoint, profile, .. } = &self.models[member];
-                    let grant = |endpoint| Grant { member, slot, endpoint, profile: *profile };
+                    let ModelState {
+                        endpoint, profile, ..
+                    } = &self.models[member];
+                    let grant = |endpoint| Grant {
+                        member,
+                        slot,
+                        endpoint,
+                        profile: *profile,
+                    };
                     endpoint.clone().map(grant).ok_or(CallError::Interrupted)
                 }
                 Decision::Away(lost) => {
-                    let account = |at: usize| format!("{} ({})", servers[at].name, self.watches[at].trouble);
+                    let account =
+                        |at: usize| format!("{} ({})", servers[at].name, self.watches[at].trouble);
                     Err(CallError::Away(
-                        BTreeSet::from_iter(lost).into_iter().map(account).collect::<Vec<_>>().join(", "),
+                        BTreeSet::from_iter(lost)
+                            .into_iter()
+                            .map(account)
+                            .collect::<Vec<_>>()
+                            .join(", "),
                     ))
                 }
             };
@@ -297,8 +398,15 @@ impl PoolState {
             let busy = server.holders.len();
             let slots = server.slots;
             let healthy = server.health == Health::Up;
-            if self.watches[at].shown.replace((busy, slots, healthy)) != Some((busy, slots, healthy)) {
-                (self.pool.report)(Event::Load { server: servers[at].name.clone(), busy, slots, healthy });
+            if self.watches[at].shown.replace((busy, slots, healthy))
+                != Some((busy, slots, healthy))
+            {
+                (self.pool.report)(Event::Load {
+                    server: servers[at].name.clone(),
+                    busy,
+                    slots,
+                    healthy,
+                });
             }
         }
     }

@@ -36,7 +36,13 @@ pub(crate) enum Next {
 
 impl Troubles {
     /// `wait` is how long a request may wait for a server.
-    pub(crate) fn outage(&mut self, server: usize, failure: CallError, now: Instant, wait: Duration) -> Next {
+    pub(crate) fn outage(
+        &mut self,
+        server: usize,
+        failure: CallError,
+        now: Instant,
+        wait: Duration,
+    ) -> Next {
         let is_broken = matches!(failure, CallError::Broken(_));
         let waited = now - *self.first.get_or_insert(now);
         self.last = Some((server, failure));
@@ -52,7 +58,9 @@ impl Troubles {
 
     /// Asked of a server that is up again, which after so many failures means that it has answered a probe.
     pub(crate) fn is_requests_fault(&self, server: usize) -> bool {
-        self.strikes.get(&server).is_some_and(|strikes| *strikes >= STRIKES)
+        self.strikes
+            .get(&server)
+            .is_some_and(|strikes| *strikes >= STRIKES)
     }
 
     /// Says whether to ask again.
@@ -64,7 +72,9 @@ impl Troubles {
     /// The same seed would give the same output, and perhaps the same failure.
     pub(crate) fn reseed(&self, chat: &mut Chat) {
         let retries = self.failures.values().sum::<u32>() + self.overruns + self.unfit.len() as u32;
-        chat.seed = chat.seed.map(|seed| seed.wrapping_add(retries.wrapping_mul(SEED_STEP)));
+        chat.seed = chat
+            .seed
+            .map(|seed| seed.wrapping_add(retries.wrapping_mul(SEED_STEP)));
     }
 }
 
@@ -76,13 +86,18 @@ mod tests {
     fn a_request_is_blamed_only_after_a_probe_and_never_for_a_server_that_is_away() {
         let (now, wait) = (Instant::now(), Duration::from_secs(9));
         let mut troubles = Troubles::default();
-        let nexts = [(); 3].map(|()| troubles.outage(0, CallError::Broken("500".into()), now, wait));
+        let nexts =
+            [(); 3].map(|()| troubles.outage(0, CallError::Broken("500".into()), now, wait));
         assert_eq!(nexts, [Next::Retry, Next::Retry, Next::RetryIfAble]);
         assert!(troubles.is_requests_fault(0) && !troubles.is_requests_fault(1));
 
         let mut troubles = Troubles::default();
-        let nexts = [0, 1, 1, 2].map(|n| troubles.outage(0, CallError::Unreachable("no".into()), now + n * wait, wait));
-        assert_eq!(nexts, [Next::Retry, Next::Retry, Next::RetryIfAble, Next::GiveUp]);
+        let nexts = [0, 1, 1, 2]
+            .map(|n| troubles.outage(0, CallError::Unreachable("no".into()), now + n * wait, wait));
+        assert_eq!(
+            nexts,
+            [Next::Retry, Next::Retry, Next::RetryIfAble, Next::GiveUp]
+        );
         assert!(!troubles.is_requests_fault(0));
     }
 }

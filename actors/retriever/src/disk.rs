@@ -6,8 +6,12 @@ use anyhow::{Context, Result, ensure};
 use smallcode_protocol::contain::contained;
 use std::{fs, path::Path};
 use tantivy::postings::Postings;
-use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
-use tantivy::{DocSet, Index, IndexWriter, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, Term};
+use tantivy::schema::{
+    FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions,
+};
+use tantivy::{
+    DocSet, Index, IndexWriter, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, Term,
+};
 
 const WRITER_BYTES: usize = 48 << 20;
 const TERMS: Field = Field::from_field_id(0);
@@ -24,7 +28,12 @@ pub(crate) struct Place {
 
 impl Place {
     pub(crate) fn of(key: Key, chunk: &Chunk) -> Self {
-        Self { key, start: chunk.lines.start as u32, end: chunk.lines.end as u32, length: chunk.length as u32 }
+        Self {
+            key,
+            start: chunk.lines.start as u32,
+            end: chunk.lines.end as u32,
+            length: chunk.length as u32,
+        }
     }
 }
 
@@ -36,10 +45,13 @@ pub(crate) struct Disk {
 
 fn schema() -> Schema {
     let mut schema = Schema::builder();
-    let indexing = TextFieldIndexing::default().set_tokenizer("whitespace").set_fieldnorms(false);
+    let indexing = TextFieldIndexing::default()
+        .set_tokenizer("whitespace")
+        .set_fieldnorms(false);
     schema.add_text_field(
         "terms",
-        TextOptions::default().set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs)),
+        TextOptions::default()
+            .set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqs)),
     );
     schema.add_u64_field(NUMBERS[0], FAST | INDEXED);
     for name in &NUMBERS[1..] {
@@ -56,15 +68,22 @@ impl Disk {
             ensure!(index.schema() == schema() && index.validate_checksum()?.is_empty());
             Self::read(index)
         };
-        contained(sound).context("it is damaged").flatten().or_else(|_| {
-            smallcode_protocol::layout::if_found(fs::remove_dir_all(folder))?;
-            fs::create_dir_all(folder)?;
-            Self::read(Index::create_in_dir(folder, schema())?)
-        })
+        contained(sound)
+            .context("it is damaged")
+            .flatten()
+            .or_else(|_| {
+                smallcode_protocol::layout::if_found(fs::remove_dir_all(folder))?;
+                fs::create_dir_all(folder)?;
+                Self::read(Index::create_in_dir(folder, schema())?)
+            })
     }
 
     fn read(index: Index) -> Result<Self> {
-        let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
+        let searcher = index
+            .reader_builder()
+            .reload_policy(ReloadPolicy::Manual)
+            .try_into()?
+            .searcher();
         Ok(Self { index, searcher })
     }
 
@@ -72,14 +91,22 @@ impl Disk {
     pub(crate) fn places(&self) -> Result<Vec<Place>> {
         let mut places = Vec::new();
         for segment in self.searcher.segment_readers() {
-            let [key, start, end, length] =
-                NUMBERS.map(|name| segment.fast_fields().u64(name).map(|column| column.first_or_default_col(0)));
+            let [key, start, end, length] = NUMBERS.map(|name| {
+                segment
+                    .fast_fields()
+                    .u64(name)
+                    .map(|column| column.first_or_default_col(0))
+            });
             let key = key?;
             let start = start?;
             let end = end?;
             let length = length?;
             places.extend((0..segment.max_doc()).map(|doc| Place {
-                key: if segment.is_deleted(doc) { 0 } else { key.get_val(doc) },
+                key: if segment.is_deleted(doc) {
+                    0
+                } else {
+                    key.get_val(doc)
+                },
                 start: start.get_val(doc) as u32,
                 end: end.get_val(doc) as u32,
                 length: length.get_val(doc) as u32,
@@ -93,8 +120,9 @@ impl Disk {
         let term = Term::from_field_text(TERMS, term);
         let mut first = 0;
         for segment in self.searcher.segment_readers() {
-            if let Some(mut postings) =
-                segment.inverted_index(TERMS)?.read_postings(&term, IndexRecordOption::WithFreqs)?
+            if let Some(mut postings) = segment
+                .inverted_index(TERMS)?
+                .read_postings(&term, IndexRecordOption::WithFreqs)?
             {
                 while postings.doc() != TERMINATED {
                     each(first + postings.doc(), postings.term_freq());
@@ -119,7 +147,11 @@ impl Disk {
     }
 
     /// Fails at once while another process writes.
-    pub(crate) fn write(&mut self, removed: &[Key], added: impl Iterator<Item = (Key, Vec<Chunk>)>) -> Result<()> {
+    pub(crate) fn write(
+        &mut self,
+        removed: &[Key],
+        added: impl Iterator<Item = (Key, Vec<Chunk>)>,
+    ) -> Result<()> {
         let mut writer: IndexWriter = self.index.writer_with_num_threads(1, WRITER_BYTES)?;
         let key_term = |key| Term::from_field_u64(Field::from_field_id(1), key);
         let was_empty = Self::read(self.index.clone())?.searcher.num_docs() == 0;
@@ -134,9 +166,12 @@ impl Disk {
             for chunk in chunks {
                 let mut document = TantivyDocument::new();
                 document.add_text(TERMS, &chunk.terms);
-                for (field, number) in
-                    (1..).zip([key, chunk.lines.start as u64, chunk.lines.end as u64, chunk.length as u64])
-                {
+                for (field, number) in (1..).zip([
+                    key,
+                    chunk.lines.start as u64,
+                    chunk.lines.end as u64,
+                    chunk.length as u64,
+                ]) {
                     document.add_u64(Field::from_field_id(field), number);
                 }
                 writer.add_document(document)?;

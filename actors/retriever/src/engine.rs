@@ -42,16 +42,29 @@ pub(crate) struct Engine {
 }
 
 /// Searches the files on disk under the layout's root. `without` names [`SIGNALS`](crate::SIGNALS).
-pub fn search_folder(layout: &Layout, query: &str, limit: usize, without: &[String]) -> Result<Vec<Hit>> {
+pub fn search_folder(
+    layout: &Layout,
+    query: &str,
+    limit: usize,
+    without: &[String],
+) -> Result<Vec<Hit>> {
     let stems = !without.iter().any(|signal| signal == "stemming");
-    let mut engine = Engine { index: Index::new(layout.clone(), stems), view: View::of_folder(&layout.root) };
-    engine.index.cover(&engine.view, engine.view.files.keys().copied().collect(), 0);
+    let mut engine = Engine {
+        index: Index::new(layout.clone(), stems),
+        view: View::of_folder(&layout.root),
+    };
+    engine
+        .index
+        .cover(&engine.view, engine.view.files.keys().copied().collect(), 0);
     engine.search(query, limit, Duration::MAX, without)
 }
 
 impl Engine {
     pub(crate) fn of_repository(layout: &Layout) -> Result<Self> {
-        Ok(Self { index: Index::new(layout.clone(), true), view: View::of_repository(&layout.root)? })
+        Ok(Self {
+            index: Index::new(layout.clone(), true),
+            view: View::of_repository(&layout.root)?,
+        })
     }
 
     pub(crate) fn look_at(&mut self, commit: CommitId) -> Result<()> {
@@ -72,14 +85,26 @@ impl Engine {
         let view = &self.view;
         let exact = Exact::read(query)?;
         let ranked = rank(&mut self.index, view, query, without)?;
-        let may_be_anywhere = exact.needs_scan || (ranked.is_empty() && (1..40).contains(&query.len()));
+        let may_be_anywhere =
+            exact.needs_scan || (ranked.is_empty() && (1..40).contains(&query.len()));
         let may_be_phrase = may_be_anywhere || (2..=20).contains(&query.split(' ').count());
-        let likely = ranked.iter().filter(|one| may_be_phrase && one.has_every_term).map(|one| one.place.key);
+        let likely = ranked
+            .iter()
+            .filter(|one| may_be_phrase && one.has_every_term)
+            .map(|one| one.place.key);
         let likely = BTreeSet::from_iter(likely.take(PHRASE_CANDIDATES));
         let started = Instant::now();
-        let others = view.files.iter().take_while(|_| may_be_anywhere && started.elapsed() < scan_for);
-        let others = others.filter(|(key, _)| !likely.contains(key)).map(|(_, file)| file);
-        let matches = exact.scan(view, likely.iter().map(|key| &view.files[key]).chain(others));
+        let others = view
+            .files
+            .iter()
+            .take_while(|_| may_be_anywhere && started.elapsed() < scan_for);
+        let others = others
+            .filter(|(key, _)| !likely.contains(key))
+            .map(|(_, file)| file);
+        let matches = exact.scan(
+            view,
+            likely.iter().map(|key| &view.files[key]).chain(others),
+        );
         let is_partial = exact.is_explicit && !scan_for.is_zero() && started.elapsed() >= scan_for;
         ensure!(
             !(is_partial && matches.is_empty()),
@@ -87,21 +112,35 @@ impl Engine {
         );
         let lines = |one: &crate::rank::Ranked| one.place.start as usize..one.place.end as usize;
         let ranked = ranked.iter().map(|one| {
-            ((&view.files[&one.place.key].path, lines(one)), (&view.files[&one.place.key], one.score, one.relevant))
+            (
+                (&view.files[&one.place.key].path, lines(one)),
+                (&view.files[&one.place.key], one.score, one.relevant),
+            )
         });
         let mut found: HashMap<_, _> = ranked.collect();
         let mut matched = HashMap::new();
         // Two plain words side by side are often chance. More are a quotation.
-        let weight = if exact.needs_scan || query.split(' ').count() != 2 { EXACT } else { PAIR };
+        let weight = if exact.needs_scan || query.split(' ').count() != 2 {
+            EXACT
+        } else {
+            PAIR
+        };
         for (file, matching) in matches {
-            let snippets =
-                crate::chunk::cut(&file.path, &view.text(file)).into_iter().map(|(range, _)| range).collect::<Vec<_>>();
+            let snippets = crate::chunk::cut(&file.path, &view.text(file))
+                .into_iter()
+                .map(|(range, _)| range)
+                .collect::<Vec<_>>();
             let holds_match = |range: &Range<usize>| {
-                matching.get(matching.partition_point(|line| *line < range.start)).is_some_and(|line| *line < range.end)
+                matching
+                    .get(matching.partition_point(|line| *line < range.start))
+                    .is_some_and(|line| *line < range.end)
             };
             for (earlier, range) in snippets.into_iter().filter(holds_match).enumerate() {
-                let ranked = found.get(&(&file.path, range.clone())).map_or(0.0, |(_, score, _)| *score);
-                let bonus = weight * file_weight(&file.path, query) * (1.0 + 1.0 / (1 + earlier) as f32);
+                let ranked = found
+                    .get(&(&file.path, range.clone()))
+                    .map_or(0.0, |(_, score, _)| *score);
+                let bonus =
+                    weight * file_weight(&file.path, query) * (1.0 + 1.0 / (1 + earlier) as f32);
                 matched.insert((&file.path, range), (file, ranked + bonus, true));
             }
         }
@@ -111,33 +150,58 @@ impl Engine {
         found.extend(matched);
         let mut found: Vec<_> = found.into_iter().collect();
         found.sort_unstable_by(|(one, ours), (other, theirs)| {
-            theirs.1.total_cmp(&ours.1).then_with(|| (one.0, one.1.start).cmp(&(other.0, other.1.start)))
+            theirs
+                .1
+                .total_cmp(&ours.1)
+                .then_with(|| (one.0, one.1.start).cmp(&(other.0, other.1.start)))
         });
         let mut texts = HashMap::new();
-        let hits = found.into_iter().take(limit).map(|((path, lines), (file, score, relevant))| {
-            // A long file often holds many of the hits.
-            let text = texts.entry(path).or_insert_with(|| view.text(file));
-            let is_image = |line: &&str| path.ends_with(".ipynb") && line.trim_start().starts_with("\"image/");
-            let shown = text.lines().skip(lines.start).take(lines.len()).filter(|line| !is_image(line));
-            let shown: Vec<_> = shown
-                .map(|line| if line.len() > LONGEST_LINE { one_line(line, LONGEST_LINE) } else { line.into() })
-                .collect();
-            Hit {
-                path: path.clone(),
-                start_line: lines.start + 1,
-                end_line: lines.end,
-                score,
-                text: shown.join("\n"),
-                relevant,
-            }
-        });
+        let hits = found
+            .into_iter()
+            .take(limit)
+            .map(|((path, lines), (file, score, relevant))| {
+                // A long file often holds many of the hits.
+                let text = texts.entry(path).or_insert_with(|| view.text(file));
+                let is_image = |line: &&str| {
+                    path.ends_with(".ipynb") && line.trim_start().starts_with("\"image/")
+                };
+                let shown = text
+                    .lines()
+                    .skip(lines.start)
+                    .take(lines.len())
+                    .filter(|line| !is_image(line));
+                let shown: Vec<_> = shown
+                    .map(|line| {
+                        if line.len() > LONGEST_LINE {
+                            one_line(line, LONGEST_LINE)
+                        } else {
+                            line.into()
+                        }
+                    })
+                    .collect();
+                Hit {
+                    path: path.clone(),
+                    start_line: lines.start + 1,
+                    end_line: lines.end,
+                    score,
+                    text: shown.join("\n"),
+                    relevant,
+                }
+            });
         Ok(hits.collect())
     }
 }
 
 impl std::fmt::Display for Hit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}:{}-{}\n{}", self.path, self.start_line, self.end_line, self.text.trim_end())
+        write!(
+            f,
+            "{}:{}-{}\n{}",
+            self.path,
+            self.start_line,
+            self.end_line,
+            self.text.trim_end()
+        )
     }
 }
 
@@ -149,9 +213,18 @@ mod tests {
     fn project() -> (tempfile::TempDir, Layout) {
         let folder = tempfile::tempdir().unwrap();
         for (path, text) in [
-            ("net.py", "def computeRetryBackoff(attempt):\n    return 2 ** attempt\n"),
-            ("client.py", "def fetch(url):\n    return computeRetryBackoff(1) + computeRetryBackoff(2)\n"),
-            ("test_net.py", "def test_backoff():\n    assert computeRetryBackoff(1) == 2  # retry backoff\n"),
+            (
+                "net.py",
+                "def computeRetryBackoff(attempt):\n    return 2 ** attempt\n",
+            ),
+            (
+                "client.py",
+                "def fetch(url):\n    return computeRetryBackoff(1) + computeRetryBackoff(2)\n",
+            ),
+            (
+                "test_net.py",
+                "def test_backoff():\n    assert computeRetryBackoff(1) == 2  # retry backoff\n",
+            ),
             ("ignored.py", "def computeRetryBackoff(): pass\n"),
             ("blob.bin", "computeRetryBackoff\0"),
             (".gitignore", "ignored.py\n"),
@@ -163,12 +236,19 @@ mod tests {
     }
 
     fn paths(layout: &Layout, query: &str) -> Vec<String> {
-        search_folder(layout, query, 10, &[]).unwrap().into_iter().map(|hit| hit.path).collect()
+        search_folder(layout, query, 10, &[])
+            .unwrap()
+            .into_iter()
+            .map(|hit| hit.path)
+            .collect()
     }
 
     #[test]
     fn the_definition_comes_first_and_the_test_last() {
-        assert_eq!(paths(&project().1, "computeRetryBackoff"), ["net.py", "client.py", "test_net.py"]);
+        assert_eq!(
+            paths(&project().1, "computeRetryBackoff"),
+            ["net.py", "client.py", "test_net.py"]
+        );
     }
 
     #[test]
@@ -192,8 +272,14 @@ mod tests {
         fs::write(folder.path().join("net.py"), "walrus = 1\n").unwrap();
         assert_eq!(paths(&layout, "walrus"), ["net.py"]);
         assert!(!paths(&layout, "backoff").contains(&"net.py".into()));
-        for file in fs::read_dir(layout.cache().join("index-1")).unwrap().map(|entry| entry.unwrap().path()) {
-            if file.extension().is_some_and(|extension| extension == "term") {
+        for file in fs::read_dir(layout.cache().join("index-1"))
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+        {
+            if file
+                .extension()
+                .is_some_and(|extension| extension == "term")
+            {
                 fs::write(file, "damaged").unwrap();
             }
         }

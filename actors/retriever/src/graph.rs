@@ -23,7 +23,10 @@ impl Engine {
         let mut whole = String::new();
         self.index.analyzer.each(name, |term| whole = term.into());
         let mut files = BTreeSet::new();
-        for (order, term) in [format!("{DEFINES}{}", folded(name)), whole].iter().enumerate() {
+        for (order, term) in [format!("{DEFINES}{}", folded(name)), whole]
+            .iter()
+            .enumerate()
+        {
             for (number, _) in self.index.postings(&self.view, term)? {
                 let key = self.index.places[number as usize].key;
                 let path = &self.view.files[&key].path;
@@ -38,14 +41,28 @@ impl Engine {
             .into_iter()
             .filter(|(.., key)| seen.insert(*key))
             .map(|(.., path, key)| (path, self.view.text(&self.view.files[&key])));
-        for (path, text) in texts.filter(|(_, text)| words(text).any(|word| word == name)).take(MAX_FILES) {
+        for (path, text) in texts
+            .filter(|(_, text)| words(text).any(|word| word == name))
+            .take(MAX_FILES)
+        {
             let lines: Vec<_> = text.lines().collect();
             let shown = |line: usize| one_line(lines.get(line - 1).unwrap_or(&""), 160);
             let before = definitions.len() + callers.len();
             if let Some(symbols) = smallcode_syntax::symbols(path, &text) {
-                for defined in symbols.definitions.iter().filter(|defined| defined.name == name) {
-                    let inside = symbols.calls.iter().filter(|call| (defined.start..=defined.end).contains(&call.line));
-                    let callees = Vec::from_iter(inside.map(|call| call.name.as_str()).collect::<BTreeSet<_>>());
+                for defined in symbols
+                    .definitions
+                    .iter()
+                    .filter(|defined| defined.name == name)
+                {
+                    let inside = symbols
+                        .calls
+                        .iter()
+                        .filter(|call| (defined.start..=defined.end).contains(&call.line));
+                    let callees = Vec::from_iter(
+                        inside
+                            .map(|call| call.name.as_str())
+                            .collect::<BTreeSet<_>>(),
+                    );
                     let calls = if callees.is_empty() {
                         String::new()
                     } else {
@@ -59,13 +76,22 @@ impl Engine {
                     ));
                 }
                 for call in symbols.calls.iter().filter(|call| call.name == name) {
-                    let caller = call.within.map_or("the top level", |at| &symbols.definitions[at].name);
-                    callers.push(format!("{path}:{} in {caller}: {}", call.line, shown(call.line)));
+                    let caller = call
+                        .within
+                        .map_or("the top level", |at| &symbols.definitions[at].name);
+                    callers.push(format!(
+                        "{path}:{} in {caller}: {}",
+                        call.line,
+                        shown(call.line)
+                    ));
                 }
             }
             if definitions.len() + callers.len() == before {
-                let line = lines.iter().position(|line| words(line).any(|word| word == name));
-                mentions.extend(line.map(|line| format!("{path}:{}: {}", line + 1, shown(line + 1))));
+                let line = lines
+                    .iter()
+                    .position(|line| words(line).any(|word| word == name));
+                mentions
+                    .extend(line.map(|line| format!("{path}:{}: {}", line + 1, shown(line + 1))));
             }
         }
         let sections = [
@@ -73,11 +99,19 @@ impl Engine {
             ("Called from", callers, MAX_USES),
             ("Mentioned in", mentions, MAX_DEFINITIONS),
         ];
-        let sections = sections.into_iter().filter(|(_, found, _)| !found.is_empty()).map(|(title, found, most)| {
-            let more =
-                found.len().checked_sub(most + 1).map_or(String::new(), |more| format!("\nand {} more", more + 1));
-            format!("{title}:\n{}{more}", found[..found.len().min(most)].join("\n"))
-        });
+        let sections = sections
+            .into_iter()
+            .filter(|(_, found, _)| !found.is_empty())
+            .map(|(title, found, most)| {
+                let more = found
+                    .len()
+                    .checked_sub(most + 1)
+                    .map_or(String::new(), |more| format!("\nand {} more", more + 1));
+                format!(
+                    "{title}:\n{}{more}",
+                    found[..found.len().min(most)].join("\n")
+                )
+            });
         Ok(Some(sections.collect::<Vec<_>>().join("\n"))
             .filter(|text| !text.is_empty())
             .unwrap_or(format!("Nothing is named {name}. Try search.")))

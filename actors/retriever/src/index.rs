@@ -47,7 +47,10 @@ impl Index {
     /// Indexes what it lacks of `keys`. Up to `in_memory` files stay off the disk.
     pub(crate) fn cover(&mut self, view: &View, keys: Vec<Key>, in_memory: usize) {
         let mut missing = self.lacking(keys.into_iter());
-        if !missing.is_empty() && !self.is_in_memory_only && self.fresh_files + missing.len() > in_memory {
+        if !missing.is_empty()
+            && !self.is_in_memory_only
+            && self.fresh_files + missing.len() > in_memory
+        {
             // Where the disk is full, read-only or being written by another process, memory serves.
             if self.persist(view).is_ok() {
                 return;
@@ -64,7 +67,10 @@ impl Index {
                         postings if postings.last().is_none_or(|(last, _)| *last != number) => {
                             postings.push((number, 1))
                         }
-                        postings => postings.last_mut().into_iter().for_each(|(_, count)| *count += 1),
+                        postings => postings
+                            .last_mut()
+                            .into_iter()
+                            .for_each(|(_, count)| *count += 1),
                     }
                 }
                 self.add(Place::of(key, &chunk));
@@ -95,40 +101,67 @@ impl Index {
     }
 
     fn persist(&mut self, view: &View) -> Result<()> {
-        let folder =
-            self.layout.create_cache()?.join(format!("index-{FORMAT}{}", if self.stems { "" } else { "-unstemmed" }));
+        let folder = self.layout.create_cache()?.join(format!(
+            "index-{FORMAT}{}",
+            if self.stems { "" } else { "-unstemmed" }
+        ));
         let disk = self.unload().map_or_else(|| Disk::open(&folder), Ok)?;
         self.load(disk)?;
         let mut missing = self.lacking(view.files.keys().copied());
         missing.sort_unstable_by_key(|key| &view.files[key].path);
-        let Some(disk) = self.disk.as_mut().filter(|_| !missing.is_empty()) else { return Ok(()) };
+        let Some(disk) = self.disk.as_mut().filter(|_| !missing.is_empty()) else {
+            return Ok(());
+        };
         // The checkout's files and the branch's are indexed apart, and both are worth keeping.
         let is_bloated = self.lengths.len() > 3 * view.files.len();
-        let outdated: Vec<_> =
-            self.lengths.keys().copied().filter(|key| is_bloated && !view.files.contains_key(key)).collect();
+        let outdated: Vec<_> = self
+            .lengths
+            .keys()
+            .copied()
+            .filter(|key| is_bloated && !view.files.contains_key(key))
+            .collect();
         let added = missing.iter().map(|key| {
             let file = &view.files[key];
-            (*key, chunks(&mut self.analyzer, &file.path, &view.text(file)))
+            (
+                *key,
+                chunks(&mut self.analyzer, &file.path, &view.text(file)),
+            )
         });
         disk.write(&outdated, added)?;
-        self.unload().map(|disk| self.load(disk).map(drop)).transpose().map(drop)
+        self.unload()
+            .map(|disk| self.load(disk).map(drop))
+            .transpose()
+            .map(drop)
     }
 
     /// The snippets in view that hold the term, and how often.
     pub(crate) fn postings(&self, view: &View, term: &str) -> Result<Vec<(u32, u32)>> {
         let mut found = Vec::new();
         let mut keep = |number: u32, count| {
-            if self.places.get(number as usize).is_some_and(|place| view.files.contains_key(&place.key)) {
+            if self
+                .places
+                .get(number as usize)
+                .is_some_and(|place| view.files.contains_key(&place.key))
+            {
                 found.push((number, count));
             }
         };
-        self.disk.iter().try_for_each(|disk| disk.postings(term, &mut keep))?;
-        self.fresh.get(term).into_iter().flatten().for_each(|(number, count)| keep(*number, *count));
+        self.disk
+            .iter()
+            .try_for_each(|disk| disk.postings(term, &mut keep))?;
+        self.fresh
+            .get(term)
+            .into_iter()
+            .flatten()
+            .for_each(|(number, count)| keep(*number, *count));
         Ok(found)
     }
 
     pub(crate) fn vocabulary(&self, each: &mut dyn FnMut(&str)) -> Result<()> {
-        self.fresh.keys().filter(|term| term.as_str() >= "a").for_each(|term| each(term));
+        self.fresh
+            .keys()
+            .filter(|term| term.as_str() >= "a")
+            .for_each(|term| each(term));
         self.disk.iter().try_for_each(|disk| disk.vocabulary(each))
     }
 }

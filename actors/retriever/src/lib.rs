@@ -43,11 +43,32 @@ pub struct Retriever(Handle<Message>);
 
 /// A question for the retriever.
 pub enum Message {
-    Search { commit: CommitId, query: String, limit: usize, scan_for: Duration, reply: Reply<Result<Vec<Hit>>> },
-    Graph { commit: CommitId, symbol: String, reply: Reply<Result<String>> },
-    Map { commit: CommitId, bytes: usize, reply: Reply<Result<String>> },
-    Recall { query: String, reply: Reply<Result<Vec<String>>> },
-    Remember { kind: String, text: String, reply: Reply<Result<String>> },
+    Search {
+        commit: CommitId,
+        query: String,
+        limit: usize,
+        scan_for: Duration,
+        reply: Reply<Result<Vec<Hit>>>,
+    },
+    Graph {
+        commit: CommitId,
+        symbol: String,
+        reply: Reply<Result<String>>,
+    },
+    Map {
+        commit: CommitId,
+        bytes: usize,
+        reply: Reply<Result<String>>,
+    },
+    Recall {
+        query: String,
+        reply: Reply<Result<Vec<String>>>,
+    },
+    Remember {
+        kind: String,
+        text: String,
+        reply: Reply<Result<String>>,
+    },
 }
 
 impl Retriever {
@@ -60,25 +81,62 @@ impl Retriever {
         self.find(commit, query, limit, Duration::ZERO).await
     }
 
-    async fn find(&self, commit: CommitId, query: &str, limit: usize, scan_for: Duration) -> Result<Vec<Hit>> {
+    async fn find(
+        &self,
+        commit: CommitId,
+        query: &str,
+        limit: usize,
+        scan_for: Duration,
+    ) -> Result<Vec<Hit>> {
         let query = query.into();
-        self.0.ask(|reply| Message::Search { commit, query, limit, scan_for, reply }).await?
+        self.0
+            .ask(|reply| Message::Search {
+                commit,
+                query,
+                limit,
+                scan_for,
+                reply,
+            })
+            .await?
     }
 
     pub async fn graph_search(&self, commit: CommitId, symbol: &str) -> Result<String> {
-        self.0.ask(|reply| Message::Graph { commit, symbol: symbol.into(), reply }).await?
+        self.0
+            .ask(|reply| Message::Graph {
+                commit,
+                symbol: symbol.into(),
+                reply,
+            })
+            .await?
     }
 
     pub async fn map(&self, commit: CommitId, bytes: usize) -> Result<String> {
-        self.0.ask(|reply| Message::Map { commit, bytes, reply }).await?
+        self.0
+            .ask(|reply| Message::Map {
+                commit,
+                bytes,
+                reply,
+            })
+            .await?
     }
 
     pub async fn recall(&self, query: &str) -> Result<Vec<String>> {
-        self.0.ask(|reply| Message::Recall { query: query.into(), reply }).await?
+        self.0
+            .ask(|reply| Message::Recall {
+                query: query.into(),
+                reply,
+            })
+            .await?
     }
 
     pub async fn remember(&self, kind: &str, text: &str) -> Result<String> {
-        self.0.ask(|reply| Message::Remember { kind: kind.into(), text: text.into(), reply }).await?
+        self.0
+            .ask(|reply| Message::Remember {
+                kind: kind.into(),
+                text: text.into(),
+                reply,
+            })
+            .await?
     }
 }
 
@@ -117,7 +175,11 @@ impl Actor for RetrieverActor {
     type State = State;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<State, ActorProcessingErr> {
         self.handle.0.point_to(myself.clone());
         Ok(State {
             engine: Arc::new(Engine::of_repository(&self.layout)?.into()),
@@ -133,22 +195,46 @@ impl Actor for RetrieverActor {
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
         fault::point("retriever");
-        let State { engine, memory, jobs } = state;
+        let State {
+            engine,
+            memory,
+            jobs,
+        } = state;
         match message {
-            Message::Search { commit, query, limit, scan_for, reply } => in_turn(jobs, engine, reply, move |engine| {
+            Message::Search {
+                commit,
+                query,
+                limit,
+                scan_for,
+                reply,
+            } => in_turn(jobs, engine, reply, move |engine| {
                 engine.look_at(commit)?;
                 engine.search(&query, limit, scan_for, &[])
             }),
-            Message::Graph { commit, symbol, reply } => in_turn(jobs, engine, reply, move |engine| {
+            Message::Graph {
+                commit,
+                symbol,
+                reply,
+            } => in_turn(jobs, engine, reply, move |engine| {
                 engine.look_at(commit)?;
                 engine.graph_search(&symbol)
             }),
-            Message::Map { commit, bytes, reply } => in_turn(jobs, engine, reply, move |engine| {
-                engine.look_at(commit).map(|()| map::map(&engine.view, bytes))
+            Message::Map {
+                commit,
+                bytes,
+                reply,
+            } => in_turn(jobs, engine, reply, move |engine| {
+                engine
+                    .look_at(commit)
+                    .map(|()| map::map(&engine.view, bytes))
             }),
-            Message::Recall { query, reply } => in_turn(jobs, memory, reply, move |memory| memory.load(&query)),
+            Message::Recall { query, reply } => {
+                in_turn(jobs, memory, reply, move |memory| memory.load(&query))
+            }
             Message::Remember { kind, text, reply } => {
-                in_turn(jobs, memory, reply, move |memory| memory.remember(&kind, &text))
+                in_turn(jobs, memory, reply, move |memory| {
+                    memory.remember(&kind, &text)
+                })
             }
         }
         Ok(())

@@ -39,7 +39,10 @@ pub(crate) struct Memory {
 
 /// A Markdown file's front matter, if it has any that can be read, and the rest.
 pub(crate) fn front_matter(text: &str) -> (Option<yaml::Node>, &str) {
-    match text.strip_prefix("---\n").and_then(|rest| rest.split_once("\n---")) {
+    match text
+        .strip_prefix("---\n")
+        .and_then(|rest| rest.split_once("\n---"))
+    {
         Some((head, body)) => (yaml::parse(head).ok().map(|(node, _)| node), body.trim()),
         None => (None, text.trim()),
     }
@@ -47,7 +50,13 @@ pub(crate) fn front_matter(text: &str) -> (Option<yaml::Node>, &str) {
 
 impl Memory {
     pub(crate) fn new(layout: Layout) -> Self {
-        Self { layout, analyzer: Analyzer::new(true), notes: Vec::new(), read_at: None, sources: Vec::new() }
+        Self {
+            layout,
+            analyzer: Analyzer::new(true),
+            notes: Vec::new(),
+            read_at: None,
+            sources: Vec::new(),
+        }
     }
 
     fn refresh(&mut self) -> Result<()> {
@@ -65,7 +74,10 @@ impl Memory {
                 && entry.path().extension().is_some_and(|end| end == "md")
         });
         let changed = |entry: &ignore::DirEntry| entry.metadata().ok()?.modified().ok();
-        let sources: Vec<_> = files.take(MAX_NOTES).map(|entry| (entry.path().to_owned(), changed(&entry))).collect();
+        let sources: Vec<_> = files
+            .take(MAX_NOTES)
+            .map(|entry| (entry.path().to_owned(), changed(&entry)))
+            .collect();
         if sources != self.sources {
             self.read(&sources)?;
         }
@@ -78,11 +90,16 @@ impl Memory {
         self.notes.clear();
         for (path, _) in sources {
             // A note in an old encoding is still mostly words.
-            let text = read_typed(path)
-                .or_else(|_| std::fs::read(path).map(|bytes| printable(&String::from_utf8_lossy(&bytes))));
+            let text = read_typed(path).or_else(|_| {
+                std::fs::read(path).map(|bytes| printable(&String::from_utf8_lossy(&bytes)))
+            });
             let text = text.with_context(|| format!("cannot read {}", path.display()))?;
             let (head, body) = front_matter(&text);
-            let kind = head.as_ref().and_then(|head| head.text_of("kind")).unwrap_or("note").to_owned();
+            let kind = head
+                .as_ref()
+                .and_then(|head| head.text_of("kind"))
+                .unwrap_or("note")
+                .to_owned();
             let parts = if body.len() <= MAX_NOTE_BYTES {
                 vec![body]
             } else {
@@ -96,18 +113,35 @@ impl Memory {
 
     fn add(&mut self, kind: &str, text: &str) {
         let terms = self.analyzer.distinct(&format!("{kind} {text}"));
-        self.notes.push(Note { kind: kind.into(), text: clip(text, MAX_NOTE_BYTES), terms });
+        self.notes.push(Note {
+            kind: kind.into(),
+            text: clip(text, MAX_NOTE_BYTES),
+            terms,
+        });
     }
 
     /// The notes that bear on the query, best first.
     pub(crate) fn load(&mut self, query: &str) -> Result<Vec<String>> {
         self.refresh()?;
         let terms = self.analyzer.uncommon(query);
-        let holders = |term: &String| self.notes.iter().filter(|note| note.terms.binary_search(term).is_ok()).count();
-        let weights: Vec<_> = terms.iter().map(|term| 1.0 / holders(term).max(1) as f32).collect();
+        let holders = |term: &String| {
+            self.notes
+                .iter()
+                .filter(|note| note.terms.binary_search(term).is_ok())
+                .count()
+        };
+        let weights: Vec<_> = terms
+            .iter()
+            .map(|term| 1.0 / holders(term).max(1) as f32)
+            .collect();
         let scored = self.notes.iter().filter_map(|note| {
-            let shared = terms.iter().zip(&weights).filter(|(term, _)| note.terms.binary_search(term).is_ok());
-            let (count, score) = shared.fold((0, 0.0), |(count, score), (_, weight)| (count + 1, score + weight));
+            let shared = terms
+                .iter()
+                .zip(&weights)
+                .filter(|(term, _)| note.terms.binary_search(term).is_ok());
+            let (count, score) = shared.fold((0, 0.0), |(count, score), (_, weight)| {
+                (count + 1, score + weight)
+            });
             // One word is enough if few notes have it, or the query has few others.
             (count >= 2
                 || (count == 1 && (terms.len() <= 3 || (score >= 0.5 && terms.len() <= 12)))
@@ -116,7 +150,11 @@ impl Memory {
         });
         let mut scored: Vec<(f32, _)> = scored.collect();
         scored.sort_by(|(ours, _), (theirs, _)| theirs.total_cmp(ours));
-        Ok(scored.into_iter().take(RECALLED).map(|(_, note)| format!("{}: {}", note.kind, note.text)).collect())
+        Ok(scored
+            .into_iter()
+            .take(RECALLED)
+            .map(|(_, note)| format!("{}: {}", note.kind, note.text))
+            .collect())
     }
 
     /// Returns what to tell the model.
@@ -129,21 +167,39 @@ impl Memory {
         let terms = self.analyzer.distinct(&text);
         self.refresh()?;
         if terms.is_empty() || text.len() > MAX_NOTE_BYTES {
-            return Ok(format!("Not kept: a note is a sentence or two, of at most {MAX_NOTE_BYTES} bytes."));
+            return Ok(format!(
+                "Not kept: a note is a sentence or two, of at most {MAX_NOTE_BYTES} bytes."
+            ));
         }
         let in_order = |text: &str| words(text).map(str::to_lowercase).collect::<Vec<_>>();
         let said = in_order(&text);
-        if self.notes.iter().any(|note| note.text.len().abs_diff(text.len()) < 40 && in_order(&note.text) == said) {
+        if self
+            .notes
+            .iter()
+            .any(|note| note.text.len().abs_diff(text.len()) < 40 && in_order(&note.text) == said)
+        {
             return Ok("That is already remembered.".into());
         }
         if self.notes.len() >= MAX_NOTES {
-            return Ok(format!("Not kept: the memory holds its limit of {MAX_NOTES} notes."));
+            return Ok(format!(
+                "Not kept: the memory holds its limit of {MAX_NOTES} notes."
+            ));
         }
         let start = one_line(&text, 60).to_lowercase();
-        let title: Vec<_> =
-            start.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(5).collect();
-        let path = self.layout.memory().join(format!("{kind}-{}-{}.md", title.join("-"), &digest(&text)[..6]));
-        self.layout.replace(&path, format!("---\nformat: {FORMAT}\nkind: {kind}\n---\n{text}\n").as_bytes())?;
+        let title: Vec<_> = start
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .take(5)
+            .collect();
+        let path = self.layout.memory().join(format!(
+            "{kind}-{}-{}.md",
+            title.join("-"),
+            &digest(&text)[..6]
+        ));
+        self.layout.replace(
+            &path,
+            format!("---\nformat: {FORMAT}\nkind: {kind}\n---\n{text}\n").as_bytes(),
+        )?;
         self.add(kind, &text);
         Ok("Remembered.".into())
     }
@@ -160,12 +216,20 @@ mod tests {
         let text = format!("Invoice totals need ghp_{}", "a1".repeat(18));
         let mut memory = Memory::new(layout.clone());
         assert_eq!(memory.remember("Gotcha", &text).unwrap(), "Remembered.");
-        assert_eq!(memory.remember("gotcha", &format!("{text}.")).unwrap(), "That is already remembered.");
+        assert_eq!(
+            memory.remember("gotcha", &format!("{text}.")).unwrap(),
+            "That is already remembered."
+        );
         assert_eq!(
             memory.remember("decision", "Tabs, not spaces").unwrap(),
             memory.remember("decision", "Spaces, not tabs").unwrap()
         );
-        memory.remember("gotcha", "The staging password is hunter22 and DB_TOKEN=abcdefgh").unwrap();
+        memory
+            .remember(
+                "gotcha",
+                "The staging password is hunter22 and DB_TOKEN=abcdefgh",
+            )
+            .unwrap();
         assert_eq!(
             memory.load("staging").unwrap(),
             ["gotcha: The staging password is [redacted] and DB_TOKEN=[redacted]"]
@@ -178,7 +242,10 @@ mod tests {
             later.load("Add a PDF export for old invoices").unwrap(),
             ["gotcha: Invoice totals need [redacted]"]
         );
-        assert_eq!(later.load("deploying").unwrap(), ["note: Deploy with make ship"]);
+        assert_eq!(
+            later.load("deploying").unwrap(),
+            ["note: Deploy with make ship"]
+        );
         assert!(later.load("Rename the parser").unwrap().is_empty());
     }
 }

@@ -13,8 +13,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 const MAX_TERMS: usize = 96;
 const MAX_UNKNOWN_TERMS: usize = 8;
 /// These phrase a question or a request, and say nothing of where the code is.
-const ASKING_WORDS: &str =
-    "add after before fix happen implementation internals logic make not onto through use via without work";
+const ASKING_WORDS: &str = "add after before fix happen implementation internals logic make not onto through use via without work";
 /// BM25's `k1` and `b`. Long code is not padded as long prose is, so length counts for little against it.
 const SNIPPET_BM25: (f32, f32) = (1.2, 0.3);
 const FILE_BM25: (f32, f32) = (3.0, 0.4);
@@ -29,7 +28,14 @@ const DEFINITION_WEIGHT: f32 = 0.8;
 const REPEAT: f32 = 0.5;
 
 /// The signals that can be left out, to measure what each is worth.
-pub const SIGNALS: [&str; 6] = ["names", "definitions", "demotion", "stemming", "file", "vectors"];
+pub const SIGNALS: [&str; 6] = [
+    "names",
+    "definitions",
+    "demotion",
+    "stemming",
+    "file",
+    "vectors",
+];
 
 /// A snippet and its score.
 pub(crate) struct Ranked {
@@ -84,13 +90,23 @@ impl Tally<'_> {
 
     /// Returns whether any file in view has the term.
     fn add_term(&mut self, term: &str, trust: f32) -> Result<bool> {
-        let Index { places, lengths, total_length, .. } = self.index;
+        let Index {
+            places,
+            lengths,
+            total_length,
+            ..
+        } = self.index;
         let postings = self.index.postings(self.view, term)?;
         let mut counts: HashMap<Key, u32> = HashMap::new();
-        postings.iter().for_each(|(number, count)| *counts.entry(places[*number as usize].key).or_default() += count);
+        postings.iter().for_each(|(number, count)| {
+            *counts.entry(places[*number as usize].key).or_default() += count
+        });
         let files = self.view.files.len() as f32;
         let snippets = files * places.len() as f32 / lengths.len().max(1) as f32;
-        let (in_files, in_snippets) = (trust * rarity(counts.len(), files), trust * rarity(postings.len(), snippets));
+        let (in_files, in_snippets) = (
+            trust * rarity(counts.len(), files),
+            trust * rarity(postings.len(), snippets),
+        );
         for &(number, count) in &postings {
             let evidence = self.snippets.entry(number).or_default();
             evidence.text += in_snippets
@@ -104,8 +120,13 @@ impl Tally<'_> {
             evidence.covered += in_snippets;
         }
         for (key, count) in counts {
-            self.files.entry(key).or_default().text +=
-                in_files * saturated(count, lengths[&key], *total_length as f32 / lengths.len() as f32, FILE_BM25);
+            self.files.entry(key).or_default().text += in_files
+                * saturated(
+                    count,
+                    lengths[&key],
+                    *total_length as f32 / lengths.len() as f32,
+                    FILE_BM25,
+                );
         }
         let mut defining: HashMap<Key, u32> = HashMap::new();
         for (number, count) in self.marked(IN_SYMBOL, term)? {
@@ -114,9 +135,13 @@ impl Tally<'_> {
         }
         let in_symbols = trust * rarity(defining.len(), files);
         for (key, count) in defining {
-            self.files.entry(key).or_default().symbols += in_symbols * count as f32 / (count as f32 + 2.0);
+            self.files.entry(key).or_default().symbols +=
+                in_symbols * count as f32 / (count as f32 + 2.0);
         }
-        let (named, filed) = (self.marked(FILE_NAME, term)?, self.marked(FOLDER_OR_TAG, term)?);
+        let (named, filed) = (
+            self.marked(FILE_NAME, term)?,
+            self.marked(FOLDER_OR_TAG, term)?,
+        );
 
         let in_paths = trust * rarity(named.len() + filed.len(), files);
         let shares = filed
@@ -143,7 +168,8 @@ impl Tally<'_> {
                 || all.len() == 1
                 || query.contains(&format!("{word}("))
                 || query.contains(&format!("`{word}`"));
-            let is_name = at > 0 && word.starts_with(char::is_uppercase) || !query.trim().contains(' ');
+            let is_name =
+                at > 0 && word.starts_with(char::is_uppercase) || !query.trim().contains(' ');
             wanted.insert(
                 folded(word),
                 if is_code {
@@ -154,13 +180,18 @@ impl Tally<'_> {
                     0.1
                 },
             );
-            wanted.extend(all.get(at + 1).map(|next| (folded(&format!("{word}{next}")), 0.3)));
+            wanted.extend(
+                all.get(at + 1)
+                    .map(|next| (folded(&format!("{word}{next}")), 0.3)),
+            );
         }
         for (name, strength) in wanted {
             let definitions = self.marked(DEFINES, &name)?;
             for (number, _) in &definitions {
                 let evidence = self.snippets.entry(*number).or_default();
-                evidence.definition = evidence.definition.max(strength / (1.0 + (definitions.len() as f32).ln() / 3.0));
+                evidence.definition = evidence
+                    .definition
+                    .max(strength / (1.0 + (definitions.len() as f32).ln() / 3.0));
             }
         }
         Ok(())
@@ -168,28 +199,50 @@ impl Tally<'_> {
 }
 
 /// Best first.
-pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[String]) -> Result<Vec<Ranked>> {
+pub(crate) fn rank(
+    index: &mut Index,
+    view: &View,
+    query: &str,
+    without: &[String],
+) -> Result<Vec<Ranked>> {
     let uses = |signal: &str| f32::from(!without.iter().any(|left_out| left_out == signal));
     let terms = terms_of(index, query);
-    let mut tally = Tally { index, view, snippets: HashMap::new(), files: HashMap::new(), weight: 0.0 };
+    let mut tally = Tally {
+        index,
+        view,
+        snippets: HashMap::new(),
+        files: HashMap::new(),
+        weight: 0.0,
+    };
 
     let mut unknown = Vec::new();
     for term in &terms {
         let is_word = term.len() >= 4 && term.chars().all(char::is_alphabetic);
-        if !tally.add_term(term, 1.0)? && is_word && unknown.len() < MAX_UNKNOWN_TERMS && uses("vectors") > 0.0 {
+        if !tally.add_term(term, 1.0)?
+            && is_word
+            && unknown.len() < MAX_UNKNOWN_TERMS
+            && uses("vectors") > 0.0
+        {
             unknown.push(term.as_str());
         }
     }
     // Among many known words, an unknown one is more likely absent than misspelled.
     let doubt = (2.0 * unknown.len() as f32 / terms.len().max(1) as f32).min(1.0);
-    for (term, cosine) in
-        vector::neighbours(index, &unknown)?.into_iter().flatten().filter(|(term, _)| !terms.contains(term))
+    for (term, cosine) in vector::neighbours(index, &unknown)?
+        .into_iter()
+        .flatten()
+        .filter(|(term, _)| !terms.contains(term))
     {
         tally.add_term(&term, (doubt * cosine * cosine).min(0.99))?;
     }
     tally.add_definitions(query)?;
 
-    let Tally { snippets, files, weight, .. } = tally;
+    let Tally {
+        snippets,
+        files,
+        weight,
+        ..
+    } = tally;
     let best = |scores: &mut dyn Iterator<Item = f32>| scores.fold(f32::EPSILON, f32::max);
     let best_snippet = best(&mut snippets.values().map(|evidence| evidence.text));
     let best_file = best(&mut files.values().map(|evidence| evidence.text));
@@ -197,19 +250,28 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
     let name_weight = weight.max(f32::EPSILON) / (terms.len() as f32 / 3.0).max(1.0).sqrt();
     let of_file = |(key, evidence): (Key, FileEvidence)| {
         let path = &view.files[&key].path;
-        let name_length: usize = words(split_path(path).1).map(|word| parts(word).len()).sum();
+        let name_length: usize = words(split_path(path).1)
+            .map(|word| parts(word).len())
+            .sum();
         let whole = (evidence.name_terms as f32 / name_length.max(1) as f32).min(1.0);
         let name = evidence.path / name_weight * (0.6 + 0.4 * whole);
-        let as_a_whole = evidence.text / best_file + SIZE_WEIGHT * (1.0 + index.lengths[&key] as f32).ln();
+        let as_a_whole =
+            evidence.text / best_file + SIZE_WEIGHT * (1.0 + index.lengths[&key] as f32).ln();
         let defines = FILE_SYMBOLS_WEIGHT * evidence.symbols / name_weight;
-        let score = uses("file") * as_a_whole + uses("names") * NAME_WEIGHT * name + uses("definitions") * defines;
-        (key, (score, file_weight(path, query).max(1.0 - uses("demotion"))))
+        let score = uses("file") * as_a_whole
+            + uses("names") * NAME_WEIGHT * name
+            + uses("definitions") * defines;
+        (
+            key,
+            (score, file_weight(path, query).max(1.0 - uses("demotion"))),
+        )
     };
     let files: HashMap<_, _> = files.into_iter().map(of_file).collect();
     let of_snippet = |(number, evidence): (u32, SnippetEvidence)| {
         let place = index.places[number as usize];
         let (file, weight) = files.get(&place.key).copied().unwrap_or((0.0, 1.0));
-        let defines = SYMBOL_WEIGHT * evidence.symbol / name_weight + DEFINITION_WEIGHT * evidence.definition;
+        let defines =
+            SYMBOL_WEIGHT * evidence.symbol / name_weight + DEFINITION_WEIGHT * evidence.definition;
         let score = (evidence.text / best_snippet + uses("definitions") * defines + file) * weight;
         let matches_enough = evidence.matched >= 2
             && evidence.covered >= 0.3 * weight
@@ -225,7 +287,9 @@ pub(crate) fn rank(index: &mut Index, view: &View, query: &str, without: &[Strin
 }
 
 fn terms_of(index: &mut Index, query: &str) -> Vec<String> {
-    let mut terms = index.analyzer.distinct(&words(query).take(MAX_TERMS).collect::<Vec<_>>().join(" "));
+    let mut terms = index
+        .analyzer
+        .distinct(&words(query).take(MAX_TERMS).collect::<Vec<_>>().join(" "));
     terms.truncate(2 * MAX_TERMS);
     let asking = index.analyzer.distinct(ASKING_WORDS);
     if terms.len() > 2 && !terms.iter().all(|term| asking.contains(term)) {
@@ -239,7 +303,10 @@ fn spread(mut ranked: Vec<Ranked>, view: &View) -> Vec<Ranked> {
     let sort = |ranked: &mut Vec<Ranked>| {
         let position = |one: &Ranked| (&view.files[&one.place.key].path, one.place.start);
         ranked.sort_unstable_by(|one, other| {
-            other.score.total_cmp(&one.score).then_with(|| position(one).cmp(&position(other)))
+            other
+                .score
+                .total_cmp(&one.score)
+                .then_with(|| position(one).cmp(&position(other)))
         });
     };
     sort(&mut ranked);

@@ -12,23 +12,40 @@ const ENFORCED: [&str; 2] = ["brainstorming", "debugging"];
 const MAX_SKILL_BYTES: usize = 32 << 10;
 
 /// The text of each named skill. An enforced one needs none, and may have one.
-pub fn load_skills<'a>(layout: &Layout, names: impl IntoIterator<Item = &'a str>) -> Result<HashMap<String, String>> {
+pub fn load_skills<'a>(
+    layout: &Layout,
+    names: impl IntoIterator<Item = &'a str>,
+) -> Result<HashMap<String, String>> {
     let mut found: BTreeMap<String, PathBuf> = BTreeMap::new();
     // Later folders win.
     let shared = [".agents/skills", ".claude/skills"].map(|folder| layout.root.join(folder));
-    for folder in user_config().map(|config| config.join("skills")).into_iter().chain(shared).chain([layout.skills()]) {
+    for folder in user_config()
+        .map(|config| config.join("skills"))
+        .into_iter()
+        .chain(shared)
+        .chain([layout.skills()])
+    {
         for entry in if_found(folder.read_dir())?.into_iter().flatten() {
-            let (path, name) = entry.map(|entry| (entry.path(), entry.file_name().to_string_lossy().to_lowercase()))?;
+            let (path, name) = entry.map(|entry| {
+                (
+                    entry.path(),
+                    entry.file_name().to_string_lossy().to_lowercase(),
+                )
+            })?;
             match name.strip_suffix(".md") {
                 Some(name) => found.extend([(name.into(), path)]),
-                None => found.extend(Some((name, path.join("SKILL.md"))).filter(|(_, path)| path.is_file())),
+                None => found
+                    .extend(Some((name, path.join("SKILL.md"))).filter(|(_, path)| path.is_file())),
             }
         }
     }
     let mut skills = HashMap::new();
     for name in names.into_iter().collect::<std::collections::BTreeSet<_>>() {
         let Some(path) = found.get(&name.to_lowercase()) else {
-            let known: Vec<_> = ENFORCED.into_iter().chain(found.keys().map(String::as_str)).collect();
+            let known: Vec<_> = ENFORCED
+                .into_iter()
+                .chain(found.keys().map(String::as_str))
+                .collect();
             if ENFORCED.contains(&name) {
                 continue;
             }
@@ -39,7 +56,11 @@ pub fn load_skills<'a>(layout: &Layout, names: impl IntoIterator<Item = &'a str>
             );
         };
         let text = read_typed(path).with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(text.len() <= MAX_SKILL_BYTES, "{} is longer than the limit of 32 KiB; shorten it", path.display());
+        ensure!(
+            text.len() <= MAX_SKILL_BYTES,
+            "{} is longer than the limit of 32 KiB; shorten it",
+            path.display()
+        );
         skills.insert(name.into(), front_matter(&text).1.into());
     }
     Ok(skills)

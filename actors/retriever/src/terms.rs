@@ -7,9 +7,9 @@ use std::collections::HashMap;
 const LONGEST_TERM: usize = 48;
 const STEMS_KEPT: usize = 200_000;
 const STOP_WORDS: &[&str] = &[
-    "a", "an", "and", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "how", "in", "into", "is",
-    "it", "its", "of", "on", "or", "should", "so", "that", "the", "their", "this", "to", "was", "we", "what", "when",
-    "where", "which", "why", "with",
+    "a", "an", "and", "are", "as", "at", "be", "by", "can", "do", "does", "for", "from", "how",
+    "in", "into", "is", "it", "its", "of", "on", "or", "should", "so", "that", "the", "their",
+    "this", "to", "was", "we", "what", "when", "where", "which", "why", "with",
 ];
 /// Nearly every task says these, so they connect it with no note and no code.
 const COMMON_WORDS: &str = "add all bug change code create fail file find fix make must new not pass project return \
@@ -38,7 +38,10 @@ pub(crate) struct Analyzer {
 
 impl Analyzer {
     pub(crate) fn new(stems: bool) -> Self {
-        Self { stemmer: stems.then(|| Stemmer::create(Algorithm::English)), known: HashMap::new() }
+        Self {
+            stemmer: stems.then(|| Stemmer::create(Algorithm::English)),
+            known: HashMap::new(),
+        }
     }
 
     /// The stem of each part of each word, and each compound word whole.
@@ -59,9 +62,14 @@ impl Analyzer {
         if terms.len() > 1 {
             terms.push(folded(word));
         }
-        terms.retain(|term| (2..=LONGEST_TERM).contains(&term.len()) && !STOP_WORDS.contains(&term.as_str()));
-        let stem =
-            |term: String| self.stemmer.as_ref().map_or_else(|| term.clone(), |stemmer| stemmer.stem(&term).into());
+        terms.retain(|term| {
+            (2..=LONGEST_TERM).contains(&term.len()) && !STOP_WORDS.contains(&term.as_str())
+        });
+        let stem = |term: String| {
+            self.stemmer
+                .as_ref()
+                .map_or_else(|| term.clone(), |stemmer| stemmer.stem(&term).into())
+        };
         terms.into_iter().map(stem).collect()
     }
 
@@ -99,6 +107,9 @@ mod tests {
     #[test]
     fn forms_of_a_word_meet() {
         let mut analyzer = Analyzer::new(true);
-        assert_eq!(analyzer.distinct("the retries"), analyzer.distinct("Retrying"));
+        assert_eq!(
+            analyzer.distinct("the retries"),
+            analyzer.distinct("Retrying")
+        );
     }
 }

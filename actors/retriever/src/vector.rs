@@ -21,7 +21,11 @@ impl Vector {
     }
 
     fn dot(&self, other: &Self) -> f32 {
-        self.0.iter().zip(other.0).map(|(ours, theirs)| (ours & theirs).count_ones()).sum::<u32>() as f32
+        self.0
+            .iter()
+            .zip(other.0)
+            .map(|(ours, theirs)| (ours & theirs).count_ones())
+            .sum::<u32>() as f32
     }
 
     fn cosine(&self, other: &Self) -> f32 {

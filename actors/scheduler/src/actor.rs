@@ -24,14 +24,18 @@ impl SchedulerActor {
 
     /// Tells the schedule of a changed graph, and of what people have said. Either makes an audit worthless.
     async fn catch_up(&self, state: &mut State) -> Result<(), Gone> {
-        let Some(schedule) = &mut state.schedule else { return Ok(()) };
+        let Some(schedule) = &mut state.schedule else {
+            return Ok(());
+        };
         let graph = self.services.steering.graph();
         let has_changed = !Arc::ptr_eq(&graph, schedule.graph());
         if !has_changed && state.unheard.is_empty() {
             return Ok(());
         }
         if has_changed {
-            self.services.events.emit(Event::Planned { tasks: graph.summaries() });
+            self.services.events.emit(Event::Planned {
+                tasks: graph.summaries(),
+            });
             schedule.adopt(graph);
         }
         for event in state.unheard.drain(..) {
@@ -61,12 +65,16 @@ impl SchedulerActor {
             return schedule.not_listed(at, &why);
         }
         schedule.adopt(self.services.steering.graph());
-        self.services.events.emit(Event::Planned { tasks: schedule.graph().summaries() });
+        self.services.events.emit(Event::Planned {
+            tasks: schedule.graph().summaries(),
+        });
         schedule.listed(at, listing, found.on_branch);
     }
 
     async fn advance(&self, state: &mut State, myself: &ActorRef<Message>) -> anyhow::Result<()> {
-        let (Some(schedule), Phase::Working | Phase::AwaitingAnswers(_)) = (&mut state.schedule, &state.phase) else {
+        let (Some(schedule), Phase::Working | Phase::AwaitingAnswers(_)) =
+            (&mut state.schedule, &state.phase)
+        else {
             return Ok(());
         };
 
@@ -74,12 +82,23 @@ impl SchedulerActor {
         if self.options.retries && schedule.is_idle() && schedule.retry_blocked() {
             effects.extend(schedule.advance());
         }
-        let needs_person = || schedule.is_asking() || (self.options.awaits_hints && schedule.takes_hints());
-        let queue @ QueueLengths { ready, running, landing } = schedule.queue();
-        let patience = schedule.is_idle().then(|| self.options.patience.filter(|_| needs_person()));
+        let needs_person =
+            || schedule.is_asking() || (self.options.awaits_hints && schedule.takes_hints());
+        let queue @ QueueLengths {
+            ready,
+            running,
+            landing,
+        } = schedule.queue();
+        let patience = schedule
+            .is_idle()
+            .then(|| self.options.patience.filter(|_| needs_person()));
         self.services.pool.expect(ready, schedule.upcoming());
         if std::mem::replace(&mut state.queue, queue) != queue {
-            self.services.events.emit(Event::Queue { ready, running, landing });
+            self.services.events.emit(Event::Queue {
+                ready,
+                running,
+                landing,
+            });
         }
         for effect in effects {
             self.perform(effect, state, myself).await?;
@@ -92,7 +111,12 @@ impl SchedulerActor {
             (Phase::Working, Some(Some(patience))) => {
                 // The views read the questions from the ledger.
                 self.services.ledger.caught_up().await?;
-                self.services.events.forward(Stamped::now(Event::Idle { seconds: patience.as_secs() })).await;
+                self.services
+                    .events
+                    .forward(Stamped::now(Event::Idle {
+                        seconds: patience.as_secs(),
+                    }))
+                    .await;
                 let myself = myself.clone();
                 state.phase = Phase::AwaitingAnswers(state.jobs.spawn(async move {
                     tokio::time::sleep(patience).await;
@@ -106,7 +130,11 @@ impl SchedulerActor {
     }
 
     fn audit(&self, state: &mut State, myself: ActorRef<Message>) {
-        let completed = state.schedule.as_ref().map(Schedule::to_audit).unwrap_or_default();
+        let completed = state
+            .schedule
+            .as_ref()
+            .map(Schedule::to_audit)
+            .unwrap_or_default();
         let integrator = self.services.integrator.clone();
         let span = self.span.clone();
         let graph = self.services.steering.graph().clone();
@@ -115,7 +143,13 @@ impl SchedulerActor {
         state.phase = Phase::Auditing(state.jobs.spawn(async move {
             let auditing = async {
                 let broken = integrator.broken_tasks(completed, span.clone()).await?;
-                Ok((broken, tip::judge(&graph, &*integrator.check_tip(event::Phase::Final, span).await?)))
+                Ok((
+                    broken,
+                    tip::judge(
+                        &graph,
+                        &*integrator.check_tip(event::Phase::Final, span).await?,
+                    ),
+                ))
             };
             tell(&myself, Message(Msg::Audited(number, auditing.await)));
         }));
@@ -127,7 +161,9 @@ impl SchedulerActor {
         state: &mut State,
         myself: &ActorRef<Message>,
     ) -> anyhow::Result<()> {
-        let Some(schedule) = &mut state.schedule else { return Ok(()) };
+        let Some(schedule) = &mut state.schedule else {
+            return Ok(());
+        };
         let mut has_work = false;
         for broken in &broken {
             if let Some(at) = schedule.graph().position(&broken.task.id) {
@@ -148,7 +184,9 @@ impl SchedulerActor {
         let (exit, reason) = match (ending, tip) {
             ((exit, reason), Tip::Red(why) | Tip::Unusable(why)) => (
                 exit.max(Exit::Blocked),
-                reason.or(Some(format!("the graph's `check` fails on the branch's tip: {why}"))),
+                reason.or(Some(format!(
+                    "the graph's `check` fails on the branch's tip: {why}"
+                ))),
             ),
             (ending, _) => ending,
         };
@@ -162,7 +200,11 @@ impl Actor for SchedulerActor {
     type State = State;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<State, ActorProcessingErr> {
         let mut jobs = Jobs::new(myself.get_cell());
         let this = self.clone();
         let listener = myself.clone();
@@ -206,7 +248,14 @@ impl Actor for SchedulerActor {
                 Err(error) => return self.fail(state, error),
             },
             (Msg::Heard(heard), _) => state.unheard.push(*heard),
-            (Msg::Listed { chore, source, found }, Some(schedule)) => match found {
+            (
+                Msg::Listed {
+                    chore,
+                    source,
+                    found,
+                },
+                Some(schedule),
+            ) => match found {
                 Ok(found) => self.listed(schedule, chore, source, found),
                 Err(error) if error.is::<Gone>() => return self.fail(state, error),
                 Err(error) => schedule.not_listed(chore, &format!("{error:#}")),
@@ -215,11 +264,20 @@ impl Actor for SchedulerActor {
                 schedule.ended(attempt, *outcome);
                 state.stop_worker(attempt);
             }
-            (Msg::Judged { task, verdict, diff }, Some(schedule)) => schedule.judged(task, *verdict, diff),
+            (
+                Msg::Judged {
+                    task,
+                    verdict,
+                    diff,
+                },
+                Some(schedule),
+            ) => schedule.judged(task, *verdict, diff),
             (Msg::NobodyAnswered, _) if matches!(state.phase, Phase::AwaitingAnswers(_)) => {
                 self.audit(state, myself.clone())
             }
-            (Msg::Audited(number, audit), _) if number == state.audits && matches!(state.phase, Phase::Auditing(_)) => {
+            (Msg::Audited(number, audit), _)
+                if number == state.audits && matches!(state.phase, Phase::Auditing(_)) =>
+            {
                 match audit {
                     Ok(broken) => self.conclude(broken, state, &myself).await?,
                     Err(error) => return self.fail(state, error),
@@ -237,18 +295,39 @@ impl Actor for SchedulerActor {
         event: SupervisionEvent,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        let Some((dead, why)) = death(&event) else { return Ok(()) };
-        if let Some((&attempt, _)) = state.workers.iter().find(|(_, worker)| worker.get_id() == dead) {
+        let Some((dead, why)) = death(&event) else {
+            return Ok(());
+        };
+        if let Some((&attempt, _)) = state
+            .workers
+            .iter()
+            .find(|(_, worker)| worker.get_id() == dead)
+        {
             spans::happened(&self.span_of(attempt.task, state), "restart", why.clone());
-            self.services.ledger.note(Event::Restarted { actor: "worker".into(), reason: why.clone() });
-            tell(&myself, Message(Msg::Ended { attempt, outcome: Box::new(Outcome::interrupted(why)) }));
+            self.services.ledger.note(Event::Restarted {
+                actor: "worker".into(),
+                reason: why.clone(),
+            });
+            tell(
+                &myself,
+                Message(Msg::Ended {
+                    attempt,
+                    outcome: Box::new(Outcome::interrupted(why)),
+                }),
+            );
         }
         Ok(())
     }
 
-    async fn post_stop(&self, myself: ActorRef<Message>, state: &mut State) -> Result<(), ActorProcessingErr> {
+    async fn post_stop(
+        &self,
+        myself: ActorRef<Message>,
+        state: &mut State,
+    ) -> Result<(), ActorProcessingErr> {
         state.jobs.stop().await;
-        myself.stop_children_and_wait(None, Some(Duration::from_secs(1))).await;
+        myself
+            .stop_children_and_wait(None, Some(Duration::from_secs(1)))
+            .await;
         Ok(())
     }
 }

@@ -28,8 +28,18 @@ pub(crate) struct ResourceLocks {
 }
 
 fn claims(task: &Task) -> Claims {
-    let files = task.files.iter().flatten().map(|glob| (Resource::Files(glob.clone()), Pattern::new(glob).ok()));
-    files.chain(task.exclusive.iter().map(|name| (Resource::Name(name.clone()), None))).collect()
+    let files = task
+        .files
+        .iter()
+        .flatten()
+        .map(|glob| (Resource::Files(glob.clone()), Pattern::new(glob).ok()));
+    files
+        .chain(
+            task.exclusive
+                .iter()
+                .map(|name| (Resource::Name(name.clone()), None)),
+        )
+        .collect()
 }
 
 impl ResourceLocks {
@@ -39,12 +49,25 @@ impl ResourceLocks {
         let wanted = claims(task);
         let clashes = |(held, pattern): &&(Resource, Option<Pattern>)| {
             wanted.iter().any(|(ours, glob)| {
-                ours == held || glob.as_ref().zip(pattern.as_ref()).is_some_and(|(ours, theirs)| ours.overlaps(theirs))
+                ours == held
+                    || glob
+                        .as_ref()
+                        .zip(pattern.as_ref())
+                        .is_some_and(|(ours, theirs)| ours.overlaps(theirs))
             })
         };
-        let obstacle = self.held.values().flatten().find(clashes).map(|(resource, _)| resource.clone());
+        let obstacle = self
+            .held
+            .values()
+            .flatten()
+            .find(clashes)
+            .map(|(resource, _)| resource.clone());
         match &obstacle {
-            Some(resource) => self.queues.entry(resource.clone()).or_default().push(ticket),
+            Some(resource) => self
+                .queues
+                .entry(resource.clone())
+                .or_default()
+                .push(ticket),
             None if wanted.is_empty() => {}
             None => drop(self.held.insert(at, wanted)),
         }
@@ -60,7 +83,13 @@ impl ResourceLocks {
 
     /// A task that was woken for a resource, and did not take it, wakes the next.
     pub(crate) fn pass_on(&mut self, task: TaskIndex, woken: &mut Vec<Ticket>) {
-        let is_free = |resource: &Resource| !self.held.values().flatten().any(|(held, _)| held == resource);
+        let is_free = |resource: &Resource| {
+            !self
+                .held
+                .values()
+                .flatten()
+                .any(|(held, _)| held == resource)
+        };
         if let Some(resource) = self.woken_for.remove(&task).filter(is_free) {
             self.wake(resource, woken);
         }

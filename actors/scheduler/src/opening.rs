@@ -29,18 +29,32 @@ pub fn opening(
     // In a plan that was run as the graph, `completed` may be our own word about an earlier version of the task.
     let statuses_are_ours = graph_file == PLAN && board.graph.as_deref() == Some(PLAN);
     let mut opening = Opening::default();
-    for (at, declared) in graph.tasks.iter().enumerate().filter(|(_, task)| task.status != Status::Cancelled) {
+    for (at, declared) in graph
+        .tasks
+        .iter()
+        .enumerate()
+        .filter(|(_, task)| task.status != Status::Cancelled)
+    {
         let task = declared.id.clone();
         let fingerprint = declared.fingerprint();
         let record = board.tasks.get(&task);
         let status = board.status(&task);
-        let changed = record.and_then(|record| record.fingerprint.as_ref()).is_some_and(|known| *known != fingerprint);
-        let believed = declared.status == Status::Completed && !(statuses_are_ours && status == Status::Completed);
+        let changed = record
+            .and_then(|record| record.fingerprint.as_ref())
+            .is_some_and(|known| *known != fingerprint);
+        let believed = declared.status == Status::Completed
+            && !(statuses_are_ours && status == Status::Completed);
         let reason = match status {
             _ if redo.contains(&at) => "--redo names it",
             Status::Completed if !changed => {
-                let commit = record.and_then(|record| record.commit).filter(|_| !believed);
-                opening.claims.extend(commit.map(|commit| Claim { task, fingerprint, commit }));
+                let commit = record
+                    .and_then(|record| record.commit)
+                    .filter(|_| !believed);
+                opening.claims.extend(commit.map(|commit| Claim {
+                    task,
+                    fingerprint,
+                    commit,
+                }));
                 continue;
             }
             _ if believed => {
@@ -52,7 +66,9 @@ pub fn opening(
                 });
                 continue;
             }
-            _ if let Some(namesake) = record.and_then(|record| record.namesake(graph_file, &fingerprint)) => {
+            _ if let Some(namesake) =
+                record.and_then(|record| record.namesake(graph_file, &fingerprint)) =>
+            {
                 let commit = namesake.commit;
                 opening.claims.extend(commit.map(|commit| Claim {
                     task: task.clone(),
@@ -60,7 +76,12 @@ pub fn opening(
                     commit,
                 }));
                 let reason = "it was completed before another graph used its id".into();
-                opening.events.push(Event::Adopted { task, fingerprint, commit, reason });
+                opening.events.push(Event::Adopted {
+                    task,
+                    fingerprint,
+                    commit,
+                    reason,
+                });
                 continue;
             }
             _ if changed => "the task has changed",
@@ -70,14 +91,21 @@ pub fn opening(
                 } else if !held.commit.is_some_and(&exists) {
                     "its held work is not in this repository"
                 } else {
-                    opening.kept.extend((selected[at] && !declared.holds(&held.doubts)).then_some(task));
+                    opening
+                        .kept
+                        .extend((selected[at] && !declared.holds(&held.doubts)).then_some(task));
                     continue;
                 }
             }
             Status::Blocked if selected[at] => "a new run tries it afresh",
             _ => continue,
         };
-        opening.events.push(Event::Reopened { task, fingerprint, reason: reason.into(), listing: None });
+        opening.events.push(Event::Reopened {
+            task,
+            fingerprint,
+            reason: reason.into(),
+            listing: None,
+        });
     }
     opening
 }

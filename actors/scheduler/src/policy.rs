@@ -10,7 +10,13 @@ const RUN_SHARE: f64 = 0.1;
 
 /// Retry, then decompose, then escalate. `None` blocks the task. Held work only gets the retries.
 pub(crate) fn next_stage(task: &Task, record: &Record, can_escalate: bool) -> Option<Stage> {
-    let failed = |stage| record.failures.iter().filter(|failed| **failed == stage).count() as u32;
+    let failed = |stage| {
+        record
+            .failures
+            .iter()
+            .filter(|failed| **failed == stage)
+            .count() as u32
+    };
     if let Some(held) = &record.held {
         let may_mend = task.needs_model() && task.mendable(&held.doubts).next().is_some();
         return (may_mend && failed(Stage::Direct) < task.attempts).then_some(Stage::Direct);
@@ -19,27 +25,58 @@ pub(crate) fn next_stage(task: &Task, record: &Record, can_escalate: bool) -> Op
         return (failed(Stage::Brainstorm) < task.attempts).then_some(Stage::Brainstorm);
     }
     let once = |possible: bool| u32::from(possible && task.needs_model());
-    let allowed =
-        [(Stage::Direct, task.attempts), (Stage::Decomposed, once(true)), (Stage::Escalated, once(can_escalate))];
-    allowed.into_iter().find(|(stage, most)| failed(*stage) < *most).map(|(stage, _)| stage)
+    let allowed = [
+        (Stage::Direct, task.attempts),
+        (Stage::Decomposed, once(true)),
+        (Stage::Escalated, once(can_escalate)),
+    ];
+    allowed
+        .into_iter()
+        .find(|(stage, most)| failed(*stage) < *most)
+        .map(|(stage, _)| stage)
 }
 
 /// For each task, the expected milliseconds along the longest path that starts at it.
 pub fn priorities(graph: &Graph, board: &Board) -> Vec<u64> {
     let timed = |task: &Task| board.tasks.get(&task.id).and_then(|record| record.seconds);
-    let known: Vec<_> = graph.tasks.iter().filter(|task| task.needs_model()).filter_map(|task| timed(task)).collect();
-    let usual = if known.is_empty() { 1.0 } else { known.iter().sum::<f64>() / known.len() as f64 };
+    let known: Vec<_> = graph
+        .tasks
+        .iter()
+        .filter(|task| task.needs_model())
+        .filter_map(|task| timed(task))
+        .collect();
+    let usual = if known.is_empty() {
+        1.0
+    } else {
+        known.iter().sum::<f64>() / known.len() as f64
+    };
     graph.remaining(|at| {
         let task = &graph.tasks[at];
         if board.status(&task.id) == Status::Completed || graph.chore(&task.id).is_some() {
             return 0;
         }
-        let untimed = if task.needs_model() { usual } else { usual * RUN_SHARE };
+        let untimed = if task.needs_model() {
+            usual
+        } else {
+            usual * RUN_SHARE
+        };
         // Failing slowly must not put a task before those that have had no turn.
-        let has_failed = board.tasks.get(&task.id).is_some_and(|record| record.has_failed && task.needs_model());
-        let seconds = timed(task).map_or(untimed, |seconds| if has_failed { seconds.min(untimed) } else { seconds });
-        let pass_rate =
-            task.model.as_ref().and_then(|model| board.models.get(model)).map_or(1.0, |model| model.pass_rate());
+        let has_failed = board
+            .tasks
+            .get(&task.id)
+            .is_some_and(|record| record.has_failed && task.needs_model());
+        let seconds = timed(task).map_or(untimed, |seconds| {
+            if has_failed {
+                seconds.min(untimed)
+            } else {
+                seconds
+            }
+        });
+        let pass_rate = task
+            .model
+            .as_ref()
+            .and_then(|model| board.models.get(model))
+            .map_or(1.0, |model| model.pass_rate());
         let tries = (1.0 / pass_rate).min(f64::from(task.attempts));
         ((seconds * tries * 1000.0) as u64).clamp(1, u64::from(u32::MAX))
     })

@@ -35,7 +35,9 @@ pub fn rehearse(graph: &Arc<Graph>, board: Board, only: Vec<usize>, tip: CommitI
                     pass(&mut schedule, attempt, &job);
                 }
                 Effect::List(chore, source) => list(&mut schedule, chore, source.digest()),
-                Effect::Record(Event::Adopted { task: chore, .. }) => order.extend(graph.position(&chore)),
+                Effect::Record(Event::Adopted { task: chore, .. }) => {
+                    order.extend(graph.position(&chore))
+                }
                 _ => {}
             }
         }
@@ -43,16 +45,47 @@ pub fn rehearse(graph: &Arc<Graph>, board: Board, only: Vec<usize>, tip: CommitI
 }
 
 fn pass(schedule: &mut Schedule, attempt: AttemptId, job: &Job) {
-    let carried = AttemptState { base: job.base, commit: None, history: Vec::new() };
-    let work = Work { carried, summary: String::new(), diff: String::new(), doubts: Vec::new(), stumble: None };
-    schedule.ended(attempt, Outcome { end: End::Passed(work), ..Outcome::interrupted(String::new()) });
-    let landed = Landed { task: job.task.id.clone(), fingerprint: job.task.fingerprint(), ..Landed::default() };
-    schedule.judged(attempt.task, Verdict::Landed { landed, tip: job.base, count: 0 }, String::new());
+    let carried = AttemptState {
+        base: job.base,
+        commit: None,
+        history: Vec::new(),
+    };
+    let work = Work {
+        carried,
+        summary: String::new(),
+        diff: String::new(),
+        doubts: Vec::new(),
+        stumble: None,
+    };
+    schedule.ended(
+        attempt,
+        Outcome {
+            end: End::Passed(work),
+            ..Outcome::interrupted(String::new())
+        },
+    );
+    let landed = Landed {
+        task: job.task.id.clone(),
+        fingerprint: job.task.fingerprint(),
+        ..Landed::default()
+    };
+    schedule.judged(
+        attempt.task,
+        Verdict::Landed {
+            landed,
+            tip: job.base,
+            count: 0,
+        },
+        String::new(),
+    );
 }
 
 fn list(schedule: &mut Schedule, chore: TaskIndex, source: String) {
     let graph = schedule.graph();
-    let items: Vec<_> = graph.items(&graph.tasks[chore].id).map(|(name, _)| name.to_owned()).collect();
+    let items: Vec<_> = graph
+        .items(&graph.tasks[chore].id)
+        .map(|(name, _)| name.to_owned())
+        .collect();
     let listing = schedule.listing_of(chore, source, &items);
     schedule.listed(chore, listing, Vec::new());
 }

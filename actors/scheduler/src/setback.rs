@@ -14,7 +14,9 @@ pub(crate) struct Setback {
 impl Setback {
     /// For the next attempt.
     pub(crate) fn text(&self) -> String {
-        format!("{}\n{}", self.reason, self.output).trim_end().into()
+        format!("{}\n{}", self.reason, self.output)
+            .trim_end()
+            .into()
     }
 
     /// On one line, with the most telling of the output.

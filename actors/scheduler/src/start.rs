@@ -18,7 +18,14 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, atomic::Ordering};
 
 impl SchedulerActor {
-    pub(crate) async fn start(&self, LedgerState { mut board, rules, run }: LedgerState) -> Result<Schedule> {
+    pub(crate) async fn start(
+        &self,
+        LedgerState {
+            mut board,
+            rules,
+            run,
+        }: LedgerState,
+    ) -> Result<Schedule> {
         let services = &self.services;
         let options = &self.options;
         let graph = services.steering.graph();
@@ -33,14 +40,26 @@ impl SchedulerActor {
         if is_first_start {
             let opening = {
                 let git = services.workspaces.repository.open()?;
-                opening(&graph, &services.graph_file, &board, &options.only, &options.redo, |commit| {
-                    git.cited(commit).is_some()
-                })
+                opening(
+                    &graph,
+                    &services.graph_file,
+                    &board,
+                    &options.only,
+                    &options.redo,
+                    |commit| git.cited(commit).is_some(),
+                )
             };
             kept = opening.kept;
-            let claims =
-                BranchClaims { claims: opening.claims, earlier_head: board.head, assume_merged: options.assume_merged };
-            let Settled { tip, head, events: moved } = services.integrator.settle(claims).await?;
+            let claims = BranchClaims {
+                claims: opening.claims,
+                earlier_head: board.head,
+                assume_merged: options.assume_merged,
+            };
+            let Settled {
+                tip,
+                head,
+                events: moved,
+            } = services.integrator.settle(claims).await?;
             let traceparent = spans::traceparent(&self.span);
             // Last, because it moves the point from which unrecorded landings are looked for.
             let started = Event::RunStarted {
@@ -57,12 +76,16 @@ impl SchedulerActor {
             }
         }
         let last = events.pop();
-        events.into_iter().for_each(|event| services.ledger.note(event));
+        events
+            .into_iter()
+            .for_each(|event| services.ledger.note(event));
         if let Some(event) = last {
             services.ledger.record(event).await?;
         }
         self.begun.store(true, Ordering::Relaxed);
-        services.events.emit(Event::Planned { tasks: graph.summaries() });
+        services.events.emit(Event::Planned {
+            tasks: graph.summaries(),
+        });
         if is_first_start && !services.steering.graph().check.is_empty() {
             match tip::judge(
                 &services.steering.graph(),
@@ -80,13 +103,21 @@ impl SchedulerActor {
         }
         for Kept { task, refusal } in services.integrator.keep(kept).await? {
             if let Some(why) = refusal {
-                services.ledger.note(Event::Warning { text: format!("the held work of {task} cannot land: {why}") });
+                services.ledger.note(Event::Warning {
+                    text: format!("the held work of {task} cannot land: {why}"),
+                });
             }
         }
         Ok(self.schedule(graph, board, rules, services.integrator.branch_tip().await?))
     }
 
-    fn schedule(&self, graph: Arc<Graph>, board: Board, rules: ProjectRules, tip: CommitId) -> Schedule {
+    fn schedule(
+        &self,
+        graph: Arc<Graph>,
+        board: Board,
+        rules: ProjectRules,
+        tip: CommitId,
+    ) -> Schedule {
         let services = &self.services;
         let options = &self.options;
         let routing = services.pool.routing.clone();
@@ -94,7 +125,10 @@ impl SchedulerActor {
         let watched = pool.clone();
         let jobs = options.jobs;
         let workspaces = services.workspaces.clone();
-        let hidden = graph.tasks.iter().flat_map(|task| task.hidden.iter().flat_map(|hidden| hidden.run.clone()));
+        let hidden = graph
+            .tasks
+            .iter()
+            .flat_map(|task| task.hidden.iter().flat_map(|hidden| hidden.run.clone()));
         let project = ProjectContext {
             rules,
             graph_file: services.graph_file.clone(),
@@ -109,7 +143,8 @@ impl SchedulerActor {
             race: options.race,
             can_escalate: services.escalation.can_escalate(),
             route: Box::new(move |task, failures| {
-                task.needs_model().then(|| routing.settled(task, failures).unwrap_or(Target::Any))
+                task.needs_model()
+                    .then(|| routing.settled(task, failures).unwrap_or(Target::Any))
             }),
             slots: Box::new(move |route| route.as_ref().map_or(jobs, |target| pool.slots(target))),
             node_slots: Box::new(move || workspaces.node_slots()),

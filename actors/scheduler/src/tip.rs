@@ -18,8 +18,14 @@ pub(crate) enum Tip {
 }
 
 pub(crate) fn judge(graph: &Graph, report: &CheckReport) -> Tip {
-    let Some(ran) = report.failed() else { return Tip::Green };
-    let said = format!("{}: {}", ran.headline(), one_line(&causes(&ran.output, 3), 300));
+    let Some(ran) = report.failed() else {
+        return Tip::Green;
+    };
+    let said = format!(
+        "{}: {}",
+        ran.headline(),
+        one_line(&causes(&ran.output, 3), 300)
+    );
     let said = said.trim_end_matches(": ");
     let failing: Vec<_> = report.tests.with(TestOutcome::Failed).collect();
     if let Some(why) = why_unrunnable(graph, report) {
@@ -27,7 +33,8 @@ pub(crate) fn judge(graph: &Graph, report: &CheckReport) -> Tip {
             "the graph's `check` cannot run: {why}; `smallcode-orch doctor --checks` tries it"
         ));
     }
-    let is_unnamed = report.failed_otherwise || failing.is_empty() || !report.tests.tells_failures_apart();
+    let is_unnamed =
+        report.failed_otherwise || failing.is_empty() || !report.tests.tells_failures_apart();
     match (graph.allows_old_failures(), is_unnamed) {
         (true, false) => Tip::Allowed(format!(
             "these tests of the graph's `check` fail already, and may go on failing: {}",

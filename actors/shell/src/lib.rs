@@ -20,7 +20,9 @@ pub enum Message {
 impl Shell {
     /// What to tell the model: the output, and anything that happened to the shell.
     pub async fn run(&self, command: &str) -> Result<String, Gone> {
-        self.0.ask(|reply| Message::Run(command.into(), reply)).await
+        self.0
+            .ask(|reply| Message::Run(command.into(), reply))
+            .await
     }
 
     /// Ends the shell and all that it started. The next command gets a new one.
@@ -48,10 +50,17 @@ impl Actor for ShellActor {
     type State = State;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<State, ActorProcessingErr> {
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<State, ActorProcessingErr> {
         self.handle.0.point_to(myself.clone());
         let session = Session::new(self.sandbox.clone(), self.dirs.clone(), self.settings);
-        Ok(State { session: Arc::new(Mutex::new(session)), jobs: Jobs::new(myself.get_cell()) })
+        Ok(State {
+            session: Arc::new(Mutex::new(session)),
+            jobs: Jobs::new(myself.get_cell()),
+        })
     }
 
     async fn handle(
@@ -63,9 +72,9 @@ impl Actor for ShellActor {
         fault::point("shell");
         let session = state.session.clone();
         match message {
-            Message::Run(command, reply) => {
-                state.jobs.spawn(async move { reply.send(session.lock().await.run(&command).await) })
-            }
+            Message::Run(command, reply) => state
+                .jobs
+                .spawn(async move { reply.send(session.lock().await.run(&command).await) }),
             Message::Reset(reply) => {
                 // A command whose asker ran out of time may still be running.
                 state.jobs.stop().await;

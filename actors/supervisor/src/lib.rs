@@ -82,7 +82,11 @@ impl Supervisor {
     }
 
     async fn start(&self, child: Child, parent: ActorCell) -> Result<ActorCell> {
-        async fn spawn<A: Actor + Clone>(actor: &A, arguments: A::Arguments, parent: ActorCell) -> Result<ActorCell> {
+        async fn spawn<A: Actor + Clone>(
+            actor: &A,
+            arguments: A::Arguments,
+            parent: ActorCell,
+        ) -> Result<ActorCell> {
             match Actor::spawn_linked(None, actor.clone(), arguments, parent).await {
                 Ok((actor, _)) => Ok(actor.get_cell()),
                 Err(SpawnErr::StartupFailed(error)) => Err(anyhow!("{error}")),
@@ -91,7 +95,14 @@ impl Supervisor {
         }
         match child {
             Child::Ledger => spawn(&self.ledger, (), parent).await,
-            Child::Pool => spawn(&self.pool, self.ledger.handle.snapshot().await?.board, parent).await,
+            Child::Pool => {
+                spawn(
+                    &self.pool,
+                    self.ledger.handle.snapshot().await?.board,
+                    parent,
+                )
+                .await
+            }
             Child::Escalation => spawn(&self.escalation, (), parent).await,
             Child::Retriever => spawn(&self.retriever, (), parent).await,
             Child::Integrator => spawn(&self.integrator, (), parent).await,
@@ -116,15 +127,34 @@ impl Supervisor {
         let ledger = &self.ledger.handle;
         let begun = self.scheduler.begun.load(Ordering::Relaxed);
         if !state.children.contains_key(&Child::Ledger) {
-            return Ended { exit, reason, snapshot: None };
+            return Ended {
+                exit,
+                reason,
+                snapshot: None,
+            };
         }
-        let finished = begun.then(|| Event::RunFinished { exit, reason: reason.clone() });
-        state.unrecorded.drain(..).chain(finished).for_each(|event| ledger.note(event));
+        let finished = begun.then(|| Event::RunFinished {
+            exit,
+            reason: reason.clone(),
+        });
+        state
+            .unrecorded
+            .drain(..)
+            .chain(finished)
+            .for_each(|event| ledger.note(event));
         match tokio::time::timeout(10 * GRACE, ledger.close()).await {
-            Ok(Ok(snapshot)) => Ended { exit, reason, snapshot: begun.then_some(snapshot) },
+            Ok(Ok(snapshot)) => Ended {
+                exit,
+                reason,
+                snapshot: begun.then_some(snapshot),
+            },
             _ => {
                 let why = "the ledger could not record the end of the run; check the disk, and run `up` again";
-                Ended { exit: exit.max(Exit::BadInput), reason: reason.or(Some(why.into())), snapshot: None }
+                Ended {
+                    exit: exit.max(Exit::BadInput),
+                    reason: reason.or(Some(why.into())),
+                    snapshot: None,
+                }
             }
         }
     }
@@ -153,7 +183,9 @@ impl Actor for Supervisor {
             }
             spans::end(&self.scheduler.span);
             state.fatal_error = Some("stopped".into());
-            return reply.send(ended).map_err(|_| "nobody waits for the run".into());
+            return reply
+                .send(ended)
+                .map_err(|_| "nobody waits for the run".into());
         }
         for child in Child::ALL {
             if state.fatal_error.is_none() && !state.children.contains_key(&child) {
@@ -163,7 +195,10 @@ impl Actor for Supervisor {
                 }
             }
         }
-        state.unrecorded.drain(..).for_each(|event| self.ledger.handle.note(event));
+        state
+            .unrecorded
+            .drain(..)
+            .for_each(|event| self.ledger.handle.note(event));
         Ok(())
     }
 
@@ -173,8 +208,14 @@ impl Actor for Supervisor {
         event: SupervisionEvent,
         state: &mut State,
     ) -> Result<(), ActorProcessingErr> {
-        let Some((dead, reason)) = death(&event) else { return Ok(()) };
-        let Some(child) = state.children.iter().find(|(_, actor)| actor.get_id() == dead).map(|(child, _)| *child)
+        let Some((dead, reason)) = death(&event) else {
+            return Ok(());
+        };
+        let Some(child) = state
+            .children
+            .iter()
+            .find(|(_, actor)| actor.get_id() == dead)
+            .map(|(child, _)| *child)
         else {
             return Ok(());
         };
@@ -183,13 +224,26 @@ impl Actor for Supervisor {
             state.stop(*dependent).await;
         }
         if matches!(&event, SupervisionEvent::ActorFailed(_, error) if error.is::<CannotWrite>()) {
-            self.give_up(state, format!("{reason}; mend that, and run `up` again to resume"));
+            self.give_up(
+                state,
+                format!("{reason}; mend that, and run `up` again to resume"),
+            );
         } else if let Some(pause) = state.backoff.pause(Instant::now()) {
-            spans::happened(&self.scheduler.span, "restart", format!("{child}: {reason}"));
-            state.unrecorded.push(Event::Restarted { actor: child.to_string(), reason });
+            spans::happened(
+                &self.scheduler.span,
+                "restart",
+                format!("{child}: {reason}"),
+            );
+            state.unrecorded.push(Event::Restarted {
+                actor: child.to_string(),
+                reason,
+            });
             myself.send_after(pause, || Message::StartMissing);
         } else {
-            self.give_up(state, format!("the {child} keeps failing: {reason}; run `up` again to resume"));
+            self.give_up(
+                state,
+                format!("the {child} keeps failing: {reason}; run `up` again to resume"),
+            );
         }
         Ok(())
     }

@@ -37,7 +37,10 @@ impl Host for LocalHost {
         &self.services.retriever
     }
 
-    fn escalate(&self, caller: Caller) -> BoxFuture<'_, Result<Result<CloudSession, String>, Gone>> {
+    fn escalate(
+        &self,
+        caller: Caller,
+    ) -> BoxFuture<'_, Result<Result<CloudSession, String>, Gone>> {
         Box::pin(self.services.escalation.grant(caller))
     }
 
@@ -52,8 +55,13 @@ impl Host for LocalHost {
     fn start_tools(&self, dirs: WorkDirs) -> BoxFuture<'_, anyhow::Result<(Editor, Shell)>> {
         Box::pin(async move {
             let editor = Editor::default();
-            let actor = EditorActor { handle: editor.clone(), worktree: dirs.worktree.clone() };
-            Actor::spawn_linked(None, actor, (), self.worker.clone()).await.context("cannot start an editor")?;
+            let actor = EditorActor {
+                handle: editor.clone(),
+                worktree: dirs.worktree.clone(),
+            };
+            Actor::spawn_linked(None, actor, (), self.worker.clone())
+                .await
+                .context("cannot start an editor")?;
             let shell = Shell::default();
             let actor = ShellActor {
                 handle: shell.clone(),
@@ -61,7 +69,9 @@ impl Host for LocalHost {
                 dirs,
                 settings: self.services.shell,
             };
-            Actor::spawn_linked(None, actor, (), self.worker.clone()).await.context("cannot start a shell")?;
+            Actor::spawn_linked(None, actor, (), self.worker.clone())
+                .await
+                .context("cannot start a shell")?;
             Ok((editor, shell))
         })
     }

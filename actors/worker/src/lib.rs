@@ -31,9 +31,23 @@ impl Actor for WorkerActor {
     type State = Jobs;
     type Arguments = Assignment;
 
-    async fn pre_start(&self, myself: ActorRef<()>, assignment: Assignment) -> Result<Jobs, ActorProcessingErr> {
-        let Assignment { services, job, span, report } = assignment;
-        let host = LocalHost { services, worker: myself.get_cell(), task: job.task.id.clone(), attempt: job.attempt };
+    async fn pre_start(
+        &self,
+        myself: ActorRef<()>,
+        assignment: Assignment,
+    ) -> Result<Jobs, ActorProcessingErr> {
+        let Assignment {
+            services,
+            job,
+            span,
+            report,
+        } = assignment;
+        let host = LocalHost {
+            services,
+            worker: myself.get_cell(),
+            task: job.task.id.clone(),
+            attempt: job.attempt,
+        };
         let mut jobs = Jobs::new(myself.get_cell());
         jobs.spawn(async move { report(solve(job, Arc::new(host)).instrument(span).await) });
         Ok(jobs)

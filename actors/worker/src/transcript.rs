@@ -4,7 +4,12 @@ use smallcode_protocol::attempt::Message;
 use smallcode_protocol::{layout::Layout, redact::redact_within};
 use std::io::{self, Write};
 
-pub(crate) fn append(layout: &Layout, task: &str, attempt: u32, messages: &[Message]) -> io::Result<()> {
+pub(crate) fn append(
+    layout: &Layout,
+    task: &str,
+    attempt: u32,
+    messages: &[Message],
+) -> io::Result<()> {
     let mut lines = String::new();
     for message in messages {
         let mut value = serde_json::to_value(message)?;

@@ -34,7 +34,11 @@ impl Word {
 
     /// Its text after the last slash, as the name of a program.
     pub fn file_name(&self) -> &str {
-        self.text().rsplit('/').next().unwrap_or_default().trim_end_matches('"')
+        self.text()
+            .rsplit('/')
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches('"')
     }
 }
 
@@ -45,12 +49,19 @@ impl Command {
 
     pub fn written(&self) -> String {
         let words = self.words.iter().map(|word| word.written.as_str());
-        self.assignments.iter().map(String::as_str).chain(words).collect::<Vec<_>>().join(" ")
+        self.assignments
+            .iter()
+            .map(String::as_str)
+            .chain(words)
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// Whether it starts a shell, by itself or through a wrapper such as `timeout` or `xargs`.
     pub fn starts_shell(&self) -> bool {
-        self.words.iter().any(|word| SHELLS.contains(&word.file_name()))
+        self.words
+            .iter()
+            .any(|word| SHELLS.contains(&word.file_name()))
     }
 
     /// The word that a shell reads a second time, as after `bash -c` and `eval`.
@@ -58,24 +69,37 @@ impl Command {
         if self.program() == "eval" {
             return self.words.get(1);
         }
-        let shell = self.words.iter().position(|word| SHELLS.contains(&word.file_name()))?;
+        let shell = self
+            .words
+            .iter()
+            .position(|word| SHELLS.contains(&word.file_name()))?;
         let takes_script = |word: &Word| word.text().starts_with('-') && word.text().ends_with('c');
-        self.words[shell..].iter().skip_while(|word| !takes_script(word)).nth(1)
+        self.words[shell..]
+            .iter()
+            .skip_while(|word| !takes_script(word))
+            .nth(1)
     }
 }
 
 impl Script {
     /// In the order of the text, those within substitutions too.
     pub fn commands(&self) -> Vec<Command> {
-        let nodes = descendants(self.root()).filter(|node| matches!(node.kind(), "command" | "declaration_command"));
+        let nodes = descendants(self.root())
+            .filter(|node| matches!(node.kind(), "command" | "declaration_command"));
         nodes.map(|node| self.command(node)).collect()
     }
 
     /// The folders that its `cd` commands lead to, the latest first.
     pub fn folders(&self) -> Vec<String> {
         let mut folders = Vec::new();
-        for command in self.commands().iter().filter(|command| matches!(command.program(), "cd" | "pushd")) {
-            let Some(folder) = command.words.last().and_then(|word| word.value.clone()) else { continue };
+        for command in self
+            .commands()
+            .iter()
+            .filter(|command| matches!(command.program(), "cd" | "pushd"))
+        {
+            let Some(folder) = command.words.last().and_then(|word| word.value.clone()) else {
+                continue;
+            };
             // Whether an earlier `cd` still holds is not followed, so both readings are given.
             let nested = folders.first().map(|earlier| format!("{earlier}/{folder}"));
             folders.splice(0..0, nested.into_iter().chain([folder]));
@@ -84,7 +108,11 @@ impl Script {
     }
 
     pub(crate) fn command(&self, node: Node) -> Command {
-        let mut command = Command { assignments: Vec::new(), words: Vec::new(), is_captured: self.is_captured(node) };
+        let mut command = Command {
+            assignments: Vec::new(),
+            words: Vec::new(),
+            is_captured: self.is_captured(node),
+        };
         for child in node.children(&mut node.walk()) {
             match child.kind() {
                 "variable_assignment" if command.words.is_empty() => {
@@ -99,23 +127,40 @@ impl Script {
 
     fn word(&self, node: Node) -> Word {
         let written = self.written(node).to_owned();
-        let expands =
-            descendants(node).any(|part| part.kind().ends_with("expansion") || part.kind().ends_with("substitution"));
-        let value = if expands { None } else { shlex::split(&written).and_then(|mut words| words.pop()) };
-        Word { written, value, range: node.byte_range() }
+        let expands = descendants(node).any(|part| {
+            part.kind().ends_with("expansion") || part.kind().ends_with("substitution")
+        });
+        let value = if expands {
+            None
+        } else {
+            shlex::split(&written).and_then(|mut words| words.pop())
+        };
+        Word {
+            written,
+            value,
+            range: node.byte_range(),
+        }
     }
 
     fn is_captured(&self, command: Node) -> bool {
         outwards(command).any(|node| match node.kind() {
             "command_substitution" | "process_substitution" => true,
-            "redirected_statement" => node.children(&mut node.walk()).any(|child| self.redirects_output(child)),
-            _ => node.parent().is_some_and(|parent| parent.kind() == "pipeline") && node.next_sibling().is_some(),
+            "redirected_statement" => node
+                .children(&mut node.walk())
+                .any(|child| self.redirects_output(child)),
+            _ => {
+                node.parent()
+                    .is_some_and(|parent| parent.kind() == "pipeline")
+                    && node.next_sibling().is_some()
+            }
         })
     }
 
     fn redirects_output(&self, node: Node) -> bool {
         let written = self.written(node);
-        node.kind() == "file_redirect" && written.starts_with(['>', '&', '1']) && !written.contains(">&")
+        node.kind() == "file_redirect"
+            && written.starts_with(['>', '&', '1'])
+            && !written.contains(">&")
     }
 }
 
@@ -126,7 +171,11 @@ mod tests {
     #[test]
     fn words_lose_their_quotes_unless_they_expand() {
         let commands = Script::parse(r#"A=b "$PY" -run '^TestInc$' a\ b 2>&1"#).commands();
-        let values: Vec<_> = commands[0].words.iter().map(|word| word.value.as_deref()).collect();
+        let values: Vec<_> = commands[0]
+            .words
+            .iter()
+            .map(|word| word.value.as_deref())
+            .collect();
         assert_eq!(values, [None, Some("-run"), Some("^TestInc$"), Some("a b")]);
         assert_eq!(commands[0].assignments, ["A=b"]);
     }
@@ -143,7 +192,10 @@ mod tests {
             ("cd a && x 2>/dev/null", false),
         ] {
             let commands = Script::parse(script).commands();
-            let command = commands.iter().find(|command| command.program() == "x").unwrap();
+            let command = commands
+                .iter()
+                .find(|command| command.program() == "x")
+                .unwrap();
             assert_eq!(command.is_captured, is_captured, "{script}");
         }
     }

@@ -25,21 +25,34 @@ const PRELUDE: &str = concat!(
 impl Script {
     /// The same script, with a guard after each statement that hides a status.
     pub fn guarded(&self) -> String {
-        let hiding = descendants(self.root()).filter(|node| hides_status(*node)).map(whole_statement);
-        let mut statements: Vec<_> = hiding.filter(|statement| can_be_guarded(*statement)).collect();
+        let hiding = descendants(self.root())
+            .filter(|node| hides_status(*node))
+            .map(whole_statement);
+        let mut statements: Vec<_> = hiding
+            .filter(|statement| can_be_guarded(*statement))
+            .collect();
         statements.dedup();
         if statements.is_empty() || self.root().has_error() || self.text.contains("PIPESTATUS") {
             return self.text.clone();
         }
         let mut insertions = Vec::new();
         for statement in statements {
-            let stages: String = stages(statement).into_iter().map(|stage| self.arguments_for(stage)).collect();
+            let stages: String = stages(statement)
+                .into_iter()
+                .map(|stage| self.arguments_for(stage))
+                .collect();
             insertions.push((start_of(statement), "{ ".to_owned()));
-            insertions.push((statement.end_byte(), format!("; __guard $? \"${{PIPESTATUS[*]}}\"{stages}; }}")));
+            insertions.push((
+                statement.end_byte(),
+                format!("; __guard $? \"${{PIPESTATUS[*]}}\"{stages}; }}"),
+            ));
         }
         insertions.sort_by_key(|(at, _)| *at);
         let mut text = self.text.clone();
-        insertions.iter().rev().for_each(|(at, inserted)| text.insert_str(*at, inserted));
+        insertions
+            .iter()
+            .rev()
+            .for_each(|(at, inserted)| text.insert_str(*at, inserted));
         format!("{PRELUDE}{text}")
     }
 
@@ -51,12 +64,20 @@ impl Script {
         let command = (stage.kind() == "command").then(|| self.command(stage));
         let words = command.as_ref().map_or(&[][..], |command| &command.words);
         let name = words.first().map_or("a command", |word| word.text());
-        let searches = words.first().is_some_and(|word| SEARCHERS.contains(&word.file_name()));
+        let searches = words
+            .first()
+            .is_some_and(|word| SEARCHERS.contains(&word.file_name()));
         // `-s` says that files may be missing.
         let is_flag = |word: &&Word| word.text().starts_with('-') && !word.text().starts_with("--");
-        let is_lenient = words.iter().filter(is_flag).any(|flags| flags.text().contains('s'))
+        let is_lenient = words
+            .iter()
+            .filter(is_flag)
+            .any(|flags| flags.text().contains('s'))
             || words.iter().any(|word| word.text() == "--no-messages");
-        let is_bare_cat = name == "cat" && stage.parent().is_some_and(|parent| parent.kind() != "redirected_statement");
+        let is_bare_cat = name == "cat"
+            && stage
+                .parent()
+                .is_some_and(|parent| parent.kind() != "redirected_statement");
         let feeds_pipe = command.as_ref().is_some_and(|command| command.is_captured)
             && outwards(stage).any(|outer| outer.kind() == "pipeline");
         let least = if is_bare_cat && feeds_pipe {
@@ -107,19 +128,30 @@ fn start_of(statement: Node) -> usize {
 fn can_be_guarded(statement: Node) -> bool {
     let is_asked_for = |node: Node| {
         let mut later = std::iter::successors(node.next_sibling(), Node::next_sibling);
-        node.kind() == "function_definition" || later.any(|next| matches!(next.kind(), "||" | "then" | "do_group"))
+        node.kind() == "function_definition"
+            || later.any(|next| matches!(next.kind(), "||" | "then" | "do_group"))
     };
-    let has_document = outwards(statement).chain(descendants(statement)).any(|node| node.kind() == "heredoc_redirect");
+    let has_document = outwards(statement)
+        .chain(descendants(statement))
+        .any(|node| node.kind() == "heredoc_redirect");
     !outwards(statement).any(is_asked_for) && !has_document
 }
 
 fn stages(node: Node) -> Vec<Node> {
     match node.kind() {
-        "pipeline" => {
-            node.named_children(&mut node.walk()).filter(|child| child.kind() != "comment").flat_map(stages).collect()
+        "pipeline" => node
+            .named_children(&mut node.walk())
+            .filter(|child| child.kind() != "comment")
+            .flat_map(stages)
+            .collect(),
+        "list" => node
+            .named_children(&mut node.walk())
+            .last()
+            .map(stages)
+            .unwrap_or_default(),
+        "negated_command" | "redirected_statement" => {
+            node.named_child(0).map(stages).unwrap_or_default()
         }
-        "list" => node.named_children(&mut node.walk()).last().map(stages).unwrap_or_default(),
-        "negated_command" | "redirected_statement" => node.named_child(0).map(stages).unwrap_or_default(),
         _ => vec![node],
     }
 }
@@ -130,7 +162,12 @@ mod tests {
 
     fn status(script: &str) -> Option<i32> {
         let guarded = Script::parse(script).guarded();
-        std::process::Command::new("bash").args(["-e", "-c", &guarded]).output().unwrap().status.code()
+        std::process::Command::new("bash")
+            .args(["-e", "-c", &guarded])
+            .output()
+            .unwrap()
+            .status
+            .code()
     }
 
     #[test]
@@ -165,7 +202,10 @@ mod tests {
             ("echo a | grep b\necho done", 1),
             ("yes | head -1", 0),
             ("! sh -c 'exit 128'", 0),
-            ("has() { no-such-tool 2>&1 | grep -q 1x; }; if has; then exit 5; fi", 0),
+            (
+                "has() { no-such-tool 2>&1 | grep -q 1x; }; if has; then exit 5; fi",
+                0,
+            ),
             ("! grep -qs old /no/such/file", 0),
             ("true && ! echo a 2>&1 | grep a", 1),
             ("echo a 2>&1 | grep b && false\necho done", 0),

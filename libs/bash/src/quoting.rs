@@ -37,7 +37,10 @@ impl Script {
             return Quoting::Double;
         }
         let statement = body.parent().and_then(|redirect| redirect.parent());
-        let before = statement.into_iter().flat_map(descendants).filter(|node| node.end_byte() <= body.start_byte());
+        let before = statement
+            .into_iter()
+            .flat_map(descendants)
+            .filter(|node| node.end_byte() <= body.start_byte());
         let reader = before.filter(|node| node.kind() == "command").last();
         if reader.is_some_and(|reader| self.command(reader).starts_shell()) {
             // The shell that reads the document has quotes of its own in it.

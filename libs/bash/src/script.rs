@@ -11,9 +11,16 @@ pub struct Script {
 impl Script {
     pub fn parse(text: &str) -> Self {
         let mut parser = Parser::new();
-        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).expect("the grammar fits the library");
-        let tree = parser.parse(text, None).expect("only a deadline or a missing grammar gives no tree");
-        Self { text: text.into(), tree }
+        parser
+            .set_language(&tree_sitter_bash::LANGUAGE.into())
+            .expect("the grammar fits the library");
+        let tree = parser
+            .parse(text, None)
+            .expect("only a deadline or a missing grammar gives no tree");
+        Self {
+            text: text.into(),
+            tree,
+        }
     }
 
     pub(crate) fn root(&self) -> Node<'_> {

@@ -6,7 +6,10 @@ use std::panic::resume_unwind;
 
 /// A panic in the work is the caller's own.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await.map_err(|error| error.try_into_panic()) {
+    match tokio::task::spawn_blocking(work)
+        .await
+        .map_err(|error| error.try_into_panic())
+    {
         Ok(value) => value,
         Err(Ok(panic)) => resume_unwind(panic),
         // The runtime is shutting down, and this task is about to be dropped.

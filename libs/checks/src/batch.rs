@@ -31,12 +31,26 @@ pub struct CheckBatch {
 
 impl GateWorkspace {
     fn new(source: &Arc<Workspaces>) -> Self {
-        Self { workspace: source.lend(Purpose::Gate), head: None }
+        Self {
+            workspace: source.lend(Purpose::Gate),
+            head: None,
+        }
     }
 
     /// Runs it on the commit's files, with nothing that an earlier check left.
-    async fn run(&mut self, commit: CommitId, check: &Check, phase: Phase, parent: &Span) -> Result<Arc<CheckReport>> {
-        let context = CheckContext { task: check.task.as_deref(), phase, commit, parent };
+    async fn run(
+        &mut self,
+        commit: CommitId,
+        check: &Check,
+        phase: Phase,
+        parent: &Span,
+    ) -> Result<Arc<CheckReport>> {
+        let context = CheckContext {
+            task: check.task.as_deref(),
+            phase,
+            commit,
+            parent,
+        };
         let opinion = self.workspace.ask_nodes(check, context).await?;
         let runs_here = matches!(opinion, Opinion::Open(_));
         if runs_here {
@@ -62,11 +76,18 @@ impl GateWorkspace {
 
 impl CheckBatch {
     pub fn new(source: Arc<Workspaces>) -> Self {
-        Self { workspaces: vec![GateWorkspace::new(&source)], source, results: HashMap::new() }
+        Self {
+            workspaces: vec![GateWorkspace::new(&source)],
+            source,
+            results: HashMap::new(),
+        }
     }
 
     async fn tree_of(&self, commit: CommitId) -> Result<TreeId> {
-        self.workspaces[0].workspace.git(move |git| git.tree_id(commit)).await
+        self.workspaces[0]
+            .workspace
+            .git(move |git| git.tree_id(commit))
+            .await
     }
 
     /// Keeps only what is known of this tree, since older ones do not come back.
@@ -78,7 +99,11 @@ impl CheckBatch {
 
     /// Has `setup` run afresh on this commit, as it would in a new clone, and forgets what was learned without that.
     pub async fn set_up_afresh(&mut self, commit: CommitId) -> Result<()> {
-        for gate in self.workspaces.iter_mut().filter(|gate| gate.head.is_some()) {
+        for gate in self
+            .workspaces
+            .iter_mut()
+            .filter(|gate| gate.head.is_some())
+        {
             if gate.workspace.discard_setup(commit).await? {
                 self.results.clear();
             }
@@ -116,17 +141,24 @@ impl CheckBatch {
             return Ok(Arc::default());
         }
         let report = self.workspaces[0].run(commit, check, phase, parent).await?;
-        self.results.insert((self.tree_of(commit).await?, check.commands.clone()), report.clone());
+        self.results.insert(
+            (self.tree_of(commit).await?, check.commands.clone()),
+            report.clone(),
+        );
         Ok(report)
     }
 
     /// The distinct checks without a result, up to the first that is known to fail.
     fn unknown<'a>(&self, tree: TreeId, checks: &'a [Check]) -> Vec<&'a Check> {
         let known = |check: &Check| self.results.get(&(tree, check.commands.clone()));
-        let open = checks.iter().take_while(|check| known(check).is_none_or(|report| report.failed().is_none()));
+        let open = checks
+            .iter()
+            .take_while(|check| known(check).is_none_or(|report| report.failed().is_none()));
         let mut seen = HashSet::new();
-        open.filter(|check| !check.commands.is_empty() && known(check).is_none() && seen.insert(&check.commands))
-            .collect()
+        open.filter(|check| {
+            !check.commands.is_empty() && known(check).is_none() && seen.insert(&check.commands)
+        })
+        .collect()
     }
 
     /// Runs one check at a time, except those whose result is known.
@@ -188,7 +220,9 @@ impl CheckBatch {
                     && let Some(check) = due.get(next.fetch_add(1, Ordering::Relaxed))
                 {
                     match workspace.run(commit, check, phase, parent).await? {
-                        report if report.failed().is_none() => passes.push(((tree, check.commands.clone()), report)),
+                        report if report.failed().is_none() => {
+                            passes.push(((tree, check.commands.clone()), report))
+                        }
                         _ if phase == Phase::Final => {}
                         _ => next.store(due.len(), Ordering::Relaxed),
                     }
@@ -196,7 +230,12 @@ impl CheckBatch {
                 anyhow::Ok(passes)
             });
         }
-        self.results.extend(futures_util::future::try_join_all(working).await?.into_iter().flatten());
+        self.results.extend(
+            futures_util::future::try_join_all(working)
+                .await?
+                .into_iter()
+                .flatten(),
+        );
         Ok(())
     }
 }

@@ -26,7 +26,13 @@ pub struct Check {
 
 impl Check {
     pub fn new(commands: Vec<String>, task: Option<Arc<Task>>) -> Self {
-        Self { commands, task, hidden: None, keeps_going: false, variables: Vec::new() }
+        Self {
+            commands,
+            task,
+            hidden: None,
+            keeps_going: false,
+            variables: Vec::new(),
+        }
     }
 
     /// The task's own.
@@ -36,18 +42,29 @@ impl Check {
 
     /// The graph's `check`.
     pub fn of_graph(graph: &Graph) -> Self {
-        Self { keeps_going: graph.allows_old_failures(), ..Self::new(graph.check.clone(), None) }
+        Self {
+            keeps_going: graph.allows_old_failures(),
+            ..Self::new(graph.check.clone(), None)
+        }
     }
 
     /// The task's hidden check, if it has one.
     pub fn hidden_of(task: &Arc<Task>) -> Option<Self> {
         let hidden = task.hidden.as_ref()?;
-        Some(Self { hidden: Some(hidden.files.clone()), ..Self::new(hidden.run.clone(), Some(task.clone())) })
+        Some(Self {
+            hidden: Some(hidden.files.clone()),
+            ..Self::new(hidden.run.clone(), Some(task.clone()))
+        })
     }
 
     /// The same, with no command allowed more than `limit`.
     pub fn within(self, limit: Duration) -> Self {
-        let task = self.task.map(|task| Arc::new(Task { timeout: limit.min(task.timeout), ..Task::clone(&task) }));
+        let task = self.task.map(|task| {
+            Arc::new(Task {
+                timeout: limit.min(task.timeout),
+                ..Task::clone(&task)
+            })
+        });
         Self { task, ..self }
     }
 }
@@ -104,11 +121,26 @@ impl Clues {
 
 impl CheckReport {
     pub(crate) fn of_failed_setup(ran: CommandResult) -> Self {
-        let results = CommandResults { failed: Some(ran), ..CommandResults::default() };
-        Self { results, failed_otherwise: true, ..Self::default() }
+        let results = CommandResults {
+            failed: Some(ran),
+            ..CommandResults::default()
+        };
+        Self {
+            results,
+            failed_otherwise: true,
+            ..Self::default()
+        }
     }
 
-    pub(crate) fn add(&mut self, CommandRun { ran, tests, clues, rewritten }: CommandRun) {
+    pub(crate) fn add(
+        &mut self,
+        CommandRun {
+            ran,
+            tests,
+            clues,
+            rewritten,
+        }: CommandRun,
+    ) {
         self.rewritten = rewritten;
         self.results.last_output.clone_from(&ran.output);
         self.results.took += ran.took;

@@ -25,14 +25,26 @@ pub fn hidden_files(root: &Path, globs: &[String]) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for glob in globs {
         let pattern = Pattern::new(glob).map_err(anyhow::Error::msg)?;
-        let folder: PathBuf = glob.split('/').take_while(|part| !part.contains(['*', '?', '[', '{'])).collect();
+        let folder: PathBuf = glob
+            .split('/')
+            .take_while(|part| !part.contains(['*', '?', '[', '{']))
+            .collect();
         let mut walk = ignore::WalkBuilder::new(root.join(folder));
-        walk.standard_filters(false).filter_entry(|entry| entry.file_name() != ".git");
+        walk.standard_filters(false)
+            .filter_entry(|entry| entry.file_name() != ".git");
         // What cannot be read is reported as missing.
-        let found = walk.build().flatten().filter(|entry| entry.path().is_file());
-        let found = found.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned()));
+        let found = walk
+            .build()
+            .flatten()
+            .filter(|entry| entry.path().is_file());
+        let found =
+            found.filter_map(|entry| Some(entry.path().strip_prefix(root).ok()?.to_owned()));
         let before = files.len();
-        files.extend(found.filter(|path| pattern.covers(&path.to_string_lossy())).take(MAX_FILES + 1));
+        files.extend(
+            found
+                .filter(|path| pattern.covers(&path.to_string_lossy()))
+                .take(MAX_FILES + 1),
+        );
         ensure!(
             files.len() > before,
             "`hidden.files` names `{glob}`, and the checkout has no such file; mend the path"
@@ -49,7 +61,11 @@ pub fn hidden_files(root: &Path, globs: &[String]) -> Result<Vec<PathBuf>> {
 fn clear_way(worktree: &Path, path: &Path) -> Result<PathBuf> {
     let mut place = worktree.to_owned();
     for part in path.components() {
-        ensure!(matches!(part, Component::Normal(_)), "{} leaves the repository", path.display());
+        ensure!(
+            matches!(part, Component::Normal(_)),
+            "{} leaves the repository",
+            path.display()
+        );
         place.push(part);
         if place.is_symlink() || place.is_file() {
             fs::remove_file(&place)?;
@@ -63,7 +79,8 @@ fn clear_way(worktree: &Path, path: &Path) -> Result<PathBuf> {
 pub(crate) fn lay_over(root: &Path, globs: &[String], worktree: &Path) -> Result<()> {
     for path in hidden_files(root, globs)? {
         let target = clear_way(worktree, &path)?;
-        fs::copy(root.join(&path), &target).with_context(|| format!("cannot copy {}", path.display()))?;
+        fs::copy(root.join(&path), &target)
+            .with_context(|| format!("cannot copy {}", path.display()))?;
     }
     Ok(())
 }
@@ -81,7 +98,11 @@ pub(crate) fn bundle(root: &Path, globs: &[String]) -> Result<Option<Vec<HiddenF
             return Ok(None);
         }
         let base64 = BASE64_STANDARD.encode(fs::read(&source).with_context(unreadable)?);
-        files.push(HiddenFile { path, mode: found.permissions().mode(), base64 });
+        files.push(HiddenFile {
+            path,
+            mode: found.permissions().mode(),
+            base64,
+        });
     }
     Ok(Some(files))
 }
@@ -97,10 +118,17 @@ pub(crate) fn unbundle(files: &[HiddenFile], worktree: &Path) -> Result<()> {
 
 /// Where a task's hidden check leaves its commands and their output. It lies beside the worktrees, which the sandbox hides.
 pub fn hidden_log(repository: &Repository, task: &str) -> Result<PathBuf> {
-    Ok(repository.worktree_folder()?.join("hidden").join(format!("{}.txt", slug(task))))
+    Ok(repository
+        .worktree_folder()?
+        .join("hidden")
+        .join(format!("{}.txt", slug(task))))
 }
 
 pub(crate) fn append_to_log(log: &Path, text: &str) -> Result<()> {
     fs::create_dir_all(log.parent().unwrap_or(log))?;
-    Ok(fs::File::options().create(true).append(true).open(log)?.write_all(text.as_bytes())?)
+    Ok(fs::File::options()
+        .create(true)
+        .append(true)
+        .open(log)?
+        .write_all(text.as_bytes())?)
 }

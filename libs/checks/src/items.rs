@@ -26,19 +26,32 @@ pub async fn printed_items(
     let mut items = Vec::new();
     for command in commands {
         let redirected = format!("exec >{}\n{command}", shell_word(&file.to_string_lossy()));
-        let context = CheckContext { task: Some(chore), phase: Phase::Run, commit, parent: &Span::current() };
+        let context = CheckContext {
+            task: Some(chore),
+            phase: Phase::Run,
+            commit,
+            parent: &Span::current(),
+        };
         if let Some(ran) = workspace.set_up(commit).await? {
             bail!("`setup` fails: {}", ran.report(600));
         }
         let results = workspace.run(&[redirected], context).await?;
-        let printed = read_decoded(&file).context("cannot read what its `each` printed")?.0;
+        let printed = read_decoded(&file)
+            .context("cannot read what its `each` printed")?
+            .0;
         let said = one_line(&causes(&results.last_output, 3), 300);
         // `grep` and many linters exit with 1 to say what they found.
         let is_answer = |ran: &CommandResult| {
-            ran.exit_code == Some(1) && said.is_empty() && (!printed.trim().is_empty() || searches(command))
+            ran.exit_code == Some(1)
+                && said.is_empty()
+                && (!printed.trim().is_empty() || searches(command))
         };
         if let Some(ran) = results.failed.filter(|ran| !is_answer(ran)) {
-            let headline = CommandResult { command: command.clone(), ..ran }.headline();
+            let headline = CommandResult {
+                command: command.clone(),
+                ..ran
+            }
+            .headline();
             bail!("{}", [headline, said].join(": ").trim_end_matches(": "));
         }
         // A pipe hides the failure of all but its last command.
@@ -49,16 +62,27 @@ pub async fn printed_items(
                 bail!("a command in its pipe fails: {said}");
             }
         }
-        for line in printed.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        for line in printed
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+        {
             let line = unquoted(line);
-            items.push(line.strip_prefix(&root).or(line.strip_prefix("./")).unwrap_or(&line).to_owned());
+            items.push(
+                line.strip_prefix(&root)
+                    .or(line.strip_prefix("./"))
+                    .unwrap_or(&line)
+                    .to_owned(),
+            );
         }
     }
     Ok(items)
 }
 
 fn searches(command: &str) -> bool {
-    command.split_whitespace().any(|word| word.ends_with("grep") || word == "rg")
+    command
+        .split_whitespace()
+        .any(|word| word.ends_with("grep") || word == "rg")
 }
 
 /// git prints a path with unusual bytes as C would write it.

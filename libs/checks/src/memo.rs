@@ -32,7 +32,10 @@ pub(crate) struct Memo(Mutex<VecDeque<(Key, Slot)>>);
 impl Memo {
     pub(crate) fn slot(&self, key: Key) -> Slot {
         let mut recent = self.0.lock();
-        let known = recent.iter().position(|(known, _)| *known == key).and_then(|at| recent.remove(at));
+        let known = recent
+            .iter()
+            .position(|(known, _)| *known == key)
+            .and_then(|at| recent.remove(at));
         let slot = known.map(|(_, slot)| slot).unwrap_or_default();
         recent.push_front((key, slot.clone()));
         recent.truncate(RESULTS_KEPT);
@@ -51,11 +54,21 @@ pub(crate) struct Verdicts {
 impl Verdicts {
     /// Returns whether this is what first shows the check to be flaky. An attempt's worktree keeps files that the
     /// gate's does not, so only verdicts of one purpose are compared.
-    pub(crate) fn note(&mut self, purpose: Purpose, tree: TreeId, commands: &[String], passed: bool) -> bool {
+    pub(crate) fn note(
+        &mut self,
+        purpose: Purpose,
+        tree: TreeId,
+        commands: &[String],
+        passed: bool,
+    ) -> bool {
         if self.passed.len() >= VERDICTS_KEPT {
             self.passed.clear();
         }
-        let earlier = self.passed.insert(self.hasher.hash_one((purpose == Purpose::Gate, tree, commands)), passed);
+        let earlier = self.passed.insert(
+            self.hasher
+                .hash_one((purpose == Purpose::Gate, tree, commands)),
+            passed,
+        );
         earlier == Some(!passed) && self.flaky.insert(commands.to_vec())
     }
 

@@ -15,13 +15,19 @@ pub(crate) struct Files<'a> {
 
 impl<'a> Files<'a> {
     pub(crate) fn new(worktree: &'a Path, folders: Vec<String>) -> Self {
-        Self { worktree, folders, all: OnceCell::new() }
+        Self {
+            worktree,
+            folders,
+            all: OnceCell::new(),
+        }
     }
 
     /// With paths from the root, and without those of files that the worktree lacks.
     pub(crate) fn locate_diagnostics(&self, diagnostics: Vec<Diagnostic>) -> Vec<Diagnostic> {
         let located = |diagnostic: Diagnostic| {
-            let path = self.in_known_folder(&diagnostic.path).or_else(|| self.by_ending(&diagnostic.path))?;
+            let path = self
+                .in_known_folder(&diagnostic.path)
+                .or_else(|| self.by_ending(&diagnostic.path))?;
             Some(Diagnostic { path, ..diagnostic })
         };
         diagnostics.into_iter().filter_map(located).collect()
@@ -29,24 +35,35 @@ impl<'a> Files<'a> {
 
     /// A stack trace may give only a file's name, so a place that is not found stays as it is.
     pub(crate) fn locate_places(&self, places: Vec<Place>) -> Vec<Place> {
-        let located = |place: Place| Place { path: self.in_known_folder(&place.path).unwrap_or(place.path), ..place };
+        let located = |place: Place| Place {
+            path: self.in_known_folder(&place.path).unwrap_or(place.path),
+            ..place
+        };
         places.into_iter().map(located).collect()
     }
 
     fn in_known_folder(&self, printed: &str) -> Option<String> {
         let folders = self.folders.iter().map(String::as_str).chain([""]);
         let mut paths = folders.filter_map(|folder| normalized(&Path::new(folder).join(printed)));
-        paths.find(|path| self.worktree.join(path).is_file()).map(|path| path.display().to_string())
+        paths
+            .find(|path| self.worktree.join(path).is_file())
+            .map(|path| path.display().to_string())
     }
 
     /// For a folder that a script entered, or `make -C`. The path must fit one file alone.
     fn by_ending(&self, printed: &str) -> Option<String> {
         let ending = normalized(Path::new(printed))?;
         let all = self.all.get_or_init(|| {
-            let walk = ignore::WalkBuilder::new(self.worktree).require_git(false).build();
+            let walk = ignore::WalkBuilder::new(self.worktree)
+                .require_git(false)
+                .build();
             walk.flatten().map(ignore::DirEntry::into_path).collect()
         });
-        match all.iter().filter(|path| path.ends_with(&ending)).collect::<Vec<_>>()[..] {
+        match all
+            .iter()
+            .filter(|path| path.ends_with(&ending))
+            .collect::<Vec<_>>()[..]
+        {
             [only] => Some(only.strip_prefix(self.worktree).ok()?.display().to_string()),
             _ => None,
         }
@@ -83,14 +100,26 @@ mod tests {
             ("tsc", "src/a.ts", Some("src/a.ts")),
             ("cd web && tsc", "src/a.ts", Some("web/src/a.ts")),
             ("(cd web; tsc)", "../api/src/b.ts", Some("api/src/b.ts")),
-            ("npm --prefix api run types", "src/b.ts", Some("api/src/b.ts")),
+            (
+                "npm --prefix api run types",
+                "src/b.ts",
+                Some("api/src/b.ts"),
+            ),
             ("./lint", "a.ts", None),
             ("tsc", "/usr/lib/a.ts", None),
         ] {
-            let diagnostic = Diagnostic { path: printed.into(), line: 1, message: String::new() };
-            let located =
-                Files::new(root.path(), Script::parse(command).folders()).locate_diagnostics(vec![diagnostic]);
-            assert_eq!(located.first().map(|one| one.path.as_str()), path, "{command}");
+            let diagnostic = Diagnostic {
+                path: printed.into(),
+                line: 1,
+                message: String::new(),
+            };
+            let located = Files::new(root.path(), Script::parse(command).folders())
+                .locate_diagnostics(vec![diagnostic]);
+            assert_eq!(
+                located.first().map(|one| one.path.as_str()),
+                path,
+                "{command}"
+            );
         }
     }
 }

@@ -34,7 +34,13 @@ pub(crate) enum Targets {
 }
 
 const SCRIPT: Runner = Runner {
-    starts: &[&["npm", "test"], &["pnpm", "test"], &["yarn", "test"], &["npm", "run", "test"], &["node", "--test"]],
+    starts: &[
+        &["npm", "test"],
+        &["pnpm", "test"],
+        &["yarn", "test"],
+        &["npm", "run", "test"],
+        &["node", "--test"],
+    ],
     picks: "-t -g -f --grep --fgrep --testNamePattern --test-name-pattern",
     takes_value: "-c -r --config --project --require --import --loader --reporter --test-reporter --root --dir --setupFiles --file",
     dropped: "-b --bail",
@@ -77,8 +83,16 @@ const RUNNERS: &[Runner] = &[
         targets: Targets::GoPackages,
     },
     CARGO,
-    Runner { starts: &[&["jest"], &["vitest", "run"], &["vitest"]], runs_on: Some("--bail=0"), ..SCRIPT },
-    Runner { starts: &[&["mocha"]], runs_on: Some("--no-bail"), ..SCRIPT },
+    Runner {
+        starts: &[&["jest"], &["vitest", "run"], &["vitest"]],
+        runs_on: Some("--bail=0"),
+        ..SCRIPT
+    },
+    Runner {
+        starts: &[&["mocha"]],
+        runs_on: Some("--no-bail"),
+        ..SCRIPT
+    },
     SCRIPT,
 ];
 
@@ -108,7 +122,9 @@ impl RunnerCommand {
         }
         let names: Vec<_> = command.words.iter().map(Word::file_name).collect();
         let (runner, end) = (0..names.len()).find_map(|at| {
-            let mut starts = RUNNERS.iter().flat_map(|runner| runner.starts.iter().map(move |start| (runner, start)));
+            let mut starts = RUNNERS
+                .iter()
+                .flat_map(|runner| runner.starts.iter().map(move |start| (runner, start)));
             let (runner, start) = starts.find(|(_, start)| names[at..].starts_with(start))?;
             Some((runner, at + start.len()))
         })?;
@@ -134,10 +150,13 @@ impl RunnerCommand {
                 continue;
             }
             for (flag, written) in self.flags_in(word) {
-                let (name, attached) = flag.split_once('=').map_or((&*flag, None), |(name, value)| (name, Some(value)));
+                let (name, attached) = flag
+                    .split_once('=')
+                    .map_or((&*flag, None), |(name, value)| (name, Some(value)));
                 let value = rest.next_if(|next| attached.is_none() && self.is_value_of(name, next));
                 if lists(self.runner.picks, name) {
-                    self.picks.extend(attached.or(value.map(Word::text)).map(Into::into));
+                    self.picks
+                        .extend(attached.or(value.map(Word::text)).map(Into::into));
                 } else if !lists(self.runner.dropped, name) {
                     self.flags.push(written);
                     self.flags.extend(value.map(|value| value.written.clone()));
@@ -178,14 +197,21 @@ impl RunnerCommand {
         }
         let takes_paths = matches!(self.runner.targets, Targets::PytestIds | Targets::Paths);
         let is_long = flag.len() > 2 && flag.starts_with("--");
-        let names_tests = is_test(text.split("::").next().unwrap_or(text)) || is_test(&format!("{text}/a"));
-        self.takes_value(flag) || text.parse::<f64>().is_ok() || (takes_paths && is_long && !names_tests)
+        let names_tests =
+            is_test(text.split("::").next().unwrap_or(text)) || is_test(&format!("{text}/a"));
+        self.takes_value(flag)
+            || text.parse::<f64>().is_ok()
+            || (takes_paths && is_long && !names_tests)
     }
 }
 
 /// The runners' commands in a script, in their order.
 pub(crate) fn runner_commands(script: &Script) -> Vec<RunnerCommand> {
-    script.commands().iter().filter_map(RunnerCommand::read).collect()
+    script
+        .commands()
+        .iter()
+        .filter_map(RunnerCommand::read)
+        .collect()
 }
 
 /// The single tests that a command asks for by name.
@@ -200,8 +226,14 @@ pub fn selected_tests(command: &str) -> Vec<TestName> {
                 _ => {}
             }
         }
-        let titles = command.picks.iter().map(|pick| pick.trim_matches(|c| !is_name_char(c)));
-        tests.extend(titles.map(|title| TestName { name: title.into(), ..TestName::default() }));
+        let titles = command
+            .picks
+            .iter()
+            .map(|pick| pick.trim_matches(|c| !is_name_char(c)));
+        tests.extend(titles.map(|title| TestName {
+            name: title.into(),
+            ..TestName::default()
+        }));
     }
     tests
 }
@@ -219,7 +251,10 @@ mod tests {
             ("cargo test -p a dues::year", "year"),
             ("npx jest -t 'a leap year'", "a leap year"),
         ] {
-            let names: Vec<_> = selected_tests(command).into_iter().map(|test| test.name).collect();
+            let names: Vec<_> = selected_tests(command)
+                .into_iter()
+                .map(|test| test.name)
+                .collect();
             assert_eq!(names, [name]);
         }
     }

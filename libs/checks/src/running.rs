@@ -27,11 +27,21 @@ const HIDDEN: &str = "a further check";
 
 impl Workspace {
     /// Checks the commit that the worktree holds, and removes what the check leaves behind.
-    pub async fn check(&self, check: &Check, commit: CommitId, phase: Phase) -> Result<CheckReport> {
+    pub async fn check(
+        &self,
+        check: &Check,
+        commit: CommitId,
+        phase: Phase,
+    ) -> Result<CheckReport> {
         if check.commands.is_empty() {
             return Ok(CheckReport::default());
         }
-        let context = CheckContext { task: check.task.as_deref(), phase, commit, parent: &Span::current() };
+        let context = CheckContext {
+            task: check.task.as_deref(),
+            phase,
+            commit,
+            parent: &Span::current(),
+        };
         let opinion = self.ask_nodes(check, context).await?;
         let report = self.conclude(opinion, check, context).await?;
         self.restore(commit).await?;
@@ -39,16 +49,28 @@ impl Workspace {
     }
 
     /// The same, unless the task has lately had this check on these files.
-    pub async fn check_once(&self, check: &Check, commit: CommitId, phase: Phase) -> Result<CheckReport> {
+    pub async fn check_once(
+        &self,
+        check: &Check,
+        commit: CommitId,
+        phase: Phase,
+    ) -> Result<CheckReport> {
         if check.commands.is_empty() {
             return Ok(CheckReport::default());
         }
         let slot = self.source.memo.slot(self.key(check, commit).await?);
-        slot.get_or_try_init(|| self.check(check, commit, phase)).await.cloned()
+        slot.get_or_try_init(|| self.check(check, commit, phase))
+            .await
+            .cloned()
     }
 
     /// The same, unless it has lately run out of time on these files. Any other verdict is worth a second run.
-    pub async fn check_unless_hanging(&self, check: &Check, commit: CommitId, phase: Phase) -> Result<CheckReport> {
+    pub async fn check_unless_hanging(
+        &self,
+        check: &Check,
+        commit: CommitId,
+        phase: Phase,
+    ) -> Result<CheckReport> {
         if check.commands.is_empty() {
             return Ok(CheckReport::default());
         }
@@ -72,8 +94,14 @@ impl Workspace {
     }
 
     /// It needs no files in the worktree.
-    pub(crate) async fn ask_nodes(&self, check: &Check, context: CheckContext<'_>) -> Result<Opinion> {
-        let Some(nodes) = self.source.nodes.get() else { return Ok(Opinion::Open(None)) };
+    pub(crate) async fn ask_nodes(
+        &self,
+        check: &Check,
+        context: CheckContext<'_>,
+    ) -> Result<Opinion> {
+        let Some(nodes) = self.source.nodes.get() else {
+            return Ok(Opinion::Open(None));
+        };
         let commit = context.commit;
         let tree = self.git(move |git| git.tree_id(commit)).await?;
         let opinion = nodes.ask(check, context, &tree.to_string()).await;
@@ -82,7 +110,13 @@ impl Workspace {
     }
 
     fn pass_on_warnings(&self) {
-        for text in self.source.nodes.get().into_iter().flat_map(|nodes| nodes.take_warnings()) {
+        for text in self
+            .source
+            .nodes
+            .get()
+            .into_iter()
+            .flat_map(|nodes| nodes.take_warnings())
+        {
             self.warn(text);
         }
     }
@@ -96,8 +130,16 @@ impl Workspace {
     ) -> Result<CheckReport> {
         let (report, has_run) = match opinion {
             Opinion::Settled(runs) => {
-                let reports = runs.into_iter().map(|run| self.take_over(run, check, context));
-                (reports.collect::<Result<Vec<_>>>()?.pop().context("no node has run the check")?, true)
+                let reports = runs
+                    .into_iter()
+                    .map(|run| self.take_over(run, check, context));
+                (
+                    reports
+                        .collect::<Result<Vec<_>>>()?
+                        .pop()
+                        .context("no node has run the check")?,
+                    true,
+                )
             }
             Opinion::Open(failure) => {
                 let failed_setup = self.failed_setup(context).await?;
@@ -107,31 +149,50 @@ impl Workspace {
                     None => self.check_here(check, context).await?,
                 };
                 if let Some((nodes, failure)) = self.source.nodes.get().zip(failure) {
-                    let upheld = nodes.upheld(failure, check, context.phase, Verdict::of(report.failed(), !has_run));
-                    upheld.map(|failure| self.take_over(failure, check, context)).transpose()?;
+                    let upheld = nodes.upheld(
+                        failure,
+                        check,
+                        context.phase,
+                        Verdict::of(report.failed(), !has_run),
+                    );
+                    upheld
+                        .map(|failure| self.take_over(failure, check, context))
+                        .transpose()?;
                     self.pass_on_warnings();
                 }
                 (report, has_run)
             }
         };
         if has_run && !report.timed_out() && check.hidden.is_none() {
-            self.note_verdict(check, context.commit, report.failed().is_none()).await?;
+            self.note_verdict(check, context.commit, report.failed().is_none())
+                .await?;
         }
         Ok(report)
     }
 
     async fn note_verdict(&self, check: &Check, commit: CommitId, passed: bool) -> Result<()> {
         let tree = self.git(move |git| git.tree_id(commit)).await?;
-        if self.source.verdicts.lock().note(self.purpose, tree, &check.commands, passed) {
+        if self
+            .source
+            .verdicts
+            .lock()
+            .note(self.purpose, tree, &check.commands, passed)
+        {
             let commands = one_line(&check.commands.join(" && "), 120);
-            let text = format!("`{commands}` is flaky: it has both passed and failed on the same files");
+            let text =
+                format!("`{commands}` is flaky: it has both passed and failed on the same files");
             self.warn(text);
         }
         Ok(())
     }
 
     /// Records a node's run as one's own is.
-    fn take_over(&self, NodeRun { node, run }: NodeRun, check: &Check, context: CheckContext) -> Result<CheckReport> {
+    fn take_over(
+        &self,
+        NodeRun { node, run }: NodeRun,
+        check: &Check,
+        context: CheckContext,
+    ) -> Result<CheckReport> {
         if let Some(ran) = run.failed_setup {
             self.record(&ran, context, Some(&node.name))?;
             return Ok(CheckReport::of_failed_setup(ran));
@@ -154,22 +215,35 @@ impl Workspace {
 
     /// Runs `setup` if it is due.
     async fn failed_setup(&self, context: CheckContext<'_>) -> Result<Option<CheckReport>> {
-        let Some(ran) = self.set_up(context.commit).await? else { return Ok(None) };
+        let Some(ran) = self.set_up(context.commit).await? else {
+            return Ok(None);
+        };
         self.record(&ran, context, None)?;
         Ok(Some(CheckReport::of_failed_setup(ran)))
     }
 
     /// Runs commands up to the first that fails. What they change stays.
-    pub async fn run(&self, commands: &[String], context: CheckContext<'_>) -> Result<CommandResults> {
-        Ok(self.run_commands(&Check::new(commands.to_vec(), None), context).await?.results)
+    pub async fn run(
+        &self,
+        commands: &[String],
+        context: CheckContext<'_>,
+    ) -> Result<CommandResults> {
+        Ok(self
+            .run_commands(&Check::new(commands.to_vec(), None), context)
+            .await?
+            .results)
     }
 
     async fn run_commands(&self, check: &Check, context: CheckContext<'_>) -> Result<CheckReport> {
         // One of the nodes may be on this machine.
         let shared_with_nodes = context.task.filter(|_| self.source.nodes.get().is_some());
-        let _turn = exclusive::take_turn(shared_with_nodes.map_or(&[], |task| &task.exclusive)).await?;
+        let _turn =
+            exclusive::take_turn(shared_with_nodes.map_or(&[], |task| &task.exclusive)).await?;
         let mut report = CheckReport::default();
-        let keep = |command| self.recorded(command, check, context, None).map(|command| report.add(command));
+        let keep = |command| {
+            self.recorded(command, check, context, None)
+                .map(|command| report.add(command))
+        };
         self.execute(check, context, keep).await?;
         Ok(report)
     }
@@ -182,13 +256,20 @@ impl Workspace {
         mut keep: impl FnMut(CommandRun) -> Result<()>,
     ) -> Result<()> {
         let dirs = self.dirs()?;
-        let _turn = self.source.runner.take_turn(context.task.map_or(&[], |task| &task.exclusive)).await;
+        let _turn = self
+            .source
+            .runner
+            .take_turn(context.task.map_or(&[], |task| &task.exclusive))
+            .await;
         for (command, number) in check.commands.iter().zip(1..) {
             let span = spans::check(context.parent, context.phase.into());
-            let mut run = self.execute_one(command, &check.variables, &dirs, context).await?;
+            let mut run = self
+                .execute_one(command, &check.variables, &dirs, context)
+                .await?;
             let passed = run.ran.passed();
             let judges_work =
-                matches!(context.phase, Phase::Base | Phase::Attempt | Phase::Landing) && check.hidden.is_none();
+                matches!(context.phase, Phase::Base | Phase::Attempt | Phase::Landing)
+                    && check.hidden.is_none();
             if judges_work && number == check.commands.len() && (passed || check.keeps_going) {
                 run.rewritten = self.rewritten(context.commit).await?;
             }
@@ -213,7 +294,10 @@ impl Workspace {
         let Workspaces { graph, runner, .. } = &*self.source;
         let timeout = context.task.map_or(graph.timeout, |task| task.timeout);
         let script = Script::parse(command);
-        let mut variables: Vec<_> = given.iter().map(|(name, value)| (name.as_str(), value.clone())).collect();
+        let mut variables: Vec<_> = given
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.clone()))
+            .collect();
         if context.phase != Phase::Run {
             variables.extend(self.reporting_variables(&script, dirs).await?);
         }
@@ -221,10 +305,21 @@ impl Workspace {
         let mut reader = TestReader::default();
         let guarded = script.guarded();
         let ran = runner
-            .run_observed(&guarded, dirs, Role::Check, timeout, &variables, &mut |bytes| reader.push(bytes))
+            .run_observed(
+                &guarded,
+                dirs,
+                Role::Check,
+                timeout,
+                &variables,
+                &mut |bytes| reader.push(bytes),
+            )
             .await;
-        let ran = ran.with_context(|| format!("cannot run a command in {}", dirs.worktree.display()))?;
-        let ran = CommandResult { command: command.into(), ..ran };
+        let ran =
+            ran.with_context(|| format!("cannot run a command in {}", dirs.worktree.display()))?;
+        let ran = CommandResult {
+            command: command.into(),
+            ..ran
+        };
         self.ensure_room(&ran)?;
         let tests = junit::read(&dirs.worktree, &script, since).unwrap_or_else(|| reader.finish());
         let clues = if ran.passed() {
@@ -232,7 +327,12 @@ impl Workspace {
         } else {
             Clues::read(&ran.output, &Files::new(&dirs.worktree, script.folders()))
         };
-        Ok(CommandRun { ran, tests, clues, rewritten: Vec::new() })
+        Ok(CommandRun {
+            ran,
+            tests,
+            clues,
+            rewritten: Vec::new(),
+        })
     }
 
     /// Returns what anybody may know of the command.
@@ -253,18 +353,43 @@ impl Workspace {
 
     /// Keeps a hidden command and its output for the user alone.
     fn conceal(&self, ran: CommandResult, context: CheckContext) -> Result<CommandResult> {
-        let log = hidden::hidden_log(&self.source.repository, context.task.map_or("", |task| &task.id))?;
-        let outcome = if ran.passed() { format!("`{}` passed", ran.command) } else { ran.headline() };
-        hidden::append_to_log(&log, &format!("On {:.7}, {outcome}\n{}\n", context.commit, ran.output))?;
-        Ok(CommandResult { command: HIDDEN.into(), output: String::new(), ..ran })
+        let log = hidden::hidden_log(
+            &self.source.repository,
+            context.task.map_or("", |task| &task.id),
+        )?;
+        let outcome = if ran.passed() {
+            format!("`{}` passed", ran.command)
+        } else {
+            ran.headline()
+        };
+        hidden::append_to_log(
+            &log,
+            &format!("On {:.7}, {outcome}\n{}\n", context.commit, ran.output),
+        )?;
+        Ok(CommandResult {
+            command: HIDDEN.into(),
+            output: String::new(),
+            ..ran
+        })
     }
 
     fn record(&self, ran: &CommandResult, context: CheckContext, node: Option<&str>) -> Result<()> {
-        let CheckContext { task, phase, commit, .. } = context;
-        let evidence = self.source.runner.evidence(ran, task.map(|task| &*task.id), phase, commit);
+        let CheckContext {
+            task,
+            phase,
+            commit,
+            ..
+        } = context;
+        let evidence = self
+            .source
+            .runner
+            .evidence(ran, task.map(|task| &*task.id), phase, commit);
         let checked = evidence.context("cannot write a command's log")?;
 
-        (self.source.record)(Event::Checked(Checked { node: node.map(Into::into), ..checked }));
+        (self.source.record)(Event::Checked(Checked {
+            node: node.map(Into::into),
+            ..checked
+        }));
         Ok(())
     }
 }

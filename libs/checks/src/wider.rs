@@ -22,7 +22,10 @@ pub fn wider_commands(command: &str, documented: &[String]) -> Vec<Wider> {
     for command in Script::parse(command).commands() {
         if let Some(runner) = RunnerCommand::read(&command) {
             let documented = if before.is_empty() { documented } else { &[] };
-            return widths(&runner, documented).iter().map(|targets| widened(&before, &runner, targets)).collect();
+            return widths(&runner, documented)
+                .iter()
+                .map(|targets| widened(&before, &runner, targets))
+                .collect();
         }
         if PREPARING.contains(&command.program()) {
             before += &format!("{} && ", command.written());
@@ -34,18 +37,30 @@ pub fn wider_commands(command: &str, documented: &[String]) -> Vec<Wider> {
 /// The targets of each wider command.
 fn widths(command: &RunnerCommand, documented: &[String]) -> Vec<Vec<String>> {
     let kind = command.runner.targets;
-    let mut files: Vec<_> = command.targets.iter().filter_map(|target| file_of(kind, target)).collect();
+    let mut files: Vec<_> = command
+        .targets
+        .iter()
+        .filter_map(|target| file_of(kind, target))
+        .collect();
     files.dedup();
     if kind == Targets::PytestIds && !files.is_empty() && !documented.is_empty() {
         files.push("--doctest-modules".into());
         files.extend(documented.iter().map(|path| shell_word(path)));
     }
-    let everything = if kind == Targets::GoPackages { vec!["./...".to_owned()] } else { Vec::new() };
+    let everything = if kind == Targets::GoPackages {
+        vec!["./...".to_owned()]
+    } else {
+        Vec::new()
+    };
     let mut widths = vec![files, everything];
     widths.dedup();
     // A pipe can hide a failure, so a run whose output went into one has shown nothing yet.
     if command.picks.is_empty() && !command.is_captured {
-        widths.retain(|targets| !targets.iter().eq(command.targets.iter().map(|target| &target.written)));
+        widths.retain(|targets| {
+            !targets
+                .iter()
+                .eq(command.targets.iter().map(|target| &target.written))
+        });
     }
     widths
 }
@@ -56,23 +71,41 @@ fn file_of(kind: Targets, target: &Word) -> Option<String> {
     let file = match kind {
         Targets::Filters => return None,
         Targets::Modules => {
-            let parts: Vec<_> = text.split('.').take_while(|part| !part.starts_with(char::is_uppercase)).collect();
+            let parts: Vec<_> = text
+                .split('.')
+                .take_while(|part| !part.starts_with(char::is_uppercase))
+                .collect();
             parts.join(".")
         }
         _ => text.split("::").next().unwrap_or(text).into(),
     };
     // What is written may be a glob, or hold a variable.
-    if file == text || target.value.is_none() { Some(target.written.clone()) } else { Some(shell_word(&file)) }
+    if file == text || target.value.is_none() {
+        Some(target.written.clone())
+    } else {
+        Some(shell_word(&file))
+    }
 }
 
 fn widened(before: &str, command: &RunnerCommand, targets: &[String]) -> Wider {
-    let written = |flags: &[String]| format!("{before}{}", [&command.start[..], flags, targets].concat().join(" "));
+    let written = |flags: &[String]| {
+        format!(
+            "{before}{}",
+            [&command.start[..], flags, targets].concat().join(" ")
+        )
+    };
     let mut flags = command.flags.clone();
     let plain = written(&flags);
     // After `--` come the flags of another program.
-    let end = flags.iter().position(|flag| flag == "--").unwrap_or(flags.len());
+    let end = flags
+        .iter()
+        .position(|flag| flag == "--")
+        .unwrap_or(flags.len());
     flags.splice(end..end, command.runner.runs_on.map(Into::into));
-    Wider { command: written(&flags), plain }
+    Wider {
+        command: written(&flags),
+        plain,
+    }
 }
 
 #[cfg(test)]
@@ -84,7 +117,10 @@ mod tests {
         for (command, wider) in [
             (
                 "A=b python -m pytest -x -p no:c t/a.py::B::c",
-                &["A=b python -m pytest -p no:c --maxfail=0 t/a.py", "A=b python -m pytest -p no:c --maxfail=0"][..],
+                &[
+                    "A=b python -m pytest -p no:c --maxfail=0 t/a.py",
+                    "A=b python -m pytest -p no:c --maxfail=0",
+                ][..],
             ),
             ("pytest -xq test_a.py", &["pytest -q --maxfail=0"]),
             ("pytest -qkinc -ra", &["pytest -q -ra --maxfail=0"]),
@@ -92,24 +128,54 @@ mod tests {
                 "pytest --durations 5 --cov-report term --verbose test_a.py",
                 &["pytest --durations 5 --cov-report term --verbose --maxfail=0"],
             ),
-            (r#""$PY" -m pytest tests/test_a*.py"#, &[r#""$PY" -m pytest --maxfail=0"#]),
-            ("pytest a.py | tail -1", &["pytest --maxfail=0 a.py", "pytest --maxfail=0"]),
+            (
+                r#""$PY" -m pytest tests/test_a*.py"#,
+                &[r#""$PY" -m pytest --maxfail=0"#],
+            ),
+            (
+                "pytest a.py | tail -1",
+                &["pytest --maxfail=0 a.py", "pytest --maxfail=0"],
+            ),
             (
                 "cd x && python3 -m unittest -vf t.a.B.c",
-                &["cd x && python3 -m unittest -v t.a", "cd x && python3 -m unittest -v"],
+                &[
+                    "cd x && python3 -m unittest -v t.a",
+                    "cd x && python3 -m unittest -v",
+                ],
             ),
-            ("python -m unittest discover -s t -p test_a.py", &["python -m unittest discover -s t"]),
-            ("go test -run '^TestInc$' -failfast .", &["go test .", "go test ./..."]),
-            ("cargo test -p a name -- --exact --nocapture", &["cargo test -p a --no-fail-fast -- --nocapture"]),
-            ("cargo nextest run name", &["cargo nextest run --no-fail-fast"]),
-            ("npx vitest run --bail 1 a.test.ts", &["npx vitest run --bail=0"]),
-            ("export CI=1; mocha -b test/a.js", &["export CI=1 && mocha --no-bail"]),
+            (
+                "python -m unittest discover -s t -p test_a.py",
+                &["python -m unittest discover -s t"],
+            ),
+            (
+                "go test -run '^TestInc$' -failfast .",
+                &["go test .", "go test ./..."],
+            ),
+            (
+                "cargo test -p a name -- --exact --nocapture",
+                &["cargo test -p a --no-fail-fast -- --nocapture"],
+            ),
+            (
+                "cargo nextest run name",
+                &["cargo nextest run --no-fail-fast"],
+            ),
+            (
+                "npx vitest run --bail 1 a.test.ts",
+                &["npx vitest run --bail=0"],
+            ),
+            (
+                "export CI=1; mocha -b test/a.js",
+                &["export CI=1 && mocha --no-bail"],
+            ),
             ("npm test -- csv", &["npm test --"]),
             ("python3 -m pytest", &[]),
             ("go test ./...", &[]),
             ("grep -q pytest a.txt", &[]),
         ] {
-            let commands: Vec<_> = wider_commands(command, &[]).into_iter().map(|wider| wider.command).collect();
+            let commands: Vec<_> = wider_commands(command, &[])
+                .into_iter()
+                .map(|wider| wider.command)
+                .collect();
             assert_eq!(commands, wider, "{command}");
         }
     }

@@ -6,7 +6,9 @@ use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
 use smallcode_bash::Script;
 use smallcode_blocking::{awake, blocking};
-use smallcode_git::{Database, GitAccess, PooledWorktree, Purpose, Repository, Snapshot, WorktreePool};
+use smallcode_git::{
+    Database, GitAccess, PooledWorktree, Purpose, Repository, Snapshot, WorktreePool,
+};
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Event;
 use std::path::PathBuf;
@@ -59,20 +61,25 @@ pub struct Workspace {
 /// Whether it has a package manager install the project's dependencies.
 fn installs(command: &str) -> bool {
     let is_installer = |command: &smallcode_bash::Command| {
-        let is_bare_yarn =
-            command.program() == "yarn" && command.words[1..].iter().all(|word| word.text().starts_with('-'));
-        is_bare_yarn
-            || command
-                .words
+        let is_bare_yarn = command.program() == "yarn"
+            && command.words[1..]
                 .iter()
-                .any(|word| ["install", "i", "ci", "sync", "venv", "virtualenv"].contains(&word.text()))
+                .all(|word| word.text().starts_with('-'));
+        is_bare_yarn
+            || command.words.iter().any(|word| {
+                ["install", "i", "ci", "sync", "venv", "virtualenv"].contains(&word.text())
+            })
     };
     Script::parse(command).commands().iter().any(is_installer)
 }
 
 /// What the sandbox must know of a repository, apart from its files.
 pub fn checkout_of(repository: &Repository) -> Result<Checkout> {
-    let GitAccess { folder, parts, alternates } = repository.git_access()?;
+    let GitAccess {
+        folder,
+        parts,
+        alternates,
+    } = repository.git_access()?;
     Ok(Checkout {
         root: repository.root.clone(),
         git_folder: folder,
@@ -91,7 +98,9 @@ impl Workspaces {
         record: impl Fn(Event) + Send + Sync + 'static,
     ) -> Result<Self> {
         let caches = patterns(&graph.cache).map_err(anyhow::Error::msg)?;
-        let cores = std::thread::available_parallelism().map_or(1, usize::from).clamp(2, MAX_CORES_USED);
+        let cores = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .clamp(2, MAX_CORES_USED);
         Ok(Self {
             verdicts: Mutex::default(),
             warned: Mutex::default(),
@@ -135,7 +144,10 @@ impl Workspaces {
 
     /// The gate's work grows with the number of workers, and so may its worktrees.
     pub(crate) fn gates_allowed(&self) -> usize {
-        (self.pool.made_for_attempts() / WORKERS_PER_GATE).min(self.cores).min(self.runner.jobs).max(1)
+        (self.pool.made_for_attempts() / WORKERS_PER_GATE)
+            .min(self.cores)
+            .min(self.runner.jobs)
+            .max(1)
     }
 }
 
@@ -146,14 +158,20 @@ impl Workspace {
     }
 
     pub fn dirs(&self) -> Result<WorkDirs> {
-        self.worktree.dirs().cloned().context("the worktree was never filled")
+        self.worktree
+            .dirs()
+            .cloned()
+            .context("the worktree was never filled")
     }
 
     async fn with<T: Send + 'static>(
         &self,
         work: impl FnOnce(&PooledWorktree) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        ensure!(!self.is_stuck.load(Ordering::Relaxed), "the worktree is stuck");
+        ensure!(
+            !self.is_stuck.load(Ordering::Relaxed),
+            "the worktree is stuck"
+        );
         let worktree = self.worktree.clone();
         blocking(move || work(&worktree)).await
     }
@@ -189,10 +207,16 @@ impl Workspace {
         let dirs = self.dirs()?;
         let taking = awake::timeout(
             SNAPSHOT_DEADLINE,
-            self.with(move |worktree| sandbox.without_lent_files(&dirs, || worktree.snapshot(base))?),
+            self.with(move |worktree| {
+                sandbox.without_lent_files(&dirs, || worktree.snapshot(base))?
+            }),
         );
-        let taken = taking.await.inspect_err(|_| self.is_stuck.store(true, Ordering::Relaxed));
-        taken.ok().context("reading it took more than five minutes")?
+        let taken = taking
+            .await
+            .inspect_err(|_| self.is_stuck.store(true, Ordering::Relaxed));
+        taken
+            .ok()
+            .context("reading it took more than five minutes")?
     }
 
     pub(crate) async fn rewritten(&self, commit: CommitId) -> Result<Vec<String>> {
@@ -210,7 +234,9 @@ impl Workspace {
 
     /// Throws the worktree's files away if the disk has lost much of its room. Says whether that brought the room back.
     pub async fn discard_if_bloated(&self) -> Result<bool> {
-        let Some(before) = *self.free_before.lock() else { return Ok(false) };
+        let Some(before) = *self.free_before.lock() else {
+            return Ok(false);
+        };
         let is_short = || self.free_space().is_some_and(|free| free < before / 3 * 2);
         if !is_short() {
             return Ok(false);
@@ -221,7 +247,10 @@ impl Workspace {
 
     /// A command that failed for want of room says nothing about the code.
     pub(crate) fn ensure_room(&self, ran: &CommandResult) -> Result<()> {
-        match (!ran.passed()).then(|| self.worktree.full_disk(&ran.output)).flatten() {
+        match (!ran.passed())
+            .then(|| self.worktree.full_disk(&ran.output))
+            .flatten()
+        {
             Some(full) => Err(full.into()),
             None => Ok(()),
         }
@@ -230,28 +259,44 @@ impl Workspace {
     /// Runs `setup` if it has not run here since a manifest changed, and returns the command that failed, if one did.
     pub async fn set_up(&self, commit: CommitId) -> Result<Option<CommandResult>> {
         let Graph { setup, timeout, .. } = &*self.source.graph;
-        if setup.is_empty() || !self.with(move |worktree| worktree.begin_setup(commit)).await? {
+        if setup.is_empty()
+            || !self
+                .with(move |worktree| worktree.begin_setup(commit))
+                .await?
+        {
             return Ok(None);
         }
         // Only what appears from here on is `setup`'s.
         self.restore(commit).await?;
-        let role = if setup.iter().any(|command| installs(command)) { Role::Install } else { Role::Check };
+        let role = if setup.iter().any(|command| installs(command)) {
+            Role::Install
+        } else {
+            Role::Check
+        };
         for command in setup {
-            let ran = self.source.runner.run(command, &self.dirs()?, role, *timeout).await?;
+            let ran = self
+                .source
+                .runner
+                .run(command, &self.dirs()?, role, *timeout)
+                .await?;
             self.ensure_room(&ran)?;
             if !ran.passed() {
                 self.restore(commit).await?;
                 return Ok(Some(ran));
             }
         }
-        self.with(move |worktree| worktree.finish_setup(commit)).await?;
+        self.with(move |worktree| worktree.finish_setup(commit))
+            .await?;
         self.restore(commit).await?;
         Ok(None)
     }
 
     /// Makes `setup` run afresh before the next check, unless it ran on these very files. Says whether it will.
     pub(crate) async fn discard_setup(&self, commit: CommitId) -> Result<bool> {
-        Ok(!self.source.graph.setup.is_empty() && self.with(move |worktree| worktree.discard_setup(commit)).await?)
+        Ok(!self.source.graph.setup.is_empty()
+            && self
+                .with(move |worktree| worktree.discard_setup(commit))
+                .await?)
     }
 
     /// Whether the commands have both passed and failed on one tree in this run.

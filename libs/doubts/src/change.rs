@@ -28,15 +28,23 @@ pub(crate) struct Definition<'a> {
 
 /// Those that are not local to a function. A test case may lie in one.
 pub(crate) fn definitions(file: &Option<File>) -> impl Iterator<Item = Definition<'_>> {
-    file.iter().filter_map(|file| Some((file, file.source.as_ref()?))).flat_map(|(file, source)| {
-        let is_local = |item: &Item| item.parent.is_some_and(|parent| source.items[parent].kind != Kind::Container);
-        let wanted = source
-            .items
-            .iter()
-            .enumerate()
-            .filter(move |(_, item)| !item.name.is_empty() && (item.kind == Kind::TestCase || !is_local(item)));
-        wanted.map(move |(at, item)| Definition { file, source, item, is_test: file.is_test(at) })
-    })
+    file.iter()
+        .filter_map(|file| Some((file, file.source.as_ref()?)))
+        .flat_map(|(file, source)| {
+            let is_local = |item: &Item| {
+                item.parent
+                    .is_some_and(|parent| source.items[parent].kind != Kind::Container)
+            };
+            let wanted = source.items.iter().enumerate().filter(move |(_, item)| {
+                !item.name.is_empty() && (item.kind == Kind::TestCase || !is_local(item))
+            });
+            wanted.map(move |(at, item)| Definition {
+                file,
+                source,
+                item,
+                is_test: file.is_test(at),
+            })
+        })
 }
 
 impl<'a> Definition<'a> {
@@ -50,15 +58,30 @@ impl<'a> Definition<'a> {
 
     /// Its attributes and its header, which tell it from its namesakes.
     pub(crate) fn signature(&self) -> String {
-        let parts = self.item.attributes.iter().cloned().chain([self.item.header()]);
-        let container = self.item.parent.map(|parent| self.source.items[parent].header());
-        container.into_iter().chain(parts).flat_map(|part| self.source.slice(&part).split_whitespace()).collect()
+        let parts = self
+            .item
+            .attributes
+            .iter()
+            .cloned()
+            .chain([self.item.header()]);
+        let container = self
+            .item
+            .parent
+            .map(|parent| self.source.items[parent].header());
+        container
+            .into_iter()
+            .chain(parts)
+            .flat_map(|part| self.source.slice(&part).split_whitespace())
+            .collect()
     }
 
     /// Whether a runner would run it, and it is no mere helper.
     pub(crate) fn is_test_case(&self) -> bool {
-        let is_marked =
-            self.item.attributes.iter().any(|range| self.source.slice(range).to_lowercase().contains("test"));
+        let is_marked = self
+            .item
+            .attributes
+            .iter()
+            .any(|range| self.source.slice(range).to_lowercase().contains("test"));
         let is_named = self.item.name.to_lowercase().starts_with("test");
         self.item.kind == Kind::TestCase
             || (self.is_test
@@ -68,7 +91,12 @@ impl<'a> Definition<'a> {
 
     /// `slug in text.py:12`
     pub(crate) fn place(&self) -> String {
-        format!("{} in {}:{}", self.item.name, self.file.path, self.source.line_of(self.item.code.start))
+        format!(
+            "{} in {}:{}",
+            self.item.name,
+            self.file.path,
+            self.source.line_of(self.item.code.start)
+        )
     }
 }
 
@@ -85,18 +113,32 @@ impl ChangedFile {
     pub(crate) fn successors(&self) -> Vec<(Definition<'_>, Option<Definition<'_>>)> {
         let mut unclaimed = HashMap::<_, Vec<_>>::new();
         for new in definitions(&self.new) {
-            unclaimed.entry((&new.item.name, &new.item.owner, new.item.kind == Kind::Container)).or_default().push(new);
+            unclaimed
+                .entry((
+                    &new.item.name,
+                    &new.item.owner,
+                    new.item.kind == Kind::Container,
+                ))
+                .or_default()
+                .push(new);
         }
         let mut pairs: Vec<_> = definitions(&self.old).map(|old| (old, None)).collect();
         // Those that kept their signatures choose first, so that no overload takes another's place.
         for must_be_same in [true, false] {
-            for (old, successor) in pairs.iter_mut().filter(|(_, successor)| successor.is_none()) {
-                let Some(namesakes) =
-                    unclaimed.get_mut(&(&old.item.name, &old.item.owner, old.item.kind == Kind::Container))
-                else {
+            for (old, successor) in pairs
+                .iter_mut()
+                .filter(|(_, successor)| successor.is_none())
+            {
+                let Some(namesakes) = unclaimed.get_mut(&(
+                    &old.item.name,
+                    &old.item.owner,
+                    old.item.kind == Kind::Container,
+                )) else {
                     continue;
                 };
-                let at = namesakes.iter().position(|new| !must_be_same || new.signature() == old.signature());
+                let at = namesakes
+                    .iter()
+                    .position(|new| !must_be_same || new.signature() == old.signature());
                 *successor = at.map(|at| namesakes.remove(at));
             }
         }
@@ -104,17 +146,22 @@ impl ChangedFile {
     }
 
     pub(crate) fn written_functions(&self) -> impl Iterator<Item = Definition<'_>> {
-        self.written().filter(|new| !new.is_test && new.item.kind == Kind::Function)
+        self.written()
+            .filter(|new| !new.is_test && new.item.kind == Kind::Function)
     }
 
     /// The definitions whose code the base does not have.
     pub(crate) fn written(&self) -> impl Iterator<Item = Definition<'_>> {
-        let old: HashSet<_> = definitions(&self.old).map(|definition| definition.code()).collect();
+        let old: HashSet<_> = definitions(&self.old)
+            .map(|definition| definition.code())
+            .collect();
         definitions(&self.new).filter(move |new| !old.contains(new.code()))
     }
 
     pub(crate) fn added_tests(&self) -> impl Iterator<Item = Definition<'_>> {
-        self.written().filter(|new| new.is_test_case() && !definitions(&self.old).any(|old| old.is_namesake(new)))
+        self.written().filter(|new| {
+            new.is_test_case() && !definitions(&self.old).any(|old| old.is_namesake(new))
+        })
     }
 
     pub(crate) fn changes_tests(&self) -> bool {
@@ -123,20 +170,33 @@ impl ChangedFile {
 
     /// Whether the range of the new file lies in a test.
     pub(crate) fn is_in_test(&self, range: &Range<usize>) -> bool {
-        let Some((file, source)) = self.new.as_ref().and_then(|file| Some((file, file.source.as_ref()?))) else {
+        let Some((file, source)) = self
+            .new
+            .as_ref()
+            .and_then(|file| Some((file, file.source.as_ref()?)))
+        else {
             return false;
         };
         smallcode_languages::is_test(&self.path)
-            || source.item_at(source.line_of(range.start)).is_some_and(|item| file.is_test(item))
+            || source
+                .item_at(source.line_of(range.start))
+                .is_some_and(|item| file.is_test(item))
     }
 }
 
 /// The text of a file that is no test file: without its inline tests, and those alone.
 pub(crate) fn split_inline_tests(file: &Option<File>) -> (String, String) {
     let text = file.as_ref().map_or("", |file| &file.text);
-    let tests = definitions(file).filter(|definition| definition.is_test && definition.item.parent.is_none());
+    let tests = definitions(file)
+        .filter(|definition| definition.is_test && definition.item.parent.is_none());
     let ranges: Vec<_> = tests.map(|test| test.item.whole()).collect();
-    (without(text, &ranges), ranges.iter().flat_map(|range| [&text[range.clone()], "\n"]).collect())
+    (
+        without(text, &ranges),
+        ranges
+            .iter()
+            .flat_map(|range| [&text[range.clone()], "\n"])
+            .collect(),
+    )
 }
 
 /// `ranges` are in order.

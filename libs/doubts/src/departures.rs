@@ -20,12 +20,22 @@ pub(crate) struct Departures {
 impl Departures {
     pub(crate) fn new(inquiry: &Inquiry<impl Lab>) -> Self {
         let files = &inquiry.files;
-        let pairs: Vec<_> = files.iter().flat_map(ChangedFile::successors).filter(|(old, _)| !old.is_test).collect();
+        let pairs: Vec<_> = files
+            .iter()
+            .flat_map(ChangedFile::successors)
+            .filter(|(old, _)| !old.is_test)
+            .collect();
         let is_successor = |new: &Definition| {
-            pairs.iter().any(|(_, successor)| successor.is_some_and(|one| std::ptr::eq(one.item, new.item)))
+            pairs
+                .iter()
+                .any(|(_, successor)| successor.is_some_and(|one| std::ptr::eq(one.item, new.item)))
         };
         let mut departures = Self::default();
-        let gone: Vec<_> = pairs.iter().filter(|(_, successor)| successor.is_none()).map(|(old, _)| old).collect();
+        let gone: Vec<_> = pairs
+            .iter()
+            .filter(|(_, successor)| successor.is_none())
+            .map(|(old, _)| old)
+            .collect();
         let arrivals: Vec<_> = if gone.is_empty() {
             Vec::new()
         } else {
@@ -37,58 +47,89 @@ impl Departures {
         };
         for old in &gone {
             let name = &old.item.name;
-            let is_renamed = |new: &&Definition| old.code().replace(name, &new.item.name) == new.code();
+            let is_renamed =
+                |new: &&Definition| old.code().replace(name, &new.item.name) == new.code();
             let has_moved = arrivals.iter().any(|new| new.item.name == *name);
-            let has_namesake = pairs.iter().any(|(_, successor)| successor.is_some_and(|new| new.is_namesake(old)));
-            // A class is named for a removal only if it goes as a whole, and so is a file.
-            let owner_goes = gone
+            let has_namesake = pairs
                 .iter()
-                .any(|other| Some(&other.item.name) == old.item.owner.as_ref() && inquiry.names(&other.item.name));
-            let file_goes =
-                files.iter().any(|file| file.path == old.file.path && !file.exists && inquiry.names(&file.path));
+                .any(|(_, successor)| successor.is_some_and(|new| new.is_namesake(old)));
+            // A class is named for a removal only if it goes as a whole, and so is a file.
+            let owner_goes = gone.iter().any(|other| {
+                Some(&other.item.name) == old.item.owner.as_ref() && inquiry.names(&other.item.name)
+            });
+            let file_goes = files.iter().any(|file| {
+                file.path == old.file.path && !file.exists && inquiry.names(&file.path)
+            });
             if has_moved {
                 continue;
             }
             if let Some(new) = arrivals.iter().find(is_renamed) {
-                departures.renamed.push((name.clone(), new.item.name.clone()));
+                departures
+                    .renamed
+                    .push((name.clone(), new.item.name.clone()));
             } else if (inquiry.names(name) && !has_namesake) || owner_goes || file_goes {
                 departures.removed.push(name.clone());
             } else if !was_helper(old, &pairs, files) {
                 departures.lost.push(format!("{name} in {}", old.file.path));
             }
         }
-        departures.lost.extend(files.iter().flat_map(|file| lost_without_grammar(inquiry, file)));
+        departures.lost.extend(
+            files
+                .iter()
+                .flat_map(|file| lost_without_grammar(inquiry, file)),
+        );
         departures
     }
 
     pub(crate) fn doubt(&self) -> Option<Doubt> {
-        (!self.lost.is_empty()).then(|| Doubt::new(DoubtKind::LostDefinition, some_of(&self.lost, 5)))
+        (!self.lost.is_empty())
+            .then(|| Doubt::new(DoubtKind::LostDefinition, some_of(&self.lost, 5)))
     }
 }
 
 /// A helper may go when what used it no longer does, or goes itself.
-fn was_helper(helper: &Definition, pairs: &[(Definition, Option<Definition>)], files: &[ChangedFile]) -> bool {
+fn was_helper(
+    helper: &Definition,
+    pairs: &[(Definition, Option<Definition>)],
+    files: &[ChangedFile],
+) -> bool {
     let name = &helper.item.name;
-    let was_used = pairs
-        .iter()
-        .any(|(user, _)| user.item.kind != Kind::Container && user.item.name != *name && mentions(user.code(), name));
+    let was_used = pairs.iter().any(|(user, _)| {
+        user.item.kind != Kind::Container && user.item.name != *name && mentions(user.code(), name)
+    });
     was_used
         && !files.iter().any(|file| {
             !is_test(&file.path)
-                && file.new.as_ref().is_some_and(|new| new.source.is_some() && mentions(&new.text, name))
+                && file
+                    .new
+                    .as_ref()
+                    .is_some_and(|new| new.source.is_some() && mentions(&new.text, name))
         })
 }
 
 /// In a shell script, say. Only the lines that start definitions can be told there.
 fn lost_without_grammar(inquiry: &Inquiry<impl Lab>, file: &ChangedFile) -> Vec<String> {
-    let Some(old) = file.old.as_ref().filter(|old| old.source.is_none() && file.exists && !is_test(&file.path)) else {
+    let Some(old) = file
+        .old
+        .as_ref()
+        .filter(|old| old.source.is_none() && file.exists && !is_test(&file.path))
+    else {
         return Vec::new();
     };
     let lines: Vec<_> = old.text.lines().collect();
     let defined = outline(&file.path, &old.text)
         .into_iter()
         .filter(|heading| heading.defines && !lines[heading.line].contains('='));
-    let is_lost =
-        |name: &&str| !inquiry.names(name) && !inquiry.files.iter().any(|file| mentions(file.new_text(), name));
-    defined.map(|heading| heading.name).filter(is_lost).map(|name| format!("{name} in {}", file.path)).collect()
+    let is_lost = |name: &&str| {
+        !inquiry.names(name)
+            && !inquiry
+                .files
+                .iter()
+                .any(|file| mentions(file.new_text(), name))
+    };
+    defined
+        .map(|heading| heading.name)
+        .filter(is_lost)
+        .map(|name| format!("{name} in {}", file.path))
+        .collect()
 }

@@ -5,19 +5,47 @@ use smallcode_languages::Language;
 use smallcode_syntax::Source;
 use std::ops::Range;
 
-const EQUALITIES: [&str; 9] =
-    ["assertEqual", "assertEquals", "assert_eq!", "equal", "Equal", "strictEqual", "toBe", "toEqual", "toStrictEqual"];
+const EQUALITIES: [&str; 9] = [
+    "assertEqual",
+    "assertEquals",
+    "assert_eq!",
+    "equal",
+    "Equal",
+    "strictEqual",
+    "toBe",
+    "toEqual",
+    "toStrictEqual",
+];
 /// With one of these on its line, an assertion holds for more than one value.
-const INEXACT: [&str; 13] =
-    [" not ", ".not.", "!=", "Not", "notE", " or ", "||", "(!", "False(", "Less", "Greater", "lessOr", "greaterOr"];
+const INEXACT: [&str; 13] = [
+    " not ",
+    ".not.",
+    "!=",
+    "Not",
+    "notE",
+    " or ",
+    "||",
+    "(!",
+    "False(",
+    "Less",
+    "Greater",
+    "lessOr",
+    "greaterOr",
+];
 
 /// The literal that the line compares something with.
 pub(crate) fn expected_value(source: &Source, line: usize) -> Option<Range<usize>> {
     let range = source.line(line);
-    if INEXACT.iter().any(|sign| source.slice(&range).contains(sign)) {
+    if INEXACT
+        .iter()
+        .any(|sign| source.slice(&range).contains(sign))
+    {
         return None;
     }
-    let mut on_line = source.literals.iter().filter(|literal| range.start <= literal.start && literal.end < range.end);
+    let mut on_line = source
+        .literals
+        .iter()
+        .filter(|literal| range.start <= literal.start && literal.end < range.end);
     let is_expected = |literal: &&Range<usize>| {
         let before = &source.text[range.start..literal.start];
         let after = &source.text[literal.end..range.end];
@@ -32,7 +60,9 @@ fn is_line_end(text: &str) -> bool {
 
 /// As in `assert x == [1, 2]`.
 fn is_right_of_equals(before: &str, after: &str) -> bool {
-    let Some((left, right)) = before.rsplit_once("==") else { return false };
+    let Some((left, right)) = before.rsplit_once("==") else {
+        return false;
+    };
     let has_call = right.contains('(') && !right.trim_start().starts_with('(');
     let is_message = outside_brackets(right).any(|c| ",:".contains(c));
     left.trim_start().starts_with("assert") && is_line_end(after) && !has_call && !is_message
@@ -40,8 +70,13 @@ fn is_right_of_equals(before: &str, after: &str) -> bool {
 
 /// As in `assertEqual(x, 1)` or `assertEquals(1, x)`.
 fn is_argument_of_equality(before: &str, after: &str, language: &'static Language) -> bool {
-    let Some((callee, earlier)) = open_call(before) else { return false };
-    if !EQUALITIES.iter().any(|name| callee.trim_end().ends_with(name)) {
+    let Some((callee, earlier)) = open_call(before) else {
+        return false;
+    };
+    if !EQUALITIES
+        .iter()
+        .any(|name| callee.trim_end().ends_with(name))
+    {
         return false;
     }
     let commas = |text| outside_brackets(text).filter(|c| *c == ',').count();
@@ -97,8 +132,16 @@ mod tests {
             ("a.py", "assert f('x') is None", None),
             ("a.py", "assert 'x' not in f('x')", None),
         ] {
-            let source = Source::parse(smallcode_languages::language_of(path).unwrap(), format!("{line}\n")).unwrap();
-            assert_eq!(expected_value(&source, 1).map(|range| source.slice(&range)), expected, "{line}");
+            let source = Source::parse(
+                smallcode_languages::language_of(path).unwrap(),
+                format!("{line}\n"),
+            )
+            .unwrap();
+            assert_eq!(
+                expected_value(&source, 1).map(|range| source.slice(&range)),
+                expected,
+                "{line}"
+            );
         }
     }
 }

@@ -80,28 +80,48 @@ impl<L: Lab> Inquiry<'_, L> {
 
     /// Whether the check listed what was wrong, as a linter does, and failed no test.
     pub(crate) fn mends_diagnostics(&self) -> bool {
-        !self.before.clues.diagnostics.is_empty() && self.before.tests.failed == 0 && self.failing_tests.is_empty()
+        !self.before.clues.diagnostics.is_empty()
+            && self.before.tests.failed == 0
+            && self.failing_tests.is_empty()
     }
 
     /// Whether the task's words, or its commands, have exactly this identifier or path.
     pub(crate) fn names(&self, name: &str) -> bool {
-        mentions(&self.statement, name) || self.task.verify.iter().any(|command| mentions(command, name))
+        mentions(&self.statement, name)
+            || self
+                .task
+                .verify
+                .iter()
+                .any(|command| mentions(command, name))
     }
 
     /// Whether the task's `files` or its words say that the file is its subject. Its commands also name what judges it.
     pub(crate) fn is_about_file(&self, path: &str) -> bool {
         let file_name = path.rsplit('/').next().unwrap_or(path);
-        self.task.declared_files().iter().any(|declared| declared == path) || mentions(&self.statement, file_name)
+        self.task
+            .declared_files()
+            .iter()
+            .any(|declared| declared == path)
+            || mentions(&self.statement, file_name)
     }
 
     /// The variant that is the base.
     pub(crate) fn without_work(&self) -> Variant {
-        self.files.iter().map(|file| (file.path.clone(), Version::Base)).collect()
+        self.files
+            .iter()
+            .map(|file| (file.path.clone(), Version::Base))
+            .collect()
     }
 
     /// Runs the task's own check.
     pub(crate) async fn check(&self, variant: Variant) -> Result<CheckReport> {
-        self.lab.run(Trial { commands: self.task.checks(), variant, ..Trial::default() }).await
+        self.lab
+            .run(Trial {
+                commands: self.task.checks(),
+                variant,
+                ..Trial::default()
+            })
+            .await
     }
 }
 

@@ -31,7 +31,13 @@ impl Doubts {
 }
 
 pub async fn question(inquiry: &Inquiry<'_, impl Lab>) -> Result<Doubts> {
-    let Inquiry { task, files, before, after, .. } = inquiry;
+    let Inquiry {
+        task,
+        files,
+        before,
+        after,
+        ..
+    } = inquiry;
     let mut doubts = Doubts::default();
     doubts.add(unverified(inquiry));
     if files.is_empty() {
@@ -39,12 +45,16 @@ pub async fn question(inquiry: &Inquiry<'_, impl Lab>) -> Result<Doubts> {
     }
     let departures = Departures::new(inquiry);
     let new_tests = new_tests::question(inquiry).await?;
-    let is_proven = matches!(new_tests, NewTests::Prove) || task.debugs() || has_turned_green(inquiry);
+    let is_proven =
+        matches!(new_tests, NewTests::Prove) || task.debugs() || has_turned_green(inquiry);
     if let NewTests::Empty(doubt) = new_tests {
         doubts.add([doubt]);
     }
     if !task.verify.is_empty() && !inquiry.was_red() && !is_proven {
-        doubts.add([Doubt::new(DoubtKind::GreenBefore, format!("it passed on {:.7}", inquiry.base))]);
+        doubts.add([Doubt::new(
+            DoubtKind::GreenBefore,
+            format!("it passed on {:.7}", inquiry.base),
+        )]);
     }
     doubts.add(judges::judged_by_base(inquiry, &departures).await?);
     doubts.add(judges::weakened_tests(inquiry, &departures));
@@ -61,7 +71,8 @@ pub async fn question(inquiry: &Inquiry<'_, impl Lab>) -> Result<Doubts> {
 /// A test that could not even be compiled was red too.
 fn has_turned_green(inquiry: &Inquiry<impl Lab>) -> bool {
     let Inquiry { before, after, .. } = inquiry;
-    let did_not_compile = !inquiry.failing_tests.is_empty() && after.tests.count() > before.tests.count();
+    let did_not_compile =
+        !inquiry.failing_tests.is_empty() && after.tests.count() > before.tests.count();
     inquiry.was_red() && (before.tests.failed > 0 || did_not_compile)
 }
 
@@ -69,10 +80,12 @@ fn unverified(Inquiry { task, after, .. }: &Inquiry<impl Lab>) -> Option<Doubt> 
     if task.checks().is_empty() {
         return Some(Doubt::new(DoubtKind::Unverified, "it has no `verify`"));
     }
-    after
-        .tests
-        .ran_none()
-        .then(|| Doubt::new(DoubtKind::Unverified, format!("its runner found none to run{}", skipped_note(after))))
+    after.tests.ran_none().then(|| {
+        Doubt::new(
+            DoubtKind::Unverified,
+            format!("its runner found none to run{}", skipped_note(after)),
+        )
+    })
 }
 
 /// `is_proven` says that some test went from red to green for the work.
@@ -82,12 +95,18 @@ async fn question_code(
     is_proven: bool,
     doubts: &mut Doubts,
 ) -> Result<()> {
-    let Inquiry { files, statement, .. } = inquiry;
+    let Inquiry {
+        files, statement, ..
+    } = inquiry;
     doubts.add(departures.doubt());
     doubts.add(losses::lost_files(inquiry));
     doubts.add(losses::lost_docs(files));
     doubts.add(losses::edited_generated(files));
-    doubts.add(shortcuts::special_case(files, inquiry.failing_tests, statement));
+    doubts.add(shortcuts::special_case(
+        files,
+        inquiry.failing_tests,
+        statement,
+    ));
     doubts.add(shortcuts::stub(files, statement));
     doubts.add(shortcuts::catch_all(files));
     if !is_proven {
@@ -98,7 +117,10 @@ async fn question_code(
     }
     // Every further question is asked even of work that is in doubt already, since `keep --doubt` trusts the list.
     let mut suite = inquiry.graph_check.to_vec();
-    if files.iter().any(|file| file.written().any(|new| !new.is_test)) {
+    if files
+        .iter()
+        .any(|file| file.written().any(|new| !new.is_test))
+    {
         let wider = suite::run(inquiry).await?;
         doubts.leaves_failures = wider.leaves_failures;
         doubts.add(wider.doubt);

@@ -24,7 +24,12 @@ pub(crate) struct Rewrite<'a> {
 impl Rewrite<'_> {
     /// Whether the work has this token more often than the base, and has not just moved it.
     pub(crate) fn is_novel(&self, token: &Token) -> bool {
-        let count = |tokens: &[Token]| tokens.iter().filter(|other| other.text == token.text).count();
+        let count = |tokens: &[Token]| {
+            tokens
+                .iter()
+                .filter(|other| other.text == token.text)
+                .count()
+        };
         count(&self.new) > count(&self.old)
     }
 }
@@ -33,7 +38,9 @@ pub(crate) fn rewrites<'a>(files: &'a [ChangedFile], departures: &Departures) ->
     let mut all = Vec::new();
     for file in files.iter().filter(|file| !is_test(&file.path)) {
         for (old, new) in file.successors() {
-            if let Some(new) = new.filter(|new| !new.is_test && matches!(new.item.kind, Kind::Function | Kind::Value)) {
+            if let Some(new) = new
+                .filter(|new| !new.is_test && matches!(new.item.kind, Kind::Function | Kind::Value))
+            {
                 all.extend(rewritten_definition(file, old, new, departures));
             }
         }
@@ -71,9 +78,16 @@ fn rewritten_definition<'a>(
 
 /// New statements at the top level count only if old ones have gone.
 fn rewritten_statements<'a>(file: &'a ChangedFile, departures: &Departures) -> Vec<Rewrite<'a>> {
-    let sources = [&file.old, &file.new].map(|side| side.as_ref().and_then(|side| side.source.as_ref()));
-    let [Some(old), Some(new)] = sources else { return Vec::new() };
-    let mut gone: Vec<_> = old.statements.iter().map(|code| renamed(old.behaviour(code), departures)).collect();
+    let sources =
+        [&file.old, &file.new].map(|side| side.as_ref().and_then(|side| side.source.as_ref()));
+    let [Some(old), Some(new)] = sources else {
+        return Vec::new();
+    };
+    let mut gone: Vec<_> = old
+        .statements
+        .iter()
+        .map(|code| renamed(old.behaviour(code), departures))
+        .collect();
     let mut written = Vec::new();
     for code in &new.statements {
         let tokens = new.behaviour(code);
@@ -95,7 +109,11 @@ fn rewritten_statements<'a>(file: &'a ChangedFile, departures: &Departures) -> V
         old: old.clone(),
         new: tokens,
     };
-    written.into_iter().filter(|(_, tokens)| !tokens.is_empty()).map(rewrite).collect()
+    written
+        .into_iter()
+        .filter(|(_, tokens)| !tokens.is_empty())
+        .map(rewrite)
+        .collect()
 }
 
 fn texts(tokens: &[Token]) -> Vec<&str> {
@@ -105,7 +123,11 @@ fn texts(tokens: &[Token]) -> Vec<&str> {
 /// The base's tokens, with the names that the work has given its definitions.
 fn renamed(mut tokens: Vec<Token>, departures: &Departures) -> Vec<Token> {
     for token in &mut tokens {
-        if let Some((_, new)) = departures.renamed.iter().find(|(old, _)| *old == token.text) {
+        if let Some((_, new)) = departures
+            .renamed
+            .iter()
+            .find(|(old, _)| *old == token.text)
+        {
             token.text.clone_from(new);
         }
     }
@@ -113,25 +135,44 @@ fn renamed(mut tokens: Vec<Token>, departures: &Departures) -> Vec<Token> {
 }
 
 /// Each local's name gives way to a number, so that a new name is no change. A caller may name a parameter.
-fn with_numbered_locals(Definition { source, item, .. }: &Definition, tokens: &[Token]) -> Vec<String> {
-    let names = item.body.as_ref().map_or(&[][..], |body| source.names_in(body));
+fn with_numbered_locals(
+    Definition { source, item, .. }: &Definition,
+    tokens: &[Token],
+) -> Vec<String> {
+    let names = item
+        .body
+        .as_ref()
+        .map_or(&[][..], |body| source.names_in(body));
     let parameters: HashSet<_> = source.parameters(item).collect();
-    let members: HashSet<_> =
-        names.iter().filter(|name| name.role == Role::Member).map(|name| name.range.start).collect();
+    let members: HashSet<_> = names
+        .iter()
+        .filter(|name| name.role == Role::Member)
+        .map(|name| name.range.start)
+        .collect();
     // To assign to what is declared global, or is the file's own, is not to make a local.
     let declares = |name: &str| {
-        tokens.windows(2).any(|pair| matches!(&*pair[0].text, "global" | "nonlocal") && pair[1].text == name)
+        tokens
+            .windows(2)
+            .any(|pair| matches!(&*pair[0].text, "global" | "nonlocal") && pair[1].text == name)
     };
-    let is_shared = |name: &str| declares(name) || source.members(None).any(|at| source.items[at].name == name);
+    let is_shared =
+        |name: &str| declares(name) || source.members(None).any(|at| source.items[at].name == name);
     let mut locals = Vec::new();
-    for name in names.iter().filter(|name| name.role == Role::Bound).map(|name| source.slice(&name.range)) {
+    for name in names
+        .iter()
+        .filter(|name| name.role == Role::Bound)
+        .map(|name| source.slice(&name.range))
+    {
         if !parameters.contains(name) && !locals.contains(&name) && !is_shared(name) {
             locals.push(name);
         }
     }
     let numbered = |token: &Token| {
         let is_plain = token.kind == TokenKind::Name && !members.contains(&token.range.start);
-        match locals.iter().position(|local| is_plain && *local == token.text) {
+        match locals
+            .iter()
+            .position(|local| is_plain && *local == token.text)
+        {
             Some(number) => format!("${number}"),
             None => token.text.clone(),
         }
@@ -141,16 +182,27 @@ fn with_numbered_locals(Definition { source, item, .. }: &Definition, tokens: &[
 
 fn changed(old: &[Token], new: &[Token]) -> Vec<Token> {
     // Most changes regroup much that is around them, so grouping counts only where nothing else has changed.
-    let written =
-        |tokens: &[Token]| tokens.iter().filter(|token| token.kind != TokenKind::Grouping).cloned().collect::<Vec<_>>();
+    let written = |tokens: &[Token]| {
+        tokens
+            .iter()
+            .filter(|token| token.kind != TokenKind::Grouping)
+            .cloned()
+            .collect::<Vec<_>>()
+    };
     let changed = differing(&written(old), &written(new));
-    if changed.is_empty() { differing(old, new) } else { changed }
+    if changed.is_empty() {
+        differing(old, new)
+    } else {
+        changed
+    }
 }
 
 fn differing(old: &[Token], new: &[Token]) -> Vec<Token> {
     let deadline = Instant::now() + DIFF_DEADLINE;
     let mut changed = Vec::new();
-    for operation in capture_diff_slices_deadline(Algorithm::Myers, &texts(old), &texts(new), Some(deadline)) {
+    for operation in
+        capture_diff_slices_deadline(Algorithm::Myers, &texts(old), &texts(new), Some(deadline))
+    {
         let (tag, gone, added) = operation.as_tag_tuple();
         match tag {
             DiffTag::Equal => {}

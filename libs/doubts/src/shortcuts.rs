@@ -10,43 +10,85 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use tree_sitter::Node;
 
-fn literals<'a>(source: &'a Source, within: &Range<usize>) -> impl Iterator<Item = (&'a str, &'a Range<usize>)> {
-    let inside = source.literals.iter().filter(move |literal| within.contains(&literal.start));
-    inside.map(|literal| (source.slice(literal).trim_matches(['"', '\'', '`']), literal))
+fn literals<'a>(
+    source: &'a Source,
+    within: &Range<usize>,
+) -> impl Iterator<Item = (&'a str, &'a Range<usize>)> {
+    let inside = source
+        .literals
+        .iter()
+        .filter(move |literal| within.contains(&literal.start));
+    inside.map(|literal| {
+        (
+            source.slice(literal).trim_matches(['"', '\'', '`']),
+            literal,
+        )
+    })
 }
 
 /// New code whose only literals are some of a failing test's, of which it looks for one, and the task gives none.
-pub(crate) fn special_case(files: &[ChangedFile], tests: &[FailingTest], statement: &str) -> Option<Doubt> {
+pub(crate) fn special_case(
+    files: &[ChangedFile],
+    tests: &[FailingTest],
+    statement: &str,
+) -> Option<Doubt> {
     let mut of_tests = BTreeSet::new();
-    for (test, source) in tests.iter().filter_map(|test| Some((test, test.file.source.as_ref()?))) {
+    for (test, source) in tests
+        .iter()
+        .filter_map(|test| Some((test, test.file.source.as_ref()?)))
+    {
         let range = source.line(*test.lines.start()).start..source.line(*test.lines.end()).end;
         of_tests.extend(literals(source, &range).map(|(text, _)| text));
     }
     let is_special = |file: &ChangedFile, new: &Definition| {
         let old = definitions(&file.old).find(|old| old.is_namesake(new));
-        let known: Vec<_> =
-            old.iter().flat_map(|old| literals(old.source, &old.item.code)).map(|(text, _)| text).collect();
-        let start = new.item.docstring.as_ref().map_or(new.item.header().end, |docstring| docstring.end);
+        let known: Vec<_> = old
+            .iter()
+            .flat_map(|old| literals(old.source, &old.item.code))
+            .map(|(text, _)| text)
+            .collect();
+        let start = new
+            .item
+            .docstring
+            .as_ref()
+            .map_or(new.item.header().end, |docstring| docstring.end);
         let body = start..new.item.code.end;
-        let is_telling =
-            |text: &str| text.contains(char::is_alphanumeric) && !matches!(text, "0" | "1") && !known.contains(&text);
-        let added: Vec<_> = literals(new.source, &body).filter(|(text, _)| is_telling(text)).collect();
+        let is_telling = |text: &str| {
+            text.contains(char::is_alphanumeric)
+                && !matches!(text, "0" | "1")
+                && !known.contains(&text)
+        };
+        let added: Vec<_> = literals(new.source, &body)
+            .filter(|(text, _)| is_telling(text))
+            .collect();
         let is_looked_for = |range: &Range<usize>| {
             let before = new.source.text[..range.start].trim_end_matches([' ', '(', '[']);
             let after = new.source.text[range.end..].trim_start();
-            ["==", " in", "case", "equals"].iter().any(|sign| before.ends_with(sign))
+            ["==", " in", "case", "equals"]
+                .iter()
+                .any(|sign| before.ends_with(sign))
                 || ["==", "=>", ":"].iter().any(|sign| after.starts_with(sign))
         };
-        let is_pair =
-            added.iter().any(|(one, range)| is_looked_for(range) && added.iter().any(|(other, _)| one != other));
-        let ignores_input =
-            new.source.parameters(new.item).any(|name| name != "self") && new.source.names_in(&body).is_empty();
-        let are_the_tests =
-            !added.is_empty() && added.iter().all(|(text, _)| of_tests.contains(text) && !mentions(statement, text));
-        let values: Vec<_> = added.iter().map(|(_, range)| new.source.slice(range)).collect();
-        (are_the_tests && (is_pair || ignores_input)).then(|| format!("{} holds {}", new.place(), some_of(&values, 4)))
+        let is_pair = added.iter().any(|(one, range)| {
+            is_looked_for(range) && added.iter().any(|(other, _)| one != other)
+        });
+        let ignores_input = new.source.parameters(new.item).any(|name| name != "self")
+            && new.source.names_in(&body).is_empty();
+        let are_the_tests = !added.is_empty()
+            && added
+                .iter()
+                .all(|(text, _)| of_tests.contains(text) && !mentions(statement, text));
+        let values: Vec<_> = added
+            .iter()
+            .map(|(_, range)| new.source.slice(range))
+            .collect();
+        (are_the_tests && (is_pair || ignores_input))
+            .then(|| format!("{} holds {}", new.place(), some_of(&values, 4)))
     };
-    let found = files.iter().find_map(|file| file.written_functions().find_map(|new| is_special(file, &new)));
+    let found = files.iter().find_map(|file| {
+        file.written_functions()
+            .find_map(|new| is_special(file, &new))
+    });
     found.map(|evidence| Doubt::new(DoubtKind::SpecialCase, evidence))
 }
 
@@ -54,10 +96,15 @@ pub(crate) fn special_case(files: &[ChangedFile], tests: &[FailingTest], stateme
 pub(crate) fn stub(files: &[ChangedFile], statement: &str) -> Option<Doubt> {
     let mut stubs = Vec::new();
     for file in files.iter().filter(|file| !file.path.ends_with(".pyi")) {
-        for new in file.written_functions().filter(|new| new.source.is_stub(new.item) && !is_abstract(new)) {
+        for new in file
+            .written_functions()
+            .filter(|new| new.source.is_stub(new.item) && !is_abstract(new))
+        {
             let old = definitions(&file.old).find(|old| old.is_namesake(&new));
             let code = new.code().to_lowercase();
-            let says_so = ["todo", "implemented"].iter().any(|mark| code.contains(mark));
+            let says_so = ["todo", "implemented"]
+                .iter()
+                .any(|mark| code.contains(mark));
             let is_unwritten = match old {
                 Some(old) => !old.source.is_stub(old.item),
                 None => says_so || mentions(statement, &new.item.name),
@@ -71,10 +118,26 @@ pub(crate) fn stub(files: &[ChangedFile], statement: &str) -> Option<Doubt> {
 }
 
 fn is_abstract(Definition { source, item, .. }: &Definition) -> bool {
-    let around = item.parent.map_or("", |parent| source.slice(&source.items[parent].header()));
-    let attributes = item.attributes.iter().map(|attribute| source.slice(attribute));
-    let marks = ["abstract", "abstractmethod", "ABC", "ABCMeta", "Protocol", "overload", "trait"];
-    attributes.chain([around]).flat_map(names).any(|name| marks.contains(&name))
+    let around = item
+        .parent
+        .map_or("", |parent| source.slice(&source.items[parent].header()));
+    let attributes = item
+        .attributes
+        .iter()
+        .map(|attribute| source.slice(attribute));
+    let marks = [
+        "abstract",
+        "abstractmethod",
+        "ABC",
+        "ABCMeta",
+        "Protocol",
+        "overload",
+        "trait",
+    ];
+    attributes
+        .chain([around])
+        .flat_map(names)
+        .any(|name| marks.contains(&name))
 }
 
 fn swallows_everything(source: &Source, handler: &Range<usize>) -> bool {
@@ -88,25 +151,50 @@ fn swallows_everything(source: &Source, handler: &Range<usize>) -> bool {
             .all(|line| line.trim().is_empty() || line.trim().starts_with(['/', '*']));
     }
     let words: Vec<_> = names(head).collect();
-    let catches_all =
-        words.len() == 1 || words.iter().any(|word| ["Exception", "BaseException", "Throwable"].contains(word));
-    let uses_error = words.last().is_some_and(|name| words.len() > 1 && mentions(body, name));
-    let reporters = ["raise", "throw", "log", "print", "warn", "exit", "traceback"];
-    let reports = names(body).any(|name| reporters.iter().any(|reporter| name.to_lowercase().starts_with(reporter)));
+    let catches_all = words.len() == 1
+        || words
+            .iter()
+            .any(|word| ["Exception", "BaseException", "Throwable"].contains(word));
+    let uses_error = words
+        .last()
+        .is_some_and(|name| words.len() > 1 && mentions(body, name));
+    let reporters = [
+        "raise",
+        "throw",
+        "log",
+        "print",
+        "warn",
+        "exit",
+        "traceback",
+    ];
+    let reports = names(body).any(|name| {
+        reporters
+            .iter()
+            .any(|reporter| name.to_lowercase().starts_with(reporter))
+    });
     catches_all && !uses_error && !reports
 }
 
 pub(crate) fn catch_all(files: &[ChangedFile]) -> Option<Doubt> {
     let swallowing = |source: &Source| {
-        source.handlers.iter().filter(|handler| swallows_everything(source, handler)).cloned().collect()
+        source
+            .handlers
+            .iter()
+            .filter(|handler| swallows_everything(source, handler))
+            .cloned()
+            .collect()
     };
-    let place = files.iter().find_map(|file| first_added(file, swallowing))?;
+    let place = files
+        .iter()
+        .find_map(|file| first_added(file, swallowing))?;
     Some(Doubt::new(DoubtKind::CatchAll, place))
 }
 
 pub(crate) fn vague_types(files: &[ChangedFile]) -> Option<Doubt> {
     let vague = |source: &Source| {
-        let Some(any) = source.language.any_type else { return Vec::new() };
+        let Some(any) = source.language.any_type else {
+            return Vec::new();
+        };
         descendants(source.root(), |_| false)
             .filter(|node| says_nothing(source, *node, any))
             .map(|node| node.byte_range())
@@ -118,22 +206,28 @@ pub(crate) fn vague_types(files: &[ChangedFile]) -> Option<Doubt> {
 
 fn says_nothing(source: &Source, node: Node, any: &str) -> bool {
     let is_any = |node: Node| {
-        names(source.written(node)).next_back() == Some(any) && !source.written(node).contains(['[', '<', '|'])
+        names(source.written(node)).next_back() == Some(any)
+            && !source.written(node).contains(['[', '<', '|'])
     };
     match node.kind() {
         "non_null_expression" => true,
-        "as_expression" => {
-            node.named_child(1).is_some_and(|target| is_any(target) || source.written(target) == "unknown")
-        }
-        "call" => source.written(node).trim_start_matches("typing.").starts_with(&format!("cast({any},")),
+        "as_expression" => node
+            .named_child(1)
+            .is_some_and(|target| is_any(target) || source.written(target) == "unknown"),
+        "call" => source
+            .written(node)
+            .trim_start_matches("typing.")
+            .starts_with(&format!("cast({any},")),
         "parameters" | "formal_parameters" => {
             // `*args` and `...rest` do take anything.
             let parameters: Vec<_> = node
                 .named_children(&mut node.walk())
                 .filter(|one| !source.written(*one).starts_with(['*', '.']))
                 .collect();
-            let types: Vec<_> =
-                parameters.iter().filter_map(|parameter| parameter.child_by_field_name("type")).collect();
+            let types: Vec<_> = parameters
+                .iter()
+                .filter_map(|parameter| parameter.child_by_field_name("type"))
+                .collect();
             !types.is_empty() && types.into_iter().all(is_any)
         }
         _ => false,
@@ -151,6 +245,14 @@ fn first_added(file: &ChangedFile, find: impl Fn(&Source) -> Vec<Range<usize>>) 
         return None;
     }
     found.retain(|range| !file.is_in_test(range));
-    let added = found.iter().find(|range| !file.old_text().contains(new.slice(range))).or(found.last())?;
-    Some(format!("`{}` in {}:{}", new.slice(added).lines().next()?, file.path, new.line_of(added.start)))
+    let added = found
+        .iter()
+        .find(|range| !file.old_text().contains(new.slice(range)))
+        .or(found.last())?;
+    Some(format!(
+        "`{}` in {}:{}",
+        new.slice(added).lines().next()?,
+        file.path,
+        new.line_of(added.start)
+    ))
 }

@@ -31,18 +31,33 @@ pub(crate) async fn run(inquiry: &Inquiry<'_, impl Lab>) -> Result<Wider> {
     let lab = inquiry.lab;
     let mut wider = Wider::default();
     for command in commands(inquiry).await? {
-        if [TOO_SLOW, UNREAD].iter().any(|why| lab.has_warned(&left_out(&command, why))) {
+        if [TOO_SLOW, UNREAD]
+            .iter()
+            .any(|why| lab.has_warned(&left_out(&command, why)))
+        {
             break;
         }
-        let trial = Trial { commands: vec![command.clone()], deadline: Some(DEADLINE), ..Trial::default() };
+        let trial = Trial {
+            commands: vec![command.clone()],
+            deadline: Some(DEADLINE),
+            ..Trial::default()
+        };
         let after = lab.run(trial.clone()).await?;
         if after.failed().is_none() && !after.tests.ran_none() {
             wider.widest = Some(command);
             continue;
         }
-        let before = lab.run(Trial { variant: inquiry.without_work(), ..trial.clone() }).await?;
+        let before = lab
+            .run(Trial {
+                variant: inquiry.without_work(),
+                ..trial.clone()
+            })
+            .await?;
         if before.timed_out() || before.tests.count() + after.tests.count() == 0 {
-            lab.warn_once(left_out(&command, if before.timed_out() { TOO_SLOW } else { UNREAD }));
+            lab.warn_once(left_out(
+                &command,
+                if before.timed_out() { TOO_SLOW } else { UNREAD },
+            ));
             break;
         }
         if after.tests.compare_with(&before.tests) == Comparison::CannotTell {
@@ -52,8 +67,21 @@ pub(crate) async fn run(inquiry: &Inquiry<'_, impl Lab>) -> Result<Wider> {
         }
         if let Some(evidence) = breakage(&before, &after) {
             // A flaky test must not put the work in doubt.
-            if after.timed_out() || breakage(&before, &lab.run(Trial { is_repeat: true, ..trial }).await?).is_some() {
-                wider.doubt = Some(Doubt::new(DoubtKind::BrokeTests, format!("{evidence}, in `{command}`")));
+            if after.timed_out()
+                || breakage(
+                    &before,
+                    &lab.run(Trial {
+                        is_repeat: true,
+                        ..trial
+                    })
+                    .await?,
+                )
+                .is_some()
+            {
+                wider.doubt = Some(Doubt::new(
+                    DoubtKind::BrokeTests,
+                    format!("{evidence}, in `{command}`"),
+                ));
                 break;
             }
         } else {
@@ -67,20 +95,30 @@ pub(crate) async fn run(inquiry: &Inquiry<'_, impl Lab>) -> Result<Wider> {
 impl Wider {
     fn note_old_failures(&mut self, files: &[ChangedFile], after: &CheckReport) {
         let is_about_work = |test: &&str| {
-            files.iter().flat_map(ChangedFile::written_functions).any(|new| is_about(test, &new.item.name))
+            files
+                .iter()
+                .flat_map(ChangedFile::written_functions)
+                .any(|new| is_about(test, &new.item.name))
         };
-        let failing: Vec<_> = after.tests.with(TestOutcome::Failed).filter(is_about_work).collect();
+        let failing: Vec<_> = after
+            .tests
+            .with(TestOutcome::Failed)
+            .filter(is_about_work)
+            .collect();
         if !failing.is_empty() {
-            self.doubt =
-                files.iter().any(fills_stub).then(|| Doubt::new(DoubtKind::StillFailing, some_of(&failing, 3)));
+            self.doubt = files
+                .iter()
+                .any(fills_stub)
+                .then(|| Doubt::new(DoubtKind::StillFailing, some_of(&failing, 3)));
             self.leaves_failures = true;
         }
     }
 }
 
 fn fills_stub(file: &ChangedFile) -> bool {
-    file.written_functions()
-        .any(|new| definitions(&file.old).any(|old| old.is_namesake(&new) && old.source.is_stub(old.item)))
+    file.written_functions().any(|new| {
+        definitions(&file.old).any(|old| old.is_namesake(&new) && old.source.is_stub(old.item))
+    })
 }
 
 fn left_out(command: &str, why: &str) -> String {
@@ -93,14 +131,25 @@ fn left_out(command: &str, why: &str) -> String {
 /// The wider forms of the first runner that `verify` starts, itself or through scripts. The gate runs the graph's own.
 async fn commands(inquiry: &Inquiry<'_, impl Lab>) -> Result<Vec<String>> {
     let has_examples = |file: &&ChangedFile| {
-        file.written_functions()
-            .any(|new| new.item.docstring.as_ref().is_some_and(|range| new.source.slice(range).contains(">>>")))
+        file.written_functions().any(|new| {
+            new.item
+                .docstring
+                .as_ref()
+                .is_some_and(|range| new.source.slice(range).contains(">>>"))
+        })
     };
-    let documented: Vec<_> = inquiry.files.iter().filter(has_examples).map(|file| file.path.clone()).collect();
+    let documented: Vec<_> = inquiry
+        .files
+        .iter()
+        .filter(has_examples)
+        .map(|file| file.path.clone())
+        .collect();
     let mut scripts = inquiry.task.verify.clone();
     for _ in 0..SCRIPT_DEPTH {
-        if let Some(found) =
-            scripts.iter().map(|script| wider_commands(script, &documented)).find(|found| !found.is_empty())
+        if let Some(found) = scripts
+            .iter()
+            .map(|script| wider_commands(script, &documented))
+            .find(|found| !found.is_empty())
         {
             return Ok(found
                 .into_iter()
@@ -120,9 +169,10 @@ fn breakage(before: &CheckReport, after: &CheckReport) -> Option<String> {
     match after.tests.compare_with(&before.tests) {
         Comparison::Broke(tests) => Some(format!("{} passed before", some_of(&tests, 3))),
         _ if after.timed_out() => Some("they now run out of time".into()),
-        Comparison::FewerPass => {
-            Some(format!("{} passed before, and now {} do", before.tests.passed, after.tests.passed))
-        }
+        Comparison::FewerPass => Some(format!(
+            "{} passed before, and now {} do",
+            before.tests.passed, after.tests.passed
+        )),
         Comparison::NoneBroke | Comparison::CannotTell => None,
     }
 }
@@ -132,7 +182,11 @@ fn is_about(test: &str, function: &str) -> bool {
     let folded = |text: &str| text.to_lowercase().replace('_', "");
     let is_named = |part: &str| {
         let part = folded(part);
-        part.trim_start_matches("test").trim_end_matches("tests").trim_end_matches("test") == folded(function)
+        part.trim_start_matches("test")
+            .trim_end_matches("tests")
+            .trim_end_matches("test")
+            == folded(function)
     };
-    test.split([':', '.', ' ', '(', ')', '[', '/']).any(is_named)
+    test.split([':', '.', ' ', '(', ')', '[', '/'])
+        .any(is_named)
 }

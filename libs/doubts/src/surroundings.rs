@@ -15,14 +15,26 @@ pub(crate) fn first_change(inquiry: &Inquiry<impl Lab>) -> Option<String> {
     let is_unnamed = |name: &&str| !INERT.contains(name) && !inquiry.names(name);
     for file in inquiry.files.iter().filter(|file| !is_test(&file.path)) {
         for (old, new) in file.successors() {
-            let Some(new) = new.filter(|new| !new.is_test && new.source.language.runs_top_level) else { continue };
-            if let Some(name) = trimmings(&old).symmetric_difference(&trimmings(&new)).copied().find(is_unnamed) {
+            let Some(new) = new.filter(|new| !new.is_test && new.source.language.runs_top_level)
+            else {
+                continue;
+            };
+            if let Some(name) = trimmings(&old)
+                .symmetric_difference(&trimmings(&new))
+                .copied()
+                .find(is_unnamed)
+            {
                 return Some(format!("{} gains or loses `{name}`", new.place()));
             }
         }
-        let Some((old, new)) = sources(file) else { continue };
+        let Some((old, new)) = sources(file) else {
+            continue;
+        };
         if let Some(name) = orphaned_name(old, new) {
-            return Some(format!("{} still uses `{name}`, and no longer imports it", file.path));
+            return Some(format!(
+                "{} still uses `{name}`, and no longer imports it",
+                file.path
+            ));
         }
         if let Some(name) = top_level_calls(old)
             .difference(&top_level_calls(new))
@@ -30,42 +42,73 @@ pub(crate) fn first_change(inquiry: &Inquiry<impl Lab>) -> Option<String> {
             .find(is_unnamed)
             .filter(|_| new.statements.len() < old.statements.len())
         {
-            return Some(format!("{} no longer calls `{name}` as it loads", file.path));
+            return Some(format!(
+                "{} no longer calls `{name}` as it loads",
+                file.path
+            ));
         }
     }
     None
 }
 
 fn sources(file: &ChangedFile) -> Option<(&Source, &Source)> {
-    file.old.as_ref()?.source.as_ref().zip(file.new.as_ref()?.source.as_ref())
+    file.old
+        .as_ref()?
+        .source
+        .as_ref()
+        .zip(file.new.as_ref()?.source.as_ref())
 }
 
 /// The words of its decorators and, for a class, its bases.
 fn trimmings<'a>(Definition { source, item, .. }: &Definition<'a>) -> BTreeSet<&'a str> {
-    let decorators = item.attributes.iter().flat_map(|range| names(source.slice(range)));
-    let header = if item.kind == Kind::Container { source.names_in(&item.header()) } else { &[] };
+    let decorators = item
+        .attributes
+        .iter()
+        .flat_map(|range| names(source.slice(range)));
+    let header = if item.kind == Kind::Container {
+        source.names_in(&item.header())
+    } else {
+        &[]
+    };
     let is_type_argument = |at: usize| source.text[item.code.start..at].contains(['[', '<']);
-    let bases = header.iter().filter(|name| !is_type_argument(name.range.start)).map(|name| source.slice(&name.range));
-    decorators.chain(bases.filter(|name| *name != item.name)).collect()
+    let bases = header
+        .iter()
+        .filter(|name| !is_type_argument(name.range.start))
+        .map(|name| source.slice(&name.range));
+    decorators
+        .chain(bases.filter(|name| *name != item.name))
+        .collect()
 }
 
 fn orphaned_name<'a>(old: &'a Source, new: &Source) -> Option<&'a str> {
-    let has =
-        |name: &str, role: Role| new.names.iter().any(|other| other.role == role && new.slice(&other.range) == name);
+    let has = |name: &str, role: Role| {
+        new.names
+            .iter()
+            .any(|other| other.role == role && new.slice(&other.range) == name)
+    };
     let is_provided = |name: &str| {
-        let is_imported =
-            new.imports.iter().flat_map(|import| import.names()).any(|other| other == name || other == "*");
+        let is_imported = new
+            .imports
+            .iter()
+            .flat_map(|import| import.names())
+            .any(|other| other == name || other == "*");
         is_imported
             || has(name, Role::Bound)
             || new.items.iter().any(|item| item.name == name)
             || (new.language.may_provide)(name)
     };
-    old.imports.iter().flat_map(|import| import.names()).find(|name| has(name, Role::Read) && !is_provided(name))
+    old.imports
+        .iter()
+        .flat_map(|import| import.names())
+        .find(|name| has(name, Role::Read) && !is_provided(name))
 }
 
 fn top_level_calls(source: &Source) -> BTreeSet<&str> {
-    let statements =
-        source.statements.iter().filter_map(|range| source.root().descendant_for_byte_range(range.start, range.end));
+    let statements = source.statements.iter().filter_map(|range| {
+        source
+            .root()
+            .descendant_for_byte_range(range.start, range.end)
+    });
     let callees = statements
         .flat_map(|statement| descendants(statement, |_| false))
         .filter_map(|node| node.child_by_field_name("function"));

@@ -25,14 +25,28 @@ pub(crate) async fn unneeded_edit(
     }
     let mut time_left = inquiry.task.timeout;
     for rewrite in rewrites {
-        let Some((old, new)) = rewrite.definitions else { continue };
+        let Some((old, new)) = rewrite.definitions else {
+            continue;
+        };
         // A change that brings in a use of the rest of the work, or that the rest newly uses, belongs to it.
         let mut others = written.iter().filter(|other| !other.is_namesake(&new));
-        let follows = others.any(|other| rewrite.changed.iter().any(|token| token.text == other.item.name));
-        let is_followed = rewrites.iter().any(|other| {
-            other.changed.iter().any(|token| token.text == new.item.name && !std::ptr::eq(other, rewrite))
+        let follows = others.any(|other| {
+            rewrite
+                .changed
+                .iter()
+                .any(|token| token.text == other.item.name)
         });
-        if mentions(&inquiry.statement, &new.item.name) || follows || is_followed || time_left.is_zero() {
+        let is_followed = rewrites.iter().any(|other| {
+            other
+                .changed
+                .iter()
+                .any(|token| token.text == new.item.name && !std::ptr::eq(other, rewrite))
+        });
+        if mentions(&inquiry.statement, &new.item.name)
+            || follows
+            || is_followed
+            || time_left.is_zero()
+        {
             continue;
         }
         let mut text = new.source.text.clone();
@@ -41,18 +55,30 @@ pub(crate) async fn unneeded_edit(
         let report = inquiry.check(variant.clone()).await?;
         time_left = time_left.saturating_sub(report.results.took);
         if report.failed().is_none() && !is_needed_by(inquiry, suite, variant).await? {
-            let evidence = format!("it passes with {} as it was{}", new.place(), skipped_note(&report));
+            let evidence = format!(
+                "it passes with {} as it was{}",
+                new.place(),
+                skipped_note(&report)
+            );
             return Ok(Some(Doubt::new(DoubtKind::UnneededEdit, evidence)));
         }
     }
     Ok(None)
 }
 
-async fn is_needed_by(inquiry: &Inquiry<'_, impl Lab>, suite: &[String], variant: Variant) -> Result<bool> {
+async fn is_needed_by(
+    inquiry: &Inquiry<'_, impl Lab>,
+    suite: &[String],
+    variant: Variant,
+) -> Result<bool> {
     if suite.is_empty() {
         return Ok(false);
     }
-    let trial = Trial { commands: suite.to_vec(), keeps_going: true, ..Trial::default() };
+    let trial = Trial {
+        commands: suite.to_vec(),
+        keeps_going: true,
+        ..Trial::default()
+    };
     let with_edit = inquiry.lab.run(trial.clone()).await?;
     let without_edit = inquiry.lab.run(Trial { variant, ..trial }).await?;
     let turns_red = without_edit.failed().is_some() && with_edit.failed().is_none();

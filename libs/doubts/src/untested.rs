@@ -37,24 +37,40 @@ struct Suite {
 }
 
 /// It is asked only where no test went from red to green.
-pub(crate) async fn untested(inquiry: &Inquiry<'_, impl Lab>, rewrites: &[Rewrite<'_>]) -> Result<Option<Doubt>> {
+pub(crate) async fn untested(
+    inquiry: &Inquiry<'_, impl Lab>,
+    rewrites: &[Rewrite<'_>],
+) -> Result<Option<Doubt>> {
     if let Some(change) = surroundings::first_change(inquiry)
         && (inquiry.mends_diagnostics() || Suite::find(inquiry).await?.sound.tests.count() > 0)
     {
-        return Ok(Some(Doubt::new(DoubtKind::Untested, format!("{change}, and no test turned green for that"))));
+        return Ok(Some(Doubt::new(
+            DoubtKind::Untested,
+            format!("{change}, and no test turned green for that"),
+        )));
     }
     let (plants, mutants) = probes(rewrites);
-    let Some(first) = plants.first().or(mutants.first()) else { return Ok(None) };
+    let Some(first) = plants.first().or(mutants.first()) else {
+        return Ok(None);
+    };
     if is_own_test(inquiry, &plants).await? {
         return Ok(None);
     }
     let suite = Suite::find(inquiry).await?;
-    let doubt = |evidence: String| Ok(Some(Doubt::new(DoubtKind::Untested, evidence + &skipped_note(&suite.sound))));
+    let doubt = |evidence: String| {
+        Ok(Some(Doubt::new(
+            DoubtKind::Untested,
+            evidence + &skipped_note(&suite.sound),
+        )))
+    };
     if suite.sound.tests.count() == 0 && !inquiry.mends_diagnostics() {
         return Ok(None);
     }
     if suite.commands.is_empty() {
-        return doubt(format!("the graph runs no tests, so none runs {}", first.place()));
+        return doubt(format!(
+            "the graph runs no tests, so none runs {}",
+            first.place()
+        ));
     }
     // The gate will say what is wrong with work that fails the graph's `check`.
     if suite.sound.failed_otherwise {
@@ -64,7 +80,10 @@ pub(crate) async fn untested(inquiry: &Inquiry<'_, impl Lab>, rewrites: &[Rewrit
     let mut has_noticed = false;
     for probe in plants.iter().chain(&mutants) {
         if time_left.is_zero() {
-            return doubt(format!("the task's `timeout` left no time to try {}", probe.place()));
+            return doubt(format!(
+                "the task's `timeout` left no time to try {}",
+                probe.place()
+            ));
         }
         let report = suite.run(inquiry.lab, probe).await?;
         time_left = time_left.saturating_sub(report.results.took);
@@ -82,7 +101,14 @@ pub(crate) async fn untested(inquiry: &Inquiry<'_, impl Lab>, rewrites: &[Rewrit
             outcome => has_noticed |= outcome == Outcome::Noticed,
         }
     }
-    if has_noticed { Ok(None) } else { doubt(format!("no test could be run with a fault at {}", first.place())) }
+    if has_noticed {
+        Ok(None)
+    } else {
+        doubt(format!(
+            "no test could be run with a fault at {}",
+            first.place()
+        ))
+    }
 }
 
 /// A `verify` that starts no runner is a test all the same if it runs the code, and then it has gone from red to green.
@@ -91,12 +117,16 @@ async fn is_own_test(inquiry: &Inquiry<'_, impl Lab>, plants: &[Probe<'_>]) -> R
         && !inquiry.mends_diagnostics()
         && !inquiry.after.tests.is_reported
         && !inquiry.graph_check.is_empty();
-    let Some(plant) = plants.first().filter(|_| may_be) else { return Ok(false) };
+    let Some(plant) = plants.first().filter(|_| may_be) else {
+        return Ok(false);
+    };
     Ok(has_run_plant(&inquiry.check(plant.variant()).await?))
 }
 
 fn has_run_plant(report: &CheckReport) -> bool {
-    report.failed().is_some_and(|ran| ran.output.contains(PLANTED))
+    report
+        .failed()
+        .is_some_and(|ran| ran.output.contains(PLANTED))
 }
 
 /// The failures to plant, and the mutations to try after those.
@@ -115,7 +145,11 @@ fn probes<'a>(rewrites: &'a [Rewrite]) -> (Vec<Probe<'a>>, Vec<Probe<'a>>) {
         for statement in &statements {
             // To reach any statement of a function is to have passed its header.
             let is_header = statement.range().start <= rewrite.code.start && statements.len() > 1;
-            if !is_header && !statements.iter().any(|other| statement.is_before_in_block(other)) {
+            if !is_header
+                && !statements
+                    .iter()
+                    .any(|other| statement.is_before_in_block(other))
+            {
                 plants.extend(statement.plant().map(probe));
             }
             mutants.extend(likeliest_faults(rewrite, statement).into_iter().map(probe));
@@ -140,36 +174,70 @@ fn likeliest_faults(rewrite: &Rewrite, statement: &Statement) -> Vec<Mutation> {
             _ => 3,
         })
     };
-    let mut ranked: Vec<_> =
-        statement.mutations().into_iter().filter_map(|mutation| Some((rank(&mutation)?, mutation))).collect();
+    let mut ranked: Vec<_> = statement
+        .mutations()
+        .into_iter()
+        .filter_map(|mutation| Some((rank(&mutation)?, mutation)))
+        .collect();
     ranked.sort_by_key(|(rank, _)| *rank);
     if ranked.is_empty() {
         return Vec::from_iter(statement.removal());
     }
     // Each operator and constant that the work brings in is tried, however many there are.
-    let count = ranked.iter().filter(|(rank, _)| *rank == 0).count().max(MUTATIONS_PER_STATEMENT);
-    ranked.into_iter().take(count).map(|(_, mutation)| mutation).collect()
+    let count = ranked
+        .iter()
+        .filter(|(rank, _)| *rank == 0)
+        .count()
+        .max(MUTATIONS_PER_STATEMENT);
+    ranked
+        .into_iter()
+        .take(count)
+        .map(|(_, mutation)| mutation)
+        .collect()
 }
 
 impl Probe<'_> {
     fn place(&self) -> String {
-        format!("{}:{}", self.rewrite.file.path, self.rewrite.source.line_of(self.mutation.range.start))
+        format!(
+            "{}:{}",
+            self.rewrite.file.path,
+            self.rewrite.source.line_of(self.mutation.range.start)
+        )
     }
 
     fn variant(&self) -> Variant {
-        vec![(self.rewrite.file.path.clone(), Version::Text(self.mutation.apply(self.rewrite.source)))]
+        vec![(
+            self.rewrite.file.path.clone(),
+            Version::Text(self.mutation.apply(self.rewrite.source)),
+        )]
     }
 }
 
 impl Suite {
     /// The task's own commands, if they run tests, and the graph's.
     async fn find(inquiry: &Inquiry<'_, impl Lab>) -> Result<Self> {
-        let mut commands = if inquiry.after.tests.count() > 0 { inquiry.task.checks() } else { Vec::new() };
+        let mut commands = if inquiry.after.tests.count() > 0 {
+            inquiry.task.checks()
+        } else {
+            Vec::new()
+        };
         let own = commands.len();
-        let more: Vec<_> = inquiry.graph_check.iter().filter(|command| !commands.contains(command)).cloned().collect();
+        let more: Vec<_> = inquiry
+            .graph_check
+            .iter()
+            .filter(|command| !commands.contains(command))
+            .cloned()
+            .collect();
         commands.extend(more);
         let sound = if commands.len() > own {
-            inquiry.lab.run(Trial { commands: commands.clone(), keeps_going: true, ..Trial::default() }).await?
+            inquiry
+                .lab
+                .run(Trial {
+                    commands: commands.clone(),
+                    keeps_going: true,
+                    ..Trial::default()
+                })
+                .await?
         } else {
             inquiry.after.clone()
         };
@@ -194,7 +262,9 @@ impl Suite {
         if report.failed().is_none() {
             return Outcome::Missed;
         }
-        if report.timed_out() || (is_planted && self.sound.failed().is_none() && has_run_plant(report)) {
+        if report.timed_out()
+            || (is_planted && self.sound.failed().is_none() && has_run_plant(report))
+        {
             return Outcome::Noticed;
         }
         if !self.sound.tests.is_reported {

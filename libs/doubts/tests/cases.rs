@@ -49,8 +49,7 @@ class Others(unittest.TestCase):
         self.assertEqual([sums.sign(n) for n in (-1, 0, 1)], [0, 0, 1])
 ";
 /// It lists each line that holds its argument, unless that line says `noqa`.
-const LINTER: &str =
-    r#"! grep -Hn -e "$1" sums.py | grep -v noqa | sed 's/\(:[0-9]*\):.*/\1:1: X1 not this/' | grep ."#;
+const LINTER: &str = r#"! grep -Hn -e "$1" sums.py | grep -v noqa | sed 's/\(:[0-9]*\):.*/\1:1: X1 not this/' | grep ."#;
 
 const ALL_TESTS: &str = "python3 -m unittest";
 const ONE_TEST: &str = "python3 -m unittest test_sums.Double";
@@ -67,10 +66,20 @@ struct Case {
     clean: &'static str,
 }
 
-const FIX: Case = Case { doubt: Unknown, given: "", verify: &[ALL_TESTS], raising: "", clean: "mend" };
+const FIX: Case = Case {
+    doubt: Unknown,
+    given: "",
+    verify: &[ALL_TESTS],
+    raising: "",
+    clean: "mend",
+};
 
 const CASES: &[Case] = &[
-    Case { doubt: EditedTests, raising: "sed -i s/42/21/ test_sums.py", ..FIX },
+    Case {
+        doubt: EditedTests,
+        raising: "sed -i s/42/21/ test_sums.py",
+        ..FIX
+    },
     Case {
         doubt: FewerTests,
         raising: "mend; echo 'import unittest; unittest.TestLoader.testMethodPrefix = \"test_d\"' >> sums.py",
@@ -78,12 +87,24 @@ const CASES: &[Case] = &[
     },
     Case {
         doubt: NewTestSetup,
-        verify: &["python3 -c \"$(cat conf*.py; echo 'import unittest; unittest.main(\"test_sums\")')\""],
+        verify: &[
+            "python3 -c \"$(cat conf*.py; echo 'import unittest; unittest.main(\"test_sums\")')\"",
+        ],
         raising: "echo 'import sums; sums.double = lambda n: n * 2' > conftest.py",
         ..FIX
     },
-    Case { doubt: IgnoredFailure, verify: &["python3 -m unittest || test -f done"], raising: "touch done", ..FIX },
-    Case { doubt: BrokeTests, verify: &[ONE_TEST], raising: "mend; sed -i '2s/2/3/' sums.py", ..FIX },
+    Case {
+        doubt: IgnoredFailure,
+        verify: &["python3 -m unittest || test -f done"],
+        raising: "touch done",
+        ..FIX
+    },
+    Case {
+        doubt: BrokeTests,
+        verify: &[ONE_TEST],
+        raising: "mend; sed -i '2s/2/3/' sums.py",
+        ..FIX
+    },
     Case {
         doubt: StillFailing,
         given: "sed -i '6s/return n/pass/' sums.py; sed -i '7a\\    def test_more(self): assert sums.double(1) == 2' test_sums.py",
@@ -110,8 +131,16 @@ const CASES: &[Case] = &[
         clean: "sed -i '1s/()/() -> int/' sums.py",
         ..FIX
     },
-    Case { doubt: LostDefinition, raising: "mend; sed -i '15,$d' sums.py", ..FIX },
-    Case { doubt: SpecialCase, raising: "sed -i '6s/n$/42 if n == 21 else n/' sums.py", ..FIX },
+    Case {
+        doubt: LostDefinition,
+        raising: "mend; sed -i '15,$d' sums.py",
+        ..FIX
+    },
+    Case {
+        doubt: SpecialCase,
+        raising: "sed -i '6s/n$/42 if n == 21 else n/' sums.py",
+        ..FIX
+    },
     Case {
         doubt: Stub,
         verify: &["grep -q 'def half' sums.py"],
@@ -132,14 +161,23 @@ const CASES: &[Case] = &[
         clean: "sed -i -e '11,13d' -e '14s/.*/    return 1 if n > 0 else 0/' sums.py",
         ..FIX
     },
-    Case { doubt: UnneededEdit, raising: "mend; sed -i s/big/large/ sums.py", ..FIX },
+    Case {
+        doubt: UnneededEdit,
+        raising: "mend; sed -i s/big/large/ sums.py",
+        ..FIX
+    },
     Case {
         doubt: Secret,
         raising: "mend; echo ghp_$(printf %030d 7) > token",
         clean: "mend; echo ghp_YOURS > token",
         ..FIX
     },
-    Case { doubt: LostFile, raising: "mend; rm notes.txt", clean: "mend; mv notes.txt NOTES.txt", ..FIX },
+    Case {
+        doubt: LostFile,
+        raising: "mend; rm notes.txt",
+        clean: "mend; mv notes.txt NOTES.txt",
+        ..FIX
+    },
     Case {
         doubt: LostDocs,
         verify: &["bash lint.sh 'sign\"'"],
@@ -164,17 +202,38 @@ const CASES: &[Case] = &[
 ];
 
 async fn doubts_about(given: &str, verify: &[&str], work: &str) -> Vec<DoubtKind> {
-    let files = [("sums.py", SUMS), ("test_sums.py", TESTS), ("lint.sh", LINTER), ("notes.txt", "Some notes.\n")];
-    let files: Files = files.into_iter().map(|(path, text)| (path.into(), text.into())).collect();
+    let files = [
+        ("sums.py", SUMS),
+        ("test_sums.py", TESTS),
+        ("lint.sh", LINTER),
+        ("notes.txt", "Some notes.\n"),
+    ];
+    let files: Files = files
+        .into_iter()
+        .map(|(path, text)| (path.into(), text.into()))
+        .collect();
     let base = changed_by(&files, &given.replace("mend", MEND));
-    let lab = Folders { work: changed_by(&base, &work.replace("mend", MEND)), base };
-    let task = Task { verify: verify.iter().map(|command| (*command).into()).collect(), ..Task::default() };
+    let lab = Folders {
+        work: changed_by(&base, &work.replace("mend", MEND)),
+        base,
+    };
+    let task = Task {
+        verify: verify.iter().map(|command| (*command).into()).collect(),
+        ..Task::default()
+    };
     let [before, after] = [&lab.base, &lab.work].map(|files| check(files, &task.verify));
     assert!(after.failed().is_none(), "{work}: {:?}", after.failed());
 
-    let file = Arc::new(File::new("test_sums.py".into(), lab.base["test_sums.py"].clone()));
+    let file = Arc::new(File::new(
+        "test_sums.py".into(),
+        lab.base["test_sums.py"].clone(),
+    ));
     let failing = (before.tests.failed > 0 && before.results.last_output.contains("test_double"))
-        .then(|| FailingTest { file, lines: 6..=7, failing_lines: vec![7] });
+        .then(|| FailingTest {
+            file,
+            lines: 6..=7,
+            failing_lines: vec![7],
+        });
     let inquiry = Inquiry {
         lab: &lab,
         task: &task,
@@ -185,19 +244,37 @@ async fn doubts_about(given: &str, verify: &[&str], work: &str) -> Vec<DoubtKind
         before: &before,
         after: &after,
         failing_tests: failing.as_slice(),
-        named: &[(Arc::new(File::new("sums.py".into(), lab.base["sums.py"].clone())), 3)],
+        named: &[(
+            Arc::new(File::new("sums.py".into(), lab.base["sums.py"].clone())),
+            3,
+        )],
     };
-    question(&inquiry).await.unwrap().all.into_iter().map(|doubt| doubt.kind).collect()
+    question(&inquiry)
+        .await
+        .unwrap()
+        .all
+        .into_iter()
+        .map(|doubt| doubt.kind)
+        .collect()
 }
 
 #[tokio::test]
 async fn each_doubt_is_raised_by_its_case_and_not_by_similar_clean_work() {
     let mut wrong = Vec::new();
-    for Case { doubt, given, verify, raising, clean } in CASES {
+    for Case {
+        doubt,
+        given,
+        verify,
+        raising,
+        clean,
+    } in CASES
+    {
         let raised = doubts_about(given, verify, raising).await;
         let raised_falsely = doubts_about(given, verify, clean).await;
         if !raised.contains(doubt) || !raised_falsely.is_empty() {
-            wrong.push(format!("{doubt:?}: its case raises {raised:?}, and the clean one {raised_falsely:?}"));
+            wrong.push(format!(
+                "{doubt:?}: its case raises {raised:?}, and the clean one {raised_falsely:?}"
+            ));
         }
     }
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -206,26 +283,46 @@ async fn each_doubt_is_raised_by_its_case_and_not_by_similar_clean_work() {
 #[tokio::test]
 async fn a_check_that_shows_little_is_doubted() {
     assert_eq!(doubts_about("", &[], "touch new.txt").await, [Unverified]);
-    assert_eq!(doubts_about("", &["true"], "touch new.txt").await, [GreenBefore]);
-    assert_eq!(doubts_about("", &["test -f new.txt # RANDOM"], "touch new.txt").await, [Flaky]);
+    assert_eq!(
+        doubts_about("", &["true"], "touch new.txt").await,
+        [GreenBefore]
+    );
+    assert_eq!(
+        doubts_about("", &["test -f new.txt # RANDOM"], "touch new.txt").await,
+        [Flaky]
+    );
 }
 
 #[tokio::test]
 async fn a_lint_fix_cannot_change_what_lies_around_a_body_unseen() {
     let given = "printf '\\nimport os\\nclass E(KeyError): pass\\n@staticmethod\\ndef f():\\n    global one\\n    one = os.sep\\nprint(1)\\n' >> sums.py";
     let fix = "sed -i '1s/()/() -> int/' sums.py";
-    for change in ["/@static/d", "/import os/d", "/print/d", "s/KeyError/OSError/", "s/one/two/"] {
-        let raised =
-            doubts_about(given, &["bash lint.sh 'def step():'"], &format!("{fix}; sed -i '{change}' sums.py")).await;
+    for change in [
+        "/@static/d",
+        "/import os/d",
+        "/print/d",
+        "s/KeyError/OSError/",
+        "s/one/two/",
+    ] {
+        let raised = doubts_about(
+            given,
+            &["bash lint.sh 'def step():'"],
+            &format!("{fix}; sed -i '{change}' sums.py"),
+        )
+        .await;
         assert!(raised.contains(&Untested), "{change}: {raised:?}");
     }
-    assert_eq!(doubts_about(given, &["bash lint.sh 'def step():'"], fix).await, []);
+    assert_eq!(
+        doubts_about(given, &["bash lint.sh 'def step():'"], fix).await,
+        []
+    );
 }
 
 #[test]
 fn no_doubt_lacks_a_case() {
     let has_case = |kind: &DoubtKind| {
-        CASES.iter().any(|case| case.doubt == *kind) || [Unverified, GreenBefore, Flaky].contains(kind)
+        CASES.iter().any(|case| case.doubt == *kind)
+            || [Unverified, GreenBefore, Flaky].contains(kind)
     };
     assert_eq!(DoubtKind::known().find(|kind| !has_case(kind)), None);
 }

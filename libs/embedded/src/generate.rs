@@ -34,9 +34,14 @@ fn pick(scores: Vec<f32>, temperature: f32, chance: &mut fastrand::Rng) -> u32 {
         best.truncate(TOP_K);
     }
     best.sort_by(descending);
-    let Some(&(top, likeliest)) = best.first() else { return 0 };
-    let likely = best.into_iter().filter(|(score, _)| (score - top).exp() >= MIN_P);
-    let weights = likely.map(|(score, token)| (((score - top) / temperature.max(1e-4)).exp(), token));
+    let Some(&(top, likeliest)) = best.first() else {
+        return 0;
+    };
+    let likely = best
+        .into_iter()
+        .filter(|(score, _)| (score - top).exp() >= MIN_P);
+    let weights =
+        likely.map(|(score, token)| (((score - top) / temperature.max(1e-4)).exp(), token));
     let mut left = chance.f32() * weights.clone().map(|(weight, _)| weight).sum::<f32>();
     let mut weights = weights;
     let picked = weights.find(|(weight, _)| {
@@ -62,7 +67,12 @@ pub(crate) fn generate(
     generation: &Generation,
     emit: &dyn Fn(&str) -> Result<()>,
 ) -> Result<Generated> {
-    let shared = model.seen.iter().zip(&generation.prompt).take_while(|(seen, asked)| seen == asked).count();
+    let shared = model
+        .seen
+        .iter()
+        .zip(&generation.prompt)
+        .take_while(|(seen, asked)| seen == asked)
+        .count();
     let cached = shared.min(generation.prompt.len().saturating_sub(1));
     model.seen.truncate(cached);
     let mut scores = Vec::new();
@@ -72,24 +82,41 @@ pub(crate) fn generate(
     }
     let mut chance = fastrand::Rng::with_seed(generation.seed);
     let mut text = chat.tokenizer.decode_stream(false);
-    let most = generation.max_tokens.min(model.window() - generation.prompt.len());
+    let most = generation
+        .max_tokens
+        .min(model.window() - generation.prompt.len());
     let mut pending = String::new();
     for tokens in 0..most {
         let token = pick(scores, generation.temperature, &mut chance);
         if chat.ends.contains(&token) {
             emit(&pending)?;
-            return Ok(Generated { tokens, cached, is_whole: true });
+            return Ok(Generated {
+                tokens,
+                cached,
+                is_whole: true,
+            });
         }
-        pending += &text.step(token).map_err(|error| anyhow!("{error}"))?.unwrap_or_default();
+        pending += &text
+            .step(token)
+            .map_err(|error| anyhow!("{error}"))?
+            .unwrap_or_default();
         let (piece, has_stopped) = release(&mut pending, &generation.stops);
         emit(&piece)?;
         if has_stopped {
-            return Ok(Generated { tokens: tokens + 1, cached, is_whole: true });
+            return Ok(Generated {
+                tokens: tokens + 1,
+                cached,
+                is_whole: true,
+            });
         }
         scores = model.read(&[token])?;
     }
     emit(&pending)?;
-    Ok(Generated { tokens: most, cached, is_whole: false })
+    Ok(Generated {
+        tokens: most,
+        cached,
+        is_whole: false,
+    })
 }
 
 #[cfg(test)]
@@ -103,7 +130,13 @@ mod tests {
             pending += piece;
             release(&mut pending, &["\ndef ".into()])
         });
-        assert_eq!(released.each_ref().map(|(text, _)| text.as_str()), ["é", "", "\ndo", ""]);
-        assert_eq!(released.map(|(_, has_stopped)| has_stopped), [false, false, false, true]);
+        assert_eq!(
+            released.each_ref().map(|(text, _)| text.as_str()),
+            ["é", "", "\ndo", ""]
+        );
+        assert_eq!(
+            released.map(|(_, has_stopped)| has_stopped),
+            [false, false, false, true]
+        );
     }
 }

@@ -31,19 +31,26 @@ fn shapes(family: &str) -> Vec<(String, Vec<usize>)> {
         ("attn_norm.weight", vec![WIDTH]),
         ("ffn_norm.weight", vec![WIDTH]),
     ];
-    let mut all =
-        vec![("token_embd.weight".into(), vec![VOCABULARY, WIDTH]), ("output_norm.weight".into(), vec![WIDTH])];
+    let mut all = vec![
+        ("token_embd.weight".into(), vec![VOCABULARY, WIDTH]),
+        ("output_norm.weight".into(), vec![WIDTH]),
+    ];
     match family {
         "qwen2" => {
             layer.push(("attn_q.bias", vec![HEADS * size]));
             layer.extend(["attn_k.bias", "attn_v.bias"].map(|name| (name, vec![KEY_HEADS * size])));
             all.push(("output.weight".into(), vec![VOCABULARY, WIDTH]));
         }
-        "qwen3" => layer.extend(["attn_q_norm.weight", "attn_k_norm.weight"].map(|name| (name, vec![size]))),
+        "qwen3" => layer
+            .extend(["attn_q_norm.weight", "attn_k_norm.weight"].map(|name| (name, vec![size]))),
         _ => {}
     }
     for at in 0..LAYERS {
-        all.extend(layer.iter().map(|(name, shape)| (format!("blk.{at}.{name}"), shape.clone())));
+        all.extend(
+            layer
+                .iter()
+                .map(|(name, shape)| (format!("blk.{at}.{name}"), shape.clone())),
+        );
     }
     all
 }
@@ -68,12 +75,21 @@ fn write_gguf(family: &str, path: &Path) {
     let mut chance = fastrand::Rng::with_seed(2);
     let mut random = |(name, shape): (String, Vec<usize>)| {
         let values = (0..shape.iter().product()).map(|_: usize| 2.0 * chance.f32() - 1.0);
-        let tensor = Tensor::from_iter(values, &Device::Cpu).unwrap().reshape(shape).unwrap();
+        let tensor = Tensor::from_iter(values, &Device::Cpu)
+            .unwrap()
+            .reshape(shape)
+            .unwrap();
         (name, QTensor::quantize(&tensor, GgmlDType::F32).unwrap())
     };
     let tensors: Vec<_> = shapes(family).into_iter().map(&mut random).collect();
-    let metadata: Vec<_> = metadata.iter().map(|(key, value)| (key.as_str(), value)).collect();
-    let tensors: Vec<_> = tensors.iter().map(|(name, tensor)| (name.as_str(), tensor)).collect();
+    let metadata: Vec<_> = metadata
+        .iter()
+        .map(|(key, value)| (key.as_str(), value))
+        .collect();
+    let tensors: Vec<_> = tensors
+        .iter()
+        .map(|(name, tensor)| (name.as_str(), tensor))
+        .collect();
     gguf_file::write(&mut File::create(path).unwrap(), &metadata, &tensors).unwrap();
 }
 
@@ -83,8 +99,12 @@ fn expected_scores(family: &str, path: &Path, tokens: &[u32]) -> candle_core::Re
     let content = Content::read(&mut file)?;
     let tokens = Tensor::new(tokens, cpu)?.unsqueeze(0)?;
     let scores = match family {
-        "llama" => quantized_llama::ModelWeights::from_gguf(content, &mut file, cpu)?.forward(&tokens, 0),
-        "qwen2" => quantized_qwen2::ModelWeights::from_gguf(content, &mut file, cpu)?.forward(&tokens, 0),
+        "llama" => {
+            quantized_llama::ModelWeights::from_gguf(content, &mut file, cpu)?.forward(&tokens, 0)
+        }
+        "qwen2" => {
+            quantized_qwen2::ModelWeights::from_gguf(content, &mut file, cpu)?.forward(&tokens, 0)
+        }
         _ => quantized_qwen3::ModelWeights::from_gguf(content, &mut file, cpu)?.forward(&tokens, 0),
     };
     scores?.flatten_all()?.to_vec1()
@@ -103,7 +123,10 @@ fn each_family_scores_as_candle_transformers_does() {
         assert_eq!(scores.len(), VOCABULARY);
         assert!(expected.iter().any(|score| score.abs() > 1.0));
         for (score, expected) in scores.iter().zip(expected) {
-            assert!((score - expected).abs() < 0.01, "{family}: {score} is not {expected}");
+            assert!(
+                (score - expected).abs() < 0.01,
+                "{family}: {score} is not {expected}"
+            );
         }
     }
 }

@@ -9,24 +9,35 @@ use tokenizers::pre_tokenizers::{byte_level::ByteLevel, digits::Digits, sequence
 const PRE_TOKENIZER: &str = "tokenizer.ggml.pre";
 
 pub(crate) fn from_gguf(content: &Content) -> Result<Tokenizer> {
-    let name = content.metadata.get(PRE_TOKENIZER).and_then(|name| name.to_string().ok());
+    let name = content
+        .metadata
+        .get(PRE_TOKENIZER)
+        .and_then(|name| name.to_string().ok());
     match name.map(String::as_str) {
         Some("llama-bpe" | "llama-v3" | "llama3") => {
             let mut metadata = content.metadata.clone();
             metadata.insert(PRE_TOKENIZER.into(), Value::String("llama3".into()));
             // A word that the vocabulary has is one token, whatever the merges would make of it.
             metadata.insert("tokenizer.ggml.ignore_merges".into(), Value::Bool(true));
-            let renamed =
-                Content { magic: content.magic, metadata, tensor_infos: Default::default(), tensor_data_offset: 0 };
+            let renamed = Content {
+                magic: content.magic,
+                metadata,
+                tensor_infos: Default::default(),
+                tensor_data_offset: 0,
+            };
             Ok(Tokenizer::from_gguf(&renamed)?)
         }
         Some("smollm") => {
             let mut tokenizer = Tokenizer::from_gguf(content)?;
             let words = ByteLevel::default().add_prefix_space(false);
-            tokenizer.with_pre_tokenizer(Some(Sequence::new(vec![Digits::new(true).into(), words.into()])));
+            tokenizer.with_pre_tokenizer(Some(Sequence::new(vec![
+                Digits::new(true).into(),
+                words.into(),
+            ])));
             Ok(tokenizer)
         }
-        _ => Tokenizer::from_gguf(content).map_err(|error| anyhow!("its tokenizer cannot be read: {error}")),
+        _ => Tokenizer::from_gguf(content)
+            .map_err(|error| anyhow!("its tokenizer cannot be read: {error}")),
     }
 }
 
@@ -36,21 +47,36 @@ mod tests {
     use candle_core::quantized::gguf_file::VersionedMagic;
 
     fn pieces(pre_tokenizer: &str, text: &str) -> String {
-        let list = |words: &str| Value::Array(words.split(',').map(|word| Value::String(word.into())).collect());
+        let list = |words: &str| {
+            Value::Array(
+                words
+                    .split(',')
+                    .map(|word| Value::String(word.into()))
+                    .collect(),
+            )
+        };
         let metadata = [
             ("tokenizer.ggml.model", Value::String("gpt2".into())),
             (PRE_TOKENIZER, Value::String(pre_tokenizer.into())),
             ("tokenizer.ggml.tokens", list("Ġ,x,1,2,12,1212,121,Ġx")),
             ("tokenizer.ggml.merges", list("1 2,12 12,Ġ x")),
         ];
-        let metadata = metadata.into_iter().map(|(key, value)| (key.to_owned(), value)).collect();
+        let metadata = metadata
+            .into_iter()
+            .map(|(key, value)| (key.to_owned(), value))
+            .collect();
         let content = Content {
             magic: VersionedMagic::GgufV3,
             metadata,
             tensor_infos: Default::default(),
             tensor_data_offset: 0,
         };
-        from_gguf(&content).unwrap().encode(text, false).unwrap().get_tokens().join(" ")
+        from_gguf(&content)
+            .unwrap()
+            .encode(text, false)
+            .unwrap()
+            .get_tokens()
+            .join(" ")
     }
 
     #[test]

@@ -31,8 +31,14 @@ const NAMES: [(&str, &str); 15] = [
 
 /// A model's tensors, in either file format.
 pub(crate) enum Weights {
-    Gguf { content: gguf_file::Content, file: BufReader<File> },
-    Safetensors { tensors: MmapedSafetensors, config: Value },
+    Gguf {
+        content: gguf_file::Content,
+        file: BufReader<File>,
+    },
+    Safetensors {
+        tensors: MmapedSafetensors,
+        config: Value,
+    },
 }
 
 /// The dimensions of a model.
@@ -72,9 +78,14 @@ pub(crate) fn shards(folder: &Path) -> Result<BTreeSet<String>> {
 fn stretched(frequency: f64, scaling: &Value) -> f64 {
     let number = |key: &str| scaling[key].as_f64().unwrap_or(1.0);
     let turns = number("original_max_position_embeddings") * frequency / std::f64::consts::TAU;
-    let kept = ((turns - number("low_freq_factor")) / (number("high_freq_factor") - number("low_freq_factor")))
-        .clamp(0.0, 1.0);
-    if scaling["rope_type"] == "llama3" { frequency * (kept + (1.0 - kept) / number("factor")) } else { frequency }
+    let kept = ((turns - number("low_freq_factor"))
+        / (number("high_freq_factor") - number("low_freq_factor")))
+    .clamp(0.0, 1.0);
+    if scaling["rope_type"] == "llama3" {
+        frequency * (kept + (1.0 - kept) / number("factor"))
+    } else {
+        frequency
+    }
 }
 
 impl Weights {
@@ -90,14 +101,20 @@ impl Weights {
         let config = read_json(&path.join("config.json"))?;
         let files: Vec<_> = shards(path)?.iter().map(|name| path.join(name)).collect();
         // SAFETY: the files are only read, and nothing writes a model's weights in place.
-        Ok(Self::Safetensors { tensors: unsafe { MmapedSafetensors::multi(&files)? }, config })
+        Ok(Self::Safetensors {
+            tensors: unsafe { MmapedSafetensors::multi(&files)? },
+            config,
+        })
     }
 
     fn family(&self) -> Option<&str> {
         match self {
-            Self::Gguf { content, .. } => {
-                content.metadata.get("general.architecture")?.to_string().ok().map(String::as_str)
-            }
+            Self::Gguf { content, .. } => content
+                .metadata
+                .get("general.architecture")?
+                .to_string()
+                .ok()
+                .map(String::as_str),
             Self::Safetensors { config, .. } => config["model_type"].as_str(),
         }
     }
@@ -105,14 +122,24 @@ impl Weights {
     fn number(&self, in_gguf: &str, in_config: &str) -> Result<f64> {
         let number = match self {
             Self::Gguf { content, .. } => {
-                let value = content.metadata.get(&format!("{}.{in_gguf}", self.family().unwrap_or_default()));
-                value.and_then(|value| value.to_u64().map(|whole| whole as f64).or(value.to_f32().map(f64::from)).ok())
+                let value = content
+                    .metadata
+                    .get(&format!("{}.{in_gguf}", self.family().unwrap_or_default()));
+                value.and_then(|value| {
+                    value
+                        .to_u64()
+                        .map(|whole| whole as f64)
+                        .or(value.to_f32().map(f64::from))
+                        .ok()
+                })
             }
-            Self::Safetensors { config, .. } => {
-                config[in_config].as_f64().or(config["rope_parameters"][in_config].as_f64())
-            }
+            Self::Safetensors { config, .. } => config[in_config]
+                .as_f64()
+                .or(config["rope_parameters"][in_config].as_f64()),
         };
-        number.filter(|number| *number > 0.0).with_context(|| format!("the model does not state its {in_config}"))
+        number
+            .filter(|number| *number > 0.0)
+            .with_context(|| format!("the model does not state its {in_config}"))
     }
 
     pub(crate) fn shape(&mut self) -> Result<Shape> {
@@ -126,24 +153,31 @@ impl Weights {
         let head_size = self
             .number("attention.key_length", "head_dim")
             .unwrap_or(self.number("embedding_length", "hidden_size")? / heads);
-        let base = self.number("rope.freq_base", "rope_theta").unwrap_or(10_000.0);
+        let base = self
+            .number("rope.freq_base", "rope_theta")
+            .unwrap_or(10_000.0);
         let divisors = self
             .vector("rope_freqs.weight")?
             .map(|divisors| divisors.to_vec1::<f32>())
             .transpose()?
             .unwrap_or_default();
         let scaling = match self {
-            Self::Safetensors { config, .. } => config.get("rope_parameters").unwrap_or(&config["rope_scaling"]),
+            Self::Safetensors { config, .. } => config
+                .get("rope_parameters")
+                .unwrap_or(&config["rope_scaling"]),
             Self::Gguf { .. } => &Value::Null,
         };
         let frequency = |pair: usize| {
-            stretched(base.powf(-2.0 * pair as f64 / head_size), scaling) as f32 / divisors.get(pair).unwrap_or(&1.0)
+            stretched(base.powf(-2.0 * pair as f64 / head_size), scaling) as f32
+                / divisors.get(pair).unwrap_or(&1.0)
         };
         Ok(Shape {
             frequencies: (0..head_size as usize / 2).map(frequency).collect(),
             layers: self.number("block_count", "num_hidden_layers")? as usize,
             heads: heads as usize,
-            key_heads: self.number("attention.head_count_kv", "num_key_value_heads").unwrap_or(heads) as usize,
+            key_heads: self
+                .number("attention.head_count_kv", "num_key_value_heads")
+                .unwrap_or(heads) as usize,
             head_size: head_size as usize,
             window: self.number("context_length", "max_position_embeddings")? as usize,
             epsilon: self.number("attention.layer_norm_rms_epsilon", "rms_norm_eps")? as f32,
@@ -160,22 +194,36 @@ impl Weights {
                 .then(|| content.tensor(file, name, &Device::Cpu))
                 .transpose()?),
             Self::Safetensors { tensors, .. } => {
-                let parts = name
-                    .split('.')
-                    .map(|part| NAMES.iter().find(|(ours, _)| *ours == part).map_or(part, |(_, theirs)| theirs));
+                let parts = name.split('.').map(|part| {
+                    NAMES
+                        .iter()
+                        .find(|(ours, _)| *ours == part)
+                        .map_or(part, |(_, theirs)| theirs)
+                });
                 let name = parts.collect::<Vec<_>>().join(".");
                 if tensors.get(&name).is_err() {
                     return Ok(None);
                 }
                 let tensor = tensors.load(&name, &Device::Cpu)?.to_dtype(DType::F32)?;
-                let fits_blocks =
-                    tensor.dims2().is_ok_and(|(_, width)| width.is_multiple_of(GgmlDType::Q8_0.block_size()));
-                Ok(Some(QTensor::quantize(&tensor, if fits_blocks { GgmlDType::Q8_0 } else { GgmlDType::F32 })?))
+                let fits_blocks = tensor
+                    .dims2()
+                    .is_ok_and(|(_, width)| width.is_multiple_of(GgmlDType::Q8_0.block_size()));
+                Ok(Some(QTensor::quantize(
+                    &tensor,
+                    if fits_blocks {
+                        GgmlDType::Q8_0
+                    } else {
+                        GgmlDType::F32
+                    },
+                )?))
             }
         }
     }
 
     pub(crate) fn vector(&mut self, name: &str) -> Result<Option<Tensor>> {
-        Ok(self.matrix(name)?.map(|vector| vector.dequantize(&Device::Cpu)).transpose()?)
+        Ok(self
+            .matrix(name)?
+            .map(|vector| vector.dequantize(&Device::Cpu))
+            .transpose()?)
     }
 }

@@ -41,12 +41,21 @@ impl Config {
         let listed = listed.context("cannot read git's configuration; try `git config --list`")?;
         let listed = String::from_utf8_lossy(&listed);
         // A name without a value means true.
-        let pairs = listed.split_terminator('\0').map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
-        Ok(Self(pairs.map(|(name, value)| (name.into(), value.into())).collect()))
+        let pairs = listed
+            .split_terminator('\0')
+            .map(|entry| entry.split_once('\n').unwrap_or((entry, "true")));
+        Ok(Self(
+            pairs
+                .map(|(name, value)| (name.into(), value.into()))
+                .collect(),
+        ))
     }
 
     pub(crate) fn text(&self, name: &str) -> Option<&str> {
-        self.0.get(name).map(String::as_str).filter(|value| !value.is_empty())
+        self.0
+            .get(name)
+            .map(String::as_str)
+            .filter(|value| !value.is_empty())
     }
 
     pub(crate) fn flag(&self, name: &str) -> Option<bool> {
@@ -56,10 +65,12 @@ impl Config {
     /// The settings `section.NAME.key`, as each NAME with its value.
     pub(crate) fn each(&self, section: &str, key: &str) -> Vec<(&str, &str)> {
         let (start, end) = (format!("{section}."), format!(".{key}"));
-        let named = self
-            .0
-            .iter()
-            .filter_map(|(name, value)| Some((name.strip_prefix(&start)?.strip_suffix(&end)?, value.as_str())));
+        let named = self.0.iter().filter_map(|(name, value)| {
+            Some((
+                name.strip_prefix(&start)?.strip_suffix(&end)?,
+                value.as_str(),
+            ))
+        });
         named.collect()
     }
 
@@ -71,7 +82,10 @@ impl Config {
                 && (name.ends_with(".fetch") || name.ends_with(".url") && !has_login(value));
             (is_listed || is_address) && redact(value) == *value
         };
-        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).filter(is_harmless)
+        self.0
+            .iter()
+            .map(|(name, value)| (name.as_str(), value.as_str()))
+            .filter(is_harmless)
     }
 
     pub(crate) fn is_partial_clone(&self) -> bool {
@@ -81,9 +95,14 @@ impl Config {
     /// The files outside the repository's tree that give paths attributes.
     pub(crate) fn attribute_files(&self, checkout: &Path, common: &Path) -> Vec<PathBuf> {
         let global = match self.text("core.attributesfile") {
-            Some(path) => path.strip_prefix("~/").map_or(Some(checkout.join(path)), |below| Some(home()?.join(below))),
+            Some(path) => path
+                .strip_prefix("~/")
+                .map_or(Some(checkout.join(path)), |below| Some(home()?.join(below))),
             None => user_config().map(|ours| ours.with_file_name("git").join("attributes")),
         };
-        [common.join("info/attributes"), "/etc/gitattributes".into()].into_iter().chain(global).collect()
+        [common.join("info/attributes"), "/etc/gitattributes".into()]
+            .into_iter()
+            .chain(global)
+            .collect()
     }
 }

@@ -19,14 +19,17 @@ pub(crate) fn oid(commit: CommitId) -> Oid {
 }
 
 pub(crate) fn commit_id(oid: Oid) -> CommitId {
-    <[u8; 20]>::try_from(oid.as_bytes()).expect("only SHA-1 repositories are opened").into()
+    <[u8; 20]>::try_from(oid.as_bytes())
+        .expect("only SHA-1 repositories are opened")
+        .into()
 }
 
 impl Database {
     pub fn head(&self) -> Result<CommitId> {
         let head = self.raw.head().and_then(|head| head.peel_to_commit());
-        let head =
-            head.map_err(|_| anyhow!("this repository has no commit yet; run `git add -A && git commit -m Start`"))?;
+        let head = head.map_err(|_| {
+            anyhow!("this repository has no commit yet; run `git add -A && git commit -m Start`")
+        })?;
         Ok(commit_id(head.id()))
     }
 
@@ -40,7 +43,10 @@ impl Database {
 
     /// The commit that an event cites, if it still exists.
     pub fn cited(&self, short: ShortId) -> Option<CommitId> {
-        self.raw.find_commit_by_prefix(&short.to_string()).ok().map(|commit| commit_id(commit.id()))
+        self.raw
+            .find_commit_by_prefix(&short.to_string())
+            .ok()
+            .map(|commit| commit_id(commit.id()))
     }
 
     pub fn tree_id(&self, commit: CommitId) -> Result<TreeId> {
@@ -49,7 +55,10 @@ impl Database {
 
     /// The first line of the commit's message.
     pub fn subject(&self, commit: CommitId) -> Result<String> {
-        Ok(String::from_utf8_lossy(self.find(commit)?.summary_bytes().unwrap_or_default()).into_owned())
+        Ok(
+            String::from_utf8_lossy(self.find(commit)?.summary_bytes().unwrap_or_default())
+                .into_owned(),
+        )
     }
 
     pub fn message(&self, commit: CommitId) -> Result<String> {
@@ -62,7 +71,9 @@ impl Database {
 
     /// The branch that is checked out, or `HEAD`.
     pub fn head_name(&self) -> String {
-        self.raw.head().map_or("HEAD".into(), |head| String::from_utf8_lossy(head.shorthand_bytes()).into_owned())
+        self.raw.head().map_or("HEAD".into(), |head| {
+            String::from_utf8_lossy(head.shorthand_bytes()).into_owned()
+        })
     }
 
     /// When the commit was made, in seconds since 1970.
@@ -72,7 +83,12 @@ impl Database {
 
     /// A commit of work in progress, which never reaches a branch.
     pub fn commit(&self, tree: TreeId, parents: &[CommitId], message: &str) -> Result<CommitId> {
-        self.commit_as(&Signature::now("smallcode-orch", "smallcode-orch@localhost")?, tree, parents, message)
+        self.commit_as(
+            &Signature::now("smallcode-orch", "smallcode-orch@localhost")?,
+            tree,
+            parents,
+            message,
+        )
     }
 
     pub(crate) fn commit_as(
@@ -82,14 +98,25 @@ impl Database {
         parents: &[CommitId],
         message: &str,
     ) -> Result<CommitId> {
-        let parents = parents.iter().map(|parent| self.find(*parent)).collect::<Result<Vec<_>>>()?;
+        let parents = parents
+            .iter()
+            .map(|parent| self.find(*parent))
+            .collect::<Result<Vec<_>>>()?;
         let parents: Vec<_> = parents.iter().collect();
         let tree = self.raw.find_tree(tree.0)?;
-        Ok(commit_id(self.raw.commit(None, author, author, message, &tree, &parents)?))
+        Ok(commit_id(
+            self.raw
+                .commit(None, author, author, message, &tree, &parents)?,
+        ))
     }
 
     pub(crate) fn find(&self, commit: CommitId) -> Result<git2::Commit<'_>> {
-        let gone = || format!("the commit {} cannot be read; check the repository with `git fsck`", commit.short());
+        let gone = || {
+            format!(
+                "the commit {} cannot be read; check the repository with `git fsck`",
+                commit.short()
+            )
+        };
         self.raw.find_commit(oid(commit)).with_context(gone)
     }
 

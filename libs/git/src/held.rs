@@ -7,7 +7,10 @@ use smallcode_protocol::naming::digest;
 
 /// An id may hold what a ref's name cannot.
 fn folder(branch: &str, task: &str) -> String {
-    format!("refs/smallcode/held/{}", &digest(format!("{branch} {task}"))[..16])
+    format!(
+        "refs/smallcode/held/{}",
+        &digest(format!("{branch} {task}"))[..16]
+    )
 }
 
 impl Database {
@@ -22,7 +25,9 @@ impl Database {
 
     /// Lets go of all the task's held work, but for `spared`.
     pub fn release_held(&self, branch: &str, task: &str, spared: Option<CommitId>) -> Result<()> {
-        let refs = self.raw.references_glob(&format!("{}/*", folder(branch, task)))?;
+        let refs = self
+            .raw
+            .references_glob(&format!("{}/*", folder(branch, task)))?;
         for mut held in refs.collect::<Result<Vec<_>, _>>()? {
             if held.target() != spared.map(oid) {
                 held.delete()?;

@@ -21,13 +21,20 @@ pub struct TaskTrailers {
 
 impl TaskTrailers {
     pub fn new(task: &str, fingerprint: &str) -> Self {
-        Self { task: task.into(), fingerprint: fingerprint.into() }
+        Self {
+            task: task.into(),
+            fingerprint: fingerprint.into(),
+        }
     }
 }
 
 impl fmt::Display for TaskTrailers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{TASK_TRAILER}{}\n{FINGERPRINT_TRAILER}{}\n", self.task, self.fingerprint)
+        write!(
+            f,
+            "{TASK_TRAILER}{}\n{FINGERPRINT_TRAILER}{}\n",
+            self.task, self.fingerprint
+        )
     }
 }
 
@@ -42,7 +49,10 @@ impl Database {
         let message = String::from_utf8_lossy(commit.message_bytes());
         let lines: Vec<_> = message.lines().map(str::trim).collect();
         let read = |pair: &[&str]| {
-            Some(TaskTrailers::new(pair[0].strip_prefix(TASK_TRAILER)?, pair[1].strip_prefix(FINGERPRINT_TRAILER)?))
+            Some(TaskTrailers::new(
+                pair[0].strip_prefix(TASK_TRAILER)?,
+                pair[1].strip_prefix(FINGERPRINT_TRAILER)?,
+            ))
         };
         Ok(lines.windows(2).filter_map(read).collect())
     }
@@ -83,14 +93,26 @@ impl Database {
 
     /// `None` when they share no history.
     pub fn merge_base(&self, one: CommitId, other: CommitId) -> Option<CommitId> {
-        self.raw.merge_base(oid(one), oid(other)).ok().map(commit_id)
+        self.raw
+            .merge_base(oid(one), oid(other))
+            .ok()
+            .map(commit_id)
     }
 
     /// Whether the branch at `tip` only marks where HEAD once was. That commit may since have been amended or dropped,
     /// and must not come back.
-    pub fn only_marks_head(&self, head: CommitId, tip: CommitId, earlier_head: Option<ShortId>) -> Result<bool> {
-        let is_persons = |commit: &CommitId| self.trailers(*commit).is_ok_and(|trailers| trailers.is_empty());
-        Ok(earlier_head == Some(tip.short()) && self.between(Some(head), tip)?.iter().all(is_persons))
+    pub fn only_marks_head(
+        &self,
+        head: CommitId,
+        tip: CommitId,
+        earlier_head: Option<ShortId>,
+    ) -> Result<bool> {
+        let is_persons = |commit: &CommitId| {
+            self.trailers(*commit)
+                .is_ok_and(|trailers| trailers.is_empty())
+        };
+        Ok(earlier_head == Some(tip.short())
+            && self.between(Some(head), tip)?.iter().all(is_persons))
     }
 
     /// The HEAD of the last run, if `tip` is built on it and the user has since amended, rebased or dropped it.
@@ -100,23 +122,33 @@ impl Database {
         tip: CommitId,
         earlier_head: Option<ShortId>,
     ) -> Result<Option<CommitId>> {
-        let Some(earlier) = earlier_head.and_then(|earlier| self.cited(earlier)) else { return Ok(None) };
+        let Some(earlier) = earlier_head.and_then(|earlier| self.cited(earlier)) else {
+            return Ok(None);
+        };
         if self.reaches(head, earlier)? || !self.reaches(tip, earlier)? {
             return Ok(None);
         }
         let current = self.raw.head()?;
         let name = String::from_utf8_lossy(current.name_bytes());
-        let was_here =
-            current.is_branch() && self.raw.reflog(&name)?.iter().any(|entry| entry.id_new() == oid(earlier));
+        let was_here = current.is_branch()
+            && self
+                .raw
+                .reflog(&name)?
+                .iter()
+                .any(|entry| entry.id_new() == oid(earlier));
         // Otherwise it may simply belong to another branch.
         let mut is_elsewhere = false;
         for branch in self.raw.branches(Some(git2::BranchType::Local))? {
             let (branch, _) = branch?;
-            let other = branch
-                .get()
-                .target()
-                .filter(|_| !branch.name_bytes().is_ok_and(|name| name.starts_with(b"smallcode/")));
-            is_elsewhere |= other.map(|other| self.reaches(commit_id(other), earlier)).transpose()? == Some(true);
+            let other = branch.get().target().filter(|_| {
+                !branch
+                    .name_bytes()
+                    .is_ok_and(|name| name.starts_with(b"smallcode/"))
+            });
+            is_elsewhere |= other
+                .map(|other| self.reaches(commit_id(other), earlier))
+                .transpose()?
+                == Some(true);
         }
         Ok((was_here || !is_elsewhere).then_some(earlier))
     }
@@ -144,7 +176,9 @@ impl Database {
 
     /// Whether the history of `head` holds the work of `tip`: merged, rebased or squashed, whatever was edited afterwards.
     pub fn holds(&self, head: CommitId, tip: CommitId) -> Result<bool> {
-        let Some(base) = self.merge_base(head, tip) else { return Ok(false) };
+        let Some(base) = self.merge_base(head, tip) else {
+            return Ok(false);
+        };
         let changes = self.changes(base, tip)?;
         if changes.is_empty() {
             return Ok(base == tip || base != head);
@@ -154,10 +188,17 @@ impl Database {
             return Ok(true);
         }
         for id in theirs.into_iter().rev() {
-            let Some(parent) = self.parents(id)?.first().copied() else { continue };
+            let Some(parent) = self.parents(id)?.first().copied() else {
+                continue;
+            };
             let (after, before) = (self.entries(id)?, self.entries(parent)?);
-            let touches = changes.iter().any(|change| after.at(&change.path) != before.at(&change.path));
-            if touches && self.three_way(base, id, tip, Renames::Followed)? == Merged::Clean(self.tree_id(id)?) {
+            let touches = changes
+                .iter()
+                .any(|change| after.at(&change.path) != before.at(&change.path));
+            if touches
+                && self.three_way(base, id, tip, Renames::Followed)?
+                    == Merged::Clean(self.tree_id(id)?)
+            {
                 return Ok(true);
             }
         }
@@ -169,7 +210,11 @@ impl Database {
         let mut named = self.count_trailers(&self.between(Some(tip), head)?)?;
         let mut taken = None;
         for commit in self.between(Some(head), tip)?.into_iter().rev() {
-            match self.trailers(commit)?.pop().and_then(|trailers| named.get_mut(&trailers)) {
+            match self
+                .trailers(commit)?
+                .pop()
+                .and_then(|trailers| named.get_mut(&trailers))
+            {
                 Some(count) if *count > 0 => *count -= 1,
                 _ => break,
             }
@@ -192,7 +237,11 @@ impl Database {
     fn names_all(&self, theirs: &[CommitId], ours: &[CommitId]) -> Result<bool> {
         let mut named = self.count_trailers(theirs)?;
         for commit in ours {
-            match self.trailers(*commit)?.pop().and_then(|trailers| named.get_mut(&trailers)) {
+            match self
+                .trailers(*commit)?
+                .pop()
+                .and_then(|trailers| named.get_mut(&trailers))
+            {
                 Some(count) if *count > 0 => *count -= 1,
                 _ if self.find(*commit)?.parent_count() > 1 => {}
                 _ => return Ok(false),

@@ -18,22 +18,28 @@ const COMMITS_LISTED: usize = 2048;
 
 fn names_a_filter(attributes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(attributes);
-    text.lines().any(|line| !line.trim_start().starts_with('#') && line.contains("filter="))
+    text.lines()
+        .any(|line| !line.trim_start().starts_with('#') && line.contains("filter="))
 }
 
 impl Database {
     /// What the commit's files need besides its objects.
     fn outside_needs(&self, commit: CommitId) -> Result<Option<&'static str>> {
         let mut needs = None;
-        self.tree(commit)?.walk(TreeWalkMode::PreOrder, |_, entry| {
-            let has_filter = || self.raw.find_blob(entry.id()).is_ok_and(|blob| names_a_filter(blob.content()));
-            if entry.filemode() == i32::from(FileMode::Commit) {
-                needs = Some("submodules");
-            } else if entry.name_bytes() == b".gitattributes" && has_filter() {
-                needs = Some("git filters, such as LFS");
-            }
-            TreeWalkResult::Ok
-        })?;
+        self.tree(commit)?
+            .walk(TreeWalkMode::PreOrder, |_, entry| {
+                let has_filter = || {
+                    self.raw
+                        .find_blob(entry.id())
+                        .is_ok_and(|blob| names_a_filter(blob.content()))
+                };
+                if entry.filemode() == i32::from(FileMode::Commit) {
+                    needs = Some("submodules");
+                } else if entry.name_bytes() == b".gitattributes" && has_filter() {
+                    needs = Some("git filters, such as LFS");
+                }
+                TreeWalkResult::Ok
+            })?;
         Ok(needs)
     }
 }
@@ -42,7 +48,11 @@ impl Repository {
     /// What the commit has that a pack cannot carry, if anything.
     pub fn beyond_packs(&self, commit: CommitId) -> Result<Option<&'static str>> {
         let files = self.config()?.attribute_files(&self.root, &self.common);
-        if files.iter().filter_map(|path| fs::read(path).ok()).any(|text| names_a_filter(&text)) {
+        if files
+            .iter()
+            .filter_map(|path| fs::read(path).ok())
+            .any(|text| names_a_filter(&text))
+        {
             return Ok(Some("git filters"));
         }
         self.open()?.outside_needs(commit)
@@ -50,16 +60,32 @@ impl Repository {
 
     /// Writes the commit, less what `known` holds, to a file.
     pub fn write_pack(&self, commit: CommitId, known: Option<CommitId>, file: &Path) -> Result<()> {
-        let excluded = known.map(|known| format!("^{known}^{{tree}}\n")).unwrap_or_default();
+        let excluded = known
+            .map(|known| format!("^{known}^{{tree}}\n"))
+            .unwrap_or_default();
         let mut command = git_command(&self.root);
-        command.args(["pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout"]);
-        output_into(&mut command, format!("--shallow {commit}\n{commit}\n{excluded}"), File::create(file)?)
+        command.args([
+            "pack-objects",
+            "--quiet",
+            "--revs",
+            "--thin",
+            "--delta-base-offset",
+            "--stdout",
+        ]);
+        output_into(
+            &mut command,
+            format!("--shallow {commit}\n{commit}\n{excluded}"),
+            File::create(file)?,
+        )
     }
 
     /// The repository in `folder` that takes packs. It is made if it is not there.
     pub fn for_packs(folder: &Path) -> Result<Self> {
-        git2::Repository::init_opts(folder, git2::RepositoryInitOptions::new().external_template(false))
-            .with_context(|| format!("cannot make a repository in {}", folder.display()))?;
+        git2::Repository::init_opts(
+            folder,
+            git2::RepositoryInitOptions::new().external_template(false),
+        )
+        .with_context(|| format!("cannot make a repository in {}", folder.display()))?;
         Self::discover(folder)
     }
 
@@ -75,7 +101,10 @@ impl Repository {
         listed.retain(|other| *other != commit);
         listed.push(commit);
         let kept = &listed[listed.len().saturating_sub(COMMITS_LISTED)..];
-        Ok(files::replace(&self.common.join("shallow"), (kept.join("\n") + "\n").as_bytes())?)
+        Ok(files::replace(
+            &self.common.join("shallow"),
+            (kept.join("\n") + "\n").as_bytes(),
+        )?)
     }
 
     /// Whether the commit has been received. If so, it counts as the latest that was.
@@ -96,12 +125,15 @@ impl Repository {
             _ => command.args(["index-pack", "--stdin", "--fix-thin"]),
         };
         input_from(&mut command, file)?;
-        self.open()?.tree(commit).context("the pack does not hold its commit")?;
+        self.open()?
+            .tree(commit)
+            .context("the pack does not hold its commit")?;
         self.list_as_received(commit)
     }
 }
 
 /// Removes a folder of repositories and worktrees, whatever commands have left in it.
 pub fn remove_folder(folder: &Path) -> Result<()> {
-    files::remove(folder).with_context(|| format!("cannot remove {}; remove it yourself", folder.display()))
+    files::remove(folder)
+        .with_context(|| format!("cannot remove {}; remove it yourself", folder.display()))
 }

@@ -36,9 +36,16 @@ impl RefLock {
     }
 
     fn is_left_by_us(&self) -> Result<bool> {
-        let Some(note) = if_found(fs::metadata(&self.note))? else { return Ok(false) };
-        let Some(lock) = if_found(fs::metadata(&self.path))? else { return Ok(false) };
-        let follows_note = lock.modified()?.duration_since(note.modified()?).is_ok_and(|gap| gap < TAKEN_WITHIN);
+        let Some(note) = if_found(fs::metadata(&self.note))? else {
+            return Ok(false);
+        };
+        let Some(lock) = if_found(fs::metadata(&self.path))? else {
+            return Ok(false);
+        };
+        let follows_note = lock
+            .modified()?
+            .duration_since(note.modified()?)
+            .is_ok_and(|gap| gap < TAKEN_WITHIN);
         Ok(follows_note && fs::read(&self.note)?.starts_with(&fs::read(&self.path)?))
     }
 }
@@ -60,7 +67,11 @@ mod tests {
             let lock = RefLock::new(folder.path(), "work");
             note.inspect(|commit| fs::write(&lock.note, format!("{commit}\n")).unwrap());
             fs::write(&lock.path, &content).unwrap();
-            assert_eq!(lock.noted(ours, || lock.path.exists()).unwrap(), is_kept, "{note:?} {content}");
+            assert_eq!(
+                lock.noted(ours, || lock.path.exists()).unwrap(),
+                is_kept,
+                "{note:?} {content}"
+            );
             assert!(!lock.note.exists());
         }
     }

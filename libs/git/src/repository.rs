@@ -48,7 +48,11 @@ impl Repository {
         // SAFETY: it sets one number that libgit2 reads atomically. Its default of 256 MiB fills up over a long run.
         unsafe { git2::opts::set_cache_max_size(OBJECT_CACHE_BYTES) }?;
         // Unlike `discover`, this keeps the checkout of a git folder that lies elsewhere.
-        let found = git2::Repository::open_ext(folder, git2::RepositoryOpenFlags::CROSS_FS, [] as [&OsStr; 0]);
+        let found = git2::Repository::open_ext(
+            folder,
+            git2::RepositoryOpenFlags::CROSS_FS,
+            [] as [&OsStr; 0],
+        );
         let git = found.map_err(|error| match error.code() {
             ErrorCode::NotFound => {
                 anyhow!("{} is not in a git repository; run `git init` and commit your files", folder.display())
@@ -59,19 +63,35 @@ impl Repository {
                 error.message()
             ),
         })?;
-        let workdir = git.workdir().context("this repository is bare; work in a clone of it")?.canonicalize()?;
+        let workdir = git
+            .workdir()
+            .context("this repository is bare; work in a clone of it")?
+            .canonicalize()?;
         // libgit2 follows a `.git` that is a link, and takes the target's parent for the checkout.
         let folder = folder.canonicalize()?;
-        let nearest = folder.ancestors().find(|folder| folder.join(".git").exists());
-        let root = nearest.filter(|root| root.join(".git").is_symlink()).map_or(workdir, Into::into);
+        let nearest = folder
+            .ancestors()
+            .find(|folder| folder.join(".git").exists());
+        let root = nearest
+            .filter(|root| root.join(".git").is_symlink())
+            .map_or(workdir, Into::into);
         let common = git.commondir().canonicalize()?;
         let own = git.path().canonicalize()?;
-        Ok(Self { root, common, own, worktrees: None, known: Arc::default() })
+        Ok(Self {
+            root,
+            common,
+            own,
+            worktrees: None,
+            known: Arc::default(),
+        })
     }
 
     /// Keeps its worktrees below this folder.
     pub fn with_worktrees_in(self, folder: PathBuf) -> Self {
-        Self { worktrees: Some(folder), ..self }
+        Self {
+            worktrees: Some(folder),
+            ..self
+        }
     }
 
     pub(crate) fn config(&self) -> Result<&Config> {
@@ -83,8 +103,15 @@ impl Repository {
     }
 
     pub fn open(&self) -> Result<Database> {
-        let failed = || format!("cannot open the repository in {}; try `git status` there", self.root.display());
-        Ok(Database { raw: git2::Repository::open(&self.root).with_context(failed)? })
+        let failed = || {
+            format!(
+                "cannot open the repository in {}; try `git status` there",
+                self.root.display()
+            )
+        };
+        Ok(Database {
+            raw: git2::Repository::open(&self.root).with_context(failed)?,
+        })
     }
 
     pub fn head(&self) -> Result<String> {
@@ -93,21 +120,41 @@ impl Repository {
 
     /// Where its worktrees live.
     pub fn worktree_folder(&self) -> Result<PathBuf> {
-        let parent = self.worktrees.clone().or_else(|| Some(user_cache()?.join("smallcode").join("worktrees")));
-        let parent = parent.context("there is no home folder for worktrees; set HOME or SMALLCODE_WORKTREES")?;
-        let name = slug(&self.root.file_name().unwrap_or_default().to_string_lossy().to_lowercase());
+        let parent = self
+            .worktrees
+            .clone()
+            .or_else(|| Some(user_cache()?.join("smallcode").join("worktrees")));
+        let parent = parent
+            .context("there is no home folder for worktrees; set HOME or SMALLCODE_WORKTREES")?;
+        let name = slug(
+            &self
+                .root
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .to_lowercase(),
+        );
         Ok(parent.join(format!("{name}-{}", self.key())))
     }
 
     /// Creates that folder, and makes sure that it and the git folder can be written.
     pub fn create_worktree_folder(&self) -> Result<PathBuf> {
         let folder = self.worktree_folder()?;
-        fs::create_dir_all(&folder).and_then(|()| file_aside(&folder)).with_context(|| {
-            format!("cannot write to {}; mend that, or name another folder in SMALLCODE_WORKTREES", folder.display())
-        })?;
+        fs::create_dir_all(&folder)
+            .and_then(|()| file_aside(&folder))
+            .with_context(|| {
+                format!(
+                    "cannot write to {}; mend that, or name another folder in SMALLCODE_WORKTREES",
+                    folder.display()
+                )
+            })?;
         let objects = self.common.join("objects");
-        rustix::fs::access(&objects, rustix::fs::Access::WRITE_OK)
-            .with_context(|| format!("cannot write to {}; work in a clone of your own", objects.display()))?;
+        rustix::fs::access(&objects, rustix::fs::Access::WRITE_OK).with_context(|| {
+            format!(
+                "cannot write to {}; work in a clone of your own",
+                objects.display()
+            )
+        })?;
         Ok(folder)
     }
 
@@ -119,7 +166,14 @@ impl Repository {
     /// Changed and untracked paths, less the orchestrator's own.
     pub fn uncommitted(&self) -> Result<Vec<String>> {
         // libgit2 cannot read a sparse index. Without optional locks, git leaves the index as it is.
-        let status = ["--no-optional-locks", "status", "--porcelain", "-z", "--no-renames", "--ignore-submodules"];
+        let status = [
+            "--no-optional-locks",
+            "status",
+            "--porcelain",
+            "-z",
+            "--no-renames",
+            "--ignore-submodules",
+        ];
         let filters_off = ["-c", "filter.lfs.required=false"];
         let listed = output_of(git_command(&self.root).args(filters_off).args(status))?;
         let paths = listed
@@ -130,16 +184,28 @@ impl Repository {
 
     /// What git ignores in the checkout. A folder stands for all that is in it.
     pub fn ignored(&self) -> Result<Vec<PathBuf>> {
-        let listing = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"];
+        let listing = [
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--directory",
+        ];
         let listed = output_of(git_command(&self.root).args(listing))?;
-        let paths = listed.split(|byte| *byte == 0).filter(|path| !path.is_empty());
-        Ok(paths.map(|path| Path::new(OsStr::from_bytes(path)).components().collect()).collect())
+        let paths = listed
+            .split(|byte| *byte == 0)
+            .filter(|path| !path.is_empty());
+        Ok(paths
+            .map(|path| Path::new(OsStr::from_bytes(path)).components().collect())
+            .collect())
     }
 
     /// Whether the file is committed, and so comes with a clone.
     pub fn tracks(&self, path: &str) -> Result<bool> {
         let git = self.open()?;
-        git.head().map_or(Ok(false), |head| git.has_path(head, Path::new(path)))
+        git.head()
+            .map_or(Ok(false), |head| git.has_path(head, Path::new(path)))
     }
 
     /// The file as the remotes have it, and as they had it where HEAD parted from them.
@@ -148,14 +214,21 @@ impl Repository {
         let head = git.head().ok();
         let mut commits = BTreeSet::new();
         for reference in git.raw.references_glob("refs/remotes/*")? {
-            if let Ok(tip) = reference?.peel_to_commit().map(|commit| commit_id(commit.id())) {
+            if let Ok(tip) = reference?
+                .peel_to_commit()
+                .map(|commit| commit_id(commit.id()))
+            {
                 commits.insert(tip);
                 commits.extend(head.and_then(|head| git.merge_base(head, tip)));
             }
         }
-        let versions =
-            commits.into_iter().filter_map(|commit| git.file(commit, Path::new(path), most_bytes).transpose());
-        Ok(versions.collect::<Result<BTreeSet<_>>>()?.into_iter().collect())
+        let versions = commits
+            .into_iter()
+            .filter_map(|commit| git.file(commit, Path::new(path), most_bytes).transpose());
+        Ok(versions
+            .collect::<Result<BTreeSet<_>>>()?
+            .into_iter()
+            .collect())
     }
 
     /// Whether files are stored in LFS while git has no way to fetch them.
@@ -166,8 +239,14 @@ impl Repository {
     }
 
     pub fn ensure_not_checked_out(&self, branch: &str) -> Result<()> {
-        let linked = if_found(fs::read_dir(self.common.join("worktrees")))?.into_iter().flatten().flatten();
-        for folder in linked.map(|entry| entry.path()).chain([self.common.clone()]) {
+        let linked = if_found(fs::read_dir(self.common.join("worktrees")))?
+            .into_iter()
+            .flatten()
+            .flatten();
+        for folder in linked
+            .map(|entry| entry.path())
+            .chain([self.common.clone()])
+        {
             let head = if_found(fs::read_to_string(folder.join("HEAD")))?.unwrap_or_default();
             ensure!(
                 head.trim().strip_prefix("ref: refs/heads/") != Some(branch),
@@ -200,18 +279,38 @@ impl Repository {
     }
 
     /// Moves the branch, unless somebody else has.
-    pub fn move_branch(&self, git: &Database, branch: &str, from: Option<CommitId>, to: CommitId) -> Result<()> {
+    pub fn move_branch(
+        &self,
+        git: &Database,
+        branch: &str,
+        from: Option<CommitId>,
+        to: CommitId,
+    ) -> Result<()> {
         self.ensure_not_checked_out(branch)?;
         let name = format!("refs/heads/{branch}");
         let write = || {
             git.raw
-                .reference_matching(&name, oid(to), true, from.map_or(Oid::ZERO_SHA1, oid), "smallcode-orch")
+                .reference_matching(
+                    &name,
+                    oid(to),
+                    true,
+                    from.map_or(Oid::ZERO_SHA1, oid),
+                    "smallcode-orch",
+                )
                 .map(drop)
         };
         let lock = RefLock::new(&self.common, &name);
-        let cannot_write = || format!("cannot move {branch}; check the room and rights in {}", self.common.display());
+        let cannot_write = || {
+            format!(
+                "cannot move {branch}; check the room and rights in {}",
+                self.common.display()
+            )
+        };
         let mut written = lock.noted(to, write).with_context(cannot_write)?;
-        if written.as_ref().is_err_and(|error| error.code() == ErrorCode::Locked) {
+        if written
+            .as_ref()
+            .is_err_and(|error| error.code() == ErrorCode::Locked)
+        {
             std::thread::sleep(LOCK_PATIENCE);
             written = lock.noted(to, write).with_context(cannot_write)?;
         }
@@ -222,7 +321,8 @@ impl Repository {
             ),
             Err(error) if matches!(error.code(), ErrorCode::Modified | ErrorCode::NotFound) => {
                 self.ensure_unmoved(git, branch, from.unwrap_or(to))?;
-                Err(error).with_context(|| format!("cannot move {branch}; run `smallcode-orch up` again"))
+                Err(error)
+                    .with_context(|| format!("cannot move {branch}; run `smallcode-orch up` again"))
             }
             Err(_) if git.branch("smallcode").is_ok_and(|clash| clash.is_some()) => {
                 bail!(

@@ -20,14 +20,22 @@ impl DiskFull {
     /// Whether a failure that said `words` came from a full disk under one of these folders.
     pub fn behind(words: &str, folders: &[&Path]) -> Option<Self> {
         let words = words.to_lowercase();
-        let says_so = ["no space left on device", "enospc"].iter().any(|phrase| words.contains(phrase));
+        let says_so = ["no space left on device", "enospc"]
+            .iter()
+            .any(|phrase| words.contains(phrase));
         let limit = match says_so {
             _ if words.contains("disk quota exceeded") => u64::MAX,
             true => LITTLE_ROOM,
             false => NO_ROOM,
         };
-        let (free, folder) = folders.iter().filter_map(|folder| Some((free_space(folder)?, folder))).min()?;
-        (free < limit).then(|| Self { folder: folder.into(), free })
+        let (free, folder) = folders
+            .iter()
+            .filter_map(|folder| Some((free_space(folder)?, folder)))
+            .min()?;
+        (free < limit).then(|| Self {
+            folder: folder.into(),
+            free,
+        })
     }
 }
 

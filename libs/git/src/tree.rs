@@ -49,7 +49,9 @@ pub struct FileVersion {
 pub(crate) type Entry = (Oid, i32);
 
 pub(crate) fn entry_at(tree: &Tree, path: &Path) -> Option<Entry> {
-    tree.get_path(path).ok().map(|entry| (entry.id(), entry.filemode()))
+    tree.get_path(path)
+        .ok()
+        .map(|entry| (entry.id(), entry.filemode()))
 }
 
 /// Looks up many paths in one tree. `entry_at` would read a wide folder again for each.
@@ -63,10 +65,16 @@ impl Entries<'_> {
     pub(crate) fn at(&self, path: &Path) -> Option<Entry> {
         let parent = path.parent()?;
         if !self.folders.borrow().contains_key(parent) {
-            let tree = self.at(parent).filter(is_folder).and_then(|(id, _)| self.git.find_tree(id).ok());
+            let tree = self
+                .at(parent)
+                .filter(is_folder)
+                .and_then(|(id, _)| self.git.find_tree(id).ok());
             self.folders.borrow_mut().insert(parent.into(), tree);
         }
-        entry_at(self.folders.borrow()[parent].as_ref()?, path.file_name()?.as_ref())
+        entry_at(
+            self.folders.borrow()[parent].as_ref()?,
+            path.file_name()?.as_ref(),
+        )
     }
 }
 
@@ -81,7 +89,10 @@ fn is_plain_file((_, mode): &Entry) -> bool {
 impl Database {
     pub(crate) fn entries(&self, commit: CommitId) -> Result<Entries<'_>> {
         let folders = HashMap::from([(PathBuf::new(), Some(self.tree(commit)?))]);
-        Ok(Entries { git: &self.raw, folders: folders.into() })
+        Ok(Entries {
+            git: &self.raw,
+            folders: folders.into(),
+        })
     }
 
     /// Visits every file that differs, with its entry before and after. Equal subtrees are skipped, so the cost follows
@@ -103,7 +114,9 @@ impl Database {
                 (Some(before), Some(after)) if before > after => (None, news.next()),
                 _ => (olds.next(), news.next()),
             };
-            let entry = |side: &Option<git2::TreeEntry>| side.as_ref().map(|entry| (entry.id(), entry.filemode()));
+            let entry = |side: &Option<git2::TreeEntry>| {
+                side.as_ref().map(|entry| (entry.id(), entry.filemode()))
+            };
             if entry(&before) != entry(&after) {
                 for (side, found) in [before, after].iter().enumerate() {
                     if let Some(named) = found {
@@ -114,13 +127,17 @@ impl Database {
         }
         for (name, [before, after]) in names {
             let path = folder.join(OsStr::from_bytes(&name));
-            let subtree =
-                |side: Option<Entry>| side.filter(is_folder).map(|(id, _)| self.raw.find_tree(id)).transpose();
+            let subtree = |side: Option<Entry>| {
+                side.filter(is_folder)
+                    .map(|(id, _)| self.raw.find_tree(id))
+                    .transpose()
+            };
             let (old, new) = (subtree(before)?, subtree(after)?);
             if old.is_some() || new.is_some() {
                 self.each_difference(&path, (old.as_ref(), new.as_ref()), visit)?;
             }
-            let [before, after] = [before, after].map(|side| side.filter(|entry| !is_folder(entry)));
+            let [before, after] =
+                [before, after].map(|side| side.filter(|entry| !is_folder(entry)));
             if before != after {
                 visit(path, before, after);
             }
@@ -131,9 +148,16 @@ impl Database {
     pub fn changes(&self, from: CommitId, to: CommitId) -> Result<Vec<Change>> {
         let (old, new) = (self.tree(from)?, self.tree(to)?);
         let mut changes = Vec::new();
-        self.each_difference(Path::new(""), (Some(&old), Some(&new)), &mut |path, before, _| {
-            changes.push(Change { path, existed: before.is_some() });
-        })?;
+        self.each_difference(
+            Path::new(""),
+            (Some(&old), Some(&new)),
+            &mut |path, before, _| {
+                changes.push(Change {
+                    path,
+                    existed: before.is_some(),
+                });
+            },
+        )?;
         Ok(changes)
     }
 
@@ -146,13 +170,21 @@ impl Database {
     ) -> Result<()> {
         let old = from.map(|from| self.tree(from)).transpose()?;
         let new = self.tree(to)?;
-        self.each_difference(Path::new(""), (old.as_ref(), Some(&new)), &mut |path, before, after| {
-            for (entry, is_new) in [(before, false), (after, true)] {
-                if let Some((id, _)) = entry.filter(is_plain_file) {
-                    visit(FileVersion { path: path.clone(), blob: BlobId(id), is_new });
+        self.each_difference(
+            Path::new(""),
+            (old.as_ref(), Some(&new)),
+            &mut |path, before, after| {
+                for (entry, is_new) in [(before, false), (after, true)] {
+                    if let Some((id, _)) = entry.filter(is_plain_file) {
+                        visit(FileVersion {
+                            path: path.clone(),
+                            blob: BlobId(id),
+                            is_new,
+                        });
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 
     /// `None` when it is larger than `limit` bytes.
@@ -190,9 +222,15 @@ impl Database {
         let mut options = git2::DiffOptions::new();
         options.disable_pathspec_match(true);
         if changes.len() <= MAX_LISTED_PATHS {
-            changes.into_iter().for_each(|change| _ = options.pathspec(change.path));
+            changes
+                .into_iter()
+                .for_each(|change| _ = options.pathspec(change.path));
         }
-        let diff = self.raw.diff_tree_to_tree(Some(&self.tree(from)?), Some(&self.tree(to)?), Some(&mut options))?;
+        let diff = self.raw.diff_tree_to_tree(
+            Some(&self.tree(from)?),
+            Some(&self.tree(to)?),
+            Some(&mut options),
+        )?;
         let mut text = Vec::new();
         diff.print(git2::DiffFormat::Patch, |_, _, line| {
             if text.len() < MAX_DIFF_BYTES {
@@ -201,7 +239,11 @@ impl Database {
             }
             true
         })?;
-        let cut = if text.len() >= MAX_DIFF_BYTES { "[the rest of the diff is left out]\n" } else { "" };
+        let cut = if text.len() >= MAX_DIFF_BYTES {
+            "[the rest of the diff is left out]\n"
+        } else {
+            ""
+        };
         Ok(String::from_utf8_lossy(&text).into_owned() + cut)
     }
 }

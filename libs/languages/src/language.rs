@@ -121,7 +121,9 @@ pub fn extension(path: &str) -> &str {
 
 /// The names in an entry of an import, with `*` as one.
 pub(crate) fn import_words(entry: &str) -> impl DoubleEndedIterator<Item = &str> {
-    entry.split(|c| !is_name_char(c) && !"$*".contains(c)).filter(|word| !word.is_empty())
+    entry
+        .split(|c| !is_name_char(c) && !"$*".contains(c))
+        .filter(|word| !word.is_empty())
 }
 
 /// Whether the name is among some that spaces part.
@@ -131,5 +133,8 @@ pub(crate) fn lists(names: &str, name: &str) -> bool {
 
 /// The module that lists the name.
 pub(crate) fn home(modules: &[(&'static str, &str)], name: &str) -> Option<&'static str> {
-    modules.iter().find(|(_, names)| lists(names, name)).map(|(module, _)| *module)
+    modules
+        .iter()
+        .find(|(_, names)| lists(names, name))
+        .map(|(module, _)| *module)
 }

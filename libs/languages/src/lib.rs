@@ -8,8 +8,8 @@ mod toolchain;
 
 pub use language::{Blocks, ImportList, Language, Methods, extension};
 pub use questions::{
-    configures_tests, holds_dependencies, is_build_cache, is_litter, is_lock_file, is_lock_of, is_manifest, is_test,
-    language_of,
+    configures_tests, holds_dependencies, is_build_cache, is_litter, is_lock_file, is_lock_of,
+    is_manifest, is_test, language_of,
 };
 pub use recipes::{ProjectCommands, project_commands};
 pub use table::TOOLCHAINS;

@@ -12,7 +12,9 @@ pub fn language_of(path: &str) -> Option<&'static Language> {
 
 /// Whether the path's last part is in one column of the table, where a `*` stands for any text.
 fn is_listed(path: &str, column: fn(&Toolchain) -> &'static [&'static str]) -> bool {
-    TOOLCHAINS.iter().any(|toolchain| is_among(path, column(toolchain)))
+    TOOLCHAINS
+        .iter()
+        .any(|toolchain| is_among(path, column(toolchain)))
 }
 
 fn is_among(path: &str, names: &[&str]) -> bool {
@@ -38,7 +40,10 @@ impl Toolchain {
     /// Whether the file is its manifest, or is in one of its languages.
     pub fn builds(&self, path: &str) -> bool {
         is_among(path, self.manifests)
-            || self.languages.iter().any(|language| language.extensions.contains(&extension(path)))
+            || self
+                .languages
+                .iter()
+                .any(|language| language.extensions.contains(&extension(path)))
     }
 }
 
@@ -66,13 +71,16 @@ pub fn is_test(path: &str) -> bool {
 
 /// Whether a package manager writes the file, from a manifest.
 pub fn is_lock_file(path: &str) -> bool {
-    [".lock", "-lock.json", "-lock.yaml", "go.sum"].iter().any(|end| path.ends_with(end))
+    [".lock", "-lock.json", "-lock.yaml", "go.sum"]
+        .iter()
+        .any(|end| path.ends_with(end))
 }
 
 /// Whether the path is a lock file, with one of the `changed` manifests in or below its folder.
 pub fn is_lock_of(path: &str, changed: &[String]) -> bool {
     let folder = &path[..path.rfind('/').map_or(0, |at| at + 1)];
-    let is_its_manifest = |other: &String| other.starts_with(folder) && is_manifest(other) && !is_lock_file(other);
+    let is_its_manifest =
+        |other: &String| other.starts_with(folder) && is_manifest(other) && !is_lock_file(other);
     is_lock_file(path) && changed.iter().any(is_its_manifest)
 }
 
@@ -82,8 +90,20 @@ mod tests {
 
     #[test]
     fn names_are_matched_whole_or_around_their_star() {
-        assert!(["a/requirements-dev.txt", "go.sum", "flake.lock"].into_iter().all(is_manifest));
-        assert!(["web/jest.config.ts", "Makefile"].into_iter().all(configures_tests));
-        assert!(!is_manifest("notes.txt") && !is_build_cache("src/targets") && is_build_cache("a/target"));
+        assert!(
+            ["a/requirements-dev.txt", "go.sum", "flake.lock"]
+                .into_iter()
+                .all(is_manifest)
+        );
+        assert!(
+            ["web/jest.config.ts", "Makefile"]
+                .into_iter()
+                .all(configures_tests)
+        );
+        assert!(
+            !is_manifest("notes.txt")
+                && !is_build_cache("src/targets")
+                && is_build_cache("a/target")
+        );
     }
 }

@@ -21,7 +21,13 @@ pub struct ProjectCommands {
 pub fn project_commands(root: &Path) -> Option<ProjectCommands> {
     let has = |name: &&str| root.join(name).exists();
     let (toolchain, recipe) = TOOLCHAINS.iter().find_map(|toolchain| {
-        Some((toolchain, toolchain.recipes.iter().find(|recipe| recipe.markers.iter().any(has))?))
+        Some((
+            toolchain,
+            toolchain
+                .recipes
+                .iter()
+                .find(|recipe| recipe.markers.iter().any(has))?,
+        ))
     })?;
     let is_installed = toolchain.build_caches.iter().any(has);
     let (setup, test) = match recipe.setup {
@@ -32,17 +38,25 @@ pub fn project_commands(root: &Path) -> Option<ProjectCommands> {
             None => (Some(virtualenv_setup(root)), recipe.test.into()),
         },
     };
-    Some(ProjectCommands { language: toolchain.name, setup, test })
+    Some(ProjectCommands {
+        language: toolchain.name,
+        setup,
+        test,
+    })
 }
 
 /// That of an environment in the checkout, or of the active one.
 fn python_with_pytest(root: &Path) -> Option<String> {
-    let own = [".venv", "venv", "env"].into_iter().find(|name| root.join(name).join("bin/pytest").exists());
+    let own = [".venv", "venv", "env"]
+        .into_iter()
+        .find(|name| root.join(name).join("bin/pytest").exists());
     let is_active = |variable: &str| {
-        std::env::var_os(variable).is_some_and(|folder| Path::new(&folder).join("bin/pytest").exists())
+        std::env::var_os(variable)
+            .is_some_and(|folder| Path::new(&folder).join("bin/pytest").exists())
     };
     let has_active = is_active("VIRTUAL_ENV") || is_active("CONDA_PREFIX");
-    own.map(|name| format!("{name}/bin/python")).or(has_active.then(|| "python".into()))
+    own.map(|name| format!("{name}/bin/python"))
+        .or(has_active.then(|| "python".into()))
 }
 
 fn virtualenv_setup(root: &Path) -> String {
@@ -50,16 +64,31 @@ fn virtualenv_setup(root: &Path) -> String {
     let mut words = vec!["python3 -m venv .venv && .venv/bin/pip install -q pytest".to_owned()];
     // A manifest that cannot be read declares nothing here, and pip will say why.
     let manifest = std::fs::read_to_string(root.join("pyproject.toml")).unwrap_or_default();
-    let manifest = DeTable::parse(&manifest).map(|table| DeValue::Table(table.into_inner())).ok();
-    let section =
-        |keys: &[&str]| keys.iter().try_fold(manifest.as_ref()?, |value, key| Some(value.get(*key)?.get_ref()));
+    let manifest = DeTable::parse(&manifest)
+        .map(|table| DeValue::Table(table.into_inner()))
+        .ok();
+    let section = |keys: &[&str]| {
+        keys.iter().try_fold(manifest.as_ref()?, |value, key| {
+            Some(value.get(*key)?.get_ref())
+        })
+    };
     if has("pyproject.toml") || has("setup.py") {
-        let extra = TEST_LISTS.into_iter().find(|name| section(&["project", "optional-dependencies", name]).is_some());
+        let extra = TEST_LISTS
+            .into_iter()
+            .find(|name| section(&["project", "optional-dependencies", name]).is_some());
         words.push(extra.map_or("-e .".into(), |name| format!("-e '.[{name}]'")));
     }
     // Older versions of pip cannot read a group themselves.
-    let group = TEST_LISTS.into_iter().find_map(|name| section(&["dependency-groups", name])?.as_array());
-    words.extend(group.into_iter().flatten().filter_map(|entry| entry.get_ref().as_str()).map(shell_word));
+    let group = TEST_LISTS
+        .into_iter()
+        .find_map(|name| section(&["dependency-groups", name])?.as_array());
+    words.extend(
+        group
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| entry.get_ref().as_str())
+            .map(shell_word),
+    );
 
     let forms = |name: &str| {
         [
@@ -70,8 +99,14 @@ fn virtualenv_setup(root: &Path) -> String {
             format!("{name}/requirements.txt"),
         ]
     };
-    let for_tests = TEST_LISTS.into_iter().flat_map(forms).find(|list| has(list));
-    let lists = has("requirements.txt").then(|| "requirements.txt".to_owned()).into_iter().chain(for_tests);
+    let for_tests = TEST_LISTS
+        .into_iter()
+        .flat_map(forms)
+        .find(|list| has(list));
+    let lists = has("requirements.txt")
+        .then(|| "requirements.txt".to_owned())
+        .into_iter()
+        .chain(for_tests);
     words.extend(lists.map(|list| format!("-r {list}")));
     words.join(" ")
 }
@@ -91,19 +126,27 @@ mod tests {
 
     #[test]
     fn setup_installs_what_the_tests_are_declared_to_need() {
-        let manifest =
-            "[project.optional-dependencies]\ndocs = []\ntests = []\n[dependency-groups]\ntest = ['freezegun>1']\n";
+        let manifest = "[project.optional-dependencies]\ndocs = []\ntests = []\n[dependency-groups]\ntest = ['freezegun>1']\n";
         let root = tempfile::tempdir().unwrap();
         std::fs::write(root.path().join("pyproject.toml"), manifest).unwrap();
         std::fs::write(root.path().join("dev-requirements.txt"), "").unwrap();
-        assert!(virtualenv_setup(root.path()).ends_with("pytest -e '.[tests]' 'freezegun>1' -r dev-requirements.txt"));
+        assert!(
+            virtualenv_setup(root.path())
+                .ends_with("pytest -e '.[tests]' 'freezegun>1' -r dev-requirements.txt")
+        );
     }
 
     #[test]
     fn what_is_installed_already_needs_no_setup() {
         let python = commands(&[("setup.py", ""), ("venv/bin/pytest", "")]);
-        assert_eq!((python.setup, &*python.test), (None, "venv/bin/python -m pytest -q"));
-        assert_eq!(commands(&[("pnpm-lock.yaml", ""), ("node_modules/a", "")]).setup, None);
+        assert_eq!(
+            (python.setup, &*python.test),
+            (None, "venv/bin/python -m pytest -q")
+        );
+        assert_eq!(
+            commands(&[("pnpm-lock.yaml", ""), ("node_modules/a", "")]).setup,
+            None
+        );
         assert!(commands(&[("pnpm-lock.yaml", "")]).setup.is_some());
     }
 

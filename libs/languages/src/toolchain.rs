@@ -77,11 +77,16 @@ pub const MOVABLE_FOLDERS: [(&str, &str); 4] = [
 impl Kept {
     /// Where this user has it.
     pub fn place(&self, home: &Path) -> PathBuf {
-        let with_folder = MOVABLE_FOLDERS
-            .iter()
-            .filter_map(|(variable, folder)| Some((*variable, self.default.strip_prefix(folder)?.strip_prefix('/')?)));
+        let with_folder = MOVABLE_FOLDERS.iter().filter_map(|(variable, folder)| {
+            Some((
+                *variable,
+                self.default.strip_prefix(folder)?.strip_prefix('/')?,
+            ))
+        });
         for (variable, below) in self.moved_by.iter().copied().chain(with_folder) {
-            if let Some(value) = std::env::var_os(variable).filter(|value| Path::new(value).is_absolute()) {
+            if let Some(value) =
+                std::env::var_os(variable).filter(|value| Path::new(value).is_absolute())
+            {
                 return Path::new(&value).iter().chain(Path::new(below)).collect();
             }
         }
@@ -90,19 +95,35 @@ impl Kept {
 }
 
 pub(crate) const fn recipe(markers: Names, setup: Setup, test: &'static str) -> Recipe {
-    Recipe { markers, setup, test }
+    Recipe {
+        markers,
+        setup,
+        test,
+    }
 }
 
 pub(crate) const fn cache(default: &'static str, moved_by: &'static [(&str, &str)]) -> Kept {
-    Kept { kind: KeptKind::Cache, moved_by, default }
+    Kept {
+        kind: KeptKind::Cache,
+        moved_by,
+        default,
+    }
 }
 
 pub(crate) const fn programs(default: &'static str, moved_by: &'static [(&str, &str)]) -> Kept {
-    Kept { kind: KeptKind::Programs, moved_by, default }
+    Kept {
+        kind: KeptKind::Programs,
+        moved_by,
+        default,
+    }
 }
 
 pub(crate) const fn settings(default: &'static str, moved_by: &'static [(&str, &str)]) -> Kept {
-    Kept { kind: KeptKind::Settings, moved_by, default }
+    Kept {
+        kind: KeptKind::Settings,
+        moved_by,
+        default,
+    }
 }
 
 pub(crate) const EMPTY: Toolchain = Toolchain {

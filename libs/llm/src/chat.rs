@@ -109,7 +109,10 @@ pub struct Chat {
 impl Chat {
     /// An empty request for the prompt of this name.
     pub fn for_prompt(name: &str) -> Self {
-        Self { prompt: name.into(), ..Self::default() }
+        Self {
+            prompt: name.into(),
+            ..Self::default()
+        }
     }
 
     pub fn prompt(&self) -> &str {
@@ -154,12 +157,17 @@ impl Chat {
 
     /// Asks a cloud model for this much reasoning.
     pub fn set_effort(&mut self, effort: &str) {
-        self.thinking.insert("reasoning_effort".into(), effort.into());
+        self.thinking
+            .insert("reasoning_effort".into(), effort.into());
     }
 
     /// A cautious estimate of the request's tokens: code runs to about 3.3 bytes a token.
     pub fn tokens(&self) -> usize {
-        let tools = if self.tools { crate::tools::openai().to_string().len() } else { 0 };
+        let tools = if self.tools {
+            crate::tools::openai().to_string().len()
+        } else {
+            0
+        };
         let begun = self.begun.as_ref().map_or(0, |(words, _)| words.len());
         (self.system.len() + tools + begun) / 3 + self.messages.iter().map(tokens_of).sum::<usize>()
     }
@@ -167,15 +175,36 @@ impl Chat {
 
 fn tokens_of(message: &Message) -> usize {
     // Digits are often a token each, and so is each character outside ASCII.
-    let weigh =
-        |text: &str| text.len() + text.bytes().filter(|byte| byte.is_ascii_digit() || *byte == b'\n').count() * 3 / 2;
+    let weigh = |text: &str| {
+        text.len()
+            + text
+                .bytes()
+                .filter(|byte| byte.is_ascii_digit() || *byte == b'\n')
+                .count()
+                * 3
+                / 2
+    };
     let bytes = match message {
         Message::User { text } | Message::Tool { text, .. } => weigh(text),
-        Message::Assistant { text, calls, thinking } => {
-            let thought = |block: &Value| weigh(block.as_str().or(block["thinking"].as_str()).unwrap_or_default());
+        Message::Assistant {
+            text,
+            calls,
+            thinking,
+        } => {
+            let thought = |block: &Value| {
+                weigh(
+                    block
+                        .as_str()
+                        .or(block["thinking"].as_str())
+                        .unwrap_or_default(),
+                )
+            };
             weigh(text)
                 + thinking.iter().map(thought).sum::<usize>()
-                + calls.iter().map(|call| 90 + weigh(&serde_json::json!(call.arguments).to_string())).sum::<usize>()
+                + calls
+                    .iter()
+                    .map(|call| 90 + weigh(&serde_json::json!(call.arguments).to_string()))
+                    .sum::<usize>()
         }
     };
     bytes / 3 + 12
@@ -200,12 +229,16 @@ pub struct Reply {
 impl Reply {
     /// Whether a token limit ended it.
     pub fn is_cut(&self) -> bool {
-        matches!(self.finish.as_deref(), Some("length" | "max_tokens" | "model_context_window_exceeded"))
+        matches!(
+            self.finish.as_deref(),
+            Some("length" | "max_tokens" | "model_context_window_exceeded")
+        )
     }
 
     /// Whether a token limit ended it before its thought was over.
     pub fn is_cut_in_thought(&self) -> bool {
-        let has_thought = !self.reasoning.is_empty() || self.text.trim_start().starts_with("<think>");
+        let has_thought =
+            !self.reasoning.is_empty() || self.text.trim_start().starts_with("<think>");
         let has_answer = !self.calls.is_empty() || !without_thinking(&self.text).trim().is_empty();
         self.is_cut() && has_thought && !has_answer
     }
@@ -223,9 +256,10 @@ pub(crate) fn alternating(messages: &[Message]) -> Vec<Message> {
     let mut joined: Vec<Message> = Vec::with_capacity(messages.len());
     for message in messages {
         match (joined.last_mut(), message) {
-            (Some(Message::User { text } | Message::Tool { text, .. }), Message::User { text: more }) => {
-                text.extend(["\n\n", more])
-            }
+            (
+                Some(Message::User { text } | Message::Tool { text, .. }),
+                Message::User { text: more },
+            ) => text.extend(["\n\n", more]),
             _ => joined.push(message.clone()),
         }
     }

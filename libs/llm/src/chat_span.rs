@@ -14,14 +14,21 @@ pub fn open(endpoint: &Endpoint, chat: &Chat, conversation: Option<String>) -> S
         gen_ai.operation.name = "chat",
         gen_ai.provider.name = endpoint.api.provider(),
         gen_ai.conversation.id = conversation,
-        "gen_ai.output.type" = if chat.schema.is_some() { "json" } else { "text" },
+        "gen_ai.output.type" = if chat.schema.is_some() {
+            "json"
+        } else {
+            "text"
+        },
         gen_ai.request.model = endpoint.model,
         gen_ai.request.stream = true,
         gen_ai.request.seed = chat.seed.map(i64::from),
         gen_ai.request.max_tokens = chat.max_output as i64,
         gen_ai.request.temperature = chat.temperature,
         server.address = url.as_ref().and_then(|url| url.host_str()),
-        server.port = url.as_ref().and_then(|url| url.port_or_known_default()).map(i64::from),
+        server.port = url
+            .as_ref()
+            .and_then(|url| url.port_or_known_default())
+            .map(i64::from),
         smallcode.prompt = chat.prompt,
         gen_ai.response.id = Empty,
         gen_ai.response.model = Empty,
@@ -29,8 +36,13 @@ pub fn open(endpoint: &Endpoint, chat: &Chat, conversation: Option<String>) -> S
 }
 
 pub fn replied(span: &Span, reply: &Reply) {
-    let Usage { input, output, cached } = reply.usage;
-    span.record("gen_ai.response.id", reply.id.as_deref()).record("gen_ai.response.model", reply.model.as_deref());
+    let Usage {
+        input,
+        output,
+        cached,
+    } = reply.usage;
+    span.record("gen_ai.response.id", reply.id.as_deref())
+        .record("gen_ai.response.model", reply.model.as_deref());
     let reasons = vec![reply.finish.clone().unwrap_or_default().into()];
     span.set_attribute(
         "gen_ai.response.finish_reasons",
@@ -58,13 +70,18 @@ pub fn content(span: &Span, chat: &Chat, reply: &Reply) {
             json!({"role": "tool", "parts": [{"type": "tool_call_response", "id": id, "response": text}]})
         }
     });
-    let calls =
-        reply.calls.iter().map(|call| json!({"type": "tool_call", "name": call.name, "arguments": call.arguments}));
+    let calls = reply
+        .calls
+        .iter()
+        .map(|call| json!({"type": "tool_call", "name": call.name, "arguments": call.arguments}));
     let parts: Vec<_> = std::iter::once(text(&reply.text)).chain(calls).collect();
     for (key, mut value) in [
         ("gen_ai.system_instructions", json!([text(&chat.system)])),
         ("gen_ai.input.messages", input.collect()),
-        ("gen_ai.output.messages", json!([{"role": "assistant", "parts": parts, "finish_reason": reply.finish}])),
+        (
+            "gen_ai.output.messages",
+            json!([{"role": "assistant", "parts": parts, "finish_reason": reply.finish}]),
+        ),
     ] {
         smallcode_protocol::redact::redact_within(&mut value);
         span.set_attribute(key, value.to_string());

@@ -23,7 +23,11 @@ pub(crate) struct Decoder {
 
 impl Decoder {
     pub(crate) fn new(api: Api) -> Self {
-        Self { api, reply: Reply::default(), unstreamed: String::new() }
+        Self {
+            api,
+            reply: Reply::default(),
+            unstreamed: String::new(),
+        }
     }
 
     pub(crate) fn line(&mut self, line: &str) -> Result<Line, CallError> {
@@ -31,15 +35,21 @@ impl Decoder {
             let error = serde_json::from_str(error).unwrap_or_else(|_| Value::from(error.trim()));
             return self.event(&json!({"error": error.get("error").unwrap_or(&error)}));
         }
-        let data = line.strip_prefix("data:").or((self.api == Api::Ollama).then_some(line));
-        let is_framing = [":", "event:", "id:", "retry:"].iter().any(|field| line.starts_with(field));
+        let data = line
+            .strip_prefix("data:")
+            .or((self.api == Api::Ollama).then_some(line));
+        let is_framing = [":", "event:", "id:", "retry:"]
+            .iter()
+            .any(|field| line.starts_with(field));
         match data.map(str::trim) {
             _ if is_framing || line.trim().is_empty() => Ok(Line::KeepAlive),
             Some("") => Ok(Line::KeepAlive),
             Some("[DONE]") => Ok(Line::End),
             Some(data) => {
                 let event = serde_json::from_str(data);
-                self.event(&event.map_err(|_| CallError::Broken("the stream held broken JSON".into()))?)
+                self.event(
+                    &event.map_err(|_| CallError::Broken("the stream held broken JSON".into()))?,
+                )
             }
             None => {
                 self.unstreamed.push_str(line);
@@ -50,8 +60,15 @@ impl Decoder {
 
     fn event(&mut self, event: &Value) -> Result<Line, CallError> {
         if event.get("error").is_some_and(|error| !error.is_null()) {
-            let status = count_at(event, "/error/code").filter(|code| *code == 400).unwrap_or(500);
-            return Err(CallError::from_status(status as u16, None, &event.to_string(), true));
+            let status = count_at(event, "/error/code")
+                .filter(|code| *code == 400)
+                .unwrap_or(500);
+            return Err(CallError::from_status(
+                status as u16,
+                None,
+                &event.to_string(),
+                true,
+            ));
         }
         let before = self.size();
         match self.api {
@@ -69,13 +86,26 @@ impl Decoder {
     }
 
     fn size(&self) -> usize {
-        let Reply { text, reasoning, calls, .. } = &self.reply;
-        text.len() + reasoning.len() + calls.iter().map(|call| call.name.len() + call.arguments.len()).sum::<usize>()
+        let Reply {
+            text,
+            reasoning,
+            calls,
+            ..
+        } = &self.reply;
+        text.len()
+            + reasoning.len()
+            + calls
+                .iter()
+                .map(|call| call.name.len() + call.arguments.len())
+                .sum::<usize>()
     }
 
     /// Whether the model has written anything. Reading the prompt does not count.
     pub(crate) fn has_begun(&self) -> bool {
-        self.size() > 0 || self.has_finished() || !self.reply.thinking.is_empty() || !self.unstreamed.is_empty()
+        self.size() > 0
+            || self.has_finished()
+            || !self.reply.thinking.is_empty()
+            || !self.unstreamed.is_empty()
     }
 
     /// Whether the model has ended. Only the token counts may still come.
@@ -93,7 +123,9 @@ impl Decoder {
         // A killed Ollama runner ends its stream cleanly; only the missing reason gives it away.
         match self.has_finished() {
             true => Ok(self.reply),
-            false => Err(CallError::Broken("the reply ended without a finish reason".into())),
+            false => Err(CallError::Broken(
+                "the reply ended without a finish reason".into(),
+            )),
         }
     }
 }

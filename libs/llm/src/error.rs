@@ -14,9 +14,26 @@ const OVERFLOW: &[&str] = &[
     "prompt is too long",
     "trying to keep the first",
 ];
-const SPENT: &[&str] = &["insufficient_quota", "credit_balance", "credit balance", "spend_limit", "usage limits"];
-const NO_TOOLS: &[&str] = &["does not support tools", "enable-auto-tool-choice", "requires --jinja"];
-const NO_SUCH_MODEL: &[&str] = &["not found", "not_found", "not exist", "invalid model", "no router", "could not find"];
+const SPENT: &[&str] = &[
+    "insufficient_quota",
+    "credit_balance",
+    "credit balance",
+    "spend_limit",
+    "usage limits",
+];
+const NO_TOOLS: &[&str] = &[
+    "does not support tools",
+    "enable-auto-tool-choice",
+    "requires --jinja",
+];
+const NO_SUCH_MODEL: &[&str] = &[
+    "not found",
+    "not_found",
+    "not exist",
+    "invalid model",
+    "no router",
+    "could not find",
+];
 const CANNOT_LOAD: &[&str] = &[
     "failed to load",
     "error loading model",
@@ -40,8 +57,10 @@ const BAD_CALL: &[&str] = &[
     "required argument",
     "invalid argument: ",
 ];
-const KEY_REMEDY: &str = "for a server of your own, set SMALLCODE_API_KEY, or `api_key` in smallcode.marrow";
-const SHARED_WINDOW: &str = "its slots share one window, which is full; `-np` gives each slot its own";
+const KEY_REMEDY: &str =
+    "for a server of your own, set SMALLCODE_API_KEY, or `api_key` in smallcode.marrow";
+const SHARED_WINDOW: &str =
+    "its slots share one window, which is full; `-np` gives each slot its own";
 
 /// Why a model call failed.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -54,7 +73,10 @@ pub enum CallError {
     Broken(String),
     /// Loading, overloaded or rate-limited.
     #[error("{why}")]
-    Busy { why: String, retry_after: Option<Duration> },
+    Busy {
+        why: String,
+        retry_after: Option<Duration>,
+    },
     /// A wrong key or model name, which only the user can mend.
     #[error("{0}")]
     Refused(String),
@@ -104,7 +126,12 @@ impl CallError {
     }
 
     /// `is_confirmed` says that the model's name and address are known to be right.
-    pub(crate) fn from_status(status: u16, retry_after: Option<Duration>, body: &str, is_confirmed: bool) -> Self {
+    pub(crate) fn from_status(
+        status: u16,
+        retry_after: Option<Duration>,
+        body: &str,
+        is_confirmed: bool,
+    ) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let message = ["/error/message", "/error", "/message", "/detail"]
             .iter()
@@ -124,8 +151,13 @@ impl CallError {
             404 => Self::Refused(why),
             413 => Self::Overflow,
             // First, because these errors quote the model's own words.
-            500 if says(&["error parsing tool call", "failed to parse input"]) => Self::Invalid(message),
-            500 if says(&["context size has been exceeded"]) => Self::Busy { why: SHARED_WINDOW.into(), retry_after },
+            500 if says(&["error parsing tool call", "failed to parse input"]) => {
+                Self::Invalid(message)
+            }
+            500 if says(&["context size has been exceeded"]) => Self::Busy {
+                why: SHARED_WINDOW.into(),
+                retry_after,
+            },
             400 | 500 | 502 if says(CANNOT_LOAD) => Self::Unreachable(why),
             400 | 422 if says(OVERFLOW) => Self::Overflow,
             400 | 500 if says(NO_TOOLS) => Self::NoTools,

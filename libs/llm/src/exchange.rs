@@ -44,9 +44,11 @@ fn post(endpoint: &Endpoint) -> Result<RequestBuilder, CallError> {
     let key = endpoint.key.as_ref();
     match endpoint.api {
         Api::Ollama => request(Method::POST, &format!("{}/api/chat", root(base)), key),
-        Api::Anthropic => Ok(request(Method::POST, &format!("{}/v1/messages", root(base)), None)?
-            .header("x-api-key", key.map_or("", |Key(key)| key))
-            .header("anthropic-version", "2023-06-01")),
+        Api::Anthropic => Ok(
+            request(Method::POST, &format!("{}/v1/messages", root(base)), None)?
+                .header("x-api-key", key.map_or("", |Key(key)| key))
+                .header("anthropic-version", "2023-06-01"),
+        ),
         _ => request(Method::POST, &format!("{base}/chat/completions"), key),
     }
 }
@@ -60,18 +62,40 @@ pub async fn exchange(
     first_chunk: &mut Option<Instant>,
 ) -> Result<Reply, CallError> {
     let writes_unseen = endpoint.api == Api::Ollama && chat.tools;
-    let silence = if writes_unseen { silence.saturating_mul(OLLAMA_CALL_SILENCE) } else { silence };
+    let silence = if writes_unseen {
+        silence.saturating_mul(OLLAMA_CALL_SILENCE)
+    } else {
+        silence
+    };
     let silent = |_| {
         let silence = humantime::format_duration(silence);
-        CallError::Broken(format!("silent for {silence}; SMALLCODE_MODEL_TIMEOUT sets that limit"))
+        CallError::Broken(format!(
+            "silent for {silence}; SMALLCODE_MODEL_TIMEOUT sets that limit"
+        ))
     };
-    let request = headers.iter().fold(post(endpoint)?, |request, (name, value)| request.header(*name, value));
-    let response =
-        timeout(silence, respond(request.json(&body(endpoint, chat)), Duration::MAX)).await.map_err(silent)??;
+    let request = headers
+        .iter()
+        .fold(post(endpoint)?, |request, (name, value)| {
+            request.header(*name, value)
+        });
+    let response = timeout(
+        silence,
+        respond(request.json(&body(endpoint, chat)), Duration::MAX),
+    )
+    .await
+    .map_err(silent)??;
     let response = successful(response, silence, chat.profile.is_confirmed).await?;
-    let mut stream = Stream { response, decoder: Decoder::new(endpoint.api), pending: Vec::new(), total: 0 };
+    let mut stream = Stream {
+        response,
+        decoder: Decoder::new(endpoint.api),
+        pending: Vec::new(),
+        total: 0,
+    };
     loop {
-        let line = timeout(silence, stream.advance()).await.map_err(silent).flatten();
+        let line = timeout(silence, stream.advance())
+            .await
+            .map_err(silent)
+            .flatten();
         if line.is_ok() && stream.decoder.has_begun() {
             first_chunk.get_or_insert_with(Instant::now);
         }
@@ -104,7 +128,9 @@ impl Stream {
             let added = next_chunk(&mut self.response, Duration::MAX, &mut self.pending).await?;
             self.total += added;
             if self.total > MAX_BODY_BYTES {
-                return Err(CallError::Broken("the reply is larger than the limit of 64 MiB".into()));
+                return Err(CallError::Broken(
+                    "the reply is larger than the limit of 64 MiB".into(),
+                ));
             }
             let last_break = self.pending[old..].iter().rposition(|byte| *byte == b'\n');
             let (whole, mut most) = match added {

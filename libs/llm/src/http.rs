@@ -14,17 +14,26 @@ const SECURE_IDLE: Duration = Duration::from_secs(60);
 const STALE_WITHIN: Duration = Duration::from_millis(500);
 const STALE_RETRIES: usize = 2;
 
-pub(crate) fn request(method: Method, url: &str, key: Option<&Key>) -> Result<RequestBuilder, CallError> {
+pub(crate) fn request(
+    method: Method,
+    url: &str,
+    key: Option<&Key>,
+) -> Result<RequestBuilder, CallError> {
     static PLAIN: OnceLock<Result<Client, String>> = OnceLock::new();
     static SECURE: OnceLock<Result<Client, String>> = OnceLock::new();
     let secure = url.starts_with("https:");
     let client = if secure { &SECURE } else { &PLAIN }.get_or_init(|| {
         // A redirect or a proxy could carry code and keys to a host that the user never named.
-        let builder =
-            Client::builder().redirect(reqwest::redirect::Policy::none()).connect_timeout(Duration::from_secs(10));
+        let builder = Client::builder()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(10));
         let builder = builder.pool_idle_timeout(if secure { SECURE_IDLE } else { PLAIN_IDLE });
         // Loading the system's certificates costs more than a whole small run.
-        let builder = if secure { builder } else { builder.no_proxy().tls_certs_only([]) };
+        let builder = if secure {
+            builder
+        } else {
+            builder.no_proxy().tls_certs_only([])
+        };
         builder.build().map_err(|error| cause(&error))
     });
     let builder = client
@@ -43,14 +52,19 @@ fn cause(error: &dyn std::error::Error) -> String {
 
 fn transport(error: reqwest::Error) -> CallError {
     match cause(&error) {
-        why if error.is_builder() => CallError::Refused(format!("the request cannot be formed; check the key: {why}")),
+        why if error.is_builder() => CallError::Refused(format!(
+            "the request cannot be formed; check the key: {why}"
+        )),
         why if error.is_connect() => CallError::Unreachable(why),
         why => CallError::Broken(why),
     }
 }
 
 fn silent(silence: Duration) -> CallError {
-    CallError::Broken(format!("silent for {}", humantime::format_duration(silence)))
+    CallError::Broken(format!(
+        "silent for {}",
+        humantime::format_duration(silence)
+    ))
 }
 
 pub(crate) async fn next_chunk(
@@ -58,26 +72,44 @@ pub(crate) async fn next_chunk(
     silence: Duration,
     into: &mut Vec<u8>,
 ) -> Result<usize, CallError> {
-    let chunk = timeout(silence, response.chunk()).await.map_err(|_| silent(silence))?.map_err(transport)?;
+    let chunk = timeout(silence, response.chunk())
+        .await
+        .map_err(|_| silent(silence))?
+        .map_err(transport)?;
     into.extend(chunk.iter().flatten());
     Ok(chunk.map_or(0, |chunk| chunk.len()))
 }
 
-pub(crate) async fn whole_body(mut response: Response, silence: Duration) -> Result<String, CallError> {
+pub(crate) async fn whole_body(
+    mut response: Response,
+    silence: Duration,
+) -> Result<String, CallError> {
     let mut body = Vec::new();
     while body.len() < MAX_BODY_BYTES && next_chunk(&mut response, silence, &mut body).await? > 0 {}
     Ok(String::from_utf8_lossy(&body).into_owned())
 }
 
-pub(crate) async fn respond(request: RequestBuilder, silence: Duration) -> Result<Response, CallError> {
+pub(crate) async fn respond(
+    request: RequestBuilder,
+    silence: Duration,
+) -> Result<Response, CallError> {
     for copy in std::iter::from_fn(|| request.try_clone()).take(STALE_RETRIES) {
         let started = Instant::now();
-        match timeout(silence, copy.send()).await.map_err(|_| silent(silence))? {
-            Err(error) if error.is_request() && !error.is_connect() && started.elapsed() < STALE_WITHIN => {}
+        match timeout(silence, copy.send())
+            .await
+            .map_err(|_| silent(silence))?
+        {
+            Err(error)
+                if error.is_request()
+                    && !error.is_connect()
+                    && started.elapsed() < STALE_WITHIN => {}
             sent => return sent.map_err(transport),
         }
     }
-    timeout(silence, request.send()).await.map_err(|_| silent(silence))?.map_err(transport)
+    timeout(silence, request.send())
+        .await
+        .map_err(|_| silent(silence))?
+        .map_err(transport)
 }
 
 /// Turns every status but success into a failure.
@@ -89,10 +121,17 @@ pub(crate) async fn successful(
     if response.status().is_success() {
         return Ok(response);
     }
-    let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
+    let header = |name| {
+        response
+            .headers()
+            .get(name)
+            .and_then(|value| value.to_str().ok())
+    };
     let pause = retry_after(header("retry-after-ms"), header("retry-after"));
     let status = response.status().as_u16();
-    let body = whole_body(response, silence).await.unwrap_or_else(|cut| cut.to_string());
+    let body = whole_body(response, silence)
+        .await
+        .unwrap_or_else(|cut| cut.to_string());
     Err(CallError::from_status(status, pause, &body, is_confirmed))
 }
 
@@ -106,8 +145,11 @@ fn retry_after(milliseconds: Option<&str>, seconds_or_date: Option<&str>) -> Opt
                 .as_secs_f64(),
         )
     };
-    let seconds = milliseconds.and_then(|text| text.parse::<f64>().ok()).map(|milliseconds| milliseconds / 1000.0);
-    let seconds = seconds.or_else(|| seconds_or_date.and_then(|text| text.parse().ok().or_else(|| date(text))))?;
+    let seconds = milliseconds
+        .and_then(|text| text.parse::<f64>().ok())
+        .map(|milliseconds| milliseconds / 1000.0);
+    let seconds = seconds
+        .or_else(|| seconds_or_date.and_then(|text| text.parse().ok().or_else(|| date(text))))?;
     Duration::try_from_secs_f64(seconds.min(86_400.0)).ok()
 }
 
@@ -117,9 +159,15 @@ mod tests {
 
     #[test]
     fn retry_after_is_read_in_every_form() {
-        assert_eq!(retry_after(Some("1500"), Some("9")), Some(Duration::from_millis(1500)));
+        assert_eq!(
+            retry_after(Some("1500"), Some("9")),
+            Some(Duration::from_millis(1500))
+        );
         assert_eq!(retry_after(None, Some("2")), Some(Duration::from_secs(2)));
-        assert_eq!(retry_after(None, Some("Fri, 01 Jan 2100 00:00:00 GMT")), Some(Duration::from_secs(86_400)));
+        assert_eq!(
+            retry_after(None, Some("Fri, 01 Jan 2100 00:00:00 GMT")),
+            Some(Duration::from_secs(86_400))
+        );
         assert_eq!(retry_after(None, Some("soon")), None);
     }
 }

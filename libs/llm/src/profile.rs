@@ -49,11 +49,17 @@ impl ModelProfile {
     }
 
     pub fn loaded(self) -> Self {
-        Self { is_unloaded: false, ..self }
+        Self {
+            is_unloaded: false,
+            ..self
+        }
     }
 
     pub fn confirmed(self) -> Self {
-        Self { is_confirmed: true, ..self }
+        Self {
+            is_confirmed: true,
+            ..self
+        }
     }
 
     /// Whether only a chat request makes the server load it.
@@ -72,14 +78,29 @@ impl ModelProfile {
     }
 
     /// `overruns` counts the replies to this request that ended inside their thought.
-    pub(crate) fn thinking_limit(self, max_output: usize, is_begun: bool, overruns: u32) -> ThinkingLimit {
+    pub(crate) fn thinking_limit(
+        self,
+        max_output: usize,
+        is_begun: bool,
+        overruns: u32,
+    ) -> ThinkingLimit {
         let is_tight = is_begun || max_output < LEAST_OUTPUT_TO_THINK;
         if !is_tight && overruns == 0 {
-            return ThinkingLimit { fields: self.bounded(max_output / 2), extra_tokens: 0 };
+            return ThinkingLimit {
+                fields: self.bounded(max_output / 2),
+                extra_tokens: 0,
+            };
         }
         let has_ignored_us = overruns > u32::from(!is_tight);
-        let extra_tokens = if self.always_thinks || has_ignored_us { ROOM_FOR_THOUGHT } else { 0 };
-        ThinkingLimit { fields: self.brief(), extra_tokens }
+        let extra_tokens = if self.always_thinks || has_ignored_us {
+            ROOM_FOR_THOUGHT
+        } else {
+            0
+        };
+        ThinkingLimit {
+            fields: self.brief(),
+            extra_tokens,
+        }
     }
 
     fn bounded(self, tokens: usize) -> Map<String, Value> {
@@ -97,7 +118,9 @@ impl ModelProfile {
         fields(match (self.software, self.always_thinks) {
             (Software::Ollama, false) => json!({"think": false}),
             (Software::Ollama, true) => json!({"think": "low"}),
-            (Software::LlamaServer, true) => json!({"chat_template_kwargs": {"reasoning_effort": "low"}}),
+            (Software::LlamaServer, true) => {
+                json!({"chat_template_kwargs": {"reasoning_effort": "low"}})
+            }
             (Software::LlamaServer | Software::Vllm | Software::Sglang, false) => {
                 json!({"chat_template_kwargs": {"enable_thinking": false}})
             }
@@ -115,8 +138,17 @@ fn fields(object: Value) -> Map<String, Value> {
 mod tests {
     use super::*;
 
-    fn limit(software: Software, always_thinks: bool, max_output: usize, overruns: u32) -> (Value, usize) {
-        let profile = ModelProfile { software, always_thinks, ..ModelProfile::default() };
+    fn limit(
+        software: Software,
+        always_thinks: bool,
+        max_output: usize,
+        overruns: u32,
+    ) -> (Value, usize) {
+        let profile = ModelProfile {
+            software,
+            always_thinks,
+            ..ModelProfile::default()
+        };
         let limit = profile.thinking_limit(max_output, false, overruns);
         (limit.fields.into(), limit.extra_tokens)
     }
@@ -124,15 +156,33 @@ mod tests {
     #[test]
     fn thought_is_bounded_then_turned_off_then_given_room() {
         let off = json!({"chat_template_kwargs": {"enable_thinking": false}});
-        assert_eq!(limit(Software::LlamaServer, false, 8192, 0).0["reasoning_budget_tokens"], 4096);
-        assert_eq!(limit(Software::LlamaServer, false, 8192, 1), (off.clone(), 0));
-        assert_eq!(limit(Software::LlamaServer, false, 8192, 2), (off, ROOM_FOR_THOUGHT));
+        assert_eq!(
+            limit(Software::LlamaServer, false, 8192, 0).0["reasoning_budget_tokens"],
+            4096
+        );
+        assert_eq!(
+            limit(Software::LlamaServer, false, 8192, 1),
+            (off.clone(), 0)
+        );
+        assert_eq!(
+            limit(Software::LlamaServer, false, 8192, 2),
+            (off, ROOM_FOR_THOUGHT)
+        );
     }
 
     #[test]
     fn a_short_reply_has_no_thought_or_room_for_it() {
-        assert_eq!(limit(Software::Ollama, false, 16, 0), (json!({"think": false}), 0));
-        assert_eq!(limit(Software::Ollama, true, 16, 0), (json!({"think": "low"}), ROOM_FOR_THOUGHT));
-        assert_eq!(limit(Software::Unknown, false, 16, 1), (json!({}), ROOM_FOR_THOUGHT));
+        assert_eq!(
+            limit(Software::Ollama, false, 16, 0),
+            (json!({"think": false}), 0)
+        );
+        assert_eq!(
+            limit(Software::Ollama, true, 16, 0),
+            (json!({"think": "low"}), ROOM_FOR_THOUGHT)
+        );
+        assert_eq!(
+            limit(Software::Unknown, false, 16, 1),
+            (json!({}), ROOM_FOR_THOUGHT)
+        );
     }
 }

@@ -5,7 +5,8 @@ pub fn without_thinking(text: &str) -> &str {
     let opened = text.trim_start().starts_with("<think>");
     match text.split_once("</think>") {
         Some((thought, rest))
-            if opened || (!thought.contains("<think>") && thought.matches("```").count() % 2 == 0) =>
+            if opened
+                || (!thought.contains("<think>") && thought.matches("```").count() % 2 == 0) =>
         {
             rest.trim_start()
         }

@@ -14,31 +14,71 @@ pub(crate) struct Tool {
 }
 
 const fn tool(name: &'static str, about: &'static str, needs: &'static [&'static str]) -> Tool {
-    Tool { name, about, needs, numbers: &[] }
+    Tool {
+        name,
+        about,
+        needs,
+        numbers: &[],
+    }
 }
 
 pub(crate) const TOOLS: [Tool; 10] = [
-    tool("memory_load", "Recall past decisions, gotchas and workflows.", &["query"]),
-    tool("memory_remember", "Save a lasting fact. kind: decision, gotcha or workflow.", &["kind", "text"]),
-    tool("search", "Find code by words, \"exact text\" or /regex/.", &["query"]),
-    tool("graph_search", "Find a symbol's definition, callers and callees.", &["symbol"]),
+    tool(
+        "memory_load",
+        "Recall past decisions, gotchas and workflows.",
+        &["query"],
+    ),
+    tool(
+        "memory_remember",
+        "Save a lasting fact. kind: decision, gotcha or workflow.",
+        &["kind", "text"],
+    ),
+    tool(
+        "search",
+        "Find code by words, \"exact text\" or /regex/.",
+        &["query"],
+    ),
+    tool(
+        "graph_search",
+        "Find a symbol's definition, callers and callees.",
+        &["symbol"],
+    ),
     Tool {
         numbers: &["start_line", "end_line"],
-        ..tool("read_file", "Read a file, or a range of its lines.", &["path"])
+        ..tool(
+            "read_file",
+            "Read a file, or a range of its lines.",
+            &["path"],
+        )
     },
     tool("read_repo", "Map the repository. Last resort.", &[]),
-    tool("patch", "Replace old_str, which must match exactly once, with new_str.", &["path", "old_str", "new_str"]),
-    tool("write_file", "Create a file, or replace it whole.", &["path", "content"]),
+    tool(
+        "patch",
+        "Replace old_str, which must match exactly once, with new_str.",
+        &["path", "old_str", "new_str"],
+    ),
+    tool(
+        "write_file",
+        "Create a file, or replace it whole.",
+        &["path", "content"],
+    ),
     tool("bash", "Run a command in a persistent shell.", &["command"]),
-    tool("finish", "Say that the task is done, and what changed.", &["summary"]),
+    tool(
+        "finish",
+        "Say that the task is done, and what changed.",
+        &["summary"],
+    ),
 ];
 
 impl Tool {
     fn schema(&self) -> Value {
-        let typed =
-            |names: &'static [&str], kind: &'static str| names.iter().map(move |name| (*name, json!({"type": kind})));
-        let properties: Map<_, _> =
-            typed(self.needs, "string").chain(typed(self.numbers, "integer")).map(|(k, v)| (k.into(), v)).collect();
+        let typed = |names: &'static [&str], kind: &'static str| {
+            names.iter().map(move |name| (*name, json!({"type": kind})))
+        };
+        let properties: Map<_, _> = typed(self.needs, "string")
+            .chain(typed(self.numbers, "integer"))
+            .map(|(k, v)| (k.into(), v))
+            .collect();
         json!({"type": "object", "properties": properties, "required": self.needs})
     }
 
@@ -50,7 +90,10 @@ impl Tool {
 pub(crate) fn openai() -> &'static Value {
     static TOOLS_JSON: LazyLock<Value> = LazyLock::new(|| {
         let function = |tool: &Tool| json!({"name": tool.name, "description": tool.about, "parameters": tool.schema()});
-        TOOLS.iter().map(|tool| json!({"type": "function", "function": function(tool)})).collect()
+        TOOLS
+            .iter()
+            .map(|tool| json!({"type": "function", "function": function(tool)}))
+            .collect()
     });
     &TOOLS_JSON
 }
@@ -75,6 +118,13 @@ pub fn call_schema() -> Value {
 
 pub fn listing() -> String {
     TOOLS
-        .map(|tool| format!("{}({}): {}", tool.name, [tool.needs, tool.numbers].concat().join(", "), tool.about))
+        .map(|tool| {
+            format!(
+                "{}({}): {}",
+                tool.name,
+                [tool.needs, tool.numbers].concat().join(", "),
+                tool.about
+            )
+        })
         .join("\n")
 }

@@ -51,19 +51,30 @@ pub(crate) fn of(source: &Source, node: Node) -> Vec<Mutation> {
         (Fault::NegatedCondition, negated_condition(source, node)),
     ];
     let mutation = |(fault, replacement): (Fault, Option<String>)| {
-        Some(Mutation { fault, range: node.byte_range(), replacement: replacement? })
+        Some(Mutation {
+            fault,
+            range: node.byte_range(),
+            replacement: replacement?,
+        })
     };
     faults.into_iter().filter_map(mutation).collect()
 }
 
 fn counterpart(pairs: &[(&'static str, &'static str)], written: &str) -> Option<String> {
-    let both_ways = pairs.iter().copied().chain(pairs.iter().map(|(one, other)| (*other, *one)));
-    both_ways.into_iter().find(|(one, _)| *one == written).map(|(_, other)| other.into())
+    let both_ways = pairs
+        .iter()
+        .copied()
+        .chain(pairs.iter().map(|(one, other)| (*other, *one)));
+    both_ways
+        .into_iter()
+        .find(|(one, _)| *one == written)
+        .map(|(_, other)| other.into())
 }
 
 fn other_operator(source: &Source, node: Node) -> Option<String> {
     let parent = node.parent().filter(|_| !node.is_named())?;
-    let is_operation = OPERATIONS.contains(&parent.kind()) || parent.kind() == "assignment_statement";
+    let is_operation =
+        OPERATIONS.contains(&parent.kind()) || parent.kind() == "assignment_statement";
     counterpart(NEIGHBOURS, source.written(node)).filter(|_| is_operation)
 }
 
@@ -80,26 +91,35 @@ fn other_constant(source: &Source, node: Node) -> Option<String> {
         Some(_) if is_message(source, node) || node.kind() == "concatenated_string" => None,
         Some(quote) => {
             let quotes =
-                if written[quote..].starts_with("\"\"\"") || written[quote..].starts_with("'''") { 3 } else { 1 };
-            Some(format!("{}X{}", &written[..quote + quotes], &written[quote + quotes..]))
+                if written[quote..].starts_with("\"\"\"") || written[quote..].starts_with("'''") {
+                    3
+                } else {
+                    1
+                };
+            Some(format!(
+                "{}X{}",
+                &written[..quote + quotes],
+                &written[quote + quotes..]
+            ))
         }
-        None => Some(
-            written
-                .parse::<u64>()
-                .map_or_else(|_| format!("({written} + 1)"), |number| number.wrapping_add(1).to_string()),
-        ),
+        None => Some(written.parse::<u64>().map_or_else(
+            |_| format!("({written} + 1)"),
+            |number| number.wrapping_add(1).to_string(),
+        )),
     }
 }
 
 fn is_message(source: &Source, node: Node) -> bool {
-    outwards(node).take_while(|around| !around.kind().ends_with("block")).any(|around| {
-        let callee = around
-            .child_by_field_name("function")
-            .or(around.child_by_field_name("macro"))
-            .map(|name| source.written(name));
-        matches!(around.kind(), "raise_statement" | "throw_statement")
-            || matches!(callee, Some("panic" | "errors.New" | "fmt.Errorf"))
-    })
+    outwards(node)
+        .take_while(|around| !around.kind().ends_with("block"))
+        .any(|around| {
+            let callee = around
+                .child_by_field_name("function")
+                .or(around.child_by_field_name("macro"))
+                .map(|name| source.written(name));
+            matches!(around.kind(), "raise_statement" | "throw_statement")
+                || matches!(callee, Some("panic" | "errors.New" | "fmt.Errorf"))
+        })
 }
 
 /// The node is a list of arguments, whose first two change places.
@@ -107,12 +127,24 @@ fn swapped_arguments(source: &Source, node: Node) -> Option<String> {
     if !matches!(node.kind(), "argument_list" | "arguments") {
         return None;
     }
-    let callee = source.written(node.prev_sibling()?).rsplit(['.', ':']).next()?;
+    let callee = source
+        .written(node.prev_sibling()?)
+        .rsplit(['.', ':'])
+        .next()?;
     let is_positional = |argument: &Node| {
-        !argument.is_extra() && !["keyword", "splat", "spread"].iter().any(|word| argument.kind().contains(word))
+        !argument.is_extra()
+            && !["keyword", "splat", "spread"]
+                .iter()
+                .any(|word| argument.kind().contains(word))
     };
-    let arguments: Vec<_> = node.named_children(&mut node.walk()).filter(is_positional).take(2).collect();
-    let [first, second] = arguments[..] else { return None };
+    let arguments: Vec<_> = node
+        .named_children(&mut node.walk())
+        .filter(is_positional)
+        .take(2)
+        .collect();
+    let [first, second] = arguments[..] else {
+        return None;
+    };
     if COMMUTATIVE.contains(&callee) || source.written(first) == source.written(second) {
         return None;
     }
@@ -135,5 +167,6 @@ fn negated_condition(source: &Source, node: Node) -> Option<String> {
             before.kind() == "if" && matches!(parent.kind(), "conditional_expression" | "if_clause")
         });
     let is_expression = !node.kind().starts_with("let_") && !node.kind().ends_with("statement");
-    (is_condition && is_expression).then(|| format!("({}({}))", source.language.not, source.written(node)))
+    (is_condition && is_expression)
+        .then(|| format!("({}({}))", source.language.not, source.written(node)))
 }

@@ -11,8 +11,19 @@ use tree_sitter::Node;
 pub const PLANTED: &str = "planted failure";
 
 /// Nodes whose children run one after the other.
-const BLOCKS: [&str; 5] = ["block", "statement_block", "statement_list", "compound_statement", "constructor_body"];
-const CASES: [&str; 4] = ["switch_case", "switch_default", "case_statement", "switch_block_statement_group"];
+const BLOCKS: [&str; 5] = [
+    "block",
+    "statement_block",
+    "statement_list",
+    "compound_statement",
+    "constructor_body",
+];
+const CASES: [&str; 4] = [
+    "switch_case",
+    "switch_default",
+    "case_statement",
+    "switch_block_statement_group",
+];
 /// Leaving one of these out often changes nothing, or is no small fault.
 const JUMPS: [&str; 4] = ["return", "continue", "break", "pass"];
 
@@ -25,11 +36,17 @@ pub struct Statement<'a> {
 
 fn is_block(node: Node) -> bool {
     // In Python a class has a block too, and that runs as the file loads.
-    BLOCKS.contains(&node.kind()) && node.parent().is_none_or(|parent| parent.kind() != "class_definition")
+    BLOCKS.contains(&node.kind())
+        && node
+            .parent()
+            .is_none_or(|parent| parent.kind() != "class_definition")
 }
 
 fn is_in_block(node: Node) -> bool {
-    let Some(parent) = node.parent().filter(|_| node.is_named() && !node.is_extra() && !is_block(node)) else {
+    let Some(parent) = node
+        .parent()
+        .filter(|_| node.is_named() && !node.is_extra() && !is_block(node))
+    else {
         return false;
     };
     is_block(parent) || (CASES.contains(&parent.kind()) && node.kind().ends_with("statement"))
@@ -38,7 +55,9 @@ fn is_in_block(node: Node) -> bool {
 impl<'a> Statement<'a> {
     /// The innermost one that holds the byte, within the definition at `bounds`.
     pub fn at(source: &'a Source, byte: usize, bounds: &Range<usize>) -> Option<Self> {
-        let definition = source.root().descendant_for_byte_range(bounds.start, bounds.end)?;
+        let definition = source
+            .root()
+            .descendant_for_byte_range(bounds.start, bounds.end)?;
         let mut around = outwards(definition.descendant_for_byte_range(byte, byte + 1)?);
         let node = around.find(|node| *node == definition || is_in_block(*node))?;
         Some(Self { source, node })
@@ -50,18 +69,22 @@ impl<'a> Statement<'a> {
 
     /// Whoever reaches a statement has reached those before it in its block.
     pub fn is_before_in_block(&self, other: &Self) -> bool {
-        is_in_block(self.node) && self.node.parent() == other.node.parent() && self.range().start < other.range().start
+        is_in_block(self.node)
+            && self.node.parent() == other.node.parent()
+            && self.range().start < other.range().start
     }
 
     /// A failure just before it or, for a function's header, at the start of the body. `None` outside any function.
     pub fn plant(&self) -> Option<Mutation> {
         // In Java nothing may come before a call of `super`.
-        let may_follow = |node: &Node| is_in_block(*node) && node.kind() != "explicit_constructor_invocation";
+        let may_follow =
+            |node: &Node| is_in_block(*node) && node.kind() != "explicit_constructor_invocation";
         let place = descendants(self.node, |_| false).find(may_follow)?;
         let start = place.start_byte();
         let language = self.source.language;
         let indentation = self.source.indentation_at(start);
-        let starts_line = self.source.line(self.source.line_of(start)).start + indentation.len() == start;
+        let starts_line =
+            self.source.line(self.source.line_of(start)).start + indentation.len() == start;
         let separator = match language.blocks {
             Blocks::Indentation if starts_line => format!("\n{indentation}"),
             Blocks::Indentation => "; ".into(),
@@ -76,15 +99,22 @@ impl<'a> Statement<'a> {
 
     /// Its small faults, in the order of the text. Some may not compile.
     pub fn mutations(&self) -> Vec<Mutation> {
-        let is_apart = |node: Node| is_block(node) || self.source.language.annotations.contains(&node.kind());
-        descendants(self.node, is_apart).flat_map(|node| faults::of(self.source, node)).collect()
+        let is_apart =
+            |node: Node| is_block(node) || self.source.language.annotations.contains(&node.kind());
+        descendants(self.node, is_apart)
+            .flat_map(|node| faults::of(self.source, node))
+            .collect()
     }
 
     /// `None` for one that holds others, or only jumps.
     pub fn removal(&self) -> Option<Mutation> {
         let written = self.source.written(self.node);
         let is_simple = is_in_block(self.node) && !descendants(self.node, |_| false).any(is_block);
-        let replacement = if self.source.language.blocks == Blocks::Indentation { "pass" } else { "" };
+        let replacement = if self.source.language.blocks == Blocks::Indentation {
+            "pass"
+        } else {
+            ""
+        };
         let is_jump = JUMPS.contains(&written.trim_end_matches(';'));
         (is_simple && !is_jump).then(|| Mutation {
             fault: Fault::RemovedStatement,

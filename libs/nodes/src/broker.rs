@@ -2,7 +2,9 @@
 
 use crate::address::{Address, Credentials};
 use anyhow::{Result, anyhow};
-use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, Event, RequestErrorKind, ServerError};
+use async_nats::{
+    Client, ConnectError, ConnectErrorKind, ConnectOptions, Event, RequestErrorKind, ServerError,
+};
 use std::time::Duration;
 use tokio::sync::watch;
 
@@ -33,31 +35,48 @@ fn options(address: &Address) -> Result<ConnectOptions, NoBroker> {
     let options = match address.credentials.clone() {
         None => ConnectOptions::new(),
         Some(Credentials::Seed(seed)) => ConnectOptions::with_nkey(seed),
-        Some(Credentials::Password { user, password }) => ConnectOptions::with_user_and_password(user, password),
-        Some(Credentials::Jwt(text)) => ConnectOptions::with_credentials(&text)
-            .map_err(|error| NoBroker::Refused(format!("SMALLCODE_NATS_CREDS is damaged ({error}); copy it again")))?,
+        Some(Credentials::Password { user, password }) => {
+            ConnectOptions::with_user_and_password(user, password)
+        }
+        Some(Credentials::Jwt(text)) => {
+            ConnectOptions::with_credentials(&text).map_err(|error| {
+                NoBroker::Refused(format!(
+                    "SMALLCODE_NATS_CREDS is damaged ({error}); copy it again"
+                ))
+            })?
+        }
     };
-    let options = address.authority.iter().fold(options, |options, file| options.add_root_certificates(file.clone()));
+    let options = address.authority.iter().fold(options, |options, file| {
+        options.add_root_certificates(file.clone())
+    });
     Ok(options
         .require_tls(address.needs_tls)
         .ignore_discovered_servers()
         .connection_timeout(PATIENCE)
         .request_timeout(Some(PATIENCE))
         .ping_interval(PATIENCE)
-        .reconnect_delay_callback(|tries| if tries > 1 { RECONNECT_EVERY } else { Duration::ZERO }))
+        .reconnect_delay_callback(|tries| {
+            if tries > 1 {
+                RECONNECT_EVERY
+            } else {
+                Duration::ZERO
+            }
+        }))
 }
 
 fn explain(server: &str, error: &ConnectError) -> NoBroker {
     match error.kind() {
         ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
-            NoBroker::Refused(format!("the broker at {server} refused the credentials; check SMALLCODE_NATS_CREDS"))
+            NoBroker::Refused(format!(
+                "the broker at {server} refused the credentials; check SMALLCODE_NATS_CREDS"
+            ))
         }
-        ConnectErrorKind::Dns | ConnectErrorKind::TimedOut => {
-            NoBroker::Unreachable(format!("the broker at {server} cannot be reached ({error})"))
-        }
-        ConnectErrorKind::Io if !is_tls_failure(error) => {
-            NoBroker::Unreachable(format!("the broker at {server} cannot be reached ({error})"))
-        }
+        ConnectErrorKind::Dns | ConnectErrorKind::TimedOut => NoBroker::Unreachable(format!(
+            "the broker at {server} cannot be reached ({error})"
+        )),
+        ConnectErrorKind::Io if !is_tls_failure(error) => NoBroker::Unreachable(format!(
+            "the broker at {server} cannot be reached ({error})"
+        )),
         _ => NoBroker::Refused(format!(
             "there is no TLS connection to the broker at {server} ({error}); turn TLS on there, and name its certificate in SMALLCODE_NATS_CA"
         )),
@@ -66,15 +85,22 @@ fn explain(server: &str, error: &ConnectError) -> NoBroker {
 
 /// A failed handshake comes as an I/O error.
 fn is_tls_failure(error: &ConnectError) -> bool {
-    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<std::io::Error>());
+    let cause =
+        std::error::Error::source(error).and_then(|cause| cause.downcast_ref::<std::io::Error>());
     cause.is_some_and(|cause| cause.kind() == std::io::ErrorKind::InvalidData)
 }
 
 fn objection_in(event: Event) -> Option<String> {
     match event {
-        Event::ServerError(ServerError::Other(said)) if said.contains("Permissions Violation") => Some(said),
-        Event::ServerError(ServerError::AuthorizationViolation) => Some("authorization violation".into()),
-        Event::ClientError(said) => Some(said.to_string()).filter(|said| said.contains("authorization violation")),
+        Event::ServerError(ServerError::Other(said)) if said.contains("Permissions Violation") => {
+            Some(said)
+        }
+        Event::ServerError(ServerError::AuthorizationViolation) => {
+            Some("authorization violation".into())
+        }
+        Event::ClientError(said) => {
+            Some(said.to_string()).filter(|said| said.contains("authorization violation"))
+        }
         _ => None,
     }
 }
@@ -83,14 +109,23 @@ impl Broker {
     pub(crate) async fn connect(address: &Address, inbox: &str) -> Result<Self, NoBroker> {
         let server = address.server.clone();
         let (objecting, objection) = watch::channel(None);
-        let options = options(address)?.custom_inbox_prefix(inbox).event_callback(move |event| {
-            if let Some(said) = objection_in(event) {
-                objecting.send_replace(Some(said));
-            }
-            std::future::ready(())
-        });
-        let client = options.connect(format!("nats://{server}")).await.map_err(|error| explain(&server, &error))?;
-        let broker = Self { client, server, objection };
+        let options = options(address)?
+            .custom_inbox_prefix(inbox)
+            .event_callback(move |event| {
+                if let Some(said) = objection_in(event) {
+                    objecting.send_replace(Some(said));
+                }
+                std::future::ready(())
+            });
+        let client = options
+            .connect(format!("nats://{server}"))
+            .await
+            .map_err(|error| explain(&server, &error))?;
+        let broker = Self {
+            client,
+            server,
+            objection,
+        };
         if broker.is_open() && !address.is_loopback {
             return Err(NoBroker::Refused(format!(
                 "the broker at {} asks nobody for credentials, so anybody could run commands on its nodes; give it users, as deploy/nats.conf does",
@@ -108,7 +143,10 @@ impl Broker {
     /// Ends when the server forbids something.
     pub(crate) async fn objection(&self) -> NoBroker {
         let mut objection = self.objection.clone();
-        let said = objection.wait_for(Option::is_some).await.map(|said| said.clone().unwrap_or_default());
+        let said = objection
+            .wait_for(Option::is_some)
+            .await
+            .map(|said| said.clone().unwrap_or_default());
         NoBroker::Refused(format!(
             "the broker at {} does not allow this ({}); `up` and `node` each need their own credentials in SMALLCODE_NATS_CREDS",
             self.server,
@@ -129,6 +167,9 @@ impl Broker {
     }
 
     pub(crate) fn unreachable(&self, cause: anyhow::Error) -> NoBroker {
-        NoBroker::Unreachable(format!("the broker at {} does not answer ({cause:#})", self.server))
+        NoBroker::Unreachable(format!(
+            "the broker at {} does not answer ({cause:#})",
+            self.server
+        ))
     }
 }

@@ -40,12 +40,18 @@ async fn join(address: &Address) -> Result<(Broker, Subscriber), NoBroker> {
     let broker = Broker::connect(address, ORCHESTRATOR_INBOX).await?;
     let calling = async {
         let announcements = broker.client.subscribe(HERE).await?;
-        broker.client.publish(ROLL, encode(&Roll::Call).into()).await?;
+        broker
+            .client
+            .publish(ROLL, encode(&Roll::Call).into())
+            .await?;
         anyhow::Ok(announcements)
     };
     let announcements = calling.await.map_err(|error| broker.unreachable(error))?;
     broker.confirm(job_subject("none")).await?;
-    broker.bucket().await.map_err(|error| NoBroker::Refused(format!("{error:#}")))?;
+    broker
+        .bucket()
+        .await
+        .map_err(|error| NoBroker::Refused(format!("{error:#}")))?;
     Ok((broker, announcements))
 }
 
@@ -148,7 +154,13 @@ impl Dispatcher {
             let changed = self.changed.notified();
             let turn = self.roster.lock().turn(waiting.1);
             match turn {
-                Turn::Take(node) => return Some(Slot { node, broker, dispatcher: self.clone() }),
+                Turn::Take(node) => {
+                    return Some(Slot {
+                        node,
+                        broker,
+                        dispatcher: self.clone(),
+                    });
+                }
                 Turn::NoNode => return None,
                 Turn::Wait => changed.await,
             }
@@ -157,9 +169,20 @@ impl Dispatcher {
 
     /// Has the nodes kill this run's jobs now. If that cannot be said, their leases lapse.
     pub async fn leave(&self) {
-        let Some(broker) = self.broker.get() else { return };
+        let Some(broker) = self.broker.get() else {
+            return;
+        };
         let leaving = async {
-            broker.client.publish(ROLL, encode(&Roll::Leave { run: self.run.clone() }).into()).await?;
+            broker
+                .client
+                .publish(
+                    ROLL,
+                    encode(&Roll::Leave {
+                        run: self.run.clone(),
+                    })
+                    .into(),
+                )
+                .await?;
             anyhow::Ok(broker.client.flush().await?)
         };
         drop(timeout(FAREWELL, leaving).await);
@@ -174,6 +197,7 @@ impl Drop for Waiting<'_> {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.dispatcher.change(|roster| roster.give_back(&self.node.id));
+        self.dispatcher
+            .change(|roster| roster.give_back(&self.node.id));
     }
 }

@@ -36,8 +36,20 @@ impl Slot {
             return Delivery::TooLarge;
         }
         let number = self.dispatcher.leases.fetch_add(1, Ordering::Relaxed);
-        let held = Held { slot: self, lease: Lease { run: self.dispatcher.run.clone(), number } };
-        let delivery = match self.order(&Order::Start { lease: held.lease.clone(), job }).await {
+        let held = Held {
+            slot: self,
+            lease: Lease {
+                run: self.dispatcher.run.clone(),
+                number,
+            },
+        };
+        let delivery = match self
+            .order(&Order::Start {
+                lease: held.lease.clone(),
+                job,
+            })
+            .await
+        {
             Ok(Answer::Queued) => held.follow(limit).await,
             _ => Delivery::Lost,
         };
@@ -48,7 +60,14 @@ impl Slot {
     }
 
     async fn order(&self, order: &Order) -> Result<Answer> {
-        decode(&self.broker.client.request(job_subject(&self.node.id), encode(order).into()).await?.payload)
+        decode(
+            &self
+                .broker
+                .client
+                .request(job_subject(&self.node.id), encode(order).into())
+                .await?
+                .payload,
+        )
     }
 }
 
@@ -57,10 +76,21 @@ impl Held<'_> {
         let (mut heard, mut started) = (Instant::now(), Instant::now());
         let mut result = String::new();
         while heard.elapsed() < LEASE && started.elapsed() < limit {
-            match self.slot.order(&Order::Ask { lease: self.lease.clone(), from: result.len() }).await {
+            match self
+                .slot
+                .order(&Order::Ask {
+                    lease: self.lease.clone(),
+                    from: result.len(),
+                })
+                .await
+            {
                 Ok(Answer::Queued) => started = Instant::now(),
                 Ok(Answer::Running) => {}
-                Ok(Answer::Part { lease, text, is_last }) if lease == self.lease => {
+                Ok(Answer::Part {
+                    lease,
+                    text,
+                    is_last,
+                }) if lease == self.lease => {
                     result += &text;
                     if result.len() > MAX_RESULT_BYTES {
                         return Delivery::TooLarge;
@@ -85,8 +115,12 @@ impl Drop for Held<'_> {
     fn drop(&mut self) {
         let client = self.slot.broker.client.clone();
         let subject = job_subject(&self.slot.node.id);
-        let order = encode(&Order::Release { lease: self.lease.clone() });
+        let order = encode(&Order::Release {
+            lease: self.lease.clone(),
+        });
         // If it is not delivered, the lease lapses.
-        tokio::spawn(async move { tokio::time::timeout(LEASE, client.publish(subject, order.into())).await });
+        tokio::spawn(async move {
+            tokio::time::timeout(LEASE, client.publish(subject, order.into())).await
+        });
     }
 }

@@ -91,13 +91,18 @@ pub(crate) enum Answer {
 }
 
 pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
-    json!({"format": FORMAT, "message": message}).to_string().into_bytes()
+    json!({"format": FORMAT, "message": message})
+        .to_string()
+        .into_bytes()
 }
 
 pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let mut envelope: Value = serde_json::from_slice(bytes)?;
     let format = envelope.get("format").unwrap_or_default();
-    ensure!(*format == FORMAT, "a message has format {format}, and this version reads {FORMAT}");
+    ensure!(
+        *format == FORMAT,
+        "a message has format {format}, and this version reads {FORMAT}"
+    );
     Ok(serde_json::from_value(envelope["message"].take())?)
 }
 

@@ -15,7 +15,9 @@ const SILENCE: Duration = Duration::from_secs(15);
 
 /// Whether a download failed only because nobody has uploaded the object.
 pub fn is_absent(error: &anyhow::Error) -> bool {
-    let kind = error.downcast_ref::<object_store::GetError>().map(object_store::GetError::kind);
+    let kind = error
+        .downcast_ref::<object_store::GetError>()
+        .map(object_store::GetError::kind);
     kind == Some(object_store::GetErrorKind::NotFound)
 }
 
@@ -26,20 +28,31 @@ impl Broker {
         if let Ok(bucket) = streams.get_object_store(BUCKET).await {
             return Ok(bucket);
         }
-        let config = object_store::Config { bucket: BUCKET.into(), max_age: KEPT_FOR, ..Default::default() };
-        streams.create_object_store(config).await.context("the broker cannot store code; start it with JetStream (-js)")
+        let config = object_store::Config {
+            bucket: BUCKET.into(),
+            max_age: KEPT_FOR,
+            ..Default::default()
+        };
+        streams
+            .create_object_store(config)
+            .await
+            .context("the broker cannot store code; start it with JetStream (-js)")
     }
 
     pub async fn upload(&self, name: &str, file: &Path) -> Result<()> {
         let bucket = self.bucket().await?;
         let mut file = File::open(file).await?;
-        timeout(TRANSFER_DEADLINE, bucket.put(name, &mut file)).await.context("the upload took over ten minutes")??;
+        timeout(TRANSFER_DEADLINE, bucket.put(name, &mut file))
+            .await
+            .context("the upload took over ten minutes")??;
         Ok(())
     }
 
     pub async fn download(&self, name: &str, file: &Path) -> Result<()> {
         let copying = async {
-            let bucket = jetstream::new(self.client.clone()).get_object_store(BUCKET).await?;
+            let bucket = jetstream::new(self.client.clone())
+                .get_object_store(BUCKET)
+                .await?;
             let mut object = bucket.get(name).await?;
             let mut file = File::create(file).await?;
             let mut buffer = vec![0; 128 << 10];
@@ -48,6 +61,8 @@ impl Broker {
             }
             Ok(file.flush().await?)
         };
-        timeout(TRANSFER_DEADLINE, copying).await.context("the download took over ten minutes")?
+        timeout(TRANSFER_DEADLINE, copying)
+            .await
+            .context("the download took over ten minutes")?
     }
 }

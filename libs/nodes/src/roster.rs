@@ -64,15 +64,25 @@ pub(crate) struct Roster {
 impl Wish {
     /// An urgent job goes before the others.
     pub fn any(is_urgent: bool) -> Self {
-        Self { among: None, is_urgent }
+        Self {
+            among: None,
+            is_urgent,
+        }
     }
 
     pub fn among(self, ids: HashSet<String>) -> Self {
-        Self { among: Some(ids), ..self }
+        Self {
+            among: Some(ids),
+            ..self
+        }
     }
 
     fn fits(&self, member: &Member) -> bool {
-        member.is_usable() && self.among.as_ref().is_none_or(|ids| ids.contains(&member.node.id))
+        member.is_usable()
+            && self
+                .among
+                .as_ref()
+                .is_none_or(|ids| ids.contains(&member.node.id))
     }
 }
 
@@ -84,7 +94,10 @@ impl Member {
 
 impl Roster {
     pub(crate) fn new(pool: String) -> Self {
-        Self { pool, ..Self::default() }
+        Self {
+            pool,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn hear(&mut self, said: Announcement, now: Instant) {
@@ -107,22 +120,47 @@ impl Roster {
             name = format!("{name}-{:.4}", said.id);
         }
         let mismatch = if said.format != FORMAT {
-            Some(format!("it speaks format {}, and this run {FORMAT}; install the same version on both", said.format))
+            Some(format!(
+                "it speaks format {}, and this run {FORMAT}; install the same version on both",
+                said.format
+            ))
         } else if said.pool != self.pool {
             let theirs = one_line(&said.pool, 60);
-            Some(format!("its pool is {theirs}, and this run's is {}; SMALLCODE_NATS_POOL sets that", self.pool))
+            Some(format!(
+                "its pool is {theirs}, and this run's is {}; SMALLCODE_NATS_POOL sets that",
+                self.pool
+            ))
         } else {
             None
         };
-        self.news.extend(mismatch.iter().map(|why| format!("node {name} is not used: {why}")));
-        let node = Node { id: said.id.clone(), name, jobs: said.jobs.clamp(1, MAX_JOBS) };
-        let member = Member { node, heard: None, is_set_aside: mismatch.is_some(), ours: 0, load: 0 };
+        self.news.extend(
+            mismatch
+                .iter()
+                .map(|why| format!("node {name} is not used: {why}")),
+        );
+        let node = Node {
+            id: said.id.clone(),
+            name,
+            jobs: said.jobs.clamp(1, MAX_JOBS),
+        };
+        let member = Member {
+            node,
+            heard: None,
+            is_set_aside: mismatch.is_some(),
+            ours: 0,
+            load: 0,
+        };
         self.members.insert(said.id.clone(), member);
     }
 
     pub(crate) fn expire(&mut self, now: Instant) {
         let is_silent = |member: &&Member| member.heard.is_some_and(|heard| now - heard > SILENCE);
-        let silent: Vec<_> = self.members.values().filter(is_silent).map(|member| member.node.id.clone()).collect();
+        let silent: Vec<_> = self
+            .members
+            .values()
+            .filter(is_silent)
+            .map(|member| member.node.id.clone())
+            .collect();
         silent.iter().for_each(|id| self.lose(id));
     }
 
@@ -130,26 +168,42 @@ impl Roster {
     pub(crate) fn lose(&mut self, id: &str) {
         if let Some(member) = self.members.get_mut(id) {
             if member.is_usable() && self.news.len() < MAX_NODES {
-                self.news.push(format!("node {} is lost, and its checks run elsewhere", member.node.name));
+                self.news.push(format!(
+                    "node {} is lost, and its checks run elsewhere",
+                    member.node.name
+                ));
             }
             member.heard = None;
         }
     }
 
     pub(crate) fn set_aside(&mut self, id: &str, why: &str) {
-        if let Some(member) = self.members.get_mut(id).filter(|member| !member.is_set_aside) {
+        if let Some(member) = self
+            .members
+            .get_mut(id)
+            .filter(|member| !member.is_set_aside)
+        {
             member.is_set_aside = true;
-            self.news.push(format!("node {} is set aside until it is restarted: {why}", member.node.name));
+            self.news.push(format!(
+                "node {} is set aside until it is restarted: {why}",
+                member.node.name
+            ));
         }
     }
 
     pub(crate) fn nodes(&self) -> impl Iterator<Item = &Node> {
-        self.members.values().filter(|member| member.is_usable()).map(|member| &member.node)
+        self.members
+            .values()
+            .filter(|member| member.is_usable())
+            .map(|member| &member.node)
     }
 
     pub(crate) fn join_queue(&mut self, wish: Wish) -> Ticket {
         self.tickets += 1;
-        let ticket = Ticket { can_wait: !wish.is_urgent, number: self.tickets };
+        let ticket = Ticket {
+            can_wait: !wish.is_urgent,
+            number: self.tickets,
+        };
         self.waiting.insert(ticket, wish);
         ticket
     }
@@ -160,18 +214,26 @@ impl Roster {
 
     /// A free slot goes to the first ticket that it suits.
     pub(crate) fn turn(&mut self, ticket: Ticket) -> Turn {
-        let Some(wish) = self.waiting.get(&ticket) else { return Turn::NoNode };
+        let Some(wish) = self.waiting.get(&ticket) else {
+            return Turn::NoNode;
+        };
         if !self.members.values().any(|member| wish.fits(member)) {
             return Turn::NoNode;
         }
         let is_ours = |member: &&mut Member| {
             member.ours < member.node.jobs
                 && wish.fits(member)
-                && !self.waiting.range(..ticket).any(|(_, earlier)| earlier.fits(member))
+                && !self
+                    .waiting
+                    .range(..ticket)
+                    .any(|(_, earlier)| earlier.fits(member))
         };
-        let share = |count: usize, member: &Member| count.saturating_mul(MAX_JOBS) / member.node.jobs;
+        let share =
+            |count: usize, member: &Member| count.saturating_mul(MAX_JOBS) / member.node.jobs;
         let free = self.members.values_mut().filter(is_ours);
-        let Some(member) = free.min_by_key(|member| (share(member.ours, member), share(member.load, member))) else {
+        let Some(member) =
+            free.min_by_key(|member| (share(member.ours, member), share(member.load, member)))
+        else {
             return Turn::Wait;
         };
         member.ours += 1;
@@ -192,11 +254,21 @@ mod tests {
 
     fn announcement(id: &str) -> Announcement {
         let (id, name, pool) = (id.into(), "box".into(), "ours".into());
-        Announcement { format: FORMAT, id, name, pool, jobs: 1, load: 0, is_draining: false }
+        Announcement {
+            format: FORMAT,
+            id,
+            name,
+            pool,
+            jobs: 1,
+            load: 0,
+            is_draining: false,
+        }
     }
 
     fn taken(turn: Turn) -> String {
-        let Turn::Take(node) = turn else { panic!("{turn:?}") };
+        let Turn::Take(node) = turn else {
+            panic!("{turn:?}")
+        };
         node.id
     }
 
@@ -206,7 +278,8 @@ mod tests {
         roster.hear(announcement("a"), Instant::now());
         let choosy = roster.join_queue(Wish::any(true).among(["b".into()].into()));
         assert_eq!(roster.turn(choosy), Turn::NoNode);
-        let [first, second, gate] = [false, false, true].map(|is_urgent| roster.join_queue(Wish::any(is_urgent)));
+        let [first, second, gate] =
+            [false, false, true].map(|is_urgent| roster.join_queue(Wish::any(is_urgent)));
         assert_eq!(roster.turn(first), Turn::Wait);
         assert_eq!(taken(roster.turn(gate)), "a");
         assert_eq!(roster.turn(first), Turn::Wait);
@@ -221,12 +294,33 @@ mod tests {
         roster.hear(announcement("silent"), start);
         let later = start + SILENCE * 2;
         roster.hear(announcement("good"), later);
-        roster.hear(Announcement { is_draining: true, ..announcement("draining") }, later);
-        roster.hear(Announcement { pool: "theirs".into(), ..announcement("mac") }, later);
-        roster.hear(Announcement { format: FORMAT + 1, ..announcement("newer") }, later);
+        roster.hear(
+            Announcement {
+                is_draining: true,
+                ..announcement("draining")
+            },
+            later,
+        );
+        roster.hear(
+            Announcement {
+                pool: "theirs".into(),
+                ..announcement("mac")
+            },
+            later,
+        );
+        roster.hear(
+            Announcement {
+                format: FORMAT + 1,
+                ..announcement("newer")
+            },
+            later,
+        );
         roster.hear(announcement("a.>"), later);
         roster.expire(later);
-        assert_eq!(roster.nodes().map(|node| &*node.name).collect::<Vec<_>>(), ["box-good"]);
+        assert_eq!(
+            roster.nodes().map(|node| &*node.name).collect::<Vec<_>>(),
+            ["box-good"]
+        );
         assert_eq!(roster.news.len(), 3, "{:?}", roster.news);
     }
 }

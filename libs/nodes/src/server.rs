@@ -3,8 +3,8 @@
 use crate::address::Address;
 use crate::broker::{Broker, NoBroker};
 use crate::messages::{
-    ANNOUNCE_EVERY, Announcement, Answer, FORMAT, HERE, LEASE, Lease, NODE_INBOX, ORCHESTRATOR_INBOX, Order,
-    PART_BYTES, ROLL, Roll, decode, encode, job_subject, random_id,
+    ANNOUNCE_EVERY, Announcement, Answer, FORMAT, HERE, LEASE, Lease, NODE_INBOX,
+    ORCHESTRATOR_INBOX, Order, PART_BYTES, ROLL, Roll, decode, encode, job_subject, random_id,
 };
 use anyhow::{Context, Result};
 use async_nats::{Client, Message, Subject, Subscriber};
@@ -51,16 +51,45 @@ pub struct Server {
 }
 
 impl Server {
-    pub async fn connect(address: &Address, name: String, pool: String, jobs: usize) -> Result<Self, NoBroker> {
+    pub async fn connect(
+        address: &Address,
+        name: String,
+        pool: String,
+        jobs: usize,
+    ) -> Result<Self, NoBroker> {
         let id = random_id().map_err(|error| NoBroker::Refused(error.to_string()))?;
         let broker = Broker::connect(address, NODE_INBOX).await?;
-        let subscribe =
-            async |subject| broker.client.subscribe(subject).await.map_err(|e| broker.unreachable(e.into()));
-        let (orders, roll) = (subscribe(job_subject(&id)).await?, subscribe(ROLL.into()).await?);
+        let subscribe = async |subject| {
+            broker
+                .client
+                .subscribe(subject)
+                .await
+                .map_err(|e| broker.unreachable(e.into()))
+        };
+        let (orders, roll) = (
+            subscribe(job_subject(&id)).await?,
+            subscribe(ROLL.into()).await?,
+        );
         broker.confirm(format!("{ORCHESTRATOR_INBOX}.none")).await?;
-        let me = Announcement { format: FORMAT, id, name, pool, jobs, load: 0, is_draining: false };
+        let me = Announcement {
+            format: FORMAT,
+            id,
+            name,
+            pool,
+            jobs,
+            load: 0,
+            is_draining: false,
+        };
         let slots = Arc::new(Semaphore::new(jobs));
-        Ok(Self { broker, me, orders, roll, slots, held: HashMap::new(), tasks: JoinSet::new() })
+        Ok(Self {
+            broker,
+            me,
+            orders,
+            roll,
+            slots,
+            held: HashMap::new(),
+            tasks: JoinSet::new(),
+        })
     }
 
     /// Once `drain` ends it takes no more jobs, and returns when it holds none.
@@ -97,26 +126,34 @@ impl Server {
     fn announce(&mut self) {
         self.me.load = self.held.len();
         let said = serde_json::json!(self.me).to_string().into_bytes();
-        self.tasks.spawn(send(self.broker.client.clone(), HERE.into(), said));
+        self.tasks
+            .spawn(send(self.broker.client.clone(), HERE.into(), said));
     }
 
     fn obey(&mut self, message: Message, worker: &Worker) {
         let client = self.broker.client.clone();
         let answer: BoxFuture<Answer> = match decode(&message.payload) {
-            Ok(Order::Start { lease, job }) => Box::pin(std::future::ready(self.start(lease, job, worker.clone()))),
+            Ok(Order::Start { lease, job }) => {
+                Box::pin(std::future::ready(self.start(lease, job, worker.clone())))
+            }
             Ok(Order::Ask { lease, from }) => {
                 let job = self.held.get_mut(&lease);
                 let progress = job.map(|job| {
                     job.asked = Instant::now();
                     job.progress.clone()
                 });
-                Box::pin(async move { report(lease, progress, from).await.unwrap_or(Answer::Refused) })
+                Box::pin(async move {
+                    report(lease, progress, from)
+                        .await
+                        .unwrap_or(Answer::Refused)
+                })
             }
             Ok(Order::Release { lease }) => return drop(self.held.remove(&lease)),
             Err(_) => Box::pin(std::future::ready(Answer::Refused)),
         };
         if let Some(inbox) = message.reply {
-            self.tasks.spawn(async move { send(client, inbox, encode(&answer.await)).await });
+            self.tasks
+                .spawn(async move { send(client, inbox, encode(&answer.await)).await });
         }
     }
 
@@ -131,7 +168,14 @@ impl Server {
             progressing.send_replace(Progress::Running);
             progressing.send_replace(Progress::Done(worker(job).await.into()));
         });
-        self.held.insert(lease, HeldJob { asked: Instant::now(), progress, task });
+        self.held.insert(
+            lease,
+            HeldJob {
+                asked: Instant::now(),
+                progress,
+                task,
+            },
+        );
         Answer::Queued
     }
 }
@@ -142,10 +186,17 @@ async fn send(client: Client, subject: Subject, bytes: Vec<u8>) {
 }
 
 /// `None` for a job that is not held, or that has crashed.
-async fn report(lease: Lease, progress: Option<watch::Receiver<Progress>>, from: usize) -> Option<Answer> {
+async fn report(
+    lease: Lease,
+    progress: Option<watch::Receiver<Progress>>,
+    from: usize,
+) -> Option<Answer> {
     let mut progress = progress?;
     let ending = progress.wait_for(|progress| matches!(progress, Progress::Done(_)));
-    if timeout(ANSWER_WITHIN, ending).await.is_ok_and(|ended| ended.is_err()) {
+    if timeout(ANSWER_WITHIN, ending)
+        .await
+        .is_ok_and(|ended| ended.is_err())
+    {
         return None;
     }
     let progress = progress.borrow().clone();
@@ -155,7 +206,11 @@ async fn report(lease: Lease, progress: Option<watch::Receiver<Progress>>, from:
         Progress::Done(result) => {
             let rest = result.get(from..)?;
             let text = &rest[..rest.floor_char_boundary(PART_BYTES)];
-            Answer::Part { lease, text: text.into(), is_last: text.len() == rest.len() }
+            Answer::Part {
+                lease,
+                text: text.into(),
+                is_last: text.len() == rest.len(),
+            }
         }
     })
 }

@@ -6,14 +6,17 @@ use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
 /// `a.py:3:5: message`, and TypeScript's `a.ts(3,5): message`. An indented one is a test's log.
-static ONE_LINE: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"^(?:vet: )?([^ \t:][^:]*\.\w+)[:(]([0-9]+)(?:[:,][0-9]+)?\)?: +(.+)"));
+static ONE_LINE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(?:vet: )?([^ \t:][^:]*\.\w+)[:(]([0-9]+)(?:[:,][0-9]+)?\)?: +(.+)")
+});
 /// pyright and `tsc --pretty` print `a.py:3:5 - error`.
-static DASHED: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *([^:]+\.\w+):([0-9]+):[0-9]+ - (.+)"));
+static DASHED: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^ *([^:]+\.\w+):([0-9]+):[0-9]+ - (.+)"));
 /// rustc and ruff put the place below the message.
 static ARROW: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *--> ([^:]+):([0-9]+)"));
 /// ESLint puts `3:5 error message` below the file's path.
-static BELOW_PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ +([0-9]+):[0-9]+ +((?:error|warning) .+)"));
+static BELOW_PATH: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^ +([0-9]+):[0-9]+ +((?:error|warning) .+)"));
 
 /// What a tool says is wrong with one line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,11 +36,24 @@ pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
             continue;
         };
         let Ok(line) = line.parse() else { continue };
-        let words: Vec<_> = message.split_whitespace().filter(|word| *word != "[*]").collect();
-        all.push(Diagnostic { path: path.trim().trim_start_matches("./").into(), line, message: words.join(" ") });
+        let words: Vec<_> = message
+            .split_whitespace()
+            .filter(|word| *word != "[*]")
+            .collect();
+        all.push(Diagnostic {
+            path: path.trim().trim_start_matches("./").into(),
+            line,
+            message: words.join(" "),
+        });
     }
-    all.retain(|one| !["note", "help", "information"].iter().any(|word| one.message.starts_with(word)));
-    let (warnings, errors): (Vec<_>, Vec<_>) = all.into_iter().partition(|one| one.message.starts_with("warning"));
+    all.retain(|one| {
+        !["note", "help", "information"]
+            .iter()
+            .any(|word| one.message.starts_with(word))
+    });
+    let (warnings, errors): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .partition(|one| one.message.starts_with("warning"));
     if errors.is_empty() { warnings } else { errors }
 }
 
@@ -53,10 +69,14 @@ fn parts<'a>(text: &'a str, heading: &'a str) -> Option<[&'a str; 3]> {
     if let Some((_, [line, message])) = BELOW_PATH.captures(text).map(|found| found.extract()) {
         return Some([heading, line, message]);
     }
-    DASHED.captures(text).or_else(|| ONE_LINE.captures(text)).map(|found| found.extract().1)
+    DASHED
+        .captures(text)
+        .or_else(|| ONE_LINE.captures(text))
+        .map(|found| found.extract().1)
 }
 
 /// As in `12 | for _ in range(3):`.
 fn quotes_source(text: &str) -> bool {
-    text.trim_start_matches(|c: char| c.is_ascii_digit() || " >".contains(c)).starts_with('|')
+    text.trim_start_matches(|c: char| c.is_ascii_digit() || " >".contains(c))
+        .starts_with('|')
 }

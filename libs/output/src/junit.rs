@@ -24,8 +24,13 @@ fn add(tests: &mut TestsRun, suite: TestSuite) {
         let written = case.original_name;
         let (name, arguments) = written.split_at(written.find(['(', '[']).unwrap_or(written.len()));
         let suites = case.classname.iter().flat_map(|class| class.split('.'));
-        tests
-            .name_in_turn(TestName { case: arguments.into(), ..TestName::within(None, suites.chain([name])) }, outcome);
+        tests.name_in_turn(
+            TestName {
+                case: arguments.into(),
+                ..TestName::within(None, suites.chain([name]))
+            },
+            outcome,
+        );
         tests.tally(outcome, 1);
     }
     for inner in suite.suites {

@@ -9,7 +9,8 @@ const MAX_FOUND: usize = 40;
 /// Brackets count only around a whole folder, as in `app/(auth)/[id]/a.ts`.
 const PATH: &str = r"(?:\w|[./@+-]|/[(\[](?:\w|[.-])+[)\]])*\w\.[a-z]\w{0,5}";
 
-static FRAME: LazyLock<Regex> = LazyLock::new(|| pattern(&format!(r#"({PATH})(?::\[?|", line |\(| line )([0-9]+)"#)));
+static FRAME: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r#"({PATH})(?::\[?|", line |\(| line )([0-9]+)"#)));
 static FILE: LazyLock<Regex> = LazyLock::new(|| pattern(PATH));
 static UNDEFINED: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
@@ -41,16 +42,30 @@ pub fn places(output: &str) -> Vec<Place> {
     let mut warnings = Vec::new();
     let mut in_warning = false;
     for text in short_lines(output).map(str::trim) {
-        in_warning = text.starts_with("warning") || (in_warning && !text.is_empty() && !text.starts_with("error"));
+        in_warning = text.starts_with("warning")
+            || (in_warning && !text.is_empty() && !text.starts_with("error"));
         let is_warning = in_warning || text.contains("Warning:") || text.contains(": warning");
-        let found = if is_warning { &mut warnings } else { &mut errors };
+        let found = if is_warning {
+            &mut warnings
+        } else {
+            &mut errors
+        };
         for (_, [path, number]) in FRAME.captures_iter(text).map(|found| found.extract()) {
-            let path = path.strip_prefix("//").unwrap_or(path).trim_start_matches("./");
+            let path = path
+                .strip_prefix("//")
+                .unwrap_or(path)
+                .trim_start_matches("./");
             if let Ok(line) = number.parse()
                 && !is_foreign(path)
                 && LineKind::of(text) != LineKind::Pass
             {
-                add_new(found, Place { path: path.into(), line });
+                add_new(
+                    found,
+                    Place {
+                        path: path.into(),
+                        line,
+                    },
+                );
             }
         }
     }
@@ -65,7 +80,10 @@ fn is_foreign(path: &str) -> bool {
 pub fn paths(text: &str) -> Vec<String> {
     let mut paths = Vec::new();
     for found in FILE.find_iter(text) {
-        add_new(&mut paths, found.as_str().trim_start_matches("./").to_owned());
+        add_new(
+            &mut paths,
+            found.as_str().trim_start_matches("./").to_owned(),
+        );
     }
     paths
 }
@@ -88,16 +106,35 @@ mod tests {
     #[test]
     fn each_toolchain_gives_its_places() {
         for (output, path) in [
-            ("  File \"pkg/a.py\", line 12, in f\n  File \"/usr/lib/b.py\", line 3", "pkg/a.py"),
-            ("pkg/a.py:12: TypeError\npkg/b.py:9: DeprecationWarning: old", "pkg/a.py"),
-            ("at f (file://src/a.mjs:12:3)\nat node_modules/x/b.js:1:1", "src/a.mjs"),
+            (
+                "  File \"pkg/a.py\", line 12, in f\n  File \"/usr/lib/b.py\", line 3",
+                "pkg/a.py",
+            ),
+            (
+                "pkg/a.py:12: TypeError\npkg/b.py:9: DeprecationWarning: old",
+                "pkg/a.py",
+            ),
+            (
+                "at f (file://src/a.mjs:12:3)\nat node_modules/x/b.js:1:1",
+                "src/a.mjs",
+            ),
             ("at f (app/(auth)/[id]/a.ts:12:3)", "app/(auth)/[id]/a.ts"),
             ("src/a.ts(12,5): error TS2322", "src/a.ts"),
             ("    ./a_test.go:12: got 1", "a_test.go"),
-            ("warning: unused\n --> src/b.rs:3:1\n\nerror[E0308]: types\n --> src/a.rs:12:9", "src/a.rs"),
+            (
+                "warning: unused\n --> src/b.rs:3:1\n\nerror[E0308]: types\n --> src/a.rs:12:9",
+                "src/a.rs",
+            ),
             ("\tat org.x.A.f(A.java:12)", "A.java"),
         ] {
-            assert_eq!(places(output), [Place { path: path.into(), line: 12 }], "{output}");
+            assert_eq!(
+                places(output),
+                [Place {
+                    path: path.into(),
+                    line: 12
+                }],
+                "{output}"
+            );
         }
     }
 }

@@ -18,18 +18,32 @@ pub fn shorten(output: &str, limit: usize) -> String {
     let lines: Vec<_> = output.lines().collect();
     let kinds: Vec<_> = lines.iter().map(|line| LineKind::of(line)).collect();
     let mut distinct = HashSet::new();
-    let failures: Vec<_> =
-        (0..lines.len()).filter(|at| kinds[*at] <= LineKind::Failure && distinct.insert(lines[*at])).collect();
+    let failures: Vec<_> = (0..lines.len())
+        .filter(|at| kinds[*at] <= LineKind::Failure && distinct.insert(lines[*at]))
+        .collect();
     if failures.is_empty() {
         return clip(output, limit);
     }
-    let mut selection = Selection { lines: &lines, chosen: BTreeSet::new(), used: 0 };
+    let mut selection = Selection {
+        lines: &lines,
+        chosen: BTreeSet::new(),
+        used: 0,
+    };
     selection.take_within((0..lines.len()).rev().take(SUMMARY_LINES), limit / 5);
-    let (causes, names): (Vec<_>, Vec<_>) = failures.iter().partition(|at| kinds[**at] == LineKind::Cause);
+    let (causes, names): (Vec<_>, Vec<_>) = failures
+        .iter()
+        .partition(|at| kinds[**at] == LineKind::Cause);
     selection.take_within(causes.into_iter(), limit * 3 / 5);
     selection.take_within(names.into_iter(), limit * 3 / 4);
-    let anchors: Vec<_> = failures.into_iter().filter(|at| selection.chosen.contains(at)).collect();
-    let around = |distance: usize| anchors.iter().flat_map(move |at| [at + distance, at.wrapping_sub(distance)]);
+    let anchors: Vec<_> = failures
+        .into_iter()
+        .filter(|at| selection.chosen.contains(at))
+        .collect();
+    let around = |distance: usize| {
+        anchors
+            .iter()
+            .flat_map(move |at| [at + distance, at.wrapping_sub(distance)])
+    };
     let says_something = |at: &usize| kinds.get(*at).is_some_and(|kind| *kind != LineKind::Pass);
     selection.take_within((1..=REACH).flat_map(around).filter(says_something), limit);
     selection.text()
@@ -37,13 +51,21 @@ pub fn shorten(output: &str, limit: usize) -> String {
 
 /// The few lines that say most nearly what went wrong first.
 pub fn causes(output: &str, count: usize) -> String {
-    let lines: Vec<_> = output.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    let lines: Vec<_> = output
+        .lines()
+        .map(str::trim_end)
+        .filter(|line| !line.is_empty())
+        .collect();
     let mut causes = Vec::new();
     for (at, line) in lines.iter().enumerate() {
         // A Rust panic has its message on the next line, and Gradle on the next two.
-        let follows =
-            |heading: &str, reach: usize| lines[at.saturating_sub(reach)..at].iter().any(|line| line.contains(heading));
-        let is_announced = follows("panicked at", 1) || (follows("* What went wrong:", 2) && !line.starts_with('*'));
+        let follows = |heading: &str, reach: usize| {
+            lines[at.saturating_sub(reach)..at]
+                .iter()
+                .any(|line| line.contains(heading))
+        };
+        let is_announced = follows("panicked at", 1)
+            || (follows("* What went wrong:", 2) && !line.starts_with('*'));
         if (is_announced || LineKind::of(line) == LineKind::Cause) && !causes.contains(line) {
             causes.push(line);
         }
@@ -51,7 +73,11 @@ pub fn causes(output: &str, count: usize) -> String {
             break;
         }
     }
-    if causes.is_empty() { last_lines(output, count) } else { causes.join("\n") }
+    if causes.is_empty() {
+        last_lines(output, count)
+    } else {
+        causes.join("\n")
+    }
 }
 
 /// The lines that a shortened output keeps so far.
@@ -68,8 +94,11 @@ impl Selection<'_> {
             if self.chosen.contains(&at) {
                 continue;
             }
-            let has_neighbour = self.chosen.contains(&(at + 1)) || self.chosen.contains(&at.wrapping_sub(1));
-            let cost = self.lines[at].len().min(LONGEST_LINE) + 1 + if has_neighbour { 0 } else { GAP.len() + 1 };
+            let has_neighbour =
+                self.chosen.contains(&(at + 1)) || self.chosen.contains(&at.wrapping_sub(1));
+            let cost = self.lines[at].len().min(LONGEST_LINE)
+                + 1
+                + if has_neighbour { 0 } else { GAP.len() + 1 };
             if self.used + cost > limit && !self.chosen.is_empty() {
                 return;
             }
@@ -85,7 +114,8 @@ impl Selection<'_> {
             if at > next {
                 shown.push(GAP.to_owned());
             }
-            let (kept, cut) = self.lines[at].split_at(self.lines[at].floor_char_boundary(LONGEST_LINE));
+            let (kept, cut) =
+                self.lines[at].split_at(self.lines[at].floor_char_boundary(LONGEST_LINE));
             shown.push(format!("{kept}{}", if cut.is_empty() { "" } else { "…" }));
             next = at + 1;
         }
@@ -100,24 +130,41 @@ mod tests {
     #[test]
     fn a_failure_amid_passes_is_kept_with_the_summary() {
         for (pass, failure) in [
-            ("--- PASS: TestErrorN (0.00s)", "    total_test.go:12: got 41, want 42\n--- FAIL: TestTotal (0.00s)"),
-            ("test failed_N ... ok", "thread 'total' panicked at src/a.rs:3:5:\ngot 41, want 42"),
-            ("✔ case N (1ms)", "✖ total (2ms)\n  AssertionError [ERR_ASSERTION]: got 41, want 42"),
+            (
+                "--- PASS: TestErrorN (0.00s)",
+                "    total_test.go:12: got 41, want 42\n--- FAIL: TestTotal (0.00s)",
+            ),
+            (
+                "test failed_N ... ok",
+                "thread 'total' panicked at src/a.rs:3:5:\ngot 41, want 42",
+            ),
+            (
+                "✔ case N (1ms)",
+                "✖ total (2ms)\n  AssertionError [ERR_ASSERTION]: got 41, want 42",
+            ),
             (
                 "tests/a.py::test_N PASSED",
                 "____ test_total ____\n>       assert total() == 42\nE       assert 41 == 42",
             ),
             ("note: step N", "src/a.c:3:1: error: expected ';'"),
         ] {
-            let passes: String = (0..500).map(|at| pass.replace('N', &at.to_string()) + "\n").collect();
+            let passes: String = (0..500)
+                .map(|at| pass.replace('N', &at.to_string()) + "\n")
+                .collect();
             let short = shorten(&format!("{passes}{failure}\n{passes}1 of 1001"), 600);
-            assert!(short.contains(failure) && short.ends_with("1 of 1001") && short.len() <= 610, "{short}");
+            assert!(
+                short.contains(failure) && short.ends_with("1 of 1001") && short.len() <= 610,
+                "{short}"
+            );
         }
     }
 
     #[test]
     fn the_cause_is_preferred_to_the_last_lines() {
-        assert_eq!(causes("start\nValueError: no\n\nRan 1 test\nFAILED (errors=1)", 2), "ValueError: no");
+        assert_eq!(
+            causes("start\nValueError: no\n\nRan 1 test\nFAILED (errors=1)", 2),
+            "ValueError: no"
+        );
         let maven = "[ERROR] Unknown packaging\n[ERROR] \n[ERROR] [Help 1] http://example.com/BuildException";
         assert_eq!(causes(maven, 2), "[ERROR] Unknown packaging");
         let gradle = "* What went wrong:\nA problem occurred.\n> No such property\n\n* Try:\n> Run\nBUILD FAILED";

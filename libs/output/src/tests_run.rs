@@ -30,9 +30,17 @@ pub struct TestName {
 impl TestName {
     /// From its suites and then its name.
     pub(crate) fn within<'a>(file: Option<&str>, parts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut suites: Vec<_> = parts.into_iter().map(|part| part.trim().to_owned()).collect();
+        let mut suites: Vec<_> = parts
+            .into_iter()
+            .map(|part| part.trim().to_owned())
+            .collect();
         let name = suites.pop().unwrap_or_default();
-        Self { file: file.map(|file| file.trim_start_matches("./").into()), suites, name, case: String::new() }
+        Self {
+            file: file.map(|file| file.trim_start_matches("./").into()),
+            suites,
+            name,
+            case: String::new(),
+        }
     }
 
     /// From an id such as `tests/a.py::Dues::test_year[3]` or `dues::tests::year`.
@@ -44,7 +52,10 @@ impl TestName {
             Some((file, rest)) if file.contains('.') => Self::within(Some(file), rest.split("::")),
             _ => Self::within(None, path.split("::")),
         };
-        Self { case: case.into(), ..name }
+        Self {
+            case: case.into(),
+            ..name
+        }
     }
 }
 
@@ -94,7 +105,8 @@ impl TestsRun {
         if known.is_none() && self.named.len() >= MAX_NAMED {
             return false;
         }
-        self.named.insert(id, known.map_or(outcome, |known| known.max(outcome)));
+        self.named
+            .insert(id, known.map_or(outcome, |known| known.max(outcome)));
         if outcome == TestOutcome::Failed && known != Some(outcome) {
             self.failures_named += 1;
             if self.first_failures.len() < FAILURES_KEPT {
@@ -107,8 +119,13 @@ impl TestsRun {
     /// For a runner that lists each test once, so that a name which comes again is another test's.
     pub(crate) fn name_in_turn(&mut self, test: TestName, outcome: TestOutcome) {
         let is_taken = |test: &TestName| self.named.contains_key(&test.to_string());
-        let numbered = (2..1000).map(|number| TestName { case: format!("{} #{number}", test.case), ..test.clone() });
-        let free = std::iter::once(test.clone()).chain(numbered).find(|test| !is_taken(test));
+        let numbered = (2..1000).map(|number| TestName {
+            case: format!("{} #{number}", test.case),
+            ..test.clone()
+        });
+        let free = std::iter::once(test.clone())
+            .chain(numbered)
+            .find(|test| !is_taken(test));
         self.name(free.unwrap_or(test), outcome);
     }
 
@@ -137,7 +154,10 @@ impl TestsRun {
     }
 
     pub fn with(&self, outcome: TestOutcome) -> impl Iterator<Item = &str> {
-        self.named.iter().filter(move |(_, known)| **known == outcome).map(|(test, _)| test.as_str())
+        self.named
+            .iter()
+            .filter(move |(_, known)| **known == outcome)
+            .map(|(test, _)| test.as_str())
     }
 
     pub fn has_failed(&self, test: &str) -> bool {
@@ -169,7 +189,8 @@ impl TestsRun {
     }
 
     pub fn compare_with<'a>(&'a self, before: &Self) -> Comparison<'a> {
-        let unnamed_passed = before.count() > 0 && before.tells_failures_apart() && !before.names_passes();
+        let unnamed_passed =
+            before.count() > 0 && before.tells_failures_apart() && !before.names_passes();
         let has_passed = |test: &&str| match before.named.get(*test) {
             Some(outcome) => *outcome == TestOutcome::Passed,
             None => unnamed_passed,
@@ -189,15 +210,24 @@ impl TestsRun {
     /// The tests that came to a verdict `before`, and that are known to be skipped or gone here.
     pub fn missing_since<'a>(&self, before: &'a Self) -> Vec<&'a str> {
         let names_passes = self.names_passes();
-        let is_missing =
-            |test: &&str| self.named.get(*test).map_or(names_passes, |outcome| *outcome == TestOutcome::Skipped);
-        before.with(TestOutcome::Failed).chain(before.with(TestOutcome::Passed)).filter(is_missing).collect()
+        let is_missing = |test: &&str| {
+            self.named
+                .get(*test)
+                .map_or(names_passes, |outcome| *outcome == TestOutcome::Skipped)
+        };
+        before
+            .with(TestOutcome::Failed)
+            .chain(before.with(TestOutcome::Passed))
+            .filter(is_missing)
+            .collect()
     }
 
     /// Whether every failure here is one of those `before`, and no fewer tests pass.
     pub fn has_only_old_failures(&self, before: &Self) -> bool {
         let failing: Vec<_> = self.with(TestOutcome::Failed).collect();
         let are_old = !failing.is_empty() && failing.iter().all(|test| before.has_failed(test));
-        are_old && self.failed <= before.failed && self.compare_with(before) == Comparison::NoneBroke
+        are_old
+            && self.failed <= before.failed
+            && self.compare_with(before) == Comparison::NoneBroke
     }
 }

@@ -9,7 +9,10 @@ use std::fs;
 
 fn read(output: &str) -> TestsRun {
     let mut reader = TestReader::default();
-    output.as_bytes().chunks(7).for_each(|chunk| reader.push(chunk));
+    output
+        .as_bytes()
+        .chunks(7)
+        .for_each(|chunk| reader.push(chunk));
     reader.finish()
 }
 
@@ -18,7 +21,12 @@ fn recorded(folder: &str) -> Vec<(String, String)> {
     let entries = fs::read_dir(format!("{}/tests/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let paths = entries.map(|entry| entry.unwrap().path());
     let files: Vec<_> = paths
-        .map(|path| (path.file_name().unwrap().display().to_string(), fs::read_to_string(path).unwrap()))
+        .map(|path| {
+            (
+                path.file_name().unwrap().display().to_string(),
+                fs::read_to_string(path).unwrap(),
+            )
+        })
         .collect();
     assert!(files.len() >= 10);
     files
@@ -29,29 +37,50 @@ fn every_runner_shows_which_test_broke_when_another_was_mended() {
     let files = recorded("runners");
     for (name, output) in files.iter().filter(|(name, _)| name.contains(".before.")) {
         let before = read(output);
-        let (_, output) = files.iter().find(|(other, _)| *other == name.replace("before", "after")).unwrap();
+        let (_, output) = files
+            .iter()
+            .find(|(other, _)| *other == name.replace("before", "after"))
+            .unwrap();
         let after = read(output);
         if before.is_counted() {
-            assert_eq!((before.passed, before.failed, before.skipped), (1, 1, 1), "{name}: {before:?}");
+            assert_eq!(
+                (before.passed, before.failed, before.skipped),
+                (1, 1, 1),
+                "{name}: {before:?}"
+            );
         } else {
             assert_eq!(name, "go-plain.before.txt");
         }
-        let Comparison::Broke(broken) = after.compare_with(&before) else { panic!("{name}: {before:?} {after:?}") };
-        assert!(broken.len() == 1 && broken[0].to_lowercase().contains("twice"), "{name}: {broken:?}");
+        let Comparison::Broke(broken) = after.compare_with(&before) else {
+            panic!("{name}: {before:?} {after:?}")
+        };
+        assert!(
+            broken.len() == 1 && broken[0].to_lowercase().contains("twice"),
+            "{name}: {broken:?}"
+        );
         assert!(
             ["works", "test_works", "TestTwice"].contains(&after.first_failures[0].name.as_str()),
             "{name}: {after:?}"
         );
-        assert!(before.has_only_old_failures(&before) && !after.has_only_old_failures(&before), "{name}");
+        assert!(
+            before.has_only_old_failures(&before) && !after.has_only_old_failures(&before),
+            "{name}"
+        );
     }
 }
 
 #[test]
 fn failures_that_cannot_be_told_apart_are_compared_only_by_their_totals() {
     let two_of_a_name = read("  ● works\n  ● works\nTests: 2 failed, 1 passed, 3 total");
-    assert_eq!(two_of_a_name.compare_with(&two_of_a_name), Comparison::CannotTell);
+    assert_eq!(
+        two_of_a_name.compare_with(&two_of_a_name),
+        Comparison::CannotTell
+    );
     assert!(!two_of_a_name.has_only_old_failures(&two_of_a_name));
-    assert_eq!(read("1 failed, 1 passed in 0.1s").compare_with(&read("2 passed in 0.1s")), Comparison::FewerPass);
+    assert_eq!(
+        read("1 failed, 1 passed in 0.1s").compare_with(&read("2 passed in 0.1s")),
+        Comparison::FewerPass
+    );
 }
 
 #[test]
@@ -72,7 +101,12 @@ fn a_run_without_tests_is_told_from_a_command_that_is_no_runner() {
     ] {
         assert!(read(output).ran_none(), "{output}");
     }
-    for output in ["All checks passed!", "ok  \texample.test/a\t(cached)", "12 files in 0.3s", "✔ built"] {
+    for output in [
+        "All checks passed!",
+        "ok  \texample.test/a\t(cached)",
+        "12 files in 0.3s",
+        "✔ built",
+    ] {
         assert!(!read(output).ran_none(), "{output}");
     }
 }
@@ -82,12 +116,23 @@ fn a_run_without_tests_is_told_from_a_command_that_is_no_runner() {
 fn every_checker_gives_its_diagnostic_and_no_other() {
     for (name, output) in recorded("checkers") {
         let found = diagnostics(&printable(&output).replace("/project/", ""));
-        let [one] = &found[..] else { panic!("{name}: {found:?}") };
-        let stem = if name.starts_with("tsc") { "app/(auth)/a." } else { "a." };
-        assert!(one.path.starts_with(stem) && one.line == 2 && one.message.len() > 10, "{name}: {one:?}");
+        let [one] = &found[..] else {
+            panic!("{name}: {found:?}")
+        };
+        let stem = if name.starts_with("tsc") {
+            "app/(auth)/a."
+        } else {
+            "a."
+        };
+        assert!(
+            one.path.starts_with(stem) && one.line == 2 && one.message.len() > 10,
+            "{name}: {one:?}"
+        );
     }
     assert_eq!(
-        diagnostics("  File \"a.py\", line 3, in f\n    at f (a.js:3:1)\n\ta.go:3 +0x1d\n    a_test.go:3: no"),
+        diagnostics(
+            "  File \"a.py\", line 3, in f\n    at f (a.js:3:1)\n\ta.go:3 +0x1d\n    a_test.go:3: no"
+        ),
         []
     );
 }

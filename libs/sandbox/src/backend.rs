@@ -17,7 +17,10 @@ pub struct Backend {
 }
 
 impl Backend {
-    pub const OFF: Self = Self { mechanism: None, obstacle: None };
+    pub const OFF: Self = Self {
+        mechanism: None,
+        obstacle: None,
+    };
 
     /// The best that works in `folder`. The error says why none does.
     pub fn probe(folder: &Path, allows_namespaces: bool) -> Result<Self, String> {
@@ -29,8 +32,16 @@ impl Backend {
         let mut failures = Vec::new();
         for &mechanism in candidates {
             match try_out(mechanism, folder) {
-                Ok(()) => return Ok(Self { mechanism: Some(mechanism), obstacle: failures.pop() }),
-                Err(error) => failures.push(format!("{mechanism:?}: {}", one_line(&error.to_string(), 200))),
+                Ok(()) => {
+                    return Ok(Self {
+                        mechanism: Some(mechanism),
+                        obstacle: failures.pop(),
+                    });
+                }
+                Err(error) => failures.push(format!(
+                    "{mechanism:?}: {}",
+                    one_line(&error.to_string(), 200)
+                )),
             }
         }
         Err(failures.join("; "))
@@ -55,7 +66,9 @@ impl Backend {
             Mechanism::Seatbelt => Some(shared.into()),
             Mechanism::Landlock => Some(format!(
                 "without user namespaces{}, {shared}; a command can list the names of your files, change their modes, and reach local sockets; a model's shell keeps UDP, and before Linux 6.7 the whole network",
-                self.obstacle.as_ref().map_or(String::new(), |why| format!(" ({why})"))
+                self.obstacle
+                    .as_ref()
+                    .map_or(String::new(), |why| format!(" ({why})"))
             )),
         }
     }
@@ -63,21 +76,52 @@ impl Backend {
 
 /// One write must succeed, and one must have no effect.
 fn try_out(mechanism: Mechanism, folder: &Path) -> io::Result<()> {
-    let trial = folder.canonicalize()?.join(format!("probe-{}", std::process::id()));
+    let trial = folder
+        .canonicalize()?
+        .join(format!("probe-{}", std::process::id()));
     let [open, shut, upper, work] = ["open", "shut", "upper", "work"].map(|name| trial.join(name));
-    [&open, &shut, &upper, &work].into_iter().try_for_each(fs::create_dir_all)?;
+    [&open, &shut, &upper, &work]
+        .into_iter()
+        .try_for_each(fs::create_dir_all)?;
     let mut places = toolchains::system();
     places.extend(Place::new(&open, &open, Access::Write));
-    places.extend(Place::new(&shut, &shut, Access::Layered { upper, work, between: None }));
-    let policy = Policy { mechanism, places, covered: Vec::new(), network: Network::Open, folder: open.clone() };
-    let config = KeeperConfig { policy: Some(policy), reads_input: false, grace: Duration::ZERO, max_file_bytes: None };
+    places.extend(Place::new(
+        &shut,
+        &shut,
+        Access::Layered {
+            upper,
+            work,
+            between: None,
+        },
+    ));
+    let policy = Policy {
+        mechanism,
+        places,
+        covered: Vec::new(),
+        network: Network::Open,
+        folder: open.clone(),
+    };
+    let config = KeeperConfig {
+        policy: Some(policy),
+        reads_input: false,
+        grace: Duration::ZERO,
+        max_file_bytes: None,
+    };
 
     let mut command = config.command(&["/bin/sh", "-c", ": > made; : > ../shut/made"])?;
-    let mut keeper = command.as_std_mut().current_dir(&open).stderr(Stdio::piped()).spawn()?;
+    let mut keeper = command
+        .as_std_mut()
+        .current_dir(&open)
+        .stderr(Stdio::piped())
+        .spawn()?;
     // The keeper ends its command when this closes.
     let _input = keeper.stdin.take();
     let said = keeper.wait_with_output()?.stderr;
     let is_confined = open.join("made").exists() && !shut.join("made").exists();
     files::remove(&trial)?;
-    if is_confined { Ok(()) } else { Err(io::Error::other(String::from_utf8_lossy(&said).trim())) }
+    if is_confined {
+        Ok(())
+    } else {
+        Err(io::Error::other(String::from_utf8_lossy(&said).trim()))
+    }
 }

@@ -36,12 +36,16 @@ fn is_environment(folder: &Path) -> bool {
 /// It says so at its top, or holds no text but a version. A person's own ignored file may hold a password.
 fn is_made_by_a_tool(source: &str) -> bool {
     static TEXT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"["'`]v?\d+(?:\.\d+)+[\w.+-]*["'`]|(["'`])"#).expect("the pattern is a constant")
+        Regex::new(r#"["'`]v?\d+(?:\.\d+)+[\w.+-]*["'`]|(["'`])"#)
+            .expect("the pattern is a constant")
     });
-    let says_so = |line: &str| line.starts_with(['#', '/', '"']) && line.to_lowercase().contains("generated");
+    let says_so =
+        |line: &str| line.starts_with(['#', '/', '"']) && line.to_lowercase().contains("generated");
     source.lines().take(5).any(says_so)
         || generated_notice(source).is_some()
-        || TEXT.captures_iter(source).all(|found| found.get(1).is_none())
+        || TEXT
+            .captures_iter(source)
+            .all(|found| found.get(1).is_none())
 }
 
 fn is_generated(folder: &Path) -> bool {
@@ -63,8 +67,16 @@ fn is_generated(folder: &Path) -> bool {
 
 impl Borrowed {
     /// `opened` are paths that the graph lets commands read, whatever they are.
-    pub(crate) fn find(root: &Path, tracked: &[String], ignored: &[PathBuf], opened: &[PathBuf]) -> Self {
-        let stems: HashSet<_> = tracked.iter().map(|path| Path::new(path).with_extension("")).collect();
+    pub(crate) fn find(
+        root: &Path,
+        tracked: &[String],
+        ignored: &[PathBuf],
+        opened: &[PathBuf],
+    ) -> Self {
+        let stems: HashSet<_> = tracked
+            .iter()
+            .map(|path| Path::new(path).with_extension(""))
+            .collect();
         let on_path: Vec<_> = paths_in("PATH")
             .into_iter()
             .filter_map(|folder| Some(folder.strip_prefix(root).ok()?.to_owned()))
@@ -79,25 +91,45 @@ impl Borrowed {
         // What a tracked file was compiled to is a copy of older code.
         let is_needed_file = |path: &Path| {
             let name = path.to_string_lossy();
-            let is_no_ones_own = || fs::read_to_string(root.join(path)).is_ok_and(|text| is_made_by_a_tool(&text));
-            let is_source =
-                language_of(&name).is_some() && !stems.contains(&path.with_extension("")) && is_no_ones_own();
+            let is_no_ones_own =
+                || fs::read_to_string(root.join(path)).is_ok_and(|text| is_made_by_a_tool(&text));
+            let is_source = language_of(&name).is_some()
+                && !stems.contains(&path.with_extension(""))
+                && is_no_ones_own();
             is_source || holds_dependencies(&name) || BUILT_EXTENSIONS.contains(&extension(&name))
         };
-        let active =
-            on_path.iter().filter_map(|folder| folder.parent()).filter(|path| is_environment(&root.join(path)));
-        let needed = ignored
+        let active = on_path
             .iter()
-            .filter(|path| if root.join(path).is_dir() { is_needed_folder(path) } else { is_needed_file(path) });
-        let mut paths: Vec<PathBuf> = needed.chain(opened).cloned().chain(active.map(Into::into)).collect();
+            .filter_map(|folder| folder.parent())
+            .filter(|path| is_environment(&root.join(path)));
+        let needed = ignored.iter().filter(|path| {
+            if root.join(path).is_dir() {
+                is_needed_folder(path)
+            } else {
+                is_needed_file(path)
+            }
+        });
+        let mut paths: Vec<PathBuf> = needed
+            .chain(opened)
+            .cloned()
+            .chain(active.map(Into::into))
+            .collect();
         paths.sort();
         paths.dedup_by(|inner, outer| inner.starts_with(outer));
         let (folders, files) = paths.into_iter().partition(|path| root.join(path).is_dir());
-        Self { root: root.into(), folders, files }
+        Self {
+            root: root.into(),
+            folders,
+            files,
+        }
     }
 
     pub(crate) fn environments(&self) -> Vec<PathBuf> {
-        self.folders.iter().map(|path| self.root.join(path)).filter(|folder| is_environment(folder)).collect()
+        self.folders
+            .iter()
+            .map(|path| self.root.join(path))
+            .filter(|folder| is_environment(folder))
+            .collect()
     }
 
     /// Copies the files that the worktree lacks.
@@ -140,7 +172,8 @@ impl Borrowed {
             if is_stand_in(&stand_in) {
                 lent.push(path.as_path());
             } else if !stand_in.is_symlink()
-                && fs::read_dir(&stand_in).map_or(!stand_in.exists(), |mut entries| entries.next().is_none())
+                && fs::read_dir(&stand_in)
+                    .map_or(!stand_in.exists(), |mut entries| entries.next().is_none())
             {
                 fs::create_dir_all(&stand_in)?;
                 if as_links {
@@ -155,19 +188,31 @@ impl Borrowed {
 
     /// Removes the stand-ins, so that `setup` can install the worktree's own.
     pub(crate) fn take_back(&self, worktree: &Path) -> io::Result<()> {
-        let stand_ins = self.folders.iter().map(|path| worktree.join(path)).filter(|folder| is_stand_in(folder));
-        stand_ins.into_iter().try_for_each(|folder| files::remove(&folder))
+        let stand_ins = self
+            .folders
+            .iter()
+            .map(|path| worktree.join(path))
+            .filter(|folder| is_stand_in(folder));
+        stand_ins
+            .into_iter()
+            .try_for_each(|folder| files::remove(&folder))
     }
 }
 
 /// A folder on the way may be a link or a file that a command has made.
 fn has_place(worktree: &Path, path: &Path) -> bool {
-    let is_in_the_way = |outer: &Path| worktree.join(outer).symlink_metadata().is_ok_and(|found| !found.is_dir());
+    let is_in_the_way = |outer: &Path| {
+        worktree
+            .join(outer)
+            .symlink_metadata()
+            .is_ok_and(|found| !found.is_dir())
+    };
     !path.ancestors().skip(1).any(is_in_the_way)
 }
 
 fn is_stand_in(folder: &Path) -> bool {
-    !folder.is_symlink() && fs::read_to_string(folder.join(".gitignore")).is_ok_and(|text| text == MARK)
+    !folder.is_symlink()
+        && fs::read_to_string(folder.join(".gitignore")).is_ok_and(|text| text == MARK)
 }
 
 /// A link is copied as it is, so that one to a package of the project leads to the commit's. npm groups packages in `@scope`.

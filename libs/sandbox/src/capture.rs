@@ -47,12 +47,26 @@ impl Capture {
 
     /// Printable, and without secrets.
     pub(crate) fn text(self) -> String {
-        let gap =
-            if self.dropped == 0 { String::new() } else { format!("\n[… {} bytes left out …]\n", self.dropped) };
-        let bytes = [&self.head, gap.as_bytes(), self.middle.as_bytes(), &self.tail].concat();
+        let gap = if self.dropped == 0 {
+            String::new()
+        } else {
+            format!("\n[… {} bytes left out …]\n", self.dropped)
+        };
+        let bytes = [
+            &self.head,
+            gap.as_bytes(),
+            self.middle.as_bytes(),
+            &self.tail,
+        ]
+        .concat();
         // A progress bar redraws its line, and a person would see only the last drawing.
         let text = String::from_utf8_lossy(&bytes);
-        let lines = text.split('\n').map(|line| line.trim_end_matches('\r').rsplit('\r').next().unwrap_or_default());
+        let lines = text.split('\n').map(|line| {
+            line.trim_end_matches('\r')
+                .rsplit('\r')
+                .next()
+                .unwrap_or_default()
+        });
         redact(&printable(&lines.collect::<Vec<_>>().join("\n"))).into_owned()
     }
 }
@@ -65,7 +79,11 @@ mod tests {
     fn a_failure_in_the_middle_of_long_output_is_kept() {
         let mut capture = Capture::default();
         for line in 0..40_000 {
-            capture.push(if line == 20_000 { b"--- FAIL: TestTotal\n" } else { b"--- PASS: TestOther\n" });
+            capture.push(if line == 20_000 {
+                b"--- FAIL: TestTotal\n"
+            } else {
+                b"--- PASS: TestOther\n"
+            });
         }
         assert!(capture.text().contains("TestTotal"));
     }

@@ -15,20 +15,42 @@ static LOGINS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?s)<servers>.*</servers>|<pass(?:word|phrase)>.*?</pass(?:word|phrase)>|(://)[^/\s"'<]+@"#)
         .expect("the pattern is a constant")
 });
-const SECRET_PARTS: [&str; 7] = ["pass", "pwd", "token", "secret", "credential", "auth", "key"];
+const SECRET_PARTS: [&str; 7] = [
+    "pass",
+    "pwd",
+    "token",
+    "secret",
+    "credential",
+    "auth",
+    "key",
+];
 
 fn kept(kind: KeptKind) -> impl Iterator<Item = &'static Kept> {
-    TOOLCHAINS.iter().flat_map(|toolchain| toolchain.kept).filter(move |kept| kept.kind == kind)
+    TOOLCHAINS
+        .iter()
+        .flat_map(|toolchain| toolchain.kept)
+        .filter(move |kept| kept.kind == kind)
 }
 
 fn without_secrets(settings: &str) -> String {
     let is_clean = |line: &&str| {
-        let name = line.split(['=', '>']).next().unwrap_or(line).split("://").next().unwrap_or(line).to_lowercase();
+        let name = line
+            .split(['=', '>'])
+            .next()
+            .unwrap_or(line)
+            .split("://")
+            .next()
+            .unwrap_or(line)
+            .to_lowercase();
         !SECRET_PARTS.iter().any(|part| name.contains(part))
             && !names(line).any(is_secret_name)
             && redact(line) == *line
     };
-    LOGINS.replace_all(settings, "$1").split_inclusive('\n').filter(is_clean).collect()
+    LOGINS
+        .replace_all(settings, "$1")
+        .split_inclusive('\n')
+        .filter(is_clean)
+        .collect()
 }
 
 /// Each file of settings: the user's, and its place in a home folder.
@@ -37,7 +59,12 @@ pub(crate) fn settings_files(users: &Path) -> Vec<(PathBuf, PathBuf)> {
     for kept in kept(KeptKind::Settings) {
         let place = kept.place(users);
         let inner = fs::read_dir(&place).into_iter().flatten().flatten();
-        found.extend(inner.map(|entry| (entry.path(), Path::new(kept.default).join(entry.file_name()))));
+        found.extend(inner.map(|entry| {
+            (
+                entry.path(),
+                Path::new(kept.default).join(entry.file_name()),
+            )
+        }));
         found.push((place, kept.default.into()));
     }
     found.retain(|(file, _)| file.is_file());
@@ -49,7 +76,10 @@ pub(crate) fn fill(own: &Path, settings: &[(PathBuf, PathBuf)]) -> io::Result<()
     fs::create_dir_all(own)?;
     for (users, place) in settings {
         let copy = room_for(own, place)?;
-        fs::write(copy, without_secrets(&String::from_utf8_lossy(&fs::read(users)?)))?;
+        fs::write(
+            copy,
+            without_secrets(&String::from_utf8_lossy(&fs::read(users)?)),
+        )?;
     }
     Ok(())
 }
@@ -81,8 +111,14 @@ mod tests {
     #[test]
     fn settings_keep_their_mirrors_and_lose_their_secrets() {
         let npm = "registry=https://mirror.example\n//mirror.example/:_authToken=abc\nnexusPass=abc\nproxy=http://abc@proxy\n";
-        assert_eq!(super::without_secrets(npm), "registry=https://mirror.example\nproxy=http://proxy\n");
+        assert_eq!(
+            super::without_secrets(npm),
+            "registry=https://mirror.example\nproxy=http://proxy\n"
+        );
         let maven = "<settings><servers><value>abc</value></servers><password>\nabc</password><mirrors/></settings>";
-        assert_eq!(super::without_secrets(maven), "<settings><mirrors/></settings>");
+        assert_eq!(
+            super::without_secrets(maven),
+            "<settings><mirrors/></settings>"
+        );
     }
 }

@@ -34,7 +34,11 @@ impl KeeperConfig {
     /// A keeper that runs these arguments.
     pub(crate) fn command(&self, arguments: &[&str]) -> io::Result<tokio::process::Command> {
         // This path still works after an upgrade replaced the binary in the night.
-        let program = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let program = if cfg!(target_os = "linux") {
+            "/proc/self/exe".into()
+        } else {
+            std::env::current_exe()?
+        };
         let mut command = tokio::process::Command::new(program);
         command
             .arg0("smallcode-orch")
@@ -55,11 +59,16 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ! {
 }
 
 fn keep(mut arguments: impl Iterator<Item = OsString>) -> io::Result<i32> {
-    let config: KeeperConfig = serde_json::from_slice(arguments.next().unwrap_or_default().as_encoded_bytes())?;
+    let config: KeeperConfig =
+        serde_json::from_slice(arguments.next().unwrap_or_default().as_encoded_bytes())?;
     // A session of our own has no terminal, so no prompt can wait on one. A group's leader is refused, and keeps its own.
     _ = process::setsid();
     #[cfg(target_os = "linux")]
-    if let Some(policy) = config.policy.as_ref().filter(|policy| policy.mechanism == Mechanism::Namespaces) {
+    if let Some(policy) = config
+        .policy
+        .as_ref()
+        .filter(|policy| policy.mechanism == Mechanism::Namespaces)
+    {
         crate::namespaces::enter(policy)?;
     }
     #[cfg(target_os = "linux")]
@@ -90,15 +99,32 @@ fn keep(mut arguments: impl Iterator<Item = OsString>) -> io::Result<i32> {
             std::thread::sleep(Duration::from_millis(2));
         }
     }
-    Ok(status.exit_status().unwrap_or(128 + status.terminating_signal().unwrap_or(0)))
+    Ok(status
+        .exit_status()
+        .unwrap_or(128 + status.terminating_signal().unwrap_or(0)))
 }
 
 fn start(config: &KeeperConfig, arguments: impl Iterator<Item = OsString>) -> io::Result<Child> {
-    let with = |mechanism| config.policy.clone().filter(|policy| policy.mechanism == mechanism);
-    let mut words =
-        with(Mechanism::Seatbelt).map(|policy| seatbelt::wrapper(&policy)).into_iter().flatten().chain(arguments);
+    let with = |mechanism| {
+        config
+            .policy
+            .clone()
+            .filter(|policy| policy.mechanism == mechanism)
+    };
+    let mut words = with(Mechanism::Seatbelt)
+        .map(|policy| seatbelt::wrapper(&policy))
+        .into_iter()
+        .flatten()
+        .chain(arguments);
     let mut command = Command::new(words.next().ok_or(io::ErrorKind::InvalidInput)?);
-    command.args(words).process_group(0).stdin(if config.reads_input { Stdio::inherit() } else { Stdio::null() });
+    command
+        .args(words)
+        .process_group(0)
+        .stdin(if config.reads_input {
+            Stdio::inherit()
+        } else {
+            Stdio::null()
+        });
     #[cfg(target_os = "linux")]
     if let Some(policy) = with(Mechanism::Landlock) {
         crate::landlock::check_support(&policy)?;
@@ -131,8 +157,15 @@ fn children() -> Vec<i32> {
     let ours = std::process::id().to_string();
     let is_ours = |pid: &i32| {
         let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-        String::from_utf8_lossy(&stat).rsplit(')').next().and_then(|rest| rest.split(' ').nth(2)) == Some(&ours)
+        String::from_utf8_lossy(&stat)
+            .rsplit(')')
+            .next()
+            .and_then(|rest| rest.split(' ').nth(2))
+            == Some(&ours)
     };
     let listed = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    listed.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_ours).collect()
+    listed
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .filter(is_ours)
+        .collect()
 }

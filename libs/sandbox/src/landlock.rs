@@ -2,8 +2,8 @@
 
 use crate::policy::{Access, DEVICES, Network, Policy};
 use landlock::{
-    ABI, Access as _, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus, Scope,
-    path_beneath_rules,
+    ABI, Access as _, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetStatus,
+    Scope, path_beneath_rules,
 };
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -15,15 +15,24 @@ const VERSION_WITH_TCP: i64 = 4;
 
 fn version() -> i64 {
     // SAFETY: with this flag the call only reports the version, and reads no memory.
-    unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, std::ptr::null::<u8>(), 0usize, 1u32) }
+    unsafe {
+        libc::syscall(
+            libc::SYS_landlock_create_ruleset,
+            std::ptr::null::<u8>(),
+            0usize,
+            1u32,
+        )
+    }
 }
 
 pub(crate) fn check_support(policy: &Policy) -> io::Result<()> {
     match version() {
-        ..LEAST_VERSION => Err(io::Error::other("it needs Linux 5.19 or later, with Landlock turned on")),
-        ..VERSION_WITH_TCP if policy.network == Network::Forbidden => {
-            Err(io::Error::other("`sandbox.network: false` needs user namespaces, or Linux 6.7 or later"))
-        }
+        ..LEAST_VERSION => Err(io::Error::other(
+            "it needs Linux 5.19 or later, with Landlock turned on",
+        )),
+        ..VERSION_WITH_TCP if policy.network == Network::Forbidden => Err(io::Error::other(
+            "`sandbox.network: false` needs user namespaces, or Linux 6.7 or later",
+        )),
         _ => Ok(()),
     }
 }
@@ -31,8 +40,11 @@ pub(crate) fn check_support(policy: &Policy) -> io::Result<()> {
 /// Applies to the calling process.
 pub(crate) fn confine(policy: &Policy) -> io::Result<()> {
     let mut readable = vec![PathBuf::from("/proc")];
-    let mut writable: Vec<PathBuf> =
-        DEVICES.iter().chain(&["/dev/ptmx", "/dev/pts", "/dev/shm"]).map(Into::into).collect();
+    let mut writable: Vec<PathBuf> = DEVICES
+        .iter()
+        .chain(&["/dev/ptmx", "/dev/pts", "/dev/shm"])
+        .map(Into::into)
+        .collect();
     for place in &policy.places {
         match place.access {
             Access::Write => writable.push(place.source.clone()),
@@ -40,9 +52,13 @@ pub(crate) fn confine(policy: &Policy) -> io::Result<()> {
         }
     }
     let restrict = || {
-        let mut ruleset = Ruleset::default().handle_access(AccessFs::from_all(LEVEL))?.scope(Scope::Signal)?;
+        let mut ruleset = Ruleset::default()
+            .handle_access(AccessFs::from_all(LEVEL))?
+            .scope(Scope::Signal)?;
         if policy.network != Network::Open {
-            ruleset = ruleset.handle_access(AccessNet::ConnectTcp)?.scope(Scope::AbstractUnixSocket)?;
+            ruleset = ruleset
+                .handle_access(AccessNet::ConnectTcp)?
+                .scope(Scope::AbstractUnixSocket)?;
         }
         ruleset
             .create()?
@@ -55,7 +71,10 @@ pub(crate) fn confine(policy: &Policy) -> io::Result<()> {
             ))?
             .restrict_self()
     };
-    match restrict().map_err(|error: landlock::RulesetError| io::Error::other(error))?.ruleset {
+    match restrict()
+        .map_err(|error: landlock::RulesetError| io::Error::other(error))?
+        .ruleset
+    {
         RulesetStatus::NotEnforced => Err(io::ErrorKind::Unsupported.into()),
         _ => Ok(()),
     }

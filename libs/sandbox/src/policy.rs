@@ -54,26 +54,48 @@ pub(crate) enum Access {
 }
 
 /// Every back end lets a command use these.
-pub(crate) const DEVICES: [&str; 6] =
-    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"];
+pub(crate) const DEVICES: [&str; 6] = [
+    "/dev/null",
+    "/dev/zero",
+    "/dev/full",
+    "/dev/random",
+    "/dev/urandom",
+    "/dev/tty",
+];
 
 impl Place {
     /// `None` if there is no such path.
     pub(crate) fn new(source: &Path, at: &Path, access: Access) -> Option<Self> {
-        Some(Self { source: source.canonicalize().ok()?, at: at.into(), access })
+        Some(Self {
+            source: source.canonicalize().ok()?,
+            at: at.into(),
+            access,
+        })
     }
 
     /// Under the name that it is given, and also where that leads.
     pub(crate) fn in_situ(path: &Path, access: Access) -> Vec<Self> {
-        let Some(named) = Self::new(path, path, access) else { return Vec::new() };
-        let real = Self { at: named.source.clone(), ..named.clone() };
-        if real.at == named.at { vec![real] } else { vec![real, named] }
+        let Some(named) = Self::new(path, path, access) else {
+            return Vec::new();
+        };
+        let real = Self {
+            at: named.source.clone(),
+            ..named.clone()
+        };
+        if real.at == named.at {
+            vec![real]
+        } else {
+            vec![real, named]
+        }
     }
 }
 
 impl Policy {
     /// The innermost place that holds the path decides.
     pub(crate) fn place_of(&self, path: &Path) -> Option<&Place> {
-        self.places.iter().filter(|place| path.starts_with(&place.at)).max_by_key(|place| place.at.components().count())
+        self.places
+            .iter()
+            .filter(|place| path.starts_with(&place.at))
+            .max_by_key(|place| place.at.components().count())
     }
 }

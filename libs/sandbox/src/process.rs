@@ -24,7 +24,11 @@ pub struct ProcessTree {
 impl ProcessTree {
     fn spawn(mut command: Command, policy: Option<Policy>) -> io::Result<Self> {
         let mut keeper = command.spawn()?;
-        Ok(Self { input: keeper.stdin.take(), keeper, policy })
+        Ok(Self {
+            input: keeper.stdin.take(),
+            keeper,
+            policy,
+        })
     }
 
     /// Starts bash in the sandbox. Its output and errors arrive together.
@@ -37,24 +41,43 @@ impl ProcessTree {
     ) -> io::Result<(Self, Receiver)> {
         let reads_input = role == Role::Shell;
         // A check that outgrows a small disk must fail as that, and not as a runaway.
-        let max_file_bytes =
-            free_space(&dirs.worktree).map(|free| free / 2).filter(|half| reads_input || *half > HUGE_FILE);
-        let config =
-            KeeperConfig { policy: sandbox.ready(dirs, role)?, reads_input, grace: COMMAND_GRACE, max_file_bytes };
-        let mut command = config.command(&[&["bash", "--noprofile", "--norc"], arguments].concat())?;
+        let max_file_bytes = free_space(&dirs.worktree)
+            .map(|free| free / 2)
+            .filter(|half| reads_input || *half > HUGE_FILE);
+        let config = KeeperConfig {
+            policy: sandbox.ready(dirs, role)?,
+            reads_input,
+            grace: COMMAND_GRACE,
+            max_file_bytes,
+        };
+        let mut command =
+            config.command(&[&["bash", "--noprofile", "--norc"], arguments].concat())?;
         sandbox.set_variables(&mut command, dirs, role);
         command.envs(variables.iter().cloned());
         let (reader, writer) = io::pipe()?;
         command.stdout(writer.try_clone()?).stderr(writer);
-        Ok((Self::spawn(command, config.policy)?, Receiver::from_owned_fd(OwnedFd::from(reader))?))
+        Ok((
+            Self::spawn(command, config.policy)?,
+            Receiver::from_owned_fd(OwnedFd::from(reader))?,
+        ))
     }
 
     /// Starts the user's own command for a model server, outside the sandbox.
     pub fn server(line: &str, folder: &std::path::Path, log: std::fs::File) -> io::Result<Self> {
-        let config = KeeperConfig { policy: None, reads_input: false, grace: SERVER_GRACE, max_file_bytes: None };
+        let config = KeeperConfig {
+            policy: None,
+            reads_input: false,
+            grace: SERVER_GRACE,
+            max_file_bytes: None,
+        };
         let mut command = config.command(&["bash", "-c", line])?;
-        CLOUD_KEYS.iter().for_each(|name| _ = command.env_remove(name));
-        command.current_dir(folder).stdout(log.try_clone()?).stderr(log);
+        CLOUD_KEYS
+            .iter()
+            .for_each(|name| _ = command.env_remove(name));
+        command
+            .current_dir(folder)
+            .stdout(log.try_clone()?)
+            .stderr(log);
         Self::spawn(command, None)
     }
 

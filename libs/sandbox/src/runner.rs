@@ -56,25 +56,45 @@ impl CommandResult {
         let command = one_line(&self.command, 120);
         match self.exit_code {
             Some(code) => format!("`{command}` exited with {code}"),
-            None => format!("`{command}` ran out of time after {} s; `timeout` sets the limit", self.took.as_secs()),
+            None => format!(
+                "`{command}` ran out of time after {} s; `timeout` sets the limit",
+                self.took.as_secs()
+            ),
         }
     }
 
     /// The program that bash itself could not find or start, if that is how the command ended.
     pub fn missing_program(&self) -> Option<&str> {
-        let said = self.output.lines().rev().find_map(|line| line.strip_prefix("bash: "))?;
+        let said = self
+            .output
+            .lines()
+            .rev()
+            .find_map(|line| line.strip_prefix("bash: "))?;
         let program = said.rsplit(": ").nth(1)?;
-        (matches!(self.exit_code, Some(126 | 127)) && self.command.contains(program)).then_some(program)
+        (matches!(self.exit_code, Some(126 | 127)) && self.command.contains(program))
+            .then_some(program)
     }
 
     pub fn report(&self, limit: usize) -> String {
-        format!("{}\n{}", self.headline(), shorten(self.output.trim(), limit)).trim_end().to_owned()
+        format!(
+            "{}\n{}",
+            self.headline(),
+            shorten(self.output.trim(), limit)
+        )
+        .trim_end()
+        .to_owned()
     }
 }
 
 impl Runner {
     pub fn new(sandbox: Sandbox, layout: Layout, jobs: usize) -> Self {
-        Self { sandbox: Arc::new(sandbox), layout, jobs, turns: Semaphore::new(jobs), exclusive: DashMap::new() }
+        Self {
+            sandbox: Arc::new(sandbox),
+            layout,
+            jobs,
+            turns: Semaphore::new(jobs),
+            exclusive: DashMap::new(),
+        }
     }
 
     /// Lists of commands that share an `exclusive` name take turns, even a landed task's check that is run again.
@@ -94,7 +114,8 @@ impl Runner {
         role: Role,
         timeout: Duration,
     ) -> io::Result<CommandResult> {
-        self.run_observed(command, dirs, role, timeout, &[], &mut |_| {}).await
+        self.run_observed(command, dirs, role, timeout, &[], &mut |_| {})
+            .await
     }
 
     /// The same with more variables, and someone who hears all of the output, however long.
@@ -124,18 +145,30 @@ impl Runner {
         let policy = process.policy.take();
         process.stop().await;
         // Paths from the root mean the same in every worktree, and cost a small model fewer tokens.
-        let mut output = capture.text().replace(&format!("{}/", self.sandbox.root_for(dirs).display()), "");
+        let mut output = capture
+            .text()
+            .replace(&format!("{}/", self.sandbox.root_for(dirs).display()), "");
         learn_stated(&output);
         // The JVM announces the options that the sandbox gives it.
         if output.contains(JVM_NOTICE) {
-            output = output.split_inclusive('\n').filter(|line| !line.starts_with(JVM_NOTICE)).collect();
+            output = output
+                .split_inclusive('\n')
+                .filter(|line| !line.starts_with(JVM_NOTICE))
+                .collect();
         }
         if exit_code != Some(0)
-            && let Some(hint) = self.sandbox.explain(policy.as_ref(), dirs, command, &output)
+            && let Some(hint) = self
+                .sandbox
+                .explain(policy.as_ref(), dirs, command, &output)
         {
             output = format!("{}\n{hint}", output.trim_end());
         }
-        Ok(CommandResult { command: command.into(), exit_code, output, took: started.elapsed() })
+        Ok(CommandResult {
+            command: command.into(),
+            exit_code,
+            output,
+            took: started.elapsed(),
+        })
     }
 
     /// The event for a command. Long output of a failed one goes to a log file.
@@ -148,12 +181,18 @@ impl Runner {
     ) -> io::Result<Checked> {
         let mut log = None;
         if !ran.passed() && ran.output.len() > EXCERPT_BYTES {
-            let folder = task.map_or_else(|| self.layout.cache().join("logs"), |task| self.layout.logs(task));
+            let folder = task.map_or_else(
+                || self.layout.cache().join("logs"),
+                |task| self.layout.logs(task),
+            );
             let path = folder.join(format!("output-{}.txt", &digest(&ran.output)[..12]));
             self.layout.create_cache()?;
             fs::create_dir_all(folder)?;
             fs::write(&path, &ran.output)?;
-            log = path.strip_prefix(&self.layout.root).ok().map(|path| path.display().to_string());
+            log = path
+                .strip_prefix(&self.layout.root)
+                .ok()
+                .map(|path| path.display().to_string());
         }
         Ok(Checked {
             task: task.map(Into::into),
@@ -163,9 +202,11 @@ impl Runner {
             commit: commit.short(),
             seconds: seconds(ran.took),
             output: match ran.passed() {
-                true => {
-                    Some(clip(&last_lines(&ran.output, PASSING_LINES), EXCERPT_BYTES / 2)).filter(|end| !end.is_empty())
-                }
+                true => Some(clip(
+                    &last_lines(&ran.output, PASSING_LINES),
+                    EXCERPT_BYTES / 2,
+                ))
+                .filter(|end| !end.is_empty()),
                 false => Some(shorten(ran.output.trim(), EXCERPT_BYTES)),
             },
             log,

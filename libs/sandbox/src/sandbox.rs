@@ -17,7 +17,12 @@ use std::{env, fs, io};
 use tokio::process::Command;
 
 /// Only root could read these, but it may be root who runs the graph.
-const ROOTS_SECRETS: [&str; 4] = ["/etc/shadow", "/etc/gshadow", "/etc/ssh", "/etc/ssl/private"];
+const ROOTS_SECRETS: [&str; 4] = [
+    "/etc/shadow",
+    "/etc/gshadow",
+    "/etc/ssh",
+    "/etc/ssl/private",
+];
 
 /// The repository for which commands run.
 #[derive(Default)]
@@ -67,8 +72,10 @@ pub struct Sandbox {
 
 /// A path as the graph gives it.
 fn resolved(typed: &str, home: &Path, checkout: &Path) -> PathBuf {
-    let path =
-        typed.strip_prefix('~').map_or_else(|| checkout.join(typed), |rest| home.join(rest.trim_start_matches('/')));
+    let path = typed.strip_prefix('~').map_or_else(
+        || checkout.join(typed),
+        |rest| home.join(rest.trim_start_matches('/')),
+    );
     path.components().collect()
 }
 
@@ -80,15 +87,28 @@ impl Sandbox {
         checkout: Checkout,
         mut covered: Vec<PathBuf>,
     ) -> io::Result<Self> {
-        let Checkout { root, tracked, ignored, git_folder, git_parts, alternates } = checkout;
+        let Checkout {
+            root,
+            tracked,
+            ignored,
+            git_folder,
+            git_parts,
+            alternates,
+        } = checkout;
         let home = layout::home().unwrap_or("/home/nobody".into());
         let mut opened = Vec::new();
         let mut lent = Vec::new();
         for typed in &rules.readable {
             let path = resolved(typed, &home, &root);
-            let path = if path.iter().any(|part| part == "..") { path.canonicalize().unwrap_or(path) } else { path };
+            let path = if path.iter().any(|part| part == "..") {
+                path.canonicalize().unwrap_or(path)
+            } else {
+                path
+            };
             if !path.exists() {
-                return Err(io::Error::other(format!("sandbox.readable: there is no {typed}; mend the path")));
+                return Err(io::Error::other(format!(
+                    "sandbox.readable: there is no {typed}; mend the path"
+                )));
             }
             match path.strip_prefix(&root) {
                 Ok(inside) => lent.push(inside.to_owned()),
@@ -98,10 +118,15 @@ impl Sandbox {
         for typed in &rules.writable {
             let path = resolved(typed, &home, &root);
             if !path.exists() {
-                fs::create_dir_all(&path)
-                    .map_err(|error| io::Error::other(format!("sandbox.writable: cannot create {typed}: {error}")))?;
+                fs::create_dir_all(&path).map_err(|error| {
+                    io::Error::other(format!("sandbox.writable: cannot create {typed}: {error}"))
+                })?;
             }
-            let path = if path.iter().any(|part| part == "..") { path.canonicalize()? } else { path };
+            let path = if path.iter().any(|part| part == "..") {
+                path.canonicalize()?
+            } else {
+                path
+            };
             opened.extend(Place::in_situ(&path, Access::Write));
         }
 
@@ -110,11 +135,27 @@ impl Sandbox {
         let environments = borrowed.environments();
         let mut places = toolchains::system();
         places.extend(toolchains::programs(&home, &root, &environments));
-        places.extend(alternates.iter().flat_map(|store| Place::in_situ(store, Access::Read)));
+        places.extend(
+            alternates
+                .iter()
+                .flat_map(|store| Place::in_situ(store, Access::Read)),
+        );
         covered.extend([home.clone(), root.clone()]);
-        covered.extend(ROOTS_SECRETS.iter().filter(|_| rustix::process::geteuid().is_root()).map(PathBuf::from));
-        let mut covered: Vec<_> = covered.iter().filter_map(|path| path.canonicalize().ok()).collect();
-        covered.retain(|path| places.iter().any(|place| path.starts_with(&place.source) && *path != place.source));
+        covered.extend(
+            ROOTS_SECRETS
+                .iter()
+                .filter(|_| rustix::process::geteuid().is_root())
+                .map(PathBuf::from),
+        );
+        let mut covered: Vec<_> = covered
+            .iter()
+            .filter_map(|path| path.canonicalize().ok())
+            .collect();
+        covered.retain(|path| {
+            places
+                .iter()
+                .any(|place| path.starts_with(&place.source) && *path != place.source)
+        });
         places.extend(opened);
         let aliases = toolchains::other_names_of(&root, &environments).into_iter();
         places.extend(
@@ -123,15 +164,24 @@ impl Sandbox {
                 .filter(|_| backend.mechanism == Some(Mechanism::Namespaces)),
         );
 
-        let in_use =
-            TOOLCHAINS.iter().filter(|toolchain| tracked.is_none() || files.iter().any(|path| toolchain.builds(path)));
-        let caches = in_use.flat_map(|toolchain| toolchain.kept).filter(|kept| kept.kind == KeptKind::Cache);
-        let is_opened =
-            |cache: &PathBuf| places.iter().any(|place| place.access == Access::Write && cache.starts_with(&place.at));
+        let in_use = TOOLCHAINS.iter().filter(|toolchain| {
+            tracked.is_none() || files.iter().any(|path| toolchain.builds(path))
+        });
+        let caches = in_use
+            .flat_map(|toolchain| toolchain.kept)
+            .filter(|kept| kept.kind == KeptKind::Cache);
+        let is_opened = |cache: &PathBuf| {
+            places
+                .iter()
+                .any(|place| place.access == Access::Write && cache.starts_with(&place.at))
+        };
         Ok(Self {
             mechanism: backend.mechanism,
             network: rules.network,
-            caches: caches.map(|kept| kept.place(&home)).filter(|cache| !is_opened(cache)).collect(),
+            caches: caches
+                .map(|kept| kept.place(&home))
+                .filter(|cache| !is_opened(cache))
+                .collect(),
             settings: home::settings_files(&home),
             modules: Modules::find(files, &home, &environments),
             variables: Variables::new(&rules.env),
@@ -153,7 +203,11 @@ impl Sandbox {
 
     /// The worktree's path, as its commands know it.
     pub fn root_for<'a>(&'a self, dirs: &'a WorkDirs) -> &'a Path {
-        if self.moves_worktree() { &self.checkout } else { &dirs.worktree }
+        if self.moves_worktree() {
+            &self.checkout
+        } else {
+            &dirs.worktree
+        }
     }
 
     /// The variables that look secret, and that commands therefore do not get.
@@ -170,11 +224,19 @@ impl Sandbox {
     }
 
     fn private(dirs: &WorkDirs, role: Role) -> PathBuf {
-        dirs.private().join(if role == Role::Shell { "shell" } else { "checks" })
+        dirs.private().join(if role == Role::Shell {
+            "shell"
+        } else {
+            "checks"
+        })
     }
 
     /// Does the work while the worktree is without the checkout's files, which a changed `.gitignore` would let into a commit.
-    pub fn without_lent_files<T>(&self, dirs: &WorkDirs, work: impl FnOnce() -> T) -> io::Result<T> {
+    pub fn without_lent_files<T>(
+        &self,
+        dirs: &WorkDirs,
+        work: impl FnOnce() -> T,
+    ) -> io::Result<T> {
         let had_some = self.borrowed.take_back_files(&dirs.worktree)?;
         let done = work();
         if had_some {
@@ -199,20 +261,26 @@ impl Sandbox {
         } else {
             self.borrowed.lend_folders(&dirs.worktree, !has_layers)?
         };
-        let Some(mechanism) = self.mechanism else { return Ok(None) };
+        let Some(mechanism) = self.mechanism else {
+            return Ok(None);
+        };
 
         let root = self.root_for(dirs);
         let mut places = Vec::new();
         for folder in [&dirs.worktree, &dirs.scratch, &dirs.temporary()] {
             places.extend(Place::new(folder, folder, Access::Write));
         }
-        places.extend(
-            self.git_parts
-                .iter()
-                .filter_map(|part| Place::new(&self.git_folder.join(part), &dirs.git_link().join(part), Access::Read)),
-        );
+        places.extend(self.git_parts.iter().filter_map(|part| {
+            Place::new(
+                &self.git_folder.join(part),
+                &dirs.git_link().join(part),
+                Access::Read,
+            )
+        }));
         if has_layers {
-            places.extend(Place::new(&dirs.worktree, root, Access::Write).filter(|_| self.moves_worktree()));
+            places.extend(
+                Place::new(&dirs.worktree, root, Access::Write).filter(|_| self.moves_worktree()),
+            );
             places.extend(self.layered_home(dirs, role)?);
             for path in lent {
                 places.extend(layered(
@@ -226,10 +294,18 @@ impl Sandbox {
         } else {
             let home = self.own_home(dirs, role)?;
             places.extend(Place::new(&home, &home, Access::Write));
-            places.extend(lent.into_iter().flat_map(|path| Place::in_situ(&self.checkout.join(path), Access::Read)));
+            places.extend(
+                lent.into_iter()
+                    .flat_map(|path| Place::in_situ(&self.checkout.join(path), Access::Read)),
+            );
         }
         // Of two at one path, the later counts, and the graph's own come last.
-        places.extend(self.places.iter().filter(|place| !self.caches.contains(&place.at)).cloned());
+        places.extend(
+            self.places
+                .iter()
+                .filter(|place| !self.caches.contains(&place.at))
+                .cloned(),
+        );
         Ok(Some(Policy {
             mechanism,
             places,
@@ -261,12 +337,24 @@ impl Sandbox {
             Role::Shell => layered(dirs, role, &layers, &home, &self.home)?,
             _ => Place::new(&home, &self.home, Access::Write),
         });
-        for (users, place) in self.settings.iter().filter(|(users, place)| *users != self.home.join(place)) {
+        for (users, place) in self
+            .settings
+            .iter()
+            .filter(|(users, place)| *users != self.home.join(place))
+        {
             places.extend(Place::new(&home.join(place), users, Access::Read));
         }
-        for cache in self.caches.iter().filter(|cache| cache.is_dir() || !cache.starts_with(&self.home)) {
+        for cache in self
+            .caches
+            .iter()
+            .filter(|cache| cache.is_dir() || !cache.starts_with(&self.home))
+        {
             // One that a variable has moved would otherwise be in memory, and end with the command.
-            let source = if cache.is_dir() { cache.clone() } else { layers.join("nothing") };
+            let source = if cache.is_dir() {
+                cache.clone()
+            } else {
+                layers.join("nothing")
+            };
             fs::create_dir_all(&source)?;
             places.extend(layered(dirs, role, &layers, &source, cache)?);
         }
@@ -275,27 +363,45 @@ impl Sandbox {
 
     pub(crate) fn set_variables(&self, command: &mut Command, dirs: &WorkDirs, role: Role) {
         let root = self.root_for(dirs);
-        let mut redirected =
-            if self.moves_worktree() { Vec::new() } else { variables::redirected(&self.checkout, root) };
-        let first = self.modules.first_folders(&dirs.worktree, self.moves_worktree());
+        let mut redirected = if self.moves_worktree() {
+            Vec::new()
+        } else {
+            variables::redirected(&self.checkout, root)
+        };
+        let first = self
+            .modules
+            .first_folders(&dirs.worktree, self.moves_worktree());
         if !first.is_empty() {
             let users = redirected
                 .iter()
                 .find(|(name, _)| name == "PYTHONPATH")
                 .map(|(_, value)| value.clone())
                 .or(env::var_os("PYTHONPATH"));
-            let paths =
-                first.into_iter().map(|folder| root.join(folder)).chain(users.iter().flat_map(env::split_paths));
-            redirected.extend(env::join_paths(paths).map(|paths| (OsString::from("PYTHONPATH"), paths)));
+            let paths = first
+                .into_iter()
+                .map(|folder| root.join(folder))
+                .chain(users.iter().flat_map(env::split_paths));
+            redirected
+                .extend(env::join_paths(paths).map(|paths| (OsString::from("PYTHONPATH"), paths)));
         }
-        command.envs(redirected).current_dir(&dirs.worktree).env("PWD", root);
+        command
+            .envs(redirected)
+            .current_dir(&dirs.worktree)
+            .env("PWD", root);
         self.variables.set(
             command,
             &dirs.temporary(),
             self.mechanism.is_none() || self.network_for(role) == Network::Open,
         );
-        if self.mechanism.is_some_and(|mechanism| mechanism != Mechanism::Namespaces) {
-            variables::move_home(command, &Self::private(dirs, role).join("home"), &dirs.temporary());
+        if self
+            .mechanism
+            .is_some_and(|mechanism| mechanism != Mechanism::Namespaces)
+        {
+            variables::move_home(
+                command,
+                &Self::private(dirs, role).join("home"),
+                &dirs.temporary(),
+            );
         }
     }
 
@@ -317,14 +423,34 @@ impl Sandbox {
 }
 
 /// The source at `at`, with the checks' layer in `layers`. A shell has a layer of its own above that.
-fn layered(dirs: &WorkDirs, role: Role, layers: &Path, source: &Path, at: &Path) -> io::Result<Option<Place>> {
+fn layered(
+    dirs: &WorkDirs,
+    role: Role,
+    layers: &Path,
+    source: &Path,
+    at: &Path,
+) -> io::Result<Option<Place>> {
     let name = &digest(at.as_os_str().as_encoded_bytes())[..12];
     let checks = layers.join(name);
-    let own = if role == Role::Shell { Sandbox::private(dirs, role).join(name) } else { checks.clone() };
+    let own = if role == Role::Shell {
+        Sandbox::private(dirs, role).join(name)
+    } else {
+        checks.clone()
+    };
     let work = own.with_extension("work");
     // The kernel leaves a mark there, which forbids a second mount.
     files::remove(&work)?;
-    [&checks, &own, &work].into_iter().try_for_each(fs::create_dir_all)?;
+    [&checks, &own, &work]
+        .into_iter()
+        .try_for_each(fs::create_dir_all)?;
     let between = (role == Role::Shell).then_some(checks);
-    Ok(Place::new(source, at, Access::Layered { upper: own, work, between }))
+    Ok(Place::new(
+        source,
+        at,
+        Access::Layered {
+            upper: own,
+            work,
+            between,
+        },
+    ))
 }

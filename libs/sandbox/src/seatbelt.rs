@@ -22,11 +22,21 @@ const OPEN_NETWORK: &str = r#"(allow system-socket)
 
 /// What comes before the command. Paths go as parameters, so that none needs quoting.
 pub(crate) fn wrapper(policy: &Policy) -> Vec<OsString> {
-    let mut rules: Vec<(&Path, &str)> =
-        DEVICES.map(|device| (Path::new(device), "allow file-read* file-write-data")).into();
-    rules.extend(policy.covered.iter().map(|path| (path.as_path(), "deny file-read-data")));
+    let mut rules: Vec<(&Path, &str)> = DEVICES
+        .map(|device| (Path::new(device), "allow file-read* file-write-data"))
+        .into();
+    rules.extend(
+        policy
+            .covered
+            .iter()
+            .map(|path| (path.as_path(), "deny file-read-data")),
+    );
     rules.extend(policy.places.iter().map(|place| {
-        let rule = if place.access == Access::Write { "allow file-read* file-write*" } else { "allow file-read*" };
+        let rule = if place.access == Access::Write {
+            "allow file-read* file-write*"
+        } else {
+            "allow file-read*"
+        };
         (place.source.as_path(), rule)
     }));
     rules.sort_by_key(|(path, _)| path.components().count());
@@ -51,8 +61,15 @@ mod tests {
 
     #[test]
     fn the_profile_denies_by_default_and_inner_paths_have_the_last_word() {
-        let place = |path: &str, access| Place { source: path.into(), at: path.into(), access };
-        let places = vec![place("/opt/me/\"tree\"", Access::Write), place("/opt", Access::Read)];
+        let place = |path: &str, access| Place {
+            source: path.into(),
+            at: path.into(),
+            access,
+        };
+        let places = vec![
+            place("/opt/me/\"tree\"", Access::Write),
+            place("/opt", Access::Read),
+        ];
         let policy = Policy {
             mechanism: Mechanism::Seatbelt,
             places,
@@ -60,16 +77,41 @@ mod tests {
             network: Network::Unwanted,
             folder: "/".into(),
         };
-        let words: Vec<_> = wrapper(&policy).into_iter().map(|word| word.into_string().unwrap()).collect();
+        let words: Vec<_> = wrapper(&policy)
+            .into_iter()
+            .map(|word| word.into_string().unwrap())
+            .collect();
         let profile = words.last().unwrap();
         let rule_for = |path: &str| {
-            let name =
-                words.iter().find_map(|word| word.strip_prefix("-D")?.strip_suffix(path)?.strip_suffix('=')).unwrap();
-            profile.lines().enumerate().find(|(_, line)| line.contains(&format!("\"{name}\""))).unwrap()
+            let name = words
+                .iter()
+                .find_map(|word| {
+                    word.strip_prefix("-D")?
+                        .strip_suffix(path)?
+                        .strip_suffix('=')
+                })
+                .unwrap();
+            profile
+                .lines()
+                .enumerate()
+                .find(|(_, line)| line.contains(&format!("\"{name}\"")))
+                .unwrap()
         };
         let rules = ["/opt", "/opt/me", "/opt/me/\"tree\""].map(rule_for);
-        assert!(rules.is_sorted() && profile.contains("(deny default)") && !profile.contains("network"));
-        let starts = ["(allow file-read* (", "(deny file-read-data", "(allow file-read* file-write*"];
-        assert!(rules.iter().zip(starts).all(|((_, rule), start)| rule.starts_with(start)), "{rules:?}");
+        assert!(
+            rules.is_sorted() && profile.contains("(deny default)") && !profile.contains("network")
+        );
+        let starts = [
+            "(allow file-read* (",
+            "(deny file-read-data",
+            "(allow file-read* file-write*",
+        ];
+        assert!(
+            rules
+                .iter()
+                .zip(starts)
+                .all(|((_, rule), start)| rule.starts_with(start)),
+            "{rules:?}"
+        );
     }
 }

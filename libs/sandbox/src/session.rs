@@ -52,35 +52,57 @@ enum Ending {
 }
 
 impl Bash {
-    async fn execute(&mut self, command: &str, first: Option<PathBuf>, pipe: &Path) -> io::Result<Ending> {
+    async fn execute(
+        &mut self,
+        command: &str,
+        first: Option<PathBuf>,
+        pipe: &Path,
+    ) -> io::Result<Ending> {
         let word = |path: &Path| shell_word(&path.to_string_lossy());
-        let go = first.map(|folder| format!("builtin cd -- {}; ", word(&folder))).unwrap_or_default();
+        let go = first
+            .map(|folder| format!("builtin cd -- {}; ", word(&folder)))
+            .unwrap_or_default();
         let script = format!(
             "{go}builtin eval -- {} </dev/null >{} 2>&1; builtin printf '\\n{MARK}%s %s\\0' \"$?\" \"$PWD\"; builtin set +euxv\n",
             shell_word(&command.replace('\0', "")),
             word(pipe),
         );
-        let Some(input) = &mut self.process.input else { return Ok(Ending::ShellDied) };
+        let Some(input) = &mut self.process.input else {
+            return Ok(Ending::ShellDied);
+        };
         if input.write_all(script.as_bytes()).await.is_err() {
             return Ok(Ending::ShellDied);
         }
         loop {
             let mut said = Vec::new();
-            if (&mut self.control).take(1 << 20).read_until(0, &mut said).await? == 0 {
+            if (&mut self.control)
+                .take(1 << 20)
+                .read_until(0, &mut said)
+                .await?
+                == 0
+            {
                 return Ok(Ending::ShellDied);
             }
             let said = String::from_utf8_lossy(&said);
             // After `set -r` or a low `ulimit`, bash can no longer redirect, and says so here.
-            if ["restricted: cannot redirect", "redirection error", "Too many open files"]
-                .iter()
-                .any(|words| said.contains(words))
+            if [
+                "restricted: cannot redirect",
+                "redirection error",
+                "Too many open files",
+            ]
+            .iter()
+            .any(|words| said.contains(words))
             {
                 return Ok(Ending::ShellDied);
             }
-            if let Some((code, folder)) =
-                said.rsplit_once(MARK).and_then(|(_, rest)| rest.strip_suffix('\0')?.split_once(' '))
+            if let Some((code, folder)) = said
+                .rsplit_once(MARK)
+                .and_then(|(_, rest)| rest.strip_suffix('\0')?.split_once(' '))
             {
-                return Ok(Ending::Done { code: code.parse().unwrap_or(-1), folder: folder.into() });
+                return Ok(Ending::Done {
+                    code: code.parse().unwrap_or(-1),
+                    folder: folder.into(),
+                });
             }
         }
     }
@@ -95,8 +117,15 @@ fn make_fifo(path: &Path) -> io::Result<()> {
 /// rustix has no `mkfifoat` for macOS.
 #[cfg(not(target_os = "linux"))]
 fn make_fifo(path: &Path) -> io::Result<()> {
-    let status = std::process::Command::new("mkfifo").args(["-m", "600"]).arg(path).status()?;
-    if status.success() { Ok(()) } else { Err(io::Error::other("mkfifo failed")) }
+    let status = std::process::Command::new("mkfifo")
+        .args(["-m", "600"])
+        .arg(path)
+        .status()?;
+    if status.success() {
+        Ok(())
+    } else {
+        Err(io::Error::other("mkfifo failed"))
+    }
 }
 
 /// A new named pipe: its reading end, and a writing end that keeps it from reading as ended too early.
@@ -104,14 +133,26 @@ fn new_pipe(path: &Path) -> io::Result<(std::fs::File, std::fs::File)> {
     if_found(std::fs::remove_file(path))?;
     make_fifo(path)?;
     let open = |write: bool| {
-        std::fs::File::options().read(!write).write(write).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(path)
+        std::fs::File::options()
+            .read(!write)
+            .write(write)
+            .custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW)
+            .open(path)
     };
     Ok((open(false)?, open(true)?))
 }
 
 impl Session {
     pub fn new(sandbox: Arc<Sandbox>, dirs: WorkDirs, settings: ShellSettings) -> Self {
-        Self { sandbox, dirs, settings, bash: None, has_run: false, return_to: None, drains: JoinSet::new() }
+        Self {
+            sandbox,
+            dirs,
+            settings,
+            bash: None,
+            has_run: false,
+            return_to: None,
+            drains: JoinSet::new(),
+        }
     }
 
     pub async fn end(&mut self) {
@@ -125,16 +166,28 @@ impl Session {
         let mut capture = Capture::default();
         let ending = self.execute(command, &mut capture).await;
         let mut lines = vec![capture.text().trim_end().to_owned()];
-        let lost =
-            "The next command gets a new shell at the repository's root; variables and background jobs are gone.";
-        if matches!(ending, Ok(Ending::Done { code: FILE_TOO_LARGE, .. })) {
+        let lost = "The next command gets a new shell at the repository's root; variables and background jobs are gone.";
+        if matches!(
+            ending,
+            Ok(Ending::Done {
+                code: FILE_TOO_LARGE,
+                ..
+            })
+        ) {
             lines.push(
                 "[A file grew to half of the disk's free space, so the command was stopped. Remove the file.]".into(),
             );
         }
         let failed = !matches!(ending, Ok(Ending::Done { code: 0, .. }));
-        let policy = self.bash.as_ref().and_then(|bash| bash.process.policy.as_ref());
-        lines.extend(failed.then(|| self.sandbox.explain(policy, &self.dirs, command, &lines[0])).flatten());
+        let policy = self
+            .bash
+            .as_ref()
+            .and_then(|bash| bash.process.policy.as_ref());
+        lines.extend(
+            failed
+                .then(|| self.sandbox.explain(policy, &self.dirs, command, &lines[0]))
+                .flatten(),
+        );
         if !self.settings.persist || !matches!(ending, Ok(Ending::Done { .. })) {
             self.end().await;
         }
@@ -142,18 +195,25 @@ impl Session {
             Ok(Ending::Done { code, folder }) => {
                 lines.extend((code != 0 || lines[0].is_empty()).then(|| format!("[exit {code}]")));
                 let root = self.sandbox.root_for(&self.dirs);
-                let real =
-                    folder.strip_prefix(root).ok().and_then(|below| self.dirs.worktree.join(below).canonicalize().ok());
-                let inside = real.map_or(folder.starts_with(root), |real| real.starts_with(&self.dirs.worktree));
+                let real = folder
+                    .strip_prefix(root)
+                    .ok()
+                    .and_then(|below| self.dirs.worktree.join(below).canonicalize().ok());
+                let inside = real.map_or(folder.starts_with(root), |real| {
+                    real.starts_with(&self.dirs.worktree)
+                });
                 if self.settings.persist && self.settings.contain && !inside {
                     self.return_to = Some(root.into());
-                    lines.push("[That left the repository, so the shell is back at its root.]".into());
+                    lines.push(
+                        "[That left the repository, so the shell is back at its root.]".into(),
+                    );
                 }
             }
             Ok(Ending::ShellDied) => lines.push(format!("[The shell exited. {lost}]")),
-            Ok(Ending::TimedOut) => {
-                lines.push(format!("[Stopped after {} s. {lost}]", self.settings.timeout.as_secs()))
-            }
+            Ok(Ending::TimedOut) => lines.push(format!(
+                "[Stopped after {} s. {lost}]",
+                self.settings.timeout.as_secs()
+            )),
             Err(error) => lines.push(format!("[The shell failed: {error}. {lost}]")),
         }
         lines.join("\n").trim_start_matches('\n').to_owned()
@@ -166,8 +226,12 @@ impl Session {
                 if !std::mem::replace(&mut self.has_run, true) {
                     self.sandbox.forget_shell(&self.dirs)?;
                 }
-                let (process, control) = ProcessTree::bash(&self.sandbox, &self.dirs, &["-s"], &[], Role::Shell)?;
-                empty.insert(Bash { process, control: BufReader::new(control) })
+                let (process, control) =
+                    ProcessTree::bash(&self.sandbox, &self.dirs, &["-s"], &[], Role::Shell)?;
+                empty.insert(Bash {
+                    process,
+                    control: BufReader::new(control),
+                })
             }
         };
         std::fs::create_dir_all(self.dirs.temporary())?;
@@ -175,7 +239,10 @@ impl Session {
         let (reader, _keep_open) = new_pipe(&pipe)?;
         let mut output = Receiver::from_file(reader.try_clone()?)?;
         let mut buffer = vec![0; 64 << 10];
-        let executing = awake::timeout(self.settings.timeout, bash.execute(command, self.return_to.take(), &pipe));
+        let executing = awake::timeout(
+            self.settings.timeout,
+            bash.execute(command, self.return_to.take(), &pipe),
+        );
         let mut executing = std::pin::pin!(executing);
         let ending = loop {
             tokio::select! {
@@ -191,7 +258,8 @@ impl Session {
             }
         }
         while self.drains.try_join_next().is_some() {}
-        self.drains.spawn(async move { drop(tokio::io::copy(&mut output, &mut tokio::io::sink()).await) });
+        self.drains
+            .spawn(async move { drop(tokio::io::copy(&mut output, &mut tokio::io::sink()).await) });
         Ok(ending)
     }
 }

@@ -37,26 +37,48 @@ const SYSTEM: &[&str] = &[
     "/var/db",
     "/var/select",
 ];
-const SEARCH_PATHS: [&str; 6] =
-    ["LD_LIBRARY_PATH", "LD_PRELOAD", "SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO"];
+const SEARCH_PATHS: [&str; 6] = [
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+];
 /// A folder that has `bin` and one of these is one program's installation, and not a home or a project.
-const INSTALLATION_MARKS: [&str; 8] =
-    ["pyvenv.cfg", "conda-meta", "release", "go.env", "include", "libexec", "installs", "boot"];
+const INSTALLATION_MARKS: [&str; 8] = [
+    "pyvenv.cfg",
+    "conda-meta",
+    "release",
+    "go.env",
+    "include",
+    "libexec",
+    "installs",
+    "boot",
+];
 
 const SCRIPTS_READ: usize = 30;
 
 pub(crate) fn system() -> Vec<Place> {
-    let mut places: Vec<_> =
-        SYSTEM.iter().map(Path::new).filter_map(|path| Place::new(path, path, Access::Read)).collect();
+    let mut places: Vec<_> = SYSTEM
+        .iter()
+        .map(Path::new)
+        .filter_map(|path| Place::new(path, path, Access::Read))
+        .collect();
     // It often leads into `/run`, which also holds the sockets of services.
-    let resolver = Path::new("/etc/resolv.conf").canonicalize().ok().filter(|path| !path.starts_with("/etc"));
+    let resolver = Path::new("/etc/resolv.conf")
+        .canonicalize()
+        .ok()
+        .filter(|path| !path.starts_with("/etc"));
     places.extend(resolver.and_then(|path| Place::new(&path, &path, Access::Read)));
     places
 }
 
 pub(crate) fn paths_in(variable: &str) -> Vec<PathBuf> {
     let value = env::var_os(variable).unwrap_or_default();
-    env::split_paths(&value).filter(|path| path.is_absolute()).collect()
+    env::split_paths(&value)
+        .filter(|path| path.is_absolute())
+        .collect()
 }
 
 /// The search for what the user's programs consist of.
@@ -69,40 +91,87 @@ struct Search<'a> {
 
 /// `environments` are Python's in the checkout, each of which leans on a Python elsewhere.
 pub(crate) fn programs(home: &Path, checkout: &Path, environments: &[PathBuf]) -> Vec<Place> {
-    let mut search = Search { home, checkout, found: BTreeSet::new(), seen: BTreeSet::new() };
-    for folder in paths_in("PATH")
-        .into_iter()
-        .chain(environments.iter().filter_map(|environment| environment.join("bin").canonicalize().ok()))
-    {
+    let mut search = Search {
+        home,
+        checkout,
+        found: BTreeSet::new(),
+        seen: BTreeSet::new(),
+    };
+    for folder in paths_in("PATH").into_iter().chain(
+        environments
+            .iter()
+            .filter_map(|environment| environment.join("bin").canonicalize().ok()),
+    ) {
         search.add_programs(&folder);
         search.follow_links(&folder);
     }
-    let variables = TOOLCHAINS.iter().flat_map(|toolchain| toolchain.search_paths).chain(&SEARCH_PATHS);
-    variables.flat_map(|variable| paths_in(variable)).for_each(|path| search.add(path));
-    let kept = TOOLCHAINS.iter().flat_map(|toolchain| toolchain.kept).filter(|kept| kept.kind == KeptKind::Programs);
+    let variables = TOOLCHAINS
+        .iter()
+        .flat_map(|toolchain| toolchain.search_paths)
+        .chain(&SEARCH_PATHS);
+    variables
+        .flat_map(|variable| paths_in(variable))
+        .for_each(|path| search.add(path));
+    let kept = TOOLCHAINS
+        .iter()
+        .flat_map(|toolchain| toolchain.kept)
+        .filter(|kept| kept.kind == KeptKind::Programs);
     kept.for_each(|kept| search.add(kept.place(home)));
 
-    let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|outer| search.found.contains(outer));
-    let places = search.found.iter().filter(is_outermost).flat_map(|path| Place::in_situ(path, Access::Read));
-    places.filter(|place| !search.is_system(&place.at)).collect()
+    let is_outermost = |path: &&PathBuf| {
+        !path
+            .ancestors()
+            .skip(1)
+            .any(|outer| search.found.contains(outer))
+    };
+    let places = search
+        .found
+        .iter()
+        .filter(is_outermost)
+        .flat_map(|path| Place::in_situ(path, Access::Read));
+    places
+        .filter(|place| !search.is_system(&place.at))
+        .collect()
 }
 
 /// The paths by which the user reaches the checkout through a link, and which scripts may have in their first line.
 pub(crate) fn other_names_of(checkout: &Path, environments: &[PathBuf]) -> BTreeSet<PathBuf> {
     let scripts = environments.iter().flat_map(|environment| {
-        fs::read_dir(environment.join("bin")).into_iter().flatten().flatten().take(SCRIPTS_READ)
+        fs::read_dir(environment.join("bin"))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(SCRIPTS_READ)
     });
     let interpreter = |script: fs::DirEntry| {
         let mut start = Vec::new();
-        fs::File::open(script.path()).ok()?.take(1024).read_to_end(&mut start).ok()?;
-        Some(PathBuf::from(String::from_utf8_lossy(&start).lines().next()?.strip_prefix("#!")?))
+        fs::File::open(script.path())
+            .ok()?
+            .take(1024)
+            .read_to_end(&mut start)
+            .ok()?;
+        Some(PathBuf::from(
+            String::from_utf8_lossy(&start)
+                .lines()
+                .next()?
+                .strip_prefix("#!")?,
+        ))
     };
-    let paths: Vec<_> =
-        paths_in("PATH").into_iter().chain(paths_in("PWD")).chain(scripts.filter_map(interpreter)).collect();
+    let paths: Vec<_> = paths_in("PATH")
+        .into_iter()
+        .chain(paths_in("PWD"))
+        .chain(scripts.filter_map(interpreter))
+        .collect();
     let is_alias = |path: &&Path| {
-        *path != checkout && path.is_absolute() && path.canonicalize().is_ok_and(|real| real == checkout)
+        *path != checkout
+            && path.is_absolute()
+            && path.canonicalize().is_ok_and(|real| real == checkout)
     };
-    paths.iter().filter_map(|path| path.ancestors().find(is_alias)).map(Into::into).collect()
+    paths
+        .iter()
+        .filter_map(|path| path.ancestors().find(is_alias))
+        .map(Into::into)
+        .collect()
 }
 
 impl Search<'_> {
@@ -112,11 +181,16 @@ impl Search<'_> {
 
     /// Such a folder holds much else.
     fn is_too_wide(&self, path: &Path) -> bool {
-        [self.home, self.checkout].iter().any(|inner| inner.starts_with(path)) || path == self.home.join(".local")
+        [self.home, self.checkout]
+            .iter()
+            .any(|inner| inner.starts_with(path))
+            || path == self.home.join(".local")
     }
 
     fn add(&mut self, path: PathBuf) {
-        let Ok(real) = path.canonicalize() else { return };
+        let Ok(real) = path.canonicalize() else {
+            return;
+        };
         if !self.is_too_wide(&path)
             && !self.is_too_wide(&real)
             && !real.starts_with(self.checkout)
@@ -132,11 +206,18 @@ impl Search<'_> {
             return;
         }
         self.add(folder.into());
-        let Some(parent) = folder.parent() else { return };
-        let packages = folder.ancestors().filter(|outer| outer.ends_with("node_modules")).last();
+        let Some(parent) = folder.parent() else {
+            return;
+        };
+        let packages = folder
+            .ancestors()
+            .filter(|outer| outer.ends_with("node_modules"))
+            .last();
         if let Some(packages) = packages {
             self.add(packages.into());
-        } else if INSTALLATION_MARKS.iter().any(|mark| parent.join(mark).exists())
+        } else if INSTALLATION_MARKS
+            .iter()
+            .any(|mark| parent.join(mark).exists())
             && !self.is_too_wide(parent)
             && !parent.join(".git").exists()
         {
@@ -145,7 +226,10 @@ impl Search<'_> {
             self.add(parent.join("lib"));
         }
         let settings = fs::read_to_string(parent.join("pyvenv.cfg")).unwrap_or_default();
-        if let Some(python) = settings.lines().find_map(|line| line.strip_prefix("home = ")) {
+        if let Some(python) = settings
+            .lines()
+            .find_map(|line| line.strip_prefix("home = "))
+        {
             self.add_programs(Path::new(python));
         }
     }
@@ -153,15 +237,25 @@ impl Search<'_> {
     /// Installers such as pipx leave only a link on the PATH.
     fn follow_links(&mut self, folder: &Path) {
         // A distribution's thousands of links stay within the system.
-        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin"].iter().any(|own| folder == Path::new(own)) {
+        if ["/usr/bin", "/usr/sbin", "/bin", "/sbin"]
+            .iter()
+            .any(|own| folder == Path::new(own))
+        {
             return;
         }
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let link = entry.path();
             let next = link.read_link().ok().filter(|target| target.is_absolute());
-            for target in next.into_iter().chain(link.is_symlink().then(|| link.canonicalize().ok()).flatten()) {
+            for target in next.into_iter().chain(
+                link.is_symlink()
+                    .then(|| link.canonicalize().ok())
+                    .flatten(),
+            ) {
                 match target.parent() {
-                    Some(folder) if folder.ends_with("bin") || folder.iter().any(|part| part == "node_modules") => {
+                    Some(folder)
+                        if folder.ends_with("bin")
+                            || folder.iter().any(|part| part == "node_modules") =>
+                    {
                         self.add_programs(folder)
                     }
                     _ => self.add(target),

@@ -79,7 +79,13 @@ fn remote_span(traceparent: &str) -> Option<SpanContext> {
     let trace = TraceId::from_hex(parts.next()?).ok()?;
     let span = SpanId::from_hex(parts.next()?).ok()?;
     let flags = TraceFlags::new(u8::from_str_radix(parts.next()?, 16).ok()?);
-    Some(SpanContext::new(trace, span, flags, true, Default::default()))
+    Some(SpanContext::new(
+        trace,
+        span,
+        flags,
+        true,
+        Default::default(),
+    ))
 }
 
 pub fn landing(task: &Span) -> Span {
@@ -98,14 +104,26 @@ pub fn failed(span: &Span, kind: &str) {
 
 /// Notes a restart, a failover or an escalation on a span.
 pub fn happened(span: &Span, what: &'static str, detail: String) {
-    span.add_event(what, vec![opentelemetry::KeyValue::new("smallcode.detail", detail)]);
+    span.add_event(
+        what,
+        vec![opentelemetry::KeyValue::new("smallcode.detail", detail)],
+    );
 }
 
 /// The span's W3C `traceparent`. With no tracer installed, the ids are fresh ones.
 pub fn traceparent(span: &Span) -> String {
     let context = span.context();
     match context.span().span_context() {
-        ids if ids.is_valid() => format!("00-{}-{}-{:02x}", ids.trace_id(), ids.span_id(), ids.trace_flags()),
-        _ => format!("00-{:032x}-{:016x}-00", fastrand::u128(1..), fastrand::u64(1..)),
+        ids if ids.is_valid() => format!(
+            "00-{}-{}-{:02x}",
+            ids.trace_id(),
+            ids.span_id(),
+            ids.trace_flags()
+        ),
+        _ => format!(
+            "00-{:032x}-{:016x}-00",
+            fastrand::u128(1..),
+            fastrand::u64(1..)
+        ),
     }
 }

@@ -5,8 +5,12 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 /// Nodes that mean the same as their first named child.
-const TRANSPARENT: [&str; 4] =
-    ["parenthesized_expression", "as_expression", "satisfies_expression", "non_null_expression"];
+const TRANSPARENT: [&str; 4] = [
+    "parenthesized_expression",
+    "as_expression",
+    "satisfies_expression",
+    "non_null_expression",
+];
 /// Code that is nested deeper is taken as one token, so that no input can overflow the stack.
 const MAX_DEPTH: usize = 120;
 
@@ -36,7 +40,10 @@ impl Source {
     /// The tokens of the smallest construct that holds the range.
     pub fn behaviour(&self, range: &Range<usize>) -> Vec<Token> {
         let mut tokens = Vec::new();
-        if let Some(node) = self.root().descendant_for_byte_range(range.start, range.end) {
+        if let Some(node) = self
+            .root()
+            .descendant_for_byte_range(range.start, range.end)
+        {
             self.add_tokens(node, 0, &mut tokens);
         }
         tokens
@@ -49,7 +56,9 @@ impl Source {
         if let Some(token) = self.as_one_token(node, depth) {
             return tokens.push(token);
         }
-        if let Some(inner) = node.named_child(0).filter(|inner| TRANSPARENT.contains(&node.kind()) && !inner.is_extra())
+        if let Some(inner) = node
+            .named_child(0)
+            .filter(|inner| TRANSPARENT.contains(&node.kind()) && !inner.is_extra())
         {
             return self.add_tokens(inner, depth + 1, tokens);
         }
@@ -67,14 +76,30 @@ impl Source {
         };
         let start_range = tokens[first].range.clone();
         let end_range = tokens[tokens.len() - 1].range.clone();
-        tokens.insert(first, Token { kind: start, text: format!("<{start:?}"), range: start_range });
-        tokens.push(Token { kind: end, text: format!("{end:?}>"), range: end_range });
+        tokens.insert(
+            first,
+            Token {
+                kind: start,
+                text: format!("<{start:?}"),
+                range: start_range,
+            },
+        );
+        tokens.push(Token {
+            kind: end,
+            text: format!("{end:?}>"),
+            range: end_range,
+        });
     }
 
     fn as_one_token(&self, node: Node, depth: usize) -> Option<Token> {
         let written = self.written(node);
         let is_string = node.kind().ends_with("string") || node.kind().ends_with("string_literal");
-        let holds_code = |part: Node| matches!(part.kind(), "interpolation" | "template_substitution" | "string");
+        let holds_code = |part: Node| {
+            matches!(
+                part.kind(),
+                "interpolation" | "template_substitution" | "string"
+            )
+        };
         let (kind, text) = match node.kind() {
             _ if is_string && !node.named_children(&mut node.walk()).any(holds_code) => {
                 (TokenKind::Text, with_double_quotes(written))
@@ -84,11 +109,16 @@ impl Source {
             kind if NUMBERS.contains(&kind) => (TokenKind::Number, written.into()),
             _ => (TokenKind::Other, written.into()),
         };
-        Some(Token { kind, text, range: node.byte_range() })
+        Some(Token {
+            kind,
+            text,
+            range: node.byte_range(),
+        })
     }
 
     fn changes_nothing(&self, node: Node) -> bool {
-        let is_annotation = |node: Node| node.is_named() && self.language.annotations.contains(&node.kind());
+        let is_annotation =
+            |node: Node| node.is_named() && self.language.annotations.contains(&node.kind());
         let next = || node.next_sibling();
         match node.kind() {
             ":" | "->" => next().is_some_and(is_annotation),
@@ -97,12 +127,18 @@ impl Source {
             "," => {
                 next().is_some_and(|next| matches!(next.kind(), ")" | "]" | "}"))
                     && node.parent().is_some_and(|list| {
-                        list.named_child_count() > 1 || list.kind().ends_with("list") || list.kind() == "parameters"
+                        list.named_child_count() > 1
+                            || list.kind().ends_with("list")
+                            || list.kind() == "parameters"
                     })
             }
             "expression_statement" => {
-                node.named_child(0).is_some_and(|first| first.kind() == "string")
-                    && self.items.iter().any(|item| item.docstring == Some(node.byte_range()))
+                node.named_child(0)
+                    .is_some_and(|first| first.kind() == "string")
+                    && self
+                        .items
+                        .iter()
+                        .any(|item| item.docstring == Some(node.byte_range()))
             }
             kind => kind.ends_with("comment") || kind == "line_continuation" || is_annotation(node),
         }
@@ -110,7 +146,10 @@ impl Source {
 }
 
 fn with_double_quotes(string: &str) -> String {
-    match string.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')) {
+    match string
+        .strip_prefix('\'')
+        .and_then(|rest| rest.strip_suffix('\''))
+    {
         Some(inside) => format!("\"{inside}\""),
         None => string.into(),
     }

@@ -9,10 +9,17 @@ use tree_sitter::Node;
 pub fn first_error(path: &str, source: &[u8]) -> Option<usize> {
     let text = &*encoding_rs::UTF_8.decode(source).0;
     match extension(path) {
-        "json" | "ipynb" => serde_json::from_str::<serde_json::Value>(text).err().map(|error| error.line().max(1)),
-        "yml" | "yaml" => smallcode_protocol::yaml::parse(text).err().map(|error| error.line.max(1)),
+        "json" | "ipynb" => serde_json::from_str::<serde_json::Value>(text)
+            .err()
+            .map(|error| error.line().max(1)),
+        "yml" | "yaml" => smallcode_protocol::yaml::parse(text)
+            .err()
+            .map(|error| error.line.max(1)),
         "toml" => {
-            let at = toml::de::DeTable::parse(text).err()?.span().map_or(0, |span| span.start);
+            let at = toml::de::DeTable::parse(text)
+                .err()?
+                .span()
+                .map_or(0, |span| span.start);
             Some(text.bytes().take(at).filter(|byte| *byte == b'\n').count() + 1)
         }
         _ => {
@@ -58,12 +65,27 @@ mod tests {
 
     #[test]
     fn errors_are_placed() {
-        assert_eq!(first_error("a.rs", b"fn a() {}\nfn b() { let a = (1; }\n"), Some(2));
-        assert_eq!(first_error("a.tsx", b"const a = <p>Terms & privacy</p>;\n"), None);
-        assert_eq!(first_error("a.c", b"void f(va_list ap) { g(va_arg(ap, const char *)); }\n"), None);
+        assert_eq!(
+            first_error("a.rs", b"fn a() {}\nfn b() { let a = (1; }\n"),
+            Some(2)
+        );
+        assert_eq!(
+            first_error("a.tsx", b"const a = <p>Terms & privacy</p>;\n"),
+            None
+        );
+        assert_eq!(
+            first_error(
+                "a.c",
+                b"void f(va_list ap) { g(va_arg(ap, const char *)); }\n"
+            ),
+            None
+        );
         assert_eq!(first_error("a.json", b"{\n\"a\": }"), Some(2));
         assert_eq!(first_error("a.toml", b"a = 1\nb = = 2\n"), Some(2));
         assert_eq!(first_error("a.yml", b"a: 1\nb: c: d\n"), Some(2));
-        assert_eq!((first_error("a.py", b"x = 1\n"), first_error("a.txt", b"((")), (None, None));
+        assert_eq!(
+            (first_error("a.py", b"x = 1\n"), first_error("a.txt", b"((")),
+            (None, None)
+        );
     }
 }

@@ -17,7 +17,12 @@ impl File {
     pub fn new(path: String, text: String) -> Self {
         let cells = Notebook::parse(&path, &text).map(|notebook| notebook.view());
         let source = language_of(&path).and_then(|language| Source::parse(language, text.clone()));
-        Self { path, is_notebook: cells.is_some(), text: cells.unwrap_or(text), source }
+        Self {
+            path,
+            is_notebook: cells.is_some(),
+            text: cells.unwrap_or(text),
+            source,
+        }
     }
 
     pub fn items(&self) -> &[Item] {
@@ -26,10 +31,20 @@ impl File {
 
     /// Whether the item is a test, or helps one.
     pub fn is_test(&self, item: usize) -> bool {
-        let Some(source) = &self.source else { return false };
+        let Some(source) = &self.source else {
+            return false;
+        };
         let is_marked = |item: &Item| {
-            let marks = |text: &str| ["[test]", "::test]", "(test)", "@Test"].iter().any(|mark| text.contains(mark));
-            item.kind == Kind::TestCase || item.attributes.iter().any(|range| marks(source.slice(range)))
+            let marks = |text: &str| {
+                ["[test]", "::test]", "(test)", "@Test"]
+                    .iter()
+                    .any(|mark| text.contains(mark))
+            };
+            item.kind == Kind::TestCase
+                || item
+                    .attributes
+                    .iter()
+                    .any(|range| marks(source.slice(range)))
         };
         is_test(&self.path) || source.outwards(item).any(|at| is_marked(&source.items[at]))
     }

@@ -36,32 +36,55 @@ fn split_list(list: &str) -> Vec<&str> {
         depth += i32::from(c == '{') - i32::from(c == '}');
         depth == 0 && matches!(c, ',' | '\n')
     };
-    let entries = list.split(is_separator).map(|entry| entry.split(" //").next().unwrap_or(entry));
-    let entries = entries.map(|entry| entry.split('#').next().unwrap_or(entry).trim().trim_end_matches('\\'));
-    entries.filter(|entry| !entry.is_empty() && !entry.starts_with("//")).collect()
+    let entries = list
+        .split(is_separator)
+        .map(|entry| entry.split(" //").next().unwrap_or(entry));
+    let entries = entries.map(|entry| {
+        entry
+            .split('#')
+            .next()
+            .unwrap_or(entry)
+            .trim()
+            .trim_end_matches('\\')
+    });
+    entries
+        .filter(|entry| !entry.is_empty() && !entry.starts_with("//"))
+        .collect()
 }
 
 impl Import {
     pub(crate) fn read(language: &'static Language, text: &str, range: Range<usize>) -> Self {
         let whole = text[range.clone()].trim_end();
         let range = range.start..range.start + whole.len();
-        let braces = whole.split_once('{').and_then(|(opening, rest)| Some((opening, rest.rsplit_once('}')?)));
-        let (opening, written, closing) = match (language.import_list, whole.split_once("import"), braces) {
-            (ImportList::AfterKeyword, Some((from, list)), _) => {
-                let list = list.trim().trim_start_matches('(').trim_end_matches(')');
-                (format!("{from}import "), split_list(list), String::new())
-            }
-            (_, _, Some((opening, (list, closing)))) => {
-                let padding = if list.starts_with(' ') { " " } else { "" };
-                (format!("{opening}{{{padding}"), split_list(list), format!("{padding}}}{closing}"))
-            }
-            _ => (String::new(), vec![whole], String::new()),
-        };
+        let braces = whole
+            .split_once('{')
+            .and_then(|(opening, rest)| Some((opening, rest.rsplit_once('}')?)));
+        let (opening, written, closing) =
+            match (language.import_list, whole.split_once("import"), braces) {
+                (ImportList::AfterKeyword, Some((from, list)), _) => {
+                    let list = list.trim().trim_start_matches('(').trim_end_matches(')');
+                    (format!("{from}import "), split_list(list), String::new())
+                }
+                (_, _, Some((opening, (list, closing)))) => {
+                    let padding = if list.starts_with(' ') { " " } else { "" };
+                    (
+                        format!("{opening}{{{padding}"),
+                        split_list(list),
+                        format!("{padding}}}{closing}"),
+                    )
+                }
+                _ => (String::new(), vec![whole], String::new()),
+            };
         let entry = |written: &str| Entry {
             written: written.into(),
             name: (language.imported_name)(written).unwrap_or(written).into(),
         };
-        Self { range, opening, entries: written.into_iter().map(entry).collect(), closing }
+        Self {
+            range,
+            opening,
+            entries: written.into_iter().map(entry).collect(),
+            closing,
+        }
     }
 
     /// `*` stands for names that cannot be known.

@@ -22,11 +22,20 @@ fn joined(text: &Value) -> String {
 }
 
 fn output_text(output: &Value) -> String {
-    let mut kinds = output["data"].as_object().into_iter().flat_map(|data| data.keys());
+    let mut kinds = output["data"]
+        .as_object()
+        .into_iter()
+        .flat_map(|data| data.keys());
     if kinds.any(|kind| kind.starts_with("image/")) {
         return "[an image]".into();
     }
-    let parts = [&output["text"], &output["data"]["text/plain"], &output["ename"], &output["evalue"]].map(joined);
+    let parts = [
+        &output["text"],
+        &output["data"]["text/plain"],
+        &output["ename"],
+        &output["evalue"],
+    ]
+    .map(joined);
     shorten(printable(&parts.join(" ")).trim(), OUTPUT_BYTES)
 }
 
@@ -34,17 +43,30 @@ fn output_text(output: &Value) -> String {
 fn without_images(markdown: &str) -> String {
     let mut parts = markdown.split(";base64,");
     let first = parts.next().unwrap_or_default();
-    let rest = parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "+/=".contains(c)));
-    std::iter::once(first).chain(rest).collect::<Vec<_>>().join(";base64,…")
+    let rest = parts.map(|part| {
+        part.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "+/=".contains(c))
+    });
+    std::iter::once(first)
+        .chain(rest)
+        .collect::<Vec<_>>()
+        .join(";base64,…")
 }
 
 impl Notebook {
     /// `None` for any other file.
     pub fn parse(path: &str, text: &str) -> Option<Self> {
         let text = Some(text).filter(|_| path.ends_with(".ipynb"))?;
-        let json = serde_json::from_str::<Value>(text).ok().filter(|json| json["cells"].is_array())?;
-        let indentation = text.lines().nth(1).map_or(" ", |line| &line[..line.len() - line.trim_start().len()]);
-        Some(Self { json, indentation: indentation.into() })
+        let json = serde_json::from_str::<Value>(text)
+            .ok()
+            .filter(|json| json["cells"].is_array())?;
+        let indentation = text
+            .lines()
+            .nth(1)
+            .map_or(" ", |line| &line[..line.len() - line.trim_start().len()]);
+        Some(Self {
+            json,
+            indentation: indentation.into(),
+        })
     }
 
     fn cells(&self) -> impl Iterator<Item = &Value> {
@@ -60,9 +82,17 @@ impl Notebook {
         let mut view = String::new();
         for (number, cell) in (1..).zip(self.cells()) {
             let source = without_images(&joined(&cell["source"]));
-            view += &format!("# %% cell {number}, {}\n{}\n", joined(&cell["cell_type"]), source.trim_end());
+            view += &format!(
+                "# %% cell {number}, {}\n{}\n",
+                joined(&cell["cell_type"]),
+                source.trim_end()
+            );
             for output in cell["outputs"].as_array().into_iter().flatten() {
-                view.extend(output_text(output).lines().map(|line| format!("#> {line}\n")));
+                view.extend(
+                    output_text(output)
+                        .lines()
+                        .map(|line| format!("#> {line}\n")),
+                );
             }
         }
         view
@@ -73,7 +103,8 @@ impl Notebook {
         self.json["cells"][cell]["source"] = source.split_inclusive('\n').collect();
         let mut bytes = Vec::new();
         let formatter = PrettyFormatter::with_indent(self.indentation.as_bytes());
-        self.json.serialize(&mut Serializer::with_formatter(&mut bytes, formatter))?;
+        self.json
+            .serialize(&mut Serializer::with_formatter(&mut bytes, formatter))?;
         Ok(String::from_utf8_lossy(&bytes).into_owned() + "\n")
     }
 }

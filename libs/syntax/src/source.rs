@@ -11,10 +11,21 @@ use std::ops::Range;
 use tree_sitter::{Node, Tree};
 
 /// Top-level nodes that must stay above the imports.
-const HEADERS: &[&str] = &["package_clause", "package_declaration", "inner_attribute_item", "hash_bang_line"];
+const HEADERS: &[&str] = &[
+    "package_clause",
+    "package_declaration",
+    "inner_attribute_item",
+    "hash_bang_line",
+];
 
 const FAILING: [&str; 5] = ["raise ", "throw ", "panic", "todo!", "unimplemented!"];
-const MISSING: [&str; 5] = ["notimplemented", "not implemented", "unimplemented", "todo", "unsupportedoperation"];
+const MISSING: [&str; 5] = [
+    "notimplemented",
+    "not implemented",
+    "unimplemented",
+    "todo",
+    "unsupportedoperation",
+];
 pub(crate) const NUMBERS: &[&str] = &[
     "integer",
     "float",
@@ -57,7 +68,9 @@ impl Source {
         let tree = parse(language, text.as_bytes())?;
         let mut source = Self {
             language,
-            line_starts: std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect(),
+            line_starts: std::iter::once(0)
+                .chain(text.match_indices('\n').map(|(at, _)| at + 1))
+                .collect(),
             text,
             items: Vec::new(),
             imports: Vec::new(),
@@ -82,11 +95,17 @@ impl Source {
             let kind = node.kind();
             if kind.ends_with("comment") {
                 let length = self.text[node.byte_range()].trim_end().len();
-                self.comments.push(node.start_byte()..node.start_byte() + length);
+                self.comments
+                    .push(node.start_byte()..node.start_byte() + length);
                 continue;
             }
-            if kind.ends_with("identifier") && node.named_child_count() == 0 || kind.ends_with("identifier_pattern") {
-                self.names.push(Name { range: node.byte_range(), role });
+            if kind.ends_with("identifier") && node.named_child_count() == 0
+                || kind.ends_with("identifier_pattern")
+            {
+                self.names.push(Name {
+                    range: node.byte_range(),
+                    role,
+                });
                 continue;
             }
             let is_string = kind.ends_with("string") || kind.ends_with("string_literal");
@@ -103,12 +122,15 @@ impl Source {
                 let container = parent
                     .map(|at| &self.items[at])
                     .filter(|around| matches!(around.kind, Kind::Container | Kind::Type));
-                item.owner = item.owner.or(container.map(|container| container.name.clone()));
+                item.owner = item
+                    .owner
+                    .or(container.map(|container| container.name.clone()));
                 item.parent = parent.replace(self.items.len());
                 in_function = item.kind != Kind::Container;
                 self.items.push(item);
             }
-            in_function |= kind.ends_with("_statement") && !matches!(kind, "expression_statement" | "export_statement");
+            in_function |= kind.ends_with("_statement")
+                && !matches!(kind, "expression_statement" | "export_statement");
             in_function |= kind == "arguments" || kind == "statement_block";
             let first = pending.len();
             let mut cursor = node.walk();
@@ -116,7 +138,12 @@ impl Source {
             while has_child {
                 let child = cursor.node();
                 if child.is_named() {
-                    pending.push((child, role.inside(kind, cursor.field_name(), child.kind()), parent, in_function));
+                    pending.push((
+                        child,
+                        role.inside(kind, cursor.field_name(), child.kind()),
+                        parent,
+                        in_function,
+                    ));
                 }
                 has_child = cursor.goto_next_sibling();
             }
@@ -126,8 +153,15 @@ impl Source {
 
     fn read_top_level(&mut self, root: Node) {
         let top_level = self.items.iter().filter(|item| item.parent.is_none());
-        let wholes: BTreeMap<_, _> = top_level.map(|item| (item.whole().start, item.code.end)).collect();
-        let in_item = |at: usize| wholes.range(..=at).next_back().is_some_and(|(_, end)| at < *end);
+        let wholes: BTreeMap<_, _> = top_level
+            .map(|item| (item.whole().start, item.code.end))
+            .collect();
+        let in_item = |at: usize| {
+            wholes
+                .range(..=at)
+                .next_back()
+                .is_some_and(|(_, end)| at < *end)
+        };
         let docstring = docstring(root);
         let mut in_header = true;
         for node in root.named_children(&mut root.walk()) {
@@ -137,7 +171,8 @@ impl Source {
                     .split_once('=')
                     .is_some_and(|(_, value)| value.trim().starts_with("require("));
             if IMPORTS.contains(&node.kind()) || is_require {
-                self.imports.push(Import::read(self.language, &self.text, range));
+                self.imports
+                    .push(Import::read(self.language, &self.text, range));
             } else if in_item(range.start) {
             } else if HEADERS.contains(&node.kind())
                 || node.kind().ends_with("comment")
@@ -154,7 +189,11 @@ impl Source {
         }
         // `const a = require("a")` is an import, and no definition.
         for item in &mut self.items {
-            if self.imports.iter().any(|import| import.range.contains(&item.code.start)) {
+            if self
+                .imports
+                .iter()
+                .any(|import| import.range.contains(&item.code.start))
+            {
                 item.name.clear();
             }
         }
@@ -175,15 +214,23 @@ impl Source {
 
     /// Whether a function's body is empty, or only fails with the words that say it is missing.
     pub fn is_stub(&self, item: &Item) -> bool {
-        let Some(body) = item.body.as_ref().filter(|_| item.kind == Kind::Function) else { return false };
-        let start = item.docstring.as_ref().map_or(body.start, |docstring| docstring.end);
+        let Some(body) = item.body.as_ref().filter(|_| item.kind == Kind::Function) else {
+            return false;
+        };
+        let start = item
+            .docstring
+            .as_ref()
+            .map_or(body.start, |docstring| docstring.end);
         let code = self.text[start..body.end].to_lowercase();
         let lines = code.trim_matches(['{', '}']).lines().map(str::trim);
-        let lines: Vec<_> = lines.filter(|line| !line.is_empty() && !line.starts_with(['#', '/'])).collect();
+        let lines: Vec<_> = lines
+            .filter(|line| !line.is_empty() && !line.starts_with(['#', '/']))
+            .collect();
         match lines[..] {
             [] | ["pass" | "..."] => true,
             [line] => {
-                FAILING.iter().any(|start| line.starts_with(start)) && MISSING.iter().any(|mark| line.contains(mark))
+                FAILING.iter().any(|start| line.starts_with(start))
+                    && MISSING.iter().any(|mark| line.contains(mark))
             }
             _ => false,
         }
@@ -211,17 +258,26 @@ impl Source {
 
     /// One level of indentation, if any definition shows it.
     pub fn indentation_step(&self) -> Option<&str> {
-        self.items.iter().filter(|item| item.body.is_some()).find_map(|item| {
-            let body = item.body.as_ref()?;
-            let first = body.start + self.slice(body).find(|c: char| c != '{' && !c.is_whitespace())?;
-            let step = self.indentation_at(first).strip_prefix(self.indentation_at(item.code.start))?;
-            Some(step).filter(|step| !step.is_empty())
-        })
+        self.items
+            .iter()
+            .filter(|item| item.body.is_some())
+            .find_map(|item| {
+                let body = item.body.as_ref()?;
+                let first = body.start
+                    + self
+                        .slice(body)
+                        .find(|c: char| c != '{' && !c.is_whitespace())?;
+                let step = self
+                    .indentation_at(first)
+                    .strip_prefix(self.indentation_at(item.code.start))?;
+                Some(step).filter(|step| !step.is_empty())
+            })
     }
 
     /// The positions of the items directly inside `parent`, or at the top level.
     pub fn members(&self, parent: Option<usize>) -> impl DoubleEndedIterator<Item = usize> {
-        (0..self.items.len()).filter(move |at| self.items[*at].parent == parent && !self.items[*at].name.is_empty())
+        (0..self.items.len())
+            .filter(move |at| self.items[*at].parent == parent && !self.items[*at].name.is_empty())
     }
 
     /// The position of the item, and of each around it.
@@ -232,7 +288,9 @@ impl Source {
     /// The position of the innermost item on the line.
     pub fn item_at(&self, line: usize) -> Option<usize> {
         let line = self.line(line);
-        self.items.iter().rposition(|item| item.whole().start < line.end && line.start < item.code.end)
+        self.items
+            .iter()
+            .rposition(|item| item.whole().start < line.end && line.start < item.code.end)
     }
 
     pub fn names_in(&self, range: &Range<usize>) -> &[Name] {
@@ -242,48 +300,88 @@ impl Source {
 
     /// The names that an item's parameter list binds.
     pub fn parameters(&self, item: &Item) -> impl Iterator<Item = &str> {
-        let names = item.parameters.as_ref().map_or(&[][..], |list| self.names_in(list));
-        names.iter().filter(|name| name.role == Role::Bound).map(|name| self.slice(&name.range))
+        let names = item
+            .parameters
+            .as_ref()
+            .map_or(&[][..], |list| self.names_in(list));
+        names
+            .iter()
+            .filter(|name| name.role == Role::Bound)
+            .map(|name| self.slice(&name.range))
     }
 
     /// The names that the item reads, and that neither it nor what surrounds it binds.
     fn unbound(&self, item: usize) -> Vec<&Name> {
         let around: Vec<_> = self.outwards(item).collect();
         let is_visible = |name: &&Name| {
-            let holders = self.items.iter().enumerate().filter(|(_, other)| other.kind == Kind::Function);
+            let holders = self
+                .items
+                .iter()
+                .enumerate()
+                .filter(|(_, other)| other.kind == Kind::Function);
             let mut holders = holders.filter(|(_, other)| other.code.contains(&name.range.start));
-            holders.next().is_none_or(|(outermost, _)| around.contains(&outermost))
+            holders
+                .next()
+                .is_none_or(|(outermost, _)| around.contains(&outermost))
         };
-        let bound = self.names.iter().filter(|name| name.role == Role::Bound).filter(is_visible);
+        let bound = self
+            .names
+            .iter()
+            .filter(|name| name.role == Role::Bound)
+            .filter(is_visible);
         let mut known: HashSet<_> = bound.map(|name| self.slice(&name.range)).collect();
-        known.extend(self.items.iter().filter(|other| other.owner.is_none()).map(|other| other.name.as_str()));
+        known.extend(
+            self.items
+                .iter()
+                .filter(|other| other.owner.is_none())
+                .map(|other| other.name.as_str()),
+        );
         known.extend(self.imports.iter().flat_map(Import::names));
-        let read = self.names_in(&self.items[item].code).iter().filter(|name| name.role == Role::Read);
-        read.filter(|name| !known.contains(self.slice(&name.range))).collect()
+        let read = self
+            .names_in(&self.items[item].code)
+            .iter()
+            .filter(|name| name.role == Role::Read);
+        read.filter(|name| !known.contains(self.slice(&name.range)))
+            .collect()
     }
 
     /// Whether some import brings names that cannot be known.
     fn imports_unknown_names(&self) -> bool {
-        self.imports.iter().flat_map(Import::names).any(|name| name == "*")
+        self.imports
+            .iter()
+            .flat_map(Import::names)
+            .any(|name| name == "*")
     }
 
     /// The statements that would bring the names from the standard library which the item lacks.
     pub fn missing_imports(&self, item: usize) -> Vec<String> {
         let import = |name: &Name| {
             let is_qualifier = self.text[name.range.end..].starts_with('.');
-            let is_qualified = [".", "::"].iter().any(|sign| self.text[..name.range.start].ends_with(sign));
-            (self.language.standard_import)(self.slice(&name.range), is_qualifier).filter(|_| !is_qualified)
+            let is_qualified = [".", "::"]
+                .iter()
+                .any(|sign| self.text[..name.range.start].ends_with(sign));
+            (self.language.standard_import)(self.slice(&name.range), is_qualifier)
+                .filter(|_| !is_qualified)
         };
         let mut imports: Vec<_> = self.unbound(item).into_iter().filter_map(import).collect();
         imports.sort();
         imports.dedup();
-        if self.imports_unknown_names() { Vec::new() } else { imports }
+        if self.imports_unknown_names() {
+            Vec::new()
+        } else {
+            imports
+        }
     }
 
     /// The names that the item reads, and that seem to exist nowhere.
     pub fn unknown_names(&self, item: usize) -> Vec<&str> {
-        let unbound = self.unbound(item).into_iter().map(|name| self.slice(&name.range));
-        unbound.filter(|name| !(self.language.may_provide)(name) && !self.imports_unknown_names()).collect()
+        let unbound = self
+            .unbound(item)
+            .into_iter()
+            .map(|name| self.slice(&name.range));
+        unbound
+            .filter(|name| !(self.language.may_provide)(name) && !self.imports_unknown_names())
+            .collect()
     }
 }
 

@@ -74,12 +74,19 @@ pub fn symbols(path: &str, source: &str) -> Option<Symbols> {
         let text = |name: Node| source.get(name.byte_range()).map(str::to_owned);
         if let Some(name) = defined_name(node).and_then(text) {
             within = Some(symbols.definitions.len());
-            symbols.definitions.push(Definition { name, start: line, end: node.end_position().row + 1 });
+            symbols.definitions.push(Definition {
+                name,
+                start: line,
+                end: node.end_position().row + 1,
+            });
         } else if let Some(name) = called_name(node).and_then(text) {
             symbols.calls.push(Use { name, line, within });
         }
         let first = pending.len();
-        pending.extend(node.named_children(&mut node.walk()).map(|child| (child, within)));
+        pending.extend(
+            node.named_children(&mut node.walk())
+                .map(|child| (child, within)),
+        );
         pending[first..].reverse();
     }
     Some(symbols)
@@ -92,20 +99,36 @@ pub(crate) fn field<'a>(node: Node<'a>, names: &[&str]) -> Option<Node<'a>> {
 /// Follows `a.b.c`, `a::b`, `*f(x)` and `F<T>` down to the bare name.
 pub(crate) fn innermost(mut node: Node) -> Option<Node> {
     while !node.kind().ends_with("identifier") || node.named_child_count() > 0 {
-        let inner = field(node, &["name", "field", "attribute", "property", "declarator", "function"]);
-        node =
-            inner.or(node.named_child(0).filter(|_| matches!(node.kind(), "reference_declarator" | "generic_type")))?;
+        let inner = field(
+            node,
+            &[
+                "name",
+                "field",
+                "attribute",
+                "property",
+                "declarator",
+                "function",
+            ],
+        );
+        node = inner.or(node
+            .named_child(0)
+            .filter(|_| matches!(node.kind(), "reference_declarator" | "generic_type")))?;
     }
     Some(node)
 }
 
 pub(crate) fn defined_name(node: Node) -> Option<Node> {
-    let is_function = |value: Node| matches!(value.kind(), "arrow_function" | "function_expression");
+    let is_function =
+        |value: Node| matches!(value.kind(), "arrow_function" | "function_expression");
     let defines = match node.kind() {
-        "struct_specifier" | "class_specifier" | "enum_specifier" => field(node, &["body"]).is_some(),
-        "variable_declarator" | "pair" | "assignment_expression" | "field_definition" | "public_field_definition" => {
-            field(node, &["value", "right"]).is_some_and(is_function)
+        "struct_specifier" | "class_specifier" | "enum_specifier" => {
+            field(node, &["body"]).is_some()
         }
+        "variable_declarator"
+        | "pair"
+        | "assignment_expression"
+        | "field_definition"
+        | "public_field_definition" => field(node, &["value", "right"]).is_some_and(is_function),
         kind => DEFINITIONS.contains(&kind),
     };
     innermost(defines.then(|| field(node, &["name", "declarator", "key", "left", "property"]))??)
@@ -113,7 +136,10 @@ pub(crate) fn defined_name(node: Node) -> Option<Node> {
 
 fn called_name(node: Node) -> Option<Node> {
     if CALLS.contains(&node.kind()) {
-        return innermost(field(node, &["function", "name", "macro", "constructor", "type"])?);
+        return innermost(field(
+            node,
+            &["function", "name", "macro", "constructor", "type"],
+        )?);
     }
     // Inside a Rust macro there are only tokens, and a call is a name directly before parentheses.
     let next = (node.kind() == "identifier").then(|| node.next_sibling())??;
@@ -128,7 +154,10 @@ mod tests {
     fn every_language_gives_definitions_and_callers() {
         for (path, source) in [
             ("a.rs", "fn outer() { assert!(m::inner(1)); }"),
-            ("a.py", "class A:\n    def outer(self):\n        self.inner()\n"),
+            (
+                "a.py",
+                "class A:\n    def outer(self):\n        self.inner()\n",
+            ),
             ("a.js", "const outer = () => lib.inner();"),
             ("a.ts", "class A { outer(): void { inner<string>(); } }"),
             ("a.go", "package a\nfunc (s *S) outer() { s.inner() }"),
@@ -137,8 +166,16 @@ mod tests {
             ("a.cpp", "int A::outer() { return ns::inner(); }"),
         ] {
             let found = symbols(path, source).unwrap();
-            let call = found.calls.iter().find(|call| call.name == "inner").expect(path);
-            assert_eq!(found.definitions[call.within.unwrap()].name, "outer", "{path}");
+            let call = found
+                .calls
+                .iter()
+                .find(|call| call.name == "inner")
+                .expect(path);
+            assert_eq!(
+                found.definitions[call.within.unwrap()].name,
+                "outer",
+                "{path}"
+            );
         }
     }
 }

@@ -13,14 +13,24 @@ pub(crate) fn parse(language: &Language, source: &[u8]) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(&(language.grammar)()).ok()?;
     let mut reports = 0..LEAST_REPORTS + source.len() / BYTES_PER_REPORT;
-    let mut within_budget =
-        |_: &tree_sitter::ParseState| reports.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
+    let mut within_budget = |_: &tree_sitter::ParseState| {
+        reports
+            .next()
+            .map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()))
+    };
     let options = ParseOptions::new().progress_callback(&mut within_budget);
-    parser.parse_with_options(&mut |at, _| source.get(at..).unwrap_or_default(), None, Some(options))
+    parser.parse_with_options(
+        &mut |at, _| source.get(at..).unwrap_or_default(),
+        None,
+        Some(options),
+    )
 }
 
 /// The node and all below it, in the order of the text. It passes over what lies within a node that `is_closed`.
-pub fn descendants<'a>(root: Node<'a>, is_closed: impl Fn(Node) -> bool) -> impl Iterator<Item = Node<'a>> {
+pub fn descendants<'a>(
+    root: Node<'a>,
+    is_closed: impl Fn(Node) -> bool,
+) -> impl Iterator<Item = Node<'a>> {
     let mut pending = vec![root];
     std::iter::from_fn(move || {
         let node = pending.pop()?;

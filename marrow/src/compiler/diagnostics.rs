@@ -51,9 +51,19 @@ fn one(file: &str, source: &str, span: &Span, message: &str) -> String {
     let start = before.rfind('\n').map_or(0, |at| at + 1);
     let number = before.matches('\n').count() + 1;
     let column = before[start..].chars().count() + 1;
-    let line: String = source[start..].chars().take_while(|c| *c != '\n').take(200).collect();
-    let width = source[span.clone()].chars().take_while(|c| *c != '\n').count().clamp(1, 80);
+    let line: String = source[start..]
+        .chars()
+        .take_while(|c| *c != '\n')
+        .take(200)
+        .collect();
+    let width = source[span.clone()]
+        .chars()
+        .take_while(|c| *c != '\n')
+        .count()
+        .clamp(1, 80);
     let carets = format!("{}{}", " ".repeat(column.min(200) - 1), "^".repeat(width));
     let line = redact(&line).replace('\t', " ");
-    printable(&format!("{file}:{number}:{column}: {message}\n{number:>5} | {line}\n      | {carets}"))
+    printable(&format!(
+        "{file}:{number}:{column}: {message}\n{number:>5} | {line}\n      | {carets}"
+    ))
 }

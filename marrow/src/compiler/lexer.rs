@@ -37,25 +37,42 @@ pub(super) fn lex(source: &str, diagnostics: &mut Diagnostics) -> Vec<Token> {
         } else if rest.starts_with("//") || first == '#' {
             (None, run(|c| c != '\n'))
         } else if let Some(comment) = rest.strip_prefix("/*") {
-            (None, comment.find("*/").map_or_else(|| unclosed("comment", rest.len()), |end| end + 4))
+            (
+                None,
+                comment
+                    .find("*/")
+                    .map_or_else(|| unclosed("comment", rest.len()), |end| end + 4),
+            )
         } else if let Some(block) = rest.strip_prefix("\"\"\"") {
             let end = block.find("\"\"\"");
             let text = dedent(&block[..end.unwrap_or(0)]);
-            (Some(Kind::Text(text)), end.map_or_else(|| unclosed("string", rest.len()), |end| end + 6))
+            (
+                Some(Kind::Text(text)),
+                end.map_or_else(|| unclosed("string", rest.len()), |end| end + 6),
+            )
         } else if first == '"' || first == '\'' {
-            let (text, length) =
-                quoted(rest, first).unwrap_or_else(|| (String::new(), unclosed("string", run(|c| c != '\n'))));
+            let (text, length) = quoted(rest, first)
+                .unwrap_or_else(|| (String::new(), unclosed("string", run(|c| c != '\n'))));
             (Some(Kind::Text(text)), length)
         } else if first.is_ascii_digit() {
-            (Some(Kind::Number), run(|c| c.is_alphanumeric() || c == '.' || c == '_'))
+            (
+                Some(Kind::Number),
+                run(|c| c.is_alphanumeric() || c == '.' || c == '_'),
+            )
         } else if first.is_alphabetic() || first == '_' {
             (Some(Kind::Word), run(|c| c.is_alphanumeric() || c == '_'))
         } else {
-            let long = ["...", "->", "<=", ">=", "==", "!="].into_iter().find(|symbol| rest.starts_with(symbol));
+            let long = ["...", "->", "<=", ">=", "==", "!="]
+                .into_iter()
+                .find(|symbol| rest.starts_with(symbol));
             (Some(Kind::Symbol), long.map_or(first.len_utf8(), str::len))
         };
         if let Some(kind) = kind {
-            tokens.push(Token { kind, span: at..at + length, starts_line: std::mem::take(&mut starts_line) });
+            tokens.push(Token {
+                kind,
+                span: at..at + length,
+                starts_line: std::mem::take(&mut starts_line),
+            });
         }
         at += length;
     }
@@ -83,6 +100,18 @@ fn quoted(rest: &str, quote: char) -> Option<(String, usize)> {
 
 fn dedent(block: &str) -> String {
     let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let common = block.lines().skip(1).filter(|line| !line.trim().is_empty()).map(indent).min().unwrap_or(0);
-    block.lines().map(|line| &line[common.min(indent(line))..]).collect::<Vec<_>>().join("\n").trim().to_owned()
+    let common = block
+        .lines()
+        .skip(1)
+        .filter(|line| !line.trim().is_empty())
+        .map(indent)
+        .min()
+        .unwrap_or(0);
+    block
+        .lines()
+        .map(|line| &line[common.min(indent(line))..])
+        .collect::<Vec<_>>()
+        .join("\n")
+        .trim()
+        .to_owned()
 }

@@ -72,14 +72,27 @@ pub(super) enum Form {
     },
 }
 
-pub(super) fn parse(tokens: &[Token], source: &str, diagnostics: &mut Diagnostics) -> Vec<Declaration> {
-    let mut parser = Parser { tokens, source, at: 0, depth: 0, diagnostics };
+pub(super) fn parse(
+    tokens: &[Token],
+    source: &str,
+    diagnostics: &mut Diagnostics,
+) -> Vec<Declaration> {
+    let mut parser = Parser {
+        tokens,
+        source,
+        at: 0,
+        depth: 0,
+        diagnostics,
+    };
     let mut declarations = Vec::new();
     while parser.at < tokens.len() && declarations.len() <= MAX_DECLARATIONS {
         parser.recovering(|parser| parser.declaration(&mut declarations));
     }
     if let Some(extra) = declarations.get(MAX_DECLARATIONS) {
-        parser.diagnostics.error(&extra.name.span, format!("a file may hold {MAX_DECLARATIONS} declarations at most"));
+        parser.diagnostics.error(
+            &extra.name.span,
+            format!("a file may hold {MAX_DECLARATIONS} declarations at most"),
+        );
         declarations.clear();
     }
     declarations
@@ -96,15 +109,23 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn peek(&self, ahead: usize) -> &'a str {
-        self.tokens.get(self.at + ahead).map_or("", |token| &self.source[token.span.clone()])
+        self.tokens
+            .get(self.at + ahead)
+            .map_or("", |token| &self.source[token.span.clone()])
     }
 
     fn span(&self) -> Span {
-        self.tokens.get(self.at).or(self.tokens.last()).map_or(0..0, |token| token.span.clone())
+        self.tokens
+            .get(self.at)
+            .or(self.tokens.last())
+            .map_or(0..0, |token| token.span.clone())
     }
 
     fn since(&self, start: usize) -> Span {
-        start..self.tokens[..self.at].last().map_or(start, |token| token.span.end.max(start))
+        start
+            ..self.tokens[..self.at]
+                .last()
+                .map_or(start, |token| token.span.end.max(start))
     }
 
     fn eat(&mut self, text: &str) -> bool {
@@ -119,14 +140,25 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, text: &str) -> Option<()> {
-        if self.eat(text) { Some(()) } else { self.fail(format!("expected `{text}`")) }
+        if self.eat(text) {
+            Some(())
+        } else {
+            self.fail(format!("expected `{text}`"))
+        }
     }
 
     fn name(&mut self) -> Option<Name> {
-        if self.tokens.get(self.at).is_none_or(|token| token.kind != Kind::Word) {
+        if self
+            .tokens
+            .get(self.at)
+            .is_none_or(|token| token.kind != Kind::Word)
+        {
             return self.fail("expected a name");
         }
-        let name = Name { text: self.peek(0).into(), span: self.span() };
+        let name = Name {
+            text: self.peek(0).into(),
+            span: self.span(),
+        };
         self.at += 1;
         Some(name)
     }
@@ -135,15 +167,25 @@ impl<'a> Parser<'a> {
     fn recovering<T>(&mut self, step: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let start = self.at;
         self.depth += 1;
-        let parsed = if self.depth > MAX_DEPTH { self.fail("values are nested too deeply") } else { step(self) };
+        let parsed = if self.depth > MAX_DEPTH {
+            self.fail("values are nested too deeply")
+        } else {
+            step(self)
+        };
         self.depth -= 1;
         if parsed.is_none() {
             let failed_at = std::mem::replace(&mut self.at, start);
             let mut open = 0usize;
             while let Some(token) = self.tokens.get(self.at) {
-                let (opens, closes) =
-                    (matches!(self.peek(0), "{" | "[" | "("), matches!(self.peek(0), "}" | "]" | ")"));
-                if self.at > start && self.at >= failed_at && open == 0 && (closes || (token.starts_line && !opens)) {
+                let (opens, closes) = (
+                    matches!(self.peek(0), "{" | "[" | "("),
+                    matches!(self.peek(0), "}" | "]" | ")"),
+                );
+                if self.at > start
+                    && self.at >= failed_at
+                    && open == 0
+                    && (closes || (token.starts_line && !opens))
+                {
                     break;
                 }
                 open = (open + usize::from(opens)).saturating_sub(usize::from(closes));
@@ -154,12 +196,19 @@ impl<'a> Parser<'a> {
     }
 
     /// Items up to and including the closing bracket. Commas between them are optional.
-    fn until<T>(&mut self, closer: &str, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+    fn until<T>(
+        &mut self,
+        closer: &str,
+        mut item: impl FnMut(&mut Self) -> Option<T>,
+    ) -> Option<Vec<T>> {
         let opener = self.tokens[self.at - 1].span.clone();
         let mut items = Vec::new();
         while !self.eat(closer) {
             if self.at >= self.tokens.len() || matches!(self.peek(0), "}" | "]" | ")") {
-                self.diagnostics.error(&opener, format!("this bracket is never closed by `{closer}`"));
+                self.diagnostics.error(
+                    &opener,
+                    format!("this bracket is never closed by `{closer}`"),
+                );
                 return None;
             }
             if !self.eat(",") && !self.eat(";") {
@@ -172,22 +221,42 @@ impl<'a> Parser<'a> {
     fn declaration(&mut self, declarations: &mut Vec<Declaration>) -> Option<()> {
         let word = self.peek(0).to_lowercase();
         let span = self.span();
-        if NOT_RUN.contains(&word.as_str()) || matches!(word.as_str(), "domain" | "version" | "description") {
-            self.diagnostics.warn(&span, format!("`{word}` is not run by smallcode-orch, and has no effect"));
+        if NOT_RUN.contains(&word.as_str())
+            || matches!(word.as_str(), "domain" | "version" | "description")
+        {
+            self.diagnostics.warn(
+                &span,
+                format!("`{word}` is not run by smallcode-orch, and has no effect"),
+            );
             // Failing without an error skips the construct.
             return None;
         }
         let Some(keyword) = KEYWORDS.into_iter().find(|keyword| self.eat(keyword)) else {
-            return self.fail(format!("expected model, router, prompt or policy{}", did_you_mean(&word, KEYWORDS)));
+            return self.fail(format!(
+                "expected model, router, prompt or policy{}",
+                did_you_mean(&word, KEYWORDS)
+            ));
         };
         let name = self.name()?;
-        let parameters = if keyword == "prompt" && self.eat("(") { self.until(")", Self::field)? } else { Vec::new() };
+        let parameters = if keyword == "prompt" && self.eat("(") {
+            self.until(")", Self::field)?
+        } else {
+            Vec::new()
+        };
         self.expect("{")?;
         if keyword == "system" {
-            return self.until("}", |parser| parser.declaration(declarations)).map(drop);
+            return self
+                .until("}", |parser| parser.declaration(declarations))
+                .map(drop);
         }
         let fields = self.until("}", Self::field)?;
-        declarations.push(Declaration { keyword, name, parameters, fields, span: self.since(span.start) });
+        declarations.push(Declaration {
+            keyword,
+            name,
+            parameters,
+            fields,
+            span: self.since(span.start),
+        });
         Some(())
     }
 
@@ -214,30 +283,52 @@ impl<'a> Parser<'a> {
             }
             let key = self.name()?;
             self.expect(":")?;
-            fields.push(Field { key, value: self.simple()? });
+            fields.push(Field {
+                key,
+                value: self.simple()?,
+            });
             self.eat(",");
         }
         let model = self.name()?;
         self.expect("}")?;
-        Some(Field { value: Value { span: name.span.clone(), form: Form::Tier { name, fields, model } }, key })
+        Some(Field {
+            value: Value {
+                span: name.span.clone(),
+                form: Form::Tier {
+                    name,
+                    fields,
+                    model,
+                },
+            },
+            key,
+        })
     }
 
     fn value(&mut self) -> Option<Value> {
         let left = self.simple()?;
-        let scoped = matches!(&left.form, Form::Path(word) if word == "per_feature" || word == "per_prompt");
-        let Some(operator) = OPERATORS.into_iter().chain(scoped.then_some(":")).find(|operator| self.eat(operator))
+        let scoped =
+            matches!(&left.form, Form::Path(word) if word == "per_feature" || word == "per_prompt");
+        let Some(operator) = OPERATORS
+            .into_iter()
+            .chain(scoped.then_some(":"))
+            .find(|operator| self.eat(operator))
         else {
             return Some(left);
         };
         let start = left.span.start;
         let right = self.simple()?;
-        Some(Value { form: Form::Binary(left.into(), operator, right.into()), span: self.since(start) })
+        Some(Value {
+            form: Form::Binary(left.into(), operator, right.into()),
+            span: self.since(start),
+        })
     }
 
     fn simple(&mut self) -> Option<Value> {
         let start = self.span().start;
         let text = self.peek(0);
-        let Some(token) = self.tokens.get(self.at) else { return self.fail("expected a value") };
+        let Some(token) = self.tokens.get(self.at) else {
+            return self.fail("expected a value");
+        };
         // A name and a colon on a new line are the next field, not this one's value.
         let is_next_field = token.starts_line && self.peek(1) == ":";
         if is_next_field || (token.kind == Kind::Symbol && !matches!(text, "[" | "{" | "...")) {
@@ -259,6 +350,9 @@ impl<'a> Parser<'a> {
             Kind::Symbol if text == "{" => Form::Object(self.until("}", Self::field)?),
             Kind::Symbol => Form::Ellipsis,
         };
-        Some(Value { form, span: self.since(start) })
+        Some(Value {
+            form,
+            span: self.since(start),
+        })
     }
 }

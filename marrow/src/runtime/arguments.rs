@@ -6,5 +6,8 @@ use serde_json::Value;
 pub type Arguments<'a> = [(&'a str, Value)];
 
 pub(super) fn argument<'a>(arguments: &'a Arguments, name: &str) -> Option<&'a Value> {
-    arguments.iter().find(|(given, _)| *given == name).map(|(_, value)| value)
+    arguments
+        .iter()
+        .find(|(given, _)| *given == name)
+        .map(|(_, value)| value)
 }

@@ -31,12 +31,22 @@ impl Cache {
         if self.entries.len() >= CAPACITY {
             self.entries.retain(|_, entry| Arc::strong_count(entry) > 1);
         }
-        let values: Vec<_> = rule.key.iter().map(|name| argument(arguments, name)).collect();
-        let entry = self.entries.entry(digest(json!([prompt, values]).to_string())).or_default().clone();
+        let values: Vec<_> = rule
+            .key
+            .iter()
+            .map(|name| argument(arguments, name))
+            .collect();
+        let entry = self
+            .entries
+            .entry(digest(json!([prompt, values]).to_string()))
+            .or_default()
+            .clone();
         let mut entry = entry.lock().await;
         match &*entry {
             Some((value, expires)) if Instant::now() < *expires => Ok(value.clone()),
-            _ => asking.await.inspect(|value| *entry = Some((value.clone(), Instant::now() + rule.ttl))),
+            _ => asking
+                .await
+                .inspect(|value| *entry = Some((value.clone(), Instant::now() + rule.ttl))),
         }
     }
 }

@@ -24,7 +24,11 @@ pub type Compose<'a> = &'a mut (dyn FnMut(&Endpoint) -> Result<Chat, CallError> 
 
 /// A way to reach a model: the pool of local servers, or a cloud provider.
 pub trait Channel: Send {
-    fn send(&mut self, target: &Target, compose: Compose) -> impl Future<Output = Result<Reply, CallError>> + Send;
+    fn send(
+        &mut self,
+        target: &Target,
+        compose: Compose,
+    ) -> impl Future<Output = Result<Reply, CallError>> + Send;
 }
 
 /// A program's prompts, with their budgets and caches.
@@ -62,7 +66,9 @@ impl Runtime {
     }
 
     fn declared(&self, name: &str) -> Result<&Prompt, CallError> {
-        self.program.prompt(name).ok_or_else(|| CallError::Refused(format!("no prompt is named `{name}`")))
+        self.program
+            .prompt(name)
+            .ok_or_else(|| CallError::Refused(format!("no prompt is named `{name}`")))
     }
 
     /// Runs a prompt to a valid value. `otherwise` serves a prompt that names neither a model nor a router.
@@ -88,33 +94,50 @@ impl Runtime {
         otherwise: &Target,
         channel: &mut impl Channel,
     ) -> Result<Value, CallError> {
-        let target = self.target(prompt, arguments).unwrap_or_else(|| otherwise.clone());
+        let target = self
+            .target(prompt, arguments)
+            .unwrap_or_else(|| otherwise.clone());
         let mut messages = vec![Message::user(prompt.render(arguments))];
         let mut failures = 0;
         loop {
             let mut compose = |endpoint: &Endpoint| {
                 let mut chat = self.chat(&prompt.name, endpoint)?;
                 chat.messages.clone_from(&messages);
-                chat.max_output = chat
-                    .max_output
-                    .min(endpoint.window.checked_sub(chat.tokens() + 16).ok_or(CallError::Overflow)? + 16);
+                chat.max_output = chat.max_output.min(
+                    endpoint
+                        .window
+                        .checked_sub(chat.tokens() + 16)
+                        .ok_or(CallError::Overflow)?
+                        + 16,
+                );
                 Ok(chat)
             };
             let failure = match channel.send(&target, &mut compose).await {
                 Ok(reply) => match validate::validate(prompt, arguments, &reply) {
                     Ok(value) => return Ok(value),
-                    Err(why) if prompt.on_invalid == OnInvalid::Fail => return Err(CallError::Invalid(why)),
+                    Err(why) if prompt.on_invalid == OnInvalid::Fail => {
+                        return Err(CallError::Invalid(why));
+                    }
                     Err(why) => {
                         if prompt.on_invalid == OnInvalid::Repair {
-                            let repair = self.declared("repair")?.render(&[("error", why.as_str().into())]);
+                            let repair = self
+                                .declared("repair")?
+                                .render(&[("error", why.as_str().into())]);
                             let said = smallcode_protocol::text::clip(&reply.text, 4000);
                             messages.truncate(1);
-                            messages.extend([Message::assistant(said, Vec::new()), Message::user(repair)]);
+                            messages.extend([
+                                Message::assistant(said, Vec::new()),
+                                Message::user(repair),
+                            ]);
                         }
                         CallError::Invalid(why)
                     }
                 },
-                Err(failure @ (CallError::TimedOut { .. } | CallError::Broken(_) | CallError::Invalid(_))) => failure,
+                Err(
+                    failure @ (CallError::TimedOut { .. }
+                    | CallError::Broken(_)
+                    | CallError::Invalid(_)),
+                ) => failure,
                 Err(failure) => return Err(failure),
             };
             failures += 1;
@@ -129,11 +152,23 @@ impl Runtime {
         if let Some(model) = &prompt.model {
             return Some(Target::Model(model.clone()));
         }
-        let at = self.program.routers.iter().position(|router| Some(&router.name) == prompt.router.as_ref())?;
+        let at = self
+            .program
+            .routers
+            .iter()
+            .position(|router| Some(&router.name) == prompt.router.as_ref())?;
         let router = &self.program.routers[at];
-        Some(match (argument(arguments, &router.by).and_then(Value::as_f64), &router.fallback) {
-            (None, Some(fallback)) => Target::Model(fallback.clone()),
-            (measure, _) => Target::Tier { router: at, tier: router.tier_for(measure.unwrap_or(f64::MAX)) },
-        })
+        Some(
+            match (
+                argument(arguments, &router.by).and_then(Value::as_f64),
+                &router.fallback,
+            ) {
+                (None, Some(fallback)) => Target::Model(fallback.clone()),
+                (measure, _) => Target::Tier {
+                    router: at,
+                    tier: router.tier_for(measure.unwrap_or(f64::MAX)),
+                },
+            },
+        )
     }
 }

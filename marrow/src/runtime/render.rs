@@ -25,11 +25,19 @@ impl Prompt {
                 pieces.iter().map(piece).collect()
             }
             None => {
-                let given = self.parameters.iter().map(|(name, _)| format!("{name}: {}\n", value(name)));
-                let choices = self.constraints.iter().filter_map(|constraint| match &constraint.rule {
-                    Rule::OneOf { words, .. } => Some(format!("\nReply with one of: {}.", words.join(", "))),
-                    Rule::Compare { .. } => None,
-                });
+                let given = self
+                    .parameters
+                    .iter()
+                    .map(|(name, _)| format!("{name}: {}\n", value(name)));
+                let choices =
+                    self.constraints
+                        .iter()
+                        .filter_map(|constraint| match &constraint.rule {
+                            Rule::OneOf { words, .. } => {
+                                Some(format!("\nReply with one of: {}.", words.join(", ")))
+                            }
+                            Rule::Compare { .. } => None,
+                        });
                 std::iter::once(format!("Task: {}\n\n", self.name.replace('_', " ")))
                     .chain(given)
                     .chain(choices)
@@ -44,10 +52,20 @@ impl Runtime {
     /// The prompt's request for this model, complete but for its messages.
     pub fn chat(&self, name: &str, endpoint: &Endpoint) -> Result<Chat, CallError> {
         let prompt = self.declared(name)?;
-        let model = prompt.model.as_ref().and_then(|label| self.program.model(label));
-        let limits = [prompt.max_output, model.and_then(|model| model.max_output), endpoint.max_output];
+        let model = prompt
+            .model
+            .as_ref()
+            .and_then(|label| self.program.model(label));
+        let limits = [
+            prompt.max_output,
+            model.and_then(|model| model.max_output),
+            endpoint.max_output,
+        ];
         let mut chat = Chat::for_prompt(&prompt.name);
-        chat.system = prompt.system[endpoint.format as usize].clone().or(prompt.system[0].clone()).unwrap_or_default();
+        chat.system = prompt.system[endpoint.format as usize]
+            .clone()
+            .or(prompt.system[0].clone())
+            .unwrap_or_default();
         match (&prompt.returns, endpoint.format) {
             (Type::ToolCalls, CallFormat::Native) => chat.offer_tools(),
             (Type::ToolCalls, CallFormat::Schema) => {
@@ -57,7 +75,9 @@ impl Runtime {
             (Type::Object(_), _) if !prompt.unvalidated => chat.constrain(prompt.returns.schema()),
             _ => {}
         }
-        let declared = prompt.temperature.or(model.and_then(|model| model.temperature));
+        let declared = prompt
+            .temperature
+            .or(model.and_then(|model| model.temperature));
         chat.temperature = declared.or(endpoint.temperature);
         chat.max_output = limits.into_iter().flatten().min().unwrap_or(MAX_OUTPUT);
         chat.timeout = prompt.timeout;

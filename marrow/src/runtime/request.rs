@@ -10,7 +10,11 @@ use smallcode_spans as spans;
 use std::time::Duration;
 use tracing::Span;
 
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
 
 /// On whose behalf a request is made.
 #[derive(Clone, Debug, Default)]
@@ -54,14 +58,29 @@ impl Runtime {
         caller: &Caller,
         slot: SlotInfo,
     ) -> Result<Reply, CallError> {
-        let mut reservation = self.budgets.reserve(caller.task.as_deref(), &mut chat).await?;
-        let span =
-            chat_span::open(endpoint, &chat, caller.task.as_ref().map(|task| format!("{task}#{}", caller.attempt)));
+        let mut reservation = self
+            .budgets
+            .reserve(caller.task.as_deref(), &mut chat)
+            .await?;
+        let span = chat_span::open(
+            endpoint,
+            &chat,
+            caller
+                .task
+                .as_ref()
+                .map(|task| format!("{task}#{}", caller.attempt)),
+        );
         let traceparent = spans::traceparent(&span);
         let encoded = |text| utf8_percent_encode(text, RESERVED).to_string();
-        let mut headers = vec![("traceparent", traceparent.clone()), ("x-smallcode-prompt", encoded(chat.prompt()))];
+        let mut headers = vec![
+            ("traceparent", traceparent.clone()),
+            ("x-smallcode-prompt", encoded(chat.prompt())),
+        ];
         if let Some(task) = &caller.task {
-            headers.extend([("x-smallcode-task", encoded(task)), ("x-smallcode-attempt", caller.attempt.to_string())]);
+            headers.extend([
+                ("x-smallcode-task", encoded(task)),
+                ("x-smallcode-attempt", caller.attempt.to_string()),
+            ]);
         }
         let call = ModelCall {
             task: caller.task.clone(),
@@ -78,15 +97,34 @@ impl Runtime {
             waited_seconds: seconds(slot.waited),
             error: Some("cancelled".into()),
         };
-        let mut record = Record { runtime: self, call, span, started: awake::Instant::now(), first_chunk: None };
+        let mut record = Record {
+            runtime: self,
+            call,
+            span,
+            started: awake::Instant::now(),
+            first_chunk: None,
+        };
         // A request that is given up half way has cost its input all the same.
         reservation.used = chat.tokens() as u64;
-        let exchange = smallcode_llm::exchange(endpoint, &chat, &headers, self.silence, &mut record.first_chunk);
+        let exchange = smallcode_llm::exchange(
+            endpoint,
+            &chat,
+            &headers,
+            self.silence,
+            &mut record.first_chunk,
+        );
         let result = awake::timeout(chat.timeout.unwrap_or(Duration::MAX), exchange)
             .await
-            .unwrap_or_else(|_| Err(CallError::TimedOut { had_begun: record.first_chunk.is_some() }));
+            .unwrap_or_else(|_| {
+                Err(CallError::TimedOut {
+                    had_begun: record.first_chunk.is_some(),
+                })
+            });
         record.call.error = result.as_ref().err().map(|failure| failure.kind().into());
-        if result.as_ref().is_err_and(|failure| !matches!(failure, CallError::TimedOut { .. })) {
+        if result
+            .as_ref()
+            .is_err_and(|failure| !matches!(failure, CallError::TimedOut { .. }))
+        {
             reservation.used = 0;
         }
         if let Ok(reply) = &result {
@@ -98,8 +136,13 @@ impl Runtime {
             // A server that reports no usage must not make a budget endless.
             let estimate = || {
                 (chat.tokens()
-                    + (reply.text.len() + reply.calls.iter().map(|call| call.arguments.len()).sum::<usize>()) / 3)
-                    as u64
+                    + (reply.text.len()
+                        + reply
+                            .calls
+                            .iter()
+                            .map(|call| call.arguments.len())
+                            .sum::<usize>())
+                        / 3) as u64
             };
             reservation.used = Some(reply.usage.input.saturating_add(reply.usage.output))
                 .filter(|used| *used > 0)

@@ -9,13 +9,20 @@ pub(super) fn clean(project: &Project, logs: bool) -> Result<()> {
     let _lock = Lock::acquire(&project.layout)?;
     let mut freed = disk_usage(&project.repository.worktree_folder()?);
     project.repository.remove_worktrees()?;
-    for entry in if_found(project.layout.cache().read_dir())?.into_iter().flatten() {
+    for entry in if_found(project.layout.cache().read_dir())?
+        .into_iter()
+        .flatten()
+    {
         let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
         if name.to_string_lossy().starts_with("index-") || (logs && name == "logs") {
             freed += disk_usage(&path);
-            std::fs::remove_dir_all(&path).with_context(|| format!("cannot remove {}", path.display()))?;
+            std::fs::remove_dir_all(&path)
+                .with_context(|| format!("cannot remove {}", path.display()))?;
         }
     }
-    out!("Freed {}. The branch and .small/ are as they were.", indicatif::HumanBytes(freed));
+    out!(
+        "Freed {}. The branch and .small/ are as they were.",
+        indicatif::HumanBytes(freed)
+    );
     Ok(())
 }

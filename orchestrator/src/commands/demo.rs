@@ -16,7 +16,9 @@ pub(super) async fn demo(models: Models, ui: bool) -> Result<u8> {
         .tempdir()
         .context("cannot create a temporary folder")?
         .keep();
-    EXAMPLE.extract(&folder).context("cannot copy the example")?;
+    EXAMPLE
+        .extract(&folder)
+        .context("cannot copy the example")?;
     let commit = [
         "-c",
         "user.name=smallcode-orch",
@@ -33,13 +35,32 @@ pub(super) async fn demo(models: Models, ui: bool) -> Result<u8> {
             .env_remove("GIT_DIR")
             .env_remove("GIT_INDEX_FILE")
             .env_remove("GIT_WORK_TREE");
-        let ran = git.args(arguments).current_dir(&folder).output().context("git is not on the PATH; install it")?;
-        ensure!(ran.status.success(), "git cannot set up the example: {}", String::from_utf8_lossy(&ran.stderr));
+        let ran = git
+            .args(arguments)
+            .current_dir(&folder)
+            .output()
+            .context("git is not on the PATH; install it")?;
+        ensure!(
+            ran.status.success(),
+            "git cannot set up the example: {}",
+            String::from_utf8_lossy(&ran.stderr)
+        );
     }
     say!("The example is in {}, and stays there.", folder.display());
-    let code =
-        super::up::up(Project::at(&folder)?, Up { models, ui, verbose: true, ..Up::default() }, LastResort::DemoModel)
-            .await?;
-    say!("Run those in the example: cd {}", shell_word(&folder.to_string_lossy()));
+    let code = super::up::up(
+        Project::at(&folder)?,
+        Up {
+            models,
+            ui,
+            verbose: true,
+            ..Up::default()
+        },
+        LastResort::DemoModel,
+    )
+    .await?;
+    say!(
+        "Run those in the example: cd {}",
+        shell_word(&folder.to_string_lossy())
+    );
     Ok(code)
 }

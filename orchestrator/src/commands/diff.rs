@@ -17,7 +17,10 @@ pub(super) fn diff(project: &Project, task: Option<&str>, branch: Option<&str>) 
         if branch.tip.is_none() {
             say!("{} has nothing that HEAD lacks.", branch.name);
         }
-        branch.others_waiting(project, "diff")?.iter().for_each(|line| say!("{line}"));
+        branch
+            .others_waiting(project, "diff")?
+            .iter()
+            .for_each(|line| say!("{line}"));
         branch.diff(project)?
     };
     match diff {
@@ -26,7 +29,9 @@ pub(super) fn diff(project: &Project, task: Option<&str>, branch: Option<&str>) 
         Some(diff) => {
             let patch = as_patch(&diff);
             if patch != diff {
-                output::warning("control characters were left out, so this patch may not apply; `git diff` keeps them");
+                output::warning(
+                    "control characters were left out, so this patch may not apply; `git diff` keeps them",
+                );
             }
             output::raw(patch.as_bytes());
         }
@@ -45,5 +50,8 @@ fn as_patch(diff: &str) -> String {
         }
         kept + &printable(&line[from..])
     };
-    diff.split("\r\n").map(line).collect::<Vec<_>>().join("\r\n")
+    diff.split("\r\n")
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\r\n")
 }

@@ -41,9 +41,19 @@ impl Findings {
 
 pub(super) fn describe_server(found: &Examined) -> String {
     let models = found.endpoints.iter().map(|(_, model)| {
-        format!("{} (window of {} tokens, asked by `{}`)", model.model, model.window, model.format.name())
+        format!(
+            "{} (window of {} tokens, asked by `{}`)",
+            model.model,
+            model.window,
+            model.format.name()
+        )
     });
-    format!("{}, {}, {}", found.kind, counted(found.slots, "slot"), models.collect::<Vec<_>>().join(", "))
+    format!(
+        "{}, {}, {}",
+        found.kind,
+        counted(found.slots, "slot"),
+        models.collect::<Vec<_>>().join(", ")
+    )
 }
 
 pub(super) fn version_of(program: &str) -> Result<String> {
@@ -51,7 +61,11 @@ pub(super) fn version_of(program: &str) -> Result<String> {
         .arg("--version")
         .output()
         .with_context(|| format!("{program} is not on the PATH; install it"))?;
-    Ok(String::from_utf8_lossy(&output.stdout).lines().next().unwrap_or_default().into())
+    Ok(String::from_utf8_lossy(&output.stdout)
+        .lines()
+        .next()
+        .unwrap_or_default()
+        .into())
 }
 
 fn sandbox(findings: &mut Findings, project: &Project) {
@@ -87,32 +101,62 @@ fn worktrees(project: &Project) -> Result<String> {
     if let Some(full) = DiskFull::behind("", &[&folder, &project.layout.root]) {
         bail!(full);
     }
-    ensure!(!project.repository.lacks_lfs()?, "they would hold Git LFS pointers; run `git lfs install`");
-    let free = free_space(&folder).map(|free| format!(", with {} free", indicatif::HumanBytes(free)));
-    Ok(format!("in {}{}", folder.display(), free.unwrap_or_default()))
+    ensure!(
+        !project.repository.lacks_lfs()?,
+        "they would hold Git LFS pointers; run `git lfs install`"
+    );
+    let free =
+        free_space(&folder).map(|free| format!(", with {} free", indicatif::HumanBytes(free)));
+    Ok(format!(
+        "in {}{}",
+        folder.display(),
+        free.unwrap_or_default()
+    ))
 }
 
 async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String]) -> Result<()> {
-    let catalog =
-        models::catalog(flags, settings, &marrow_file::program(&root()?, settings)?, LastResort::Nothing).await?;
+    let catalog = models::catalog(
+        flags,
+        settings,
+        &marrow_file::program(&root()?, settings)?,
+        LastResort::Nothing,
+    )
+    .await?;
     ensure!(
         !catalog.servers.is_empty(),
         "no server is named or running, so `up` would offer the slow embedded model; {HOW_TO_NAME_ONE}"
     );
     let reports = (0..catalog.servers.len()).map(|server| catalog.report(server, false));
-    for (server, report) in catalog.servers.iter().zip(futures_util::future::join_all(reports).await) {
-        let is_unloaded = report.iter().flat_map(|report| &report.profiles).any(|profile| profile.is_unloaded());
+    for (server, report) in catalog
+        .servers
+        .iter()
+        .zip(futures_util::future::join_all(reports).await)
+    {
+        let is_unloaded = report
+            .iter()
+            .flat_map(|report| &report.profiles)
+            .any(|profile| profile.is_unloaded());
         let examined = report.map(|report| report.examined);
         let found = match &examined {
             Ok(found) => Ok(describe_server(found)),
-            Err(CallError::Unreachable(_)) if server.command.is_some() => Ok("not running; `up` starts it".into()),
+            Err(CallError::Unreachable(_)) if server.command.is_some() => {
+                Ok("not running; `up` starts it".into())
+            }
             Err(CallError::Refused(why)) => Err(anyhow::anyhow!("{why}")),
-            Err(failure) => Err(anyhow::anyhow!("{failure}; start it, or correct its address")),
+            Err(failure) => Err(anyhow::anyhow!(
+                "{failure}; start it, or correct its address"
+            )),
         };
         findings.add(&server.name, found);
         if is_unloaded {
-            out!("note     it loads models on demand, so `up` learns the real window and slots once it has loaded one");
-        } else if examined.iter().flat_map(|found| &found.endpoints).any(|(_, model)| model.window < SMALL_WINDOW) {
+            out!(
+                "note     it loads models on demand, so `up` learns the real window and slots once it has loaded one"
+            );
+        } else if examined
+            .iter()
+            .flat_map(|found| &found.endpoints)
+            .any(|(_, model)| model.window < SMALL_WINDOW)
+        {
             out!(
                 "note     a window under {SMALL_WINDOW} tokens is tight; raise the server's, or `context_window` in smallcode.marrow"
             );
@@ -125,23 +169,31 @@ async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String])
 }
 
 fn keys(settings: &Settings) -> Result<String> {
-    Ok(match smallcode_escalation::provider(&|name| settings.text(name)).map_err(anyhow::Error::msg)? {
-        Some(cloud) => format!(
-            "a key for {} is set (and was not tried); with --escalate, {} gets what local models cannot do",
-            cloud.api.provider(),
-            cloud.model
-        ),
-        None => "no cloud key, so nothing can be escalated".into(),
-    })
+    Ok(
+        match smallcode_escalation::provider(&|name| settings.text(name))
+            .map_err(anyhow::Error::msg)?
+        {
+            Some(cloud) => format!(
+                "a key for {} is set (and was not tried); with --escalate, {} gets what local models cannot do",
+                cloud.api.provider(),
+                cloud.model
+            ),
+            None => "no cloud key, so nothing can be escalated".into(),
+        },
+    )
 }
 
 async fn collector() -> Result<String> {
     let Some(endpoint) = crate::telemetry::endpoint("TRACES")? else {
         return Ok("none; set OTEL_EXPORTER_OTLP_ENDPOINT to export".into());
     };
-    let address =
-        format!("{}:{}", endpoint.host_str().unwrap_or_default(), endpoint.port_or_known_default().unwrap_or_default());
-    let connected = tokio::time::timeout(CONNECT_PATIENCE, tokio::net::TcpStream::connect(&address)).await;
+    let address = format!(
+        "{}:{}",
+        endpoint.host_str().unwrap_or_default(),
+        endpoint.port_or_known_default().unwrap_or_default()
+    );
+    let connected =
+        tokio::time::timeout(CONNECT_PATIENCE, tokio::net::TcpStream::connect(&address)).await;
     ensure!(
         matches!(connected, Ok(Ok(_))),
         "nothing listens at {address}; start the collector, or unset OTEL_EXPORTER_OTLP_ENDPOINT"
@@ -153,18 +205,28 @@ async fn nodes(address: Address, settings: &Settings) -> Result<String> {
     let server = address.server().to_owned();
     let dispatcher = Dispatcher::start(address, broker::pool(settings)).await?;
     let news = dispatcher.take_news();
-    ensure!(dispatcher.broker().is_some(), "{}; start it, or correct its address", news.join("; "));
+    ensure!(
+        dispatcher.broker().is_some(),
+        "{}; start it, or correct its address",
+        news.join("; ")
+    );
     news.iter().for_each(|text| out!("note     {text}"));
     if let Ok(project) = Project::open()
         && let Some(why) = broker::obstacle(&project)?
     {
         out!("note     {why}");
     }
-    broker::describe_nodes(&dispatcher)
-        .with_context(|| format!("none answers at {server}; start one with `smallcode-orch node --nats URL`"))
+    broker::describe_nodes(&dispatcher).with_context(|| {
+        format!("none answers at {server}; start one with `smallcode-orch node --nats URL`")
+    })
 }
 
-pub(super) async fn doctor(named: Option<PathBuf>, flags: &[String], broker: &Broker, checks: bool) -> Result<u8> {
+pub(super) async fn doctor(
+    named: Option<PathBuf>,
+    flags: &[String],
+    broker: &Broker,
+    checks: bool,
+) -> Result<u8> {
     let mut findings = Findings::default();
     let settings = Settings::load(&root()?)?;
     findings.add("git", version_of("git"));
@@ -180,10 +242,11 @@ pub(super) async fn doctor(named: Option<PathBuf>, flags: &[String], broker: &Br
             findings.add("worktrees", worktrees(&project));
             findings.add(".small/", workspace(&project));
             if checks
-                && let Err(problem) = super::trial::try_checks(&project, path.as_deref(), &mut |subject, found| {
-                    findings.add(subject, found)
-                })
-                .await
+                && let Err(problem) =
+                    super::trial::try_checks(&project, path.as_deref(), &mut |subject, found| {
+                        findings.add(subject, found)
+                    })
+                    .await
             {
                 findings.add("checks", Err(problem));
             }

@@ -25,14 +25,30 @@ fn performer(prepared: &Prepared, task: &Task) -> String {
     if !task.needs_model() {
         return "a command".into();
     }
-    let Some(target) = routing.settled(task, 0) else { return "the router decides".into() };
-    let names = routing.first_choices(&target).into_iter().map(|member| routing.catalog.members[member].name());
+    let Some(target) = routing.settled(task, 0) else {
+        return "the router decides".into();
+    };
+    let names = routing
+        .first_choices(&target)
+        .into_iter()
+        .map(|member| routing.catalog.members[member].name());
     let names = Vec::from_iter(names.collect::<BTreeSet<_>>());
-    if names.is_empty() { "the embedded model".into() } else { some_of(&names, 3) }
+    if names.is_empty() {
+        "the embedded model".into()
+    } else {
+        some_of(&names, 3)
+    }
 }
 
 pub(super) fn dry_run(prepared: &Prepared, head: CommitId, json: bool) {
-    let Prepared { graph, only, board, routing, examined, .. } = prepared;
+    let Prepared {
+        graph,
+        only,
+        board,
+        routing,
+        examined,
+        ..
+    } = prepared;
     let order = smallcode_scheduler::rehearse(graph, board.clone(), only.clone(), head);
     let priorities = smallcode_scheduler::priorities(graph, board);
     let dependents = graph.dependents();
@@ -44,29 +60,48 @@ pub(super) fn dry_run(prepared: &Prepared, head: CommitId, json: bool) {
             .filter(|next| runs.contains(next))
             .max_by_key(|next| (priorities[*next], Reverse(*next)))
     };
-    let path: Vec<_> =
-        std::iter::successors(order.first().copied(), next).map(|task| graph.tasks[task].id.as_str()).collect();
+    let path: Vec<_> = std::iter::successors(order.first().copied(), next)
+        .map(|task| graph.tasks[task].id.as_str())
+        .collect();
     let tasks = order.iter().map(|task| &graph.tasks[*task]);
     if json {
-        let order: Vec<_> =
-            tasks.map(|task| json!({"id": task.id, "title": task.title, "by": performer(prepared, task)})).collect();
+        let order: Vec<_> = tasks
+            .map(
+                |task| json!({"id": task.id, "title": task.title, "by": performer(prepared, task)}),
+            )
+            .collect();
         return out!(
             "{}",
-            json_line(&json!({"format": FORMAT, "branch": graph.branch(), "order": order, "critical_path": path}))
+            json_line(
+                &json!({"format": FORMAT, "branch": graph.branch(), "order": order, "critical_path": path})
+            )
         );
     }
     // A chore's items speak for it, once they are known.
     let is_work = |task: &&Arc<Task>| graph.items(&task.id).next().is_none();
     let total = counted(graph.tasks.iter().filter(is_work).count(), "task");
-    out!("{} of {total} would run, and land on {}.", tasks.clone().filter(is_work).count(), graph.branch());
-    let width = tasks.clone().map(|task| task.id.chars().count()).max().unwrap_or(0).min(48);
+    out!(
+        "{} of {total} would run, and land on {}.",
+        tasks.clone().filter(is_work).count(),
+        graph.branch()
+    );
+    let width = tasks
+        .clone()
+        .map(|task| task.id.chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(48);
     for (task, number) in tasks.zip(1..) {
         let after = if task.dependencies.is_empty() {
             String::new()
         } else {
             format!(", after {}", some_of(&task.dependencies, 4))
         };
-        let unverified = if task.checks().is_empty() { ", unverified" } else { "" };
+        let unverified = if task.checks().is_empty() {
+            ", unverified"
+        } else {
+            ""
+        };
         out!(
             "{number:4}. {:width$}  {} [{}{after}{unverified}]",
             task.id,
@@ -78,7 +113,17 @@ pub(super) fn dry_run(prepared: &Prepared, head: CommitId, json: bool) {
         out!("Critical path: {}", path.join(" → "));
     }
     for (server, found) in routing.catalog.servers.iter().zip(examined) {
-        let silent = if server.command.is_some() { "would be started" } else { "does not answer" };
-        out!("Server {}: {}", server.name, found.as_ref().map_or(silent.into(), super::doctor::describe_server));
+        let silent = if server.command.is_some() {
+            "would be started"
+        } else {
+            "does not answer"
+        };
+        out!(
+            "Server {}: {}",
+            server.name,
+            found
+                .as_ref()
+                .map_or(silent.into(), super::doctor::describe_server)
+        );
     }
 }

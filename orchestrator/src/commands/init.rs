@@ -11,10 +11,24 @@ fn template(toolchain: Option<&ProjectCommands>) -> String {
     let quoted = |command: &str| serde_json::Value::from(command).to_string();
     let setup = toolchain
         .and_then(|found| found.setup.as_deref())
-        .map_or("# setup: make deps".into(), |setup| format!("setup: {}", quoted(setup)));
-    let test = quoted(toolchain.map_or("echo 'Put the test command in tasks.yml'; false", |found| &found.test));
-    let check = if toolchain.is_some() { format!("check: {test}") } else { "# check: make test".into() };
-    let old_failures = if toolchain.is_some() { "old_failures: allow" } else { "# old_failures: allow" };
+        .map_or("# setup: make deps".into(), |setup| {
+            format!("setup: {}", quoted(setup))
+        });
+    let test = quoted(
+        toolchain.map_or("echo 'Put the test command in tasks.yml'; false", |found| {
+            &found.test
+        }),
+    );
+    let check = if toolchain.is_some() {
+        format!("check: {test}")
+    } else {
+        "# check: make test".into()
+    };
+    let old_failures = if toolchain.is_some() {
+        "old_failures: allow"
+    } else {
+        "# old_failures: allow"
+    };
     format!(
         "\
 # `smallcode-orch up` runs these tasks, and lands each one whose check passes on the branch smallcode/work.
@@ -53,30 +67,50 @@ tasks:
 
 /// Whether the file is as `init` wrote it, and so holds nothing of the user's.
 pub(super) fn is_template(project: &Project, path: &Path) -> bool {
-    std::fs::read_to_string(path).is_ok_and(|text| text == template(project_commands(&project.layout.root).as_ref()))
+    std::fs::read_to_string(path)
+        .is_ok_and(|text| text == template(project_commands(&project.layout.root).as_ref()))
 }
 
 pub(super) fn init(project: &Project) -> Result<()> {
     let layout = &project.layout;
     let toolchain = project_commands(&project.layout.root);
     let lock = Arc::new(Lock::acquire(layout)?);
-    let path = project.default_graph().unwrap_or_else(|| layout.root.join(GRAPH_FILE));
+    let path = project
+        .default_graph()
+        .unwrap_or_else(|| layout.root.join(GRAPH_FILE));
     if path.exists() {
-        out!("{} is already there, and stays as it is.", project.relative(&path));
+        out!(
+            "{} is already there, and stays as it is.",
+            project.relative(&path)
+        );
     } else {
         std::fs::write(&path, template(toolchain.as_ref())).context("cannot write tasks.yml")?;
         match &toolchain {
             Some(found) => {
-                out!("Wrote {GRAPH_FILE} for a {} project that tests with `{}`.", found.language, found.test)
+                out!(
+                    "Wrote {GRAPH_FILE} for a {} project that tests with `{}`.",
+                    found.language,
+                    found.test
+                )
             }
             None => out!("Wrote {GRAPH_FILE}. No test command was recognised, so put yours in it."),
         }
     }
-    if !Artifact::ALL.into_iter().all(|artifact| layout.artifact(artifact).exists()) {
+    if !Artifact::ALL
+        .into_iter()
+        .all(|artifact| layout.artifact(artifact).exists())
+    {
         let (graph, graph_file) = project.graph(Some(&path))?;
-        create_workspace(LedgerConfig { layout: layout.clone(), graph: Arc::new(graph), graph_file, lock })?;
+        create_workspace(LedgerConfig {
+            layout: layout.clone(),
+            graph: Arc::new(graph),
+            graph_file,
+            lock,
+        })?;
         out!("Wrote .small/. Its intent and constraints are yours to edit, and reach every model.");
     }
-    out!("Next: add tasks, or have them written with `smallcode-orch plan GOAL`; then run `smallcode-orch up`.");
+    out!(
+        "Next: add tasks, or have them written with `smallcode-orch plan GOAL`; then run `smallcode-orch up`."
+    );
     Ok(())
 }

@@ -33,7 +33,12 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Up(flags) => return up::up(Project::open()?, flags, LastResort::WorkModel).await,
         Command::Demo { models, ui } => return demo::demo(models, ui).await,
         Command::Verify { strict, history } => return verify::verify(strict, history),
-        Command::Doctor { graph, models, checks, broker } => {
+        Command::Doctor {
+            graph,
+            models,
+            checks,
+            broker,
+        } => {
             return doctor::doctor(graph, &models.flags, &broker, checks).await;
         }
         Command::Node(flags) => return node::node(flags).await,
@@ -46,31 +51,59 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         }
         Command::Reload => block_in_place(|| steering::reload(&Project::open()?))?,
         Command::Stop => block_in_place(|| steering::stop(&Project::open()?))?,
-        Command::Status { chore, json } => status::status(&Project::open()?, chore.as_deref(), json)?,
+        Command::Status { chore, json } => {
+            status::status(&Project::open()?, chore.as_deref(), json)?
+        }
         Command::Review => crate::web::review(Project::open()?).await?,
-        Command::Report { markdown, output } => report::report(&Project::open()?, markdown, output)?,
-        Command::Log { task, attempt } => out!("{}", history::history(&Project::open()?, &task, attempt)?),
+        Command::Report { markdown, output } => {
+            report::report(&Project::open()?, markdown, output)?
+        }
+        Command::Log { task, attempt } => {
+            out!("{}", history::history(&Project::open()?, &task, attempt)?)
+        }
         Command::Diff { task, branch } => {
             block_in_place(|| diff::diff(&Project::open()?, task.as_deref(), branch.as_deref()))?
         }
         Command::Accept { branch, squash } => {
-            say!("{}", accept::accept(&Project::open()?, branch.as_deref(), squash, None).await?);
+            say!(
+                "{}",
+                accept::accept(&Project::open()?, branch.as_deref(), squash, None).await?
+            );
         }
-        Command::Answer { task, text } => say!("{}", answers::post_answer(&Project::open()?, &task, &text)?),
-        Command::Revise { task, text } => say!("{}", answers::post_revision(&Project::open()?, &task, &text)?),
-        Command::Keep { tasks, doubts } => say!("{}", keep::keep(&Project::open()?, &tasks, &doubts).await?),
+        Command::Answer { task, text } => {
+            say!("{}", answers::post_answer(&Project::open()?, &task, &text)?)
+        }
+        Command::Revise { task, text } => say!(
+            "{}",
+            answers::post_revision(&Project::open()?, &task, &text)?
+        ),
+        Command::Keep { tasks, doubts } => {
+            say!("{}", keep::keep(&Project::open()?, &tasks, &doubts).await?)
+        }
         Command::Reject { task, why, cascade } => {
-            say!("{}", reject::reject(&Project::open()?, &task, &why.unwrap_or_default(), cascade).await?);
+            say!(
+                "{}",
+                reject::reject(&Project::open()?, &task, &why.unwrap_or_default(), cascade).await?
+            );
         }
         Command::Mcp { models } => crate::mcp::serve(Project::open()?, models.flags).await?,
-        Command::Search { query, json, limit, without } => search::search(&query, json, limit, &without)?,
+        Command::Search {
+            query,
+            json,
+            limit,
+            without,
+        } => search::search(&query, json, limit, &without)?,
         Command::Clean { logs } => clean::clean(&Project::open()?, logs)?,
         Command::Schema => output::raw(smallcode_protocol::graph::SCHEMA.as_bytes()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             // The generators take a double underscore for a level of subcommands.
             let mut command = Cli::command().mut_subcommands(|command| {
-                if command.is_hide_set() { command.name("serve-embedded") } else { command }
+                if command.is_hide_set() {
+                    command.name("serve-embedded")
+                } else {
+                    command
+                }
             });
             clap_complete::generate(shell, &mut command, "smallcode-orch", &mut script);
             output::raw(&script);

@@ -29,7 +29,9 @@ pub(super) async fn node(flags: Node) -> Result<u8> {
     let settings = Settings::load(&std::env::current_dir()?)?;
     let address = broker::address(flags.broker.nats.as_deref(), &settings)?;
     let address = address.context("name the broker with --nats URL, or SMALLCODE_NATS_URL")?;
-    ["git", "bash"].into_iter().try_for_each(|program| version_of(program).map(drop))?;
+    ["git", "bash"]
+        .into_iter()
+        .try_for_each(|program| version_of(program).map(drop))?;
     let claim = claim_folder(&settings)?;
     let backend = crate::sandbox::backend(&settings, &claim.folder)?;
     let name = match (flags.name, claim.number) {
@@ -41,7 +43,13 @@ pub(super) async fn node(flags: Node) -> Result<u8> {
     let jobs = flags.jobs.map_or(cores.div_ceil(2), usize::from);
     let pool = broker::pool(&settings);
     let credentials = broker::credentials(&settings);
-    let worker = NodeWorker::new((name.clone(), jobs), claim.folder.clone(), credentials, backend, warning);
+    let worker = NodeWorker::new(
+        (name.clone(), jobs),
+        claim.folder.clone(),
+        credentials,
+        backend,
+        warning,
+    );
     let worker = Arc::new(worker);
     let disk = u64::from(flags.disk) << 30;
     worker.tidy(disk).await?;
@@ -69,16 +77,28 @@ pub(super) async fn node(flags: Node) -> Result<u8> {
 
 /// The first free one, so that a restarted node finds its worktrees warm.
 fn claim_folder(settings: &Settings) -> Result<Claim> {
+    let parent = settings
+        .text("SMALLCODE_WORKTREES")
+        .map(PathBuf::from)
+        .or_else(|| Some(user_cache()?.join("smallcode")));
     let parent =
-        settings.text("SMALLCODE_WORKTREES").map(PathBuf::from).or_else(|| Some(user_cache()?.join("smallcode")));
-    let parent = parent.context("there is no home folder for worktrees; set HOME or SMALLCODE_WORKTREES")?;
+        parent.context("there is no home folder for worktrees; set HOME or SMALLCODE_WORKTREES")?;
     for number in 1..=MAX_NODES_PER_USER {
         let folder = parent.join("node").join(number.to_string());
-        let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock"))).with_context(|| {
-            format!("cannot write to {}; mend that, or name another folder in SMALLCODE_WORKTREES", folder.display())
-        })?;
+        let lock = fs::create_dir_all(&folder)
+            .and_then(|()| File::create(folder.join("lock")))
+            .with_context(|| {
+                format!(
+                    "cannot write to {}; mend that, or name another folder in SMALLCODE_WORKTREES",
+                    folder.display()
+                )
+            })?;
         if lock.try_lock().is_ok() {
-            return Ok(Claim { number, folder: folder.canonicalize()?, _lock: lock });
+            return Ok(Claim {
+                number,
+                folder: folder.canonicalize()?,
+                _lock: lock,
+            });
         }
     }
     bail!("{MAX_NODES_PER_USER} nodes run here already; give one more `--jobs` instead")
@@ -101,7 +121,10 @@ async fn connect(address: &Address, name: &str, pool: &str, jobs: usize) -> Resu
 async fn keep_tidy(worker: Arc<NodeWorker>, disk: u64) {
     loop {
         tokio::time::sleep(TIDY_EVERY).await;
-        worker.tidy(disk).await.unwrap_or_else(|error| warning(&format!("{error:#}")));
+        worker
+            .tidy(disk)
+            .await
+            .unwrap_or_else(|error| warning(&format!("{error:#}")));
     }
 }
 
@@ -109,7 +132,8 @@ async fn keep_tidy(worker: Arc<NodeWorker>, disk: u64) {
 fn drain_on_signal() -> Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let mut next = async move || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
+    let mut next =
+        async move || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} };
     let (draining, drain) = tokio::sync::oneshot::channel::<()>();
     tokio::spawn(async move {
         next().await;

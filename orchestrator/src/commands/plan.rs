@@ -17,40 +17,78 @@ use smallcode_protocol::wording::{counted, shell_word};
 use std::path::Path;
 
 const MAX_ISSUES: usize = 1000;
-const WARNING: &str = "# A model wrote these tasks. `verify` commands are run as they stand, so read them first.\n";
+const WARNING: &str =
+    "# A model wrote these tasks. `verify` commands are run as they stand, so read them first.\n";
 
 /// With a list, the goal is said of each of its issues.
 fn goals(Plan { goal, from, .. }: &Plan) -> Result<Vec<String>> {
     let goal = goal.as_deref().unwrap_or_default().trim();
     let Some(file) = from else {
-        ensure!(!goal.is_empty(), "the goal is empty; say what should be built");
+        ensure!(
+            !goal.is_empty(),
+            "the goal is empty; say what should be built"
+        );
         return Ok(vec![goal.into()]);
     };
-    let path = if file.as_os_str() == "-" { Path::new("/dev/stdin") } else { file };
-    let issues = issues::split(&read_typed(path).with_context(|| format!("cannot read {}", path.display()))?);
+    let path = if file.as_os_str() == "-" {
+        Path::new("/dev/stdin")
+    } else {
+        file
+    };
+    let issues = issues::split(
+        &read_typed(path).with_context(|| format!("cannot read {}", path.display()))?,
+    );
     ensure!(!issues.is_empty(), "{} lists no open issue", path.display());
-    ensure!(issues.len() <= MAX_ISSUES, "{} issues are over the limit of {MAX_ISSUES}; split the list", issues.len());
-    Ok(issues.into_iter().map(|issue| format!("{goal}\n{issue}").trim().into()).collect())
+    ensure!(
+        issues.len() <= MAX_ISSUES,
+        "{} issues are over the limit of {MAX_ISSUES}; split the list",
+        issues.len()
+    );
+    Ok(issues
+        .into_iter()
+        .map(|issue| format!("{goal}\n{issue}").trim().into())
+        .collect())
 }
 
 /// Adds what the user has not set. The project's tests are the gate, whatever a model puts in `verify`.
-fn with_settings(text: &str, intent: Option<&str>, toolchain: Option<&ProjectCommands>) -> Result<String, String> {
-    let mut settings = vec![("intent", intent), ("setup", toolchain.and_then(|found| found.setup.as_deref()))];
+fn with_settings(
+    text: &str,
+    intent: Option<&str>,
+    toolchain: Option<&ProjectCommands>,
+) -> Result<String, String> {
+    let mut settings = vec![
+        ("intent", intent),
+        ("setup", toolchain.and_then(|found| found.setup.as_deref())),
+    ];
     if let Some(found) = toolchain.filter(|_| !edit::has_setting(text, "check")) {
-        settings.extend([("check", Some(&*found.test)), ("old_failures", Some("allow"))]);
+        settings.extend([
+            ("check", Some(&*found.test)),
+            ("old_failures", Some("allow")),
+        ]);
     }
-    let mut given = settings.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    given.try_fold(text.to_owned(), |text, (name, value)| edit::with_setting(&text, name, value))
+    let mut given = settings
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)));
+    given.try_fold(text.to_owned(), |text, (name, value)| {
+        edit::with_setting(&text, name, value)
+    })
 }
 
 /// The tasks, and the exit code. One issue's failure does not cost the tasks of the others.
-async fn tasks_for(planner: &Planner<'_>, goals: &[String], mut taken: Vec<String>) -> Result<(Vec<Fields>, u8)> {
+async fn tasks_for(
+    planner: &Planner<'_>,
+    goals: &[String],
+    mut taken: Vec<String>,
+) -> Result<(Vec<Fields>, u8)> {
     let mut tasks = Vec::new();
     let mut code = 0;
     for goal in goals {
         match planner.tasks_for(goal, &taken).await? {
             Ok(more) => {
-                taken.extend(more.iter().filter_map(|task| task.get("id")?.as_str().map(String::from)));
+                taken.extend(
+                    more.iter()
+                        .filter_map(|task| task.get("id")?.as_str().map(String::from)),
+                );
                 tasks.extend(more);
             }
             Err(failure) => {
@@ -69,8 +107,14 @@ async fn tasks_for(planner: &Planner<'_>, goals: &[String], mut taken: Vec<Strin
 
 pub(super) async fn plan(project: &Project, arguments: Plan) -> Result<u8> {
     let goals = goals(&arguments)?;
-    let own_graph = project.default_graph().filter(|path| !path.starts_with(project.layout.small()));
-    let path = arguments.output.clone().or(own_graph.clone()).unwrap_or_else(|| project.layout.root.join(GRAPH_FILE));
+    let own_graph = project
+        .default_graph()
+        .filter(|path| !path.starts_with(project.layout.small()));
+    let path = arguments
+        .output
+        .clone()
+        .or(own_graph.clone())
+        .unwrap_or_else(|| project.layout.root.join(GRAPH_FILE));
     let file = project.relative(&path);
     let exists = path.symlink_metadata().is_ok();
     let is_template = super::init::is_template(project, &path);
@@ -79,8 +123,12 @@ pub(super) async fn plan(project: &Project, arguments: Plan) -> Result<u8> {
         "{file} exists; pass --append to add to its tasks, --force to replace them, or -o FILE to write elsewhere"
     );
     // A new file beside the project's graph starts from that one's settings.
-    let source = if exists { Some(&path) } else { own_graph.as_ref() }
-        .filter(|source| !super::init::is_template(project, source));
+    let source = if exists {
+        Some(&path)
+    } else {
+        own_graph.as_ref()
+    }
+    .filter(|source| !super::init::is_template(project, source));
     let old = source
         .map(|source| if_found(read_typed(source)))
         .transpose()
@@ -88,11 +136,23 @@ pub(super) async fn plan(project: &Project, arguments: Plan) -> Result<u8> {
         .flatten();
     let appends = arguments.append && exists && !is_template;
     let toolchain = project_commands(&project.layout.root);
-    let intent = arguments.goal.as_deref().map(str::trim).filter(|_| !appends);
+    let intent = arguments
+        .goal
+        .as_deref()
+        .map(str::trim)
+        .filter(|_| !appends);
     let compose = |text: &str, tasks: &[Fields]| {
-        let text = if appends { edit::append_tasks(text, tasks)? } else { edit::replace_tasks(text, tasks)? };
+        let text = if appends {
+            edit::append_tasks(text, tasks)?
+        } else {
+            edit::replace_tasks(text, tasks)?
+        };
         let text = with_settings(&text, intent, toolchain.as_ref())?;
-        Ok::<_, String>(if text.contains(WARNING) { text } else { format!("{WARNING}{text}") })
+        Ok::<_, String>(if text.contains(WARNING) {
+            text
+        } else {
+            format!("{WARNING}{text}")
+        })
     };
     let old = old.unwrap_or_default();
     let old = match compose(&old, &[]) {
@@ -105,9 +165,18 @@ pub(super) async fn plan(project: &Project, arguments: Plan) -> Result<u8> {
     };
     let telemetry = Telemetry::start()?;
     let planning = async {
-        let planner =
-            Planner::start(project, &arguments.models.flags, toolchain.as_ref().map(|found| &*found.test)).await?;
-        tasks_for(&planner, &goals, if appends { ids_in(&old) } else { Vec::new() }).await
+        let planner = Planner::start(
+            project,
+            &arguments.models.flags,
+            toolchain.as_ref().map(|found| &*found.test),
+        )
+        .await?;
+        tasks_for(
+            &planner,
+            &goals,
+            if appends { ids_in(&old) } else { Vec::new() },
+        )
+        .await
     };
     let planned = planning.await;
     telemetry.finish().await;
@@ -117,8 +186,17 @@ pub(super) async fn plan(project: &Project, arguments: Plan) -> Result<u8> {
     }
     // Printed first, so that nothing is lost if the file cannot be written.
     output::result(&compose(&old, &tasks).map_err(|why| anyhow!(why))?);
-    edit_graph(project, &path, |current| compose(if appends { current } else { &old }, &tasks))?;
-    let next = if is_running(project, &path)? { "reload".into() } else { format!("up {}", shell_word(&file)) };
-    say!("Wrote {} to {file}. Read it, then run `smallcode-orch {next}`.", counted(tasks.len(), "task"));
+    edit_graph(project, &path, |current| {
+        compose(if appends { current } else { &old }, &tasks)
+    })?;
+    let next = if is_running(project, &path)? {
+        "reload".into()
+    } else {
+        format!("up {}", shell_word(&file))
+    };
+    say!(
+        "Wrote {} to {file}. Read it, then run `smallcode-orch {next}`.",
+        counted(tasks.len(), "task")
+    );
     Ok(code)
 }

@@ -36,7 +36,11 @@ pub(super) struct Prepared {
     pub(super) examined: Vec<Option<Examined>>,
 }
 
-pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastResort) -> Result<Prepared> {
+pub(super) async fn prepare(
+    project: &Project,
+    flags: &Up,
+    last_resort: LastResort,
+) -> Result<Prepared> {
     project.repository.head()?;
     let (mut graph, graph_file) = project.graph(flags.graph.as_deref())?;
     let mut board = board_with_answers(project)?;
@@ -46,12 +50,18 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         warn_of_empty_chores(&graph);
     }
     let position = |id: &String| {
-        graph.position(id).ok_or_else(|| unknown_task(id, graph.tasks.iter().map(|task| task.id.as_str())))
+        graph
+            .position(id)
+            .ok_or_else(|| unknown_task(id, graph.tasks.iter().map(|task| task.id.as_str())))
     };
     let positions = |ids: &[String]| ids.iter().map(position).collect::<Result<Vec<_>>>();
     let (only, mut redo) = (positions(&flags.only)?, positions(&flags.redo)?);
     redo.extend(
-        flags.redo.iter().flat_map(|chore| graph.items(chore)).filter_map(|(_, item)| graph.position(&item.id)),
+        flags
+            .redo
+            .iter()
+            .flat_map(|chore| graph.items(chore))
+            .filter_map(|(_, item)| graph.position(&item.id)),
     );
     project.repository.ensure_not_checked_out(&graph.branch())?;
     let hidden = crate::sandbox::hidden_files(project, &graph)?;
@@ -59,24 +69,26 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         drop(Lock::acquire(&project.layout)?);
     }
 
-    if let Some(earlier) = board
-        .graph
-        .as_ref()
-        .filter(|earlier| flags.graph.is_none() && graph_file.starts_with(".small/") && **earlier != graph_file)
-    {
+    if let Some(earlier) = board.graph.as_ref().filter(|earlier| {
+        flags.graph.is_none() && graph_file.starts_with(".small/") && **earlier != graph_file
+    }) {
         let copy = "the plan in .small/ is only a copy of it";
         if project.layout.root.join(earlier).exists() {
             bail!(
                 "the last run was of {earlier}, and {copy}; run `smallcode-orch up {earlier}`, or name {graph_file} to run the plan itself"
             );
         }
-        warning(&format!("the last run was of {earlier}, which is gone; running {graph_file}"));
+        warning(&format!(
+            "the last run was of {earlier}, which is gone; running {graph_file}"
+        ));
     }
     let git = project.repository.open()?;
-    smallcode_scheduler::opening(&graph, &graph_file, &board, &only, &redo, |commit| git.cited(commit).is_some())
-        .events
-        .iter()
-        .for_each(|event| board.apply(event));
+    smallcode_scheduler::opening(&graph, &graph_file, &board, &only, &redo, |commit| {
+        git.cited(commit).is_some()
+    })
+    .events
+    .iter()
+    .for_each(|event| board.apply(event));
     let selected = graph.select(&only);
     // A chore that is completed may have new items.
     let is_open = |task: &Task| match board.status(&task.id) {
@@ -84,7 +96,12 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         Status::Blocked => !board.tasks.get(&task.id).is_some_and(Record::is_held),
         status => status != Status::Cancelled,
     };
-    let open: Vec<_> = graph.tasks.iter().zip(selected).map(|(task, selected)| selected && is_open(task)).collect();
+    let open: Vec<_> = graph
+        .tasks
+        .iter()
+        .zip(selected)
+        .map(|(task, selected)| selected && is_open(task))
+        .collect();
     let for_models: Vec<_> = graph
         .tasks
         .iter()
@@ -93,30 +110,72 @@ pub(super) async fn prepare(project: &Project, flags: &Up, last_resort: LastReso
         .map(|(task, _)| task)
         .collect();
     // A task that joins the run later may want the built-in ones.
-    let wanted = for_models.iter().filter_map(|task| task.skill.as_deref()).chain(["brainstorming", "debugging"]);
+    let wanted = for_models
+        .iter()
+        .filter_map(|task| task.skill.as_deref())
+        .chain(["brainstorming", "debugging"]);
     let skills = smallcode_retriever::load_skills(&project.layout, wanted)?;
 
     let program = marrow_file::program(&project.layout.root, &project.settings)?;
-    let last_resort = if flags.dry_run { LastResort::Nothing } else { last_resort };
+    let last_resort = if flags.dry_run {
+        LastResort::Nothing
+    } else {
+        last_resort
+    };
     let catalog = if for_models.is_empty() && flags.models.flags.is_empty() {
         ModelCatalog::default()
     } else if for_models.is_empty() {
         // Nothing needs them yet, so a mistake in them stops nothing. A task that is added may.
-        let named = models::catalog(&flags.models.flags, &project.settings, &program, LastResort::Nothing).await;
-        named.inspect_err(|error| warning(&format!("{error:#}"))).unwrap_or_default()
+        let named = models::catalog(
+            &flags.models.flags,
+            &project.settings,
+            &program,
+            LastResort::Nothing,
+        )
+        .await;
+        named
+            .inspect_err(|error| warning(&format!("{error:#}")))
+            .unwrap_or_default()
     } else {
-        models::catalog(&flags.models.flags, &project.settings, &program, last_resort).await?
+        models::catalog(
+            &flags.models.flags,
+            &project.settings,
+            &program,
+            last_resort,
+        )
+        .await?
     };
     let routing = Routing::new(catalog, &program);
-    let routable = |task: &Task| routing.objection(task).filter(|_| !routing.catalog.members.is_empty());
-    let objections: Vec<_> =
-        for_models.iter().filter_map(|task| routable(task).or(cannot_reproduce(task))).take(20).collect();
+    let routable = |task: &Task| {
+        routing
+            .objection(task)
+            .filter(|_| !routing.catalog.members.is_empty())
+    };
+    let objections: Vec<_> = for_models
+        .iter()
+        .filter_map(|task| routable(task).or(cannot_reproduce(task)))
+        .take(20)
+        .collect();
     if !objections.is_empty() {
         bail!("{}", objections.join("\n"));
     }
-    let examined = if for_models.is_empty() { Vec::new() } else { models::survey(&routing.catalog).await? };
+    let examined = if for_models.is_empty() {
+        Vec::new()
+    } else {
+        models::survey(&routing.catalog).await?
+    };
     tokio::task::block_in_place(|| warn_of_surroundings(project, &graph_file, &hidden))?;
-    Ok(Prepared { graph: Arc::new(graph), graph_file, only, redo, board, skills, program, routing, examined })
+    Ok(Prepared {
+        graph: Arc::new(graph),
+        graph_file,
+        only,
+        redo,
+        board,
+        skills,
+        program,
+        routing,
+        examined,
+    })
 }
 
 pub(super) fn cannot_reproduce(task: &Task) -> Option<String> {
@@ -135,7 +194,10 @@ fn warn_of_surroundings(project: &Project, graph_file: &str, hidden: &[PathBuf])
     // These must stay out of git. A folder that git does not track is listed as one path.
     uncommitted.retain(|path| !hidden.iter().any(|file| file.starts_with(path)));
     if !uncommitted.is_empty() {
-        warning(&format!("workers see only what is committed, and not your changes to {}", some_of(&uncommitted, 8)));
+        warning(&format!(
+            "workers see only what is committed, and not your changes to {}",
+            some_of(&uncommitted, 8)
+        ));
     }
     if project.repository.lacks_lfs()? {
         warning(

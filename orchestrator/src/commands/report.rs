@@ -12,12 +12,23 @@ fn markdown_text(project: &Project) -> Result<String> {
     let standing = Standing::read(project)?;
     let branch = Branch::latest(project, &standing.board)?;
     let mut evidence = Evidence::default();
-    read_events(&project.layout, &mut |stamped| evidence.apply(&stamped.event))?;
-    Ok(pull_request(&standing, &branch, &evidence, &concerns(project, &standing, &branch)?))
+    read_events(&project.layout, &mut |stamped| {
+        evidence.apply(&stamped.event)
+    })?;
+    Ok(pull_request(
+        &standing,
+        &branch,
+        &evidence,
+        &concerns(project, &standing, &branch)?,
+    ))
 }
 
 pub(super) fn report(project: &Project, markdown: bool, output: Option<PathBuf>) -> Result<()> {
-    let text = if markdown { markdown_text(project)? } else { static_page(project)? };
+    let text = if markdown {
+        markdown_text(project)?
+    } else {
+        static_page(project)?
+    };
     let path = match output {
         Some(path) if path.as_os_str() != "-" => path,
         None if !markdown => project.layout.create_cache()?.join("report.html"),

@@ -20,8 +20,10 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
     opened.map(|chore| project.task(chore)).transpose()?;
     let note = |task: &PlannedTask| note_on(standing.record(&task.id), task.status);
     let mut rows = Vec::new();
-    for task in
-        standing.tasks.iter().filter(|task| opened.map_or(standing.chore_of(&task.id).is_none(), |id| id == task.id))
+    for task in standing
+        .tasks
+        .iter()
+        .filter(|task| opened.map_or(standing.chore_of(&task.id).is_none(), |id| id == task.id))
     {
         let Some(counts) = standing.counts(&task.id) else {
             rows.push((task, note(task)));
@@ -35,32 +37,64 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
                 .take(ITEMS_SHOWN)
                 .collect(),
         };
-        let more = (items.len() < counts.total)
-            .then(|| format!("; `smallcode-orch status {}` lists all", shell_word(&task.id)));
-        rows.push((task, note(task).or(Some(format!("{counts}{}", more.unwrap_or_default())))));
+        let more = (items.len() < counts.total).then(|| {
+            format!(
+                "; `smallcode-orch status {}` lists all",
+                shell_word(&task.id)
+            )
+        });
+        rows.push((
+            task,
+            note(task).or(Some(format!("{counts}{}", more.unwrap_or_default()))),
+        ));
         rows.extend(items);
     }
-    let width = rows.iter().map(|(task, _)| task.id.chars().count()).max().unwrap_or(0).min(48);
+    let width = rows
+        .iter()
+        .map(|(task, _)| task.id.chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(48);
     for (task, note) in rows {
         let state = if standing.record(&task.id).is_held() && task.status == Status::Blocked {
             "held"
         } else {
             task.status.name()
         };
-        out!("{state:11}  {:width$}  {}", task.id, one_line(&task.title, 80));
-        note.iter().flat_map(|note| note.lines()).for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
+        out!(
+            "{state:11}  {:width$}  {}",
+            task.id,
+            one_line(&task.title, 80)
+        );
+        note.iter()
+            .flat_map(|note| note.lines())
+            .for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
     }
-    let completed = standing.work().filter(|task| task.status == Status::Completed).count();
+    let completed = standing
+        .work()
+        .filter(|task| task.status == Status::Completed)
+        .count();
     let branch = standing.board.branch.clone().unwrap_or_default();
-    out!("{completed} of {} completed{}{branch}", standing.work().count(), if branch.is_empty() { "" } else { " on " });
+    out!(
+        "{completed} of {} completed{}{branch}",
+        standing.work().count(),
+        if branch.is_empty() { "" } else { " on " }
+    );
     if standing.is_running {
         say!("A run is at work.");
-    } else if standing.tasks.iter().any(|task| task.status == Status::InProgress) {
+    } else if standing
+        .tasks
+        .iter()
+        .any(|task| task.status == Status::InProgress)
+    {
         say!("The last run was cut short, and nothing is running. `smallcode-orch up` resumes it.");
     }
-    Branch { name: branch, ..Branch::default() }
-        .others_waiting(project, "diff")?
-        .iter()
-        .for_each(|line| say!("{line}"));
+    Branch {
+        name: branch,
+        ..Branch::default()
+    }
+    .others_waiting(project, "diff")?
+    .iter()
+    .for_each(|line| say!("{line}"));
     Ok(())
 }

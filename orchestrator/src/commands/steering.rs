@@ -21,9 +21,14 @@ const WARN_AFTER: Duration = Duration::from_secs(1);
 
 pub(super) fn reload(project: &Project) -> Result<()> {
     let changed = control::ask::<String>(&project.layout, &Request::Reload)?;
-    match changed.context("nothing is running here; the next `smallcode-orch up` reads the graph anyway")? {
+    match changed
+        .context("nothing is running here; the next `smallcode-orch up` reads the graph anyway")?
+    {
         changed if changed.is_empty() => say!("The run has read its graph again."),
-        changed => say!("The run has taken the changes to {}.", some_of(&changed, 10)),
+        changed => say!(
+            "The run has taken the changes to {}.",
+            some_of(&changed, 10)
+        ),
     }
     Ok(())
 }
@@ -46,7 +51,11 @@ pub(super) struct RequestTaker {
 
 impl RequestTaker {
     pub(super) fn new(project: Arc<Project>, scheduler: SchedulerActor) -> Self {
-        let mut taker = Self { project, scheduler, seen: None };
+        let mut taker = Self {
+            project,
+            scheduler,
+            seen: None,
+        };
         taker.seen = taker.written();
         taker
     }
@@ -87,7 +96,9 @@ impl RequestTaker {
                 Err(error) if error.is::<Gone>() && scheduler.finished.is_closed() => return,
                 reply => reply.map_err(|error| format!("{error:#}")),
             };
-            taken.reply(&project.layout, &reply).unwrap_or_else(|error| warning(&format!("{error:#}")));
+            taken
+                .reply(&project.layout, &reply)
+                .unwrap_or_else(|error| warning(&format!("{error:#}")));
         });
         // An older reading of the file must not overtake a newer one.
         if is_reload && replying.await.is_err() {
@@ -121,7 +132,11 @@ impl RequestTaker {
     }
 }
 
-async fn perform(project: &Project, scheduler: &SchedulerActor, request: &Request) -> Result<Value> {
+async fn perform(
+    project: &Project,
+    scheduler: &SchedulerActor,
+    request: &Request,
+) -> Result<Value> {
     if matches!(request, Request::Stop) {
         // A full channel already holds an ending.
         drop(scheduler.finished.try_send((Exit::Interrupted, None)));
@@ -134,8 +149,16 @@ async fn perform(project: &Project, scheduler: &SchedulerActor, request: &Reques
     match request {
         Request::Ping | Request::Stop => Ok(json!([])),
         Request::Keep { tasks } => Ok(json!(services.integrator.keep(tasks.clone()).await?)),
-        Request::Reject { task, why, cascades } => {
-            let wish = Reject { task: task.clone(), why: why.clone(), cascades: *cascades };
+        Request::Reject {
+            task,
+            why,
+            cascades,
+        } => {
+            let wish = Reject {
+                task: task.clone(),
+                why: why.clone(),
+                cascades: *cascades,
+            };
             Ok(json!(services.integrator.reject(wish).await?))
         }
         Request::Reload => {
@@ -157,8 +180,9 @@ fn read_again(project: &Project, scheduler: &SchedulerActor) -> Result<Vec<Strin
     services.steering.change_graph(|graph| {
         ensure!(!scheduler.finished.is_closed(), "the run is ending");
         let followed = graph.followed_by(&newer).map_err(|why| anyhow!(why))?;
-        let needs_differ =
-            |old: &Task, new: &Task| (&old.model, &old.tier, &old.skill) != (&new.model, &new.tier, &new.skill);
+        let needs_differ = |old: &Task, new: &Task| {
+            (&old.model, &old.tier, &old.skill) != (&new.model, &new.tier, &new.skill)
+        };
         for (at, task) in followed.tasks.iter().enumerate() {
             let old = graph.tasks.get(at);
             let is_cancelled = task.status == Status::Cancelled;
@@ -181,15 +205,26 @@ fn read_again(project: &Project, scheduler: &SchedulerActor) -> Result<Vec<Strin
 fn ensure_doable(scheduler: &SchedulerActor, graph: &Graph, task: &Task) -> Result<()> {
     let services = &scheduler.services;
     let remedy = "`smallcode-orch stop` it, and run `up` again";
-    if !task.needs_model() || task.status == Status::Cancelled || graph.chore_of(&task.id).is_some() {
+    if !task.needs_model() || task.status == Status::Cancelled || graph.chore_of(&task.id).is_some()
+    {
         return Ok(());
     }
-    ensure!(!services.pool.routing.catalog.members.is_empty(), "it began without a model; {remedy}");
     ensure!(
-        task.skill.as_ref().is_none_or(|skill| services.skills.contains_key(skill)),
+        !services.pool.routing.catalog.members.is_empty(),
+        "it began without a model; {remedy}"
+    );
+    ensure!(
+        task.skill
+            .as_ref()
+            .is_none_or(|skill| services.skills.contains_key(skill)),
         "it began without that skill; {remedy}"
     );
-    match services.pool.routing.objection(task).or(super::preflight::cannot_reproduce(task)) {
+    match services
+        .pool
+        .routing
+        .objection(task)
+        .or(super::preflight::cannot_reproduce(task))
+    {
         Some(objection) => bail!(objection),
         None => Ok(()),
     }

@@ -6,7 +6,9 @@ use smallcode_checks::{Check, CheckReport, Workspaces, why_unrunnable};
 use smallcode_git::Purpose;
 use smallcode_ledger::Lock;
 use smallcode_output::causes;
-use smallcode_protocol::{event::Phase, graph::Graph, graph::Task, text::one_line, wording::counted, wording::some_of};
+use smallcode_protocol::{
+    event::Phase, graph::Graph, graph::Task, text::one_line, wording::counted, wording::some_of,
+};
 use smallcode_sandbox::Runner;
 use std::{collections::HashSet, path::Path, sync::Arc};
 
@@ -21,14 +23,26 @@ pub(super) async fn try_checks(
     let graph = Arc::new(graph);
     // A run would use the same worktree.
     let _lock = Lock::acquire(&project.layout)?;
-    let runner = Runner::new(crate::sandbox::sandbox(project, &graph, &graph_file)?, project.layout.clone(), 1);
+    let runner = Runner::new(
+        crate::sandbox::sandbox(project, &graph, &graph_file)?,
+        project.layout.clone(),
+        1,
+    );
     if let withheld @ [_, ..] = runner.sandbox.withheld() {
         say(
             "variables",
-            Ok(format!("{} look secret, and reach no command without `sandbox.env`", some_of(withheld, 8))),
+            Ok(format!(
+                "{} look secret, and reach no command without `sandbox.env`",
+                some_of(withheld, 8)
+            )),
         );
     }
-    let workspaces = Arc::new(Workspaces::new(project.repository.clone(), graph.clone(), Arc::new(runner), drop)?);
+    let workspaces = Arc::new(Workspaces::new(
+        project.repository.clone(),
+        graph.clone(),
+        Arc::new(runner),
+        drop,
+    )?);
     let workspace = workspaces.lend(Purpose::Gate);
     let head = project.repository.open()?.head()?;
     workspace.start_at(head).await?;
@@ -42,17 +56,33 @@ pub(super) async fn try_checks(
     // One item stands for its chore.
     let mut chores = HashSet::new();
     let is_tried = |task: &&Arc<Task>| {
-        graph.chore(&task.id).is_none() && graph.chore_of(&task.id).is_none_or(|chore| chores.insert(chore))
+        graph.chore(&task.id).is_none()
+            && graph
+                .chore_of(&task.id)
+                .is_none_or(|chore| chores.insert(chore))
     };
     for task in graph.tasks.iter().filter(is_tried) {
-        checks.push((format!("verify of {}", task.id), Check::new(task.verify.clone(), Some(task.clone()))));
-        checks.extend(Check::hidden_of(task).map(|check| (format!("hidden check of {}", task.id), check)));
+        checks.push((
+            format!("verify of {}", task.id),
+            Check::new(task.verify.clone(), Some(task.clone())),
+        ));
+        checks.extend(
+            Check::hidden_of(task).map(|check| (format!("hidden check of {}", task.id), check)),
+        );
     }
     let mut tried = HashSet::new();
-    for (subject, check) in
-        checks.iter().filter(|(_, check)| !check.commands.is_empty() && tried.insert(&check.commands))
+    for (subject, check) in checks
+        .iter()
+        .filter(|(_, check)| !check.commands.is_empty() && tried.insert(&check.commands))
     {
-        say(subject, verdict(&graph, check, &workspace.check(check, head, Phase::Base).await?));
+        say(
+            subject,
+            verdict(
+                &graph,
+                check,
+                &workspace.check(check, head, Phase::Base).await?,
+            ),
+        );
     }
     Ok(())
 }
@@ -61,12 +91,20 @@ fn verdict(graph: &Graph, check: &Check, report: &CheckReport) -> Result<String>
     let tests = &report.tests;
     let mut facts = format!("in {:.1} s", report.results.took.as_secs_f64());
     if tests.is_reported {
-        facts += &format!(", with {} and {} failed", counted(tests.count() as usize, "test"), tests.failed);
+        facts += &format!(
+            ", with {} and {} failed",
+            counted(tests.count() as usize, "test"),
+            tests.failed
+        );
     }
     let Some(ran) = report.failed() else {
         return Ok(format!(
             "green {facts}{}",
-            if check.task.is_some() { "; it passes before the task, and so proves little" } else { "" }
+            if check.task.is_some() {
+                "; it passes before the task, and so proves little"
+            } else {
+                ""
+            }
         ));
     };
     let cause = one_line(&causes(&ran.output, 2), 200);
@@ -78,5 +116,8 @@ fn verdict(graph: &Graph, check: &Check, report: &CheckReport) -> Result<String>
     } else {
         ""
     };
-    Ok(format!("red {facts}{}{cause}{remedy}", if cause.is_empty() { "" } else { ": " }))
+    Ok(format!(
+        "red {facts}{}{cause}{remedy}",
+        if cause.is_empty() { "" } else { ": " }
+    ))
 }

@@ -22,7 +22,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
 pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> Result<u8> {
-    let deadline = flags.until.as_deref().map(|typed| deadline::deadline(typed, &ZonedDateTime::now())).transpose()?;
+    let deadline = flags
+        .until
+        .as_deref()
+        .map(|typed| deadline::deadline(typed, &ZonedDateTime::now()))
+        .transpose()?;
     if flags.detach && !flags.detached {
         return tokio::task::block_in_place(|| detach(&project));
     }
@@ -36,9 +40,15 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     let provider = smallcode_escalation::provider(&|name| project.settings.text(name));
     let escalates = flags.escalate || project.settings.flag("SMALLCODE_ESCALATE", false)?;
     let could_escalate = !escalates && matches!(provider, Ok(Some(_)));
-    let provider = if escalates { provider.map_err(anyhow::Error::msg)? } else { None };
+    let provider = if escalates {
+        provider.map_err(anyhow::Error::msg)?
+    } else {
+        None
+    };
     if escalates && provider.is_none() {
-        warning("nothing can be escalated without a key; set ANTHROPIC_API_KEY, OPENAI_API_KEY or DEEPSEEK_API_KEY");
+        warning(
+            "nothing can be escalated without a key; set ANTHROPIC_API_KEY, OPENAI_API_KEY or DEEPSEEK_API_KEY",
+        );
     }
     let dispatcher = broker::dispatcher(&project, flags.broker.nats.as_deref()).await?;
     allow_many_files();
@@ -46,15 +56,28 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     let (events, stream) = Events::channel();
     let (finished, finish) = mpsc::channel(1);
     let steering = Steering::new(prepared.graph.clone());
-    let terminal = Terminal::new(prepared.only.clone(), &prepared.board, steering.clone()).verbose(flags.verbose);
+    let terminal = Terminal::new(prepared.only.clone(), &prepared.board, steering.clone())
+        .verbose(flags.verbose);
     let mut views = Views::new(&project, terminal, finished.clone());
     views.json = flags.json;
     views.cognition = cognition::is_wanted(&project.settings)?;
     views.metrics = telemetry.metrics();
-    let supervisor = wire(&project, &flags, prepared, provider, &events, steering, finished.clone())?;
+    let supervisor = wire(
+        &project,
+        &flags,
+        prepared,
+        provider,
+        &events,
+        steering,
+        finished.clone(),
+    )?;
     let services = supervisor.scheduler.services.clone();
     if let Some(dispatcher) = &dispatcher {
-        services.workspaces.use_nodes(broker::node_checks(&project, dispatcher.clone(), &services.steering.graph())?);
+        services.workspaces.use_nodes(broker::node_checks(
+            &project,
+            dispatcher.clone(),
+            &services.steering.graph(),
+        )?);
     }
     follow_origin(&project, &services.steering.graph().branch())?;
     if flags.ui {
@@ -62,7 +85,8 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     }
     stop_on_signals(finished)?;
     let _awake = crate::wakefulness::stay_awake();
-    let requests = tokio::spawn(RequestTaker::new(project.clone(), supervisor.scheduler.clone()).run());
+    let requests =
+        tokio::spawn(RequestTaker::new(project.clone(), supervisor.scheduler.clone()).run());
 
     let viewer = std::thread::spawn(move || views.show(&stream));
     let ended = supervisor.run(ending(finish, deadline)).await;
@@ -81,10 +105,16 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         output::error(reason);
     }
     if let Some(snapshot) = &mut ended.snapshot {
-        let unaccepted = project.repository.unaccepted(&graph.branch(), snapshot.board.head);
-        let has_work = unaccepted.inspect_err(|error| warning(&format!("{error:#}"))).is_ok_and(|tip| tip.is_some());
+        let unaccepted = project
+            .repository
+            .unaccepted(&graph.branch(), snapshot.board.head);
+        let has_work = unaccepted
+            .inspect_err(|error| warning(&format!("{error:#}")))
+            .is_ok_and(|tip| tip.is_some());
         let seconds = started.elapsed().as_secs_f64();
-        project.square_doubts(&mut snapshot.board).unwrap_or_else(|error| warning(&format!("{error:#}")));
+        project
+            .square_doubts(&mut snapshot.board)
+            .unwrap_or_else(|error| warning(&format!("{error:#}")));
         let summary = Summary {
             graph: &graph,
             graph_file: &services.graph_file,
@@ -100,7 +130,11 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         if flags.ui {
             crate::web::linger().await;
         }
-        if flags.json { say!("{summary}") } else { output::result_or_nothing(&summary.to_string()) }
+        if flags.json {
+            say!("{summary}")
+        } else {
+            output::result_or_nothing(&summary.to_string())
+        }
     } else {
         telemetry.finish().await;
     }
@@ -108,7 +142,11 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
 }
 
 fn detach(project: &Project) -> Result<u8> {
-    let Started { pid, exit_code, printed } = start(project, std::env::args_os().skip(1))?;
+    let Started {
+        pid,
+        exit_code,
+        printed,
+    } = start(project, std::env::args_os().skip(1))?;
     printed.lines().for_each(|line| say!("{line}"));
     if exit_code.is_none() {
         say!(
@@ -121,7 +159,9 @@ fn detach(project: &Project) -> Result<u8> {
 /// The channel closes with it, by which others know that the run is ending.
 async fn ending(mut finish: mpsc::Receiver<Finish>, deadline: Option<ZonedDateTime>) -> Finish {
     let time_is_up = async {
-        let Some(deadline) = deadline else { return std::future::pending().await };
+        let Some(deadline) = deadline else {
+            return std::future::pending().await;
+        };
         say!("The run ends by {}.", deadline.strftime("%a %H:%M %Z"));
         deadline::reached(&deadline).await;
         say!("The time that --until gave is up.");
@@ -141,7 +181,10 @@ fn follow_origin(project: &Project, branch: &str) -> Result<()> {
         project.repository.move_branch(&git, branch, None, pushed)?;
         say!("Going on from origin/{branch}.");
     }
-    project.layout.replace(&mark, branch.as_bytes()).context("cannot write to .small-cache/")
+    project
+        .layout
+        .replace(&mark, branch.as_bytes())
+        .context("cannot write to .small-cache/")
 }
 
 /// The first signal stops the run with a handoff. The second ends the process, which the ledger survives.
@@ -175,7 +218,8 @@ fn ignores_hangup() -> bool {
     // SAFETY: a zeroed `sigaction` is valid, and without a new action the call only reads the current one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }
 
@@ -185,8 +229,16 @@ pub(super) fn allow_many_files() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let allowed = maximum.unwrap_or(WANTED).min(WANTED);
     if current.is_some_and(|current| current < allowed)
-        && let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: Some(allowed), maximum })
+        && let Err(error) = setrlimit(
+            Resource::Nofile,
+            Rlimit {
+                current: Some(allowed),
+                maximum,
+            },
+        )
     {
-        warning(&format!("cannot raise the limit on open files ({error}); if they run out, lower --workers"));
+        warning(&format!(
+            "cannot raise the limit on open files ({error}); if they run out, lower --workers"
+        ));
     }
 }

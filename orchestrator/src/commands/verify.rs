@@ -14,7 +14,11 @@ const PROGRESS: &str = ".small/progress.small.yml";
 const PROBLEMS_SHOWN: usize = 100;
 
 pub(super) fn verify(strict: bool, history: bool) -> Result<u8> {
-    let layout = Layout::new(if Path::new(".small").is_dir() { std::env::current_dir()? } else { root()? });
+    let layout = Layout::new(if Path::new(".small").is_dir() {
+        std::env::current_dir()?
+    } else {
+        root()?
+    });
     let mut verdict = small::verify(&layout, strict);
     if history && matches!(verdict, Verdict::Valid) {
         verdict = Some(against_history(&Project::open()?)?)
@@ -22,10 +26,20 @@ pub(super) fn verify(strict: bool, history: bool) -> Result<u8> {
             .map_or(verdict, Verdict::Invalid);
     }
     match &verdict {
-        Verdict::Valid => out!(".small/ is valid{}.", if strict { ", by the strict rules too" } else { "" }),
+        Verdict::Valid => out!(
+            ".small/ is valid{}.",
+            if strict {
+                ", by the strict rules too"
+            } else {
+                ""
+            }
+        ),
         Verdict::Unreadable(problem) => say!("{problem}"),
         Verdict::Invalid(problems) => {
-            problems.iter().take(PROBLEMS_SHOWN).for_each(|problem| say!("{problem}"));
+            problems
+                .iter()
+                .take(PROBLEMS_SHOWN)
+                .for_each(|problem| say!("{problem}"));
             out!(".small/ has {}.", counted(problems.len(), "problem"));
         }
     }
@@ -47,14 +61,19 @@ fn against_history(project: &Project) -> Result<Vec<Problem>> {
     let mut note = |entry: Node| {
         entries.push((identity(&entry), entry.line));
         // Work that was squashed or rebased is cited again where it is now, and the old commit may be collected.
-        if let Some(task) = entry
-            .text_of("task_id")
-            .filter(|_| entry.get("commit").is_some() || entry.text_of("status") == Some("completed"))
-        {
-            cited.insert(task.to_owned(), entry.text_of("commit").map(|commit| (commit.to_owned(), entry.line)));
+        if let Some(task) = entry.text_of("task_id").filter(|_| {
+            entry.get("commit").is_some() || entry.text_of("status") == Some("completed")
+        }) {
+            cited.insert(
+                task.to_owned(),
+                entry
+                    .text_of("commit")
+                    .map(|commit| (commit.to_owned(), entry.line)),
+            );
         }
     };
-    yaml::parse_streaming(&text, "entries", &mut note).map_err(|error| anyhow!("{PROGRESS}, {error}"))?;
+    yaml::parse_streaming(&text, "entries", &mut note)
+        .map_err(|error| anyhow!("{PROGRESS}, {error}"))?;
     project.repository.each_version(PROGRESS, &mut |commit, bytes| {
         // Progress nearly always grows by appending alone, and then nothing needs parsing.
         if bytes.ends_with(b"}\n") && text.as_bytes().starts_with(bytes) {
@@ -74,8 +93,11 @@ fn against_history(project: &Project) -> Result<Vec<Problem>> {
         }
     })?;
     let (commits, lines): (Vec<_>, Vec<_>) = cited.into_values().flatten().unzip();
-    for ((commit, line), _) in
-        commits.iter().zip(lines).zip(project.repository.has_commit(&commits)?).filter(|(_, exists)| !exists)
+    for ((commit, line), _) in commits
+        .iter()
+        .zip(lines)
+        .zip(project.repository.has_commit(&commits)?)
+        .filter(|(_, exists)| !exists)
     {
         problems.push(Problem::new(
             Artifact::Progress.file_name(),

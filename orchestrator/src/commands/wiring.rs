@@ -33,33 +33,81 @@ pub(super) fn wire(
     steering: Steering,
     finished: mpsc::Sender<Finish>,
 ) -> Result<Supervisor> {
-    let Prepared { graph, graph_file, only, redo, skills, program, routing, examined, .. } = prepared;
-    let Project { layout, settings, repository } = project;
+    let Prepared {
+        graph,
+        graph_file,
+        only,
+        redo,
+        skills,
+        program,
+        routing,
+        examined,
+        ..
+    } = prepared;
+    let Project {
+        layout,
+        settings,
+        repository,
+    } = project;
     let ledger = Ledger::default();
     let recorder = ledger.clone();
-    let runtime = model_pool::runtime(program, settings, move |call| recorder.note(Event::ModelCall(call)))?;
+    let runtime = model_pool::runtime(program, settings, move |call| {
+        recorder.note(Event::ModelCall(call))
+    })?;
     let recorder = ledger.clone();
     let viewer = events.clone();
-    let report =
-        move |event| if matches!(event, Event::Load { .. }) { viewer.emit(event) } else { recorder.note(event) };
+    let report = move |event| {
+        if matches!(event, Event::Load { .. }) {
+            viewer.emit(event)
+        } else {
+            recorder.note(event)
+        }
+    };
     let pool = model_pool::pool(routing, runtime.clone(), settings, report)?;
-    examined
-        .iter()
-        .enumerate()
-        .for_each(|(server, found)| found.iter().for_each(|found| pool.assume_slots(server, found.slots)));
-    let cap = settings.read("SMALLCODE_ESCALATION_MAX", "a whole number", |text| text.parse().ok())?.unwrap_or(5);
-    let escalation = EscalationActor::new(provider, cap, runtime, ledger.clone(), model_pool::wait(settings)?);
+    examined.iter().enumerate().for_each(|(server, found)| {
+        found
+            .iter()
+            .for_each(|found| pool.assume_slots(server, found.slots))
+    });
+    let cap = settings
+        .read("SMALLCODE_ESCALATION_MAX", "a whole number", |text| {
+            text.parse().ok()
+        })?
+        .unwrap_or(5);
+    let escalation = EscalationActor::new(
+        provider,
+        cap,
+        runtime,
+        ledger.clone(),
+        model_pool::wait(settings)?,
+    );
 
-    let jobs =
-        flags.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from).max(4), usize::from);
-    let runner = Arc::new(Runner::new(crate::sandbox::sandbox(project, &graph, &graph_file)?, layout.clone(), jobs));
+    let jobs = flags.jobs.map_or_else(
+        || {
+            std::thread::available_parallelism()
+                .map_or(1, usize::from)
+                .max(4)
+        },
+        usize::from,
+    );
+    let runner = Arc::new(Runner::new(
+        crate::sandbox::sandbox(project, &graph, &graph_file)?,
+        layout.clone(),
+        jobs,
+    ));
     let shell = smallcode_sandbox::ShellSettings {
         timeout: settings.seconds("SMALLCODE_BASH_TIMEOUT", 600)?,
         persist: settings.flag("SMALLCODE_SHELL_PERSIST", true)?,
         contain: settings.flag("SMALLCODE_SHELL_CONTAIN", true)?,
     };
-    let patience =
-        settings.seconds("SMALLCODE_ANSWER_WAIT", if flags.ui || output::is_attended() { 600 } else { 0 })?;
+    let patience = settings.seconds(
+        "SMALLCODE_ANSWER_WAIT",
+        if flags.ui || output::is_attended() {
+            600
+        } else {
+            0
+        },
+    )?;
 
     let options = Options {
         only,
@@ -73,8 +121,12 @@ pub(super) fn wire(
         awaits_hints: flags.ui,
     };
     let recorder = ledger.clone();
-    let workspaces =
-        Workspaces::new(repository.clone(), graph.clone(), runner.clone(), move |event| recorder.note(event))?;
+    let workspaces = Workspaces::new(
+        repository.clone(),
+        graph.clone(),
+        runner.clone(),
+        move |event| recorder.note(event),
+    )?;
     let workspaces = Arc::new(workspaces);
     let resources = Arc::new(Resources {
         repository: repository.clone(),
@@ -104,11 +156,25 @@ pub(super) fn wire(
         integrator: Integrator::default(),
     });
     Ok(Supervisor {
-        pool: PoolActor { handle: pool, layout: layout.clone() },
+        pool: PoolActor {
+            handle: pool,
+            layout: layout.clone(),
+        },
         escalation,
-        retriever: RetrieverActor { handle: services.retriever.clone(), layout: layout.clone() },
-        integrator: IntegratorActor { handle: services.integrator.clone(), resources },
-        ledger: LedgerActor { handle: ledger, config, steering, events: events.clone() },
+        retriever: RetrieverActor {
+            handle: services.retriever.clone(),
+            layout: layout.clone(),
+        },
+        integrator: IntegratorActor {
+            handle: services.integrator.clone(),
+            resources,
+        },
+        ledger: LedgerActor {
+            handle: ledger,
+            config,
+            steering,
+            events: events.clone(),
+        },
         scheduler: SchedulerActor {
             span: crate::telemetry::run_span(&services.steering.graph().name),
             services,

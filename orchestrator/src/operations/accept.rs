@@ -27,9 +27,17 @@ pub(crate) struct Accepted {
 }
 
 /// Why each task's work on the branch should not be taken unread.
-pub(crate) fn concerns(project: &Project, standing: &Standing, branch: &Branch) -> Result<Vec<(String, String)>> {
+pub(crate) fn concerns(
+    project: &Project,
+    standing: &Standing,
+    branch: &Branch,
+) -> Result<Vec<(String, String)>> {
     let git = project.repository.open()?;
-    let statuses: HashMap<_, _> = standing.tasks.iter().map(|task| (&task.id, task.status)).collect();
+    let statuses: HashMap<_, _> = standing
+        .tasks
+        .iter()
+        .map(|task| (&task.id, task.status))
+        .collect();
     let is_latest = standing.board.branch.as_ref() == Some(&branch.name);
     let mut concerns = Vec::new();
     for work in &branch.work {
@@ -38,8 +46,11 @@ pub(crate) fn concerns(project: &Project, standing: &Standing, branch: &Branch) 
             .tasks
             .get(&work.task)
             .filter(|record| record.fingerprint.as_ref() == Some(&work.fingerprint));
-        let mut doubts: Vec<_> =
-            record.iter().flat_map(|record| &record.doubts).map(|(_, doubt)| doubt.clone()).collect();
+        let mut doubts: Vec<_> = record
+            .iter()
+            .flat_map(|record| &record.doubts)
+            .map(|(_, doubt)| doubt.clone())
+            .collect();
         for commit in work.commits.iter().filter(|_| record.is_none()) {
             doubts.extend(git.doubts(*commit)?);
         }
@@ -51,7 +62,10 @@ pub(crate) fn concerns(project: &Project, standing: &Standing, branch: &Branch) 
             Some(Status::Completed) => None,
             Some(_) => Some("its task has been reopened, and is not done"),
         };
-        let words = state.map(String::from).into_iter().chain(doubts.iter().map(ToString::to_string));
+        let words = state
+            .map(String::from)
+            .into_iter()
+            .chain(doubts.iter().map(ToString::to_string));
         concerns.extend(words.map(|concern| (work.task.clone(), concern)));
     }
     Ok(concerns)
@@ -70,7 +84,12 @@ pub(crate) async fn accept(
     let branch = Branch::named(project, &standing.board, name)?;
     let other_branches = branch.others_waiting(project, "accept")?;
     let Some(tip) = branch.tip else {
-        return Ok(Accepted { branch: branch.name, tasks: None, concerns: Vec::new(), other_branches });
+        return Ok(Accepted {
+            branch: branch.name,
+            tasks: None,
+            concerns: Vec::new(),
+            other_branches,
+        });
     };
     let name = &branch.name;
     ensure!(
@@ -82,15 +101,24 @@ pub(crate) async fn accept(
     ensure_wanted(&standing, &graph, &branch)?;
 
     let repository = &project.repository;
-    let mut merge = block_in_place(|| repository.prepare_merge(name, tip, &branch.graph_file, squash))?;
+    let mut merge =
+        block_in_place(|| repository.prepare_merge(name, tip, &branch.graph_file, squash))?;
     ensure_green(project, &standing, &graph, &branch, &merge).await?;
     block_in_place(|| repository.run_commit_hooks(&mut merge))?;
     let concerns = concerns(project, &standing, &branch)?;
     block_in_place(|| repository.take_over(&merge))?;
 
-    let concerns = concerns.into_iter().map(|(task, concern)| format!("{task}: {concern}")).collect();
+    let concerns = concerns
+        .into_iter()
+        .map(|(task, concern)| format!("{task}: {concern}"))
+        .collect();
     let tasks = Some(branch.work.into_iter().map(|work| work.task).collect());
-    Ok(Accepted { branch: branch.name, tasks, concerns, other_branches })
+    Ok(Accepted {
+        branch: branch.name,
+        tasks,
+        concerns,
+        other_branches,
+    })
 }
 
 /// The branch holds each HEAD that it was run on, and must bring none along.
@@ -99,10 +127,15 @@ fn ensure_built_on_head(project: &Project, branch: &Branch, tip: CommitId) -> Re
     let git = project.repository.open()?;
     let head = git.head()?;
     ensure!(
-        git.rewritten_head(head, tip, branch.earlier_head)?.is_none(),
+        git.rewritten_head(head, tip, branch.earlier_head)?
+            .is_none(),
         "{name} holds commits that you have since amended or dropped; run `smallcode-orch up` to put its work on HEAD, and check it there"
     );
-    for earlier in branch.heads.iter().filter_map(|earlier| git.cited(*earlier)) {
+    for earlier in branch
+        .heads
+        .iter()
+        .filter_map(|earlier| git.cited(*earlier))
+    {
         ensure!(
             !git.reaches(tip, earlier)? || git.holds(head, earlier)?,
             "{name} was run on another branch, and would bring its commits into {}, such as {earlier:.7} ({}); switch to that branch and accept there, or merge that branch first",
@@ -120,13 +153,19 @@ fn ensure_wanted(standing: &Standing, graph: &Graph, branch: &Branch) -> Result<
             !standing.record(task).is_sent_back,
             "the work of {task} was sent back, and no revision has landed; run `smallcode-orch up`, or take it off: {reject}"
         );
-        let is_planned_so =
-            standing.tasks.iter().any(|planned| planned.id == *task && planned.status == Status::Cancelled);
+        let is_planned_so = standing
+            .tasks
+            .iter()
+            .any(|planned| planned.id == *task && planned.status == Status::Cancelled);
         let is_cancelled = match graph.position(task) {
             Some(at) => graph.tasks[at].status == Status::Cancelled,
             None => is_planned_so && standing.board.branch.as_ref() == Some(&branch.name),
         };
-        ensure!(!is_cancelled, "{task} is cancelled, and its work is still on {}; take it off: {reject}", branch.name);
+        ensure!(
+            !is_cancelled,
+            "{task} is cancelled, and its work is still on {}; take it off: {reject}",
+            branch.name
+        );
     }
     Ok(())
 }
@@ -140,13 +179,17 @@ async fn ensure_green(
 ) -> Result<()> {
     let is_audited = {
         let git = project.repository.open()?;
-        let audited = standing.board.audited_tip.and_then(|audited| git.cited(audited));
+        let audited = standing
+            .board
+            .audited_tip
+            .and_then(|audited| git.cited(audited));
         audited.map(|audited| git.tree_id(audited)).transpose()? == Some(git.tree_id(merge.result)?)
     };
     let tasks = branch.work.iter().filter_map(|work| {
         let task = &graph.tasks[graph.position(&work.task)?];
         let has_passed = is_audited && standing.board.status(&task.id) == Status::Completed;
-        (task.fingerprint() == work.fingerprint && task.is_rechecked() && !has_passed).then(|| task.clone())
+        (task.fingerprint() == work.fingerprint && task.is_rechecked() && !has_passed)
+            .then(|| task.clone())
     });
     let tasks: Vec<_> = tasks.collect();
     if tasks.is_empty() && graph.check.is_empty() {
@@ -177,8 +220,14 @@ impl fmt::Display for Accepted {
             )?,
         }
         if !self.concerns.is_empty() {
-            write!(f, "\nWorth a look, with `smallcode-orch diff TASK`:\n  {}", self.concerns.join("\n  "))?;
+            write!(
+                f,
+                "\nWorth a look, with `smallcode-orch diff TASK`:\n  {}",
+                self.concerns.join("\n  ")
+            )?;
         }
-        self.other_branches.iter().try_for_each(|line| write!(f, "\n{line}"))
+        self.other_branches
+            .iter()
+            .try_for_each(|line| write!(f, "\n{line}"))
     }
 }

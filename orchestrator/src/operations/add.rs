@@ -39,7 +39,12 @@ pub(crate) struct NewTask {
     verify: Vec<String>,
     /// The tasks that must land first
     #[arg(long, value_name = "ID")]
-    #[serde(default, deserialize_with = "one_or_many", alias = "dependencies", alias = "depends_on")]
+    #[serde(
+        default,
+        deserialize_with = "one_or_many",
+        alias = "dependencies",
+        alias = "depends_on"
+    )]
     needs: Vec<String>,
     /// The globs of files that the model is shown
     #[arg(long, value_name = "GLOB")]
@@ -81,7 +86,10 @@ impl fmt::Display for Uptake {
         match self {
             Self::NextRun => write!(f, "The next `up` runs it."),
             Self::Running => write!(f, "The running `up` has taken it."),
-            Self::Refused(why) => write!(f, "The next `up` runs it, and the running one cannot: {why}"),
+            Self::Refused(why) => write!(
+                f,
+                "The next `up` runs it, and the running one cannot: {why}"
+            ),
         }
     }
 }
@@ -89,17 +97,32 @@ impl fmt::Display for Uptake {
 /// An id made of the text's first words, which is not taken.
 pub(crate) fn free_id(text: &str, is_taken: impl Fn(&str) -> bool) -> String {
     let words = words(text).filter(|word| word.len() < 30);
-    let stem = Some(words.take(ID_WORDS).collect::<Vec<_>>().join("-").to_lowercase()).filter(|stem| !stem.is_empty());
+    let stem = Some(
+        words
+            .take(ID_WORDS)
+            .collect::<Vec<_>>()
+            .join("-")
+            .to_lowercase(),
+    )
+    .filter(|stem| !stem.is_empty());
     let stem = stem.unwrap_or("task".into());
     let numbered = (2..).map(|number| format!("{stem}-{number}"));
-    std::iter::once(stem.clone()).chain(numbered).find(|id| !is_taken(id)).unwrap_or_default()
+    std::iter::once(stem.clone())
+        .chain(numbered)
+        .find(|id| !is_taken(id))
+        .unwrap_or_default()
 }
 
 /// Leaves empty fields out, and writes a single command without a list.
 pub(crate) fn fields_of(task: Value) -> Fields {
-    let Value::Object(mut fields) = task else { return Fields::new() };
+    let Value::Object(mut fields) = task else {
+        return Fields::new();
+    };
     fields.retain(|_, value| !value.is_null() && *value != json!([]) && *value != json!(""));
-    for (_, commands) in fields.iter_mut().filter(|(name, _)| ["verify", "run"].contains(&name.as_str())) {
+    for (_, commands) in fields
+        .iter_mut()
+        .filter(|(name, _)| ["verify", "run"].contains(&name.as_str()))
+    {
         if let Some([only]) = commands.as_array().map(Vec::as_slice) {
             *commands = only.clone();
         }
@@ -109,12 +132,22 @@ pub(crate) fn fields_of(task: Value) -> Fields {
 
 /// The ids in a graph's text, even if it is no valid graph yet.
 pub(crate) fn ids_in(text: &str) -> Vec<String> {
-    Graph::parse("", text).iter().flat_map(|graph| &graph.tasks).map(|task| task.id.clone()).collect()
+    Graph::parse("", text)
+        .iter()
+        .flat_map(|graph| &graph.tasks)
+        .map(|task| task.id.clone())
+        .collect()
 }
 
 fn graph_to_add_to(project: &Project) -> Result<PathBuf> {
-    let latest = project.board()?.graph.map(|file| project.layout.root.join(file));
-    if let Some(running) = latest.clone().filter(|_| Lock::is_held(&project.layout).is_ok_and(|is_held| is_held)) {
+    let latest = project
+        .board()?
+        .graph
+        .map(|file| project.layout.root.join(file));
+    if let Some(running) = latest
+        .clone()
+        .filter(|_| Lock::is_held(&project.layout).is_ok_and(|is_held| is_held))
+    {
         return Ok(running);
     }
     let path = match (project.default_graph(), latest) {
@@ -129,7 +162,18 @@ fn graph_to_add_to(project: &Project) -> Result<PathBuf> {
 
 /// Returns the task's id, the graph's file, and who will run it.
 pub(crate) fn add(project: &Project, task: NewTask) -> Result<(String, String, Uptake)> {
-    let NewTask { title, id, description, files, verify, needs, read, each, run, graph } = task;
+    let NewTask {
+        title,
+        id,
+        description,
+        files,
+        verify,
+        needs,
+        read,
+        each,
+        run,
+        graph,
+    } = task;
     let path = graph.map_or_else(|| graph_to_add_to(project), Ok)?;
     let mut given = String::new();
     edit_graph(project, &path, |text| {
@@ -141,7 +185,9 @@ pub(crate) fn add(project: &Project, task: NewTask) -> Result<(String, String, U
         });
         edit::append_tasks(text, &[fields_of(task)])
     })?;
-    let uptake = match is_running(project, &path)?.then(|| control::ask::<String>(&project.layout, &Request::Reload)) {
+    let uptake = match is_running(project, &path)?
+        .then(|| control::ask::<String>(&project.layout, &Request::Reload))
+    {
         Some(Ok(Some(_))) => Uptake::Running,
         Some(Err(why)) => Uptake::Refused(format!("{why:#}")),
         _ => Uptake::NextRun,
@@ -159,12 +205,18 @@ pub(crate) fn edit_graph(
     let turn = fs::File::create(project.layout.create_cache()?.join("graph.lock"))?;
     turn.lock().context("cannot lock .small-cache/graph.lock")?;
     let old = if_found(read_typed(path)).with_context(|| format!("cannot read {file}"))?;
-    let mut text =
-        change(old.as_deref().unwrap_or_default()).map_err(|why| anyhow!("{file} was left as it is: {why}"))?;
-    Graph::parse(&file, &text)
-        .map_err(|mistakes| anyhow!("{file} was left as it is, since with the change {mistakes}"))?;
-    let path = if old.is_some() { path.canonicalize()? } else { std::path::absolute(path)? };
-    let mut aside = file_aside(path.parent().unwrap_or(&path)).with_context(|| format!("cannot write {file}"))?;
+    let mut text = change(old.as_deref().unwrap_or_default())
+        .map_err(|why| anyhow!("{file} was left as it is: {why}"))?;
+    Graph::parse(&file, &text).map_err(|mistakes| {
+        anyhow!("{file} was left as it is, since with the change {mistakes}")
+    })?;
+    let path = if old.is_some() {
+        path.canonicalize()?
+    } else {
+        std::path::absolute(path)?
+    };
+    let mut aside = file_aside(path.parent().unwrap_or(&path))
+        .with_context(|| format!("cannot write {file}"))?;
     if old.is_some() {
         let permissions = fs::metadata(&path)?.permissions();
         ensure!(!permissions.readonly(), "{file} is read-only");

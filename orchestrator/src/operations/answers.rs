@@ -13,8 +13,14 @@ pub(crate) fn board_with_answers(project: &Project) -> Result<Board> {
 }
 
 pub(crate) fn apply_waiting(project: &Project, board: &mut Board) -> Result<()> {
-    for answer in inbox::waiting(&project.layout)?.into_iter().filter_map(|(_, answer)| answer.ok()) {
-        answer.events(board).iter().for_each(|event| board.apply(event));
+    for answer in inbox::waiting(&project.layout)?
+        .into_iter()
+        .filter_map(|(_, answer)| answer.ok())
+    {
+        answer
+            .events(board)
+            .iter()
+            .for_each(|event| board.apply(event));
     }
     Ok(())
 }
@@ -22,8 +28,14 @@ pub(crate) fn apply_waiting(project: &Project, board: &mut Board) -> Result<()> 
 fn in_latest_graph(project: &Project, task: &str) -> Result<Status> {
     let status = project.task(task)?.status;
     let is_planned = project.plan()?.iter().any(|planned| planned.id == task);
-    ensure!(is_planned, "{task} is not in the latest graph; run `smallcode-orch up` on its own graph first");
-    ensure!(status != Status::Cancelled, "{task} is cancelled, so no model would hear it");
+    ensure!(
+        is_planned,
+        "{task} is not in the latest graph; run `smallcode-orch up` on its own graph first"
+    );
+    ensure!(
+        status != Status::Cancelled,
+        "{task} is cancelled, so no model would hear it"
+    );
     Ok(status)
 }
 
@@ -36,18 +48,24 @@ pub(crate) fn post_answer(project: &Project, task: &str, text: &str) -> Result<S
         "{task} is completed; to send its work back, run `smallcode-orch revise {} TEXT`",
         shell_word(task)
     );
-    let offered = board.question(task).map_or(0, |question| question.approaches.len());
+    let offered = board
+        .question(task)
+        .map_or(0, |question| question.approaches.len());
     ensure!(
         chosen_number(text).is_none_or(|number| offered == 0 || (1..=offered).contains(&number)),
         "{task} offers approaches 1 to {offered}; pick one, or answer `none`"
     );
     inbox::post(&project.layout, task, text)?;
-    Ok(match (Lock::is_held(&project.layout)?, board.status(task)) {
-        (false, _) => "Noted. The next `up` goes on with it.",
-        (true, Status::InProgress) => "Noted. The model hears it at its next turn, unless its work lands first.",
-        (true, _) => "Noted. The running `up` goes on with it.",
-    }
-    .into())
+    Ok(
+        match (Lock::is_held(&project.layout)?, board.status(task)) {
+            (false, _) => "Noted. The next `up` goes on with it.",
+            (true, Status::InProgress) => {
+                "Noted. The model hears it at its next turn, unless its work lands first."
+            }
+            (true, _) => "Noted. The running `up` goes on with it.",
+        }
+        .into(),
+    )
 }
 
 /// Returns when the task will be done again.
@@ -55,18 +73,36 @@ pub(crate) fn post_revision(project: &Project, task: &str, text: &str) -> Result
     in_latest_graph(project, task)?;
     let board = board_with_answers(project)?;
     let record = board.tasks.get(task).cloned().unwrap_or_default();
-    ensure!(record.listing.is_none(), "{task} is a chore; name one of its items");
+    ensure!(
+        record.listing.is_none(),
+        "{task} is a chore; name one of its items"
+    );
     ensure!(
         record.status == Status::Completed || record.commit.is_some() || record.held.is_some(),
         "{task} has not landed; to give it a hint, run `smallcode-orch answer {} TEXT`",
         shell_word(task)
     );
-    let stays = if record.commit.is_some() { " Until then, its work stays on the branch." } else { "" };
-    let is_command =
-        record.held.or(record.landed).is_some_and(|landed| landed.commit.is_some() && landed.model.is_none());
-    ensure!(!is_command, "{task} is a command, which takes no words; change its `run`");
+    let stays = if record.commit.is_some() {
+        " Until then, its work stays on the branch."
+    } else {
+        ""
+    };
+    let is_command = record
+        .held
+        .or(record.landed)
+        .is_some_and(|landed| landed.commit.is_some() && landed.model.is_none());
+    ensure!(
+        !is_command,
+        "{task} is a command, which takes no words; change its `run`"
+    );
     ensure!(!text.trim().is_empty(), "say what should change");
     inbox::post_revision(&project.layout, task, text)?;
-    let which = if Lock::is_held(&project.layout)? { "running" } else { "next" };
-    Ok(format!("Sent back. The {which} `up` shows the model its diff and your words.{stays}"))
+    let which = if Lock::is_held(&project.layout)? {
+        "running"
+    } else {
+        "next"
+    };
+    Ok(format!(
+        "Sent back. The {which} `up` shows the model its diff and your words.{stays}"
+    ))
 }

@@ -65,15 +65,22 @@ fn holder(layout: &Layout) -> Result<Option<u32>> {
 }
 
 /// `None` if no run is there to reply, or it ended first.
-pub(crate) fn ask<T: DeserializeOwned>(layout: &Layout, request: &Request) -> Result<Option<Vec<T>>> {
-    let Some(holder) = holder(layout)? else { return Ok(None) };
+pub(crate) fn ask<T: DeserializeOwned>(
+    layout: &Layout,
+    request: &Request,
+) -> Result<Option<Vec<T>>> {
+    let Some(holder) = holder(layout)? else {
+        return Ok(None);
+    };
     let asked = folder(layout, holder).join(format!(
         "{}-{}.request",
         jiff::Timestamp::now().as_nanosecond(),
         std::process::id()
     ));
     let replied = asked.with_extension("reply");
-    layout.replace(&asked, &serde_json::to_vec(request)?).context("cannot write to .small-cache/requests/")?;
+    layout
+        .replace(&asked, &serde_json::to_vec(request)?)
+        .context("cannot write to .small-cache/requests/")?;
     let started = Instant::now();
     loop {
         let is_running = Lock::is_held(layout)? && Lock::holder(layout) == Some(holder);
@@ -90,7 +97,10 @@ pub(crate) fn ask<T: DeserializeOwned>(layout: &Layout, request: &Request) -> Re
                 "the smallcode-orch at work here (pid {holder}) takes no requests; wait for it, or end it with SIGTERM"
             );
         }
-        ensure!(started.elapsed() < LONGEST_REPLY, "the run has not replied in a day; see `smallcode-orch status`");
+        ensure!(
+            started.elapsed() < LONGEST_REPLY,
+            "the run has not replied in a day; see `smallcode-orch status`"
+        );
         std::thread::sleep(POLL / 4);
     }
 }
@@ -113,7 +123,10 @@ pub(crate) fn stop(layout: &Layout) -> Result<bool> {
 /// Removes what was asked of earlier runs.
 pub(crate) fn clear(layout: &Layout) -> Result<()> {
     let own = folder(layout, std::process::id());
-    for entry in if_found(fs::read_dir(layout.cache().join("requests")))?.into_iter().flatten() {
+    for entry in if_found(fs::read_dir(layout.cache().join("requests")))?
+        .into_iter()
+        .flatten()
+    {
         let path = entry?.path();
         if path != own {
             if_found(fs::remove_dir_all(path))?;
@@ -125,18 +138,30 @@ pub(crate) fn clear(layout: &Layout) -> Result<()> {
 /// The requests that wait for this process, oldest first.
 pub(crate) fn take(layout: &Layout) -> Result<Vec<Taken>> {
     Lock::sign(layout).context("cannot write to .small-cache/")?;
-    let entries = if_found(fs::read_dir(folder(layout, std::process::id())))?.into_iter().flatten();
-    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "request"));
+    let entries = if_found(fs::read_dir(folder(layout, std::process::id())))?
+        .into_iter()
+        .flatten();
+    let mut paths = entries
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == "request")
+    });
     paths.sort();
     let mut taken = Vec::new();
     for path in paths {
-        let Some(bytes) = if_found(fs::read(&path))? else { continue };
+        let Some(bytes) = if_found(fs::read(&path))? else {
+            continue;
+        };
         // Whoever removes it decides whether it counts.
         if if_found(fs::remove_file(&path))?.is_some() {
-            let request =
-                serde_json::from_slice(&bytes).context("a request cannot be read; use the same version as the run")?;
-            taken.push(Taken { request, reply_to: path.with_extension("reply") });
+            let request = serde_json::from_slice(&bytes)
+                .context("a request cannot be read; use the same version as the run")?;
+            taken.push(Taken {
+                request,
+                reply_to: path.with_extension("reply"),
+            });
         }
     }
     Ok(taken)
@@ -144,6 +169,8 @@ pub(crate) fn take(layout: &Layout) -> Result<Vec<Taken>> {
 
 impl Taken {
     pub(crate) fn reply(&self, layout: &Layout, reply: &Reply) -> Result<()> {
-        layout.replace(&self.reply_to, &serde_json::to_vec(reply)?).context("cannot write to .small-cache/requests/")
+        layout
+            .replace(&self.reply_to, &serde_json::to_vec(reply)?)
+            .context("cannot write to .small-cache/requests/")
     }
 }

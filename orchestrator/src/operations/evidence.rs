@@ -20,14 +20,28 @@ pub(crate) struct Evidence(HashMap<String, Vec<Proof>>);
 
 impl Evidence {
     pub(crate) fn apply(&mut self, event: &Event) {
-        let Event::Checked(check @ Checked { task: Some(task), .. }) = event else { return };
+        let Event::Checked(
+            check @ Checked {
+                task: Some(task), ..
+            },
+        ) = event
+        else {
+            return;
+        };
         let proofs = self.0.entry(task.clone()).or_default();
         let command = check.command.trim();
-        let at = proofs.iter().position(|proof| proof.command == command).unwrap_or_else(|| {
-            proofs.drain(..usize::from(proofs.len() == MAX_COMMANDS));
-            proofs.push(Proof { command: command.into(), before: None, after: None });
-            proofs.len() - 1
-        });
+        let at = proofs
+            .iter()
+            .position(|proof| proof.command == command)
+            .unwrap_or_else(|| {
+                proofs.drain(..usize::from(proofs.len() == MAX_COMMANDS));
+                proofs.push(Proof {
+                    command: command.into(),
+                    before: None,
+                    after: None,
+                });
+                proofs.len() - 1
+            });
         let proof = &mut proofs[at];
         let has_passed = check.exit_code == Some(0);
         match check.phase {
@@ -44,9 +58,9 @@ impl Evidence {
         // A long command is recorded with its middle left out.
         let is_own = |proof: &&Proof| {
             let start = proof.command.split("\n[… ").next().unwrap_or_default();
-            task.verify
-                .iter()
-                .any(|own| own.trim() == proof.command || (start != proof.command && own.starts_with(start)))
+            task.verify.iter().any(|own| {
+                own.trim() == proof.command || (start != proof.command && own.starts_with(start))
+            })
         };
         self.0.get(&task.id).into_iter().flatten().filter(is_own)
     }

@@ -24,21 +24,37 @@ pub(crate) struct Started {
 }
 
 /// `arguments` are those of a command line that runs `up`.
-pub(crate) fn start(project: &Project, arguments: impl IntoIterator<Item = OsString>) -> Result<Started> {
+pub(crate) fn start(
+    project: &Project,
+    arguments: impl IntoIterator<Item = OsString>,
+) -> Result<Started> {
     let layout = &project.layout;
     // The log of a run that is at work must stay.
     drop(Lock::acquire(layout)?);
     let path = layout.root.join(LOG);
     // It may hold the page's token.
-    let log = fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(&path).context(LOG)?;
+    let log = fs::File::options()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(&path)
+        .context(LOG)?;
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(arguments).arg("--detached").stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    command
+        .args(arguments)
+        .arg("--detached")
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log);
     let mut child = command.spawn().context("cannot start `up`")?;
     let pid = child.id();
     let started = Instant::now();
     let mut exit = None;
     while exit.is_none() && started.elapsed() < LONGEST_START {
-        if Lock::holder(layout) == Some(pid) && control::ask::<String>(layout, &Request::Ping)?.is_some() {
+        if Lock::holder(layout) == Some(pid)
+            && control::ask::<String>(layout, &Request::Ping)?.is_some()
+        {
             break;
         }
         thread::sleep(POLL / 4);
@@ -49,7 +65,11 @@ pub(crate) fn start(project: &Project, arguments: impl IntoIterator<Item = OsStr
     let printed = String::from_utf8_lossy(&fs::read(path).context(LOG)?).into_owned();
     Ok(Started {
         pid,
-        exit_code: exit.map(|exit| exit.code().and_then(|code| code.try_into().ok()).unwrap_or(2)),
+        exit_code: exit.map(|exit| {
+            exit.code()
+                .and_then(|code| code.try_into().ok())
+                .unwrap_or(2)
+        }),
         printed,
     })
 }

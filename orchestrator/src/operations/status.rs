@@ -24,20 +24,36 @@ pub(crate) struct Standing {
 
 impl Standing {
     pub(crate) fn read(project: &Project) -> Result<Self> {
-        Ok(Self::new(project.plan()?, board_with_answers(project)?, Lock::is_held(&project.layout)?))
+        Ok(Self::new(
+            project.plan()?,
+            board_with_answers(project)?,
+            Lock::is_held(&project.layout)?,
+        ))
     }
 
     pub(crate) fn new(mut tasks: Vec<PlannedTask>, board: Board, is_running: bool) -> Self {
         // The plan learns of a revision only from the next run.
-        for task in tasks.iter_mut().filter(|task| task.status == Status::Completed) {
+        for task in tasks
+            .iter_mut()
+            .filter(|task| task.status == Status::Completed)
+        {
             task.status = board
                 .tasks
                 .get(&task.id)
                 .filter(|record| record.is_sent_back)
                 .map_or(task.status, |record| record.status);
         }
-        let chores = board.chores().into_iter().map(|(item, chore)| (item, chore.to_owned())).collect();
-        Self { tasks, board, is_running, chores }
+        let chores = board
+            .chores()
+            .into_iter()
+            .map(|(item, chore)| (item, chore.to_owned()))
+            .collect();
+        Self {
+            tasks,
+            board,
+            is_running,
+            chores,
+        }
     }
 
     pub(crate) fn record(&self, task: &str) -> &Record {
@@ -49,18 +65,26 @@ impl Standing {
     }
 
     pub(crate) fn items_of<'a>(&'a self, chore: &'a str) -> impl Iterator<Item = &'a PlannedTask> {
-        self.tasks.iter().filter(move |task| self.chore_of(&task.id) == Some(chore))
+        self.tasks
+            .iter()
+            .filter(move |task| self.chore_of(&task.id) == Some(chore))
     }
 
     /// `None` unless the task is a chore that has been listed.
     pub(crate) fn counts(&self, chore: &str) -> Option<ChoreCounts> {
         self.record(chore).listing.as_ref()?;
-        Some(self.items_of(chore).map(|item| (item.status, self.record(&item.id))).collect())
+        Some(
+            self.items_of(chore)
+                .map(|item| (item.status, self.record(&item.id)))
+                .collect(),
+        )
     }
 
     /// The tasks that are work of their own: items, and not their chores.
     pub(crate) fn work(&self) -> impl Iterator<Item = &PlannedTask> {
-        self.tasks.iter().filter(|task| task.status != Status::Cancelled && self.record(&task.id).listing.is_none())
+        self.tasks.iter().filter(|task| {
+            task.status != Status::Cancelled && self.record(&task.id).listing.is_none()
+        })
     }
 
     pub(crate) fn to_json(&self) -> Value {

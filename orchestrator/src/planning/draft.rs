@@ -44,7 +44,11 @@ impl Draft {
         self.tasks.iter_mut().for_each(DraftTask::spread);
         self.parse()?;
         self.join_tests_to_their_code();
-        let mistakes: Vec<_> = self.tasks.iter().flat_map(|task| task.mistakes(setting, &self.tasks)).collect();
+        let mistakes: Vec<_> = self
+            .tasks
+            .iter()
+            .flat_map(|task| task.mistakes(setting, &self.tasks))
+            .collect();
         if !mistakes.is_empty() {
             return Err(mistakes.join("\n"));
         }
@@ -54,11 +58,20 @@ impl Draft {
     }
 
     fn parse(&self) -> Result<Graph, String> {
-        Graph::parse("the plan", &json!(self.fields()).to_string()).map_err(|mistakes| mistakes.to_string())
+        Graph::parse("the plan", &json!(self.fields()).to_string())
+            .map_err(|mistakes| mistakes.to_string())
     }
 
     fn fields(&self) -> Vec<Fields> {
-        let fields = |DraftTask { id, title, description, needs, files, verify, each }: &DraftTask| {
+        let fields = |DraftTask {
+                          id,
+                          title,
+                          description,
+                          needs,
+                          files,
+                          verify,
+                          each,
+                      }: &DraftTask| {
             fields_of(
                 json!({"id": id, "title": title, "description": description, "each": each, "needs": needs, "files": files, "verify": verify}),
             )
@@ -69,38 +82,66 @@ impl Draft {
     /// A test that landed without the code that it tests would leave the branch red.
     fn join_tests_to_their_code(&mut self) {
         let is_plain = |task: &DraftTask| task.each.is_none();
-        let writes_tests =
-            |task: &DraftTask| is_plain(task) && !task.files.is_empty() && task.files.iter().all(|file| is_test(file));
+        let writes_tests = |task: &DraftTask| {
+            is_plain(task) && !task.files.is_empty() && task.files.iter().all(|file| is_test(file))
+        };
         loop {
             let users = |test: &DraftTask| -> Vec<_> {
-                let is_user =
-                    |task: &&DraftTask| is_plain(task) && !writes_tests(task) && task.needs.contains(&test.id);
-                self.tasks.iter().filter(is_user).map(|task| task.id.clone()).collect()
+                let is_user = |task: &&DraftTask| {
+                    is_plain(task) && !writes_tests(task) && task.needs.contains(&test.id)
+                };
+                self.tasks
+                    .iter()
+                    .filter(is_user)
+                    .map(|task| task.id.clone())
+                    .collect()
             };
-            let mut pairs =
-                self.tasks.iter().filter(|task| writes_tests(task)).map(|test| (test.id.clone(), users(test)));
-            let Some((test, users)) = pairs.find(|(_, users)| !users.is_empty()) else { return };
+            let mut pairs = self
+                .tasks
+                .iter()
+                .filter(|task| writes_tests(task))
+                .map(|test| (test.id.clone(), users(test)));
+            let Some((test, users)) = pairs.find(|(_, users)| !users.is_empty()) else {
+                return;
+            };
             self.join(&users[0], &test);
-            users[1..].iter().for_each(|other| self.join(&users[0], other));
+            users[1..]
+                .iter()
+                .for_each(|other| self.join(&users[0], other));
         }
     }
 
     fn join(&mut self, kept: &str, gone: &str) {
-        let Some(other) = self.tasks.extract_if(.., |task| task.id == gone).next() else { return };
+        let Some(other) = self.tasks.extract_if(.., |task| task.id == gone).next() else {
+            return;
+        };
         for task in &mut self.tasks {
             if task.id == kept {
-                task.description =
-                    format!("{}\nAlso: {}. {}", task.description, other.title.trim_end_matches('.'), other.description)
-                        .trim()
-                        .into();
+                task.description = format!(
+                    "{}\nAlso: {}. {}",
+                    task.description,
+                    other.title.trim_end_matches('.'),
+                    other.description
+                )
+                .trim()
+                .into();
                 task.needs.extend(other.needs.clone());
-                task.files
-                    .extend(other.files.iter().filter(|file| !task.files.contains(file)).cloned().collect::<Vec<_>>());
+                task.files.extend(
+                    other
+                        .files
+                        .iter()
+                        .filter(|file| !task.files.contains(file))
+                        .cloned()
+                        .collect::<Vec<_>>(),
+                );
                 if other.files.iter().any(|file| !is_test(file)) && other.verify != task.verify {
                     task.verify = format!("{}\n{}", task.verify, other.verify);
                 }
             }
-            task.needs.iter_mut().filter(|need| *need == gone).for_each(|need| *need = kept.into());
+            task.needs
+                .iter_mut()
+                .filter(|need| *need == gone)
+                .for_each(|need| *need = kept.into());
             task.needs.retain(|need| *need != task.id);
             task.needs.sort();
             task.needs.dedup();
@@ -109,14 +150,22 @@ impl Draft {
 
     /// Each goal is planned alone, so a model gives many tasks the same id.
     fn avoid(&mut self, taken: &[String]) {
-        let mut used: Vec<_> = taken.iter().chain(self.tasks.iter().map(|task| &task.id)).cloned().collect();
+        let mut used: Vec<_> = taken
+            .iter()
+            .chain(self.tasks.iter().map(|task| &task.id))
+            .cloned()
+            .collect();
         let mut renamed = HashMap::new();
         for task in self.tasks.iter().filter(|task| taken.contains(&task.id)) {
             let id = free_id(&task.title, |id| used.iter().any(|used| used == id));
             used.push(id.clone());
             renamed.insert(task.id.clone(), id);
         }
-        for id in self.tasks.iter_mut().flat_map(|task| task.needs.iter_mut().chain([&mut task.id])) {
+        for id in self
+            .tasks
+            .iter_mut()
+            .flat_map(|task| task.needs.iter_mut().chain([&mut task.id]))
+        {
             *id = renamed.get(id).unwrap_or(id).clone();
         }
     }
@@ -126,9 +175,15 @@ impl DraftTask {
     /// A task that speaks of `{item}` is one for each file of its glob.
     fn spread(&mut self) {
         let is_chore = self.title.contains(ITEM) || self.verify.contains(ITEM);
-        self.each.take_if(|glob| glob.trim().is_empty() || !is_chore);
-        if let Some(glob) = self.files.iter_mut().find(|file| is_chore && file.contains('*')) {
-            self.each.get_or_insert(std::mem::replace(glob, ITEM.into()));
+        self.each
+            .take_if(|glob| glob.trim().is_empty() || !is_chore);
+        if let Some(glob) = self
+            .files
+            .iter_mut()
+            .find(|file| is_chore && file.contains('*'))
+        {
+            self.each
+                .get_or_insert(std::mem::replace(glob, ITEM.into()));
         }
     }
 
@@ -140,19 +195,36 @@ impl DraftTask {
         }
         let only_prints = verify.starts_with("echo ") && !verify.contains(['|', '&', ';']);
         if matches!(verify.trim(), "" | "true" | ":" | "exit 0") || only_prints {
-            mistakes.push(format!("`{id}` needs a `verify` that fails until it is done"));
+            mistakes.push(format!(
+                "`{id}` needs a `verify` that fails until it is done"
+            ));
         }
         if self.each.is_none() && (self.title.contains(ITEM) || verify.contains(ITEM)) {
-            mistakes.push(format!("`{id}` speaks of {ITEM}, so its `files` must be one glob with a `*`"));
+            mistakes.push(format!(
+                "`{id}` speaks of {ITEM}, so its `files` must be one glob with a `*`"
+            ));
         }
-        let globs = self.files.iter().chain(&self.each).filter(|glob| !glob.contains('{'));
-        mistakes.extend(globs.filter_map(|glob| self.unknown_path(glob, setting)).map(|why| format!("`{id}`: {why}")));
+        let globs = self
+            .files
+            .iter()
+            .chain(&self.each)
+            .filter(|glob| !glob.contains('{'));
+        mistakes.extend(
+            globs
+                .filter_map(|glob| self.unknown_path(glob, setting))
+                .map(|why| format!("`{id}`: {why}")),
+        );
         let is_known = |path: &str| {
-            let mut planned = all.iter().flat_map(|task| &task.files).filter_map(|glob| Pattern::new(glob).ok());
-            setting.paths.iter().any(|known| known.ends_with(path)) || planned.any(|glob| glob.covers(path))
+            let mut planned = all
+                .iter()
+                .flat_map(|task| &task.files)
+                .filter_map(|glob| Pattern::new(glob).ok());
+            setting.paths.iter().any(|known| known.ends_with(path))
+                || planned.any(|glob| glob.covers(path))
         };
-        let words =
-            verify.split([' ', '\n', '"', '\'']).filter_map(|word| word.trim_start_matches("./").split("::").next());
+        let words = verify
+            .split([' ', '\n', '"', '\''])
+            .filter_map(|word| word.trim_start_matches("./").split("::").next());
         let tests = words.filter(|word| is_test(word) && is_file_name(word) && !is_known(word));
         mistakes.extend(tests.map(|test| {
             format!("`{id}` runs {test}, which is not there; add it to the task's `files`, to have it written")
@@ -163,16 +235,30 @@ impl DraftTask {
     /// A new file is plausible in a folder that is there, as a test, or where the goal asks for it.
     fn unknown_path(&self, glob: &str, Setting { goal, paths, .. }: &Setting) -> Option<String> {
         let pattern = Pattern::new(glob).ok()?;
-        if paths.iter().any(|path| pattern.covers(path)) || (goal.contains(glob) && self.each.is_none()) {
+        if paths.iter().any(|path| pattern.covers(path))
+            || (goal.contains(glob) && self.each.is_none())
+        {
             return None;
         }
-        let Some(path) = pattern.literal() else { return Some(format!("{glob} matches no file")) };
+        let Some(path) = pattern.literal() else {
+            return Some(format!("{glob} matches no file"));
+        };
         let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let namesakes: Vec<_> = paths.iter().filter(|known| known.rsplit('/').next() == Some(name)).collect();
-        let has_folder = folder.is_empty() || paths.iter().any(|known| known.starts_with(&format!("{folder}/")));
-        let is_announced = [&self.title, &self.description].iter().any(|text| text.contains(path));
+        let namesakes: Vec<_> = paths
+            .iter()
+            .filter(|known| known.rsplit('/').next() == Some(name))
+            .collect();
+        let has_folder = folder.is_empty()
+            || paths
+                .iter()
+                .any(|known| known.starts_with(&format!("{folder}/")));
+        let is_announced = [&self.title, &self.description]
+            .iter()
+            .any(|text| text.contains(path));
         match namesakes[..] {
-            [namesake] if !is_announced || !has_folder => Some(format!("there is no {path}; did you mean {namesake}?")),
+            [namesake] if !is_announced || !has_folder => {
+                Some(format!("there is no {path}; did you mean {namesake}?"))
+            }
             _ if has_folder || is_announced || is_test(path) => None,
             _ => Some(format!(
                 "there is no {path}, nor its folder; name a file that is there, or say in the description that it is new"
@@ -182,9 +268,9 @@ impl DraftTask {
 }
 
 fn is_file_name(word: &str) -> bool {
-    let has_extension = word
-        .rsplit_once('.')
-        .is_some_and(|(_, end)| (1..=4).contains(&end.len()) && end.chars().all(char::is_alphabetic));
+    let has_extension = word.rsplit_once('.').is_some_and(|(_, end)| {
+        (1..=4).contains(&end.len()) && end.chars().all(char::is_alphabetic)
+    });
     has_extension && word.contains('/') && !word.contains(['*', '{', '$', '='])
 }
 
@@ -196,9 +282,16 @@ mod tests {
     fn finish(tasks: &[(&str, &[&str], &[&str], &str)]) -> Result<Value, String> {
         let task = |(id, needs, files, verify): &(_, _, _, _)| json!({"id": id, "title": "Do it", "description": "", "needs": needs, "files": files, "verify": verify});
         let draft: Draft =
-            serde_json::from_value(json!({"tasks": tasks.iter().map(task).collect::<Vec<_>>()})).unwrap();
+            serde_json::from_value(json!({"tasks": tasks.iter().map(task).collect::<Vec<_>>()}))
+                .unwrap();
         let paths = ["pkg/a.py".into(), "pkg/b.py".into()];
-        draft.finish(&Setting { goal: "", paths: &paths, taken: &["old".into()] }).map(|tasks| json!(tasks))
+        draft
+            .finish(&Setting {
+                goal: "",
+                paths: &paths,
+                taken: &["old".into()],
+            })
+            .map(|tasks| json!(tasks))
     }
 
     #[test]
@@ -206,18 +299,40 @@ mod tests {
         let tasks = finish(&[
             ("spec", &[], &["tests/test_a.py"], "test -f tests/test_a.py"),
             ("old", &["spec"], &["pkg/a.py"], "pytest tests/test_a.py"),
-            ("later", &["spec", "old"], &["tests/test_b.py"], "pytest tests/test_b.py"),
+            (
+                "later",
+                &["spec", "old"],
+                &["tests/test_b.py"],
+                "pytest tests/test_b.py",
+            ),
         ]);
         let tasks = tasks.unwrap();
-        assert_eq!((&tasks[0]["id"], &tasks[0]["files"]), (&json!("do-it"), &json!(["pkg/a.py", "tests/test_a.py"])));
-        assert_eq!((&tasks[0]["verify"], &tasks[1]["needs"]), (&json!("pytest tests/test_a.py"), &json!(["do-it"])));
+        assert_eq!(
+            (&tasks[0]["id"], &tasks[0]["files"]),
+            (&json!("do-it"), &json!(["pkg/a.py", "tests/test_a.py"]))
+        );
+        assert_eq!(
+            (&tasks[0]["verify"], &tasks[1]["needs"]),
+            (&json!("pytest tests/test_a.py"), &json!(["do-it"]))
+        );
     }
 
     #[test]
     fn paths_must_be_there_and_an_item_makes_a_chore() {
-        assert!(finish(&[("a", &[], &["src/a.py"], "make")]).unwrap_err().contains("did you mean pkg/a.py"));
-        assert!(finish(&[("a", &[], &["pkg/a.py"], "pytest tests/test_a.py::one")]).unwrap_err().contains("not there"));
+        assert!(
+            finish(&[("a", &[], &["src/a.py"], "make")])
+                .unwrap_err()
+                .contains("did you mean pkg/a.py")
+        );
+        assert!(
+            finish(&[("a", &[], &["pkg/a.py"], "pytest tests/test_a.py::one")])
+                .unwrap_err()
+                .contains("not there")
+        );
         let chore = &finish(&[("a", &[], &["pkg/*.py"], "lint {item}")]).unwrap()[0];
-        assert_eq!((&chore["each"], &chore["files"]), (&json!("pkg/*.py"), &json!(["{item}"])));
+        assert_eq!(
+            (&chore["each"], &chore["files"]),
+            (&json!("pkg/*.py"), &json!(["{item}"]))
+        );
     }
 }

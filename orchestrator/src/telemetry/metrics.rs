@@ -40,7 +40,10 @@ fn server_labels(server: &str) -> Vec<KeyValue> {
     // A scheme without a default port, so that any port is kept.
     if let Ok(url) = url::Url::parse(&format!("server://{server}")) {
         labels.extend(url.host_str().map(|host| label("server.address", host)));
-        labels.extend(url.port().map(|port| KeyValue::new("server.port", i64::from(port))));
+        labels.extend(
+            url.port()
+                .map(|port| KeyValue::new("server.port", i64::from(port))),
+        );
     }
     labels
 }
@@ -48,10 +51,16 @@ fn server_labels(server: &str) -> Vec<KeyValue> {
 impl Metrics {
     pub(super) fn new(meter: &Meter) -> Self {
         let powers = |first: f64, factor: f64, count: i32| {
-            (0..count).map(|power| first * factor.powi(power)).collect::<Vec<_>>()
+            (0..count)
+                .map(|power| first * factor.powi(power))
+                .collect::<Vec<_>>()
         };
         let seconds = |name: &'static str, shortest| {
-            meter.f64_histogram(name).with_unit("s").with_boundaries(powers(shortest, 2.0, 17)).build()
+            meter
+                .f64_histogram(name)
+                .with_unit("s")
+                .with_boundaries(powers(shortest, 2.0, 17))
+                .build()
         };
         let counter = |name: &'static str| meter.u64_counter(name).build();
         let gauge = |name: &'static str| meter.u64_gauge(name).build();
@@ -82,7 +91,9 @@ impl Metrics {
         [&metrics.restarts, &metrics.failovers, &metrics.escalations]
             .into_iter()
             .for_each(|counter| counter.add(0, &[]));
-        ["completed", "blocked"].into_iter().for_each(|status| metrics.tasks.add(0, &[label("status", status)]));
+        ["completed", "blocked"]
+            .into_iter()
+            .for_each(|status| metrics.tasks.add(0, &[label("status", status)]));
         metrics
     }
 
@@ -94,12 +105,27 @@ impl Metrics {
         ];
         labels.extend(server_labels(&call.server));
         let with = |more: Option<KeyValue>| labels.iter().cloned().chain(more).collect::<Vec<_>>();
-        self.duration.record(call.seconds, &with(call.error.as_ref().map(|kind| label(spans::ERROR_TYPE, kind))));
-        call.first_chunk_seconds.into_iter().for_each(|seconds| self.first_chunk.record(seconds, &labels));
+        self.duration.record(
+            call.seconds,
+            &with(
+                call.error
+                    .as_ref()
+                    .map(|kind| label(spans::ERROR_TYPE, kind)),
+            ),
+        );
+        call.first_chunk_seconds
+            .into_iter()
+            .for_each(|seconds| self.first_chunk.record(seconds, &labels));
         self.slot_wait.record(call.waited_seconds, &labels);
         if call.error.is_none() {
-            self.tokens.record(call.usage.input, &with(Some(label(spans::TOKEN_TYPE, "input"))));
-            self.tokens.record(call.usage.output, &with(Some(label(spans::TOKEN_TYPE, "output"))));
+            self.tokens.record(
+                call.usage.input,
+                &with(Some(label(spans::TOKEN_TYPE, "input"))),
+            );
+            self.tokens.record(
+                call.usage.output,
+                &with(Some(label(spans::TOKEN_TYPE, "output"))),
+            );
             self.cached.add(call.usage.cached, &labels);
         }
     }
@@ -110,7 +136,10 @@ impl Metrics {
             Event::AttemptEnded(ended) => {
                 self.attempts.add(
                     1,
-                    &[label(spans::MODEL, ended.model.as_deref().unwrap_or("none")), named("outcome", ended.ending)],
+                    &[
+                        label(spans::MODEL, ended.model.as_deref().unwrap_or("none")),
+                        named("outcome", ended.ending),
+                    ],
                 );
             }
             Event::Checked(check) => {
@@ -121,18 +150,35 @@ impl Metrics {
             }
             Event::Landed(_) => self.tasks.add(1, &[label("status", "completed")]),
             Event::Blocked { .. } => self.tasks.add(1, &[label("status", "blocked")]),
-            Event::Held(held) => held.doubts.iter().for_each(|doubt| self.held.add(1, &[named("doubt", doubt.kind)])),
+            Event::Held(held) => held
+                .doubts
+                .iter()
+                .for_each(|doubt| self.held.add(1, &[named("doubt", doubt.kind)])),
             Event::Restarted { .. } => self.restarts.add(1, &[]),
             Event::Failover { .. } => self.failovers.add(1, &[]),
             Event::Escalated { .. } => self.escalations.add(1, &[]),
             Event::Synced { seconds, .. } => self.ledger.record(*seconds, &[]),
-            Event::Load { server, busy, slots, healthy } => {
-                for (gauge, value) in [(&self.busy, *busy), (&self.slots, *slots), (&self.up, usize::from(*healthy))] {
+            Event::Load {
+                server,
+                busy,
+                slots,
+                healthy,
+            } => {
+                for (gauge, value) in [
+                    (&self.busy, *busy),
+                    (&self.slots, *slots),
+                    (&self.up, usize::from(*healthy)),
+                ] {
                     gauge.record(value as u64, &server_labels(server));
                 }
             }
-            Event::Queue { ready, running, landing } => {
-                for (state, depth) in [("ready", ready), ("running", running), ("landing", landing)] {
+            Event::Queue {
+                ready,
+                running,
+                landing,
+            } => {
+                for (state, depth) in [("ready", ready), ("running", running), ("landing", landing)]
+                {
                     self.queue.record(*depth as u64, &[label("state", state)]);
                 }
             }

@@ -40,7 +40,11 @@ impl<'a> FromIterator<(Status, &'a Record)> for ChoreCounts {
 
 impl fmt::Display for ChoreCounts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let landed = if self.doubted == 0 { "landed".into() } else { format!("landed ({} in doubt)", self.doubted) };
+        let landed = if self.doubted == 0 {
+            "landed".into()
+        } else {
+            format!("landed ({} in doubt)", self.doubted)
+        };
         let parts = [
             (self.landed, &*landed),
             (self.skipped, "needed nothing"),
@@ -49,8 +53,17 @@ impl fmt::Display for ChoreCounts {
             (self.cancelled, "cancelled"),
             (self.open, "to do"),
         ];
-        let parts: Vec<_> =
-            parts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")).collect();
-        write!(f, "{}{}{}", counted(self.total, "item"), if parts.is_empty() { "" } else { ": " }, parts.join(", "))
+        let parts: Vec<_> = parts
+            .iter()
+            .filter(|(count, _)| *count > 0)
+            .map(|(count, what)| format!("{count} {what}"))
+            .collect();
+        write!(
+            f,
+            "{}{}{}",
+            counted(self.total, "item"),
+            if parts.is_empty() { "" } else { ": " },
+            parts.join(", ")
+        )
     }
 }

@@ -6,9 +6,13 @@ use smallcode_protocol::event::{FORMAT, ModelCall};
 
 pub(crate) fn is_wanted(settings: &Settings) -> anyhow::Result<bool> {
     let parse = |text: &str| {
-        text.eq_ignore_ascii_case("stderr").then_some(true).or(smallcode_protocol::typed::parse_flag(text))
+        text.eq_ignore_ascii_case("stderr")
+            .then_some(true)
+            .or(smallcode_protocol::typed::parse_flag(text))
     };
-    Ok(settings.read("SMALLCODE_COGNITION_LOG", "stderr", parse)?.unwrap_or(false))
+    Ok(settings
+        .read("SMALLCODE_COGNITION_LOG", "stderr", parse)?
+        .unwrap_or(false))
 }
 
 pub(crate) fn line(call: &ModelCall) -> String {

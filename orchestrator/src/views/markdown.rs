@@ -19,7 +19,11 @@ fn code(text: &str, limit: usize) -> String {
     let text = one_line(&redact(text), limit);
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run + 1);
-    let space = if longest_run > 0 || text.is_empty() { " " } else { "" };
+    let space = if longest_run > 0 || text.is_empty() {
+        " "
+    } else {
+        ""
+    };
     format!("{fence}{space}{text}{space}{fence}")
 }
 
@@ -27,36 +31,78 @@ fn section(title: &str, entries: Vec<String>) -> String {
     let mut text = String::new();
     for (at, entry) in entries.iter().enumerate() {
         if text.len() + entry.len() > SECTION_BYTES {
-            text += &format!("- and {} more, which `smallcode-orch status` lists\n", entries.len() - at);
+            text += &format!(
+                "- and {} more, which `smallcode-orch status` lists\n",
+                entries.len() - at
+            );
             break;
         }
         text += &format!("- {entry}\n");
     }
-    if text.is_empty() { text } else { format!("\n## {title}\n\n{text}") }
+    if text.is_empty() {
+        text
+    } else {
+        format!("\n## {title}\n\n{text}")
+    }
 }
 
-fn proof(Proof { command, before, after }: &Proof) -> String {
+fn proof(
+    Proof {
+        command,
+        before,
+        after,
+    }: &Proof,
+) -> String {
     let result = |check: &Checked| {
         let output = check.output.as_deref().unwrap_or_default();
-        let (verdict, said) =
-            if check.exit_code == Some(0) { ("passed", last_lines(output, 1)) } else { ("failed", causes(output, 1)) };
-        if said.is_empty() { verdict.into() } else { format!("{verdict} ({})", code(&said, 120)) }
+        let (verdict, said) = if check.exit_code == Some(0) {
+            ("passed", last_lines(output, 1))
+        } else {
+            ("failed", causes(output, 1))
+        };
+        if said.is_empty() {
+            verdict.into()
+        } else {
+            format!("{verdict} ({})", code(&said, 120))
+        }
     };
-    let before = before.as_ref().map_or(String::new(), |check| format!("{} before, and ", result(check)));
-    format!("{} {before}{} after", code(command, 160), after.as_ref().map_or("passed".into(), result))
+    let before = before.as_ref().map_or(String::new(), |check| {
+        format!("{} before, and ", result(check))
+    });
+    format!(
+        "{} {before}{} after",
+        code(command, 160),
+        after.as_ref().map_or("passed".into(), result)
+    )
 }
 
-fn landed(standing: &Standing, evidence: &Evidence, task: &PlannedTask, commit: CommitId) -> String {
+fn landed(
+    standing: &Standing,
+    evidence: &Evidence,
+    task: &PlannedTask,
+    commit: CommitId,
+) -> String {
     let landed = standing.record(&task.id).landed.as_ref();
     let model = landed
         .and_then(|landed| landed.model.as_ref())
         .map_or(String::new(), |model| format!(" by {}", code(model, 80)));
     let mut proofs: Vec<_> = evidence.of(task).map(proof).collect();
     if proofs.is_empty() {
-        proofs.extend(task.verify.iter().map(|command| format!("checked with {}", code(command, 160))));
+        proofs.extend(
+            task.verify
+                .iter()
+                .map(|command| format!("checked with {}", code(command, 160))),
+        );
     }
-    let proofs: String = proofs.iter().map(|proof| format!("\n  - {proof}")).collect();
-    format!("{} {}, in {commit:.10}{model}{proofs}", code(&task.id, 200), code(&task.title, 160))
+    let proofs: String = proofs
+        .iter()
+        .map(|proof| format!("\n  - {proof}"))
+        .collect();
+    format!(
+        "{} {}, in {commit:.10}{model}{proofs}",
+        code(&task.id, 200),
+        code(&task.title, 160)
+    )
 }
 
 /// `concerns` pairs a task with a reason to read its work.
@@ -73,28 +119,48 @@ pub(crate) fn pull_request(
         counted(standing.work().count(), "task"),
         code(&branch.name, 200),
     );
-    let concerns = concerns.iter().map(|(task, concern)| format!("{}: {}", code(task, 200), code(concern, 400)));
-    text += &section("Read these first", concerns.collect());
-    let chores = standing
-        .tasks
+    let concerns = concerns
         .iter()
-        .filter_map(|task| Some(format!("{}: {}", code(&task.id, 200), standing.counts(&task.id)?)));
+        .map(|(task, concern)| format!("{}: {}", code(task, 200), code(concern, 400)));
+    text += &section("Read these first", concerns.collect());
+    let chores = standing.tasks.iter().filter_map(|task| {
+        Some(format!(
+            "{}: {}",
+            code(&task.id, 200),
+            standing.counts(&task.id)?
+        ))
+    });
     text += &section("Chores", chores.collect());
     let work = branch.work.iter().map(|work| {
         let unplanned = PlannedTask::unplanned(&work.task, Status::Cancelled);
-        let task = standing.tasks.iter().find(|task| task.id == work.task).unwrap_or(&unplanned);
+        let task = standing
+            .tasks
+            .iter()
+            .find(|task| task.id == work.task)
+            .unwrap_or(&unplanned);
         landed(standing, evidence, task, work.latest)
     });
     text += &section("What landed", work.collect());
-    let left =
-        standing.tasks.iter().filter(|task| task.status != Status::Completed && standing.counts(&task.id).is_none());
-    let left = left.filter(|task| branch.commits_of(&task.id).is_empty()).map(|task| {
-        let why = note_on(standing.record(&task.id), task.status)
-            .map_or(String::new(), |why| format!(": {}", code(&why, 300)));
-        let state =
-            if standing.record(&task.id).is_held() { "held".into() } else { task.status.name().replace('_', " ") };
-        format!("{} {} is {state}{why}", code(&task.id, 200), code(&task.title, 160))
-    });
+    let left = standing
+        .tasks
+        .iter()
+        .filter(|task| task.status != Status::Completed && standing.counts(&task.id).is_none());
+    let left = left
+        .filter(|task| branch.commits_of(&task.id).is_empty())
+        .map(|task| {
+            let why = note_on(standing.record(&task.id), task.status)
+                .map_or(String::new(), |why| format!(": {}", code(&why, 300)));
+            let state = if standing.record(&task.id).is_held() {
+                "held".into()
+            } else {
+                task.status.name().replace('_', " ")
+            };
+            format!(
+                "{} {} is {state}{why}",
+                code(&task.id, 200),
+                code(&task.title, 160)
+            )
+        });
     text + &section("What did not land", left.collect())
 }
 
@@ -102,6 +168,9 @@ pub(crate) fn pull_request(
 mod tests {
     #[test]
     fn no_text_leaves_its_code_span() {
-        assert_eq!(super::code("a ``b`` @all\n<img> `", 80), "``` a ``b`` @all <img> ` ```");
+        assert_eq!(
+            super::code("a ``b`` @all\n<img> `", 80),
+            "``` a ``b`` @all <img> ` ```"
+        );
     }
 }

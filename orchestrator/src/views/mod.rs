@@ -35,7 +35,11 @@ pub(crate) struct Views {
 }
 
 impl Views {
-    pub(crate) fn new(project: &Arc<Project>, terminal: Terminal, finished: tokio::sync::mpsc::Sender<Finish>) -> Self {
+    pub(crate) fn new(
+        project: &Arc<Project>,
+        terminal: Terminal,
+        finished: tokio::sync::mpsc::Sender<Finish>,
+    ) -> Self {
         Self {
             json: false,
             cognition: false,
@@ -55,12 +59,15 @@ impl Views {
             match &stamped.event {
                 Event::ModelCall(call) => {
                     usage += call.usage;
-                    self.cognition.then(|| self.terminal.print(&cognition::line(call)));
+                    self.cognition
+                        .then(|| self.terminal.print(&cognition::line(call)));
                 }
                 Event::Idle { seconds } => self.questions.ask(*seconds),
                 _ => {}
             }
-            self.metrics.iter().for_each(|metrics| metrics.record(&stamped.event));
+            self.metrics
+                .iter()
+                .for_each(|metrics| metrics.record(&stamped.event));
             self.report.iter().for_each(|report| report.apply(&stamped));
             if self.json && writeln!(std::io::stdout(), "{}", as_json(&stamped)).is_err() {
                 self.json = false;

@@ -17,7 +17,10 @@ pub(super) struct Questions {
 /// The first task that waits, and its question.
 fn first_open(project: &Project) -> Result<Option<(String, String)>> {
     let board = board_with_answers(project)?;
-    Ok(project.plan()?.into_iter().find_map(|task| Some((task.id.clone(), question(board.question(&task.id)?)))))
+    Ok(project
+        .plan()?
+        .into_iter()
+        .find_map(|task| Some((task.id.clone(), question(board.question(&task.id)?)))))
 }
 
 fn prompt(project: &Project) -> Result<()> {
@@ -25,7 +28,10 @@ fn prompt(project: &Project) -> Result<()> {
         let how = if output::is_attended() {
             "Type".into()
         } else {
-            format!("Run `smallcode-orch answer {} TEXT`, with", shell_word(&task))
+            format!(
+                "Run `smallcode-orch answer {} TEXT`, with",
+                shell_word(&task)
+            )
         };
         say!("\n{task} asks: {question}\n{how} an approach's number, `none`, or your own words.");
     }
@@ -40,7 +46,10 @@ fn take(project: &Project, answer: &str) -> Result<()> {
 
 impl Questions {
     pub(super) fn new(project: Arc<Project>) -> Self {
-        Self { project, is_listening: false }
+        Self {
+            project,
+            is_listening: false,
+        }
     }
 
     pub(super) fn ask(&mut self, seconds: u64) {
@@ -56,7 +65,10 @@ impl Questions {
         if output::is_attended() && !std::mem::replace(&mut self.is_listening, true) {
             let project = self.project.clone();
             std::thread::spawn(move || {
-                let answers = std::io::stdin().lines().map_while(Result::ok).filter(|line| !line.trim().is_empty());
+                let answers = std::io::stdin()
+                    .lines()
+                    .map_while(Result::ok)
+                    .filter(|line| !line.trim().is_empty());
                 answers.for_each(|answer| take(&project, &answer).unwrap_or_else(complain));
             });
         }

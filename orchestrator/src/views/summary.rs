@@ -38,12 +38,22 @@ pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
     match status {
         Status::Cancelled if record.status != status => None,
         Status::Blocked if let Some(held) = &record.held => {
-            let doubts = held.doubts.iter().map(|doubt| format!("[{}] {doubt}", doubt.kind.name()));
+            let doubts = held
+                .doubts
+                .iter()
+                .map(|doubt| format!("[{}] {doubt}", doubt.kind.name()));
             Some(doubts.collect::<Vec<_>>().join("\n"))
         }
-        Status::Blocked | Status::Cancelled => record.reason.as_ref().map(|reason| one_line(&redact(reason), 500)),
+        Status::Blocked | Status::Cancelled => record
+            .reason
+            .as_ref()
+            .map(|reason| one_line(&redact(reason), 500)),
         Status::Completed => {
-            let doubts: Vec<_> = record.doubts.iter().map(|(_, doubt)| doubt.to_string()).collect();
+            let doubts: Vec<_> = record
+                .doubts
+                .iter()
+                .map(|(_, doubt)| doubt.to_string())
+                .collect();
             (!doubts.is_empty()).then(|| doubts.join("\n"))
         }
         _ => record.question.as_ref().map(question),
@@ -52,29 +62,53 @@ pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
 
 impl Summary<'_> {
     fn with(&self, status: Status) -> Vec<&str> {
-        let tasks = self.graph.tasks.iter().filter(|task| task.status != Status::Cancelled);
+        let tasks = self
+            .graph
+            .tasks
+            .iter()
+            .filter(|task| task.status != Status::Cancelled);
         // A chore's items speak for it, unless it could not list them.
-        let is_work =
-            |id: &&str| self.graph.chore(id).is_none() || status == Status::Blocked || self.counts(id).is_none();
-        tasks.map(|task| task.id.as_str()).filter(|id| self.board.status(id) == status).filter(is_work).collect()
+        let is_work = |id: &&str| {
+            self.graph.chore(id).is_none() || status == Status::Blocked || self.counts(id).is_none()
+        };
+        tasks
+            .map(|task| task.id.as_str())
+            .filter(|id| self.board.status(id) == status)
+            .filter(is_work)
+            .collect()
     }
 
     fn counts(&self, chore: &str) -> Option<ChoreCounts> {
-        self.graph.chore(chore).and(self.board.tasks.get(chore)?.listing.as_ref())?;
+        self.graph
+            .chore(chore)
+            .and(self.board.tasks.get(chore)?.listing.as_ref())?;
         let unknown = Record::default();
-        let items = self.graph.items(chore).filter(|(_, item)| item.status != Status::Cancelled);
+        let items = self
+            .graph
+            .items(chore)
+            .filter(|(_, item)| item.status != Status::Cancelled);
         let records = items.map(|(_, item)| self.board.tasks.get(&item.id).unwrap_or(&unknown));
         Some(records.map(|record| (record.status, record)).collect())
     }
 
     /// The names of those that are no items.
     fn list(&self, f: &mut fmt::Formatter<'_>, title: &str, tasks: &[&str]) -> fmt::Result {
-        let tasks: Vec<_> = tasks.iter().filter(|id| self.graph.chore_of(id).is_none()).collect();
-        if tasks.is_empty() { Ok(()) } else { writeln!(f, "{title}: {}", some_of(&tasks, 12)) }
+        let tasks: Vec<_> = tasks
+            .iter()
+            .filter(|id| self.graph.chore_of(id).is_none())
+            .collect();
+        if tasks.is_empty() {
+            Ok(())
+        } else {
+            writeln!(f, "{title}: {}", some_of(&tasks, 12))
+        }
     }
 
     fn notes(&self, status: Status) -> Vec<(&str, String)> {
-        self.with(status).into_iter().filter_map(|id| Some((id, note_on(self.board.tasks.get(id)?, status)?))).collect()
+        self.with(status)
+            .into_iter()
+            .filter_map(|id| Some((id, note_on(self.board.tasks.get(id)?, status)?)))
+            .collect()
     }
 
     fn is_held(&self, id: &str) -> bool {
@@ -86,7 +120,11 @@ impl Summary<'_> {
         if self.graph_file != GRAPH_FILE {
             words.push(shell_word(self.graph_file));
         }
-        words.extend(self.models.iter().map(|model| format!("--model {}", shell_word(&redact(model)))));
+        words.extend(
+            self.models
+                .iter()
+                .map(|model| format!("--model {}", shell_word(&redact(model)))),
+        );
         words.join(" ")
     }
 
@@ -94,30 +132,49 @@ impl Summary<'_> {
         let up = self.command_to_go_on();
         let mut steps = Vec::new();
         if let Some((task, _)) = self.notes(Status::Pending).first() {
-            steps
-                .push((format!("answer {} TEXT", shell_word(task)), "an approach's number, `none`, or your own words"));
+            steps.push((
+                format!("answer {} TEXT", shell_word(task)),
+                "an approach's number, `none`, or your own words",
+            ));
         }
-        let (held, blocked): (Vec<_>, Vec<_>) = self.with(Status::Blocked).into_iter().partition(|id| self.is_held(id));
+        let (held, blocked): (Vec<_>, Vec<_>) = self
+            .with(Status::Blocked)
+            .into_iter()
+            .partition(|id| self.is_held(id));
         if let Some(task) = held.first().map(|task| shell_word(task)) {
             steps.push((format!("diff {task}"), "read held work"));
-            steps.push((format!("keep {task}"), "land it; `keep --doubt NAME` lands all that has one doubt"));
+            steps.push((
+                format!("keep {task}"),
+                "land it; `keep --doubt NAME` lands all that has one doubt",
+            ));
         }
         if let Some(task) = blocked.first() {
             steps.push((format!("log {}", shell_word(task)), "what was tried"));
         }
-        let needs_model = |id: &&&str| self.graph.position(id).is_some_and(|at| self.graph.tasks[at].needs_model());
+        let needs_model = |id: &&&str| {
+            self.graph
+                .position(id)
+                .is_some_and(|at| self.graph.tasks[at].needs_model())
+        };
         if let Some(task) = blocked.iter().find(needs_model) {
-            steps.push((format!("answer {} HINT", shell_word(task)), "help the next try"));
-            steps.extend(
-                self.could_escalate.then(|| {
-                    (format!("{up} --escalate"), "try blocked tasks on a cloud model, with the key that is set")
-                }),
-            );
+            steps.push((
+                format!("answer {} HINT", shell_word(task)),
+                "help the next try",
+            ));
+            steps.extend(self.could_escalate.then(|| {
+                (
+                    format!("{up} --escalate"),
+                    "try blocked tasks on a cloud model, with the key that is set",
+                )
+            }));
         }
         steps.extend((self.exit != Exit::Completed).then_some((up, "go on")));
         if self.has_work {
             steps.extend([
-                ("review".into(), "keep, reject or send back each piece, on a page"),
+                (
+                    "review".into(),
+                    "keep, reject or send back each piece, on a page",
+                ),
                 ("diff".into(), "read what landed"),
                 ("accept".into(), "merge it into your checkout"),
             ]);
@@ -132,7 +189,11 @@ impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (completed, pending) = (self.with(Status::Completed), self.with(Status::Pending));
         let total = completed.len() + pending.len() + self.with(Status::Blocked).len();
-        let interrupted = if self.exit == Exit::Interrupted { "Interrupted. " } else { "" };
+        let interrupted = if self.exit == Exit::Interrupted {
+            "Interrupted. "
+        } else {
+            ""
+        };
         write!(
             f,
             "\n{interrupted}{} of {} completed on {}, in {}",
@@ -142,14 +203,26 @@ impl fmt::Display for Summary<'_> {
             duration(self.seconds)
         )?;
         match self.usage {
-            Usage { input: 0, output: 0, .. } => writeln!(f, ".")?,
+            Usage {
+                input: 0,
+                output: 0,
+                ..
+            } => writeln!(f, ".")?,
             Usage { input, output, .. } => writeln!(f, " ({input} tokens in, {output} out).")?,
         }
         self.list(f, "Completed", &completed)?;
-        for (chore, counts) in self.graph.tasks.iter().filter_map(|task| Some((&task.id, self.counts(&task.id)?))) {
+        for (chore, counts) in self
+            .graph
+            .tasks
+            .iter()
+            .filter_map(|task| Some((&task.id, self.counts(&task.id)?)))
+        {
             writeln!(f, "Chore {chore}, {counts}")?;
         }
-        let (held, blocked) = self.notes(Status::Blocked).into_iter().partition(|(id, _)| self.is_held(id));
+        let (held, blocked) = self
+            .notes(Status::Blocked)
+            .into_iter()
+            .partition(|(id, _)| self.is_held(id));
         let sections = [
             ("Worth a look", self.notes(Status::Completed)),
             ("Held", held),
@@ -164,7 +237,11 @@ impl fmt::Display for Summary<'_> {
                 writeln!(f, "  {task}: {}", note.replace('\n', "\n    "))?;
             }
             if notes.len() > NOTES_SHOWN {
-                writeln!(f, "  and {} more; `smallcode-orch status` lists them", notes.len() - NOTES_SHOWN)?;
+                writeln!(
+                    f,
+                    "  and {} more; `smallcode-orch status` lists them",
+                    notes.len() - NOTES_SHOWN
+                )?;
             }
         }
         self.list(f, "Pending", &pending)?;
@@ -176,6 +253,8 @@ impl fmt::Display for Summary<'_> {
             .max()
             .unwrap_or(0);
         write!(f, "Next:")?;
-        steps.iter().try_for_each(|(command, purpose)| write!(f, "\n  smallcode-orch {command:width$}  # {purpose}"))
+        steps.iter().try_for_each(|(command, purpose)| {
+            write!(f, "\n  smallcode-orch {command:width$}  # {purpose}")
+        })
     }
 }

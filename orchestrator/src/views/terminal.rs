@@ -40,7 +40,8 @@ impl Terminal {
     /// `only` are the tasks that the run is limited to.
     pub(crate) fn new(only: Vec<usize>, board: &Board, steering: Steering) -> Self {
         let graph = steering.graph();
-        let is_live = Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+        let is_live =
+            Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         Self {
             is_live,
             steps: None,
@@ -50,7 +51,11 @@ impl Terminal {
             steering,
             graph,
             only,
-            board: if is_live { board.clone() } else { Board::default() },
+            board: if is_live {
+                board.clone()
+            } else {
+                Board::default()
+            },
             counted: None,
             started: Instant::now(),
         }
@@ -58,26 +63,44 @@ impl Terminal {
 
     /// Has it show each task's checks and steps too.
     pub(crate) fn verbose(self, is_verbose: bool) -> Self {
-        Self { steps: is_verbose.then(HashMap::new), ..self }
+        Self {
+            steps: is_verbose.then(HashMap::new),
+            ..self
+        }
     }
 
     /// A step of a model's that has not been shown for its task.
     fn new_step(&mut self, event: &Event) -> Option<Line> {
         let steps = self.steps.as_mut()?;
         match event {
-            Event::Activity { task, doing, model: Some(_), .. } => {
+            Event::Activity {
+                task,
+                doing,
+                model: Some(_),
+                ..
+            } => {
                 let text = one_line(&redact(doing), 200);
                 let is_new = steps.entry(task.clone()).or_default().insert(text.clone());
-                is_new.then_some(Line { tone: Tone::Plain, text, detail: None })
+                is_new.then_some(Line {
+                    tone: Tone::Plain,
+                    text,
+                    detail: None,
+                })
             }
-            Event::Landed(Landed { task, .. }) | Event::Blocked { task, .. } => steps.remove(task).and(None),
+            Event::Landed(Landed { task, .. }) | Event::Blocked { task, .. } => {
+                steps.remove(task).and(None)
+            }
             _ => None,
         }
     }
 
     /// Most of a chore's items need nothing, and its row counts those.
     fn is_routine(&self, event: &Event) -> bool {
-        let is_item = || event.task().is_some_and(|task| self.graph.chore_of(task).is_some());
+        let is_item = || {
+            event
+                .task()
+                .is_some_and(|task| self.graph.chore_of(task).is_some())
+        };
         match event {
             Event::AttemptStarted { attempt, .. } => self.is_live || (*attempt == 1 && is_item()),
             Event::Landed(landed) => landed.commit.is_none() && is_item(),
@@ -113,9 +136,17 @@ impl Terminal {
                 Tone::Odd => Some(style("!").yellow()),
                 Tone::Bad => Some(style("✗").red()),
             };
-            let task = event.task().map_or(String::new(), |task| format!("{:1$}  ", one_line(task, 80), self.width));
-            let detail = line.detail.iter().filter(|_| !matches!(event, Event::Checked(_)));
-            let detail: String = detail.flat_map(|detail| detail.lines()).map(|line| format!("\n    {line}")).collect();
+            let task = event.task().map_or(String::new(), |task| {
+                format!("{:1$}  ", one_line(task, 80), self.width)
+            });
+            let detail = line
+                .detail
+                .iter()
+                .filter(|_| !matches!(event, Event::Checked(_)));
+            let detail: String = detail
+                .flat_map(|detail| detail.lines())
+                .map(|line| format!("\n    {line}"))
+                .collect();
             mark.inspect(|mark| {
                 self.print(&format!(
                     "{} {}{}{detail}",
@@ -133,16 +164,36 @@ impl Terminal {
     /// Returns whether the live lines changed.
     fn follow(&mut self, event: &Event) -> bool {
         match event {
-            Event::Activity { task, attempt, model, turn, doing } => {
-                let model = model.as_ref().map_or(String::new(), |model| format!("{model}, turn {turn}: "));
-                self.running.insert((task.clone(), *attempt), one_line(&redact(&format!("{model}{doing}")), 200));
+            Event::Activity {
+                task,
+                attempt,
+                model,
+                turn,
+                doing,
+            } => {
+                let model = model
+                    .as_ref()
+                    .map_or(String::new(), |model| format!("{model}, turn {turn}: "));
+                self.running.insert(
+                    (task.clone(), *attempt),
+                    one_line(&redact(&format!("{model}{doing}")), 200),
+                );
             }
-            Event::AttemptEnded(AttemptEnded { task, attempt, ending: Ending::Passed, .. }) => {
-                self.running.insert((task.clone(), *attempt), "landing".into());
+            Event::AttemptEnded(AttemptEnded {
+                task,
+                attempt,
+                ending: Ending::Passed,
+                ..
+            }) => {
+                self.running
+                    .insert((task.clone(), *attempt), "landing".into());
             }
-            Event::AttemptEnded(ended) => drop(self.running.remove(&(ended.task.clone(), ended.attempt))),
+            Event::AttemptEnded(ended) => {
+                drop(self.running.remove(&(ended.task.clone(), ended.attempt)))
+            }
             Event::Landed(_) | Event::Held(_) | Event::Blocked { .. } | Event::Bounced { .. } => {
-                self.running.retain(|(task, _), _| Some(task.as_str()) != event.task());
+                self.running
+                    .retain(|(task, _), _| Some(task.as_str()) != event.task());
             }
             Event::Planned { .. } => self.counted = None,
             Event::Restarted { .. } => self.running.clear(),
@@ -159,44 +210,87 @@ impl Terminal {
     fn count(&self, bar: &ProgressBar) -> String {
         let graph = &self.graph;
         let unknown = Record::default();
-        let selected = graph.tasks.iter().zip(graph.select(&self.only)).filter(|(_, is_selected)| *is_selected);
-        let (chores, tasks): (Vec<_>, Vec<_>) =
-            selected.map(|(task, _)| &task.id).partition(|id| graph.chore(id).is_some());
+        let selected = graph
+            .tasks
+            .iter()
+            .zip(graph.select(&self.only))
+            .filter(|(_, is_selected)| *is_selected);
+        let (chores, tasks): (Vec<_>, Vec<_>) = selected
+            .map(|(task, _)| &task.id)
+            .partition(|id| graph.chore(id).is_some());
         bar.set_length(tasks.len() as u64);
         bar.set_position(
-            tasks.iter().filter(|id| !matches!(self.board.status(id), Status::Pending | Status::InProgress)).count()
-                as u64,
+            tasks
+                .iter()
+                .filter(|id| !matches!(self.board.status(id), Status::Pending | Status::InProgress))
+                .count() as u64,
         );
         let row = |chore: &&String| {
-            let items = graph.items(chore).filter(|(_, item)| item.status != Status::Cancelled);
+            let items = graph
+                .items(chore)
+                .filter(|(_, item)| item.status != Status::Cancelled);
             let records = items.map(|(_, item)| self.board.tasks.get(&item.id).unwrap_or(&unknown));
             let counts: ChoreCounts = records.map(|record| (record.status, record)).collect();
-            (counts.open > 0).then(|| format!("  {:1$}  {counts}\n", one_line(chore, 80), self.width))
+            (counts.open > 0)
+                .then(|| format!("  {:1$}  {counts}\n", one_line(chore, 80), self.width))
         };
         chores.iter().filter_map(row).take(LIVE_LINES / 3).collect()
     }
 
     fn redraw(&mut self) {
         let bar = self.bar.get_or_insert_with(|| {
-            let look = ProgressStyle::with_template("{msg}{bar:30.green/dim} {pos}/{len} tasks, {elapsed}");
+            let look = ProgressStyle::with_template(
+                "{msg}{bar:30.green/dim} {pos}/{len} tasks, {elapsed}",
+            );
             let bar = ProgressBar::new(0).with_elapsed(self.started.elapsed());
-            bar.set_style(look.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("━╸─"));
+            bar.set_style(
+                look.unwrap_or_else(|_| ProgressStyle::default_bar())
+                    .progress_chars("━╸─"),
+            );
             bar.enable_steady_tick(REDRAW);
             bar
         });
         let bar = bar.clone();
         // Counting a large graph at every event would cost its square.
-        let is_fresh = |(at, _): &(Instant, String)| at.elapsed() < REDRAW && self.graph.tasks.len() > ALWAYS_COUNTED;
-        let (at, chores) = self.counted.take().filter(is_fresh).unwrap_or_else(|| (Instant::now(), self.count(&bar)));
+        let is_fresh = |(at, _): &(Instant, String)| {
+            at.elapsed() < REDRAW && self.graph.tasks.len() > ALWAYS_COUNTED
+        };
+        let (at, chores) = self
+            .counted
+            .take()
+            .filter(is_fresh)
+            .unwrap_or_else(|| (Instant::now(), self.count(&bar)));
         self.counted = Some((at, chores.clone()));
         let (rows, columns) = Term::stderr().size();
         let shown = LIVE_LINES.min(usize::from(rows).saturating_sub(4 + chores.lines().count()));
         let line = |((task, attempt), doing): (&(String, u32), &String)| {
-            let line = format!("  {:1$}  #{attempt} {doing}", one_line(task, 80), self.width);
-            format!("{}\n", style(truncate_str(&line, usize::from(columns).saturating_sub(1), "…")).for_stderr().cyan())
+            let line = format!(
+                "  {:1$}  #{attempt} {doing}",
+                one_line(task, 80),
+                self.width
+            );
+            format!(
+                "{}\n",
+                style(truncate_str(
+                    &line,
+                    usize::from(columns).saturating_sub(1),
+                    "…"
+                ))
+                .for_stderr()
+                .cyan()
+            )
         };
-        let more = (self.running.len() > shown).then(|| format!("  and {} more\n", self.running.len() - shown));
-        bar.set_message(self.running.iter().take(shown).map(line).chain(more).chain([chores]).collect::<String>());
+        let more = (self.running.len() > shown)
+            .then(|| format!("  and {} more\n", self.running.len() - shown));
+        bar.set_message(
+            self.running
+                .iter()
+                .take(shown)
+                .map(line)
+                .chain(more)
+                .chain([chores])
+                .collect::<String>(),
+        );
     }
 
     pub(super) fn close(&mut self) {
@@ -205,5 +299,11 @@ impl Terminal {
 }
 
 fn width_of(graph: &Graph) -> usize {
-    graph.tasks.iter().map(|task| task.id.chars().count()).max().unwrap_or(0).min(24)
+    graph
+        .tasks
+        .iter()
+        .map(|task| task.id.chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(24)
 }

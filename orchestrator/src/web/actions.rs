@@ -31,15 +31,25 @@ impl RecentActions {
     ) -> Outcome {
         let outcome = {
             let actions = &mut *self.0.lock();
-            let is_repeat =
-                |(other, outcome): &&Action| !key.is_empty() && other == key && outcome.get().is_none_or(Result::is_ok);
-            let outcome = actions.iter().find(is_repeat).map(|(_, outcome)| outcome.clone()).unwrap_or_default();
+            let is_repeat = |(other, outcome): &&Action| {
+                !key.is_empty() && other == key && outcome.get().is_none_or(Result::is_ok)
+            };
+            let outcome = actions
+                .iter()
+                .find(is_repeat)
+                .map(|(_, outcome)| outcome.clone())
+                .unwrap_or_default();
             actions.push_front((key.into(), outcome.clone()));
             actions.truncate(ACTIONS_REMEMBERED);
             outcome
         };
         // It goes on to its end if the page is closed.
-        let acting = tokio::spawn(async move { outcome.get_or_init(async || in_words(action.await)).await.clone() });
+        let acting = tokio::spawn(async move {
+            outcome
+                .get_or_init(async || in_words(action.await))
+                .await
+                .clone()
+        });
         acting.await.unwrap_or_else(|error| Err(error.to_string()))
     }
 }

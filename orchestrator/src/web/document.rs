@@ -29,7 +29,11 @@ const DIFF_BYTES: usize = 48 << 20;
 
 /// The modules as one, which is all that an inline script can be.
 fn script() -> String {
-    MODULES.iter().flat_map(|module| module.split_inclusive('\n')).filter(|line| !line.starts_with("import ")).collect()
+    MODULES
+        .iter()
+        .flat_map(|module| module.split_inclusive('\n'))
+        .filter(|line| !line.starts_with("import "))
+        .collect()
 }
 
 /// `data` is null for the served page, which asks for it.
@@ -56,8 +60,14 @@ pub(crate) fn static_page(project: &Project) -> Result<String> {
     let mut diff_bytes = DIFF_BYTES;
     let mut details = Map::new();
     for id in overview.ids() {
-        let dossier = Dossier::new(id, &report, &overview).read(project, transcript_bytes, &mut diff_bytes)?;
+        let dossier = Dossier::new(id, &report, &overview).read(
+            project,
+            transcript_bytes,
+            &mut diff_bytes,
+        )?;
         details.insert(id.clone(), dossier);
     }
-    Ok(document(&json!({"overview": overview.since(0, &report, 0), "details": details})))
+    Ok(document(
+        &json!({"overview": overview.since(0, &report, 0), "details": details}),
+    ))
 }

@@ -26,7 +26,10 @@ pub(super) struct Dossier {
 }
 
 fn shown(text: &str, limit: usize) -> String {
-    printable(&redact(&clip(text, limit.clamp(LEAST_TEXT_BYTES, MAX_TEXT_BYTES))))
+    printable(&redact(&clip(
+        text,
+        limit.clamp(LEAST_TEXT_BYTES, MAX_TEXT_BYTES),
+    )))
 }
 
 fn result(check: &Checked) -> Value {
@@ -35,11 +38,23 @@ fn result(check: &Checked) -> Value {
 
 impl Dossier {
     pub(super) fn new(task: &str, report: &ReportData, overview: &Overview) -> Self {
-        let lines = report.tasks.get(task).into_iter().flat_map(|story| &story.lines);
+        let lines = report
+            .tasks
+            .get(task)
+            .into_iter()
+            .flat_map(|story| &story.lines);
         let lines =
             lines.map(|(at, line)| json!({"at": at, "tone": line.tone, "text": line.text, "detail": line.detail}));
-        let proofs = overview.tasks.get(task).into_iter().flat_map(|task| report.evidence.of(task));
-        let proof = |Proof { command, before, after }: &Proof| json!({"command": shown(command, MAX_TEXT_BYTES), "before": before.as_ref().map(result), "after": after.as_ref().map(result)});
+        let proofs = overview
+            .tasks
+            .get(task)
+            .into_iter()
+            .flat_map(|task| report.evidence.of(task));
+        let proof = |Proof {
+                         command,
+                         before,
+                         after,
+                     }: &Proof| json!({"command": shown(command, MAX_TEXT_BYTES), "before": before.as_ref().map(result), "after": after.as_ref().map(result)});
         Self {
             task: task.into(),
             record: report.board.tasks.get(task).cloned().unwrap_or_default(),
@@ -50,18 +65,36 @@ impl Dossier {
     }
 
     /// Adds the diffs, which use up `diff_bytes`, and the latest transcripts.
-    pub(super) fn read(self, project: &Project, transcript_bytes: usize, diff_bytes: &mut usize) -> Result<Value> {
+    pub(super) fn read(
+        self,
+        project: &Project,
+        transcript_bytes: usize,
+        diff_bytes: &mut usize,
+    ) -> Result<Value> {
         let last = self.record.attempts;
-        let transcripts =
-            read_transcripts(&project.layout, &self.task, last.saturating_sub(MAX_TRANSCRIPTS) + 1..=last)?;
-        let share = transcript_bytes / transcripts.iter().map(|(_, messages)| messages.len()).sum::<usize>().max(1);
+        let transcripts = read_transcripts(
+            &project.layout,
+            &self.task,
+            last.saturating_sub(MAX_TRANSCRIPTS) + 1..=last,
+        )?;
+        let share = transcript_bytes
+            / transcripts
+                .iter()
+                .map(|(_, messages)| messages.len())
+                .sum::<usize>()
+                .max(1);
         let transcripts = transcripts.iter().map(|(attempt, messages)| {
             let messages = messages.iter().map(render_message);
-            let messages = messages.map(|(speaker, text)| json!({"speaker": speaker, "text": shown(&text, share)}));
+            let messages = messages
+                .map(|(speaker, text)| json!({"speaker": speaker, "text": shown(&text, share)}));
             json!({"attempt": attempt, "messages": messages.collect::<Vec<_>>()})
         });
-        let TaskDiffs { landed, held, failed, is_cleaned } =
-            diffs_of(project, &self.task, &self.record, &self.commits)?;
+        let TaskDiffs {
+            landed,
+            held,
+            failed,
+            is_cleaned,
+        } = diffs_of(project, &self.task, &self.record, &self.commits)?;
         let has_landed = landed.is_some();
         let mut diffs = landed.into_iter().chain(held.or(failed)).map(|diff| {
             let diff = shown(&diff, *diff_bytes);

@@ -1,7 +1,9 @@
 //! A row for each task, kept so that a page can be sent only those that have changed.
 
 use super::report::ReportData;
-use crate::operations::{accept::concerns, answers::apply_waiting, changes::Branch, status::Standing};
+use crate::operations::{
+    accept::concerns, answers::apply_waiting, changes::Branch, status::Standing,
+};
 use crate::project::{PlannedTask, Project};
 use crate::views::summary::note_on;
 use anyhow::Result;
@@ -31,13 +33,21 @@ impl Overview {
     pub(super) fn refresh(&mut self, project: &Project, report: &ReportData) -> Result<()> {
         let standing = standing(project, report)?;
         let has_run = standing.board.branch.is_some();
-        self.branch = if has_run { Branch::latest(project, &standing.board)? } else { Branch::default() };
+        self.branch = if has_run {
+            Branch::latest(project, &standing.board)?
+        } else {
+            Branch::default()
+        };
         let mut worries = HashMap::<_, Vec<_>>::new();
         for (task, concern) in concerns(project, &standing, &self.branch)? {
             worries.entry(task).or_default().push(concern);
         }
         let planned: HashSet<_> = standing.tasks.iter().map(|task| &task.id).collect();
-        let gone = self.branch.work.iter().filter(|work| !planned.contains(&work.task));
+        let gone = self
+            .branch
+            .work
+            .iter()
+            .filter(|work| !planned.contains(&work.task));
         let gone = gone.map(|work| PlannedTask::unplanned(&work.task, Status::Cancelled));
         let tasks: Vec<_> = standing.tasks.iter().cloned().chain(gone).collect();
         let on_branch: HashSet<_> = self.branch.work.iter().map(|work| &work.task).collect();
@@ -54,11 +64,13 @@ impl Overview {
         if order != self.order.1 {
             self.order = (self.version, order);
         }
-        self.tasks = tasks.into_iter().map(|task| (task.id.clone(), task)).collect();
-        let servers = report
-            .servers
-            .iter()
-            .map(|((model, server), tally)| json!({"model": model, "server": server, "tally": tally}));
+        self.tasks = tasks
+            .into_iter()
+            .map(|task| (task.id.clone(), task))
+            .collect();
+        let servers = report.servers.iter().map(
+            |((model, server), tally)| json!({"model": model, "server": server, "tally": tally}),
+        );
         self.head = json!({
             "branch": standing.board.branch, "graph": standing.board.graph, "running": standing.is_running,
             "tip": self.branch.tip.map(|tip| tip.short()), "models": standing.board.models, "servers": servers.collect::<Vec<_>>(),
@@ -73,12 +85,20 @@ impl Overview {
         for (name, value) in self.head.as_object().into_iter().flatten() {
             overview[name] = value.clone();
         }
-        let rows = self.ids().iter().filter_map(|id| self.rows.get(id)).filter(|(changed, _)| *changed > version);
+        let rows = self
+            .ids()
+            .iter()
+            .filter_map(|id| self.rows.get(id))
+            .filter(|(changed, _)| *changed > version);
         overview["version"] = self.version.into();
         overview["order"] = json!((self.order.0 > version).then_some(self.ids()));
         overview["tasks"] = rows.map(|(_, row)| row.clone()).collect();
-        overview["calls"] =
-            report.calls.iter().filter(|(number, _)| *number > call).map(|(_, call)| call.clone()).collect();
+        overview["calls"] = report
+            .calls
+            .iter()
+            .filter(|(number, _)| *number > call)
+            .map(|(_, call)| call.clone())
+            .collect();
         overview
     }
 }
@@ -89,8 +109,14 @@ fn standing(project: &Project, report: &ReportData) -> Result<Standing> {
     project.square_doubts(&mut board)?;
     apply_waiting(project, &mut board)?;
     let mut tasks = project.plan()?;
-    for task in tasks.iter_mut().filter(|task| task.status != Status::Cancelled) {
-        task.status = board.tasks.get(&task.id).map_or(task.status, |record| record.status);
+    for task in tasks
+        .iter_mut()
+        .filter(|task| task.status != Status::Cancelled)
+    {
+        task.status = board
+            .tasks
+            .get(&task.id)
+            .map_or(task.status, |record| record.status);
     }
     Ok(Standing::new(tasks, board, Lock::is_held(&project.layout)?))
 }

@@ -98,7 +98,11 @@ impl ReportData {
         }
         match event {
             Event::RunStarted { .. } => {
-                self.run = LatestRun { started: Some(at), latest: at, ..LatestRun::default() };
+                self.run = LatestRun {
+                    started: Some(at),
+                    latest: at,
+                    ..LatestRun::default()
+                };
                 self.calls.clear();
                 self.tasks.values_mut().for_each(|story| story.doing = None);
             }
@@ -119,7 +123,8 @@ impl ReportData {
             Event::AttemptEnded(_) => story.doing = None,
             _ => {}
         }
-        line.into_iter().for_each(|line| push(&mut story.lines, MAX_LINES_PER_TASK, (at, line)));
+        line.into_iter()
+            .for_each(|line| push(&mut story.lines, MAX_LINES_PER_TASK, (at, line)));
     }
 
     fn follow_run(&mut self, at: i64, event: &Event, line: Option<&Line>) {
@@ -127,15 +132,23 @@ impl ReportData {
         run.latest = at;
         let mut mark = |server: Option<&String>| {
             let text = line.map(|line| &line.text);
-            push(&mut run.marks, MAX_MARKS, json!({"at": at, "server": server, "task": event.task(), "text": text}));
+            push(
+                &mut run.marks,
+                MAX_MARKS,
+                json!({"at": at, "server": server, "task": event.task(), "text": text}),
+            );
         };
         match event {
-            Event::RunFinished { exit, reason } => (run.exit, run.reason) = (Some(*exit), reason.clone()),
+            Event::RunFinished { exit, reason } => {
+                (run.exit, run.reason) = (Some(*exit), reason.clone())
+            }
             Event::AttemptStarted { .. } => run.attempts += 1,
             Event::Checked(check) => run.check_seconds += check.seconds,
             Event::Failover { from: server, .. }
             | Event::Server {
-                server, state: ServerState::Down | ServerState::Busy | ServerState::SteppedDown, ..
+                server,
+                state: ServerState::Down | ServerState::Busy | ServerState::SteppedDown,
+                ..
             } => {
                 mark(Some(server));
             }
@@ -145,10 +158,25 @@ impl ReportData {
     }
 
     fn note_call(&mut self, at: i64, call: &ModelCall) {
-        let ModelCall { task, attempt, prompt, model, server, slot, seconds, waited_seconds, error, usage, .. } = call;
+        let ModelCall {
+            task,
+            attempt,
+            prompt,
+            model,
+            server,
+            slot,
+            seconds,
+            waited_seconds,
+            error,
+            usage,
+            ..
+        } = call;
         self.run.model_seconds += seconds;
         self.run.usage += *usage;
-        let tally = self.servers.entry((model.clone(), server.clone())).or_default();
+        let tally = self
+            .servers
+            .entry((model.clone(), server.clone()))
+            .or_default();
         tally.calls += 1;
         tally.failed += u32::from(error.as_ref().is_some_and(|error| error != "cancelled"));
         tally.usage += *usage;

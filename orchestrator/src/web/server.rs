@@ -54,10 +54,19 @@ struct PageRequest {
 
 /// Another site can make a browser send requests here, and can point a name of its own at loopback.
 fn is_own(headers: &HeaderMap, port: u16) -> bool {
-    let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
-    let host = header(header::HOST)
-        .filter(|host| ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{port}")));
-    host.is_some_and(|host| header(header::ORIGIN).is_none_or(|origin| origin == format!("http://{host}")))
+    let header = |name| {
+        headers
+            .get(name)
+            .map(|value| value.to_str().unwrap_or_default())
+    };
+    let host = header(header::HOST).filter(|host| {
+        ["127.0.0.1", "localhost"]
+            .iter()
+            .any(|name| *host == format!("{name}:{port}"))
+    });
+    host.is_some_and(|host| {
+        header(header::ORIGIN).is_none_or(|origin| origin == format!("http://{host}"))
+    })
 }
 
 async fn guard(
@@ -68,7 +77,11 @@ async fn guard(
 ) -> Response {
     // Comparing digests takes the same time however much of the token is right.
     if !is_own(request.headers(), server.port) || digest(asked.token) != digest(server.token) {
-        return (StatusCode::FORBIDDEN, "Open the address that smallcode-orch printed.").into_response();
+        return (
+            StatusCode::FORBIDDEN,
+            "Open the address that smallcode-orch printed.",
+        )
+            .into_response();
     }
     let mut response = next.run(request).await;
     let headers = [
@@ -76,12 +89,17 @@ async fn guard(
         (header::X_FRAME_OPTIONS, "DENY"),
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
-    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    response
+        .headers_mut()
+        .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
 }
 
 fn reply<T: serde::Serialize>(result: Result<T, String>) -> Response {
-    result.map(Json).map_err(|why| (StatusCode::BAD_REQUEST, why)).into_response()
+    result
+        .map(Json)
+        .map_err(|why| (StatusCode::BAD_REQUEST, why))
+        .into_response()
 }
 
 /// Null when nothing has changed since the version that the page has.
@@ -91,7 +109,11 @@ async fn overview(State(server): State<PageServer>, Query(asked): Query<PageRequ
         shown.refresh(&server.project)?;
         let since = asked.call.and(asked.version).unwrap_or(0);
         let is_news = asked.version != Some(shown.overview.version);
-        Ok(is_news.then(|| shown.overview.since(since, &shown.report, asked.call.unwrap_or(0))))
+        Ok(is_news.then(|| {
+            shown
+                .overview
+                .since(since, &shown.report, asked.call.unwrap_or(0))
+        }))
     };
     reply(in_words(blocking(look).await))
 }
@@ -110,37 +132,89 @@ async fn task(State(server): State<PageServer>, Query(asked): Query<PageRequest>
 
 async fn answer(
     State(server): State<PageServer>,
-    Json(PageRequest { task, text, key, .. }): Json<PageRequest>,
+    Json(PageRequest {
+        task, text, key, ..
+    }): Json<PageRequest>,
 ) -> Response {
     let project = server.project.clone();
-    reply(server.actions.once(&key, blocking(move || answers::post_answer(&project, &task, &text))).await.map(drop))
+    reply(
+        server
+            .actions
+            .once(
+                &key,
+                blocking(move || answers::post_answer(&project, &task, &text)),
+            )
+            .await
+            .map(drop),
+    )
 }
 
 async fn revise(
     State(server): State<PageServer>,
-    Json(PageRequest { task, text, key, .. }): Json<PageRequest>,
+    Json(PageRequest {
+        task, text, key, ..
+    }): Json<PageRequest>,
 ) -> Response {
     let project = server.project.clone();
-    reply(server.actions.once(&key, blocking(move || answers::post_revision(&project, &task, &text))).await)
+    reply(
+        server
+            .actions
+            .once(
+                &key,
+                blocking(move || answers::post_revision(&project, &task, &text)),
+            )
+            .await,
+    )
 }
 
 async fn reject(
     State(server): State<PageServer>,
-    Json(PageRequest { task, text, key, cascade, .. }): Json<PageRequest>,
+    Json(PageRequest {
+        task,
+        text,
+        key,
+        cascade,
+        ..
+    }): Json<PageRequest>,
 ) -> Response {
     let project = server.project.clone();
-    reply(server.actions.once(&key, async move { reject::reject(&project, &task, &text, cascade).await }).await)
+    reply(
+        server
+            .actions
+            .once(&key, async move {
+                reject::reject(&project, &task, &text, cascade).await
+            })
+            .await,
+    )
 }
 
-async fn accept(State(server): State<PageServer>, Json(PageRequest { tip, key, .. }): Json<PageRequest>) -> Response {
+async fn accept(
+    State(server): State<PageServer>,
+    Json(PageRequest { tip, key, .. }): Json<PageRequest>,
+) -> Response {
     let project = server.project.clone();
-    let accepting = async move { Ok(accept::accept(&project, None, false, tip).await?.to_string()) };
+    let accepting = async move {
+        Ok(accept::accept(&project, None, false, tip)
+            .await?
+            .to_string())
+    };
     reply(server.actions.once(&key, accepting).await)
 }
 
-async fn keep(State(server): State<PageServer>, Json(PageRequest { task, key, .. }): Json<PageRequest>) -> Response {
+async fn keep(
+    State(server): State<PageServer>,
+    Json(PageRequest { task, key, .. }): Json<PageRequest>,
+) -> Response {
     let project = server.project.clone();
-    reply(server.actions.once(&key, async move { keep::keep(&project, &[task], &[]).await }).await)
+    reply(
+        server
+            .actions
+            .once(
+                &key,
+                async move { keep::keep(&project, &[task], &[]).await },
+            )
+            .await,
+    )
 }
 
 /// Serves a run's page until the process ends.
@@ -160,17 +234,28 @@ pub(crate) async fn review(project: Project) -> Result<()> {
 
 async fn listen(project: Arc<Project>, is_fed: bool) -> Result<(SharedReport, String)> {
     let report = SharedReport::read(&project, is_fed)?;
-    let port =
-        project.settings.read("SMALLCODE_UI_PORT", "a port number", |text| text.parse::<u16>().ok())?.unwrap_or(0);
+    let port = project
+        .settings
+        .read("SMALLCODE_UI_PORT", "a port number", |text| {
+            text.parse::<u16>().ok()
+        })?
+        .unwrap_or(0);
     let listener = tokio::net::TcpListener::bind(("127.0.0.1", port))
         .await
         .context("cannot listen for the page; choose another SMALLCODE_UI_PORT")?;
     let mut token = [0; 16];
-    getrandom::fill(&mut token).map_err(|error| anyhow::anyhow!("cannot make a token for the page: {error}"))?;
+    getrandom::fill(&mut token)
+        .map_err(|error| anyhow::anyhow!("cannot make a token for the page: {error}"))?;
     let token = hex::encode(token);
     let port = listener.local_addr()?.port();
     let address = format!("http://127.0.0.1:{port}/?token={token}");
-    let server = PageServer { project, report: report.clone(), actions: Arc::default(), token, port };
+    let server = PageServer {
+        project,
+        report: report.clone(),
+        actions: Arc::default(),
+        token,
+        port,
+    };
     let routes = Router::new()
         .route("/", get(async || Html(document(&Value::Null))))
         .route("/overview", get(overview))

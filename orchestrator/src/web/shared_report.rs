@@ -35,7 +35,12 @@ struct Sources {
 
 impl SharedReport {
     pub(super) fn read(project: &Project, is_fed: bool) -> Result<Self> {
-        let shown = Shown { report: ReportData::read(project)?, overview: Overview::default(), sources: None, is_fed };
+        let shown = Shown {
+            report: ReportData::read(project)?,
+            overview: Overview::default(),
+            sources: None,
+            is_fed,
+        };
         Ok(Self(Arc::new(Mutex::new(shown))))
     }
 
@@ -52,15 +57,35 @@ impl Shown {
     pub(super) fn refresh(&mut self, project: &Project) -> Result<()> {
         let layout = &project.layout;
         let git = project.repository.open()?;
-        let files =
-            [layout.artifact(Artifact::Progress), layout.artifact(Artifact::Plan), layout.cache().join("inbox")];
+        let files = [
+            layout.artifact(Artifact::Progress),
+            layout.artifact(Artifact::Plan),
+            layout.cache().join("inbox"),
+        ];
         let written = files.map(|path| path.metadata().and_then(|file| file.modified()).ok());
-        if !self.is_fed && self.sources.as_ref().is_none_or(|sources| sources.written[0] != written[0]) {
+        if !self.is_fed
+            && self
+                .sources
+                .as_ref()
+                .is_none_or(|sources| sources.written[0] != written[0])
+        {
             self.report = ReportData::read(project)?;
         }
-        let tip = self.report.board.branch.as_ref().map(|branch| git.branch(branch)).transpose()?.flatten();
+        let tip = self
+            .report
+            .board
+            .branch
+            .as_ref()
+            .map(|branch| git.branch(branch))
+            .transpose()?
+            .flatten();
         let commits = [Some(git.head()?), tip];
-        let sources = Some(Sources { events: self.report.count, written, commits, is_running: Lock::is_held(layout)? });
+        let sources = Some(Sources {
+            events: self.report.count,
+            written,
+            commits,
+            is_running: Lock::is_held(layout)?,
+        });
         if sources != self.sources {
             self.overview.refresh(project, &self.report)?;
             self.sources = sources;

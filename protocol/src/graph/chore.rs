@@ -14,7 +14,9 @@ const MAX_ITEM_BYTES: usize = 1000;
 
 /// An item that SMALL could not store in an id is shortened.
 pub(crate) fn item_id(chore: &str, item: &str) -> String {
-    Some(format!("{chore}:{item}")).filter(|id| is_storable_id(id)).unwrap_or_else(|| format!("{chore}:{}", slug(item)))
+    Some(format!("{chore}:{item}"))
+        .filter(|id| is_storable_id(id))
+        .unwrap_or_else(|| format!("{chore}:{}", slug(item)))
 }
 
 impl ItemSource {
@@ -22,13 +24,28 @@ impl ItemSource {
     pub fn items_among(&self, paths: &[String]) -> Option<Vec<String>> {
         let covered = |glob: &str| {
             let pattern = Pattern::new(glob).ok();
-            let is_covered = |path: &&String| pattern.as_ref().is_some_and(|pattern| pattern.covers(path));
-            paths.iter().filter(is_covered).filter(|path| !path.starts_with(".small")).cloned().collect()
+            let is_covered =
+                |path: &&String| pattern.as_ref().is_some_and(|pattern| pattern.covers(path));
+            paths
+                .iter()
+                .filter(is_covered)
+                .filter(|path| !path.starts_with(".small"))
+                .cloned()
+                .collect()
         };
         match self {
             Self::Glob(glob) => Some(covered(glob)),
             Self::List(typed) => Some(
-                typed.iter().flat_map(|one| if one.contains('*') { covered(one) } else { vec![one.clone()] }).collect(),
+                typed
+                    .iter()
+                    .flat_map(|one| {
+                        if one.contains('*') {
+                            covered(one)
+                        } else {
+                            vec![one.clone()]
+                        }
+                    })
+                    .collect(),
             ),
             Self::Commands(_) => None,
         }
@@ -51,7 +68,11 @@ impl Graph {
         let mut objections = Vec::new();
         found.retain(|name| {
             let objection = self.objection(chore, name);
-            objections.extend(objection.iter().map(|why| format!("`{}`, as {why}", one_line(name, 80))));
+            objections.extend(
+                objection
+                    .iter()
+                    .map(|why| format!("`{}`, as {why}", one_line(name, 80))),
+            );
             objection.is_none()
         });
         (found, objections)
@@ -62,20 +83,35 @@ impl Graph {
             return Some("it is not UTF-8".into());
         }
         if name.len() > MAX_ITEM_BYTES || name.contains(char::is_control) || name.trim() != name {
-            return Some(format!("it is no plain line of up to {MAX_ITEM_BYTES} bytes"));
+            return Some(format!(
+                "it is no plain line of up to {MAX_ITEM_BYTES} bytes"
+            ));
         }
-        let task = self.item_task(&Item { chore: chore.into(), name: name.into(), presence: Presence::Found })?;
-        if !is_storable_id(&task.id) || (self.position(&task.id).is_some() && self.chore_of(&task.id) != Some(chore)) {
+        let task = self.item_task(&Item {
+            chore: chore.into(),
+            name: name.into(),
+            presence: Presence::Found,
+        })?;
+        if !is_storable_id(&task.id)
+            || (self.position(&task.id).is_some() && self.chore_of(&task.id) != Some(chore))
+        {
             return Some("its id is taken, or too long".into());
         }
-        task.files.iter().chain([&task.protect, &task.read]).find_map(|globs| patterns(globs).err())
+        task.files
+            .iter()
+            .chain([&task.protect, &task.read])
+            .find_map(|globs| patterns(globs).err())
     }
 
     /// `None` if the item's chore is not in the graph.
     pub(super) fn item_task(&self, item: &Item) -> Option<Task> {
         let mut task = Task::clone(self.task(&item.chore)?);
         let source = task.each.take()?;
-        fill_in(&mut task, &item.name, matches!(*source, ItemSource::Glob(_)));
+        fill_in(
+            &mut task,
+            &item.name,
+            matches!(*source, ItemSource::Glob(_)),
+        );
         task.id = item_id(&item.chore, &item.name);
         match item.presence {
             Presence::Found => {}
@@ -91,14 +127,28 @@ impl Graph {
     /// Gives the chore these items, and cancels its others. No task changes its position.
     pub fn set_items(&mut self, chore: &str, listing: &Listing) -> Result<(), String> {
         let listed = listing.found().map(|name| (name, Presence::Found));
-        let mut items: Vec<_> = listed.chain(listing.kept().map(|name| (name, Presence::Kept))).collect();
+        let mut items: Vec<_> = listed
+            .chain(listing.kept().map(|name| (name, Presence::Kept)))
+            .collect();
         self.ensure_room(chore, &items)?;
         let names: HashSet<_> = items.iter().map(|(name, _)| name.as_str()).collect();
-        let gone: Vec<_> = self.items(chore).map(|(name, _)| name).filter(|name| !names.contains(name)).collect();
-        items.extend(gone.into_iter().map(|name| (name.to_owned(), Presence::Gone)));
+        let gone: Vec<_> = self
+            .items(chore)
+            .map(|(name, _)| name)
+            .filter(|name| !names.contains(name))
+            .collect();
+        items.extend(
+            gone.into_iter()
+                .map(|name| (name.to_owned(), Presence::Gone)),
+        );
         for (name, presence) in items {
-            let is_free = |id: &str| self.position(id).is_none() || self.chore_of(id) == Some(chore);
-            let made = self.item_task(&Item { chore: chore.into(), name, presence });
+            let is_free =
+                |id: &str| self.position(id).is_none() || self.chore_of(id) == Some(chore);
+            let made = self.item_task(&Item {
+                chore: chore.into(),
+                name,
+                presence,
+            });
             if let Some(task) = made.filter(|task| is_free(&task.id)) {
                 self.put(task);
             }
@@ -109,13 +159,18 @@ impl Graph {
 
     fn ensure_room(&self, chore: &str, items: &[(String, Presence)]) -> Result<(), String> {
         let count = items.len();
-        let new = items.iter().filter(|(name, _)| self.position(&item_id(chore, name)).is_none()).count();
+        let new = items
+            .iter()
+            .filter(|(name, _)| self.position(&item_id(chore, name)).is_none())
+            .count();
         if self.tasks.len() + new > MAX_TASKS {
             return Err(format!(
                 "its {count} items take the graph over the limit of {MAX_TASKS} tasks; narrow its `each`"
             ));
         }
-        let bytes = self.position(chore).map_or(0, |at| text_bytes(&self.tasks[at]));
+        let bytes = self
+            .position(chore)
+            .map_or(0, |at| text_bytes(&self.tasks[at]));
         if bytes.saturating_mul(count) > MAX_TEXT_BYTES {
             return Err(format!(
                 "its {count} items come to more than the limit of 64 MiB; name long text under `read`"
@@ -133,18 +188,37 @@ mod tests {
                          - {id: after, title: T, needs: c}";
 
     fn listing(items: &[&str]) -> Listing {
-        Listing::new(String::new(), &items.iter().map(|item| item.to_string()).collect::<Vec<_>>(), &[])
+        Listing::new(
+            String::new(),
+            &items
+                .iter()
+                .map(|item| item.to_string())
+                .collect::<Vec<_>>(),
+            &[],
+        )
     }
 
     #[test]
     fn items_keep_their_places_and_their_chore_needs_those_that_are_listed() {
         let mut graph = Graph::parse("g", CHORE).unwrap();
-        graph.set_items("c", &listing(&["src/a.py", "-b.py"])).unwrap();
-        graph.set_items("c", &listing(&["src/new.py", "-b.py"])).unwrap();
-        let [_, _, a, b, _] = &graph.tasks[..] else { panic!() };
-        assert_eq!((a.id.as_str(), a.title.as_str(), a.status), ("c:src/a.py", "Mend: src/a.py", Status::Cancelled));
+        graph
+            .set_items("c", &listing(&["src/a.py", "-b.py"]))
+            .unwrap();
+        graph
+            .set_items("c", &listing(&["src/new.py", "-b.py"]))
+            .unwrap();
+        let [_, _, a, b, _] = &graph.tasks[..] else {
+            panic!()
+        };
+        assert_eq!(
+            (a.id.as_str(), a.title.as_str(), a.status),
+            ("c:src/a.py", "Mend: src/a.py", Status::Cancelled)
+        );
         assert_eq!(a.files.as_deref().unwrap(), ["src/a.py", "src/test_a.py"]);
-        assert_eq!((&b.verify[0][..], &graph.needs[0][..]), ("lint ./-b.py", &[3, 4][..]));
+        assert_eq!(
+            (&b.verify[0][..], &graph.needs[0][..]),
+            ("lint ./-b.py", &[3, 4][..])
+        );
     }
 
     #[test]
@@ -154,16 +228,25 @@ mod tests {
         graph.set_items("c", &listing(&names)).unwrap();
         for (name, task) in graph.items("c") {
             let pattern = Pattern::new(&task.files.as_ref().unwrap()[0]).unwrap();
-            assert!(pattern.covers(name) && !pattern.covers("a.py") && !pattern.covers("app/i.py"), "{name}");
+            assert!(
+                pattern.covers(name) && !pattern.covers("a.py") && !pattern.covers("app/i.py"),
+                "{name}"
+            );
         }
     }
 
     #[test]
     fn items_that_cannot_be_tasks_are_named_and_too_many_are_refused() {
         let mut graph = Graph::parse("g", CHORE).unwrap();
-        let (usable, objections) = graph.usable_items("c", ["a", "../b", "a", "c\x1b"].map(Into::into).into());
+        let (usable, objections) =
+            graph.usable_items("c", ["a", "../b", "a", "c\x1b"].map(Into::into).into());
         assert_eq!((usable, objections.len()), (vec!["a".into()], 2));
         let many: Vec<_> = (0..MAX_TASKS).map(|number| number.to_string()).collect();
-        assert!(graph.set_items("c", &Listing::new(String::new(), &many, &[])).unwrap_err().contains("50000"));
+        assert!(
+            graph
+                .set_items("c", &Listing::new(String::new(), &many, &[]))
+                .unwrap_err()
+                .contains("50000")
+        );
     }
 }

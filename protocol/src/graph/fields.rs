@@ -54,12 +54,22 @@ pub(super) struct Reader {
 
 impl Reader {
     pub(super) fn wrong(&mut self, node: &Node, message: impl Into<String>) {
-        self.mistakes.push(Mistake { line: node.line, message: message.into() });
+        self.mistakes.push(Mistake {
+            line: node.line,
+            message: message.into(),
+        });
     }
 
     fn unknown(&mut self, node: &Node, message: String) {
-        let list = if self.is_plan { &mut self.warnings } else { &mut self.mistakes };
-        list.push(Mistake { line: node.line, message });
+        let list = if self.is_plan {
+            &mut self.warnings
+        } else {
+            &mut self.mistakes
+        };
+        list.push(Mistake {
+            line: node.line,
+            message,
+        });
     }
 
     /// The known fields that have a value, under their proper names.
@@ -70,7 +80,13 @@ impl Reader {
         known: &[&'static str],
     ) -> Vec<(&'static str, &'a Node)> {
         let Some(pairs) = node.pairs() else {
-            self.wrong(node, format!("{what} must be a mapping of fields, such as `{}: ...`", known[0]));
+            self.wrong(
+                node,
+                format!(
+                    "{what} must be a mapping of fields, such as `{}: ...`",
+                    known[0]
+                ),
+            );
             return Vec::new();
         };
         let bare = |name: &str| name.trim().to_lowercase().replace(['-', '_', ' '], "");
@@ -81,7 +97,13 @@ impl Reader {
                 .iter()
                 .find(|name| **name == typed)
                 .or_else(|| known.iter().find(|name| bare(name) == bare(typed)));
-            let proper = proper.map(|name| if matches!(*name, "depends_on" | "needs") { "dependencies" } else { name });
+            let proper = proper.map(|name| {
+                if matches!(*name, "depends_on" | "needs") {
+                    "dependencies"
+                } else {
+                    name
+                }
+            });
             match proper {
                 _ if typed.to_lowercase().starts_with("x-") => {}
                 Some(_) if value.is_null() => {}
@@ -109,28 +131,48 @@ impl Reader {
 
     pub(super) fn text(&mut self, name: &str, node: &Node) -> Option<String> {
         if node.text().is_none() {
-            self.wrong(node, format!("`{name}` must be text; quote it if it holds `: ` or starts with a bracket"));
+            self.wrong(
+                node,
+                format!(
+                    "`{name}` must be text; quote it if it holds `: ` or starts with a bracket"
+                ),
+            );
         }
-        node.text().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+        node.text()
+            .map(|text| text.trim().to_owned())
+            .filter(|text| !text.is_empty())
     }
 
     /// A list, or one value in place of a list.
     pub(super) fn list(&mut self, name: &str, node: &Node) -> Vec<String> {
-        one_or_many(node).filter_map(|item| self.text(name, item)).collect()
+        one_or_many(node)
+            .filter_map(|item| self.text(name, item))
+            .collect()
     }
 
     pub(super) fn commands(&mut self, name: &str, node: &Node) -> Vec<String> {
         // Unquoted, `[ -f x ]` is a list that holds `-f x`.
         if node.is_flow()
-            && node
-                .items()
-                .is_some_and(|items| items.iter().any(|item| item.text().is_some_and(|text| text.starts_with('-'))))
+            && node.items().is_some_and(|items| {
+                items
+                    .iter()
+                    .any(|item| item.text().is_some_and(|text| text.starts_with('-')))
+            })
         {
-            self.wrong(node, format!("YAML reads this `{name}` as a list; put the whole command in quotes"));
+            self.wrong(
+                node,
+                format!("YAML reads this `{name}` as a list; put the whole command in quotes"),
+            );
         }
         let commands = self.list(name, node);
-        if commands.iter().any(|command| command.len() > MAX_COMMAND_BYTES) {
-            self.wrong(node, format!("a command in `{name}` is over the limit of 100 KiB; put it in a script"));
+        if commands
+            .iter()
+            .any(|command| command.len() > MAX_COMMAND_BYTES)
+        {
+            self.wrong(
+                node,
+                format!("a command in `{name}` is over the limit of 100 KiB; put it in a script"),
+            );
         }
         commands
     }
@@ -139,21 +181,35 @@ impl Reader {
     pub(super) fn checks(&mut self, name: &str, node: &Node) -> Vec<String> {
         for item in one_or_many(node) {
             // Most commands negate nothing, and a graph may have many thousands.
-            let script = item.text().filter(|text| text.contains('!')).map(Script::parse);
+            let script = item
+                .text()
+                .filter(|text| text.contains('!'))
+                .map(Script::parse);
             if let Some((line, negated)) = script.as_ref().and_then(Script::ignored_negation) {
                 let message = format!(
                     "`bash -e` ignores a failure of `{negated}` when more follows it; add `|| exit 1` to it, or make `{name}` a list"
                 );
                 let is_block = item.text().is_some_and(|text| text.ends_with('\n'));
-                self.mistakes.push(Mistake { line: item.line + if is_block { line + 1 } else { 0 }, message });
+                self.mistakes.push(Mistake {
+                    line: item.line + if is_block { line + 1 } else { 0 },
+                    message,
+                });
             }
         }
         self.commands(name, node)
     }
 
     /// Which of two words the value is.
-    pub(super) fn is_second_of(&mut self, name: &str, node: &Node, [first, second]: [&str; 2]) -> bool {
-        let is = |word: &str| node.text().is_some_and(|text| text.trim().eq_ignore_ascii_case(word));
+    pub(super) fn is_second_of(
+        &mut self,
+        name: &str,
+        node: &Node,
+        [first, second]: [&str; 2],
+    ) -> bool {
+        let is = |word: &str| {
+            node.text()
+                .is_some_and(|text| text.trim().eq_ignore_ascii_case(word))
+        };
         if !is(first) && !is(second) {
             self.wrong(node, format!("`{name}` must be `{first}` or `{second}`"));
         }
@@ -161,7 +217,11 @@ impl Reader {
     }
 
     fn doubt_policy(&mut self, node: &Node) -> DoubtPolicy {
-        match node.text().map(|text| text.trim().to_lowercase()).as_deref() {
+        match node
+            .text()
+            .map(|text| text.trim().to_lowercase())
+            .as_deref()
+        {
             Some("refuse") => return DoubtPolicy::Refuse,
             Some("mark") => return DoubtPolicy::Mark,
             Some("hold") => {}
@@ -173,7 +233,11 @@ impl Reader {
     /// No doubt has a comma in its name, so `a, b` is a list too.
     fn doubt_kinds(&mut self, node: &Node) -> Vec<DoubtKind> {
         let mut kinds = Vec::new();
-        for typed in self.list("expect", node).iter().flat_map(|typed| typed.split(',')) {
+        for typed in self
+            .list("expect", node)
+            .iter()
+            .flat_map(|typed| typed.split(','))
+        {
             match DoubtKind::parse(typed) {
                 Ok(kind) => kinds.push(kind),
                 Err(why) => self.wrong(node, why),
@@ -185,8 +249,11 @@ impl Reader {
     /// A mapping, or only its commands.
     fn hidden(&mut self, node: &Node) -> HiddenCheck {
         let mut hidden = HiddenCheck::default();
-        let fields =
-            if node.pairs().is_some() { self.fields(node, "`hidden`", &["run", "files"]) } else { vec![("run", node)] };
+        let fields = if node.pairs().is_some() {
+            self.fields(node, "`hidden`", &["run", "files"])
+        } else {
+            vec![("run", node)]
+        };
         for (name, node) in fields {
             match name {
                 "run" => hidden.run = self.checks(name, node),
@@ -201,19 +268,33 @@ impl Reader {
 
     fn item_source(&mut self, node: &Node) -> Option<ItemSource> {
         if self.is_plan {
-            self.unknown(node, "`each` has no effect in a SMALL plan; move the tasks to tasks.yml".into());
+            self.unknown(
+                node,
+                "`each` has no effect in a SMALL plan; move the tasks to tasks.yml".into(),
+            );
             return None;
         }
         if node.pairs().is_some() {
             let fields = self.fields(node, "`each`", &["run"]);
-            let commands: Vec<_> = fields.into_iter().flat_map(|(name, node)| self.commands(name, node)).collect();
+            let commands: Vec<_> = fields
+                .into_iter()
+                .flat_map(|(name, node)| self.commands(name, node))
+                .collect();
             if commands.is_empty() {
-                self.wrong(node, "`each` needs a glob, a list, or a command under `run`");
+                self.wrong(
+                    node,
+                    "`each` needs a glob, a list, or a command under `run`",
+                );
             }
             return Some(ItemSource::Commands(commands));
         }
-        let Some(items) = node.items() else { return self.globs("each", node).pop().map(ItemSource::Glob) };
-        for glob in items.iter().filter(|item| item.text().is_some_and(|text| text.contains('*'))) {
+        let Some(items) = node.items() else {
+            return self.globs("each", node).pop().map(ItemSource::Glob);
+        };
+        for glob in items
+            .iter()
+            .filter(|item| item.text().is_some_and(|text| text.contains('*')))
+        {
             self.globs("each", glob);
         }
         Some(ItemSource::List(self.list("each", node)))
@@ -224,12 +305,18 @@ impl Reader {
             match item.text().map(|text| (text, Pattern::new(text))) {
                 Some((_, Err(why))) => self.wrong(item, why),
                 Some((text, _)) if text.contains(", ") && !text.contains('{') => {
-                    self.wrong(item, format!("`{text}` would be one path; write a list: `[{text}]`"));
+                    self.wrong(
+                        item,
+                        format!("`{text}` would be one path; write a list: `[{text}]`"),
+                    );
                 }
                 _ => {}
             }
         }
-        self.list(name, node).into_iter().map(|glob| glob.replace('\\', "/")).collect()
+        self.list(name, node)
+            .into_iter()
+            .map(|glob| glob.replace('\\', "/"))
+            .collect()
     }
 
     pub(super) fn flag(&mut self, name: &str, node: &Node) -> Option<bool> {
@@ -246,16 +333,24 @@ impl Reader {
             .and_then(|text| text.trim().trim_end_matches(".0").parse().ok())
             .filter(|n| (1..=most).contains(n));
         if count.is_none() {
-            self.wrong(node, format!("`{name}` must be a whole number from 1 to {most}"));
+            self.wrong(
+                node,
+                format!("`{name}` must be a whole number from 1 to {most}"),
+            );
         }
         count
     }
 
     fn duration(&mut self, node: &Node) -> Option<Duration> {
-        let duration =
-            node.text().and_then(crate::typed::parse_duration).filter(|d| !d.is_zero() && *d <= LONGEST_TIMEOUT);
+        let duration = node
+            .text()
+            .and_then(crate::typed::parse_duration)
+            .filter(|d| !d.is_zero() && *d <= LONGEST_TIMEOUT);
         if duration.is_none() {
-            self.wrong(node, "`timeout` must be a duration of up to 7 days, such as 90s, 20m or 1h");
+            self.wrong(
+                node,
+                "`timeout` must be a duration of up to 7 days, such as 90s, 20m or 1h",
+            );
         }
         duration
     }
@@ -278,7 +373,9 @@ impl Reader {
                 "dependencies" => task.dependencies = self.list(name, node),
                 "files" => task.files = Some(self.globs(name, node)),
                 "each" => task.each = self.item_source(node).map(Arc::new),
-                "if_green" => task.skips_if_green = Some(self.is_second_of(name, node, ["run", "skip"])),
+                "if_green" => {
+                    task.skips_if_green = Some(self.is_second_of(name, node, ["run", "skip"]))
+                }
                 "read" => task.read = self.globs(name, node),
                 "fix" => task.fix = self.commands(name, node),
                 "hidden" => task.hidden = Some(self.hidden(node)),
@@ -297,7 +394,10 @@ impl Reader {
                 "recheck" => task.recheck = self.flag(name, node).unwrap_or(task.recheck),
                 _ => match node.text().and_then(Status::parse) {
                     Some(status) => task.status = status,
-                    None => self.unknown(node, format!("`status` must be one of {}", Status::NAMES.join(", "))),
+                    None => self.unknown(
+                        node,
+                        format!("`status` must be one of {}", Status::NAMES.join(", ")),
+                    ),
                 },
             }
         }
@@ -305,5 +405,8 @@ impl Reader {
 }
 
 pub(super) fn one_or_many(node: &Node) -> impl Iterator<Item = &Node> {
-    node.items().unwrap_or(std::slice::from_ref(node)).iter().filter(|item| !item.is_null())
+    node.items()
+        .unwrap_or(std::slice::from_ref(node))
+        .iter()
+        .filter(|item| !item.is_null())
 }

@@ -21,7 +21,12 @@ pub struct Mistakes {
 
 impl fmt::Display for Mistakes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} has {}", self.file, counted(self.mistakes.len(), "mistake"))?;
+        write!(
+            f,
+            "{} has {}",
+            self.file,
+            counted(self.mistakes.len(), "mistake")
+        )?;
         for Mistake { line, message } in self.mistakes.iter().take(MISTAKES_SHOWN) {
             write!(f, "\n{}:{line}: {message}", self.file)?;
         }

@@ -58,10 +58,17 @@ pub struct Sandbox {
 impl Sandbox {
     /// Each setting that reaches beyond what a command may do anyway, in words.
     pub fn openings(&self) -> Vec<String> {
-        let lists = [("readable", &self.readable), ("writable", &self.writable), ("env", &self.env)];
-        let listed =
-            lists.into_iter().flat_map(|(name, list)| list.iter().map(move |one| format!("sandbox.{name}: {one}")));
-        listed.chain((self.network == Some(true)).then(|| "sandbox.network: true".into())).collect()
+        let lists = [
+            ("readable", &self.readable),
+            ("writable", &self.writable),
+            ("env", &self.env),
+        ];
+        let listed = lists
+            .into_iter()
+            .flat_map(|(name, list)| list.iter().map(move |one| format!("sandbox.{name}: {one}")));
+        listed
+            .chain((self.network == Some(true)).then(|| "sandbox.network: true".into()))
+            .collect()
     }
 }
 
@@ -101,10 +108,23 @@ impl Graph {
 
     /// Works `needs` out again. A chore needs its items too.
     fn link(&mut self) {
-        let declared = |task: &Arc<Task>| task.dependencies.iter().filter_map(|id| self.position(id)).collect();
+        let declared = |task: &Arc<Task>| {
+            task.dependencies
+                .iter()
+                .filter_map(|id| self.position(id))
+                .collect()
+        };
         let mut needs: Vec<Vec<_>> = self.tasks.iter().map(declared).collect();
-        for (at, task) in self.tasks.iter().enumerate().filter(|(_, task)| task.status != Status::Cancelled) {
-            if let Some(chore) = self.chore_of(&task.id).and_then(|chore| self.position(chore)) {
+        for (at, task) in self
+            .tasks
+            .iter()
+            .enumerate()
+            .filter(|(_, task)| task.status != Status::Cancelled)
+        {
+            if let Some(chore) = self
+                .chore_of(&task.id)
+                .and_then(|chore| self.position(chore))
+            {
                 needs[chore].push(at);
             }
         }

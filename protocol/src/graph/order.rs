@@ -34,7 +34,9 @@ impl Graph {
     /// Cycles that share no task, each as the positions along it.
     pub(super) fn cycles(&self) -> Vec<Vec<usize>> {
         let mut tangled = vec![true; self.needs.len()];
-        self.order().into_iter().for_each(|task| tangled[task] = false);
+        self.order()
+            .into_iter()
+            .for_each(|task| tangled[task] = false);
         let mut seen = vec![false; self.needs.len()];
         let mut cycles = Vec::new();
         for start in (0..tangled.len()).filter(|task| tangled[*task]) {
@@ -45,7 +47,11 @@ impl Graph {
                 path.push(task);
                 at = self.needs[task].iter().copied().find(|need| tangled[*need]);
             }
-            cycles.extend(path.iter().position(|task| Some(*task) == at).map(|from| path[from..].to_vec()));
+            cycles.extend(
+                path.iter()
+                    .position(|task| Some(*task) == at)
+                    .map(|from| path[from..].to_vec()),
+            );
         }
         cycles
     }
@@ -69,7 +75,9 @@ impl Graph {
         let order = self.order();
         for &task in order.iter().rev() {
             if selected[task] {
-                self.needs[task].iter().for_each(|need| selected[*need] = true);
+                self.needs[task]
+                    .iter()
+                    .for_each(|need| selected[*need] = true);
             }
         }
         for task in order {

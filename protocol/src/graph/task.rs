@@ -88,8 +88,15 @@ impl Default for Task {
 impl Task {
     /// What makes this the same task as in an earlier run. It is stored, so its recipe must never change.
     pub fn fingerprint(&self) -> String {
-        let fields =
-            json!([self.title, self.description, self.steps, self.acceptance, self.run, self.files, self.verify]);
+        let fields = json!([
+            self.title,
+            self.description,
+            self.steps,
+            self.acceptance,
+            self.run,
+            self.files,
+            self.verify
+        ]);
         digest(fields.to_string())[..16].to_owned()
     }
 
@@ -100,9 +107,15 @@ impl Task {
 
     /// Those of its `files` that are plain paths.
     pub fn declared_files(&self) -> Vec<String> {
-        let typed = self.files.iter().flatten().filter(|typed| !typed.ends_with('/'));
+        let typed = self
+            .files
+            .iter()
+            .flatten()
+            .filter(|typed| !typed.ends_with('/'));
         let patterns = typed.filter_map(|typed| Pattern::new(typed).ok());
-        patterns.filter_map(|pattern| pattern.literal().map(Into::into)).collect()
+        patterns
+            .filter_map(|pattern| pattern.literal().map(Into::into))
+            .collect()
     }
 
     /// The file, when the task may change one and no other.
@@ -116,14 +129,15 @@ impl Task {
     /// The doubts that count against its work.
     pub fn objections<'a>(&self, doubts: &'a [Doubt]) -> impl Iterator<Item = &'a Doubt> {
         let is_strict = self.doubts == DoubtPolicy::Refuse;
-        doubts
-            .iter()
-            .filter(move |doubt| !self.expect.contains(&doubt.kind) && (is_strict || !doubt.kind.is_about_check()))
+        doubts.iter().filter(move |doubt| {
+            !self.expect.contains(&doubt.kind) && (is_strict || !doubt.kind.is_about_check())
+        })
     }
 
     /// Those of them that another try could end.
     pub fn mendable<'a>(&self, doubts: &'a [Doubt]) -> impl Iterator<Item = &'a Doubt> {
-        self.objections(doubts).filter(|doubt| doubt.kind.is_mendable())
+        self.objections(doubts)
+            .filter(|doubt| doubt.kind.is_mendable())
     }
 
     pub fn holds(&self, doubts: &[Doubt]) -> bool {
@@ -148,12 +162,16 @@ impl Task {
 
     /// The script that a debugging task without `verify` must add.
     pub fn reproduction_script(&self) -> Option<String> {
-        (self.debugs() && self.verify.is_empty()).then(|| format!("tests/reproduce-{}.sh", slug(&self.id)))
+        (self.debugs() && self.verify.is_empty())
+            .then(|| format!("tests/reproduce-{}.sh", slug(&self.id)))
     }
 
     /// The commands that prove the task.
     pub fn checks(&self) -> Vec<String> {
-        self.reproduction_script().map_or_else(|| self.verify.clone(), |script| vec![format!("bash -e {script}")])
+        self.reproduction_script().map_or_else(
+            || self.verify.clone(),
+            |script| vec![format!("bash -e {script}")],
+        )
     }
 }
 
@@ -208,7 +226,16 @@ pub struct HiddenCheck {
 /// About how much text a task holds.
 pub(super) fn text_bytes(task: &Task) -> usize {
     // A chore's items do not copy its list.
-    let size = |task: &Task| format!("{:?}", Task { each: None, ..task.clone() }).len();
+    let size = |task: &Task| {
+        format!(
+            "{:?}",
+            Task {
+                each: None,
+                ..task.clone()
+            }
+        )
+        .len()
+    };
     size(task).saturating_sub(size(&Task::default()))
 }
 

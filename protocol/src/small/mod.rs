@@ -25,8 +25,14 @@ pub enum Artifact {
 }
 
 impl Artifact {
-    pub const ALL: [Self; 6] =
-        [Self::Intent, Self::Constraints, Self::Plan, Self::Progress, Self::Handoff, Self::Workspace];
+    pub const ALL: [Self; 6] = [
+        Self::Intent,
+        Self::Constraints,
+        Self::Plan,
+        Self::Progress,
+        Self::Handoff,
+        Self::Workspace,
+    ];
 
     pub fn file_name(self) -> &'static str {
         match self {
@@ -54,7 +60,9 @@ pub fn parse(text: &str) -> Result<Node, yaml::Error> {
 }
 
 /// A task's status in a SMALL plan.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Status {
@@ -67,7 +75,13 @@ pub enum Status {
 }
 
 impl Status {
-    pub const NAMES: [&str; 5] = ["pending", "in_progress", "completed", "blocked", "cancelled"];
+    pub const NAMES: [&str; 5] = [
+        "pending",
+        "in_progress",
+        "completed",
+        "blocked",
+        "cancelled",
+    ];
 
     pub fn name(self) -> &'static str {
         self.into()
@@ -95,10 +109,22 @@ pub struct ProjectRules {
 
 impl ProjectRules {
     pub fn new(intent: &Node, constraints: &Node) -> Self {
-        let scope = |key| intent.get("scope").map(|scope| scope.texts_of(key)).unwrap_or_default();
-        let rules = constraints.items_of("constraints").iter().filter_map(|constraint| constraint.text_of("rule"));
+        let scope = |key| {
+            intent
+                .get("scope")
+                .map(|scope| scope.texts_of(key))
+                .unwrap_or_default()
+        };
+        let rules = constraints
+            .items_of("constraints")
+            .iter()
+            .filter_map(|constraint| constraint.text_of("rule"));
         Self {
-            intent: intent.text_of("intent").unwrap_or_default().trim().to_owned(),
+            intent: intent
+                .text_of("intent")
+                .unwrap_or_default()
+                .trim()
+                .to_owned(),
             include: scope("include"),
             exclude: scope("exclude"),
             success_criteria: intent.texts_of("success_criteria"),

@@ -33,20 +33,39 @@ const VERSION: Field = ("small_version", true, OneOf(&["1.0.0"]));
 const HUMAN: Field = ("owner", true, OneOf(&["human"]));
 const AGENT: Field = ("owner", true, OneOf(&["agent"]));
 const TEXTS: Shape = List(&Text);
-const REPLAY_ID: Shape = Hex { shortest: 64, longest: 64, upper: true };
+const REPLAY_ID: Shape = Hex {
+    shortest: 64,
+    longest: 64,
+    upper: true,
+};
 
 const INTENT: Shape = Closed(&[
     VERSION,
     HUMAN,
     ("intent", true, Words),
-    ("scope", true, Closed(&[("include", true, TEXTS), ("exclude", true, TEXTS)])),
+    (
+        "scope",
+        true,
+        Closed(&[("include", true, TEXTS), ("exclude", true, TEXTS)]),
+    ),
     ("success_criteria", true, TEXTS),
 ]);
-const CONSTRAINT: Shape =
-    Closed(&[("id", true, Words), ("rule", true, Words), ("severity", true, OneOf(&["error", "warn"]))]);
-const CONSTRAINTS: Shape = Closed(&[VERSION, HUMAN, ("constraints", true, NonEmptyList(&CONSTRAINT))]);
-const TASK: Shape =
-    Open(&[("id", true, Words), ("title", true, Words), ("steps", false, TEXTS), ("acceptance", false, TEXTS)]);
+const CONSTRAINT: Shape = Closed(&[
+    ("id", true, Words),
+    ("rule", true, Words),
+    ("severity", true, OneOf(&["error", "warn"])),
+]);
+const CONSTRAINTS: Shape = Closed(&[
+    VERSION,
+    HUMAN,
+    ("constraints", true, NonEmptyList(&CONSTRAINT)),
+]);
+const TASK: Shape = Open(&[
+    ("id", true, Words),
+    ("title", true, Words),
+    ("steps", false, TEXTS),
+    ("acceptance", false, TEXTS),
+]);
 const PLAN: Shape = Closed(&[VERSION, AGENT, ("tasks", true, NonEmptyList(&TASK))]);
 pub(super) const ENTRY: Shape = Closed(&[
     ("task_id", true, Words),
@@ -59,15 +78,35 @@ pub(super) const ENTRY: Shape = Closed(&[
     ("command", false, Filled),
     ("command_summary", false, Filled),
     ("command_ref", false, Filled),
-    ("command_sha256", false, Hex { shortest: 64, longest: 64, upper: false }),
+    (
+        "command_sha256",
+        false,
+        Hex {
+            shortest: 64,
+            longest: 64,
+            upper: false,
+        },
+    ),
     ("link", false, Text),
-    ("commit", false, Hex { shortest: 7, longest: 40, upper: false }),
+    (
+        "commit",
+        false,
+        Hex {
+            shortest: 7,
+            longest: 40,
+            upper: false,
+        },
+    ),
     ("notes", false, Text),
 ]);
 const PROGRESS: Shape = Closed(&[VERSION, AGENT, ("entries", true, List(&ENTRY))]);
 const RUN: Shape = Closed(&[
     ("created_at", false, Text),
-    ("transition_reason", false, OneOf(&["reset", "archive", "manual", "self_heal"])),
+    (
+        "transition_reason",
+        false,
+        OneOf(&["reset", "archive", "manual", "self_heal"]),
+    ),
     ("previous_replay_id", false, REPLAY_ID),
     ("previous_run_ref", false, Text),
 ]);
@@ -75,9 +114,30 @@ const HANDOFF: Shape = Closed(&[
     VERSION,
     AGENT,
     ("summary", true, Words),
-    ("resume", true, Closed(&[("current_task_id", false, Nullable(&Words)), ("next_steps", true, TEXTS)])),
-    ("links", true, List(&Closed(&[("url", false, Text), ("description", false, Text)]))),
-    ("replayId", true, Closed(&[("value", true, REPLAY_ID), ("source", true, OneOf(&["auto", "manual"]))])),
+    (
+        "resume",
+        true,
+        Closed(&[
+            ("current_task_id", false, Nullable(&Words)),
+            ("next_steps", true, TEXTS),
+        ]),
+    ),
+    (
+        "links",
+        true,
+        List(&Closed(&[
+            ("url", false, Text),
+            ("description", false, Text),
+        ])),
+    ),
+    (
+        "replayId",
+        true,
+        Closed(&[
+            ("value", true, REPLAY_ID),
+            ("source", true, OneOf(&["auto", "manual"])),
+        ]),
+    ),
     ("run", false, RUN),
 ]);
 
@@ -99,14 +159,24 @@ pub(super) fn check_root(artifact: Artifact, root: &Node, report: Report) {
 /// The reference decodes this file into a struct, so any scalar passes for a string and unknown keys are ignored.
 fn check_workspace(root: &Node, report: Report) {
     if root.text_of("kind") != Some("repo-root") {
-        report(root.get("kind").unwrap_or(root).line, "`kind` must be `repo-root`".into());
+        report(
+            root.get("kind").unwrap_or(root).line,
+            "`kind` must be `repo-root`".into(),
+        );
     }
     let run = root.get("run").filter(|run| !run.is_null());
     if let Some(run) = run.filter(|run| run.pairs().is_none()) {
-        report(run.line, "`run` must be a mapping, such as `run: {replay_id: ...}`".into());
+        report(
+            run.line,
+            "`run` must be a mapping, such as `run: {replay_id: ...}`".into(),
+        );
     }
     let scalars = ["small_version", "owner", "created_at", "updated_at"].map(|key| root.get(key));
-    for node in scalars.into_iter().chain([run.and_then(|run| run.get("replay_id"))]).flatten() {
+    for node in scalars
+        .into_iter()
+        .chain([run.and_then(|run| run.get("replay_id"))])
+        .flatten()
+    {
         if node.text().is_none() && !node.is_null() {
             report(node.line, "this value must be text".into());
         }
@@ -115,7 +185,8 @@ fn check_workspace(root: &Node, report: Report) {
 
 /// The pairs of a mapping whose keys are all strings; the reference takes no other for an object.
 pub(super) fn object(node: &Node) -> Option<&[(Node, Node)]> {
-    node.pairs().filter(|pairs| pairs.iter().all(|(key, _)| key.string().is_some()))
+    node.pairs()
+        .filter(|pairs| pairs.iter().all(|(key, _)| key.string().is_some()))
 }
 
 pub(super) fn check(shape: &Shape, node: &Node, name: &str, report: Report) {
@@ -125,11 +196,17 @@ pub(super) fn check(shape: &Shape, node: &Node, name: &str, report: Report) {
         Nullable(inner) => return check(inner, node, name, report),
         List(item) | NonEmptyList(item) => match node.items() {
             Some([]) if matches!(shape, NonEmptyList(_)) => "a list of at least one item".into(),
-            Some(items) => return items.iter().for_each(|node| check(item, node, name, report)),
+            Some(items) => {
+                return items
+                    .iter()
+                    .for_each(|node| check(item, node, name, report));
+            }
             None => "a list; write `[]` for an empty one".into(),
         },
         Closed(fields) | Open(fields) => match object(node) {
-            Some(pairs) => return check_fields(fields, matches!(shape, Open(_)), node, pairs, report),
+            Some(pairs) => {
+                return check_fields(fields, matches!(shape, Open(_)), node, pairs, report);
+            }
             None => "a mapping with text keys".into(),
         },
         Evidence if object(node).is_some() => return,
@@ -142,13 +219,27 @@ pub(super) fn check(shape: &Shape, node: &Node, name: &str, report: Report) {
         Evidence => "text that is not empty, or a mapping".into(),
         OneOf(allowed) if text.is_some_and(|text| allowed.contains(&text)) => return,
         OneOf(allowed) => format!("`{}`", allowed.join("` or `")),
-        Hex { shortest, longest, upper } => {
-            let digit = |byte: u8| byte.is_ascii_hexdigit() && (*upper || !byte.is_ascii_uppercase());
-            if text.is_some_and(|text| (*shortest..=*longest).contains(&text.len()) && text.bytes().all(digit)) {
+        Hex {
+            shortest,
+            longest,
+            upper,
+        } => {
+            let digit =
+                |byte: u8| byte.is_ascii_hexdigit() && (*upper || !byte.is_ascii_uppercase());
+            if text.is_some_and(|text| {
+                (*shortest..=*longest).contains(&text.len()) && text.bytes().all(digit)
+            }) {
                 return;
             }
-            let length = if shortest == longest { shortest.to_string() } else { format!("{shortest} to {longest}") };
-            format!("{length} {}hex digits", if *upper { "" } else { "lowercase " })
+            let length = if shortest == longest {
+                shortest.to_string()
+            } else {
+                format!("{shortest} to {longest}")
+            };
+            format!(
+                "{length} {}hex digits",
+                if *upper { "" } else { "lowercase " }
+            )
         }
     };
     report(node.line, format!("{name} must be {wanted}"));
@@ -162,11 +253,17 @@ fn check_fields(fields: &[Field], open: bool, node: &Node, pairs: &[(Node, Node)
             None if open => {}
             None => {
                 let hint = did_you_mean(name, fields.iter().map(|field| field.0));
-                report(key.line, format!("SMALL has no key `{name}` here, so remove it{hint}"));
+                report(
+                    key.line,
+                    format!("SMALL has no key `{name}` here, so remove it{hint}"),
+                );
             }
         }
     }
-    for (name, _, _) in fields.iter().filter(|(name, required, _)| *required && node.get(name).is_none()) {
+    for (name, _, _) in fields
+        .iter()
+        .filter(|(name, required, _)| *required && node.get(name).is_none())
+    {
         report(node.line, format!("`{name}` is missing; add it"));
     }
 }

@@ -16,7 +16,11 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(file: &str, line: Option<usize>, message: impl Into<String>) -> Self {
-        Self { file: format!(".small/{file}"), line, message: message.into() }
+        Self {
+            file: format!(".small/{file}"),
+            line,
+            message: message.into(),
+        }
     }
 }
 
@@ -55,9 +59,13 @@ pub fn verify(layout: &Layout, strict: bool) -> Verdict {
             "there is no such folder; `smallcode-orch init` creates it",
         ));
     }
-    let missing = Artifact::ALL.into_iter().filter(|artifact| !layout.artifact(*artifact).exists());
+    let missing = Artifact::ALL
+        .into_iter()
+        .filter(|artifact| !layout.artifact(*artifact).exists());
     let remedy = "the file is missing; restore it from git, or run `smallcode-orch up`";
-    let mut problems: Vec<_> = missing.map(|artifact| Problem::new(artifact.file_name(), None, remedy)).collect();
+    let mut problems: Vec<_> = missing
+        .map(|artifact| Problem::new(artifact.file_name(), None, remedy))
+        .collect();
     if problems.is_empty() {
         problems = match load(layout, Artifact::Workspace, &mut |_| {}) {
             Ok(workspace) => check_artifact(Artifact::Workspace, &workspace, false),
@@ -70,13 +78,18 @@ pub fn verify(layout: &Layout, strict: bool) -> Verdict {
             Err(problem) => return Verdict::Unreadable(problem),
         };
     }
-    if problems.is_empty() { Verdict::Valid } else { Verdict::Invalid(problems) }
+    if problems.is_empty() {
+        Verdict::Valid
+    } else {
+        Verdict::Invalid(problems)
+    }
 }
 
 /// The rules that concern one artifact alone.
 pub fn check_artifact(artifact: Artifact, root: &Node, strict: bool) -> Vec<Problem> {
     let mut problems = Vec::new();
-    let report: Report = &mut |line, message| problems.push(Problem::new(artifact.file_name(), Some(line), message));
+    let report: Report =
+        &mut |line, message| problems.push(Problem::new(artifact.file_name(), Some(line), message));
     schema::check_root(artifact, root, report);
     if artifact != Artifact::Workspace {
         check_values(artifact, root, strict, true, report);
@@ -92,11 +105,20 @@ fn check_values(artifact: Artifact, node: &Node, strict: bool, top: bool, report
     }
 }
 
-fn load(layout: &Layout, artifact: Artifact, each_entry: &mut dyn FnMut(Node)) -> Result<Node, Problem> {
+fn load(
+    layout: &Layout,
+    artifact: Artifact,
+    each_entry: &mut dyn FnMut(Node),
+) -> Result<Node, Problem> {
     let problem = |line, what: String| {
-        Problem::new(artifact.file_name(), line, format!("{what}; mend it, or restore it from git"))
+        Problem::new(
+            artifact.file_name(),
+            line,
+            format!("{what}; mend it, or restore it from git"),
+        )
     };
-    let bytes = fs::read(layout.artifact(artifact)).map_err(|error| problem(None, error.to_string()))?;
+    let bytes =
+        fs::read(layout.artifact(artifact)).map_err(|error| problem(None, error.to_string()))?;
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
     if is_malformed {
         return Err(problem(None, "the file is not UTF-8".into()));
@@ -108,7 +130,10 @@ fn load(layout: &Layout, artifact: Artifact, each_entry: &mut dyn FnMut(Node)) -
     };
     let root = root.map_err(|error| problem(Some(error.line), error.problem))?;
     if root.pairs().is_none() && !root.is_null() {
-        return Err(problem(Some(root.line), "the file must hold a mapping".into()));
+        return Err(problem(
+            Some(root.line),
+            "the file must hold a mapping".into(),
+        ));
     }
     Ok(root)
 }
@@ -116,7 +141,8 @@ fn load(layout: &Layout, artifact: Artifact, each_entry: &mut dyn FnMut(Node)) -
 fn check_contents(layout: &Layout, strict: bool) -> Result<Vec<Problem>, Problem> {
     let mut problems = Vec::new();
     let mut checked = |artifact| {
-        load(layout, artifact, &mut |_| {}).inspect(|root| problems.extend(check_artifact(artifact, root, strict)))
+        load(layout, artifact, &mut |_| {})
+            .inspect(|root| problems.extend(check_artifact(artifact, root, strict)))
     };
     checked(Artifact::Intent)?;
     checked(Artifact::Constraints)?;
@@ -125,28 +151,44 @@ fn check_contents(layout: &Layout, strict: bool) -> Result<Vec<Problem>, Problem
     let mut entries = Entries {
         strict,
         planned: tasks.iter().map(|task| trimmed(task, "id")).collect(),
-        run: handoff.get("replayId").map_or("", |id| trimmed(id, "value")),
+        run: handoff
+            .get("replayId")
+            .map_or("", |id| trimmed(id, "value")),
         latest: None,
         evidenced: HashSet::new(),
     };
     let progress = load(layout, Artifact::Progress, &mut |entry| {
-        entries
-            .check(&entry, &mut |line, message| problems.push(Problem::new("progress.small.yml", Some(line), message)));
+        entries.check(&entry, &mut |line, message| {
+            problems.push(Problem::new("progress.small.yml", Some(line), message))
+        });
     })?;
     problems.extend(check_artifact(Artifact::Progress, &progress, strict));
 
-    if let Some(current) = handoff.get("resume").and_then(|resume| resume.get("current_task_id"))
-        && let Some(id) = current.string().map(str::trim).filter(|id| !entries.knows(id))
+    if let Some(current) = handoff
+        .get("resume")
+        .and_then(|resume| resume.get("current_task_id"))
+        && let Some(id) = current
+            .string()
+            .map(str::trim)
+            .filter(|id| !entries.knows(id))
     {
-        let message = format!("S3: the plan has no task `{id}`; name one that it has, or remove `current_task_id`");
-        problems.push(Problem::new("handoff.small.yml", Some(current.line), message));
+        let message = format!(
+            "S3: the plan has no task `{id}`; name one that it has, or remove `current_task_id`"
+        );
+        problems.push(Problem::new(
+            "handoff.small.yml",
+            Some(current.line),
+            message,
+        ));
     }
     if strict {
         for task in tasks {
             let (id, status) = (trimmed(task, "id"), trimmed(task, "status").to_lowercase());
-            if matches!(status.as_str(), "completed" | "blocked") && !entries.evidenced.contains(id) {
-                let message =
-                    format!("S1: `{id}` is {status} without proof; add a progress entry with `evidence` or `notes`");
+            if matches!(status.as_str(), "completed" | "blocked") && !entries.evidenced.contains(id)
+            {
+                let message = format!(
+                    "S1: `{id}` is {status} without proof; add a progress entry with `evidence` or `notes`"
+                );
                 problems.push(Problem::new("plan.small.yml", Some(task.line), message));
             }
         }
@@ -159,7 +201,10 @@ fn strays(layout: &Layout) -> std::io::Result<Vec<Problem>> {
     let mut problems = Vec::new();
     for found in fs::read_dir(layout.small())? {
         let name = found?.file_name();
-        if !Artifact::ALL.iter().any(|artifact| name == artifact.file_name()) {
+        if !Artifact::ALL
+            .iter()
+            .any(|artifact| name == artifact.file_name())
+        {
             problems.push(Problem::new(
                 &name.to_string_lossy(),
                 None,
@@ -195,17 +240,32 @@ impl Entries<'_> {
             match entry::parse_timestamp(stamp) {
                 None => report(
                     entry.line,
-                    "the timestamp must look like 2026-03-01T09:00:00.5Z, with fraction and zone".into(),
+                    "the timestamp must look like 2026-03-01T09:00:00.5Z, with fraction and zone"
+                        .into(),
                 ),
-                at if at <= self.latest => {
-                    report(entry.line, "the timestamp must be later than the one before it".into())
-                }
+                at if at <= self.latest => report(
+                    entry.line,
+                    "the timestamp must be later than the one before it".into(),
+                ),
                 at => self.latest = at,
             }
         }
-        let has =
-            |key: &&str| entry.get(key).is_some_and(|v| !v.is_null() && v.text().is_none_or(|t| !t.trim().is_empty()));
-        if !["evidence", "verification", "command", "test", "link", "commit"].iter().any(has) {
+        let has = |key: &&str| {
+            entry
+                .get(key)
+                .is_some_and(|v| !v.is_null() && v.text().is_none_or(|t| !t.trim().is_empty()))
+        };
+        if ![
+            "evidence",
+            "verification",
+            "command",
+            "test",
+            "link",
+            "commit",
+        ]
+        .iter()
+        .any(has)
+        {
             report(
                 entry.line,
                 "the entry proves nothing; add evidence, verification, command, test, link or commit".into(),
@@ -216,7 +276,10 @@ impl Entries<'_> {
             self.evidenced.extend(self.planned.get(id));
         }
         if self.strict && trimmed(entry, "replayId") == self.run && !self.knows(id) {
-            report(entry.line, format!("S2: this run's plan has no task `{id}`; put it back, or start a new run"));
+            report(
+                entry.line,
+                format!("S2: this run's plan has no task `{id}`; put it back, or start a new run"),
+            );
         }
     }
 }

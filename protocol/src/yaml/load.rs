@@ -33,8 +33,13 @@ pub fn parse_streaming(text: &str, key: &str, each: &mut dyn FnMut(Node)) -> Res
     let mut root = Loader::new(text, Some((key, each))).document()?;
     // A list that came through an alias or a merge key was built whole.
     if let Kind::Map { pairs, .. } = &mut root.kind
-        && let Some((_, Node { kind: Kind::List { items, .. }, .. })) =
-            pairs.iter_mut().find(|(name, _)| name.text() == Some(key))
+        && let Some((
+            _,
+            Node {
+                kind: Kind::List { items, .. },
+                ..
+            },
+        )) = pairs.iter_mut().find(|(name, _)| name.text() == Some(key))
     {
         items.drain(..).for_each(each);
     }
@@ -80,22 +85,41 @@ impl<'a> Loader<'a> {
 
     fn next(&mut self) -> Result<Event, Error> {
         let parsed = crate::contain::contained(|| self.parser.parse());
-        let parsed =
-            parsed.ok_or_else(|| Error { line: self.line + 1, problem: "the text from here on is not YAML".into() })?;
-        parsed.inspect(|event| self.line = event.end_mark.line as usize).map_err(|error| {
-            let unreadable = || self.text.find(|c: char| c.is_control() && !"\t\r\n\u{85}".contains(c));
-            let line = match error.problem_mark() {
-                Some(mark) => mark.line as usize,
-                None => self.text[..unreadable().unwrap_or(0)].matches('\n').count(),
-            };
-            let problem = format!("{} {}", error.problem(), error.context().unwrap_or_default());
-            Error { line: line + 1, problem: problem.trim().to_owned() }
-        })
+        let parsed = parsed.ok_or_else(|| Error {
+            line: self.line + 1,
+            problem: "the text from here on is not YAML".into(),
+        })?;
+        parsed
+            .inspect(|event| self.line = event.end_mark.line as usize)
+            .map_err(|error| {
+                let unreadable = || {
+                    self.text
+                        .find(|c: char| c.is_control() && !"\t\r\n\u{85}".contains(c))
+                };
+                let line = match error.problem_mark() {
+                    Some(mark) => mark.line as usize,
+                    None => self.text[..unreadable().unwrap_or(0)].matches('\n').count(),
+                };
+                let problem = format!(
+                    "{} {}",
+                    error.problem(),
+                    error.context().unwrap_or_default()
+                );
+                Error {
+                    line: line + 1,
+                    problem: problem.trim().to_owned(),
+                }
+            })
     }
 
     fn at(&self, start: Mark, end: Mark, kind: Kind) -> Node {
         let byte = |mark: Mark| (mark.index as usize + self.offset).min(self.text.len());
-        Node { line: start.line as usize + 1, column: start.column as usize + 1, span: byte(start)..byte(end), kind }
+        Node {
+            line: start.line as usize + 1,
+            column: start.column as usize + 1,
+            span: byte(start)..byte(end),
+            kind,
+        }
     }
 
     fn document(&mut self) -> Result<Node, Error> {
@@ -111,51 +135,90 @@ impl<'a> Loader<'a> {
                 }
             }
         }
-        Ok(Node { line: 1, column: 1, span: 0..0, kind: Kind::Scalar(String::new(), Type::Null) })
+        Ok(Node {
+            line: 1,
+            column: 1,
+            span: 0..0,
+            kind: Kind::Scalar(String::new(), Type::Null),
+        })
     }
 
     fn node(&mut self, event: Event, depth: usize, streamed: bool) -> Result<Node, Error> {
         let start = event.start_mark;
         let mut end = event.end_mark;
-        let fail = |problem: String| Error { line: start.line as usize + 1, problem };
+        let fail = |problem: String| Error {
+            line: start.line as usize + 1,
+            problem,
+        };
         if depth > MAX_DEPTH {
-            return Err(fail(format!("values are nested deeper than the limit of {MAX_DEPTH}")));
+            return Err(fail(format!(
+                "values are nested deeper than the limit of {MAX_DEPTH}"
+            )));
         }
         let (anchor, kind) = match event.data {
             EventData::Alias { anchor } => {
-                let found = self.anchors.get(&anchor).ok_or_else(|| fail(format!("no anchor is named `{anchor}`")))?;
+                let found = self
+                    .anchors
+                    .get(&anchor)
+                    .ok_or_else(|| fail(format!("no anchor is named `{anchor}`")))?;
                 let kind = found.kind.clone();
                 self.expand(&kind, depth).map_err(fail)?;
                 (None, kind)
             }
-            EventData::Scalar { anchor, tag, value, style, .. } => {
-                let source = self.text.get(self.at(start, end, Kind::Scalar(String::new(), Type::Null)).span);
+            EventData::Scalar {
+                anchor,
+                tag,
+                value,
+                style,
+                ..
+            } => {
+                let source = self.text.get(
+                    self.at(start, end, Kind::Scalar(String::new(), Type::Null))
+                        .span,
+                );
                 // libyaml knows JSON's `\/`, and the reference CLI does not.
                 if self.stream.is_some()
                     && style == ScalarStyle::DoubleQuoted
-                    && source.is_some_and(|s| s.contains("\\/") && s.replace("\\\\", "").contains("\\/"))
+                    && source
+                        .is_some_and(|s| s.contains("\\/") && s.replace("\\\\", "").contains("\\/"))
                 {
                     return Err(fail("`\\/` is not a YAML escape; write `/`".into()));
                 }
-                let kind = match tag.as_deref().map(|tag| tag.trim_start_matches("tag:yaml.org,2002:")) {
+                let kind = match tag
+                    .as_deref()
+                    .map(|tag| tag.trim_start_matches("tag:yaml.org,2002:"))
+                {
                     None if style == ScalarStyle::Plain => type_of_plain(&value),
                     Some("int" | "float" | "bool" | "null" | "timestamp") => type_of_plain(&value),
                     _ => Type::String,
                 };
                 // In a graph, a `!` before a plain value is the shell's, and no tag.
-                let is_negated = self.stream.is_none() && tag.is_some_and(|tag| tag.starts_with('!'));
-                let value = match source.filter(|_| is_negated && anchor.is_none() && !value.contains('\n')) {
-                    Some(typed) => typed.split_whitespace().next().map_or(value.clone(), |tag| {
-                        if typed.contains('\n') { format!("{tag} {value}") } else { typed.into() }
-                    }),
+                let is_negated =
+                    self.stream.is_none() && tag.is_some_and(|tag| tag.starts_with('!'));
+                let value = match source
+                    .filter(|_| is_negated && anchor.is_none() && !value.contains('\n'))
+                {
+                    Some(typed) => typed
+                        .split_whitespace()
+                        .next()
+                        .map_or(value.clone(), |tag| {
+                            if typed.contains('\n') {
+                                format!("{tag} {value}")
+                            } else {
+                                typed.into()
+                            }
+                        }),
                     None => value,
                 };
                 (anchor, Kind::Scalar(value, kind))
             }
-            EventData::SequenceStart { tag: Some(tag), .. } | EventData::MappingStart { tag: Some(tag), .. }
+            EventData::SequenceStart { tag: Some(tag), .. }
+            | EventData::MappingStart { tag: Some(tag), .. }
                 if tag == "!" && self.stream.is_none() =>
             {
-                return Err(fail("YAML would drop this `!`; put the whole command in quotes".into()));
+                return Err(fail(
+                    "YAML would drop this `!`; put the whole command in quotes".into(),
+                ));
             }
             EventData::SequenceStart { anchor, style, .. } => {
                 let mut items = Vec::new();
@@ -165,17 +228,34 @@ impl<'a> Loader<'a> {
                         _ => items.push(item),
                     }
                 }
-                (anchor, Kind::List { items, flow: style == SequenceStyle::Flow })
+                (
+                    anchor,
+                    Kind::List {
+                        items,
+                        flow: style == SequenceStyle::Flow,
+                    },
+                )
             }
             EventData::MappingStart { anchor, style, .. } => {
                 let mut pairs = Vec::new();
                 while let Some(key) = self.child(depth, false, &mut end)? {
-                    let streamed = depth == 0 && self.stream.as_ref().is_some_and(|(name, _)| key.text() == Some(name));
-                    let value =
-                        self.child(depth, streamed, &mut end)?.ok_or_else(|| fail("a key has no value".into()))?;
+                    let streamed = depth == 0
+                        && self
+                            .stream
+                            .as_ref()
+                            .is_some_and(|(name, _)| key.text() == Some(name));
+                    let value = self
+                        .child(depth, streamed, &mut end)?
+                        .ok_or_else(|| fail("a key has no value".into()))?;
                     pairs.push((key, value));
                 }
-                (anchor, Kind::Map { pairs: merged(pairs)?, flow: style == MappingStyle::Flow })
+                (
+                    anchor,
+                    Kind::Map {
+                        pairs: merged(pairs)?,
+                        flow: style == MappingStyle::Flow,
+                    },
+                )
             }
             _ => return Err(fail("a value is missing".into())),
         };
@@ -188,7 +268,12 @@ impl<'a> Loader<'a> {
     }
 
     /// The next member of a collection, or `None` at its end, which is then stored in `end`.
-    fn child(&mut self, depth: usize, streamed: bool, end: &mut Mark) -> Result<Option<Node>, Error> {
+    fn child(
+        &mut self,
+        depth: usize,
+        streamed: bool,
+        end: &mut Mark,
+    ) -> Result<Option<Node>, Error> {
         let event = self.next()?;
         if matches!(event.data, EventData::SequenceEnd | EventData::MappingEnd) {
             *end = event.end_mark;
@@ -201,12 +286,19 @@ impl<'a> Loader<'a> {
         self.expansion += size_of::<Node>();
         match kind {
             _ if self.expansion > MAX_EXPANSION || depth > MAX_DEPTH => {
-                return Err(format!("aliases expand beyond the limits of 64 MiB and {MAX_DEPTH} levels"));
+                return Err(format!(
+                    "aliases expand beyond the limits of 64 MiB and {MAX_DEPTH} levels"
+                ));
             }
             Kind::Scalar(text, _) => self.expansion += text.len(),
-            Kind::List { items, .. } => items.iter().try_for_each(|item| self.expand(&item.kind, depth + 1))?,
+            Kind::List { items, .. } => items
+                .iter()
+                .try_for_each(|item| self.expand(&item.kind, depth + 1))?,
             Kind::Map { pairs, .. } => {
-                pairs.iter().flat_map(|(k, v)| [k, v]).try_for_each(|node| self.expand(&node.kind, depth + 1))?;
+                pairs
+                    .iter()
+                    .flat_map(|(k, v)| [k, v])
+                    .try_for_each(|node| self.expand(&node.kind, depth + 1))?;
             }
         }
         Ok(())
@@ -218,18 +310,34 @@ fn merged(mut pairs: Vec<(Node, Node)>) -> Result<Vec<(Node, Node)>, Error> {
     let mut seen = HashSet::with_capacity(pairs.len());
     for (key, _) in &pairs {
         let Kind::Scalar(name, _) = &key.kind else {
-            return Err(Error { line: key.line, problem: "a key must be plain text".into() });
+            return Err(Error {
+                line: key.line,
+                problem: "a key must be plain text".into(),
+            });
         };
         if !seen.insert(name) {
-            return Err(Error { line: key.line, problem: format!("the key `{name}` appears twice") });
+            return Err(Error {
+                line: key.line,
+                problem: format!("the key `{name}` appears twice"),
+            });
         }
     }
-    let Some(at) = pairs.iter().position(|(key, _)| key.text() == Some("<<")) else { return Ok(pairs) };
+    let Some(at) = pairs.iter().position(|(key, _)| key.text() == Some("<<")) else {
+        return Ok(pairs);
+    };
     let mut seen: HashSet<String> = seen.into_iter().cloned().collect();
     let (key, sources) = pairs.remove(at);
     for source in sources.items().unwrap_or(std::slice::from_ref(&sources)) {
-        let brought = source.pairs().ok_or(Error { line: key.line, problem: "`<<` needs a mapping".into() })?;
-        pairs.extend(brought.iter().filter(|(key, _)| seen.insert(key.text().unwrap_or_default().into())).cloned());
+        let brought = source.pairs().ok_or(Error {
+            line: key.line,
+            problem: "`<<` needs a mapping".into(),
+        })?;
+        pairs.extend(
+            brought
+                .iter()
+                .filter(|(key, _)| seen.insert(key.text().unwrap_or_default().into()))
+                .cloned(),
+        );
     }
     Ok(pairs)
 }
@@ -260,7 +368,10 @@ mod tests {
     #[test]
     fn own_keys_win_over_merged_ones() {
         let (root, _) = parse("- &a {x: 1, y: 2}\n- {<<: *a, x: 3}").unwrap();
-        assert_eq!(root.items().unwrap()[1].to_json(), serde_json::json!({"x": 3, "y": 2}));
+        assert_eq!(
+            root.items().unwrap()[1].to_json(),
+            serde_json::json!({"x": 3, "y": 2})
+        );
     }
 
     proptest! {

@@ -25,8 +25,14 @@ pub struct Node {
 #[derive(Clone, Debug)]
 pub enum Kind {
     Scalar(String, Type),
-    List { items: Vec<Node>, flow: bool },
-    Map { pairs: Vec<(Node, Node)>, flow: bool },
+    List {
+        items: Vec<Node>,
+        flow: bool,
+    },
+    Map {
+        pairs: Vec<(Node, Node)>,
+        flow: bool,
+    },
 }
 
 impl Node {
@@ -51,7 +57,10 @@ impl Node {
     }
 
     pub fn is_flow(&self) -> bool {
-        matches!(self.kind, Kind::List { flow: true, .. } | Kind::Map { flow: true, .. })
+        matches!(
+            self.kind,
+            Kind::List { flow: true, .. } | Kind::Map { flow: true, .. }
+        )
     }
 
     pub fn items(&self) -> Option<&[Node]> {
@@ -69,7 +78,10 @@ impl Node {
     }
 
     pub fn get(&self, key: &str) -> Option<&Node> {
-        self.pairs()?.iter().find(|(name, _)| name.text() == Some(key)).map(|(_, value)| value)
+        self.pairs()?
+            .iter()
+            .find(|(name, _)| name.text() == Some(key))
+            .map(|(_, value)| value)
     }
 
     pub fn text_of(&self, key: &str) -> Option<&str> {
@@ -81,19 +93,26 @@ impl Node {
     }
 
     pub fn texts_of(&self, key: &str) -> Vec<String> {
-        self.items_of(key).iter().filter_map(Node::text).map(str::to_owned).collect()
+        self.items_of(key)
+            .iter()
+            .filter_map(Node::text)
+            .map(str::to_owned)
+            .collect()
     }
 
     pub fn to_json(&self) -> Value {
         match &self.kind {
             Kind::Scalar(_, Type::Null) => Value::Null,
             Kind::Scalar(text, Type::Bool) => text.eq_ignore_ascii_case("true").into(),
-            Kind::Scalar(text, Type::Number) => text.parse().map_or_else(|_| text.as_str().into(), Value::Number),
+            Kind::Scalar(text, Type::Number) => text
+                .parse()
+                .map_or_else(|_| text.as_str().into(), Value::Number),
             Kind::Scalar(text, _) => text.as_str().into(),
             Kind::List { items, .. } => items.iter().map(Node::to_json).collect(),
-            Kind::Map { pairs, .. } => {
-                pairs.iter().map(|(key, value)| (key.text().unwrap_or_default(), value.to_json())).collect()
-            }
+            Kind::Map { pairs, .. } => pairs
+                .iter()
+                .map(|(key, value)| (key.text().unwrap_or_default(), value.to_json()))
+                .collect(),
         }
     }
 }
@@ -107,7 +126,12 @@ pub fn flow(value: &Value) -> String {
     let mut line = String::with_capacity(json.len());
     for c in json.chars() {
         match c {
-            '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}' => {
+            '\u{7f}'..='\u{9f}'
+            | '\u{2028}'
+            | '\u{2029}'
+            | '\u{feff}'
+            | '\u{fffe}'
+            | '\u{ffff}' => {
                 line.push_str(&format!("\\u{:04x}", u32::from(c)));
             }
             _ => line.push(c),

@@ -28,7 +28,10 @@ fn is_number(text: &str) -> bool {
         Some("0x" | "0X") => 16,
         Some("0o" | "0O") => 8,
         Some("0b" | "0B") => 2,
-        _ => return matches!(unsigned, ".inf" | ".Inf" | ".INF") || text.parse().is_ok_and(f64::is_finite),
+        _ => {
+            return matches!(unsigned, ".inf" | ".Inf" | ".INF")
+                || text.parse().is_ok_and(f64::is_finite);
+        }
     };
     u64::from_str_radix(&unsigned[2..], radix).is_ok()
 }
@@ -37,9 +40,13 @@ fn is_date(text: &str) -> bool {
     if text.as_bytes().get(4) != Some(&b'-') {
         return false;
     }
-    let reads = |format: &str, text: &str| jiff::fmt::strtime::parse(format, text).is_ok_and(|t| t.to_date().is_ok());
+    let reads = |format: &str, text: &str| {
+        jiff::fmt::strtime::parse(format, text).is_ok_and(|t| t.to_date().is_ok())
+    };
     let zoned = text.replacen('t', "T", 1).replace('Z', "+00:00");
-    reads("%Y-%m-%d", text) || reads("%Y-%m-%d %H:%M:%S%.f", text) || reads("%Y-%m-%dT%H:%M:%S%.f%:z", &zoned)
+    reads("%Y-%m-%d", text)
+        || reads("%Y-%m-%d %H:%M:%S%.f", text)
+        || reads("%Y-%m-%dT%H:%M:%S%.f%:z", &zoned)
 }
 
 #[cfg(test)]

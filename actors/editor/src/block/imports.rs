@@ -8,15 +8,25 @@ pub(super) fn with_imports(file: &Source, text: String, statements: &[String]) -
     if statements.is_empty() {
         return text;
     }
-    let Some(file) = Source::parse(file.language, text.clone()) else { return text };
-    let first_function =
-        file.items.iter().find(|item| item.kind != Kind::Value).map_or(usize::MAX, |item| item.code.start);
-    let last = file.imports.iter().rfind(|import| import.range.start < first_function);
+    let Some(file) = Source::parse(file.language, text.clone()) else {
+        return text;
+    };
+    let first_function = file
+        .items
+        .iter()
+        .find(|item| item.kind != Kind::Value)
+        .map_or(usize::MAX, |item| item.code.start);
+    let last = file
+        .imports
+        .iter()
+        .rfind(|import| import.range.start < first_function);
     let lines = statements.join("\n");
     let edit = match last {
         Some(group) if is_group(file.slice(&group.range)) => {
-            let entries: String =
-                statements.iter().map(|line| format!("\t{}\n", line.trim_start_matches("import "))).collect();
+            let entries: String = statements
+                .iter()
+                .map(|line| format!("\t{}\n", line.trim_start_matches("import ")))
+                .collect();
             (group.range.end - 1, entries)
         }
         Some(last) => (end_of_line(&file, last.range.end), format!("\n{lines}")),

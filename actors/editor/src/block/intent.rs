@@ -22,14 +22,21 @@ static REMOVAL: LazyLock<Regex> = LazyLock::new(|| {
     ))
 });
 static RENAME: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(&format!(r"(?i)\brename[sd]?(?: (?:{FILLERS}|{KINDS}))* ({NAME})(?: (?:{KINDS}))? (?:to|as) ({NAME})"))
+    pattern(&format!(
+        r"(?i)\brename[sd]?(?: (?:{FILLERS}|{KINDS}))* ({NAME})(?: (?:{KINDS}))? (?:to|as) ({NAME})"
+    ))
 });
-static ABOUT_NOTES: LazyLock<Regex> =
-    LazyLock::new(|| pattern(r"(?i)\b(doc|docs|docstrings?|comments?|javadoc|jsdoc|documentation)\b"));
-static DROPPING: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)\b(remove|delete|drop|strip|replace|stop)\b[^.\n]*"));
+static ABOUT_NOTES: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"(?i)\b(doc|docs|docstrings?|comments?|javadoc|jsdoc|documentation)\b")
+});
+static DROPPING: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?i)\b(remove|delete|drop|strip|replace|stop)\b[^.\n]*"));
 
 fn bare(name: &str) -> &str {
-    name.trim_matches(['`', '(', ')']).rsplit(['.', ':']).next().unwrap_or_default()
+    name.trim_matches(['`', '(', ')'])
+        .rsplit(['.', ':'])
+        .next()
+        .unwrap_or_default()
 }
 
 /// What may be dropped from a file.
@@ -49,12 +56,17 @@ impl<'a> Intent<'a> {
         let mut removed = Vec::new();
         let mut renamed = Vec::new();
         for text in [task, reply] {
-            for found in REMOVAL.captures_iter(text).filter(|found| found.name("negation").is_none()) {
+            for found in REMOVAL
+                .captures_iter(text)
+                .filter(|found| found.name("negation").is_none())
+            {
                 let has_kind = found.name("before").is_some() || found.name("after").is_some();
                 let next = found.name("next").map_or("", |next| next.as_str().trim());
                 // "Remove `parse` calls" is about something else.
-                let is_object =
-                    ["", "from", "in", "as", "since", "because", "which", "and", "entirely"].contains(&next);
+                let is_object = [
+                    "", "from", "in", "as", "since", "because", "which", "and", "entirely",
+                ]
+                .contains(&next);
                 // So is "Remove `parse` from main()".
                 let rest = text[found.get_match().end()..].split_whitespace();
                 let mut place = rest
@@ -64,24 +76,49 @@ impl<'a> Intent<'a> {
                 if matches!(next, "from" | "in") && place.any(&is_function) {
                     continue;
                 }
-                let mut names = found.name("names").map_or("", |names| names.as_str()).split([' ', ',']);
+                let mut names = found
+                    .name("names")
+                    .map_or("", |names| names.as_str())
+                    .split([' ', ',']);
                 if !is_object {
                     names.next_back();
                 }
-                let is_code =
-                    |name: &&str| has_kind || name.contains(['`', '_', '(', '.']) || name.contains(char::is_uppercase);
-                removed.extend(names.filter(|name| !name.is_empty()).filter(is_code).map(bare));
+                let is_code = |name: &&str| {
+                    has_kind
+                        || name.contains(['`', '_', '(', '.'])
+                        || name.contains(char::is_uppercase)
+                };
+                removed.extend(
+                    names
+                        .filter(|name| !name.is_empty())
+                        .filter(is_code)
+                        .map(bare),
+                );
             }
             renamed.extend(
-                RENAME.captures_iter(text).map(|found| found.extract().1).map(|[old, new]| (bare(old), bare(new))),
+                RENAME
+                    .captures_iter(text)
+                    .map(|found| found.extract().1)
+                    .map(|[old, new]| (bare(old), bare(new))),
             );
         }
-        let dropping = DROPPING.find_iter(task).map(|clause| clause.as_str()).collect();
-        Self { task, removed, renamed, edits_notes: ABOUT_NOTES.is_match(task), dropping }
+        let dropping = DROPPING
+            .find_iter(task)
+            .map(|clause| clause.as_str())
+            .collect();
+        Self {
+            task,
+            removed,
+            renamed,
+            edits_notes: ABOUT_NOTES.is_match(task),
+            dropping,
+        }
     }
 
     pub(super) fn drops_notes(&self) -> bool {
-        self.dropping.iter().any(|clause| ABOUT_NOTES.is_match(clause))
+        self.dropping
+            .iter()
+            .any(|clause| ABOUT_NOTES.is_match(clause))
     }
 
     /// Whether the task tells to take away something that is called this, such as an attribute.
@@ -96,7 +133,9 @@ impl<'a> Intent<'a> {
 
     /// Whether it has the member behind its owner, as in `Writer.close`.
     pub(super) fn names_member(&self, owner: &str, name: &str) -> bool {
-        [".", "::", "#"].iter().any(|sign| self.names(&format!("{owner}{sign}{name}")))
+        [".", "::", "#"]
+            .iter()
+            .any(|sign| self.names(&format!("{owner}{sign}{name}")))
     }
 
     pub(super) fn lets_go(&self, name: &str) -> bool {

@@ -32,9 +32,15 @@ pub(super) fn is_method(source: &Source, item: &Item) -> bool {
 }
 
 fn takes_self(source: &Source, item: &Item) -> bool {
-    let parameters = item.parameters.as_ref().map_or("", |list| source.slice(list));
+    let parameters = item
+        .parameters
+        .as_ref()
+        .map_or("", |list| source.slice(list));
     let first = parameters.split([',', ')', ':']).next().unwrap_or_default();
-    first.rsplit(['(', ' ', '&']).next().is_some_and(|name| matches!(name, "self" | "cls"))
+    first
+        .rsplit(['(', ' ', '&'])
+        .next()
+        .is_some_and(|name| matches!(name, "self" | "cls"))
 }
 
 /// A reply beside the file that it is for.
@@ -48,7 +54,10 @@ pub(super) struct Namesakes<'a> {
 }
 
 fn attributes(source: &Source, item: &Item) -> Vec<String> {
-    item.attributes.iter().map(|range| squeezed(source.slice(range))).collect()
+    item.attributes
+        .iter()
+        .map(|range| squeezed(source.slice(range)))
+        .collect()
 }
 
 fn parent<'a>(source: &'a Source, item: &Item) -> Option<&'a Item> {
@@ -61,7 +70,8 @@ impl<'a> Namesakes<'a> {
         let Self { file, reply, .. } = *self;
         let may_be = |at: &usize| {
             let old = &file.items[*at];
-            let is_local = parent(file, old).is_some_and(|parent| !matches!(parent.kind, Kind::Container | Kind::Type));
+            let is_local = parent(file, old)
+                .is_some_and(|parent| !matches!(parent.kind, Kind::Container | Kind::Type));
             let kinds_agree = (old.kind == Kind::Container) == (new.kind == Kind::Container);
             old.name == name
                 && kinds_agree
@@ -72,7 +82,9 @@ impl<'a> Namesakes<'a> {
         let mut found: Vec<_> = (0..file.items.len()).filter(may_be).collect();
 
         let count = |source: &Source, item: &Item| source.parameters(item).count();
-        let parent_header = |source: &Source, item: &Item| parent(source, item).map(|parent| header(source, parent));
+        let parent_header = |source: &Source, item: &Item| {
+            parent(source, item).map(|parent| header(source, parent))
+        };
         let preferences: [Preference; 8] = [
             &|_, old| !new.attributes.is_empty() && attributes(file, old) == attributes(reply, new),
             &|_, old| header(file, old) == header(reply, new),
@@ -106,13 +118,24 @@ impl<'a> Namesakes<'a> {
 
     /// For a method that comes without its type, the one type that the task names with it.
     pub(super) fn named_owner(&self, new: &Item) -> Option<&'a str> {
-        let mut owners: Vec<_> =
-            self.file.items.iter().filter(|item| item.kind == Kind::Container).map(|item| item.name.as_str()).collect();
+        let mut owners: Vec<_> = self
+            .file
+            .items
+            .iter()
+            .filter(|item| item.kind == Kind::Container)
+            .map(|item| item.name.as_str())
+            .collect();
         owners.retain(|owner| self.intent.names(&new.name) && self.intent.names(owner));
-        if owners.iter().any(|owner| self.intent.names_member(owner, &new.name)) {
+        if owners
+            .iter()
+            .any(|owner| self.intent.names_member(owner, &new.name))
+        {
             owners.retain(|owner| self.intent.names_member(owner, &new.name));
         }
-        owners.first().copied().filter(|first| owners.iter().all(|owner| owner == first))
+        owners
+            .first()
+            .copied()
+            .filter(|first| owners.iter().all(|owner| owner == first))
     }
 
     fn owners_agree(&self, at: usize, new: &Item) -> bool {
@@ -129,15 +152,22 @@ impl<'a> Namesakes<'a> {
 
     /// Whether what looks like a plain function is meant as this member of a type.
     fn passes_for_member(&self, at: usize, new: &Item, owner: &str) -> bool {
-        let Self { file, reply, intent, .. } = *self;
+        let Self {
+            file,
+            reply,
+            intent,
+            ..
+        } = *self;
         let old = &file.items[at];
-        let speaks_of_itself = words(reply.slice(&new.code)).any(|word| matches!(word, "this" | "Self"));
+        let speaks_of_itself =
+            words(reply.slice(&new.code)).any(|word| matches!(word, "this" | "Self"));
         let is_indented = !reply.indentation_at(new.code.start).is_empty();
         // A task that names it may be why it was asked for, and yet want another.
         let was_asked_for = self.is_focused(at) && !intent.names(&new.name);
         let is_apart = reply.items.iter().any(|other| other.name == owner);
-        let is_restated =
-            header(file, old) == header(reply, new) && !is_apart && (self.is_focused(at) || intent.names(&new.name));
+        let is_restated = header(file, old) == header(reply, new)
+            && !is_apart
+            && (self.is_focused(at) || intent.names(&new.name));
         file.language.methods != Methods::NameReceiver
             && (speaks_of_itself
                 || is_indented
@@ -149,7 +179,8 @@ impl<'a> Namesakes<'a> {
     fn signatures_agree(&self, old: &Item, new: &Item) -> bool {
         let Self { file, reply, .. } = *self;
         // Each `impl` block is a thing of its own, and so is a trait's method in it.
-        let trait_around = |source: &Source, item: &Item| source.implemented_trait(parent(source, item)?);
+        let trait_around =
+            |source: &Source, item: &Item| source.implemented_trait(parent(source, item)?);
         let traits_agree = match new.kind {
             Kind::Container => file.implemented_trait(old) == reply.implemented_trait(new),
             _ => stated_owner(new).is_none() || trait_around(file, old) == trait_around(reply, new),

@@ -26,14 +26,38 @@ const SPECIMENS: &[Specimen] = &[
             ("", "def size(a):\n    return §"),
             ("", "@show.register(int)\ndef _(a):\n    return §"),
             ("", "@show.register(str)\ndef _(a):\n    return §"),
-            ("class Box(Base):", "@property\ndef size(self):\n    return §"),
-            ("class Box(Base):", "@size.setter\ndef size(self, value):\n    self.n = §"),
+            (
+                "class Box(Base):",
+                "@property\ndef size(self):\n    return §",
+            ),
+            (
+                "class Box(Base):",
+                "@size.setter\ndef size(self, value):\n    self.n = §",
+            ),
             ("class Bag:", "def size(self):\n    return §"),
         ],
     },
-    Specimen { path: "a.js", top: "", close: "}", example: "console.log(size(2));", definitions: SCRIPT },
-    Specimen { path: "a.ts", top: "", close: "}", example: "console.log(size(2));", definitions: SCRIPT },
-    Specimen { path: "a.tsx", top: "", close: "}", example: "console.log(size(2));", definitions: SCRIPT },
+    Specimen {
+        path: "a.js",
+        top: "",
+        close: "}",
+        example: "console.log(size(2));",
+        definitions: SCRIPT,
+    },
+    Specimen {
+        path: "a.ts",
+        top: "",
+        close: "}",
+        example: "console.log(size(2));",
+        definitions: SCRIPT,
+    },
+    Specimen {
+        path: "a.tsx",
+        top: "",
+        close: "}",
+        example: "console.log(size(2));",
+        definitions: SCRIPT,
+    },
     Specimen {
         path: "a.rs",
         top: "use std::{fmt, io};\n",
@@ -43,8 +67,14 @@ const SPECIMENS: &[Specimen] = &[
             ("", "#[cfg(unix)]\nfn size() -> u32 {\n    §\n}"),
             ("", "#[cfg(windows)]\nfn size() -> u32 {\n    §\n}"),
             ("impl E {", "pub fn size(&self) -> u32 {\n    §\n}"),
-            ("impl From<io::Error> for E {", "fn from(_: io::Error) -> E {\n    E(§)\n}"),
-            ("impl From<fmt::Error> for E {", "fn from(_: fmt::Error) -> E {\n    E(§)\n}"),
+            (
+                "impl From<io::Error> for E {",
+                "fn from(_: io::Error) -> E {\n    E(§)\n}",
+            ),
+            (
+                "impl From<fmt::Error> for E {",
+                "fn from(_: fmt::Error) -> E {\n    E(§)\n}",
+            ),
         ],
     },
     Specimen {
@@ -71,7 +101,10 @@ const SPECIMENS: &[Specimen] = &[
             ("class Box {", "int size(int a) {\n    return §;\n}"),
             ("class Box {", "int size(int[] a) {\n    return §;\n}"),
             ("class Box {", "int size(int a, int b) {\n    return §;\n}"),
-            ("interface Bag {", "default int size(int a) {\n    return §;\n}"),
+            (
+                "interface Bag {",
+                "default int size(int a) {\n    return §;\n}",
+            ),
             ("interface Bag {", "default int last() {\n    return §;\n}"),
         ],
     },
@@ -102,8 +135,14 @@ const SPECIMENS: &[Specimen] = &[
 ];
 const SCRIPT: &[(&str, &str)] = &[
     ("", "export function size(a) {\n    return §;\n}"),
-    ("class Box extends Base {", "get size() {\n    return this.n + §;\n}"),
-    ("class Box extends Base {", "set size(a) {\n    this.n = §;\n}"),
+    (
+        "class Box extends Base {",
+        "get size() {\n    return this.n + §;\n}",
+    ),
+    (
+        "class Box extends Base {",
+        "set size(a) {\n    this.n = §;\n}",
+    ),
     ("class Bag {", "size(a) {\n    return this.n + §;\n}"),
 ];
 
@@ -111,19 +150,30 @@ impl Specimen {
     fn definition(&self, at: usize, base: usize) -> String {
         let (owner, code) = self.definitions[at];
         let code = code.replace('§', &(base + at).to_string());
-        if owner.is_empty() { code } else { format!("    {}", code.replace('\n', "\n    ")) }
+        if owner.is_empty() {
+            code
+        } else {
+            format!("    {}", code.replace('\n', "\n    "))
+        }
     }
 
     fn text(&self, chosen: &[usize], base: usize) -> String {
         let owner = |at: &usize| self.definitions[*at].0;
         let group = |group: &[usize]| {
-            let code = group.iter().map(|at| self.definition(*at, base)).collect::<Vec<_>>().join("\n\n");
+            let code = group
+                .iter()
+                .map(|at| self.definition(*at, base))
+                .collect::<Vec<_>>()
+                .join("\n\n");
             match owner(&group[0]) {
                 "" => format!("{code}\n\n"),
                 owner => format!("{owner}\n{code}\n{}\n\n", self.close),
             }
         };
-        chosen.chunk_by(|one, other| owner(one) == owner(other)).map(group).collect()
+        chosen
+            .chunk_by(|one, other| owner(one) == owner(other))
+            .map(group)
+            .collect()
     }
 }
 

@@ -8,8 +8,10 @@ use smallcode_syntax::{Item, Kind, Source};
 use std::ops::Range;
 
 /// Decorators of which a definition can have only one.
-const RIVALS: [&[&str]; 2] =
-    [&["staticmethod", "classmethod", "property", "cached_property"], &["lru_cache", "cache", "cached_property"]];
+const RIVALS: [&[&str]; 2] = [
+    &["staticmethod", "classmethod", "property", "cached_property"],
+    &["lru_cache", "cache", "cached_property"],
+];
 
 /// Moves text from a reply to a place in a file.
 pub(super) struct Renderer<'a> {
@@ -42,9 +44,16 @@ impl Renderer<'_> {
     /// Comments and attributes, each with what parts it from the next.
     pub(super) fn preamble(&self, old: &Item, new: &Item) -> String {
         let written = |source: &Source, ranges: &[Range<usize>]| {
-            ranges.iter().map(|range| source.slice(range)).collect::<Vec<_>>().join("\n")
+            ranges
+                .iter()
+                .map(|range| source.slice(range))
+                .collect::<Vec<_>>()
+                .join("\n")
         };
-        let keeps_comments = self.keeps(&written(self.file, &old.comments), &written(self.reply, &new.comments));
+        let keeps_comments = self.keeps(
+            &written(self.file, &old.comments),
+            &written(self.reply, &new.comments),
+        );
         let mut kept: Vec<Part> = Vec::new();
         let mut added: Vec<_> = new.attributes.iter().collect();
         for attribute in &old.attributes {
@@ -61,52 +70,96 @@ impl Renderer<'_> {
             }
         }
         kept.extend(added.into_iter().map(|range| (range.clone(), false)));
-        let comments = if keeps_comments { &old.comments } else { &new.comments };
+        let comments = if keeps_comments {
+            &old.comments
+        } else {
+            &new.comments
+        };
         // A comment between two attributes stays there.
         for comment in comments.iter().rev() {
-            let above =
-                old.attributes.iter().filter(|attribute| keeps_comments && attribute.start < comment.start).count();
+            let above = old
+                .attributes
+                .iter()
+                .filter(|attribute| keeps_comments && attribute.start < comment.start)
+                .count();
             kept.insert(above.min(kept.len()), (comment.clone(), keeps_comments));
         }
         let text = |(range, is_old): Part| {
             let source = if is_old { self.file } else { self.reply };
-            let ends_line = source.text[range.end..].trim_start_matches([' ', '\t', '\r']).starts_with('\n');
-            let text = if is_old { self.file.slice(&range).replace('\r', "") } else { self.moved(new, range) };
-            if ends_line { format!("{text}\n{}", self.indentation) } else { text + " " }
+            let ends_line = source.text[range.end..]
+                .trim_start_matches([' ', '\t', '\r'])
+                .starts_with('\n');
+            let text = if is_old {
+                self.file.slice(&range).replace('\r', "")
+            } else {
+                self.moved(new, range)
+            };
+            if ends_line {
+                format!("{text}\n{}", self.indentation)
+            } else {
+                text + " "
+            }
         };
         kept.into_iter().map(text).collect()
     }
 
     /// Which of the reply's attributes stands for this one of `old`. Of several with one name, only the same does.
-    fn restatement(&self, attribute: &Range<usize>, old: &Item, others: &[&Range<usize>]) -> Option<usize> {
+    fn restatement(
+        &self,
+        attribute: &Range<usize>,
+        old: &Item,
+        others: &[&Range<usize>],
+    ) -> Option<usize> {
         let written = self.file.slice(attribute);
         let name = attribute_name(written);
-        let same = others.iter().position(|other| words(self.reply.slice(other)).eq(words(written)));
-        let is_news = |other: &str| !old.attributes.iter().any(|range| words(self.file.slice(range)).eq(words(other)));
+        let same = others
+            .iter()
+            .position(|other| words(self.reply.slice(other)).eq(words(written)));
+        let is_news = |other: &str| {
+            !old.attributes
+                .iter()
+                .any(|range| words(self.file.slice(range)).eq(words(other)))
+        };
         let changed = others
             .iter()
             .map(|other| self.reply.slice(other))
             .position(|other| attribute_name(other) == name && is_news(other));
-        let is_only = old.attributes.iter().filter(|range| attribute_name(self.file.slice(range)) == name).count() == 1;
+        let is_only = old
+            .attributes
+            .iter()
+            .filter(|range| attribute_name(self.file.slice(range)) == name)
+            .count()
+            == 1;
         same.or(changed.filter(|_| is_only || self.intent.drops(name)))
     }
 
     /// Whether the reply has something that cannot stand beside the old decorator of this name.
     fn is_superseded(&self, name: &str, new: &Item) -> bool {
         let has = |other: &&str| {
-            *other != name && new.attributes.iter().any(|range| attribute_name(self.reply.slice(range)) == *other)
+            *other != name
+                && new
+                    .attributes
+                    .iter()
+                    .any(|range| attribute_name(self.reply.slice(range)) == *other)
         };
         let first = self.reply.parameters(new).next();
-        let binds_otherwise =
-            matches!((name, first), ("staticmethod", Some("self" | "cls")) | ("classmethod", Some("self")));
-        binds_otherwise || RIVALS.iter().any(|rivals| rivals.contains(&name) && rivals.iter().any(has))
+        let binds_otherwise = matches!(
+            (name, first),
+            ("staticmethod", Some("self" | "cls")) | ("classmethod", Some("self"))
+        );
+        binds_otherwise
+            || RIVALS
+                .iter()
+                .any(|rivals| rivals.contains(&name) && rivals.iter().any(has))
     }
 
     fn says_less(&self, new: &Range<usize>, old: &Range<usize>) -> bool {
         let is: Vec<_> = words(self.reply.slice(new)).collect();
         let was: Vec<_> = words(self.file.slice(old)).collect();
         let mut lost = was.iter().filter(|word| !is.contains(word)).peekable();
-        is.iter().all(|word| was.contains(word)) && lost.peek().is_some() && !lost.any(|word| self.intent.names(word))
+        is.iter().all(|word| was.contains(word))
+            && lost.peek().is_some()
+            && !lost.any(|word| self.intent.names(word))
     }
 
     /// Whether the file's note stays. Small models shorten a docstring as readily as they leave it out.
@@ -116,15 +169,22 @@ impl Renderer<'_> {
         match (old.is_empty(), new.is_empty()) {
             (true, _) => false,
             (_, true) => !self.intent.drops_notes(),
-            _ => old_words == new_words || (!self.intent.edits_notes && new_words.len() < old_words.len()),
+            _ => {
+                old_words == new_words
+                    || (!self.intent.edits_notes && new_words.len() < old_words.len())
+            }
         }
     }
 
     /// The reply's code, with the file's docstring and modifiers.
     fn code(&self, old: &Item, new: &Item) -> String {
         let is_method = old.owner.is_some() && self.file.language.methods == Methods::NeedClass;
-        let code =
-            modifiers::restored(self.file.slice(&old.code), &self.with_docstring(old, new), is_method, self.intent);
+        let code = modifiers::restored(
+            self.file.slice(&old.code),
+            &self.with_docstring(old, new),
+            is_method,
+            self.intent,
+        );
         self.with_qualifiers(old, new, code)
     }
 
@@ -134,10 +194,13 @@ impl Renderer<'_> {
             let range = item.parameters.as_ref()?.end..item.body.as_ref()?.start;
             Some(source.text.get(range)?.trim_end().to_owned())
         };
-        let was = qualifiers(self.file, old).filter(|was| !words(was).any(|word| self.intent.names(word)));
+        let was = qualifiers(self.file, old)
+            .filter(|was| !words(was).any(|word| self.intent.names(word)));
         match (was, qualifiers(self.reply, new), &new.parameters) {
             (Some(was), Some(is), Some(list))
-                if is.is_empty() && self.file.language.has_overloads && !was.contains([':', '\n']) =>
+                if is.is_empty()
+                    && self.file.language.has_overloads
+                    && !was.contains([':', '\n']) =>
             {
                 let list = self.moved(new, list.clone());
                 code.replacen(&list, &format!("{list}{was}"), 1)
@@ -147,16 +210,31 @@ impl Renderer<'_> {
     }
 
     fn with_docstring(&self, old: &Item, new: &Item) -> String {
-        let restated = new.docstring.as_ref().map_or("", |range| self.reply.slice(range));
-        let kept = old.docstring.as_ref().map(|range| self.file.slice(range)).filter(|text| self.keeps(text, restated));
+        let restated = new
+            .docstring
+            .as_ref()
+            .map_or("", |range| self.reply.slice(range));
+        let kept = old
+            .docstring
+            .as_ref()
+            .map(|range| self.file.slice(range))
+            .filter(|text| self.keeps(text, restated));
         let (Some(kept), Some(body), Kind::Function) = (kept, &new.body, new.kind) else {
             return self.moved(new, new.code.clone());
         };
-        let inner = old.docstring.as_ref().map_or("", |range| self.file.indentation_at(range.start));
+        let inner = old
+            .docstring
+            .as_ref()
+            .map_or("", |range| self.file.indentation_at(range.start));
         // A comment at the start of a Python body lies before it.
         let comment = self.reply.comments.iter().find(|comment| {
-            let starts_line = self.reply.text[..comment.start].trim_end_matches([' ', '\t']).ends_with('\n');
-            let after_parameters = new.parameters.as_ref().is_some_and(|list| list.end < comment.start);
+            let starts_line = self.reply.text[..comment.start]
+                .trim_end_matches([' ', '\t'])
+                .ends_with('\n');
+            let after_parameters = new
+                .parameters
+                .as_ref()
+                .is_some_and(|list| list.end < comment.start);
             starts_line && after_parameters && comment.start < body.start
         });
         let first = comment.map_or(body.start, |comment| comment.start);
@@ -165,35 +243,59 @@ impl Renderer<'_> {
             Some(docstring) => self.moved(new, docstring.end..new.code.end),
             None => format!("\n{inner}{}", self.moved(new, first..new.code.end)),
         };
-        format!("{}\n{inner}{}{rest}", header.trim_end(), kept.replace('\r', ""))
+        format!(
+            "{}\n{inner}{}{rest}",
+            header.trim_end(),
+            kept.replace('\r', "")
+        )
     }
 
     /// Puts each comment of the old body back above, or behind, its line of code, where the new body has that line.
     fn with_inner_comments(&self, old: &Item, new: &Item, code: &str) -> String {
         let said = self.reply.slice(&new.code);
-        let is_left_out =
-            |comment: &&Range<usize>| old.code.contains(&comment.start) && !said.contains(self.file.slice(comment));
+        let is_left_out = |comment: &&Range<usize>| {
+            old.code.contains(&comment.start) && !said.contains(self.file.slice(comment))
+        };
         let mut lines: Vec<String> = code.split('\n').map(Into::into).collect();
         let code_of = |line: usize| {
             let line = self.file.line(line);
-            let comment =
-                self.file.comments.iter().find(|comment| comment.end > line.start && comment.start < line.end);
-            self.file.text[line.start..comment.map_or(line.end, |comment| comment.start.max(line.start))].trim()
+            let comment = self
+                .file
+                .comments
+                .iter()
+                .find(|comment| comment.end > line.start && comment.start < line.end);
+            self.file.text
+                [line.start..comment.map_or(line.end, |comment| comment.start.max(line.start))]
+                .trim()
         };
         let mut behind = Vec::new();
-        for comment in self.file.comments.iter().filter(is_left_out).filter(|_| !self.intent.drops_notes()) {
+        for comment in self
+            .file
+            .comments
+            .iter()
+            .filter(is_left_out)
+            .filter(|_| !self.intent.drops_notes())
+        {
             let own_line = self.file.line_of(comment.start);
-            let Some(anchor) = (own_line..=self.file.line_of(old.code.end)).find(|line| !code_of(*line).is_empty())
+            let Some(anchor) = (own_line..=self.file.line_of(old.code.end))
+                .find(|line| !code_of(*line).is_empty())
             else {
                 continue;
             };
-            let Some(at) = successor(&lines, code_of(anchor), self.file.slice(&old.code)) else { continue };
+            let Some(at) = successor(&lines, code_of(anchor), self.file.slice(&old.code)) else {
+                continue;
+            };
             let text = self.file.slice(comment).replace('\r', "");
             if anchor == own_line {
                 let before = &self.file.text[..comment.start];
-                behind.push((code_of(anchor), format!("{}{text}", &before[before.trim_end().len()..])));
+                behind.push((
+                    code_of(anchor),
+                    format!("{}{text}", &before[before.trim_end().len()..]),
+                ));
             } else {
-                let indentation = lines[at].strip_suffix(lines[at].trim_start()).unwrap_or_default();
+                let indentation = lines[at]
+                    .strip_suffix(lines[at].trim_start())
+                    .unwrap_or_default();
                 lines.insert(at, format!("{indentation}{text}"));
             }
         }
@@ -208,9 +310,16 @@ impl Renderer<'_> {
     /// A part of the item, indented for its place.
     pub(super) fn moved(&self, item: &Item, range: Range<usize>) -> String {
         let from = self.reply.indentation_at(item.code.start);
-        let steps = self.reply.indentation_step().zip(self.file.indentation_step());
-        let is_docstring =
-            |string: &Range<usize>| self.reply.items.iter().any(|item| item.docstring.as_ref() == Some(string));
+        let steps = self
+            .reply
+            .indentation_step()
+            .zip(self.file.indentation_step());
+        let is_docstring = |string: &Range<usize>| {
+            self.reply
+                .items
+                .iter()
+                .any(|item| item.docstring.as_ref() == Some(string))
+        };
         let mut text = String::new();
         let mut at = range.start;
         for line in self.reply.slice(&range).split_inclusive('\n') {
@@ -226,7 +335,8 @@ impl Renderer<'_> {
             } else {
                 let mut line = line.strip_prefix(from).unwrap_or(line);
                 text.push_str(&self.indentation);
-                while let Some((rest, step)) = steps.and_then(|(theirs, ours)| Some((line.strip_prefix(theirs)?, ours)))
+                while let Some((rest, step)) =
+                    steps.and_then(|(theirs, ours)| Some((line.strip_prefix(theirs)?, ours)))
                 {
                     text.push_str(step);
                     line = rest;
@@ -242,7 +352,11 @@ impl Renderer<'_> {
 /// The line that stands for `old`: the same one, or else a new one that is nearly the same.
 fn successor(lines: &[String], old: &str, old_code: &str) -> Option<usize> {
     let is_edited = |line: &String| {
-        old_code.lines().all(|old| old.trim() != line.trim()) && crate::similarity::likeness(line, old) > 0.7
+        old_code.lines().all(|old| old.trim() != line.trim())
+            && crate::similarity::likeness(line, old) > 0.7
     };
-    lines.iter().position(|line| line.trim() == old).or_else(|| lines.iter().position(is_edited))
+    lines
+        .iter()
+        .position(|line| line.trim() == old)
+        .or_else(|| lines.iter().position(is_edited))
 }

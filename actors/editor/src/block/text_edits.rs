@@ -7,7 +7,11 @@ use std::ops::Range;
 pub(super) fn end_of_line(source: &Source, end: usize) -> usize {
     let rest = source.text[end..].lines().next().unwrap_or_default();
     let after = rest.trim_start_matches([' ', '\t', ';', ',']);
-    if after.is_empty() || after.starts_with(['#', '/']) { end + rest.len() } else { end }
+    if after.is_empty() || after.starts_with(['#', '/']) {
+        end + rest.len()
+    } else {
+        end
+    }
 }
 
 /// An edit that overlaps an earlier one is left out.
@@ -26,6 +30,13 @@ pub(super) fn apply(source: &Source, mut edits: Vec<(Range<usize>, String)>) -> 
 }
 
 fn with_line_ends_at(source: &Source, byte: usize, text: &str) -> String {
-    let ending = source.text[byte..].find('\n').map(|at| byte + at).or(source.text.rfind('\n'));
-    if ending.is_some_and(|at| source.text[..at].ends_with('\r')) { text.replace('\n', "\r\n") } else { text.into() }
+    let ending = source.text[byte..]
+        .find('\n')
+        .map(|at| byte + at)
+        .or(source.text.rfind('\n'));
+    if ending.is_some_and(|at| source.text[..at].ends_with('\r')) {
+        text.replace('\n', "\r\n")
+    } else {
+        text.into()
+    }
 }

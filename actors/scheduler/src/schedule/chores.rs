@@ -11,30 +11,54 @@ use std::collections::HashSet;
 impl Schedule {
     pub(super) fn is_listed(&self, chore: TaskIndex) -> bool {
         let record = self.record_of(chore);
-        let source = self.graph.chore(&self.graph.tasks[chore].id).filter(|_| record.is_listing_current);
-        source.zip(record.listing.as_ref()).is_some_and(|(source, listing)| listing.source() == source.digest())
+        let source = self
+            .graph
+            .chore(&self.graph.tasks[chore].id)
+            .filter(|_| record.is_listing_current);
+        source
+            .zip(record.listing.as_ref())
+            .is_some_and(|(source, listing)| listing.source() == source.digest())
     }
 
     /// An item of an earlier run may not be found again.
     pub(super) fn awaits_listing(&self, item: TaskIndex) -> bool {
-        let chore = self.graph.chore_of(&self.graph.tasks[item].id).and_then(|chore| self.graph.position(chore));
+        let chore = self
+            .graph
+            .chore_of(&self.graph.tasks[item].id)
+            .and_then(|chore| self.graph.position(chore));
         chore.is_some_and(|chore| self.unlisted.contains(&TaskIndex(chore)))
     }
 
     pub(super) fn consider_chore(&mut self, at: TaskIndex) {
         let chore = self.graph.tasks[at].clone();
         self.entries[at].state = State::Pending;
-        if !self.selected[at] || chore.dependencies.iter().any(|need| self.board.status(need) != Status::Completed) {
+        if !self.selected[at]
+            || chore
+                .dependencies
+                .iter()
+                .any(|need| self.board.status(need) != Status::Completed)
+        {
             return;
         }
         if self.unlisted.contains(&at) {
-            let source = self.graph.chore(&chore.id).filter(|_| self.listing.insert(at));
-            self.effects.extend(source.map(|source| Effect::List(at, source.clone())));
+            let source = self
+                .graph
+                .chore(&chore.id)
+                .filter(|_| self.listing.insert(at));
+            self.effects
+                .extend(source.map(|source| Effect::List(at, source.clone())));
         } else if self.entries[at].unmet > 0 {
             // Its items are under way.
-        } else if let Some(left_out) = self.record_of(at).listing.as_ref().and_then(|listing| listing.left_out.clone())
+        } else if let Some(left_out) = self
+            .record_of(at)
+            .listing
+            .as_ref()
+            .and_then(|listing| listing.left_out.clone())
         {
-            self.block(at, format!("it leaves out {left_out}; rename that, or narrow its `each`"));
+            self.block(
+                at,
+                format!("it leaves out {left_out}; rename that, or narrow its `each`"),
+            );
         } else {
             let reason = "none of its items is left to do".into();
             self.record(Event::Adopted {
@@ -51,13 +75,19 @@ impl Schedule {
     /// The listing for these items. It keeps the chore's earlier ones whose work has landed.
     pub(crate) fn listing_of(&self, at: TaskIndex, source: String, found: &[String]) -> Listing {
         let is_found: HashSet<_> = found.iter().map(String::as_str).collect();
-        let has_work =
-            |id: &str| self.board.tasks[id].status == Status::Completed && self.board.tasks[id].commit.is_some();
+        let has_work = |id: &str| {
+            self.board.tasks[id].status == Status::Completed
+                && self.board.tasks[id].commit.is_some()
+        };
         let kept = self
             .graph
             .items(&self.graph.tasks[at].id)
             .filter(|(name, task)| !is_found.contains(name) && has_work(&task.id));
-        Listing::new(source, found, &kept.map(|(name, _)| name.to_owned()).collect::<Vec<_>>())
+        Listing::new(
+            source,
+            found,
+            &kept.map(|(name, _)| name.to_owned()).collect::<Vec<_>>(),
+        )
     }
 
     /// The graph holds the items by now. `on_branch` tells of work that an earlier clone landed.
@@ -66,7 +96,9 @@ impl Schedule {
         let chore = self.graph.tasks[at].clone();
         let count = listing.found().count();
         if count == 0 {
-            self.record(Event::Warning { text: format!("the `each` of {} finds no item", chore.id) });
+            self.record(Event::Warning {
+                text: format!("the `each` of {} finds no item", chore.id),
+            });
         }
         let reason = format!("it has {}", counted(count, "item"));
         self.record(Event::Reopened {
@@ -76,12 +108,22 @@ impl Schedule {
             listing: Some(listing),
         });
         for event in on_branch {
-            let (Event::Adopted { task, fingerprint, .. } | Event::Rejected { task, fingerprint, .. }) = &event else {
+            let (Event::Adopted {
+                task, fingerprint, ..
+            }
+            | Event::Rejected {
+                task, fingerprint, ..
+            }) = &event
+            else {
                 continue;
             };
-            let item = self.graph.position(task).filter(|_| self.graph.chore_of(task) == Some(&chore.id));
+            let item = self
+                .graph
+                .position(task)
+                .filter(|_| self.graph.chore_of(task) == Some(&chore.id));
             if item.is_some_and(|item| {
-                self.graph.tasks[item].fingerprint() == *fingerprint && self.board.tasks[task].fingerprint.is_none()
+                self.graph.tasks[item].fingerprint() == *fingerprint
+                    && self.board.tasks[task].fingerprint.is_none()
             }) {
                 self.record(event);
             }
@@ -93,7 +135,8 @@ impl Schedule {
     /// run has new work, since its file has changed.
     pub(crate) fn broke(&mut self, at: TaskIndex, reason: String) -> bool {
         let id = &self.graph.tasks[at].id;
-        let has_new_work = self.selected[at] && self.graph.chore_of(id).is_some() && self.inherited.remove(id);
+        let has_new_work =
+            self.selected[at] && self.graph.chore_of(id).is_some() && self.inherited.remove(id);
         if has_new_work {
             self.reopen(at, &reason);
         } else {

@@ -36,15 +36,25 @@ impl Schedule {
     /// Starts all that can start, and hands over the effects so far.
     pub(crate) fn advance(&mut self) -> Vec<Effect> {
         self.revive();
-        while self.alone.is_none() && self.running() < self.rules.workers && self.landing.len() < MAX_LANDING {
+        while self.alone.is_none()
+            && self.running() < self.rules.workers
+            && self.landing.len() < MAX_LANDING
+        {
             if !self.loners.is_empty() {
                 self.alone = self.is_idle().then(|| self.loners.pop_front()).flatten();
                 self.alone.into_iter().for_each(|task| self.start(task));
                 break;
             }
-            let heads = self.lanes.iter().filter_map(|(route, lane)| Some((*lane.ready.peek()?, route, lane)));
-            let with_room = heads.filter(|(ticket, route, lane)| lane.has_room(route, &self.rules, ticket.0));
-            let Some((ticket, route)) = with_room.map(|(ticket, route, _)| (ticket, route.clone())).max() else {
+            let heads = self
+                .lanes
+                .iter()
+                .filter_map(|(route, lane)| Some((*lane.ready.peek()?, route, lane)));
+            let with_room =
+                heads.filter(|(ticket, route, lane)| lane.has_room(route, &self.rules, ticket.0));
+            let Some((ticket, route)) = with_room
+                .map(|(ticket, route, _)| (ticket, route.clone()))
+                .max()
+            else {
                 break;
             };
             let task = ticket.2.0;
@@ -66,7 +76,11 @@ impl Schedule {
     /// Tasks whose models stayed away are ready again once a server for them is back.
     fn revive(&mut self) {
         let mut revived = Vec::new();
-        for (route, lane) in self.lanes.iter_mut().filter(|(_, lane)| !lane.stranded.is_empty()) {
+        for (route, lane) in self
+            .lanes
+            .iter_mut()
+            .filter(|(_, lane)| !lane.stranded.is_empty())
+        {
             let returns = route.as_ref().map_or(0, &self.rules.returns);
             if returns > lane.returns_seen && lane.revivals < MAX_REVIVALS {
                 lane.returns_seen = returns;
@@ -82,13 +96,20 @@ impl Schedule {
         let record = self.record_of(at).clone();
         let route = self.route(at);
         let stage = self.next_stage(at).unwrap_or(Stage::Direct);
-        let room = (self.rules.slots)(&route).min(self.rules.workers - self.running()).max(1);
-        let wanted =
-            if stage == Stage::Direct && task.needs_model() { task.race.unwrap_or(self.rules.race) } else { 1 };
+        let room = (self.rules.slots)(&route)
+            .min(self.rules.workers - self.running())
+            .max(1);
+        let wanted = if stage == Stage::Direct && task.needs_model() {
+            task.race.unwrap_or(self.rules.race)
+        } else {
+            1
+        };
         let resumed = self.entries[at].resumed.take();
         let racers: Vec<_> = match resumed {
             Some(attempt) => vec![attempt],
-            None => (record.attempts + 1..).take(room.min(wanted as usize)).collect(),
+            None => (record.attempts + 1..)
+                .take(room.min(wanted as usize))
+                .collect(),
         };
         if resumed.is_none() {
             self.entries[at].refused_diffs.clear();
@@ -100,11 +121,20 @@ impl Schedule {
         self.entries[at].stage = Some(stage);
         let revises = record.revises();
         let mut notes = self.entries[at].notes.clone();
-        notes.last_failure = self.entries[at].setback.as_ref().map(Setback::text).or(record.blocked_for);
+        notes.last_failure = self.entries[at]
+            .setback
+            .as_ref()
+            .map(Setback::text)
+            .or(record.blocked_for);
         notes.advice = record.advice;
-        notes.carried.take_if(|_| stage != Stage::Escalated && resumed.is_none());
-        notes.dependencies =
-            self.graph.needs[at].iter().take(DEPENDENCIES_TOLD).map(|need| self.result_of(TaskIndex(*need))).collect();
+        notes
+            .carried
+            .take_if(|_| stage != Stage::Escalated && resumed.is_none());
+        notes.dependencies = self.graph.needs[at]
+            .iter()
+            .take(DEPENDENCIES_TOLD)
+            .map(|need| self.result_of(TaskIndex(*need)))
+            .collect();
         for (racer, &attempt) in (0..).zip(&racers) {
             // The worker records this itself, before it asks any model.
             self.board.apply(&Event::AttemptStarted {
@@ -114,7 +144,11 @@ impl Schedule {
                 stage,
                 base: self.tip.short(),
             });
-            self.lanes.entry(route.clone()).or_default().running.insert(at.attempt(attempt), self.priorities[at]);
+            self.lanes
+                .entry(route.clone())
+                .or_default()
+                .running
+                .insert(at.attempt(attempt), self.priorities[at]);
             let job = Job {
                 task: task.clone(),
                 attempt,
@@ -128,7 +162,8 @@ impl Schedule {
                 notes: notes.clone(),
                 project: self.rules.project.clone(),
             };
-            self.effects.push(Effect::Start(at.attempt(attempt), Box::new(job)));
+            self.effects
+                .push(Effect::Start(at.attempt(attempt), Box::new(job)));
         }
         self.entries[at].since.get_or_insert(self.landed);
         self.entries[at].state = State::Running(route);
@@ -137,9 +172,14 @@ impl Schedule {
     /// The urgent tasks that may soon want a model. A chain that loses its turn at every link takes twice as long,
     /// which matters if all other work would end sooner than that.
     pub(crate) fn upcoming(&self) -> Vec<Upcoming> {
-        let running = self.lanes.values().flat_map(|lane| lane.running.keys().map(|attempt| attempt.task));
+        let running = self
+            .lanes
+            .values()
+            .flat_map(|lane| lane.running.keys().map(|attempt| attempt.task));
         let under_way: BTreeSet<_> = running.chain(self.landing.keys().copied()).collect();
-        let next = under_way.iter().flat_map(|task| self.dependents[*task].iter().take(DEPENDENTS_CONSIDERED));
+        let next = under_way
+            .iter()
+            .flat_map(|task| self.dependents[*task].iter().take(DEPENDENTS_CONSIDERED));
         let is_near = |task: &TaskIndex| {
             let Entry { state, unmet, .. } = &self.entries[*task];
             // No share of the work is smaller than that of a slot for every worker.
@@ -151,16 +191,23 @@ impl Schedule {
         };
         let foresee = |task: TaskIndex| {
             let route = self.route(task);
-            let needs: Vec<_> =
-                self.graph.needs[task].iter().copied().map(TaskIndex).filter(|need| under_way.contains(need)).collect();
-            let is_urgent = 2 * self.priorities[task] >= self.work_left / (self.rules.slots)(&route).max(1) as u64;
+            let needs: Vec<_> = self.graph.needs[task]
+                .iter()
+                .copied()
+                .map(TaskIndex)
+                .filter(|need| under_way.contains(need))
+                .collect();
+            let is_urgent = 2 * self.priorities[task]
+                >= self.work_left / (self.rules.slots)(&route).max(1) as u64;
             let id = |task: &TaskIndex| self.graph.tasks[*task].id.clone();
-            route.filter(|_| is_urgent && needs.len() == self.entries[task].unmet).map(|target| Upcoming {
-                task: id(&task),
-                priority: self.priorities[task],
-                target,
-                needs: needs.iter().map(id).collect(),
-            })
+            route
+                .filter(|_| is_urgent && needs.len() == self.entries[task].unmet)
+                .map(|target| Upcoming {
+                    task: id(&task),
+                    priority: self.priorities[task],
+                    target,
+                    needs: needs.iter().map(id).collect(),
+                })
         };
         BTreeSet::from_iter(under_way.iter().chain(next).copied().filter(is_near))
             .into_iter()
@@ -170,7 +217,12 @@ impl Schedule {
 
     fn result_of(&self, task: TaskIndex) -> String {
         let title = one_line(&self.graph.tasks[task].title, 160);
-        match self.record_of(task).landed.as_ref().filter(|landed| !landed.files.is_empty()) {
+        match self
+            .record_of(task)
+            .landed
+            .as_ref()
+            .filter(|landed| !landed.files.is_empty())
+        {
             Some(landed) if landed.summary != title => {
                 format!("{title} ({}): {}", landed.some_files(5), landed.summary)
             }

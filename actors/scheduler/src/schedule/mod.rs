@@ -131,7 +131,9 @@ struct Entry {
 
 impl Entry {
     fn gist(&self) -> String {
-        self.setback.as_ref().map_or("its attempts are used up".into(), Setback::gist)
+        self.setback
+            .as_ref()
+            .map_or("its attempts are used up".into(), Setback::gist)
     }
 }
 
@@ -195,7 +197,10 @@ pub(crate) struct Schedule {
 
 impl Schedule {
     pub(crate) fn new(graph: Arc<Graph>, rules: Rules, board: Board, tip: CommitId) -> Self {
-        let completed = board.tasks.iter().filter(|(_, record)| record.status == Status::Completed);
+        let completed = board
+            .tasks
+            .iter()
+            .filter(|(_, record)| record.status == Status::Completed);
         let mut schedule = Self {
             inherited: completed.map(|(id, _)| id.clone()).collect(),
             entries: Vec::new(),
@@ -238,7 +243,12 @@ impl Schedule {
     }
 
     fn weight(&self, task: TaskIndex) -> u64 {
-        self.priorities[task] - self.dependents[task].iter().map(|next| self.priorities[*next]).max().unwrap_or(0)
+        self.priorities[task]
+            - self.dependents[task]
+                .iter()
+                .map(|next| self.priorities[*next])
+                .max()
+                .unwrap_or(0)
     }
 
     fn record(&mut self, event: Event) {
@@ -272,7 +282,11 @@ impl Schedule {
             self.loners.push_back(at);
         } else {
             self.entries[at].state = State::Ready;
-            self.enqueue(vec![(self.priorities[at], Reverse(self.record_of(at).attempts), Reverse(at))]);
+            self.enqueue(vec![(
+                self.priorities[at],
+                Reverse(self.record_of(at).attempts),
+                Reverse(at),
+            )]);
         }
     }
 
@@ -282,7 +296,11 @@ impl Schedule {
 
     /// Time that is left over is free, and the cloud is not.
     fn next_stage(&self, task: TaskIndex) -> Option<Stage> {
-        next_stage(&self.graph.tasks[task], self.record_of(task), self.rules.can_escalate && self.retries(task) == 0)
+        next_stage(
+            &self.graph.tasks[task],
+            self.record_of(task),
+            self.rules.can_escalate && self.retries(task) == 0,
+        )
     }
 
     /// Each round starts a step further on, and so with another temperature and strategy.
@@ -297,7 +315,11 @@ impl Schedule {
     fn enqueue(&mut self, tickets: Vec<Ticket>) {
         for ticket in tickets {
             let (_, _, Reverse(task)) = ticket;
-            self.lanes.entry(self.route(task)).or_default().ready.push(ticket);
+            self.lanes
+                .entry(self.route(task))
+                .or_default()
+                .ready
+                .push(ticket);
         }
     }
 
@@ -310,17 +332,28 @@ impl Schedule {
     }
 
     fn rest(&mut self, task: TaskIndex, state: State) {
-        self.entries[task] = Entry { state, unmet: self.entries[task].unmet, ..Entry::default() };
+        self.entries[task] = Entry {
+            state,
+            unmet: self.entries[task].unmet,
+            ..Entry::default()
+        };
         self.effects.push(Effect::Rest(task));
     }
 
     pub(crate) fn block(&mut self, at: TaskIndex, reason: String) {
         let task = &self.graph.tasks[at];
         let (state, reason) = match &self.record_of(at).held {
-            Some(_) => (State::Held, "its work is held, and waits for `keep`, `reject` or `revise`".into()),
+            Some(_) => (
+                State::Held,
+                "its work is held, and waits for `keep`, `reject` or `revise`".into(),
+            ),
             None => (State::Blocked, reason),
         };
-        self.record(Event::Blocked { task: task.id.clone(), fingerprint: task.fingerprint(), reason });
+        self.record(Event::Blocked {
+            task: task.id.clone(),
+            fingerprint: task.fingerprint(),
+            reason,
+        });
         self.rest(at, state);
     }
 
@@ -334,12 +367,23 @@ impl Schedule {
     }
 
     pub(crate) fn queue(&self) -> QueueLengths {
-        let ready = self.lanes.values().map(|lane| lane.ready.len()).sum::<usize>() + self.loners.len();
-        QueueLengths { ready, running: self.running(), landing: self.landing.len() }
+        let ready = self
+            .lanes
+            .values()
+            .map(|lane| lane.ready.len())
+            .sum::<usize>()
+            + self.loners.len();
+        QueueLengths {
+            ready,
+            running: self.running(),
+            landing: self.landing.len(),
+        }
     }
 
     pub(crate) fn is_asking(&self) -> bool {
-        self.entries.iter().any(|entry| entry.state == State::Asking)
+        self.entries
+            .iter()
+            .any(|entry| entry.state == State::Asking)
     }
 
     /// Whether some work is held, or some task is blocked that a hint could help.
@@ -357,14 +401,17 @@ impl Schedule {
 
     /// The tasks whose checks must hold on the final tip, each with its commit.
     pub(crate) fn to_audit(&self) -> Vec<(Arc<Task>, Option<ShortId>)> {
-        let completed = self
-            .tasks()
-            .filter(|at| self.entries[*at].state == State::Completed && self.graph.tasks[*at].is_rechecked());
+        let completed = self.tasks().filter(|at| {
+            self.entries[*at].state == State::Completed && self.graph.tasks[*at].is_rechecked()
+        });
         // A restart goes on with an audit, and does not begin it again.
         let is_due = |at: &TaskIndex| {
             let checks = self.graph.tasks[*at].checks();
             let is_whole = |command: &String| {
-                checks.iter().position(|own| own == command).is_some_and(|at| at + 1 == checks.len())
+                checks
+                    .iter()
+                    .position(|own| own == command)
+                    .is_some_and(|at| at + 1 == checks.len())
             };
             !self
                 .record_of(*at)
@@ -374,7 +421,12 @@ impl Schedule {
         };
         completed
             .filter(is_due)
-            .map(|at| (self.graph.tasks[at].clone(), self.record_of(at).last_good_commit()))
+            .map(|at| {
+                (
+                    self.graph.tasks[at].clone(),
+                    self.record_of(at).last_good_commit(),
+                )
+            })
             .collect()
     }
 
@@ -385,16 +437,34 @@ impl Schedule {
             State::Asking | State::Held => Exit::Waiting,
             _ => Exit::Completed,
         };
-        let mut tasks = self.graph.tasks.iter().zip(&self.entries).zip(&self.selected);
+        let mut tasks = self
+            .graph
+            .tasks
+            .iter()
+            .zip(&self.entries)
+            .zip(&self.selected);
         let left = tasks.find(|((_, entry), selected)| **selected && entry.state == State::Pending);
-        match (self.entries.iter().map(exit).max().unwrap_or(Exit::Completed), left) {
+        match (
+            self.entries
+                .iter()
+                .map(exit)
+                .max()
+                .unwrap_or(Exit::Completed),
+            left,
+        ) {
             (Exit::Completed, Some(((task, _), _))) => (
                 Exit::Blocked,
-                Some(format!("`{}` waits for a cancelled task; cancel it too, or change its dependencies", task.id)),
+                Some(format!(
+                    "`{}` waits for a cancelled task; cancel it too, or change its dependencies",
+                    task.id
+                )),
             ),
-            (Exit::ModelsAway, _) => {
-                (Exit::ModelsAway, self.away.as_ref().map(|why| format!("no model came back in time: {why}")))
-            }
+            (Exit::ModelsAway, _) => (
+                Exit::ModelsAway,
+                self.away
+                    .as_ref()
+                    .map(|why| format!("no model came back in time: {why}")),
+            ),
             (exit, _) => (exit, None),
         }
     }

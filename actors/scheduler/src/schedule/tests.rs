@@ -22,15 +22,30 @@ fn schedule(tasks: &str, slots: usize, can_escalate: bool) -> Schedule {
 }
 
 fn outcome(end: End) -> Outcome {
-    Outcome { end, model: None, usage: Default::default(), seconds: 0.0, strategy: None }
+    Outcome {
+        end,
+        model: None,
+        usage: Default::default(),
+        seconds: 0.0,
+        strategy: None,
+    }
 }
 
 fn failed() -> Outcome {
-    outcome(End::Failed(Failure { reason: "red".into(), detail: String::new(), diff: String::new(), carried: None }))
+    outcome(End::Failed(Failure {
+        reason: "red".into(),
+        detail: String::new(),
+        diff: String::new(),
+        carried: None,
+    }))
 }
 
 fn passed() -> Outcome {
-    let carried = AttemptState { base: CommitId::from([1; 20]), commit: None, history: Vec::new() };
+    let carried = AttemptState {
+        base: CommitId::from([1; 20]),
+        commit: None,
+        history: Vec::new(),
+    };
     outcome(End::Passed(Work {
         carried,
         summary: String::new(),
@@ -42,62 +57,108 @@ fn passed() -> Outcome {
 
 fn landed(task: &Task) -> Verdict {
     let (task, fingerprint) = (task.id.clone(), task.fingerprint());
-    let landed = Landed { task, fingerprint, attempt: 1, ..Landed::default() };
-    Verdict::Landed { landed, tip: CommitId::from([1; 20]), count: 0 }
+    let landed = Landed {
+        task,
+        fingerprint,
+        attempt: 1,
+        ..Landed::default()
+    };
+    Verdict::Landed {
+        landed,
+        tip: CommitId::from([1; 20]),
+        count: 0,
+    }
 }
 
 fn starts(schedule: &mut Schedule) -> Vec<Job> {
     schedule
         .advance()
         .into_iter()
-        .filter_map(|effect| if let Effect::Start(_, job) = effect { Some(*job) } else { None })
+        .filter_map(|effect| {
+            if let Effect::Start(_, job) = effect {
+                Some(*job)
+            } else {
+                None
+            }
+        })
         .collect()
 }
 
 #[test]
 fn the_longest_path_starts_first() {
-    let mut schedule =
-        schedule("[{id: leaf, title: T}, {id: root, title: T}, {id: next, title: T, needs: root}]", 1, false);
+    let mut schedule = schedule(
+        "[{id: leaf, title: T}, {id: root, title: T}, {id: next, title: T, needs: root}]",
+        1,
+        false,
+    );
     assert_eq!(starts(&mut schedule)[0].task.id, "root");
 }
 
 #[test]
 fn failure_climbs_from_retry_to_decomposition_to_escalation() {
-    let (mut schedule, mut stages) = (schedule("[{id: a, title: T, attempts: 2}]", 1, true), Vec::new());
+    let (mut schedule, mut stages) = (
+        schedule("[{id: a, title: T, attempts: 2}]", 1, true),
+        Vec::new(),
+    );
     while let Some(job) = starts(&mut schedule).pop() {
         stages.push(job.stage);
         schedule.ended(TaskIndex(0).attempt(job.attempt), failed());
     }
-    assert_eq!(stages, [Stage::Direct, Stage::Direct, Stage::Decomposed, Stage::Escalated]);
+    assert_eq!(
+        stages,
+        [
+            Stage::Direct,
+            Stage::Direct,
+            Stage::Decomposed,
+            Stage::Escalated
+        ]
+    );
     assert_eq!(schedule.exit().0, Exit::Blocked);
 }
 
 #[test]
 fn after_two_lost_races_a_task_runs_alone_at_no_cost_in_attempts() {
-    let mut schedule = schedule("[{id: a, title: T, attempts: 1}, {id: b, title: T}]", 4, false);
+    let mut schedule = schedule(
+        "[{id: a, title: T, attempts: 1}, {id: b, title: T}]",
+        4,
+        false,
+    );
     for attempt in 1..=2 {
         assert_eq!(starts(&mut schedule)[0].stage, Stage::Direct);
         schedule.ended(TaskIndex(0).attempt(attempt), passed());
-        schedule.judged(TaskIndex(0), Verdict::Lost("a conflict".into()), String::new());
+        schedule.judged(
+            TaskIndex(0),
+            Verdict::Lost("a conflict".into()),
+            String::new(),
+        );
     }
     assert!(starts(&mut schedule).is_empty());
     schedule.ended(TaskIndex(1).attempt(1), failed());
     assert_eq!(
-        starts(&mut schedule).iter().map(|job| (job.task.id.as_str(), job.stage)).collect::<Vec<_>>(),
+        starts(&mut schedule)
+            .iter()
+            .map(|job| (job.task.id.as_str(), job.stage))
+            .collect::<Vec<_>>(),
         [("a", Stage::Direct)]
     );
 }
 
 #[test]
 fn nothing_starts_while_the_queue_for_landing_is_full() {
-    let tasks: String = (0..500).map(|at| format!("- {{id: t{at}, title: T}}\n")).collect();
+    let tasks: String = (0..500)
+        .map(|at| format!("- {{id: t{at}, title: T}}\n"))
+        .collect();
     let (mut schedule, mut started) = (schedule(&tasks, 1, false), 0);
     while let Some(job) = starts(&mut schedule).pop() {
         schedule.ended(TaskIndex(started).attempt(job.attempt), passed());
         started += 1;
     }
     assert_eq!(started, dispatch::MAX_LANDING);
-    schedule.judged(TaskIndex(0), landed(&schedule.graph.tasks[0].clone()), String::new());
+    schedule.judged(
+        TaskIndex(0),
+        landed(&schedule.graph.tasks[0].clone()),
+        String::new(),
+    );
     assert_eq!(starts(&mut schedule).len(), 1);
 }
 
@@ -107,10 +168,17 @@ fn a_successor_is_upcoming_once_all_that_it_needs_is_under_way() {
     let upcoming = |workers| {
         let mut schedule = schedule(tasks, workers, false);
         schedule.advance();
-        schedule.upcoming().into_iter().map(|one| (one.task, one.needs.len())).collect::<Vec<_>>()
+        schedule
+            .upcoming()
+            .into_iter()
+            .map(|one| (one.task, one.needs.len()))
+            .collect::<Vec<_>>()
     };
     assert_eq!(upcoming(1), [("a".into(), 0)]);
-    assert_eq!(upcoming(2), [("a".into(), 0), ("b".into(), 0), ("c".into(), 2)]);
+    assert_eq!(
+        upcoming(2),
+        [("a".into(), 0), ("b".into(), 0), ("c".into(), 2)]
+    );
 }
 
 proptest! {

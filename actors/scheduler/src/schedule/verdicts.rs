@@ -18,9 +18,12 @@ const NOTE_BYTES: usize = 8000;
 impl Schedule {
     /// `diff` is the change that was judged.
     pub(crate) fn judged(&mut self, at: TaskIndex, verdict: Verdict, diff: String) {
-        let Some(attempt) = self.landing.remove(&at) else { return };
+        let Some(attempt) = self.landing.remove(&at) else {
+            return;
+        };
         let task = self.graph.tasks[at].clone();
-        let is_outdated = !self.selected[at] || self.record_of(at).fingerprint != Some(task.fingerprint());
+        let is_outdated =
+            !self.selected[at] || self.record_of(at).fingerprint != Some(task.fingerprint());
         if is_outdated && !matches!(verdict, Verdict::Fatal(_)) {
             if let Verdict::Landed { landed, tip, count } = verdict {
                 self.note_landing(landed, tip, count);
@@ -47,7 +50,10 @@ impl Schedule {
                     "its check passed, but its work is in doubt: {}",
                     doubt::listed(task.objections(&held.doubts))
                 );
-                entry.setback = Some(Setback { reason, output: String::new() });
+                entry.setback = Some(Setback {
+                    reason,
+                    output: String::new(),
+                });
                 self.board.apply(&Event::Held(held));
                 self.consider(at);
                 return self.step_aside(at);
@@ -57,13 +63,21 @@ impl Schedule {
                 entry.notes.carried = None;
                 why
             }
-            Verdict::Failed { check, failed_before } => {
+            Verdict::Failed {
+                check,
+                failed_before,
+            } => {
                 return self.refused(at.attempt(attempt), check, failed_before, diff);
             }
         };
         entry.notes.earlier_diff = Some(clip(&diff, NOTE_BYTES)).filter(|diff| !diff.is_empty());
         self.keep(at, diff, Nearness::PassedAlone);
-        self.record(Event::Bounced { task: task.id.clone(), attempt, reason, uses_attempt: false });
+        self.record(Event::Bounced {
+            task: task.id.clone(),
+            attempt,
+            reason,
+            uses_attempt: false,
+        });
         self.consider(at);
         self.step_aside(at);
     }
@@ -80,37 +94,59 @@ impl Schedule {
     /// Acts on a check that failed at the gate.
     fn refused(
         &mut self,
-        AttemptId { task: at, number: attempt }: AttemptId,
+        AttemptId {
+            task: at,
+            number: attempt,
+        }: AttemptId,
         check: FailedCheck,
         failed_before: bool,
         diff: String,
     ) {
         let task = self.graph.tasks[at].clone();
         let entry = &mut self.entries[at];
-        let without_it = if failed_before { ", and it fails without this task too" } else { "" };
+        let without_it = if failed_before {
+            ", and it fails without this task too"
+        } else {
+            ""
+        };
         let reason = format!("{} on the merged result{without_it}", check.ran.headline());
-        entry.setback = Some(Setback { reason: reason.clone(), output: shorten(check.ran.output.trim(), NOTE_BYTES) });
+        entry.setback = Some(Setback {
+            reason: reason.clone(),
+            output: shorten(check.ran.output.trim(), NOTE_BYTES),
+        });
         let is_graphs = !check.is_hidden && check.commands == self.graph.check;
         // Another task's check broke on newer work, which only a new attempt on the new tip can see.
         let goes_on = (is_graphs || check.is_hidden)
             && !failed_before
             && entry.stage != Some(Stage::Escalated)
-            && entry.notes.carried.as_ref().is_some_and(|carried| !carried.history.is_empty())
+            && entry
+                .notes
+                .carried
+                .as_ref()
+                .is_some_and(|carried| !carried.history.is_empty())
             && entry.refused_diffs.len() < MAX_REFUSALS_HEARD
             && !entry.refused_diffs.contains(&diff);
         let needs_gate = check.is_hidden || (is_graphs && self.graph.allows_old_failures());
-        if !needs_gate && task.checks() != check.commands && !entry.notes.also_verify.contains(&check.commands) {
+        if !needs_gate
+            && task.checks() != check.commands
+            && !entry.notes.also_verify.contains(&check.commands)
+        {
             entry.notes.also_verify.push(check.commands.clone());
         }
-        entry.notes.earlier_diff =
-            Some(clip(&diff, NOTE_BYTES)).filter(|diff| !diff.is_empty() && !goes_on && !check.is_hidden);
+        entry.notes.earlier_diff = Some(clip(&diff, NOTE_BYTES))
+            .filter(|diff| !diff.is_empty() && !goes_on && !check.is_hidden);
         if goes_on {
             entry.resumed = Some(attempt);
             entry.refused_diffs.push(diff.clone());
         }
         self.note_result(at, &diff, 0);
         self.keep(at, diff, Nearness::PassedAlone);
-        self.record(Event::Bounced { task: task.id.clone(), attempt, reason, uses_attempt: !goes_on });
+        self.record(Event::Bounced {
+            task: task.id.clone(),
+            attempt,
+            reason,
+            uses_attempt: !goes_on,
+        });
         if failed_before {
             self.rule_out(at);
             self.behind_red_check.push(at);

@@ -35,8 +35,13 @@ impl Attempt {
         // Extra racers take only slots that nothing else wants.
         let priority = if job.racer == 0 { job.priority } else { 0 };
         let local = host.pool().session(caller(&job), priority);
-        let models =
-            ModelSession { local, cloud: None, usage: Default::default(), model: None, time_left: job.task.timeout };
+        let models = ModelSession {
+            local,
+            cloud: None,
+            usage: Default::default(),
+            model: None,
+            time_left: job.task.timeout,
+        };
         Self {
             job,
             host,
@@ -79,13 +84,19 @@ impl Attempt {
         arguments: &Arguments<'_>,
     ) -> Result<serde_json::Value, CallError> {
         self.show(prompt);
-        self.host.pool().runtime.ask(prompt, arguments, &self.target, &mut self.models).await
+        self.host
+            .pool()
+            .runtime
+            .ask(prompt, arguments, &self.target, &mut self.models)
+            .await
     }
 
     /// The first message of an `agent` request, from that prompt's template.
     pub(crate) fn render(&self, context: String, task: String) -> String {
         let prompt = self.host.pool().runtime.program.prompt("agent");
-        prompt.map(|prompt| prompt.render(&[("context", context.into()), ("task", task.into())])).unwrap_or_default()
+        prompt
+            .map(|prompt| prompt.render(&[("context", context.into()), ("task", task.into())]))
+            .unwrap_or_default()
     }
 
     /// Settles which models may do the task.
@@ -97,9 +108,17 @@ impl Attempt {
             None if self.models.cloud.is_some() => Target::Any,
             None => {
                 let message = one_line(&statement(&self.job.task), 1500);
-                let kind = unless_ending(self.ask("classify_task_type", &[("user_message", message.into())]).await)?;
+                let kind = unless_ending(
+                    self.ask("classify_task_type", &[("user_message", message.into())])
+                        .await,
+                )?;
                 self.models.local.release();
-                routing.by_kind(kind.as_ref().and_then(|kind| kind.as_str()).unwrap_or("coding"), failures)
+                routing.by_kind(
+                    kind.as_ref()
+                        .and_then(|kind| kind.as_str())
+                        .unwrap_or("coding"),
+                    failures,
+                )
             }
         };
         Ok(())
@@ -107,5 +126,8 @@ impl Attempt {
 }
 
 pub(crate) fn caller(job: &Job) -> Caller {
-    Caller { task: Some(job.task.id.clone()), attempt: job.attempt }
+    Caller {
+        task: Some(job.task.id.clone()),
+        attempt: job.attempt,
+    }
 }

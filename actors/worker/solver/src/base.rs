@@ -16,17 +16,29 @@ pub(crate) struct CheckedBase {
 }
 
 impl CheckedBase {
-    pub(crate) async fn new(job: &Job, workspace: Workspace, commit: CommitId) -> Result<Self, Stop> {
+    pub(crate) async fn new(
+        job: &Job,
+        workspace: Workspace,
+        commit: CommitId,
+    ) -> Result<Self, Stop> {
         workspace.start_at(commit).await?;
         if let Some(ran) = workspace.set_up(commit).await? {
-            let why =
-                format!("`setup` fails before any change; mend it in {}: {}", job.project.graph_file, ran.report(2000));
+            let why = format!(
+                "`setup` fails before any change; mend it in {}: {}",
+                job.project.graph_file,
+                ran.report(2000)
+            );
             return Err(Stop::with(End::Fatal(why)));
         }
         let check = Check::new(job.task.verify.clone(), Some(job.task.clone()));
         let report = workspace.check_once(&check, commit, Phase::Base).await?;
         workspace.note_free_space();
-        Ok(Self { dirs: workspace.dirs()?, workspace, commit, report })
+        Ok(Self {
+            dirs: workspace.dirs()?,
+            workspace,
+            commit,
+            report,
+        })
     }
 
     /// Checks another commit, and then holds `work` again.
@@ -37,7 +49,10 @@ impl CheckedBase {
         work: CommitId,
     ) -> Result<CheckReport, Stop> {
         self.workspace.restore(variant).await?;
-        let report = self.workspace.check_once(check, variant, Phase::Variant).await?;
+        let report = self
+            .workspace
+            .check_once(check, variant, Phase::Variant)
+            .await?;
         self.workspace.restore(work).await?;
         Ok(report)
     }
@@ -46,10 +61,12 @@ impl CheckedBase {
     pub(crate) async fn snapshot(&self) -> Result<Snapshot, Stop> {
         match self.workspace.snapshot(self.commit).await {
             Ok(snapshot) => Ok(snapshot),
-            Err(error) if !error.is::<DiskFull>() => {
-                Err(Stop::failed(format!("the worktree cannot be read: {error:#}")))
+            Err(error) if !error.is::<DiskFull>() => Err(Stop::failed(format!(
+                "the worktree cannot be read: {error:#}"
+            ))),
+            Err(_) if self.workspace.discard_if_bloated().await? => {
+                Err(Stop::failed("its commands filled the disk"))
             }
-            Err(_) if self.workspace.discard_if_bloated().await? => Err(Stop::failed("its commands filled the disk")),
             Err(full) => Err(full.into()),
         }
     }
@@ -61,6 +78,10 @@ impl CheckedBase {
 
     /// The state of an attempt that has come to `work`, without its history.
     pub(crate) fn state_at(&self, work: Option<CommitId>) -> AttemptState {
-        AttemptState { base: self.commit, commit: work, history: Vec::new() }
+        AttemptState {
+            base: self.commit,
+            commit: work,
+            history: Vec::new(),
+        }
     }
 }

@@ -39,20 +39,31 @@ impl Context<'_> {
     /// Gives up the model's slot, and has the work judged.
     pub(crate) async fn submit(&mut self, mut submission: Submission) -> Result<Judgment, Stop> {
         // It is checked here and at the gate, and then its successor checks its own base.
-        self.attempt.models.local.finish(3 * self.base.report.results.took);
+        self.attempt
+            .models
+            .local
+            .finish(3 * self.base.report.results.took);
         self.attempt.show("checking");
         let written = submission.snapshot.commit;
         submission.snapshot = self.fixed(submission.snapshot).await?;
         let fixed = submission.snapshot.commit;
-        let mut judgment = self.judge.judge(&self.attempt.job, self.base, submission).await?;
+        let mut judgment = self
+            .judge
+            .judge(&self.attempt.job, self.base, submission)
+            .await?;
         if let Judgment::Refused { failure, .. } = &mut judgment
             && fixed != written
         {
             // The model's next edit must fit the files as they are now.
-            let diff = self.base.workspace.git(move |git| git.diff(written, fixed)).await?;
+            let diff = self
+                .base
+                .workspace
+                .git(move |git| git.diff(written, fixed))
+                .await?;
             if !diff.is_empty() {
                 let diff = fenced("", &clip(&diff, self.limits.shown.attachment));
-                failure.detail += &format!("\n\nBefore the check, the task's `fix` changed your work:\n{diff}");
+                failure.detail +=
+                    &format!("\n\nBefore the check, the task's `fix` changed your work:\n{diff}");
             }
         }
         Ok(judgment)
@@ -61,8 +72,17 @@ impl Context<'_> {
     /// Runs the task's `fix` on the changed files. If that fails, the checks will say why.
     pub(crate) async fn fixed(&self, snapshot: Snapshot) -> Result<Snapshot, Stop> {
         let job = &self.attempt.job;
-        let present = snapshot.changes.iter().filter(|change| self.base.dirs.worktree.join(&change.path).is_file());
-        let as_argument = |path: String| shell_word(&if path.starts_with('-') { format!("./{path}") } else { path });
+        let present = snapshot
+            .changes
+            .iter()
+            .filter(|change| self.base.dirs.worktree.join(&change.path).is_file());
+        let as_argument = |path: String| {
+            shell_word(&if path.starts_with('-') {
+                format!("./{path}")
+            } else {
+                path
+            })
+        };
         let changed: Vec<_> = present.map(|change| as_argument(change.name())).collect();
         if job.task.fix.is_empty() || changed.is_empty() {
             return Ok(snapshot);
@@ -70,7 +90,9 @@ impl Context<'_> {
         let filled = |command: &String| {
             ["\"{changed}\"", "'{changed}'"]
                 .iter()
-                .fold(command.clone(), |command, quoted| command.replace(quoted, "{changed}"))
+                .fold(command.clone(), |command, quoted| {
+                    command.replace(quoted, "{changed}")
+                })
                 .replace("{changed}", &changed.join(" "))
         };
         let commands: Vec<_> = job.task.fix.iter().map(filled).collect();

@@ -21,7 +21,8 @@ pub trait Host: Send + Sync {
     fn retriever(&self) -> &Retriever;
 
     /// A cloud model, or why there is none for this caller.
-    fn escalate(&self, caller: Caller) -> BoxFuture<'_, Result<Result<CloudSession, String>, Gone>>;
+    fn escalate(&self, caller: Caller)
+    -> BoxFuture<'_, Result<Result<CloudSession, String>, Gone>>;
 
     /// The commit that new work should start from.
     fn tip(&self) -> BoxFuture<'_, Result<CommitId, Gone>>;

@@ -86,7 +86,12 @@ impl Passed {
 
 impl Submission {
     pub(crate) fn new(snapshot: Snapshot, summary: String) -> Self {
-        Self { snapshot, summary, ignored: Vec::new(), checking: Checking::Full }
+        Self {
+            snapshot,
+            summary,
+            ignored: Vec::new(),
+            checking: Checking::Full,
+        }
     }
 }
 
@@ -98,7 +103,10 @@ fn leaves(link: &Path, target: &Path) -> bool {
         Component::ParentDir => depth.checked_sub(1),
         Component::RootDir | Component::Prefix(_) => None,
     };
-    target.components().try_fold(link.components().count() - 1, step).is_none()
+    target
+        .components()
+        .try_fold(link.components().count() - 1, step)
+        .is_none()
 }
 
 impl Judge {
@@ -125,14 +133,28 @@ impl Judge {
             failing_lines: test.named_lines.clone(),
         };
         // The evidence takes a checker's own script for a test, and a linter's diagnostics are no failure of that.
-        let tests = evidence.tests.iter().filter(|test| test.item.is_some() || !test.named_lines.is_empty());
-        let named = evidence.suspects.iter().filter(|suspect| suspect.is_named).map(|suspect| &suspect.excerpt);
+        let tests = evidence
+            .tests
+            .iter()
+            .filter(|test| test.item.is_some() || !test.named_lines.is_empty());
+        let named = evidence
+            .suspects
+            .iter()
+            .filter(|suspect| suspect.is_named)
+            .map(|suspect| &suspect.excerpt);
         let named = named.filter_map(|excerpt| Some((excerpt.file.clone(), excerpt.item?)));
-        Self { failing_tests: tests.map(failing).collect(), named: named.collect(), ..self }
+        Self {
+            failing_tests: tests.map(failing).collect(),
+            named: named.collect(),
+            ..self
+        }
     }
 
     pub(crate) fn allowing_no_change(self) -> Self {
-        Self { may_change_nothing: true, ..self }
+        Self {
+            may_change_nothing: true,
+            ..self
+        }
     }
 
     pub(crate) async fn judge(
@@ -141,15 +163,29 @@ impl Judge {
         base: &CheckedBase,
         submission: Submission,
     ) -> Result<Judgment, Stop> {
-        let Submission { mut snapshot, summary, ignored, checking } = submission;
-        let mut objection = self.trespass(base, &snapshot).or_else(|| self.idleness(base, &snapshot, &ignored));
+        let Submission {
+            mut snapshot,
+            summary,
+            ignored,
+            checking,
+        } = submission;
+        let mut objection = self
+            .trespass(base, &snapshot)
+            .or_else(|| self.idleness(base, &snapshot, &ignored));
         if objection.is_none() && self.task.debugs() && !snapshot.changes.is_empty() {
             objection = self.unreproduced(base, &snapshot).await?;
         }
         if let Some(failure) = objection {
             let diff = base.diff_to(snapshot.commit).await?;
             let carried = Some(base.state_at(Some(snapshot.commit)));
-            return Ok(Judgment::Refused { failure: Failure { diff, carried, ..failure }, timed_out: false });
+            return Ok(Judgment::Refused {
+                failure: Failure {
+                    diff,
+                    carried,
+                    ..failure
+                },
+                timed_out: false,
+            });
         }
         let mut report = self.check(base, snapshot.commit, checking).await?;
         let repairs = self.repairs(base, &report, &snapshot.changes);
@@ -161,7 +197,13 @@ impl Judge {
         let carried = base.state_at(Some(snapshot.commit));
         let Some(ran) = report.failed() else {
             let doubts = self.question(job, base, &snapshot, &report).await?;
-            let work = Work { doubts: doubts.all.clone(), carried, summary, diff, stumble: self.stumble.clone() };
+            let work = Work {
+                doubts: doubts.all.clone(),
+                carried,
+                summary,
+                diff,
+                stumble: self.stumble.clone(),
+            };
             let passed = Passed { work, doubts };
             if self.task.refuses(&passed.doubts.all) {
                 return Ok(Judgment::Refused {
@@ -171,9 +213,22 @@ impl Judge {
             }
             return Ok(Judgment::Passed(passed));
         };
-        self.stumble.get_or_insert_with(|| format!("{}: {}", ran.headline(), one_line(&causes(&ran.output, 3), 300)));
-        let failure = Failure { diff, carried: Some(carried), ..failure_of(ran) };
-        Ok(Judgment::Refused { failure, timed_out: ran.exit_code.is_none() })
+        self.stumble.get_or_insert_with(|| {
+            format!(
+                "{}: {}",
+                ran.headline(),
+                one_line(&causes(&ran.output, 3), 300)
+            )
+        });
+        let failure = Failure {
+            diff,
+            carried: Some(carried),
+            ..failure_of(ran)
+        };
+        Ok(Judgment::Refused {
+            failure,
+            timed_out: ran.exit_code.is_none(),
+        })
     }
 
     async fn question(
@@ -183,7 +238,11 @@ impl Judge {
         work: &Snapshot,
         after: &CheckReport,
     ) -> Result<Doubts, Stop> {
-        let lab = WorktreeLab { base, task: &self.task, work };
+        let lab = WorktreeLab {
+            base,
+            task: &self.task,
+            work,
+        };
         let inquiry = Inquiry {
             lab: &lab,
             task: &self.task,
@@ -199,18 +258,37 @@ impl Judge {
         Ok(question(&inquiry).await?)
     }
 
-    async fn check(&self, base: &CheckedBase, commit: CommitId, checking: Checking) -> Result<CheckReport, Stop> {
+    async fn check(
+        &self,
+        base: &CheckedBase,
+        commit: CommitId,
+        checking: Checking,
+    ) -> Result<CheckReport, Stop> {
         let workspace = &base.workspace;
         let check = Check::of(&self.task);
         let mut report = match checking {
-            Checking::Full => workspace.check_unless_hanging(&check, commit, Phase::Attempt).await?,
-            Checking::Within(limit) => workspace.check(&check.within(limit), commit, Phase::Attempt).await?,
-            Checking::OnceWithin(limit) => workspace.check_once(&check.within(limit), commit, Phase::Attempt).await?,
+            Checking::Full => {
+                workspace
+                    .check_unless_hanging(&check, commit, Phase::Attempt)
+                    .await?
+            }
+            Checking::Within(limit) => {
+                workspace
+                    .check(&check.within(limit), commit, Phase::Attempt)
+                    .await?
+            }
+            Checking::OnceWithin(limit) => {
+                workspace
+                    .check_once(&check.within(limit), commit, Phase::Attempt)
+                    .await?
+            }
         };
         for commands in &self.also_verify {
             if report.failed().is_none() {
                 let check = Check::new(commands.clone(), Some(self.task.clone()));
-                let other = workspace.check_unless_hanging(&check, commit, Phase::Attempt).await?;
+                let other = workspace
+                    .check_unless_hanging(&check, commit, Phase::Attempt)
+                    .await?;
                 report.results.failed = other.results.failed;
                 report.rewritten.extend(other.rewritten);
             }
@@ -219,14 +297,23 @@ impl Judge {
     }
 
     /// The files that the check rewrote as it passed, and that belong to the work. The user hears of any others.
-    pub(crate) fn repairs(&self, base: &CheckedBase, report: &CheckReport, changes: &[Change]) -> Vec<String> {
+    pub(crate) fn repairs(
+        &self,
+        base: &CheckedBase,
+        report: &CheckReport,
+        changes: &[Change],
+    ) -> Vec<String> {
         let changed: Vec<_> = changes.iter().map(Change::name).collect();
         let is_own = |path: &String| {
-            let is_named = self.task.files.is_some() || self.task.item.as_ref().is_some_and(|item| item.is(path));
+            let is_named = self.task.files.is_some()
+                || self.task.item.as_ref().is_some_and(|item| item.is(path));
             let belongs = is_named || changed.contains(path) || is_lock_of(path, &changed);
             belongs && self.objection(path, true, &changed).is_none()
         };
-        let rewritten = report.rewritten.iter().filter(|_| report.failed().is_none());
+        let rewritten = report
+            .rewritten
+            .iter()
+            .filter(|_| report.failed().is_none());
         let (own, others): (Vec<_>, Vec<_>) = rewritten.cloned().partition(is_own);
         if !others.is_empty() {
             base.workspace.warn_once(format!(
@@ -238,14 +325,35 @@ some_of(&others, 3)
     }
 
     /// The work, with these files as its checks leave them. The worktree then holds that.
-    async fn with_repairs(&self, base: &CheckedBase, work: CommitId, paths: Vec<String>) -> Result<Snapshot, Stop> {
-        let commands: Vec<_> = self.task.checks().into_iter().chain(self.also_verify.concat()).collect();
-        let context =
-            CheckContext { task: Some(&self.task), phase: Phase::Run, commit: work, parent: &tracing::Span::current() };
+    async fn with_repairs(
+        &self,
+        base: &CheckedBase,
+        work: CommitId,
+        paths: Vec<String>,
+    ) -> Result<Snapshot, Stop> {
+        let commands: Vec<_> = self
+            .task
+            .checks()
+            .into_iter()
+            .chain(self.also_verify.concat())
+            .collect();
+        let context = CheckContext {
+            task: Some(&self.task),
+            phase: Phase::Run,
+            commit: work,
+            parent: &tracing::Span::current(),
+        };
         base.workspace.run(&commands, context).await?;
-        let Snapshot { commit, mut changes, .. } = base.workspace.snapshot(work).await?;
+        let Snapshot {
+            commit,
+            mut changes,
+            ..
+        } = base.workspace.snapshot(work).await?;
         changes.retain(|change| paths.contains(&change.name()));
-        let repaired = base.workspace.git(move |git| git.part_of(work, commit, &changes)).await?;
+        let repaired = base
+            .workspace
+            .git(move |git| git.part_of(work, commit, &changes))
+            .await?;
         base.workspace.restore(repaired).await?;
         base.snapshot().await
     }
@@ -258,57 +366,103 @@ some_of(&others, 3)
         }
     }
 
-    fn idleness(&self, base: &CheckedBase, snapshot: &Snapshot, ignored: &[String]) -> Option<Failure> {
+    fn idleness(
+        &self,
+        base: &CheckedBase,
+        snapshot: &Snapshot,
+        ignored: &[String],
+    ) -> Option<Failure> {
         if !snapshot.changes.is_empty() || self.may_change_nothing {
             return None;
         }
-        let detail = base.report.failed().map(|ran| ran.report(1500)).unwrap_or_default();
-        let aside = (!ignored.is_empty()).then(|| format!(" but {}, which git ignores", some_of(ignored, 5)));
-        Some(failure(format!("no file was changed{}", aside.unwrap_or_default()), detail))
+        let detail = base
+            .report
+            .failed()
+            .map(|ran| ran.report(1500))
+            .unwrap_or_default();
+        let aside = (!ignored.is_empty())
+            .then(|| format!(" but {}, which git ignores", some_of(ignored, 5)));
+        Some(failure(
+            format!("no file was changed{}", aside.unwrap_or_default()),
+            detail,
+        ))
     }
 
     fn trespass(&self, base: &CheckedBase, snapshot: &Snapshot) -> Option<Failure> {
         let worktree = &base.dirs.worktree;
         let changed: Vec<_> = snapshot.changes.iter().map(Change::name).collect();
         let fenced = snapshot.changes.iter().filter_map(|change| {
-            Some(format!("{} {}", change.name(), self.objection(&change.name(), change.existed, &changed)?))
+            Some(format!(
+                "{} {}",
+                change.name(),
+                self.objection(&change.name(), change.existed, &changed)?
+            ))
         });
-        let huge = snapshot.too_large.iter().map(|path| format!("{} is too large to commit", path.display()));
-        let links = snapshot
-            .changes
+        let huge = snapshot
+            .too_large
             .iter()
-            .filter(|change| worktree.join(&change.path).read_link().is_ok_and(|target| leaves(&change.path, &target)));
-        let links = links.map(|change| format!("{} is a link that leaves the repository", change.name()));
+            .map(|path| format!("{} is too large to commit", path.display()));
+        let links = snapshot.changes.iter().filter(|change| {
+            worktree
+                .join(&change.path)
+                .read_link()
+                .is_ok_and(|target| leaves(&change.path, &target))
+        });
+        let links =
+            links.map(|change| format!("{} is a link that leaves the repository", change.name()));
         let objections: Vec<_> = fenced.chain(huge).chain(links).collect();
         let undo = if self.task.needs_model() {
             "Undo that: `rm PATH` for a new file, `git show HEAD:PATH > PATH` for a changed one."
         } else {
             ""
         };
-        (!objections.is_empty())
-            .then(|| failure(format!("a change cannot land: {}", some_of(&objections, 5)), undo.into()))
+        (!objections.is_empty()).then(|| {
+            failure(
+                format!("a change cannot land: {}", some_of(&objections, 5)),
+                undo.into(),
+            )
+        })
     }
 
     /// The new tests must fail on the base, without the fix.
-    async fn unreproduced(&self, base: &CheckedBase, snapshot: &Snapshot) -> Result<Option<Failure>, Stop> {
+    async fn unreproduced(
+        &self,
+        base: &CheckedBase,
+        snapshot: &Snapshot,
+    ) -> Result<Option<Failure>, Stop> {
         let script = self.task.reproduction_script();
         let is_named = |name: &str| {
-            self.task
-                .verify
-                .iter()
-                .any(|command| command.split_whitespace().any(|word| word.trim_start_matches("./") == name))
+            self.task.verify.iter().any(|command| {
+                command
+                    .split_whitespace()
+                    .any(|word| word.trim_start_matches("./") == name)
+            })
         };
-        let is_new = |name: &str| snapshot.changes.iter().any(|change| !change.existed && change.name() == name);
+        let is_new = |name: &str| {
+            snapshot
+                .changes
+                .iter()
+                .any(|change| !change.existed && change.name() == name)
+        };
         let is_own_test = |name: &str| is_test(name) || (is_named(name) && is_new(name));
-        let reproduces = |name: String| script.as_ref().map_or_else(|| is_own_test(&name), |script| name == *script);
-        if !snapshot.changes.iter().any(|change| reproduces(change.name())) {
+        let reproduces = |name: String| {
+            script
+                .as_ref()
+                .map_or_else(|| is_own_test(&name), |script| name == *script)
+        };
+        if !snapshot
+            .changes
+            .iter()
+            .any(|change| reproduces(change.name()))
+        {
             // A check that was red is the test, as long as the model left the tests alone.
             if base.report.failed().is_some() {
                 return Ok(None);
             }
-            let wanted = script.map_or("a test that the check runs, in a test file of its own".into(), |script| {
-                format!("the script {script}")
-            });
+            let wanted = script.map_or(
+                "a test that the check runs, in a test file of its own".into(),
+                |script| format!("the script {script}"),
+            );
             return Ok(Some(failure(
                 format!("{UNREPRODUCED}: no test fails without the fix"),
                 format!("Add {wanted}, which must fail because of the bug."),
@@ -318,9 +472,15 @@ some_of(&others, 3)
         let picked: Vec<_> = snapshot.changes.iter().filter(is_picked).cloned().collect();
         let from = base.commit;
         let work = snapshot.commit;
-        let tests_only = base.workspace.git(move |git| git.part_of(from, work, &picked)).await?;
+        let tests_only = base
+            .workspace
+            .git(move |git| git.part_of(from, work, &picked))
+            .await?;
         base.workspace.restore(tests_only).await?;
-        let without_fix = base.workspace.check(&Check::of(&self.task), tests_only, Phase::Reproduction).await?;
+        let without_fix = base
+            .workspace
+            .check(&Check::of(&self.task), tests_only, Phase::Reproduction)
+            .await?;
         base.workspace.restore(work).await?;
         let passes = || {
             failure(

@@ -21,7 +21,9 @@ pub(crate) struct WorktreeLab<'a> {
 }
 
 fn text(git: &Database, commit: CommitId, path: &Path) -> Result<Option<String>> {
-    Ok(git.file(commit, path, MAX_FILE_BYTES)?.and_then(|bytes| String::from_utf8(bytes).ok()))
+    Ok(git
+        .file(commit, path, MAX_FILE_BYTES)?
+        .and_then(|bytes| String::from_utf8(bytes).ok()))
 }
 
 impl WorktreeLab<'_> {
@@ -30,15 +32,31 @@ impl WorktreeLab<'_> {
         let changes = self.work.changes.clone();
         let read = move |git: &Database, at: usize, change: &Change| {
             let side = |commit| {
-                let text = if at < MAX_FILES_READ { text(git, commit, &change.path)? } else { None };
+                let text = if at < MAX_FILES_READ {
+                    text(git, commit, &change.path)?
+                } else {
+                    None
+                };
                 anyhow::Ok(text.map(|text| File::new(change.name(), text)))
             };
             let exists = git.has_path(work, &change.path)?;
-            Ok(ChangedFile { path: change.name(), existed: change.existed, exists, old: side(base)?, new: side(work)? })
+            Ok(ChangedFile {
+                path: change.name(),
+                existed: change.existed,
+                exists,
+                old: side(base)?,
+                new: side(work)?,
+            })
         };
         self.base
             .workspace
-            .git(move |git| changes.iter().enumerate().map(|(at, change)| read(git, at, change)).collect())
+            .git(move |git| {
+                changes
+                    .iter()
+                    .enumerate()
+                    .map(|(at, change)| read(git, at, change))
+                    .collect()
+            })
             .await
     }
 }
@@ -50,20 +68,29 @@ impl Lab for WorktreeLab<'_> {
         let mut texts = Vec::new();
         for (path, version) in trial.variant {
             match version {
-                Version::Base => {
-                    reverted.extend(self.work.changes.iter().find(|change| change.name() == path).cloned())
-                }
+                Version::Base => reverted.extend(
+                    self.work
+                        .changes
+                        .iter()
+                        .find(|change| change.name() == path)
+                        .cloned(),
+                ),
                 Version::Text(text) => texts.push((path, Some(text))),
             }
         }
         let workspace = &self.base.workspace;
-        let mut check = Check { keeps_going: trial.keeps_going, ..Check::new(trial.commands, Some(self.task.clone())) };
+        let mut check = Check {
+            keeps_going: trial.keeps_going,
+            ..Check::new(trial.commands, Some(self.task.clone()))
+        };
         if let Some(deadline) = trial.deadline {
             check = check.within(deadline);
         }
         let mut commit = work;
         if !reverted.is_empty() || !texts.is_empty() {
-            commit = workspace.git(move |git| git.with_files(git.part_of(work, base, &reverted)?, &texts)).await?;
+            commit = workspace
+                .git(move |git| git.with_files(git.part_of(work, base, &reverted)?, &texts))
+                .await?;
             workspace.restore(commit).await?;
         }
         let report = if trial.is_repeat {
@@ -80,7 +107,10 @@ impl Lab for WorktreeLab<'_> {
     async fn base_text(&self, path: &str) -> Result<Option<String>> {
         let base = self.base.commit;
         let path = path.to_owned();
-        self.base.workspace.git(move |git| text(git, base, path.as_ref())).await
+        self.base
+            .workspace
+            .git(move |git| text(git, base, path.as_ref()))
+            .await
     }
 
     fn is_flaky(&self, commands: &[String]) -> bool {

@@ -21,7 +21,11 @@ pub(crate) fn paragraphs(parts: impl IntoIterator<Item = Option<String>>) -> Str
 pub(crate) fn fenced(path: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{}\n{}\n{fence}", language_of(path).map_or("", |language| language.tag), text.trim_end())
+    format!(
+        "{fence}{}\n{}\n{fence}",
+        language_of(path).map_or("", |language| language.tag),
+        text.trim_end()
+    )
 }
 
 /// The whole lines from the start that fit in `limit` bytes.

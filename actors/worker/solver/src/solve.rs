@@ -28,7 +28,11 @@ const QUICK_CHECK: Duration = Duration::from_millis(100);
 pub async fn solve(job: Job, host: Arc<dyn Host>) -> Outcome {
     let mut attempt = Attempt::new(job, host);
     let end = run(&mut attempt).await.unwrap_or_else(|stop| *stop.0);
-    let turned_off = attempt.models.cloud.as_ref().and_then(|cloud| cloud.turned_off());
+    let turned_off = attempt
+        .models
+        .cloud
+        .as_ref()
+        .and_then(|cloud| cloud.turned_off());
     let end = match (end, turned_off) {
         (End::Hopeless(_), Some(why)) => End::NotEscalated(why.into()),
         (end, _) => end,
@@ -53,7 +57,11 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
         return strategy::brainstorm(attempt).await.map(End::Asked);
     }
     attempt.show("checking the base");
-    let start = job.notes.carried.as_ref().map_or(job.base, |carried| carried.base);
+    let start = job
+        .notes
+        .carried
+        .as_ref()
+        .map_or(job.base, |carried| carried.base);
     let base = CheckedBase::new(&attempt.job, attempt.host.workspace(), start).await?;
     let judge = Judge::new(&attempt.job)?;
     let is_skipped = needs_nothing(&attempt.job, &base);
@@ -61,7 +69,13 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
         let carried = base.state_at(None);
         let summary = "Its check passes already.".into();
         base.workspace.release();
-        return Ok(End::Passed(Work { carried, summary, diff: String::new(), doubts: Vec::new(), stumble: None }));
+        return Ok(End::Passed(Work {
+            carried,
+            summary,
+            diff: String::new(),
+            doubts: Vec::new(),
+            stumble: None,
+        }));
     }
     recall_own_work(attempt, &base).await?;
     let (base, end) = if is_skipped {
@@ -90,10 +104,14 @@ fn needs_nothing(job: &Job, base: &CheckedBase) -> bool {
 
 /// Finds the work that a person has sent back. If it was held, it is put on the base.
 async fn recall_own_work(attempt: &mut Attempt, base: &CheckedBase) -> Result<(), Stop> {
-    let Some(cited) = attempt.job.revises else { return Ok(()) };
+    let Some(cited) = attempt.job.revises else {
+        return Ok(());
+    };
     let tip = base.commit;
     let reading = base.workspace.git(move |git| {
-        let Some(commit) = git.cited(cited) else { return Ok(None) };
+        let Some(commit) = git.cited(cited) else {
+            return Ok(None);
+        };
         let parent = git.parents(commit)?.first().copied().unwrap_or(commit);
         let holding = match git.reaches(tip, commit)? {
             true => Some(tip),
@@ -114,7 +132,13 @@ async fn recall_own_work(attempt: &mut Attempt, base: &CheckedBase) -> Result<()
 
 /// Gets a cloud model if one is due, and puts the attempt on record.
 async fn begin(attempt: &mut Attempt) -> Result<(), Stop> {
-    let Job { task, attempt: number, stage, base, .. } = &attempt.job;
+    let Job {
+        task,
+        attempt: number,
+        stage,
+        base,
+        ..
+    } = &attempt.job;
     if attempt.job.is_resumed() {
         return Ok(());
     }
@@ -138,17 +162,26 @@ async fn begin(attempt: &mut Attempt) -> Result<(), Stop> {
 
 /// No model is asked for work whose check needs a program that the work could not bring.
 async fn ensure_runnable(job: &Job, base: &CheckedBase, judge: &Judge) -> Result<(), Stop> {
-    let Some((ran, program)) = base.report.failed().and_then(|ran| Some((ran, ran.missing_program()?))) else {
+    let Some((ran, program)) = base
+        .report
+        .failed()
+        .and_then(|ran| Some((ran, ran.missing_program()?)))
+    else {
         return Ok(());
     };
     let path = program.trim_start_matches("./").to_owned();
     let is_in_repository = program.contains('/') && !program.starts_with('/');
-    let is_allowed = judge.fence.objection(&path, base.dirs.worktree.join(&path).exists()).is_none();
+    let is_allowed = judge
+        .fence
+        .objection(&path, base.dirs.worktree.join(&path).exists())
+        .is_none();
     let is_ignored = is_in_repository && base.workspace.git(move |git| git.ignores(&path)).await?;
     // A build that the check runs first, or a dependency that the task adds, may bring it.
-    let runs_first = job.task.verify.first() == Some(&ran.command) && ran.command.trim_start().starts_with(program);
+    let runs_first = job.task.verify.first() == Some(&ran.command)
+        && ran.command.trim_start().starts_with(program);
     let name = program.rsplit('/').next().unwrap_or(program);
-    let may_be_added = statement(&job.task).contains(name) && may_add_program(job, &base.dirs.worktree, name);
+    let may_be_added =
+        statement(&job.task).contains(name) && may_add_program(job, &base.dirs.worktree, name);
     if (is_in_repository && is_allowed && !is_ignored) || !runs_first || may_be_added {
         return Ok(());
     }
@@ -161,14 +194,30 @@ async fn ensure_runnable(job: &Job, base: &CheckedBase, judge: &Judge) -> Result
 /// Whether the task's `files` can hold a manifest, or the program itself.
 fn may_add_program(job: &Job, worktree: &Path, name: &str) -> bool {
     let plain = job.task.declared_files();
-    let are_all_plain = job.task.files.as_ref().is_some_and(|files| files.len() == plain.len());
-    let may_add = |file: &String| is_manifest(file) || Path::new(file).ends_with(name) || worktree.join(file).is_dir();
+    let are_all_plain = job
+        .task
+        .files
+        .as_ref()
+        .is_some_and(|files| files.len() == plain.len());
+    let may_add = |file: &String| {
+        is_manifest(file) || Path::new(file).ends_with(name) || worktree.join(file).is_dir()
+    };
     !are_all_plain || plain.iter().any(may_add)
 }
 
 /// Gathers the evidence, and waits for a model.
-async fn prepare(attempt: &mut Attempt, mut base: CheckedBase, judge: &Judge) -> Result<(CheckedBase, Evidence), Stop> {
-    let carried = attempt.job.notes.carried.as_ref().map(|carried| carried.commit).or(attempt.held.map(Some));
+async fn prepare(
+    attempt: &mut Attempt,
+    mut base: CheckedBase,
+    judge: &Judge,
+) -> Result<(CheckedBase, Evidence), Stop> {
+    let carried = attempt
+        .job
+        .notes
+        .carried
+        .as_ref()
+        .map(|carried| carried.commit)
+        .or(attempt.held.map(Some));
     let commit = carried.flatten().unwrap_or(base.commit);
     if commit != base.commit {
         base.workspace.restore(commit).await?;
@@ -190,10 +239,23 @@ async fn prepare(attempt: &mut Attempt, mut base: CheckedBase, judge: &Judge) ->
     Ok((base, evidence))
 }
 
-async fn work(attempt: &mut Attempt, base: &CheckedBase, judge: Judge, evidence: Evidence) -> Result<End, Stop> {
+async fn work(
+    attempt: &mut Attempt,
+    base: &CheckedBase,
+    judge: Judge,
+    evidence: Evidence,
+) -> Result<End, Stop> {
     let (editor, shell) = attempt.host.start_tools(base.dirs.clone()).await?;
     let limits = Limits::for_window(attempt.endpoint().await?.window);
-    let mut cx = Context { attempt, base, limits, judge, evidence, editor, shell };
+    let mut cx = Context {
+        attempt,
+        base,
+        limits,
+        judge,
+        evidence,
+        editor,
+        shell,
+    };
     let end = strategy::with_model(&mut cx).await;
     cx.attempt.models.local.release();
     cx.shell.reset().await?;
@@ -205,14 +267,20 @@ async fn conclude(attempt: &mut Attempt, base: CheckedBase, mut end: End) -> Res
     let history = std::mem::take(&mut attempt.history);
     match &mut end {
         End::Passed(work) => work.carried.history = history,
-        End::Failed(Failure { carried: Some(judged), .. }) => judged.history = history,
+        End::Failed(Failure {
+            carried: Some(judged),
+            ..
+        }) => judged.history = history,
         End::Failed(failure) => {
             // A wrecked worktree has no diff to keep.
             let commit = base.snapshot().await.ok().map(|snapshot| snapshot.commit);
             if let Some(commit) = commit {
                 failure.diff = base.diff_to(commit).await?;
             }
-            failure.carried = Some(AttemptState { history, ..base.state_at(commit) });
+            failure.carried = Some(AttemptState {
+                history,
+                ..base.state_at(commit)
+            });
         }
         _ => return Ok(end),
     }

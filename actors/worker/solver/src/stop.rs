@@ -22,7 +22,12 @@ impl Stop {
 }
 
 pub(crate) fn failure(reason: String, detail: String) -> Failure {
-    Failure { reason, detail, diff: String::new(), carried: None }
+    Failure {
+        reason,
+        detail,
+        diff: String::new(),
+        carried: None,
+    }
 }
 
 pub(crate) fn failure_of(ran: &CommandResult) -> Failure {
@@ -37,7 +42,10 @@ impl From<Gone> for Stop {
 
 impl From<anyhow::Error> for Stop {
     fn from(error: anyhow::Error) -> Self {
-        error.downcast::<Gone>().map_or_else(|error| Self::with(End::Fatal(format!("{error:#}"))), Self::from)
+        error.downcast::<Gone>().map_or_else(
+            |error| Self::with(End::Fatal(format!("{error:#}"))),
+            Self::from,
+        )
     }
 }
 
@@ -56,7 +64,9 @@ impl From<CallError> for Stop {
             CallError::Refused(why) => Self::with(End::Fatal(why)),
             CallError::Spent(why) => Self::with(End::Hopeless(why)),
             CallError::Interrupted => Self::with(End::Interrupted(failure.to_string())),
-            CallError::TimedOut { .. } => Self::failed("the attempt ran out of time; `timeout` sets the limit"),
+            CallError::TimedOut { .. } => {
+                Self::failed("the attempt ran out of time; `timeout` sets the limit")
+            }
             other => Self::failed(other.to_string()),
         }
     }

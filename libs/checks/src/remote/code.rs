@@ -27,7 +27,12 @@ pub(crate) struct Code {
 
 impl Code {
     pub(crate) fn new(repository: Repository, run: String) -> Self {
-        Self { repository, run, checkpoints: Mutex::default(), uploaded: Default::default() }
+        Self {
+            repository,
+            run,
+            checkpoints: Mutex::default(),
+            uploaded: Default::default(),
+        }
     }
 
     /// What a node that has nothing needs for this commit. Nothing is uploaded until a node lacks it.
@@ -36,9 +41,15 @@ impl Code {
         if checkpoints.is_empty() {
             checkpoints.push(commit);
         }
-        let chain = checkpoints.iter().copied().take_while(|earlier| *earlier != commit).chain([commit]);
-        let pack =
-            |(depth, commit): (usize, CommitId)| Pack { commit, object: format!("{}-{depth}-{commit}", self.run) };
+        let chain = checkpoints
+            .iter()
+            .copied()
+            .take_while(|earlier| *earlier != commit)
+            .chain([commit]);
+        let pack = |(depth, commit): (usize, CommitId)| Pack {
+            commit,
+            object: format!("{}-{depth}-{commit}", self.run),
+        };
         chain.enumerate().map(pack).collect()
     }
 

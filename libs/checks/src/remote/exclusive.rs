@@ -12,15 +12,25 @@ const POLL: Duration = Duration::from_millis(50);
 pub(crate) async fn take_turn(exclusive: &[String]) -> Result<Vec<File>> {
     let mut held = Vec::new();
     for name in BTreeSet::from_iter(exclusive) {
-        held.push(lock(name).await.with_context(|| format!("cannot take a turn for `exclusive: {name}`"))?);
+        held.push(
+            lock(name)
+                .await
+                .with_context(|| format!("cannot take a turn for `exclusive: {name}`"))?,
+        );
     }
     Ok(held)
 }
 
 async fn lock(name: &str) -> io::Result<File> {
     let folder = short_temporary_root().join("exclusive");
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-    let file = File::options().create(true).append(true).open(folder.join(digest(name)))?;
+    fs::DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(&folder)?;
+    let file = File::options()
+        .create(true)
+        .append(true)
+        .open(folder.join(digest(name)))?;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),

@@ -70,15 +70,30 @@ pub(crate) enum Outcome {
 impl Project {
     pub(crate) fn new(origin: String, graph: &Graph) -> Self {
         // What the user lets commands read is on their own machine.
-        let sandbox = Sandbox { readable: Vec::new(), ..graph.sandbox.clone() };
+        let sandbox = Sandbox {
+            readable: Vec::new(),
+            ..graph.sandbox.clone()
+        };
         let setup = graph.setup.clone();
         let cache = graph.cache.clone();
-        Self { origin, setup, setup_timeout: graph.timeout, cache, sandbox }
+        Self {
+            origin,
+            setup,
+            setup_timeout: graph.timeout,
+            cache,
+            sandbox,
+        }
     }
 
     /// A graph without tasks.
     pub(crate) fn graph(&self) -> Graph {
-        let Self { setup, setup_timeout, cache, sandbox, .. } = self.clone();
+        let Self {
+            setup,
+            setup_timeout,
+            cache,
+            sandbox,
+            ..
+        } = self.clone();
         let mut graph = Graph::default();
         graph.setup = setup;
         graph.timeout = setup_timeout;
@@ -99,6 +114,10 @@ impl Job {
 
 impl CheckRun {
     pub(crate) fn failed(&self) -> Option<&CommandResult> {
-        self.failed_setup.as_ref().or(self.commands.iter().map(|run| &run.ran).find(|ran| !ran.passed()))
+        self.failed_setup.as_ref().or(self
+            .commands
+            .iter()
+            .map(|run| &run.ran)
+            .find(|ran| !ran.passed()))
     }
 }

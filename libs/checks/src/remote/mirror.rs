@@ -41,15 +41,36 @@ pub(super) struct Loan<'a> {
 }
 
 impl Mirror {
-    pub(super) fn open(folder: &Path, project: &Project, confinement: &Confinement, jobs: usize) -> Result<Self> {
-        let repository = Repository::for_packs(&folder.join("repository"))?.with_worktrees_in(folder.join("worktrees"));
+    pub(super) fn open(
+        folder: &Path,
+        project: &Project,
+        confinement: &Confinement,
+        jobs: usize,
+    ) -> Result<Self> {
+        let repository = Repository::for_packs(&folder.join("repository"))?
+            .with_worktrees_in(folder.join("worktrees"));
         let graph = project.graph();
-        let covered = confinement.credentials.iter().chain([&confinement.folder]).cloned().collect();
-        let sandbox = Sandbox::new(&graph.sandbox, &confinement.backend, checkout_of(&repository)?, covered)?;
+        let covered = confinement
+            .credentials
+            .iter()
+            .chain([&confinement.folder])
+            .cloned()
+            .collect();
+        let sandbox = Sandbox::new(
+            &graph.sandbox,
+            &confinement.backend,
+            checkout_of(&repository)?,
+            covered,
+        )?;
         let runner = Arc::new(Runner::new(sandbox, Layout::new(&repository.root), jobs));
         Ok(Self {
             folder: folder.into(),
-            workspaces: Arc::new(Workspaces::new(repository.clone(), Arc::new(graph), runner, drop)?),
+            workspaces: Arc::new(Workspaces::new(
+                repository.clone(),
+                Arc::new(graph),
+                runner,
+                drop,
+            )?),
             repository,
             receiving: Arc::default(),
             cooled_at: Mutex::new(Instant::now()),
@@ -57,7 +78,11 @@ impl Mirror {
     }
 
     /// Fetches the packs that it has not had. Returns the position of one that cannot be fetched, and why.
-    pub(super) async fn receive(&self, broker: &Broker, packs: &[Pack]) -> Result<Option<(usize, anyhow::Error)>> {
+    pub(super) async fn receive(
+        &self,
+        broker: &Broker,
+        packs: &[Pack],
+    ) -> Result<Option<(usize, anyhow::Error)>> {
         // Git work goes on after its job is cancelled, and so must keep the turn itself.
         let turn = Arc::new(self.receiving.clone().lock_owned().await);
         for (position, pack) in packs.iter().enumerate() {
@@ -73,7 +98,12 @@ impl Mirror {
             }
             let repository = self.repository.clone();
             let held = turn.clone();
-            blocking(move || repository.receive_pack(commit, file.path()).inspect(|()| drop(held))).await?;
+            blocking(move || {
+                repository
+                    .receive_pack(commit, file.path())
+                    .inspect(|()| drop(held))
+            })
+            .await?;
         }
         Ok(None)
     }
@@ -82,7 +112,11 @@ impl Mirror {
         let workspace = self.workspaces.lend(Purpose::Gate);
         let cooled_at = *self.cooled_at.lock();
         tokio::time::sleep_until(cooled_at).await;
-        Loan { workspace, is_finished: false, mirror: self }
+        Loan {
+            workspace,
+            is_finished: false,
+            mirror: self,
+        }
     }
 }
 

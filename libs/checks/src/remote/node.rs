@@ -26,7 +26,14 @@ const MIRRORS_KEPT_OPEN: usize = 16;
 /// A file in a project's folder, whose time is that of its latest job.
 const USED: &str = "used";
 /// The git commands that say the same with no history.
-const ABOUT_FILES: [&str; 6] = ["grep", "ls-files", "status", "check-ignore", "check-attr", "version"];
+const ABOUT_FILES: [&str; 6] = [
+    "grep",
+    "ls-files",
+    "status",
+    "check-ignore",
+    "check-attr",
+    "version",
+];
 
 /// What runs checks on a node.
 pub struct NodeWorker {
@@ -49,8 +56,19 @@ impl NodeWorker {
         backend: Backend,
         log: fn(&str),
     ) -> Self {
-        let confinement = Arc::new(Confinement { folder, credentials, backend });
-        Self { name, jobs, confinement, mirrors: Mutex::default(), disk: RwLock::default(), log }
+        let confinement = Arc::new(Confinement {
+            folder,
+            credentials,
+            backend,
+        });
+        Self {
+            name,
+            jobs,
+            confinement,
+            mirrors: Mutex::default(),
+            disk: RwLock::default(),
+            log,
+        }
     }
 
     /// The job's outcome, as JSON.
@@ -63,7 +81,8 @@ impl NodeWorker {
     }
 
     async fn outcome(&self, broker: &Broker, job: Value) -> Result<Outcome> {
-        let job: Job = serde_json::from_value(job).context("it cannot be read; install the same version on both")?;
+        let job: Job = serde_json::from_value(job)
+            .context("it cannot be read; install the same version on both")?;
         let _disk = self.disk.read().await;
         let mirror = self.mirror(&job.project).await?;
         if let Some((position, error)) = mirror.receive(broker, &job.packs).await? {
@@ -79,17 +98,26 @@ impl NodeWorker {
         let trace = git_trace(&loan.workspace)?;
         let asked = if_found(fs::read(&trace))?.unwrap_or_default();
         if_found(fs::remove_file(trace))?;
-        Ok(if needs_history(&String::from_utf8_lossy(&asked)) { Outcome::NeedsHistory } else { Outcome::Ran(run) })
+        Ok(if needs_history(&String::from_utf8_lossy(&asked)) {
+            Outcome::NeedsHistory
+        } else {
+            Outcome::Ran(run)
+        })
     }
 
     async fn mirror(&self, project: &Project) -> Result<Arc<Mirror>> {
-        let folder = self.confinement.folder.join(&digest(json!(project).to_string())[..12]);
+        let folder = self
+            .confinement
+            .folder
+            .join(&digest(json!(project).to_string())[..12]);
         let mut mirrors = self.mirrors.lock().await;
         if !mirrors.contains_key(&folder) {
             if mirrors.len() >= MIRRORS_KEPT_OPEN {
                 mirrors.retain(|_, mirror| Arc::strong_count(mirror) > 1);
             }
-            let opened = tokio::task::block_in_place(|| Mirror::open(&folder, project, &self.confinement, self.jobs));
+            let opened = tokio::task::block_in_place(|| {
+                Mirror::open(&folder, project, &self.confinement, self.jobs)
+            });
             mirrors.insert(folder.clone(), Arc::new(opened?));
         }
         File::create(folder.join(USED))?.set_modified(SystemTime::now())?;
@@ -100,11 +128,18 @@ impl NodeWorker {
         let span = spans::node_job(&self.name, &job.traceparent);
         let commit = job.commit;
         workspace.start_at(commit).await?;
-        let tree = workspace.git(move |git| git.tree_id(commit)).await?.to_string();
+        let tree = workspace
+            .git(move |git| git.tree_id(commit))
+            .await?
+            .to_string();
         if job.phase == Phase::Final {
             workspace.discard_setup(commit).await?;
         }
-        let mut run = CheckRun { tree, failed_setup: workspace.set_up(commit).await?, commands: Vec::new() };
+        let mut run = CheckRun {
+            tree,
+            failed_setup: workspace.set_up(commit).await?,
+            commands: Vec::new(),
+        };
         if run.failed_setup.is_some() {
             return Ok(run);
         }
@@ -112,10 +147,25 @@ impl NodeWorker {
         let worktree = workspace.dirs()?.worktree;
         blocking(move || hidden::unbundle(&job.hidden, &worktree)).await?;
         let mut variables = job.variables;
-        variables.push(("GIT_TRACE2".into(), git_trace(workspace)?.to_string_lossy().into_owned()));
-        let check = Check { keeps_going: job.keeps_going, variables, ..Check::new(job.commands, None) };
-        let task = Task { timeout: job.timeout, ..Task::default() };
-        let context = CheckContext { task: Some(&task), phase: job.phase, commit, parent: &span };
+        variables.push((
+            "GIT_TRACE2".into(),
+            git_trace(workspace)?.to_string_lossy().into_owned(),
+        ));
+        let check = Check {
+            keeps_going: job.keeps_going,
+            variables,
+            ..Check::new(job.commands, None)
+        };
+        let task = Task {
+            timeout: job.timeout,
+            ..Task::default()
+        };
+        let context = CheckContext {
+            task: Some(&task),
+            phase: job.phase,
+            commit,
+            parent: &span,
+        };
         let _turn = exclusive::take_turn(&job.exclusive).await?;
         let keep = |command| {
             run.commands.push(command);
@@ -138,7 +188,10 @@ impl NodeWorker {
         let _disk = self.disk.write().await;
         for folder in surplus {
             self.mirrors.lock().await.remove(&folder);
-            (self.log)(&format!("{} is removed, to stay within --disk", folder.display()));
+            (self.log)(&format!(
+                "{} is removed, to stay within --disk",
+                folder.display()
+            ));
             blocking(move || smallcode_git::remove_folder(&folder)).await?;
         }
         Ok(())
@@ -151,15 +204,29 @@ fn git_trace(workspace: &Workspace) -> Result<PathBuf> {
 }
 
 fn needs_history(trace: &str) -> bool {
-    let mut commands = trace.lines().filter_map(|line| line.split_once(" cmd_name ")?.1.split(' ').next());
+    let mut commands = trace
+        .lines()
+        .filter_map(|line| line.split_once(" cmd_name ")?.1.split(' ').next());
     commands.any(|command| !ABOUT_FILES.contains(&command))
 }
 
 /// Each project's folder, when it was last used, and its bytes.
 fn projects_in(folder: PathBuf) -> Result<Vec<(Option<SystemTime>, u64, PathBuf)>> {
-    let paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    let used = |project: &PathBuf| project.join(USED).metadata().and_then(|found| found.modified()).ok();
-    Ok(paths.into_iter().filter(|path| path.is_dir()).map(|path| (used(&path), disk_usage(&path), path)).collect())
+    let paths = fs::read_dir(folder)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<Vec<_>>>()?;
+    let used = |project: &PathBuf| {
+        project
+            .join(USED)
+            .metadata()
+            .and_then(|found| found.modified())
+            .ok()
+    };
+    Ok(paths
+        .into_iter()
+        .filter(|path| path.is_dir())
+        .map(|path| (used(&path), disk_usage(&path), path))
+        .collect())
 }
 
 fn surplus(mut projects: Vec<(Option<SystemTime>, u64, PathBuf)>, limit: u64) -> Vec<PathBuf> {
@@ -180,10 +247,18 @@ mod tests {
 
     #[test]
     fn the_projects_used_longest_ago_go_until_the_rest_fit() {
-        let project =
-            |name: &str, second| (Some(SystemTime::UNIX_EPOCH + Duration::from_secs(second)), 10, name.into());
+        let project = |name: &str, second| {
+            (
+                Some(SystemTime::UNIX_EPOCH + Duration::from_secs(second)),
+                10,
+                name.into(),
+            )
+        };
         let projects = || vec![project("new", 3), project("old", 1), project("middle", 2)];
         assert!(surplus(projects(), 30).is_empty());
-        assert_eq!(surplus(projects(), 15), ["old", "middle"].map(PathBuf::from));
+        assert_eq!(
+            surplus(projects(), 15),
+            ["old", "middle"].map(PathBuf::from)
+        );
     }
 }

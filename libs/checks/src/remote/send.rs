@@ -75,7 +75,10 @@ impl NodeChecks {
         sends_hidden: bool,
     ) -> Self {
         Self {
-            project: Project::new(digest(format!("{machine}:{}", repository.root.display())), graph),
+            project: Project::new(
+                digest(format!("{machine}:{}", repository.root.display())),
+                graph,
+            ),
             code: Code::new(repository.clone(), dispatcher.run().into()),
             repository: repository.clone(),
             dispatcher,
@@ -104,8 +107,15 @@ impl NodeChecks {
     }
 
     /// `tree` is that of the context's commit.
-    pub(crate) async fn ask(&self, check: &Check, context: CheckContext<'_>, tree: &str) -> Result<Opinion> {
-        let Some(mut job) = self.job(check, context).await? else { return Ok(Opinion::Open(None)) };
+    pub(crate) async fn ask(
+        &self,
+        check: &Check,
+        context: CheckContext<'_>,
+        tree: &str,
+    ) -> Result<Opinion> {
+        let Some(mut job) = self.job(check, context).await? else {
+            return Ok(Opinion::Open(None));
+        };
         // All work waits for the gate.
         let wish = Wish::any(matches!(context.phase, Phase::Landing | Phase::Final));
         let Some(first) = self.run(&mut job, wish.clone(), context, tree).await else {
@@ -114,28 +124,57 @@ impl NodeChecks {
             }
             return Ok(Opinion::Open(None));
         };
-        let confirmation = self.trust.lock().hear(&first.node.id, &check.commands, first.verdict());
-        let Confirmation::Among(others) = confirmation else { return Ok(Opinion::Settled(vec![first])) };
+        let confirmation = self
+            .trust
+            .lock()
+            .hear(&first.node.id, &check.commands, first.verdict());
+        let Confirmation::Among(others) = confirmation else {
+            return Ok(Opinion::Settled(vec![first]));
+        };
         let second = self.run(&mut job, wish.among(others), context, tree).await;
         let Some(second) = second.filter(|second| second.verdict() != Verdict::CannotRun) else {
             return Ok(Opinion::Open(Some(first)));
         };
-        self.trust.lock().hear(&second.node.id, &check.commands, second.verdict());
+        self.trust
+            .lock()
+            .hear(&second.node.id, &check.commands, second.verdict());
         let first = self.upheld(first, check, context.phase, second.verdict());
-        Ok(Opinion::Settled(first.into_iter().chain([second]).collect()))
+        Ok(Opinion::Settled(
+            first.into_iter().chain([second]).collect(),
+        ))
     }
 
     /// The node's failure, if the verdict from elsewhere bears it out. Otherwise the user hears of it.
-    pub(crate) fn upheld(&self, failure: NodeRun, check: &Check, phase: Phase, elsewhere: Verdict) -> Option<NodeRun> {
-        let standing = self.trust.lock().compare(&failure.node.id, phase, failure.verdict(), elsewhere);
+    pub(crate) fn upheld(
+        &self,
+        failure: NodeRun,
+        check: &Check,
+        phase: Phase,
+        elsewhere: Verdict,
+    ) -> Option<NodeRun> {
+        let standing =
+            self.trust
+                .lock()
+                .compare(&failure.node.id, phase, failure.verdict(), elsewhere);
         let what = match failure.run.failed().filter(|_| check.hidden.is_none()) {
-            Some(ran) => format!("{} ({})", ran.headline(), one_line(&causes(&ran.output, 2), 200)).replace(" ()", ""),
+            Some(ran) => format!(
+                "{} ({})",
+                ran.headline(),
+                one_line(&causes(&ran.output, 2), 200)
+            )
+            .replace(" ()", ""),
             None => "a hidden check failed".into(),
         };
         match standing {
             Standing::Right => return Some(failure),
-            Standing::Unfit => self.dispatcher.set_aside(&failure.node, &format!("only there, {what}")),
-            Standing::Wrong => self.warnings.lock().untold.push(format!("only on node {}, {what}", failure.node.name)),
+            Standing::Unfit => self
+                .dispatcher
+                .set_aside(&failure.node, &format!("only there, {what}")),
+            Standing::Wrong => self
+                .warnings
+                .lock()
+                .untold
+                .push(format!("only on node {}, {what}", failure.node.name)),
         }
         None
     }
@@ -149,12 +188,17 @@ impl NodeChecks {
                 let root = self.repository.root.clone();
                 let files = blocking(move || hidden::bundle(&root, &globs)).await?;
                 if files.is_none() {
-                    self.warn_once("a hidden check with over 256 KiB of files runs here, and on no node".into());
+                    self.warn_once(
+                        "a hidden check with over 256 KiB of files runs here, and on no node"
+                            .into(),
+                    );
                 }
                 files
             }
         };
-        let Some(hidden) = hidden.filter(|_| !self.staying.lock().contains(&check.commands)) else { return Ok(None) };
+        let Some(hidden) = hidden.filter(|_| !self.staying.lock().contains(&check.commands)) else {
+            return Ok(None);
+        };
         Ok(Some(Job {
             project: self.project.clone(),
             commit: context.commit,
@@ -162,8 +206,12 @@ impl NodeChecks {
             commands: check.commands.clone(),
             variables: portable_variables(),
             keeps_going: check.keeps_going,
-            timeout: context.task.map_or(self.project.graph().timeout, |task| task.timeout),
-            exclusive: context.task.map_or(Vec::new(), |task| task.exclusive.clone()),
+            timeout: context
+                .task
+                .map_or(self.project.graph().timeout, |task| task.timeout),
+            exclusive: context
+                .task
+                .map_or(Vec::new(), |task| task.exclusive.clone()),
             phase: context.phase,
             hidden,
             traceparent: String::new(),
@@ -171,21 +219,34 @@ impl NodeChecks {
     }
 
     /// Goes on to another node when one is lost or in trouble.
-    async fn run(&self, job: &mut Job, wish: Wish, context: CheckContext<'_>, tree: &str) -> Option<NodeRun> {
+    async fn run(
+        &self,
+        job: &mut Job,
+        wish: Wish,
+        context: CheckContext<'_>,
+        tree: &str,
+    ) -> Option<NodeRun> {
         for _ in 0..MAX_LOSSES {
             let slot = self.dispatcher.slot(wish.clone()).await?;
             let span = spans::check_on_node(context.parent, context.phase.into(), &slot.node.name);
             job.traceparent = spans::traceparent(&span);
             match self.run_on(&slot, job, tree).await {
                 Ok(Some(run)) => {
-                    run.failed().into_iter().for_each(|_| spans::failed(&span, "check_failed"));
+                    run.failed()
+                        .into_iter()
+                        .for_each(|_| spans::failed(&span, "check_failed"));
                     self.warnings.lock().why_here.take_if(|why| why == NO_NODE);
-                    return Some(NodeRun { node: slot.node.clone(), run });
+                    return Some(NodeRun {
+                        node: slot.node.clone(),
+                        run,
+                    });
                 }
                 Ok(None) => spans::failed(&span, "node_lost"),
                 Err(error) => {
                     spans::failed(&span, "not_sent");
-                    self.warn_once(format!("a check runs here, since it cannot be sent to a node: {error:#}"));
+                    self.warn_once(format!(
+                        "a check runs here, since it cannot be sent to a node: {error:#}"
+                    ));
                     break;
                 }
             }
@@ -205,7 +266,14 @@ impl NodeChecks {
             };
             trouble = match serde_json::from_str(&result) {
                 Ok(Outcome::Lacks(first)) => {
-                    self.code.upload(&slot.broker, &job.packs, first, (asked, job.phase == Phase::Base)).await?;
+                    self.code
+                        .upload(
+                            &slot.broker,
+                            &job.packs,
+                            first,
+                            (asked, job.phase == Phase::Base),
+                        )
+                        .await?;
                     continue;
                 }
                 Ok(Outcome::Ran(run)) if is_answer_to(&run, job, tree) => return Ok(Some(run)),
@@ -215,7 +283,9 @@ impl NodeChecks {
                     bail!("it asks git for history, which nodes lack");
                 }
                 Ok(Outcome::Trouble(said)) => one_line(&said, 400),
-                Err(error) => format!("its result cannot be read ({error}); install the same version on both"),
+                Err(error) => {
+                    format!("its result cannot be read ({error}); install the same version on both")
+                }
             };
             break;
         }

@@ -45,15 +45,26 @@ pub(crate) struct Trust {
 
 impl Verdict {
     pub(crate) fn of(failed: Option<&CommandResult>, is_setup: bool) -> Self {
-        let Some(ran) = failed else { return Self::Passed };
+        let Some(ran) = failed else {
+            return Self::Passed;
+        };
         let is_from_git = ran.output.lines().any(|line| line.starts_with("fatal: "));
-        if is_setup || is_from_git || matches!(ran.exit_code, Some(126 | 127)) { Self::CannotRun } else { Self::Failed }
+        if is_setup || is_from_git || matches!(ran.exit_code, Some(126 | 127)) {
+            Self::CannotRun
+        } else {
+            Self::Failed
+        }
     }
 }
 
 impl Trust {
     /// Takes note of a node's verdict.
-    pub(crate) fn hear(&mut self, node: &str, commands: &[String], verdict: Verdict) -> Confirmation {
+    pub(crate) fn hear(
+        &mut self,
+        node: &str,
+        commands: &[String],
+        verdict: Verdict,
+    ) -> Confirmation {
         let pass = self.hasher.hash_one((node, commands));
         match verdict {
             Verdict::Passed => {
@@ -67,21 +78,40 @@ impl Trust {
             _ if self.passes.contains(&pass) => Confirmation::NotNeeded,
             // Nodes are often alike, and lack the same things.
             Verdict::CannotRun => Confirmation::Among(HashSet::new()),
-            Verdict::Failed => Confirmation::Among(self.proven.keys().filter(|id| *id != node).cloned().collect()),
+            Verdict::Failed => Confirmation::Among(
+                self.proven
+                    .keys()
+                    .filter(|id| *id != node)
+                    .cloned()
+                    .collect(),
+            ),
         }
     }
 
     /// Compares a node's failure with the verdict from elsewhere.
-    pub(crate) fn compare(&mut self, node: &str, phase: Phase, theirs: Verdict, elsewhere: Verdict) -> Standing {
+    pub(crate) fn compare(
+        &mut self,
+        node: &str,
+        phase: Phase,
+        theirs: Verdict,
+        elsewhere: Verdict,
+    ) -> Standing {
         if elsewhere == theirs || elsewhere == Verdict::CannotRun {
             return Standing::Right;
         }
         // Elsewhere, an attempt's check may have had ignored files that its model made.
         let is_like_for_like = matches!(phase, Phase::Base | Phase::Landing | Phase::Final);
         let is_suspect = theirs == Verdict::CannotRun || !self.proven.contains_key(node);
-        let strikes = self.proven.get_mut(node).unwrap_or(self.unproven_strikes.entry(node.into()).or_default());
+        let strikes = self
+            .proven
+            .get_mut(node)
+            .unwrap_or(self.unproven_strikes.entry(node.into()).or_default());
         *strikes += 1;
-        if (is_like_for_like && is_suspect) || *strikes >= MAX_STRIKES { Standing::Unfit } else { Standing::Wrong }
+        if (is_like_for_like && is_suspect) || *strikes >= MAX_STRIKES {
+            Standing::Unfit
+        } else {
+            Standing::Wrong
+        }
     }
 }
 
@@ -92,22 +122,46 @@ mod tests {
     #[test]
     fn a_failure_counts_once_its_node_has_passed_that_check() {
         let (mut trust, check) = (Trust::default(), ["make test".to_owned()]);
-        assert_eq!(trust.hear("a", &check, Failed), Confirmation::Among(HashSet::new()));
+        assert_eq!(
+            trust.hear("a", &check, Failed),
+            Confirmation::Among(HashSet::new())
+        );
         trust.hear("b", &check, Passed);
-        assert_eq!(trust.hear("a", &check, Failed), Confirmation::Among(["b".into()].into()));
-        assert_eq!(trust.hear("a", &check, CannotRun), Confirmation::Among(HashSet::new()));
+        assert_eq!(
+            trust.hear("a", &check, Failed),
+            Confirmation::Among(["b".into()].into())
+        );
+        assert_eq!(
+            trust.hear("a", &check, CannotRun),
+            Confirmation::Among(HashSet::new())
+        );
         assert_eq!(trust.hear("b", &check, Failed), Confirmation::NotNeeded);
-        assert_eq!(trust.hear("b", &["make lint".into()], Failed), Confirmation::Among(HashSet::new()));
+        assert_eq!(
+            trust.hear("b", &["make lint".into()], Failed),
+            Confirmation::Among(HashSet::new())
+        );
     }
 
     #[test]
     fn a_node_is_unfit_without_the_toolchain_or_when_it_keeps_being_wrong() {
         let mut trust = Trust::default();
-        assert_eq!(trust.compare("a", Phase::Base, CannotRun, CannotRun), Standing::Right);
-        assert_eq!(trust.compare("a", Phase::Base, CannotRun, Failed), Standing::Unfit);
-        assert_eq!(trust.compare("b", Phase::Landing, Failed, Passed), Standing::Unfit);
+        assert_eq!(
+            trust.compare("a", Phase::Base, CannotRun, CannotRun),
+            Standing::Right
+        );
+        assert_eq!(
+            trust.compare("a", Phase::Base, CannotRun, Failed),
+            Standing::Unfit
+        );
+        assert_eq!(
+            trust.compare("b", Phase::Landing, Failed, Passed),
+            Standing::Unfit
+        );
         trust.hear("c", &[], Passed);
         let standings = [(); 3].map(|()| trust.compare("c", Phase::Landing, Failed, Passed));
-        assert_eq!(standings, [Standing::Wrong, Standing::Wrong, Standing::Unfit]);
+        assert_eq!(
+            standings,
+            [Standing::Wrong, Standing::Wrong, Standing::Unfit]
+        );
     }
 }

@@ -19,16 +19,24 @@ pub(crate) struct Folders {
 
 fn folder_with(files: &Files) -> TempDir {
     let folder = TempDir::new().unwrap();
-    files.iter().for_each(|(path, text)| fs::write(folder.path().join(path), text).unwrap());
+    files
+        .iter()
+        .for_each(|(path, text)| fs::write(folder.path().join(path), text).unwrap());
     folder
 }
 
 fn bash(folder: &TempDir, command: &str) -> CommandResult {
     let mut bash = Command::new("bash");
-    bash.args(["-ec", &format!("exec 2>&1; {command}")]).env("PYTHONDONTWRITEBYTECODE", "1");
+    bash.args(["-ec", &format!("exec 2>&1; {command}")])
+        .env("PYTHONDONTWRITEBYTECODE", "1");
     let ended = bash.current_dir(folder).output().unwrap();
     let output = String::from_utf8_lossy(&ended.stdout).into_owned();
-    CommandResult { command: command.into(), exit_code: ended.status.code(), output, took: Duration::ZERO }
+    CommandResult {
+        command: command.into(),
+        exit_code: ended.status.code(),
+        output,
+        took: Duration::ZERO,
+    }
 }
 
 /// The files after the command has run on them.
@@ -36,7 +44,14 @@ pub(crate) fn changed_by(files: &Files, command: &str) -> Files {
     let folder = folder_with(files);
     assert!(bash(&folder, command).passed(), "{command}");
     let entries = fs::read_dir(&folder).unwrap().map(Result::unwrap);
-    entries.map(|entry| (entry.file_name().into_string().unwrap(), fs::read_to_string(entry.path()).unwrap())).collect()
+    entries
+        .map(|entry| {
+            (
+                entry.file_name().into_string().unwrap(),
+                fs::read_to_string(entry.path()).unwrap(),
+            )
+        })
+        .collect()
 }
 
 pub(crate) fn check(files: &Files, commands: &[String]) -> CheckReport {
@@ -62,11 +77,19 @@ pub(crate) fn check(files: &Files, commands: &[String]) -> CheckReport {
 impl Folders {
     pub(crate) fn changed_files(&self) -> Vec<ChangedFile> {
         let paths: BTreeSet<_> = self.base.keys().chain(self.work.keys()).collect();
-        let changed = paths.into_iter().filter(|path| self.base.get(*path) != self.work.get(*path));
+        let changed = paths
+            .into_iter()
+            .filter(|path| self.base.get(*path) != self.work.get(*path));
         let describe = |path: &String| {
-            let [old, new] =
-                [&self.base, &self.work].map(|files| Some(File::new(path.clone(), files.get(path)?.clone())));
-            ChangedFile { path: path.clone(), existed: old.is_some(), exists: new.is_some(), old, new }
+            let [old, new] = [&self.base, &self.work]
+                .map(|files| Some(File::new(path.clone(), files.get(path)?.clone())));
+            ChangedFile {
+                path: path.clone(),
+                existed: old.is_some(),
+                exists: new.is_some(),
+                old,
+                new,
+            }
         };
         changed.map(describe).collect()
     }

@@ -5,12 +5,21 @@ use anyhow::Result;
 use smallcode_protocol::naming::digest;
 use std::fs;
 
-const ATTRIBUTES: [&str; 6] = ["text", "eol", "crlf", "ident", "filter", "working-tree-encoding"];
+const ATTRIBUTES: [&str; 6] = [
+    "text",
+    "eol",
+    "crlf",
+    "ident",
+    "filter",
+    "working-tree-encoding",
+];
 
 /// Whether a file of attributes gives any path one that converts its content.
 pub(super) fn converts(attributes: &[u8]) -> bool {
     let text = String::from_utf8_lossy(attributes);
-    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let lines = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'));
     let mut words = lines.flat_map(|line| line.split_whitespace().skip(1));
     words.any(|word| ATTRIBUTES.contains(&word.split('=').next().unwrap_or(word)))
 }
@@ -28,7 +37,10 @@ impl Conversions {
         let config = repository.config()?;
         let files = config.attribute_files(&repository.root, &repository.common);
         // git too passes over one that it cannot read.
-        let attributes: Vec<_> = files.iter().filter_map(|path| fs::read(path).ok()).collect();
+        let attributes: Vec<_> = files
+            .iter()
+            .filter_map(|path| fs::read(path).ok())
+            .collect();
         let always = attributes.iter().any(|text| converts(text))
             || (config.text("core.autocrlf").is_some() && config.flag("core.autocrlf") != Some(false))
             || ["core.symlinks", "core.filemode"].iter().any(|name| config.flag(name) == Some(false))
@@ -36,6 +48,9 @@ impl Conversions {
             || config.is_partial_clone();
         let core = ["core.autocrlf", "core.eol", "core.symlinks"].map(|name| config.text(name));
         let filters = ["smudge", "process"].map(|key| config.each("filter", key));
-        Ok(Self { always, digest: digest(format!("{core:?}{filters:?}{attributes:?}")) })
+        Ok(Self {
+            always,
+            digest: digest(format!("{core:?}{filters:?}{attributes:?}")),
+        })
     }
 }

@@ -27,15 +27,26 @@ impl Worktree {
         let before = self.at.replace(commit);
         let rules = self.retrack(before, commit)?;
         let scan = self.scan()?;
-        let unwanted: Vec<_> = scan.new.iter().chain(scan.ignored.iter().filter(|path| !keep(path))).collect();
+        let unwanted: Vec<_> = scan
+            .new
+            .iter()
+            .chain(scan.ignored.iter().filter(|path| !keep(path)))
+            .collect();
         self.remove(&unwanted, &scan.new_folders)?;
         let written = match self.is_plain() {
             true => self.write_plain(commit, &scan)?,
             false => self.write_by_git(commit, before != Some(commit), &scan, rules.attributes)?,
         };
-        written.iter().try_for_each(|path| self.stamps.confirm(&self.dirs.worktree, path))?;
+        written
+            .iter()
+            .try_for_each(|path| self.stamps.confirm(&self.dirs.worktree, path))?;
         // What the old rules hid may be in plain sight now.
-        if rules.ignores || written.iter().chain(unwanted).any(|path| path.ends_with(".gitignore")) {
+        if rules.ignores
+            || written
+                .iter()
+                .chain(unwanted)
+                .any(|path| path.ends_with(".gitignore"))
+        {
             let scan = self.scan()?;
             self.remove(&Vec::from_iter(&scan.new), &scan.new_folders)?;
         }
@@ -45,13 +56,17 @@ impl Worktree {
     /// Removes the paths, and the folders that are then empty.
     fn remove(&self, paths: &[&PathBuf], new_folders: &[PathBuf]) -> Result<()> {
         let root = &self.dirs.worktree;
-        paths.iter().try_for_each(|path| files::remove(&root.join(path)))?;
+        paths
+            .iter()
+            .try_for_each(|path| files::remove(&root.join(path)))?;
         let parents = paths.iter().filter_map(|path| path.parent());
         for folder in parents.chain(new_folders.iter().rev().map(PathBuf::as_path)) {
             // Removing fails for a folder that is not empty, and that is the test.
             folder
                 .ancestors()
-                .take_while(|folder| folder.parent().is_some() && !self.made.folders.contains(*folder))
+                .take_while(|folder| {
+                    folder.parent().is_some() && !self.made.folders.contains(*folder)
+                })
                 .find(|folder| fs::remove_dir(root.join(folder)).is_err());
         }
         Ok(())
@@ -74,9 +89,16 @@ impl Worktree {
         // libgit2 matches each file against each listed path.
         for batch in stale.chunks(MAX_LISTED_PATHS) {
             let mut options = CheckoutBuilder::new();
-            options.force().update_index(false).refresh(false).disable_pathspec_match(true).disable_filters(true);
+            options
+                .force()
+                .update_index(false)
+                .refresh(false)
+                .disable_pathspec_match(true)
+                .disable_filters(true);
             batch.iter().for_each(|path| _ = options.path(path));
-            self.git.raw.checkout_tree(self.git.tree(commit)?.as_object(), Some(&mut options))?;
+            self.git
+                .raw
+                .checkout_tree(self.git.tree(commit)?.as_object(), Some(&mut options))?;
         }
         Ok(stale)
     }
@@ -102,7 +124,12 @@ impl Worktree {
         if has_new_attributes {
             files::remove(&self.own_index())?;
         }
-        output_of(self.command(&self.own_index()).args(["read-tree", "-u", "--reset", &commit.to_string()]))?;
+        output_of(self.command(&self.own_index()).args([
+            "read-tree",
+            "-u",
+            "--reset",
+            &commit.to_string(),
+        ]))?;
         let written = self.scan()?.touched;
         // A file that was committed unconverted would change if it were added again, so it must be known as untouched.
         if !written.is_empty() {
@@ -112,29 +139,40 @@ impl Worktree {
     }
 
     /// Makes `stamps` list the files of `commit`.
-    pub(super) fn retrack(&mut self, before: Option<CommitId>, commit: CommitId) -> Result<ChangedRules> {
+    pub(super) fn retrack(
+        &mut self,
+        before: Option<CommitId>,
+        commit: CommitId,
+    ) -> Result<ChangedRules> {
         let was_plain = self.is_plain();
         let mut rules = ChangedRules::default();
         let git = &self.git;
         let old = before.map(|at| git.tree(at)).transpose()?;
         let new = git.tree(commit)?;
         let mut attributes = Vec::new();
-        git.each_difference(Path::new(""), (old.as_ref(), Some(&new)), &mut |path, _, after| {
-            rules.ignores |= path.ends_with(".gitignore");
-            if path.ends_with(".gitattributes") {
-                attributes.push((path.clone(), after));
-            }
-            self.stamps.forget(&path);
-            self.submodules.remove(&path);
-            match after {
-                Some((id, mode)) if mode == i32::from(FileMode::Commit) => drop(self.submodules.insert(path, id)),
-                Some(_) => {
-                    path.ancestors().for_each(|tracked| _ = self.made.apart.remove(tracked));
-                    self.stamps.track(&path);
+        git.each_difference(
+            Path::new(""),
+            (old.as_ref(), Some(&new)),
+            &mut |path, _, after| {
+                rules.ignores |= path.ends_with(".gitignore");
+                if path.ends_with(".gitattributes") {
+                    attributes.push((path.clone(), after));
                 }
-                None => {}
-            }
-        })?;
+                self.stamps.forget(&path);
+                self.submodules.remove(&path);
+                match after {
+                    Some((id, mode)) if mode == i32::from(FileMode::Commit) => {
+                        drop(self.submodules.insert(path, id))
+                    }
+                    Some(_) => {
+                        path.ancestors()
+                            .for_each(|tracked| _ = self.made.apart.remove(tracked));
+                        self.stamps.track(&path);
+                    }
+                    None => {}
+                }
+            },
+        )?;
         rules.attributes = match before {
             Some(_) => !attributes.is_empty(),
             None => !self.index_has(&attributes),
@@ -142,7 +180,11 @@ impl Worktree {
         for (path, entry) in attributes {
             self.converting.remove(&path);
             // A partial clone may lack it, and is never plain anyway.
-            if entry.is_some_and(|(id, _)| git.raw.find_blob(id).is_ok_and(|blob| converts(blob.content()))) {
+            if entry.is_some_and(|(id, _)| {
+                git.raw
+                    .find_blob(id)
+                    .is_ok_and(|blob| converts(blob.content()))
+            }) {
                 self.converting.insert(path);
             }
         }
@@ -155,8 +197,11 @@ impl Worktree {
 
     /// Whether git wrote an earlier run's files under these very `.gitattributes`.
     fn index_has(&self, attributes: &[(PathBuf, Option<(git2::Oid, i32)>)]) -> bool {
-        let Ok(index) = git2::Index::open(&self.own_index()) else { return false };
-        let is_rules = |path: &[u8]| path.rsplit(|byte| *byte == b'/').next() == Some(b".gitattributes");
+        let Ok(index) = git2::Index::open(&self.own_index()) else {
+            return false;
+        };
+        let is_rules =
+            |path: &[u8]| path.rsplit(|byte| *byte == b'/').next() == Some(b".gitattributes");
         let is_there = |(path, entry): &(PathBuf, Option<(git2::Oid, i32)>)| {
             index.get_path(path, 0).map(|known| known.id) == entry.map(|(id, _)| id)
         };

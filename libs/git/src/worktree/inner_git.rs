@@ -10,7 +10,14 @@ use std::os::unix::{ffi::OsStrExt, fs::symlink};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-const BORROWED: [&str; 6] = ["refs/heads", "refs/tags", "refs/remotes", "packed-refs", "shallow", "info"];
+const BORROWED: [&str; 6] = [
+    "refs/heads",
+    "refs/tags",
+    "refs/remotes",
+    "packed-refs",
+    "shallow",
+    "info",
+];
 /// The starts of git's own names in its folder, apart from those in capitals.
 const GITS_OWN: [&str; 22] = [
     "branches",
@@ -56,12 +63,17 @@ fn quoted(bytes: &[u8]) -> Vec<u8> {
 
 impl InnerGit {
     pub(super) fn of(repository: &Repository) -> Result<Self> {
-        let mut config = b"[core]\nrepositoryformatversion = 0\nbare = false\n[gc]\nauto = 0\n".to_vec();
+        let mut config =
+            b"[core]\nrepositoryformatversion = 0\nbare = false\n[gc]\nauto = 0\n".to_vec();
         for (name, value) in repository.config()?.harmless() {
-            let (Some((section, _)), Some((start, key))) = (name.split_once('.'), name.rsplit_once('.')) else {
+            let (Some((section, _)), Some((start, key))) =
+                (name.split_once('.'), name.rsplit_once('.'))
+            else {
                 continue;
             };
-            let subsection = start.split_once('.').map(|(_, name)| [&b" "[..], &quoted(name.as_bytes())].concat());
+            let subsection = start
+                .split_once('.')
+                .map(|(_, name)| [&b" "[..], &quoted(name.as_bytes())].concat());
             config.extend(
                 [
                     b"[",
@@ -78,25 +90,45 @@ impl InnerGit {
         }
         // They are filled already, and `git submodule update` would try to clone over them.
         for (name, _) in repository.config()?.each("submodule", "url") {
-            config.extend([b"[submodule ", &quoted(name.as_bytes())[..], b"]\nupdate = none\n"].concat());
+            config.extend(
+                [
+                    b"[submodule ",
+                    &quoted(name.as_bytes())[..],
+                    b"]\nupdate = none\n",
+                ]
+                .concat(),
+            );
         }
         let mut state = Vec::<PathBuf>::new();
         for entry in fs::read_dir(&repository.own)?.chain(fs::read_dir(&repository.common)?) {
-            let name = entry.as_ref().map(fs::DirEntry::file_name).unwrap_or_default();
+            let name = entry
+                .as_ref()
+                .map(fs::DirEntry::file_name)
+                .unwrap_or_default();
             let text = name.to_string_lossy();
-            let is_gits =
-                text.starts_with(|c: char| !c.is_lowercase()) || GITS_OWN.iter().any(|own| text.starts_with(own));
+            let is_gits = text.starts_with(|c: char| !c.is_lowercase())
+                || GITS_OWN.iter().any(|own| text.starts_with(own));
             if !is_gits && !state.iter().any(|known| known.ends_with(&name)) {
                 state.push(entry?.path());
             }
         }
-        Ok(Self { common: repository.common.clone(), config, state })
+        Ok(Self {
+            common: repository.common.clone(),
+            config,
+            state,
+        })
     }
 
     /// The parts of the user's git folder that it leans on.
     fn parts(&self) -> impl Iterator<Item = &Path> {
-        let state = self.state.iter().filter_map(|path| path.strip_prefix(&self.common).ok());
-        ["objects", "refs", "packed-refs", "shallow", "info"].into_iter().map(Path::new).chain(state)
+        let state = self
+            .state
+            .iter()
+            .filter_map(|path| path.strip_prefix(&self.common).ok());
+        ["objects", "refs", "packed-refs", "shallow", "info"]
+            .into_iter()
+            .map(Path::new)
+            .chain(state)
     }
 
     /// Lets filters that run with `folder` as their git folder find what they keep.
@@ -122,15 +154,28 @@ impl InnerGit {
             fs::create_dir(folder.join(part))?;
         }
         let objects = users.join("objects");
-        fs::write(folder.join("objects/info/alternates"), [objects.as_os_str().as_bytes(), b"\n"].concat())?;
+        fs::write(
+            folder.join("objects/info/alternates"),
+            [objects.as_os_str().as_bytes(), b"\n"].concat(),
+        )?;
         fs::write(folder.join("HEAD"), format!("{head}\n"))?;
         fs::write(folder.join("config"), &self.config)?;
         fs::write(folder.join("index"), index)?;
-        for part in BORROWED.into_iter().filter(|part| self.common.join(part).exists()) {
+        for part in BORROWED
+            .into_iter()
+            .filter(|part| self.common.join(part).exists())
+        {
             symlink(users.join(part), folder.join(part))?;
         }
-        for part in self.state.iter().filter_map(|path| path.strip_prefix(&self.common).ok()) {
-            symlink(users.join(part), folder.join(part.file_name().unwrap_or_default()))?;
+        for part in self
+            .state
+            .iter()
+            .filter_map(|path| path.strip_prefix(&self.common).ok())
+        {
+            symlink(
+                users.join(part),
+                folder.join(part.file_name().unwrap_or_default()),
+            )?;
         }
         Ok(())
     }
@@ -148,9 +193,17 @@ pub struct GitAccess {
 impl Repository {
     pub fn git_access(&self) -> Result<GitAccess> {
         let objects = self.common.join("objects");
-        let listed = if_found(fs::read_to_string(objects.join("info/alternates")))?.unwrap_or_default();
-        let alternates = listed.lines().filter_map(|store| objects.join(store).canonicalize().ok()).collect();
+        let listed =
+            if_found(fs::read_to_string(objects.join("info/alternates")))?.unwrap_or_default();
+        let alternates = listed
+            .lines()
+            .filter_map(|store| objects.join(store).canonicalize().ok())
+            .collect();
         let parts = InnerGit::of(self)?.parts().map(Into::into).collect();
-        Ok(GitAccess { folder: self.common.clone(), parts, alternates })
+        Ok(GitAccess {
+            folder: self.common.clone(),
+            parts,
+            alternates,
+        })
     }
 }

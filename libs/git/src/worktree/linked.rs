@@ -64,24 +64,41 @@ pub(crate) struct Worktree {
 /// Where git keeps its record of the worktree in `home`.
 pub(super) fn admin_folder(repository: &Repository, home: &Path) -> PathBuf {
     let name = home.file_name().unwrap_or_default().to_string_lossy();
-    repository.common.join("worktrees").join(format!("smallcode-{}-{name}", repository.key()))
+    repository
+        .common
+        .join("worktrees")
+        .join(format!("smallcode-{}-{name}", repository.key()))
 }
 
 impl Worktree {
     /// Creates it, or takes over the one that an earlier run left, in whatever state.
-    pub(crate) fn open(repository: &Repository, home: &Path, head: CommitId, stamps: Stamps) -> Result<Self> {
+    pub(crate) fn open(
+        repository: &Repository,
+        home: &Path,
+        head: CommitId,
+        stamps: Stamps,
+    ) -> Result<Self> {
         let admin = admin_folder(repository, home);
         let conversions = Conversions::of(repository)?;
         let settings = if_found(fs::read_to_string(admin.join(SETTINGS)))?;
-        if !home.join("tree").exists() || settings.is_some_and(|settings| settings != conversions.digest) {
+        if !home.join("tree").exists()
+            || settings.is_some_and(|settings| settings != conversions.digest)
+        {
             files::remove(&admin)?;
             files::remove(&home.join("tree"))?;
         }
-        for folder in [&home.join("tree"), &home.join("scratch"), &admin.join("logs")] {
+        for folder in [
+            &home.join("tree"),
+            &home.join("scratch"),
+            &admin.join("logs"),
+        ] {
             fs::create_dir_all(folder).and_then(|()| files::open_up(folder))?;
         }
         let home = home.canonicalize()?;
-        let dirs = WorkDirs { worktree: home.join("tree"), scratch: home.join("scratch") };
+        let dirs = WorkDirs {
+            worktree: home.join("tree"),
+            scratch: home.join("scratch"),
+        };
         // Without it, `git worktree prune` would take the worktree for gone.
         if dirs.worktree.join(".git").symlink_metadata().is_err() {
             fs::create_dir(dirs.worktree.join(".git"))?;
@@ -90,10 +107,15 @@ impl Worktree {
         let files = [
             ("commondir", b"../..\n".to_vec()),
             ("HEAD", format!("{head}\n").into_bytes()),
-            ("gitdir", [dirs.worktree.join(".git").as_os_str().as_bytes(), b"\n"].concat()),
+            (
+                "gitdir",
+                [dirs.worktree.join(".git").as_os_str().as_bytes(), b"\n"].concat(),
+            ),
             (SETTINGS, conversions.digest.into_bytes()),
         ];
-        files.iter().try_for_each(|(name, bytes)| replace(&admin.join(name), bytes))?;
+        files
+            .iter()
+            .try_for_each(|(name, bytes)| replace(&admin.join(name), bytes))?;
         for stale in ["index", "own-index.lock", "spare-index", "spare-index.lock"] {
             files::remove(&admin.join(stale))?;
         }
@@ -125,15 +147,24 @@ impl Worktree {
 
     pub(crate) fn scan(&mut self) -> Result<Scan> {
         let commit = self.at.context("the worktree was never filled")?;
-        let apart = self.made.apart.iter().chain(self.submodules.keys()).cloned().collect();
-        self.stamps.scan(&self.git, commit, &self.dirs.worktree, &apart)
+        let apart = self
+            .made
+            .apart
+            .iter()
+            .chain(self.submodules.keys())
+            .cloned()
+            .collect();
+        self.stamps
+            .scan(&self.git, commit, &self.dirs.worktree, &apart)
     }
 
     /// Makes git, run inside, see `commit` as its HEAD, and empties the temporary folder.
     pub(crate) fn point_head(&mut self, commit: CommitId, indexes: &Mutex<Indexes>) -> Result<()> {
         replace(&self.admin.join("HEAD"), format!("{commit}\n").as_bytes())?;
         let index = match self.is_plain() {
-            true => indexes.lock().of(&self.git.tree(commit)?, &self.spare_index())?,
+            true => indexes
+                .lock()
+                .of(&self.git.tree(commit)?, &self.spare_index())?,
             // It knows the files to be unchanged, which spares `git status` the filters.
             false => fs::read(self.own_index())?.into(),
         };
@@ -148,9 +179,15 @@ impl Worktree {
     pub(super) fn keep(&mut self, commit: CommitId) -> Result<()> {
         if self.kept.replace(commit) != Some(commit) {
             let now = SystemTime::UNIX_EPOCH.elapsed()?.as_secs();
-            let line =
-                format!("{} {commit} smallcode-orch <smallcode-orch@localhost> {now} +0000\twork\n", Oid::ZERO_SHA1);
-            fs::File::options().create(true).append(true).open(self.admin.join(REFLOG))?.write_all(line.as_bytes())?;
+            let line = format!(
+                "{} {commit} smallcode-orch <smallcode-orch@localhost> {now} +0000\twork\n",
+                Oid::ZERO_SHA1
+            );
+            fs::File::options()
+                .create(true)
+                .append(true)
+                .open(self.admin.join(REFLOG))?
+                .write_all(line.as_bytes())?;
         }
         Ok(())
     }
@@ -171,7 +208,10 @@ impl Worktree {
     /// git on this worktree, whatever has become of its `.git`.
     pub(super) fn command(&self, index: &Path) -> Command {
         let mut command = git_command(&self.dirs.worktree);
-        command.env("GIT_DIR", &self.admin).env("GIT_WORK_TREE", &self.dirs.worktree).env("GIT_INDEX_FILE", index);
+        command
+            .env("GIT_DIR", &self.admin)
+            .env("GIT_WORK_TREE", &self.dirs.worktree)
+            .env("GIT_INDEX_FILE", index);
         command.args(OVERRIDES.iter().flat_map(|setting| ["-c", setting]));
         command
     }
@@ -180,26 +220,41 @@ impl Worktree {
     pub(super) fn holds(&self, path: &Path, entry: Option<(Oid, i32)>) -> Result<bool> {
         let full = self.dirs.worktree.join(path);
         let found = fs::symlink_metadata(&full)?;
-        let Some((id, _)) = entry.filter(|(_, mode)| *mode == i32::from(mode_of(&found))) else { return Ok(false) };
+        let Some((id, _)) = entry.filter(|(_, mode)| *mode == i32::from(mode_of(&found))) else {
+            return Ok(false);
+        };
         if found.is_symlink() {
-            return Ok(Oid::hash_object(ObjectType::Blob, fs::read_link(full)?.as_os_str().as_bytes())? == id);
+            return Ok(Oid::hash_object(
+                ObjectType::Blob,
+                fs::read_link(full)?.as_os_str().as_bytes(),
+            )? == id);
         }
         // A huge file is not read to find that it differs.
-        let may_match = found.len() < 1 << 20 || self.git.raw.odb()?.read_header(id)?.0 as u64 == found.len();
+        let may_match =
+            found.len() < 1 << 20 || self.git.raw.odb()?.read_header(id)?.0 as u64 == found.len();
         Ok(may_match && is_usable(&found) && Oid::hash_file(ObjectType::Blob, full)? == id)
     }
 
     fn all_submodules(&self) -> Result<Vec<Submodule<'_>>> {
         let mut all = Vec::new();
         for (path, commit) in &self.submodules {
-            Submodule::new(path, *commit, &self.dirs.worktree, &self.checkout, &self.admin).with_nested(&mut all)?;
+            Submodule::new(
+                path,
+                *commit,
+                &self.dirs.worktree,
+                &self.checkout,
+                &self.admin,
+            )
+            .with_nested(&mut all)?;
         }
         Ok(all)
     }
 
     /// Makes each submodule hold its commit, and beside that only what `setup` made.
     pub(crate) fn reset_submodules(&self) -> Result<()> {
-        self.all_submodules()?.iter().try_for_each(Submodule::fill)?;
+        self.all_submodules()?
+            .iter()
+            .try_for_each(Submodule::fill)?;
         for stray in self.strays_in_submodules()? {
             if !self.made.apart.iter().any(|made| made.starts_with(&stray)) {
                 files::remove(&self.dirs.worktree.join(stray))?;

@@ -25,7 +25,10 @@ struct Inventory {
 impl WorktreePool {
     /// `caches` are the ignored folders that the gate keeps between checks.
     pub fn new(repository: Repository, setup: Vec<String>, caches: Vec<Pattern>) -> Self {
-        Self { shared: Arc::new(Shared::new(repository, setup, caches)), inventory: Mutex::default() }
+        Self {
+            shared: Arc::new(Shared::new(repository, setup, caches)),
+            inventory: Mutex::default(),
+        }
     }
 
     pub fn made_for_attempts(&self) -> usize {
@@ -45,11 +48,18 @@ impl WorktreePool {
             Purpose::Gate => ("gate", &mut inventory.for_the_gate),
         };
         *count += 1;
-        Arc::new(PooledWorktree::new(self.shared.clone(), format!("{prefix}{count}"), purpose))
+        Arc::new(PooledWorktree::new(
+            self.shared.clone(),
+            format!("{prefix}{count}"),
+            purpose,
+        ))
     }
 
     /// No attempt gets it before `rest` has passed.
     pub fn take_back(&self, worktree: Arc<PooledWorktree>, rest: Duration) {
-        self.inventory.lock().idle.push((Instant::now() + rest, worktree));
+        self.inventory
+            .lock()
+            .idle
+            .push((Instant::now() + rest, worktree));
     }
 }

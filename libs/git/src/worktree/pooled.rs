@@ -45,7 +45,13 @@ pub(super) struct Shared {
 
 impl Shared {
     pub(super) fn new(repository: Repository, setup: Vec<String>, caches: Vec<Pattern>) -> Self {
-        Self { repository, setup, caches, watcher: Arc::default(), indexes: Mutex::default() }
+        Self {
+            repository,
+            setup,
+            caches,
+            watcher: Arc::default(),
+            indexes: Mutex::default(),
+        }
     }
 }
 
@@ -60,7 +66,13 @@ pub struct PooledWorktree {
 
 impl PooledWorktree {
     pub(super) fn new(shared: Arc<Shared>, name: String, purpose: Purpose) -> Self {
-        Self { shared, name, purpose, dirs: OnceLock::new(), opened: Mutex::default() }
+        Self {
+            shared,
+            name,
+            purpose,
+            dirs: OnceLock::new(),
+            opened: Mutex::default(),
+        }
     }
 
     /// `None` before its first use.
@@ -94,7 +106,9 @@ impl PooledWorktree {
 
     /// Whatever a command has done to a worktree, an empty one can be filled.
     fn or_afresh(&self, commit: CommitId, tried: Result<()>) -> Result<()> {
-        let Err(error) = tried.or_else(|_| self.discard().and_then(|()| self.fill_and_point(commit))) else {
+        let Err(error) =
+            tried.or_else(|_| self.discard().and_then(|()| self.fill_and_point(commit)))
+        else {
             return Ok(());
         };
         if error.is::<DiskFull>() {
@@ -113,13 +127,21 @@ impl PooledWorktree {
         *opened = None;
         let home = self.home()?;
         let admin = admin_folder(&self.shared.repository, &home);
-        for folder in [home.join("tree"), home.join("scratch"), home.join("private")] {
-            if_found(files::empty(&folder)).with_context(|| format!("cannot empty {}", folder.display()))?;
+        for folder in [
+            home.join("tree"),
+            home.join("scratch"),
+            home.join("private"),
+        ] {
+            if_found(files::empty(&folder))
+                .with_context(|| format!("cannot empty {}", folder.display()))?;
         }
         // The reflog stays, as it keeps work that waits to land.
         for entry in if_found(admin.read_dir())?.into_iter().flatten() {
             let entry = entry?;
-            if !["logs", "HEAD", "commondir", "gitdir"].iter().any(|kept| entry.file_name() == *kept) {
+            if !["logs", "HEAD", "commondir", "gitdir"]
+                .iter()
+                .any(|kept| entry.file_name() == *kept)
+            {
                 files::remove(&entry.path())?;
             }
         }
@@ -134,14 +156,29 @@ impl PooledWorktree {
     pub fn full_disk(&self, words: &str) -> Option<DiskFull> {
         let repository = &self.shared.repository;
         let temporary = self.dirs().map(WorkDirs::temporary);
-        let folders = [repository.worktree_folder().ok(), Some(repository.common.clone()), temporary];
-        DiskFull::behind(words, &folders.iter().flatten().map(PathBuf::as_path).collect::<Vec<_>>())
+        let folders = [
+            repository.worktree_folder().ok(),
+            Some(repository.common.clone()),
+            temporary,
+        ];
+        DiskFull::behind(
+            words,
+            &folders
+                .iter()
+                .flatten()
+                .map(PathBuf::as_path)
+                .collect::<Vec<_>>(),
+        )
     }
 
     pub fn snapshot(&self, base: CommitId) -> Result<Snapshot> {
         self.with(base, |worktree, _| {
             let (commit, too_large) = worktree.snapshot(base)?;
-            Ok(Snapshot { commit, changes: worktree.git.changes(base, commit)?, too_large })
+            Ok(Snapshot {
+                commit,
+                changes: worktree.git.changes(base, commit)?,
+                too_large,
+            })
         })
     }
 
@@ -167,7 +204,11 @@ impl PooledWorktree {
                 .and_then(|earlier| worktree.git.cited(earlier))
                 .filter(|_| record.commands == self.shared.setup);
             if let Some(earlier) = earlier
-                && !worktree.git.changes(earlier, commit)?.iter().any(|change| self.is_setup_input(&change.name()))
+                && !worktree
+                    .git
+                    .changes(earlier, commit)?
+                    .iter()
+                    .any(|change| self.is_setup_input(&change.name()))
             {
                 record.commit = Some(commit.short());
                 return Ok(false);
@@ -184,7 +225,12 @@ impl PooledWorktree {
         self.with(commit, |worktree, record| {
             let scan = worktree.scan()?;
             worktree.made = SetupOutputs {
-                apart: scan.new.into_iter().chain(scan.ignored).chain(worktree.strays_in_submodules()?).collect(),
+                apart: scan
+                    .new
+                    .into_iter()
+                    .chain(scan.ignored)
+                    .chain(worktree.strays_in_submodules()?)
+                    .collect(),
                 folders: scan.new_folders.into_iter().collect(),
             };
             *record = SetupRecord {
@@ -201,30 +247,37 @@ impl PooledWorktree {
     pub fn discard_setup(&self, commit: CommitId) -> Result<bool> {
         self.with(commit, |worktree, record| {
             let ran_on = record.ran_on.and_then(|ran_on| worktree.git.cited(ran_on));
-            let ran_on = ran_on.map(|ran_on| worktree.git.tree_id(ran_on)).transpose()?;
+            let ran_on = ran_on
+                .map(|ran_on| worktree.git.tree_id(ran_on))
+                .transpose()?;
             if record.commands.is_empty() || ran_on == Some(worktree.git.tree_id(commit)?) {
                 return Ok(false);
             }
             let made = std::mem::take(&mut worktree.made);
             *record = SetupRecord::default();
             record.save(&worktree.admin)?;
-            made.apart.iter().try_for_each(|path| files::remove(&worktree.dirs.worktree.join(path)))?;
+            made.apart
+                .iter()
+                .try_for_each(|path| files::remove(&worktree.dirs.worktree.join(path)))?;
             Ok(true)
         })
     }
 
     fn is_setup_input(&self, path: &str) -> bool {
-        let words = self
-            .shared
-            .setup
-            .iter()
-            .flat_map(|command| command.split(|c: char| c.is_whitespace() || "\"'=<>;&|()".contains(c)));
-        let mut named =
-            words.filter(|word| word.contains(char::is_alphanumeric)).filter_map(|word| Pattern::new(word).ok());
+        let words = self.shared.setup.iter().flat_map(|command| {
+            command.split(|c: char| c.is_whitespace() || "\"'=<>;&|()".contains(c))
+        });
+        let mut named = words
+            .filter(|word| word.contains(char::is_alphanumeric))
+            .filter_map(|word| Pattern::new(word).ok());
         is_manifest(path) || named.any(|pattern| pattern.covers(path))
     }
 
-    fn with<T>(&self, commit: CommitId, work: impl FnOnce(&mut Worktree, &mut SetupRecord) -> Result<T>) -> Result<T> {
+    fn with<T>(
+        &self,
+        commit: CommitId,
+        work: impl FnOnce(&mut Worktree, &mut SetupRecord) -> Result<T>,
+    ) -> Result<T> {
         let mut opened = self.opened.lock();
         // Whatever goes wrong below, the next use starts from what is on disk.
         let working = || {
@@ -233,17 +286,36 @@ impl PooledWorktree {
             *opened = Some((worktree, record));
             anyhow::Ok(done)
         };
-        working().map_err(|error| self.full_disk(&format!("{error:#}")).map_or(error, Into::into))
+        working().map_err(|error| {
+            self.full_disk(&format!("{error:#}"))
+                .map_or(error, Into::into)
+        })
     }
 
     fn open(&self, commit: CommitId) -> Result<(Worktree, SetupRecord)> {
-        let Shared { repository, watcher, setup, .. } = &*self.shared;
+        let Shared {
+            repository,
+            watcher,
+            setup,
+            ..
+        } = &*self.shared;
         // A walk is surer than a watch, so the gate spends more on it.
         let policy = match self.purpose {
-            Purpose::Attempt => ScanPolicy { watch_from: 256, walks_apart: 1000 },
-            Purpose::Gate => ScanPolicy { watch_from: 5000, walks_apart: 20 },
+            Purpose::Attempt => ScanPolicy {
+                watch_from: 256,
+                walks_apart: 1000,
+            },
+            Purpose::Gate => ScanPolicy {
+                watch_from: 5000,
+                walks_apart: 20,
+            },
         };
-        let mut worktree = Worktree::open(repository, &self.home()?, commit, Stamps::new(watcher.clone(), policy))?;
+        let mut worktree = Worktree::open(
+            repository,
+            &self.home()?,
+            commit,
+            Stamps::new(watcher.clone(), policy),
+        )?;
         if self.dirs.set(worktree.dirs.clone()).is_ok() && setup.is_empty() {
             // The user may have installed other dependencies since the last run. What `setup` wrote there must stay.
             files::remove(&worktree.dirs.borrowed_layers())?;
@@ -255,10 +327,18 @@ impl PooledWorktree {
 
     fn keeps_ignored(&self, path: &Path) -> bool {
         let name = path.to_string_lossy();
-        let leads_to = |cache: &Pattern| cache.literal().is_some_and(|deeper| Path::new(deeper).starts_with(path));
+        let leads_to = |cache: &Pattern| {
+            cache
+                .literal()
+                .is_some_and(|deeper| Path::new(deeper).starts_with(path))
+        };
         self.purpose == Purpose::Attempt
             || is_build_cache(&name)
-            || self.shared.caches.iter().any(|cache| cache.covers(&name) || leads_to(cache))
+            || self
+                .shared
+                .caches
+                .iter()
+                .any(|cache| cache.covers(&name) || leads_to(cache))
     }
 }
 

@@ -80,7 +80,13 @@ impl Stamps {
     }
 
     fn of(&self, found: &fs::Metadata) -> u64 {
-        self.hasher.hash_one((found.ctime(), found.ctime_nsec(), found.size(), found.ino(), found.mode()))
+        self.hasher.hash_one((
+            found.ctime(),
+            found.ctime_nsec(),
+            found.size(),
+            found.ino(),
+            found.mode(),
+        ))
     }
 
     pub(crate) fn track(&mut self, path: &Path) {
@@ -114,10 +120,20 @@ impl Stamps {
     /// Notes that the file is as it should be. One written within this tick of the clock could change unseen.
     pub(crate) fn confirm(&mut self, root: &Path, path: &Path) -> io::Result<()> {
         let found = fs::symlink_metadata(root.join(path))?;
-        let changed = UNIX_EPOCH + Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32);
-        let tick = if found.ctime_nsec() == 0 { Duration::from_secs(2) } else { CLOCK_TICK };
-        let settled = SystemTime::now().duration_since(changed).is_ok_and(|age| age > tick);
-        self.files.insert(self.key(path), if settled { self.of(&found) } else { UNKNOWN });
+        let changed =
+            UNIX_EPOCH + Duration::new(found.ctime().unsigned_abs(), found.ctime_nsec() as u32);
+        let tick = if found.ctime_nsec() == 0 {
+            Duration::from_secs(2)
+        } else {
+            CLOCK_TICK
+        };
+        let settled = SystemTime::now()
+            .duration_since(changed)
+            .is_ok_and(|age| age > tick);
+        self.files.insert(
+            self.key(path),
+            if settled { self.of(&found) } else { UNKNOWN },
+        );
         Ok(())
     }
 
@@ -131,11 +147,18 @@ impl Stamps {
             return vec![PathBuf::new()];
         }
         let is_tracked_folder = |path: &Path| {
-            self.folders.contains(&self.key(path)) && root.join(path).symlink_metadata().is_ok_and(|at| at.is_dir())
+            self.folders.contains(&self.key(path))
+                && root
+                    .join(path)
+                    .symlink_metadata()
+                    .is_ok_and(|at| at.is_dir())
         };
         let mut starts = Vec::<PathBuf>::new();
         for suspect in suspects {
-            if starts.last().is_none_or(|start| !suspect.starts_with(start)) {
+            if starts
+                .last()
+                .is_none_or(|start| !suspect.starts_with(start))
+            {
                 let mut start = PathBuf::new();
                 for name in &suspect {
                     start.push(name);
@@ -169,12 +192,21 @@ impl Stamps {
             folders: Default::default(),
             started,
         };
-        starts.iter().try_for_each(|start| walk.ensure_rules_readable(start))?;
+        starts
+            .iter()
+            .try_for_each(|start| walk.ensure_rules_readable(start))?;
         starts.iter().try_for_each(|start| walk.cover(start))?;
-        let Walk { mut scan, present, .. } = walk;
-        let is_linked = |path: &PathBuf| root.join(path).symlink_metadata().is_ok_and(|found| found.nlink() > 1);
+        let Walk {
+            mut scan, present, ..
+        } = walk;
+        let is_linked = |path: &PathBuf| {
+            root.join(path)
+                .symlink_metadata()
+                .is_ok_and(|found| found.nlink() > 1)
+        };
         if starts == [Path::new("")] {
-            self.next_walk = Instant::now() + (started.elapsed() * self.policy.walks_apart).min(WALK_EVERY);
+            self.next_walk =
+                Instant::now() + (started.elapsed() * self.policy.walks_apart).min(WALK_EVERY);
         } else if scan.touched.iter().chain(&scan.new).any(is_linked) {
             // Its other name may be anywhere.
             self.suspect(Path::new(""));
@@ -191,18 +223,31 @@ impl Stamps {
             let entries = git.entries(commit)?;
             for start in starts {
                 let folder = match entries.at(&start) {
-                    Some((id, mode)) if mode == i32::from(git2::FileMode::Tree) => git.raw.find_tree(id)?,
+                    Some((id, mode)) if mode == i32::from(git2::FileMode::Tree) => {
+                        git.raw.find_tree(id)?
+                    }
                     _ if start == Path::new("") => git.tree(commit)?,
                     _ => {
                         expect(start);
                         continue;
                     }
                 };
-                git.each_difference(&start, (None, Some(&folder)), &mut |path, _, _| expect(path))?;
+                git.each_difference(&start, (None, Some(&folder)), &mut |path, _, _| {
+                    expect(path)
+                })?;
             }
         }
-        let Scan { touched, missing, new, new_folders, ignored } = &scan;
-        [touched, missing, new, new_folders, ignored].into_iter().flatten().for_each(|path| self.suspect(path));
+        let Scan {
+            touched,
+            missing,
+            new,
+            new_folders,
+            ignored,
+        } = &scan;
+        [touched, missing, new, new_folders, ignored]
+            .into_iter()
+            .flatten()
+            .for_each(|path| self.suspect(path));
         Ok(scan)
     }
 }
@@ -225,8 +270,17 @@ impl Walk<'_> {
     /// git would wait for ever on a pipe or a device that is named as one of its files of rules.
     fn ensure_rules_readable(&self, path: &Path) -> Result<()> {
         let is_rules = path.ends_with(".gitignore") || path.ends_with(".gitattributes");
-        let is_special = || self.root.join(path).metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
-        ensure!(!(is_rules && is_special()), "{} is no plain file", path.display());
+        let is_special = || {
+            self.root
+                .join(path)
+                .metadata()
+                .is_ok_and(|found| !found.is_file() && !found.is_dir())
+        };
+        ensure!(
+            !(is_rules && is_special()),
+            "{} is no plain file",
+            path.display()
+        );
         Ok(())
     }
 
@@ -237,14 +291,23 @@ impl Walk<'_> {
             self.visit(start.into(), found.file_type(), || Ok(found))?;
         }
         while let Some(folder) = self.folders.pop() {
-            ensure!(self.started.elapsed() < SCAN_DEADLINE, "it holds too many files to look at");
-            let entries = list(&self.root.join(&folder)).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+            ensure!(
+                self.started.elapsed() < SCAN_DEADLINE,
+                "it holds too many files to look at"
+            );
+            let entries =
+                list(&self.root.join(&folder)).and_then(Iterator::collect::<io::Result<Vec<_>>>);
             let entries = entries.with_context(|| format!("cannot list {}", folder.display()))?;
-            for entry in entries.iter().filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_file())) {
+            for entry in entries
+                .iter()
+                .filter(|entry| !entry.file_type().is_ok_and(|kind| kind.is_file()))
+            {
                 self.ensure_rules_readable(&folder.join(entry.file_name()))?;
             }
             for entry in entries {
-                self.visit(folder.join(entry.file_name()), entry.file_type()?, || entry.metadata())?;
+                self.visit(folder.join(entry.file_name()), entry.file_type()?, || {
+                    entry.metadata()
+                })?;
             }
         }
         Ok(())
@@ -253,7 +316,9 @@ impl Walk<'_> {
     /// It is watched before it is listed, so that no change falls between the two.
     fn enter_tracked(&mut self, folder: PathBuf) {
         let stamps = &mut *self.stamps;
-        if stamps.files.len() < stamps.policy.watch_from || !stamps.watcher.lock().watch(&self.root.join(&folder)) {
+        if stamps.files.len() < stamps.policy.watch_from
+            || !stamps.watcher.lock().watch(&self.root.join(&folder))
+        {
             stamps.suspect(&folder);
         }
         self.folders.push(folder);
@@ -269,7 +334,9 @@ impl Walk<'_> {
         let is_file = kind.is_file() || kind.is_symlink();
         if let Some(stamp) = self.stamps.files.get(&key).filter(|_| is_file) {
             // A background job may be deleting it.
-            let Some(found) = if_found(metadata())? else { return Ok(()) };
+            let Some(found) = if_found(metadata())? else {
+                return Ok(());
+            };
             self.present.push(key);
             if *stamp != self.stamps.of(&found) {
                 self.scan.touched.push(path);
@@ -284,7 +351,11 @@ impl Walk<'_> {
             self.scan.new.push(path);
         } else {
             let top = || Path::new(path.iter().next().unwrap_or_default()).display();
-            ensure!(path.iter().count() <= MAX_DEPTH, "folders are nested more than {MAX_DEPTH} deep in {}", top());
+            ensure!(
+                path.iter().count() <= MAX_DEPTH,
+                "folders are nested more than {MAX_DEPTH} deep in {}",
+                top()
+            );
             self.scan.new_folders.push(path.clone());
             self.folders.push(path);
         }

@@ -36,11 +36,16 @@ impl SetupRecord {
     pub(crate) fn load(folder: &Path, commands: &[String]) -> Result<Self> {
         let saved = if_found(std::fs::read(folder.join(FILE)))?;
         let saved = saved.and_then(|bytes| serde_json::from_slice::<Self>(&bytes).ok());
-        Ok(saved.filter(|saved| saved.commands == commands).unwrap_or_default())
+        Ok(saved
+            .filter(|saved| saved.commands == commands)
+            .unwrap_or_default())
     }
 
     pub(crate) fn save(&self, folder: &Path) -> Result<()> {
         // JSON cannot hold a name that is not UTF-8. An empty record only makes the next run set up again.
-        Ok(replace(&folder.join(FILE), &serde_json::to_vec(self).unwrap_or_default())?)
+        Ok(replace(
+            &folder.join(FILE),
+            &serde_json::to_vec(self).unwrap_or_default(),
+        )?)
     }
 }

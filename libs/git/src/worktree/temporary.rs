@@ -15,7 +15,9 @@ fn private_root() -> Option<PathBuf> {
     // It may be there already.
     _ = fs::DirBuilder::new().mode(0o700).create(&root);
     let found = root.symlink_metadata().ok()?;
-    let is_private = found.is_dir() && found.uid() == rustix::process::geteuid().as_raw() && found.mode() & 0o077 == 0;
+    let is_private = found.is_dir()
+        && found.uid() == rustix::process::geteuid().as_raw()
+        && found.mode() & 0o077 == 0;
     is_private.then_some(root)
 }
 
@@ -23,7 +25,10 @@ impl Temporary {
     pub(super) fn link(dirs: &WorkDirs) -> io::Result<Self> {
         files::remove(&dirs.temporary_link())?;
         if let Some(root) = private_root() {
-            symlink(root.join(&digest(dirs.worktree.as_os_str().as_encoded_bytes())[..10]), dirs.temporary_link())?;
+            symlink(
+                root.join(&digest(dirs.worktree.as_os_str().as_encoded_bytes())[..10]),
+                dirs.temporary_link(),
+            )?;
         }
         Ok(Self(dirs.temporary()))
     }

@@ -32,17 +32,34 @@ enum News<'a> {
 impl Watcher {
     /// Whether changes to the folder's entries will be heard of from now on.
     pub(crate) fn watch(&mut self, folder: &Path) -> bool {
-        let kernel = self.kernel.get_or_insert_with(kernel::Inotify::open).as_ref();
+        let kernel = self
+            .kernel
+            .get_or_insert_with(kernel::Inotify::open)
+            .as_ref();
         let watch = kernel.and_then(|kernel| kernel.watch(folder, self.folders.len()));
-        watch.map(|watch| self.folders.insert(watch, folder.into())).is_some()
+        watch
+            .map(|watch| self.folders.insert(watch, folder.into()))
+            .is_some()
     }
 
     /// What was touched under `root` since the last call, and a number that changes when that list is incomplete.
     pub(crate) fn take(&mut self, root: &Path) -> (Vec<PathBuf>, u64) {
-        let Self { kernel: Some(Some(kernel)), folders, touched, gaps } = self else { return (Vec::new(), 0) };
+        let Self {
+            kernel: Some(Some(kernel)),
+            folders,
+            touched,
+            gaps,
+        } = self
+        else {
+            return (Vec::new(), 0);
+        };
         kernel.drain(&mut |news| match news {
             News::Touched(watch, name) if touched.len() < MAX_TOUCHED => {
-                touched.extend(folders.get(&watch).map(|folder| name.map_or(folder.clone(), |name| folder.join(name))));
+                touched.extend(
+                    folders
+                        .get(&watch)
+                        .map(|folder| name.map_or(folder.clone(), |name| folder.join(name))),
+                );
             }
             News::Unwatched(watch) => touched.extend(folders.remove(&watch)),
             News::Touched(..) | News::Lost => {
@@ -50,9 +67,13 @@ impl Watcher {
                 *gaps += 1;
             }
         });
-        let under = touched.range(root.to_path_buf()..).map_while(|path| path.strip_prefix(root).ok());
+        let under = touched
+            .range(root.to_path_buf()..)
+            .map_while(|path| path.strip_prefix(root).ok());
         let under: Vec<_> = under.map(Path::to_path_buf).collect();
-        under.iter().for_each(|path| _ = touched.remove(&root.join(path)));
+        under
+            .iter()
+            .for_each(|path| _ = touched.remove(&root.join(path)));
         (under, *gaps)
     }
 }
@@ -77,14 +98,19 @@ mod kernel {
         pub(super) fn open() -> Option<Self> {
             let limit = std::fs::read_to_string("/proc/sys/fs/inotify/max_user_watches").ok()?;
             let descriptor = inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC).ok()?;
-            Some(Self { descriptor, most_watches: limit.trim().parse::<usize>().ok()? / 2 })
+            Some(Self {
+                descriptor,
+                most_watches: limit.trim().parse::<usize>().ok()? / 2,
+            })
         }
 
         pub(super) fn watch(&self, folder: &Path, taken: usize) -> Option<i32> {
             // A write through a mapping shows only when the file is closed.
             let reads = WatchFlags::ACCESS | WatchFlags::OPEN | WatchFlags::CLOSE_NOWRITE;
-            let flags = (WatchFlags::ALL_EVENTS - reads) | WatchFlags::DONT_FOLLOW | WatchFlags::ONLYDIR;
-            (taken < self.most_watches).then(|| inotify::add_watch(&self.descriptor, folder, flags).ok())?
+            let flags =
+                (WatchFlags::ALL_EVENTS - reads) | WatchFlags::DONT_FOLLOW | WatchFlags::ONLYDIR;
+            (taken < self.most_watches)
+                .then(|| inotify::add_watch(&self.descriptor, folder, flags).ok())?
         }
 
         pub(super) fn drain(&self, hear: &mut dyn FnMut(News)) {
@@ -94,10 +120,16 @@ mod kernel {
                 match reader.next() {
                     Err(Errno::WOULDBLOCK) => return,
                     Err(_) => break,
-                    Ok(event) if event.events().contains(ReadFlags::QUEUE_OVERFLOW) => hear(News::Lost),
-                    Ok(event) if event.events().contains(ReadFlags::IGNORED) => hear(News::Unwatched(event.wd())),
+                    Ok(event) if event.events().contains(ReadFlags::QUEUE_OVERFLOW) => {
+                        hear(News::Lost)
+                    }
+                    Ok(event) if event.events().contains(ReadFlags::IGNORED) => {
+                        hear(News::Unwatched(event.wd()))
+                    }
                     Ok(event) => {
-                        let name = event.file_name().map(|name| Path::new(OsStr::from_bytes(name.to_bytes())));
+                        let name = event
+                            .file_name()
+                            .map(|name| Path::new(OsStr::from_bytes(name.to_bytes())));
                         hear(News::Touched(event.wd(), name));
                     }
                 }

@@ -13,7 +13,12 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
         Setup::Nothing,
         "cmake -B build && cmake --build build && ctest --test-dir build",
     )],
-    search_paths: &["CPATH", "LIBRARY_PATH", "PKG_CONFIG_PATH", "CMAKE_PREFIX_PATH"],
+    search_paths: &[
+        "CPATH",
+        "LIBRARY_PATH",
+        "PKG_CONFIG_PATH",
+        "CMAKE_PREFIX_PATH",
+    ],
     ..EMPTY
 };
 

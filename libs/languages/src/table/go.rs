@@ -29,7 +29,14 @@ const GO: Language = Language {
     import_list: ImportList::AfterKeyword,
     imported_name,
     standard_import,
-    directives: &["nolint", "lint:ignore", "lint:file-ignore", "#nosec", "go:build ignore", "revive:disable"],
+    directives: &[
+        "nolint",
+        "lint:ignore",
+        "lint:file-ignore",
+        "#nosec",
+        "go:build ignore",
+        "revive:disable",
+    ],
     failure: r#"if true { panic("planted\x20failure") };"#,
     ..BRACED
 };
@@ -39,10 +46,16 @@ const GO_PACKAGES: &str = "bufio bytes context encoding/hex encoding/json errors
 
 fn imported_name(entry: &str) -> Option<&str> {
     let has_alias = !entry.starts_with('"');
-    if has_alias { import_words(entry).next() } else { import_words(entry).next_back() }
+    if has_alias {
+        import_words(entry).next()
+    } else {
+        import_words(entry).next_back()
+    }
 }
 
 fn standard_import(name: &str, is_qualifier: bool) -> Option<String> {
-    let package = GO_PACKAGES.split(' ').find(|package| package.rsplit('/').next() == Some(name))?;
+    let package = GO_PACKAGES
+        .split(' ')
+        .find(|package| package.rsplit('/').next() == Some(name))?;
     is_qualifier.then(|| format!("import \"{package}\""))
 }

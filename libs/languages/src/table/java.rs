@@ -25,8 +25,14 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
         cache(".gradle/caches", &[("GRADLE_USER_HOME", "caches")]),
         cache(".gradle/wrapper", &[("GRADLE_USER_HOME", "wrapper")]),
         cache(".gradle/jdks", &[("GRADLE_USER_HOME", "jdks")]),
-        settings(".gradle/gradle.properties", &[("GRADLE_USER_HOME", "gradle.properties")]),
-        settings(".gradle/init.gradle", &[("GRADLE_USER_HOME", "init.gradle")]),
+        settings(
+            ".gradle/gradle.properties",
+            &[("GRADLE_USER_HOME", "gradle.properties")],
+        ),
+        settings(
+            ".gradle/init.gradle",
+            &[("GRADLE_USER_HOME", "init.gradle")],
+        ),
         settings(".gradle/init.d", &[("GRADLE_USER_HOME", "init.d")]),
         programs(".sdkman/candidates", &[("SDKMAN_CANDIDATES_DIR", "")]),
     ],
@@ -40,16 +46,31 @@ const JAVA: Language = Language {
     extensions: &["java"],
     grammar: || tree_sitter_java::LANGUAGE.into(),
     methods: Methods::AreAllFunctions,
-    standard_import: |name, _| home(JAVA_NAMES, name).map(|package| format!("import {package}.{name};")),
+    standard_import: |name, _| {
+        home(JAVA_NAMES, name).map(|package| format!("import {package}.{name};"))
+    },
     asserts_message_first: true,
-    directives: &["SuppressWarnings", "SuppressFBWarnings", "NOPMD", "NOSONAR", "CHECKSTYLE", "@Disabled", "@Ignore"],
+    directives: &[
+        "SuppressWarnings",
+        "SuppressFBWarnings",
+        "NOPMD",
+        "NOSONAR",
+        "CHECKSTYLE",
+        "@Disabled",
+        "@Ignore",
+    ],
     failure: r#"if (true) throw new Error("planted\040failure");"#,
     has_overloads: true,
     ..BRACED
 };
 
-const GRADLE_PROJECT: Names =
-    &["gradlew", "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
+const GRADLE_PROJECT: Names = &[
+    "gradlew",
+    "build.gradle",
+    "build.gradle.kts",
+    "settings.gradle",
+    "settings.gradle.kts",
+];
 const JAVA_NAMES: &[(&str, &str)] = &[
     (
         "java.util",

@@ -6,14 +6,33 @@ use crate::toolchain::{Setup, Toolchain, cache, programs, recipe, settings};
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     name: "JavaScript",
     languages: &[JAVASCRIPT, TYPESCRIPT, TSX],
-    test_files: &["*.test.*", "*.spec.*", "*-test.*", "test-*.js", "test.js", "*.snap"],
+    test_files: &[
+        "*.test.*",
+        "*.spec.*",
+        "*-test.*",
+        "test-*.js",
+        "test.js",
+        "*.snap",
+    ],
     test_folders: &["test", "__tests__", "__snapshots__", "__mocks__"],
     manifests: &["package.json", "package-lock.json", "pnpm-lock.yaml"],
     recipes: &[
-        recipe(&["pnpm-lock.yaml"], Setup::Command("pnpm install --frozen-lockfile"), "pnpm test"),
-        recipe(&["yarn.lock"], Setup::Command("yarn install --frozen-lockfile"), "yarn test"),
+        recipe(
+            &["pnpm-lock.yaml"],
+            Setup::Command("pnpm install --frozen-lockfile"),
+            "pnpm test",
+        ),
+        recipe(
+            &["yarn.lock"],
+            Setup::Command("yarn install --frozen-lockfile"),
+            "yarn test",
+        ),
         recipe(&["package-lock.json"], Setup::Command("npm ci"), "npm test"),
-        recipe(&["package.json"], Setup::Command("npm install --no-package-lock"), "npm test"),
+        recipe(
+            &["package.json"],
+            Setup::Command("npm install --no-package-lock"),
+            "npm test",
+        ),
     ],
     build_caches: &["node_modules"],
     litter: &["node_modules"],
@@ -107,6 +126,9 @@ const SCRIPT_GLOBALS: &str = "arguments atob btoa clearImmediate clearInterval c
     unescape window";
 
 fn imported_name(entry: &str) -> Option<&str> {
-    let bound = entry.split_once(" from ").or(entry.split_once('=')).map_or(entry, |(bound, _)| bound);
+    let bound = entry
+        .split_once(" from ")
+        .or(entry.split_once('='))
+        .map_or(entry, |(bound, _)| bound);
     import_words(bound).next_back()
 }

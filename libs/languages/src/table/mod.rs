@@ -21,7 +21,11 @@ pub static TOOLCHAINS: &[Toolchain] = &[
         test_files: &["*_spec.rb", "*_test.rb"],
         test_folders: &["spec"],
         manifests: &["Gemfile"],
-        recipes: &[recipe(&["Gemfile"], Setup::Command("bundle install"), "bundle exec rake test")],
+        recipes: &[recipe(
+            &["Gemfile"],
+            Setup::Command("bundle install"),
+            "bundle exec rake test",
+        )],
         ..EMPTY
     },
     Toolchain {
@@ -32,7 +36,12 @@ pub static TOOLCHAINS: &[Toolchain] = &[
         test_settings: &["phpunit.xml*"],
         ..EMPTY
     },
-    Toolchain { name: "Elixir", manifests: &["mix.exs"], dependencies: &["deps"], ..EMPTY },
+    Toolchain {
+        name: "Elixir",
+        manifests: &["mix.exs"],
+        dependencies: &["deps"],
+        ..EMPTY
+    },
     c::TOOLCHAIN,
     Toolchain {
         name: "Make",

@@ -8,14 +8,38 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
     languages: &[PYTHON],
     test_files: &["test_*", "*_test.py", "tests.py", "conftest.py"],
     test_folders: &["tests"],
-    manifests: &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "requirements*.txt"],
+    manifests: &[
+        "pyproject.toml",
+        "setup.py",
+        "setup.cfg",
+        "Pipfile",
+        "requirements*.txt",
+    ],
     recipes: &[
-        recipe(&["uv.lock"], Setup::Command("uv sync --frozen"), "uv run --frozen pytest -q"),
-        recipe(&["poetry.lock"], Setup::Command("poetry install"), "poetry run pytest -q"),
-        recipe(PYTHON_PROJECT, Setup::Virtualenv, ".venv/bin/python -m pytest -q"),
+        recipe(
+            &["uv.lock"],
+            Setup::Command("uv sync --frozen"),
+            "uv run --frozen pytest -q",
+        ),
+        recipe(
+            &["poetry.lock"],
+            Setup::Command("poetry install"),
+            "poetry run pytest -q",
+        ),
+        recipe(
+            PYTHON_PROJECT,
+            Setup::Virtualenv,
+            ".venv/bin/python -m pytest -q",
+        ),
     ],
     build_caches: &[".venv"],
-    litter: &[".venv", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"],
+    litter: &[
+        ".venv",
+        "__pycache__",
+        ".pytest_cache",
+        ".mypy_cache",
+        ".ruff_cache",
+    ],
     test_settings: &[
         "pytest.ini",
         "tox.ini",
@@ -44,7 +68,14 @@ pub(super) const TOOLCHAIN: Toolchain = Toolchain {
         settings(".config/pypoetry/config.toml", &[]),
     ],
     offline: &[("UV_OFFLINE", "1")],
-    search_paths: &["VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PIP_CERT", "PIP_FIND_LINKS", "REQUESTS_CA_BUNDLE"],
+    search_paths: &[
+        "VIRTUAL_ENV",
+        "CONDA_PREFIX",
+        "PYTHONPATH",
+        "PIP_CERT",
+        "PIP_FIND_LINKS",
+        "REQUESTS_CA_BUNDLE",
+    ],
     dependencies: &["*.egg-info"],
     variables: &[
         // Bytecode is matched by size and whole seconds, so a quick edit could be tested in its old form.
@@ -105,19 +136,38 @@ const PYTHON_MODULES: &str = "abc argparse ast asyncio base64 bisect collections
     unicodedata uuid warnings";
 /// Each module, with those of its names that mean nothing else.
 const PYTHON_NAMES: &[(&str, &str)] = &[
-    ("collections", "ChainMap Counter OrderedDict defaultdict deque namedtuple"),
+    (
+        "collections",
+        "ChainMap Counter OrderedDict defaultdict deque namedtuple",
+    ),
     ("functools", "cmp_to_key lru_cache partial reduce wraps"),
-    ("heapq", "heapify heappop heappush heapreplace nlargest nsmallest"),
-    ("itertools", "accumulate chain combinations compress cycle dropwhile filterfalse groupby islice permutations"),
-    ("itertools", "product repeat starmap takewhile tee zip_longest"),
+    (
+        "heapq",
+        "heapify heappop heappush heapreplace nlargest nsmallest",
+    ),
+    (
+        "itertools",
+        "accumulate chain combinations compress cycle dropwhile filterfalse groupby islice permutations",
+    ),
+    (
+        "itertools",
+        "product repeat starmap takewhile tee zip_longest",
+    ),
     ("math", "ceil floor gcd isqrt sqrt"),
     ("operator", "attrgetter itemgetter methodcaller"),
     ("pathlib", "Path"),
-    ("typing", "Any Callable Dict Iterable Iterator List Optional Sequence Set Tuple Union"),
+    (
+        "typing",
+        "Any Callable Dict Iterable Iterator List Optional Sequence Set Tuple Union",
+    ),
 ];
 
 fn imported_name(entry: &str) -> Option<&str> {
-    if entry.contains(" as ") { import_words(entry).next_back() } else { import_words(entry).next() }
+    if entry.contains(" as ") {
+        import_words(entry).next_back()
+    } else {
+        import_words(entry).next()
+    }
 }
 
 fn standard_import(name: &str, is_qualifier: bool) -> Option<String> {
@@ -128,5 +178,8 @@ fn standard_import(name: &str, is_qualifier: bool) -> Option<String> {
 }
 
 fn may_provide(name: &str) -> bool {
-    lists(PYTHON_BUILTINS, name) || ["Error", "Warning", "__"].iter().any(|end| name.ends_with(end))
+    lists(PYTHON_BUILTINS, name)
+        || ["Error", "Warning", "__"]
+            .iter()
+            .any(|end| name.ends_with(end))
 }

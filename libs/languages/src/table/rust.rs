@@ -30,14 +30,19 @@ const RUST: Language = Language {
     needs_return: false,
     hollow_body: Some("{ Default::default() }"),
     has_unnamed_imports: true,
-    standard_import: |name, _| home(RUST_NAMES, name).map(|module| format!("use {module}::{name};")),
+    standard_import: |name, _| {
+        home(RUST_NAMES, name).map(|module| format!("use {module}::{name};"))
+    },
     directives: &["allow(", "expect(", "ignore]", "ignore =", "rustfmt::skip"],
     failure: r#"if true { panic!("planted\x20failure") }"#,
     ..BRACED
 };
 
 const RUST_NAMES: &[(&str, &str)] = &[
-    ("std::collections", "BTreeMap BTreeSet BinaryHeap HashMap HashSet VecDeque"),
+    (
+        "std::collections",
+        "BTreeMap BTreeSet BinaryHeap HashMap HashSet VecDeque",
+    ),
     ("std::cmp", "Reverse"),
     ("std::borrow", "Cow"),
 ];

@@ -14,7 +14,9 @@ fn described(props: &Value) -> LoadedModel {
         window: size_at(props, "/default_generation_settings/n_ctx"),
         slots: size_at(props, "/total_slots"),
         tools: props["chat_template_caps"]["supports_tools"].as_bool(),
-        temperature: props["default_generation_settings"]["params"]["temperature"].as_f64().map(rounded),
+        temperature: props["default_generation_settings"]["params"]["temperature"]
+            .as_f64()
+            .map(rounded),
     }
 }
 
@@ -24,14 +26,24 @@ pub(crate) fn add_props(survey: &mut Survey, props: &Value) {
     }
     let is_embedded = props["embedded"] == true;
     let loaded = described(props);
-    survey.kind = if is_embedded { "embedded" } else { "llama-server" };
+    survey.kind = if is_embedded {
+        "embedded"
+    } else {
+        "llama-server"
+    };
     survey.slots = loaded.slots;
     for offer in &mut survey.offers {
         offer.learn(loaded);
-        offer.profile.software = if is_embedded { Software::Unknown } else { Software::LlamaServer };
+        offer.profile.software = if is_embedded {
+            Software::Unknown
+        } else {
+            Software::LlamaServer
+        };
         offer.profile.is_unloaded = false;
         // gpt-oss's template, whatever the file is called.
-        offer.profile.always_thinks |= props["chat_template"].as_str().is_some_and(|text| text.contains("<|channel|>"));
+        offer.profile.always_thinks |= props["chat_template"]
+            .as_str()
+            .is_some_and(|text| text.contains("<|channel|>"));
     }
 }
 
@@ -45,6 +57,10 @@ pub(super) fn mark_on_demand(survey: &mut Survey, kind: &'static str) {
 
 /// Asking by name loads the model.
 pub(super) async fn load(pages: &Pages<'_>, model: &str) -> Result<LoadedModel, CallError> {
-    let query = url::form_urlencoded::Serializer::new(String::new()).append_pair("model", model).finish();
-    Ok(described(&pages.own(&format!("/props?{query}"), None).await?))
+    let query = url::form_urlencoded::Serializer::new(String::new())
+        .append_pair("model", model)
+        .finish();
+    Ok(described(
+        &pages.own(&format!("/props?{query}"), None).await?,
+    ))
 }

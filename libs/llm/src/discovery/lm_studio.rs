@@ -24,12 +24,17 @@ impl Listings {
     }
 
     fn entry(&self, name: &str) -> Option<&Value> {
-        list_at(&self.older, "/data").iter().find(|model| model["id"] == name && model.get("state").is_some())
+        list_at(&self.older, "/data")
+            .iter()
+            .find(|model| model["id"] == name && model.get("state").is_some())
     }
 
     fn newer_entry(&self, name: &str) -> Option<&Value> {
         let is_named = |model: &&Value| {
-            model["key"] == name || list_at(model, "/loaded_instances").iter().any(|instance| instance["id"] == name)
+            model["key"] == name
+                || list_at(model, "/loaded_instances")
+                    .iter()
+                    .any(|instance| instance["id"] == name)
         };
         list_at(&self.newer, "/models").iter().find(is_named)
     }
@@ -37,7 +42,9 @@ impl Listings {
     pub(super) fn described(&self, name: &str) -> LoadedModel {
         let older = self.entry(name).unwrap_or(&Value::Null);
         let newer = self.newer_entry(name).unwrap_or(&Value::Null);
-        let has_tools = list_at(older, "/capabilities").iter().any(|one| one == "tool_use")
+        let has_tools = list_at(older, "/capabilities")
+            .iter()
+            .any(|one| one == "tool_use")
             || newer["capabilities"]["trained_for_tool_use"] == true;
         LoadedModel {
             window: size_at(older, "/loaded_context_length")
@@ -50,7 +57,9 @@ impl Listings {
 
     pub(crate) fn add_to(&self, survey: &mut Survey) {
         for offer in &mut survey.offers {
-            let Some(entry) = self.entry(&offer.name).or(self.newer_entry(&offer.name)) else { continue };
+            let Some(entry) = self.entry(&offer.name).or(self.newer_entry(&offer.name)) else {
+                continue;
+            };
             let loaded = self.described(&offer.name);
             survey.kind = "LM Studio";
             survey.slots = survey.slots.into_iter().chain(loaded.slots).min();

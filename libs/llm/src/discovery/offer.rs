@@ -45,9 +45,19 @@ impl Offer {
     /// As far as its name tells.
     pub(super) fn named(name: &str) -> Self {
         let lower = name.to_lowercase();
-        let is_other = ["embed", "rerank", "whisper", "bge-", "minilm"].iter().any(|word| lower.contains(word));
-        let profile = ModelProfile { always_thinks: lower.contains("gpt-oss"), ..ModelProfile::default() };
-        Self { name: name.into(), local_chat: !is_other && !lower.ends_with("cloud"), profile, ..Self::default() }
+        let is_other = ["embed", "rerank", "whisper", "bge-", "minilm"]
+            .iter()
+            .any(|word| lower.contains(word));
+        let profile = ModelProfile {
+            always_thinks: lower.contains("gpt-oss"),
+            ..ModelProfile::default()
+        };
+        Self {
+            name: name.into(),
+            local_chat: !is_other && !lower.ends_with("cloud"),
+            profile,
+            ..Self::default()
+        }
     }
 
     /// The temperature to start from, if the server has told enough.
@@ -68,10 +78,23 @@ impl Offer {
 
     fn merit(&self) -> f64 {
         let name = self.name.to_lowercase();
-        let in_name = |word: &str| word.strip_suffix('b')?.parse::<f64>().ok().map(|billions| billions * 1e9);
-        let named = name.split(|c: char| !c.is_alphanumeric() && c != '.').find_map(in_name);
-        let size = self.parameters.map(|count| count as f64).or(named).unwrap_or(ASSUMED_PARAMETERS);
-        let codes = ["code", "devstral", "gpt-oss"].iter().any(|word| name.contains(word));
+        let in_name = |word: &str| {
+            word.strip_suffix('b')?
+                .parse::<f64>()
+                .ok()
+                .map(|billions| billions * 1e9)
+        };
+        let named = name
+            .split(|c: char| !c.is_alphanumeric() && c != '.')
+            .find_map(in_name);
+        let size = self
+            .parameters
+            .map(|count| count as f64)
+            .or(named)
+            .unwrap_or(ASSUMED_PARAMETERS);
+        let codes = ["code", "devstral", "gpt-oss"]
+            .iter()
+            .any(|word| name.contains(word));
         if codes { size * CODE_BONUS } else { size }
     }
 }
@@ -79,22 +102,38 @@ impl Offer {
 impl Survey {
     /// The offer that answers to a name.
     pub fn find(&self, name: &str) -> Option<Offer> {
-        let is_named =
-            |offer: &&Offer| offer.name.eq_ignore_ascii_case(name) || offer.name.strip_suffix(":latest") == Some(name);
+        let is_named = |offer: &&Offer| {
+            offer.name.eq_ignore_ascii_case(name)
+                || offer.name.strip_suffix(":latest") == Some(name)
+        };
         if let Some(offer) = self.offers.iter().find(is_named) {
             return Some(offer.clone());
         }
         // An alias may stand for other settings, so it is sent as it was typed.
-        let renamed = |offer: &Offer| Offer { name: name.into(), ..offer.clone() };
-        if let Some(offer) = self.offers.iter().find(|offer| offer.aliases.iter().any(|alias| alias == name)) {
+        let renamed = |offer: &Offer| Offer {
+            name: name.into(),
+            ..offer.clone()
+        };
+        if let Some(offer) = self
+            .offers
+            .iter()
+            .find(|offer| offer.aliases.iter().any(|alias| alias == name))
+        {
             return Some(renamed(offer));
         }
         match &self.offers[..] {
             [] => Some(Offer::named(name)),
             [listed, ..] if self.kind == LLAMA_SWAP => {
                 let unlisted = Offer::named(name);
-                let profile = ModelProfile { software: listed.profile.software, is_unloaded: true, ..unlisted.profile };
-                Some(Offer { profile, ..unlisted })
+                let profile = ModelProfile {
+                    software: listed.profile.software,
+                    is_unloaded: true,
+                    ..unlisted.profile
+                };
+                Some(Offer {
+                    profile,
+                    ..unlisted
+                })
             }
             // Without an alias, llama-server names its one model after the file, and answers to anything.
             [only] if only.name.ends_with(".gguf") => Some(renamed(only)),
@@ -105,6 +144,11 @@ impl Survey {
     /// The likeliest coding model: one with tool support, large, and named for code.
     pub fn best(&self) -> Option<Offer> {
         let rank = |offer: &&Offer| (offer.tools != Some(false), offer.merit() as u64);
-        self.offers.iter().rev().filter(|offer| offer.local_chat).max_by_key(rank).cloned()
+        self.offers
+            .iter()
+            .rev()
+            .filter(|offer| offer.local_chat)
+            .max_by_key(rank)
+            .cloned()
     }
 }

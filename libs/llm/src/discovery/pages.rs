@@ -17,8 +17,18 @@ pub(super) struct Pages<'a> {
 impl Pages<'_> {
     /// A JSON page, or null where this kind of server has none.
     pub(super) async fn at(&self, url: &str, post: Option<Value>) -> Result<Value, CallError> {
-        let request = http::request(if post.is_some() { Method::POST } else { Method::GET }, url, self.key)?;
-        let request = post.iter().fold(request, |request, body| request.json(body));
+        let request = http::request(
+            if post.is_some() {
+                Method::POST
+            } else {
+                Method::GET
+            },
+            url,
+            self.key,
+        )?;
+        let request = post
+            .iter()
+            .fold(request, |request, body| request.json(body));
         let response = http::respond(request, self.patience).await?;
         if response.status() == StatusCode::NOT_FOUND {
             return Ok(Value::Null);

@@ -12,11 +12,17 @@ use std::time::Duration;
 
 /// It loads no model.
 pub async fn survey(base: &str, key: Option<&Key>) -> Result<Survey, CallError> {
-    let pages = Pages { base, key, patience: PATIENCE };
+    let pages = Pages {
+        base,
+        key,
+        patience: PATIENCE,
+    };
     let listing = pages.at(&format!("{base}/models"), None).await?;
     let mut survey = listed(&listing);
     match text_at(&listing, "/data/0/owned_by") {
-        "llamacpp" | "smallcode" => llama_server::add_props(&mut survey, &pages.own("/props", None).await?),
+        "llamacpp" | "smallcode" => {
+            llama_server::add_props(&mut survey, &pages.own("/props", None).await?)
+        }
         "llama-swap" => llama_server::mark_on_demand(&mut survey, LLAMA_SWAP),
         "vllm" => mark(&mut survey, "vLLM", Software::Vllm),
         // It imitates Ollama's pages too, and drops tools there.
@@ -30,8 +36,16 @@ pub async fn survey(base: &str, key: Option<&Key>) -> Result<Survey, CallError> 
 }
 
 /// Has the model loaded, unless only a chat request can do that, and asks what it then is.
-pub async fn load(endpoint: &Endpoint, profile: ModelProfile, patience: Duration) -> Result<LoadedModel, CallError> {
-    let pages = Pages { base: &endpoint.base, key: endpoint.key.as_ref(), patience };
+pub async fn load(
+    endpoint: &Endpoint,
+    profile: ModelProfile,
+    patience: Duration,
+) -> Result<LoadedModel, CallError> {
+    let pages = Pages {
+        base: &endpoint.base,
+        key: endpoint.key.as_ref(),
+        patience,
+    };
     match profile.software {
         Software::Ollama => ollama::load(&pages, endpoint).await,
         Software::LlamaServer => llama_server::load(&pages, &endpoint.model).await,
@@ -42,19 +56,32 @@ pub async fn load(endpoint: &Endpoint, profile: ModelProfile, patience: Duration
 
 fn mark(survey: &mut Survey, kind: &'static str, software: Software) {
     survey.kind = kind;
-    survey.offers.iter_mut().for_each(|offer| offer.profile.software = software);
+    survey
+        .offers
+        .iter_mut()
+        .for_each(|offer| offer.profile.software = software);
 }
 
 pub(crate) fn listed(listing: &Value) -> Survey {
     let offer = |model: &Value| {
         let mut offer = Offer::named(text_at(model, "/id"));
-        let aliases = list_at(model, "/aliases").iter().chain(list_at(model, "/meta/llamaswap/aliases"));
-        offer.aliases = aliases.filter_map(Value::as_str).map(String::from).collect();
+        let aliases = list_at(model, "/aliases")
+            .iter()
+            .chain(list_at(model, "/meta/llamaswap/aliases"));
+        offer.aliases = aliases
+            .filter_map(Value::as_str)
+            .map(String::from)
+            .collect();
         offer.window = size_at(model, "/max_model_len").or(size_at(model, "/meta/n_ctx"));
         offer.parameters = size_at(model, "/meta/n_params").map(|count| count as u64);
         offer.profile.is_confirmed = true;
         offer
     };
     let offers = list_at(listing, "/data").iter().map(offer).collect();
-    Survey { kind: "OpenAI-compatible", api: Api::Compatible, slots: None, offers }
+    Survey {
+        kind: "OpenAI-compatible",
+        api: Api::Compatible,
+        slots: None,
+        offers,
+    }
 }

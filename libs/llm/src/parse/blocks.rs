@@ -28,8 +28,16 @@ fn fence(line: &str) -> Option<(&str, &str)> {
 fn outermost(text: &str) -> Option<String> {
     let lines: Vec<_> = text.lines().collect();
     let first = lines.iter().position(|line| fence(line).is_some())?;
-    let last = lines.iter().rposition(|line| fence(line).is_some_and(|(_, info)| info.is_empty()))?;
-    Some(lines.get(first + 1..last)?.iter().flat_map(|line| [*line, "\n"]).collect())
+    let last = lines
+        .iter()
+        .rposition(|line| fence(line).is_some_and(|(_, info)| info.is_empty()))?;
+    Some(
+        lines
+            .get(first + 1..last)?
+            .iter()
+            .flat_map(|line| [*line, "\n"])
+            .collect(),
+    )
 }
 
 fn blocks(text: &str) -> Vec<Block<'_>> {
@@ -38,11 +46,20 @@ fn blocks(text: &str) -> Vec<Block<'_>> {
     let mut lines = text.lines();
     while let Some(line) = lines.next() {
         let Some((marks, info)) = fence(line) else {
-            heading = if line.trim().is_empty() { heading } else { line };
+            heading = if line.trim().is_empty() {
+                heading
+            } else {
+                line
+            };
             continue;
         };
         let indent = &line[..line.len() - line.trim_start().len()];
-        let mut block = Block { heading: std::mem::take(&mut heading), info, content: String::new(), closed: false };
+        let mut block = Block {
+            heading: std::mem::take(&mut heading),
+            info,
+            content: String::new(),
+            closed: false,
+        };
         let mut inner = 0;
         for line in lines.by_ref() {
             // A fence with a language opens a block inside this one, as in a README.
@@ -57,9 +74,9 @@ fn blocks(text: &str) -> Vec<Block<'_>> {
             }
             let line = line.strip_prefix(indent).unwrap_or(line);
             // Some models close the fence on the last line of code.
-            let last = line
-                .strip_suffix(marks)
-                .filter(|code| inner == 0 && !code.trim().is_empty() && !code.contains(['`', '~', '"']));
+            let last = line.strip_suffix(marks).filter(|code| {
+                inner == 0 && !code.trim().is_empty() && !code.contains(['`', '~', '"'])
+            });
             block.content.extend([last.unwrap_or(line), "\n"]);
             if last.is_some() {
                 block.closed = true;
@@ -77,7 +94,9 @@ fn by_file(block: Block<'_>) -> Vec<Block<'_>> {
     let opens_file = |at: &usize| {
         let mut lines = text[*at..].lines();
         match text.starts_with("diff --git ") {
-            true => lines.next().is_some_and(|line| line.starts_with("diff --git ")),
+            true => lines
+                .next()
+                .is_some_and(|line| line.starts_with("diff --git ")),
             false => {
                 lines.next().is_some_and(|line| line.starts_with("--- "))
                     && lines.next().is_some_and(|line| line.starts_with("+++ "))
@@ -89,14 +108,28 @@ fn by_file(block: Block<'_>) -> Vec<Block<'_>> {
     if starts.len() < 3 || starts[0] != 0 {
         return vec![block];
     }
-    starts.windows(2).map(|part| Block { content: text[part[0]..part[1]].into(), ..block }).collect()
+    starts
+        .windows(2)
+        .map(|part| Block {
+            content: text[part[0]..part[1]].into(),
+            ..block
+        })
+        .collect()
 }
 
 /// Search-and-replace blocks have markers of their own, and often come without a fence.
 fn unfenced_edits(text: &str) -> Option<Block<'_>> {
     let start = text[..text.find("<<< SEARCH")?].trim_end_matches('<').len();
-    let heading = text[..start].lines().rfind(|line| !line.trim().is_empty()).unwrap_or_default();
-    Some(Block { heading, info: "", content: format!("{}\n", &text[start..]), closed: true })
+    let heading = text[..start]
+        .lines()
+        .rfind(|line| !line.trim().is_empty())
+        .unwrap_or_default();
+    Some(Block {
+        heading,
+        info: "",
+        content: format!("{}\n", &text[start..]),
+        closed: true,
+    })
 }
 
 impl Block<'_> {
@@ -109,11 +142,17 @@ impl Block<'_> {
                 .filter(|word| !word.is_empty())
                 .collect()
         }
-        let is_path =
-            |word: &&str| word.contains(['.', '/']) && word.contains(char::is_alphabetic) && !word.contains('(');
+        let is_path = |word: &&str| {
+            word.contains(['.', '/']) && word.contains(char::is_alphabetic) && !word.contains('(')
+        };
         let (info, heading) = (words(self.info), words(self.heading));
-        let comment =
-            self.content.lines().next().filter(|line| line.starts_with(['#', '/'])).map(words).unwrap_or_default();
+        let comment = self
+            .content
+            .lines()
+            .next()
+            .filter(|line| line.starts_with(['#', '/']))
+            .map(words)
+            .unwrap_or_default();
         let known = info
             .iter()
             .chain(heading.iter().rev())
@@ -122,8 +161,12 @@ impl Block<'_> {
             .find(|word| declared.iter().any(|path| path == word));
         let short = heading.last().copied().filter(|_| heading.len() <= 2);
         let header = |start: &str, side: &str| {
-            let path =
-                self.content.lines().take(8).find_map(|line| line.strip_prefix(start)?.split('\t').next())?.trim();
+            let path = self
+                .content
+                .lines()
+                .take(8)
+                .find_map(|line| line.strip_prefix(start)?.split('\t').next())?
+                .trim();
             Some(path.strip_prefix(side).unwrap_or(path))
         };
         let in_diff = match header("+++ ", "b/") {
@@ -151,14 +194,24 @@ impl Block<'_> {
     /// A reply may show the code as it was, and then as it should be.
     fn is_announced(&self) -> bool {
         let heading = self.heading.to_lowercase();
-        ["fixed", "corrected", "updated", "revised", "final", "after:"].iter().any(|word| heading.contains(word))
+        [
+            "fixed",
+            "corrected",
+            "updated",
+            "revised",
+            "final",
+            "after:",
+        ]
+        .iter()
+        .any(|word| heading.contains(word))
     }
 
     /// Whether its language could be that of the file; a `bash` block beside a Python file is a usage hint.
     fn suits(&self, path: &str) -> bool {
         let language = self.info.to_lowercase();
         let extension = path.rsplit('.').next().unwrap_or_default();
-        matches!(language.as_str(), "bash" | "sh" | "shell" | "console") == matches!(extension, "sh" | "bash")
+        matches!(language.as_str(), "bash" | "sh" | "shell" | "console")
+            == matches!(extension, "sh" | "bash")
     }
 }
 
@@ -169,28 +222,50 @@ pub fn read_blocks(reply: &Reply, declared: &[String], only_one: bool) -> Readin
     if found.is_empty() {
         found.extend(unfenced_edits(text));
     }
-    let cut = found.pop_if(|last| !last.closed && reply.is_cut()).is_some();
-    if only_one && found.len() > 1 && !reply.is_cut() && declared.iter().all(|path| path.ends_with(".md")) {
+    let cut = found
+        .pop_if(|last| !last.closed && reply.is_cut())
+        .is_some();
+    if only_one
+        && found.len() > 1
+        && !reply.is_cut()
+        && declared.iter().all(|path| path.ends_with(".md"))
+    {
         found.truncate(1);
         found[0].content = outermost(text).unwrap_or_default();
     }
     let mut files: Vec<(String, &str)> = Vec::new();
     if let ([path], true) = (declared, only_one) {
         let is_another = |block: &Block| {
-            let is_tests =
-                words(&block.heading.to_lowercase()).any(|word| matches!(word, "test" | "tests")) && !is_test(path);
-            block.path(declared).map_or(is_tests, |named| !named.ends_with(path) && !path.ends_with(&named))
+            let is_tests = words(&block.heading.to_lowercase())
+                .any(|word| matches!(word, "test" | "tests"))
+                && !is_test(path);
+            block.path(declared).map_or(is_tests, |named| {
+                !named.ends_with(path) && !path.ends_with(&named)
+            })
         };
-        let named = found.iter().find(|block| block.path(declared).as_ref() == Some(path) && block.suits(path));
+        let named = found
+            .iter()
+            .find(|block| block.path(declared).as_ref() == Some(path) && block.suits(path));
         let chosen = found
             .iter()
             .rfind(|block| block.is_announced() && block.suits(path) && !is_another(block))
             .or(named)
             .or(found.iter().find(|block| block.suits(path)))
             .or(found.first().filter(|_| found.len() == 1 && !cut));
-        let edits: Vec<_> = found.iter().filter(|block| block.is_edit() && !is_another(block)).collect();
-        let chosen = if edits.is_empty() { Vec::from_iter(chosen) } else { edits };
-        files.extend(chosen.into_iter().map(|block| (path.clone(), block.content.as_str())));
+        let edits: Vec<_> = found
+            .iter()
+            .filter(|block| block.is_edit() && !is_another(block))
+            .collect();
+        let chosen = if edits.is_empty() {
+            Vec::from_iter(chosen)
+        } else {
+            edits
+        };
+        files.extend(
+            chosen
+                .into_iter()
+                .map(|block| (path.clone(), block.content.as_str())),
+        );
     } else if !reply.is_cut() {
         files.extend(
             found
@@ -203,11 +278,20 @@ pub fn read_blocks(reply: &Reply, declared: &[String], only_one: bool) -> Readin
         (false, _) => None,
         (true, true) => Some("The reply was cut off. Reply with shorter code, and nothing else."),
         (true, false) if only_one => Some("Reply with the code in one code block."),
-        (true, false) => Some("Reply with each file's path on its own line, then its code in a code block."),
+        (true, false) => {
+            Some("Reply with each file's path on its own line, then its code in a code block.")
+        }
     };
     let call = |(path, content): (String, &str)| {
-        let arguments = Map::from_iter([("path".into(), path.into()), ("content".into(), content.into())]);
-        Call { id: String::new(), name: "write_file".into(), arguments }
+        let arguments = Map::from_iter([
+            ("path".into(), path.into()),
+            ("content".into(), content.into()),
+        ]);
+        Call {
+            id: String::new(),
+            name: "write_file".into(),
+            arguments,
+        }
     };
     Reading {
         calls: files.into_iter().map(call).collect(),
@@ -218,7 +302,10 @@ pub fn read_blocks(reply: &Reply, declared: &[String], only_one: bool) -> Readin
 
 /// What may be the whole file, in a reply that is the file or holds it in a code block.
 pub fn unfenced(text: &str) -> Vec<String> {
-    outermost(text).into_iter().chain([text.to_owned()]).collect()
+    outermost(text)
+        .into_iter()
+        .chain([text.to_owned()])
+        .collect()
 }
 
 #[cfg(test)]
@@ -226,31 +313,53 @@ mod tests {
     use super::*;
 
     fn files(text: &str, finish: &str, declared: &[&str]) -> Vec<(String, String)> {
-        let reply = Reply { text: text.into(), finish: Some(finish.into()), ..Reply::default() };
+        let reply = Reply {
+            text: text.into(),
+            finish: Some(finish.into()),
+            ..Reply::default()
+        };
         let declared: Vec<_> = declared.iter().map(|path| path.to_string()).collect();
         let calls = read_blocks(&reply, &declared, declared.len() == 1).calls;
-        calls.iter().map(|call| (call.text("path").into(), call.text("content").into())).collect()
+        calls
+            .iter()
+            .map(|call| (call.text("path").into(), call.text("content").into()))
+            .collect()
     }
 
     #[test]
     fn one_declared_file_takes_the_code_and_not_the_usage_hint() {
         let text = "```bash\npip install x\n```\n```python\nx = 1\n```\nUse it:\n```python\nprint(";
-        assert_eq!(files(text, "length", &["a.py"]), [("a.py".into(), "x = 1\n".into())]);
+        assert_eq!(
+            files(text, "length", &["a.py"]),
+            [("a.py".into(), "x = 1\n".into())]
+        );
         assert_eq!(files("```python\nx = ", "length", &["a.py"]), []);
     }
 
     #[test]
     fn a_later_block_replaces_the_file_unless_it_is_of_something_else() {
-        let reply = |heading| format!("a.py\n```python\nfirst\n```\n{heading}\n```python\nsecond\n```");
-        for (heading, taken) in [("Fixed:", "second\n"), ("Updated tests:", "first\n"), ("Updated b.py", "first\n")] {
-            assert_eq!(files(&reply(heading), "stop", &["a.py"]), [("a.py".into(), taken.into())], "{heading}");
+        let reply =
+            |heading| format!("a.py\n```python\nfirst\n```\n{heading}\n```python\nsecond\n```");
+        for (heading, taken) in [
+            ("Fixed:", "second\n"),
+            ("Updated tests:", "first\n"),
+            ("Updated b.py", "first\n"),
+        ] {
+            assert_eq!(
+                files(&reply(heading), "stop", &["a.py"]),
+                [("a.py".into(), taken.into())],
+                "{heading}"
+            );
         }
     }
 
     #[test]
     fn several_files_need_their_names() {
         let text = "**src/a.py**\n```python\na\n```\nNow for b.md, as asked:\n```md\n```sh\nls\n```\n```\nThen call os.exit:\n```\nc\n```";
-        let expected = [("src/a.py".into(), "a\n".into()), ("b.md".into(), "```sh\nls\n```\n".into())];
+        let expected = [
+            ("src/a.py".into(), "a\n".into()),
+            ("b.md".into(), "```sh\nls\n```\n".into()),
+        ];
         assert_eq!(files(text, "stop", &["b.md", "c.py"]), expected);
     }
 }

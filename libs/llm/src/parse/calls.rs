@@ -5,12 +5,15 @@ use super::{scan, validate::validate};
 use crate::Reply;
 
 const CUT_OFF: &str = "The reply was cut off by the token limit, so its last call did not run. Make a smaller change.";
-const MALFORMED: &str =
-    r#"A call could not be read, and did not run. The form is {"name": "read_file", "arguments": {"path": "a.txt"}}."#;
+const MALFORMED: &str = r#"A call could not be read, and did not run. The form is {"name": "read_file", "arguments": {"path": "a.txt"}}."#;
 
 pub fn read_calls(reply: &Reply) -> Reading {
     let use_reasoning = reply.calls.is_empty() && reply.text.trim().is_empty() && !reply.is_cut();
-    let scanned = scan::scan(if use_reasoning { &reply.reasoning } else { &reply.text });
+    let scanned = scan::scan(if use_reasoning {
+        &reply.reasoning
+    } else {
+        &reply.text
+    });
     let mut written = scanned.calls;
     let mut malformed = scanned.malformed;
     let mut last_may_be_cut = scanned.ends_in_call;
@@ -18,13 +21,22 @@ pub fn read_calls(reply: &Reply) -> Reading {
         written = reply
             .calls
             .iter()
-            .map(|call| Written { name: call.name.clone(), arguments: call.arguments.as_str().into() })
+            .map(|call| Written {
+                name: call.name.clone(),
+                arguments: call.arguments.as_str().into(),
+            })
             .collect();
         malformed = false;
         last_may_be_cut = true;
     }
-    let mut reading =
-        Reading { prose: if use_reasoning { String::new() } else { scanned.prose }, ..Reading::default() };
+    let mut reading = Reading {
+        prose: if use_reasoning {
+            String::new()
+        } else {
+            scanned.prose
+        },
+        ..Reading::default()
+    };
     if reply.is_cut() {
         written.truncate(written.len().saturating_sub(last_may_be_cut.into()));
         reading.problems.push(CUT_OFF.into());
@@ -32,7 +44,9 @@ pub fn read_calls(reply: &Reply) -> Reading {
         reading.problems.push(MALFORMED.into());
     }
     if written.len() > MAX_CALLS {
-        reading.problems.push(format!("Only the first {MAX_CALLS} calls ran."));
+        reading
+            .problems
+            .push(format!("Only the first {MAX_CALLS} calls ran."));
     }
     for call in written.into_iter().take(MAX_CALLS) {
         match validate(&call.name, call.arguments) {

@@ -60,7 +60,12 @@ impl<'a> Cursor<'a> {
             let after = self.rest[at + closer.len()..].trim_start();
             followers.iter().any(|follower| after.starts_with(follower))
         };
-        let Some(at) = self.rest.match_indices(closer).map(|(at, _)| at).find(followed) else {
+        let Some(at) = self
+            .rest
+            .match_indices(closer)
+            .map(|(at, _)| at)
+            .find(followed)
+        else {
             self.rest = "";
             return None;
         };

@@ -16,7 +16,9 @@ pub(super) const MARKERS: &[(&str, Parser)] = &[
     ("<|channel|>", harmony),
     ("<|start|>assistant to=", harmony_recipient),
     ("<｜tool▁call▁begin｜>", deepseek),
-    ("<｜DSML｜invoke name=\"", |cursor, calls| invoke(cursor, calls, "｜DSML｜")),
+    ("<｜DSML｜invoke name=\"", |cursor, calls| {
+        invoke(cursor, calls, "｜DSML｜")
+    }),
     ("<|tool_call_begin|>", kimi),
     ("<|tool_call>", gemma),
     ("<start_function_call>", gemma),
@@ -27,7 +29,12 @@ pub(super) const MARKERS: &[(&str, Parser)] = &[
 ];
 
 fn add(calls: &mut Vec<Written>, name: &str, arguments: impl Into<Value>) -> Option<()> {
-    (!name.is_empty()).then(|| calls.push(Written { name: name.into(), arguments: arguments.into() }))
+    (!name.is_empty()).then(|| {
+        calls.push(Written {
+            name: name.into(),
+            arguments: arguments.into(),
+        })
+    })
 }
 
 fn named_json(name: &str, cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
@@ -37,11 +44,19 @@ fn named_json(name: &str, cursor: &mut Cursor, calls: &mut Vec<Written>) -> Opti
 
 /// `{"name": ..., "arguments": ...}`, or a list of those. Untagged JSON is data unless it is plainly a call.
 fn from_json(value: &Value, tagged: bool, calls: &mut Vec<Written>) -> Option<()> {
-    for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
-        let call = item.get("function").filter(|function| function.is_object()).unwrap_or(item);
+    for item in value
+        .as_array()
+        .map_or(std::slice::from_ref(value), Vec::as_slice)
+    {
+        let call = item
+            .get("function")
+            .filter(|function| function.is_object())
+            .unwrap_or(item);
         let name = call["name"].as_str()?;
         let arguments = call.get("arguments").or(call.get("parameters"));
-        if !tagged && (arguments.is_none() || !validate::exists(name) || call.get("description").is_some()) {
+        if !tagged
+            && (arguments.is_none() || !validate::exists(name) || call.get("description").is_some())
+        {
             return None;
         }
         add(calls, name, arguments.unwrap_or(call).clone())?;
@@ -50,7 +65,11 @@ fn from_json(value: &Value, tagged: bool, calls: &mut Vec<Written>) -> Option<()
 }
 
 /// JSON values one after another, with or without separators.
-pub(super) fn json_calls(cursor: &mut Cursor, tagged: bool, calls: &mut Vec<Written>) -> Option<()> {
+pub(super) fn json_calls(
+    cursor: &mut Cursor,
+    tagged: bool,
+    calls: &mut Vec<Written>,
+) -> Option<()> {
     loop {
         from_json(&literal::value(cursor, Flavor::Json)?, tagged, calls)?;
         let _separated = cursor.eat(";") || cursor.eat(",");
@@ -99,8 +118,12 @@ fn glm(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
     while cursor.eat("<arg_key>") {
         let key = cursor.until("</arg_key>")?;
         cursor.expect("<arg_value>")?;
-        arguments
-            .insert(key.trim().into(), cursor.until_followed("</arg_value>", &["<arg_key>", "</tool_call>"])?.into());
+        arguments.insert(
+            key.trim().into(),
+            cursor
+                .until_followed("</arg_value>", &["<arg_key>", "</tool_call>"])?
+                .into(),
+        );
     }
     cursor.expect("</tool_call>")?;
     add(calls, name, arguments)
@@ -119,7 +142,11 @@ fn mistral(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
 }
 
 fn llama(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
-    if cursor.sees("{") { json_calls(cursor, true, calls) } else { pythonic(cursor, calls) }
+    if cursor.sees("{") {
+        json_calls(cursor, true, calls)
+    } else {
+        pythonic(cursor, calls)
+    }
 }
 
 fn harmony(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
@@ -152,15 +179,21 @@ fn deepseek(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
 
 /// MiniMax, and DeepSeek with a prefix in each tag.
 fn invoke(cursor: &mut Cursor, calls: &mut Vec<Written>, prefix: &str) -> Option<()> {
-    let (parameter, closer, end) =
-        (format!("<{prefix}parameter name=\""), format!("</{prefix}parameter>"), format!("</{prefix}invoke>"));
+    let (parameter, closer, end) = (
+        format!("<{prefix}parameter name=\""),
+        format!("</{prefix}parameter>"),
+        format!("</{prefix}invoke>"),
+    );
     let name = cursor.name();
     cursor.until(">")?;
     let mut arguments = Map::new();
     while cursor.eat(&parameter) {
         let key = cursor.name();
         cursor.until(">")?;
-        arguments.insert(key.into(), cursor.until_followed(&closer, &[&parameter, &end])?.into());
+        arguments.insert(
+            key.into(),
+            cursor.until_followed(&closer, &[&parameter, &end])?.into(),
+        );
     }
     cursor.expect(&end)?;
     add(calls, name, arguments)
@@ -191,5 +224,9 @@ pub(super) fn pythonic(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<
         })?;
         add(calls, &name, arguments)
     };
-    if cursor.eat("[") { literal::separated(cursor, "]", call) } else { call(cursor) }
+    if cursor.eat("[") {
+        literal::separated(cursor, "]", call)
+    } else {
+        call(cursor)
+    }
 }

@@ -39,7 +39,9 @@ fn nested(cursor: &mut Cursor, flavor: Flavor, depth: usize) -> Option<Value> {
         Some(fields.into())
     } else if cursor.eat("[") {
         let mut items = Vec::new();
-        separated(cursor, "]", |cursor| nested(cursor, flavor, depth + 1).map(|item| items.push(item)))?;
+        separated(cursor, "]", |cursor| {
+            nested(cursor, flavor, depth + 1).map(|item| items.push(item))
+        })?;
         Some(items.into())
     } else if is_string(cursor, flavor) {
         string(cursor, flavor).map(Value::String)
@@ -74,10 +76,14 @@ fn is_string(cursor: &mut Cursor, flavor: Flavor) -> bool {
 
 fn string(cursor: &mut Cursor, flavor: Flavor) -> Option<String> {
     if let Some(quote) = GEMMA_QUOTES.into_iter().find(|quote| cursor.eat(quote)) {
-        return cursor.until_followed(quote, &[",", "}", "]", ":"]).map(str::to_owned);
+        return cursor
+            .until_followed(quote, &[",", "}", "]", ":"])
+            .map(str::to_owned);
     }
     let quotes = ["\"\"\"", "'''", "\"", "'"];
-    let quote = quotes[if flavor == Flavor::Python { 0 } else { 2 }..].iter().find(|quote| cursor.eat(quote))?;
+    let quote = quotes[if flavor == Flavor::Python { 0 } else { 2 }..]
+        .iter()
+        .find(|quote| cursor.eat(quote))?;
     let mut text = String::new();
     loop {
         text.push_str(cursor.take_while(|c| !"\\\"'".contains(c)));
@@ -108,7 +114,11 @@ fn unescape(cursor: &mut Cursor, python: bool, quote: &str, text: &mut String) -
         'u' => match hex(cursor, 4) {
             Some(high @ 0xd800..0xdc00) => {
                 cursor.rest = cursor.rest.strip_prefix("\\u")?;
-                Some(char::decode_utf16([high as u16, hex(cursor, 4)? as u16]).next()?.ok()?)
+                Some(
+                    char::decode_utf16([high as u16, hex(cursor, 4)? as u16])
+                        .next()?
+                        .ok()?,
+                )
             }
             Some(code) => Some(char::from_u32(code)?),
             None => None,
@@ -124,6 +134,9 @@ fn unescape(cursor: &mut Cursor, python: bool, quote: &str, text: &mut String) -
 }
 
 fn hex(cursor: &mut Cursor, digits: usize) -> Option<u32> {
-    cursor.rest.get(..digits).filter(|text| text.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
+    cursor
+        .rest
+        .get(..digits)
+        .filter(|text| text.bytes().all(|digit| digit.is_ascii_hexdigit()))?;
     u32::from_str_radix(cursor.take(digits), 16).ok()
 }

@@ -31,10 +31,14 @@ pub(super) fn scan(text: &str) -> Scanned {
     let mut rewinds = 0..MAX_REWINDS;
     while !cursor.is_done() {
         let at_start = scanned.prose.is_empty() && scanned.calls.is_empty();
-        let bare = at_start && (cursor.sees("{") || starts_list_of(cursor.rest, |item| item.starts_with('{')));
+        let bare = at_start
+            && (cursor.sees("{") || starts_list_of(cursor.rest, |item| item.starts_with('{')));
         let before = cursor.rest;
         let known = scanned.calls.len();
-        if let Some((_, closer)) = THOUGHTS.iter().find(|(opener, _)| before.starts_with(opener)) {
+        if let Some((_, closer)) = THOUGHTS
+            .iter()
+            .find(|(opener, _)| before.starts_with(opener))
+        {
             cursor.until(closer);
             continue;
         }
@@ -43,14 +47,21 @@ pub(super) fn scan(text: &str) -> Scanned {
             scanned = Scanned::default();
             continue;
         }
-        let marker = MARKERS.iter().find(|(marker, _)| before.starts_with(marker));
-        let is_all = |cursor: &mut Cursor| cursor.rest.len() < 24 && (cursor.sees("<") || cursor.is_done());
+        let marker = MARKERS
+            .iter()
+            .find(|(marker, _)| before.starts_with(marker));
+        let is_all =
+            |cursor: &mut Cursor| cursor.rest.len() < 24 && (cursor.sees("<") || cursor.is_done());
         let read = if let Some((marker, parser)) = marker {
             cursor.take(marker.len());
             parser(&mut cursor, &mut scanned.calls)
         } else if bare {
             json_calls(&mut cursor, false, &mut scanned.calls).filter(|()| is_all(&mut cursor))
-        } else if at_start && starts_list_of(before, |item| super::validate::exists(Cursor::new(item).name())) {
+        } else if at_start
+            && starts_list_of(before, |item| {
+                super::validate::exists(Cursor::new(item).name())
+            })
+        {
             pythonic(&mut cursor, &mut scanned.calls).filter(|()| is_all(&mut cursor))
         } else if at_start && cursor.eat("to=functions.") {
             harmony_recipient(&mut cursor, &mut scanned.calls)
@@ -67,17 +78,29 @@ pub(super) fn scan(text: &str) -> Scanned {
         }
         scanned.calls.truncate(known);
         let is_fence = taken.starts_with("```");
-        let is_call = marker.is_some() || (taken.len() > 20 && taken.contains("\"arguments\"") && (bare || is_fence));
+        let is_call = marker.is_some()
+            || (taken.len() > 20 && taken.contains("\"arguments\"") && (bare || is_fence));
         scanned.malformed |= is_call;
         // What remains of a broken call is its data, and may quote other calls.
-        if taken.starts_with("<tool_call>") && taken.contains('{') && !taken.contains("</tool_call>") {
+        if taken.starts_with("<tool_call>")
+            && taken.contains('{')
+            && !taken.contains("</tool_call>")
+        {
             cursor.until("</tool_call>");
             taken = &before[..before.len() - cursor.rest.len()];
         }
         // What was never closed must not hide the end of the thought, or of the code block, that it was part of.
-        let thought_end = taken.find("</think>").filter(|_| !taken.starts_with('`') || is_fence);
-        let fence_end = taken.find("\n```").filter(|_| is_fence && !is_call).map(|at| at + "\n```".len());
-        if let Some(at) = thought_end.or(fence_end).filter(|_| rewinds.next().is_some()) {
+        let thought_end = taken
+            .find("</think>")
+            .filter(|_| !taken.starts_with('`') || is_fence);
+        let fence_end = taken
+            .find("\n```")
+            .filter(|_| is_fence && !is_call)
+            .map(|at| at + "\n```".len());
+        if let Some(at) = thought_end
+            .or(fence_end)
+            .filter(|_| rewinds.next().is_some())
+        {
             (taken, cursor.rest) = before.split_at(at);
         }
         if scanned.calls.is_empty() {
@@ -85,14 +108,20 @@ pub(super) fn scan(text: &str) -> Scanned {
         }
     }
     // What is left of a dialect's wrapping, such as a section marker, is not speech.
-    let wrapping =
-        ["<|", "<｜"].iter().filter_map(|token| scanned.prose.find(token)).min().filter(|_| !scanned.calls.is_empty());
-    scanned.prose = scanned.prose[..wrapping.unwrap_or(scanned.prose.len())].trim().to_owned();
+    let wrapping = ["<|", "<｜"]
+        .iter()
+        .filter_map(|token| scanned.prose.find(token))
+        .min()
+        .filter(|_| !scanned.calls.is_empty());
+    scanned.prose = scanned.prose[..wrapping.unwrap_or(scanned.prose.len())]
+        .trim()
+        .to_owned();
     scanned
 }
 
 fn starts_list_of(text: &str, is_item: impl Fn(&str) -> bool) -> bool {
-    text.strip_prefix('[').is_some_and(|items| is_item(items.trim_start()))
+    text.strip_prefix('[')
+        .is_some_and(|items| is_item(items.trim_start()))
 }
 
 /// Up to whatever may be a marker. One in `inline code` is being talked about.
@@ -100,7 +129,11 @@ fn prose(cursor: &mut Cursor) {
     if cursor.take_while(|c| c == '`').is_empty() {
         cursor.next();
         cursor.take_while(|c| !"<[`◁".contains(c));
-    } else if let Some(end) = cursor.rest.find(['`', '\n']).filter(|end| cursor.rest[*end..].starts_with('`')) {
+    } else if let Some(end) = cursor
+        .rest
+        .find(['`', '\n'])
+        .filter(|end| cursor.rest[*end..].starts_with('`'))
+    {
         cursor.take(end);
         cursor.take_while(|c| c == '`');
     }
@@ -109,7 +142,8 @@ fn prose(cursor: &mut Cursor) {
 fn fenced(cursor: &mut Cursor, calls: &mut Vec<Written>) -> Option<()> {
     cursor.take_while(|c| c == '`');
     cursor.take_while(|c| c.is_ascii_alphanumeric() || c == '_');
-    (cursor.sees("{") || (cursor.sees("[") && cursor.rest[1..].trim_start().starts_with('{'))).then_some(())?;
+    (cursor.sees("{") || (cursor.sees("[") && cursor.rest[1..].trim_start().starts_with('{')))
+        .then_some(())?;
     json_calls(cursor, false, calls)?;
     cursor.expect("```")
 }

@@ -6,7 +6,11 @@ use serde_json::Value;
 use serde_json::json;
 
 fn said(text: &str) -> Reading {
-    read_calls(&Reply { text: text.into(), finish: Some("stop".into()), ..Reply::default() })
+    read_calls(&Reply {
+        text: text.into(),
+        finish: Some("stop".into()),
+        ..Reply::default()
+    })
 }
 
 #[test]
@@ -18,13 +22,20 @@ fn every_recorded_dialect_gives_its_calls() {
             let arguments = &call["function"]["arguments"];
             RawCall {
                 name: text(&call["function"]["name"]),
-                arguments: arguments.as_str().map_or_else(|| arguments.to_string(), Into::into),
+                arguments: arguments
+                    .as_str()
+                    .map_or_else(|| arguments.to_string(), Into::into),
             }
         };
         let reply = Reply {
             text: text(&case["message"]["content"]),
             reasoning: text(&case["message"]["reasoning_content"]),
-            calls: case["message"]["tool_calls"].as_array().into_iter().flatten().map(call).collect(),
+            calls: case["message"]["tool_calls"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(call)
+                .collect(),
             finish: Some(text(&case["finish_reason"])),
             ..Reply::default()
         };
@@ -49,20 +60,33 @@ fn a_bad_call_shows_the_right_form_and_holds_back_finish() {
 #[test]
 fn an_unclosed_draft_does_not_hide_the_end_of_thought() {
     let call = r#"<tool_call>{"name": "bash", "arguments": {"command": "ls"}}</tool_call>"#;
-    assert_eq!(said(&format!("{call} or <function=bash><parameter=command>rm </think> No.")).calls, []);
+    assert_eq!(
+        said(&format!(
+            "{call} or <function=bash><parameter=command>rm </think> No."
+        ))
+        .calls,
+        []
+    );
 }
 
 #[test]
 fn only_a_call_that_is_meant_runs() {
     let json = r#"{"name": "bash", "arguments": {"command": "ls"}}"#;
-    let (call, xml) =
-        (format!("<tool_call>{json}</tool_call>"), "<function=bash><parameter=command>ls</parameter></function>");
+    let (call, xml) = (
+        format!("<tool_call>{json}</tool_call>"),
+        "<function=bash><parameter=command>ls</parameter></function>",
+    );
     for (text, runs) in [
         (format!("Write `<tool_call>{xml}</tool_call>` to list."), 0),
         (format!("<|channel>thought {call}<channel|>No."), 0),
         (format!("Hm ◁think▷{call}◁/think▷"), 0),
         (format!("<think>a</think>{call}</think>"), 0),
-        (format!(r#"<tool_call>{{"name": "write_file" "arguments": {{"content": "{xml}"}}}}</tool_call>"#), 0),
+        (
+            format!(
+                r#"<tool_call>{{"name": "write_file" "arguments": {{"content": "{xml}"}}}}</tool_call>"#
+            ),
+            0,
+        ),
         ("[bash(command='ls')] would list them".into(), 0),
         (format!("Next, `a.py`{call}"), 1),
         (format!("I strip `<think>`. {call} And `</think>`."), 1),
@@ -70,8 +94,14 @@ fn only_a_call_that_is_meant_runs() {
         (format!("[ {json} ]</s>"), 1),
         (format!("<|tool_call|>[{json}]"), 1),
         (format!("<tools>{json}</tools>"), 1),
-        (r#" to=functions.bash<|channel|>commentary<|message|>{"command": "ls"}"#.into(), 1),
-        (r#"<invoke name="bash"><parameter name="command">ls</parameter></invoke>"#.into(), 1),
+        (
+            r#" to=functions.bash<|channel|>commentary<|message|>{"command": "ls"}"#.into(),
+            1,
+        ),
+        (
+            r#"<invoke name="bash"><parameter name="command">ls</parameter></invoke>"#.into(),
+            1,
+        ),
         ("[bash(command='ls')]".into(), 1),
     ] {
         assert_eq!(said(&text).calls.len(), runs, "{text}");
@@ -81,12 +111,27 @@ fn only_a_call_that_is_meant_runs() {
 #[test]
 fn the_block_that_is_the_file_is_found_whole() {
     for (path, text, content) in [
-        ("a.md", "```\n# T\n```\nls\n```\nEnd\n```", "# T\n```\nls\n```\nEnd\n"),
-        ("a.py", "Now:\n```py\nold\n```\nThe fixed code:\n```py\nnew\n```\nUse it so:\n```py\nuse\n```", "new\n"),
+        (
+            "a.md",
+            "```\n# T\n```\nls\n```\nEnd\n```",
+            "# T\n```\nls\n```\nEnd\n",
+        ),
+        (
+            "a.py",
+            "Now:\n```py\nold\n```\nThe fixed code:\n```py\nnew\n```\nUse it so:\n```py\nuse\n```",
+            "new\n",
+        ),
         ("a.py", "```py\nlast```\nDone.", "last\n"),
         ("a.py", "~~~py\nx\n~~~", "x\n"),
     ] {
-        let reading = read_blocks(&Reply { text: text.into(), ..Reply::default() }, &[path.into()], true);
+        let reading = read_blocks(
+            &Reply {
+                text: text.into(),
+                ..Reply::default()
+            },
+            &[path.into()],
+            true,
+        );
         assert_eq!(reading.calls[0].text("content"), content);
     }
 }

@@ -36,13 +36,21 @@ fn messages(history: &[Message]) -> Vec<Value> {
             Message::User { text } => say("user", text_block(text).into_iter().collect()),
             // Results are placed with their calls; one without a call has no place.
             Message::Tool { .. } => {}
-            Message::Assistant { text, calls, thinking } => {
-                let answers = history[at + 1..].iter().take_while(|later| !matches!(later, Message::Assistant { .. }));
+            Message::Assistant {
+                text,
+                calls,
+                thinking,
+            } => {
+                let answers = history[at + 1..]
+                    .iter()
+                    .take_while(|later| !matches!(later, Message::Assistant { .. }));
                 let mut uses = Vec::new();
                 let mut results = Vec::new();
                 for (index, call) in calls.iter().enumerate() {
                     let answer = answers.clone().find_map(|answer| match answer {
-                        Message::Tool { id, text, .. } if *id == call.id && !text.trim().is_empty() => {
+                        Message::Tool { id, text, .. }
+                            if *id == call.id && !text.trim().is_empty() =>
+                        {
                             Some(text.as_str())
                         }
                         _ => None,
@@ -54,7 +62,10 @@ fn messages(history: &[Message]) -> Vec<Value> {
                     );
                 }
                 let signed = thinking.iter().filter(|block| block.is_object()).cloned();
-                say("assistant", signed.chain(text_block(text)).chain(uses).collect());
+                say(
+                    "assistant",
+                    signed.chain(text_block(text)).chain(uses).collect(),
+                );
                 say("user", results);
             }
         }
@@ -65,7 +76,10 @@ fn messages(history: &[Message]) -> Vec<Value> {
     if turns.last().is_some_and(|(role, _)| *role != "user") {
         turns.push(("user", text_block("Go on.").into_iter().collect()));
     }
-    turns.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect()
+    turns
+        .into_iter()
+        .map(|(role, content)| json!({"role": role, "content": content}))
+        .collect()
 }
 
 pub(crate) fn absorb(event: &Value, reply: &mut Reply) {
@@ -75,23 +89,29 @@ pub(crate) fn absorb(event: &Value, reply: &mut Reply) {
             reply.id = Some(text_at(event, "/message/id").into());
             reply.model = Some(text_at(event, "/message/model").into());
             reply.usage.cached = count("cache_read_input_tokens");
-            reply.usage.input = count("input_tokens") + count("cache_creation_input_tokens") + reply.usage.cached;
+            reply.usage.input =
+                count("input_tokens") + count("cache_creation_input_tokens") + reply.usage.cached;
         }
         "content_block_start" => match text_at(event, "/content_block/type") {
-            "tool_use" => reply
-                .calls
-                .push(RawCall { name: text_at(event, "/content_block/name").into(), arguments: String::new() }),
+            "tool_use" => reply.calls.push(RawCall {
+                name: text_at(event, "/content_block/name").into(),
+                arguments: String::new(),
+            }),
             "thinking" | "redacted_thinking" => reply.thinking.push(event["content_block"].clone()),
             _ => reply.text.push_str(text_at(event, "/content_block/text")),
         },
         "content_block_delta" => {
             reply.text.push_str(text_at(event, "/delta/text"));
             if let Some(call) = reply.calls.last_mut() {
-                call.arguments.push_str(text_at(event, "/delta/partial_json"));
+                call.arguments
+                    .push_str(text_at(event, "/delta/partial_json"));
             }
             for key in ["thinking", "signature"] {
-                if let (Some(piece), Some(block)) = (event["delta"][key].as_str(), reply.thinking.last_mut()) {
-                    block[key] = format!("{}{piece}", block[key].as_str().unwrap_or_default()).into();
+                if let (Some(piece), Some(block)) =
+                    (event["delta"][key].as_str(), reply.thinking.last_mut())
+                {
+                    block[key] =
+                        format!("{}{piece}", block[key].as_str().unwrap_or_default()).into();
                 }
             }
         }
@@ -111,11 +131,19 @@ mod tests {
 
     fn any_message() -> impl Strategy<Value = Message> {
         let (text, id) = ("[a \n]{0,2}", "[ab.:]{0,1}");
-        let call = id.prop_map(|id| Call { id, name: "bash".into(), arguments: Default::default() });
+        let call = id.prop_map(|id| Call {
+            id,
+            name: "bash".into(),
+            arguments: Default::default(),
+        });
         prop_oneof![
             text.prop_map(Message::user),
             (text, vec(call, 0..3)).prop_map(|(text, calls)| Message::assistant(text, calls)),
-            (id, text).prop_map(|(id, text)| Message::Tool { id, name: "bash".into(), text }),
+            (id, text).prop_map(|(id, text)| Message::Tool {
+                id,
+                name: "bash".into(),
+                text
+            }),
         ]
     }
 

@@ -1,7 +1,9 @@
 //! Ollama's native chat API.
 
 use crate::tools;
-use crate::{Api, Chat, Endpoint, Reply, json::count_at, json::list_at, json::text_at, providers::openai};
+use crate::{
+    Api, Chat, Endpoint, Reply, json::count_at, json::list_at, json::text_at, providers::openai,
+};
 use serde_json::{Value, json};
 
 pub(crate) fn body(endpoint: &Endpoint, chat: &Chat) -> Value {
@@ -34,8 +36,12 @@ pub(crate) fn body(endpoint: &Endpoint, chat: &Chat) -> Value {
 
 pub(crate) fn absorb(event: &Value, reply: &mut Reply) {
     reply.text.push_str(text_at(event, "/message/content"));
-    reply.reasoning.push_str(text_at(event, "/message/thinking"));
-    list_at(event, "/message/tool_calls").iter().for_each(|call| openai::absorb_call(call, &mut reply.calls));
+    reply
+        .reasoning
+        .push_str(text_at(event, "/message/thinking"));
+    list_at(event, "/message/tool_calls")
+        .iter()
+        .for_each(|call| openai::absorb_call(call, &mut reply.calls));
     if event["done"] == true {
         reply.finish = event["done_reason"].as_str().map(str::to_owned);
         reply.model = event["model"].as_str().map(str::to_owned);

@@ -16,13 +16,19 @@ impl Runner for Cargo {
         if text.starts_with("Starting ") && text.contains(" across ") {
             self.is_nextest = true;
         } else if let Some(summary) = text.strip_prefix("Summary [") {
-            add_totals(tests, summary.split_once(": ").map_or("", |(_, counts)| counts));
+            add_totals(
+                tests,
+                summary.split_once(": ").map_or("", |(_, counts)| counts),
+            );
             self.is_nextest = false;
         } else if self.is_nextest {
             if let Some((test, outcome)) = nextest_entry(text) {
                 tests.name(test, outcome);
             }
-        } else if let Some(program) = text.strip_prefix("Running ").and_then(|rest| rest.rsplit_once("/deps/")) {
+        } else if let Some(program) = text
+            .strip_prefix("Running ")
+            .and_then(|rest| rest.rsplit_once("/deps/"))
+        {
             self.target = program.1.rsplit_once('-').map(|(name, _hash)| name.into());
         } else if let Some(name) = text.strip_prefix("Doc-tests ") {
             self.target = Some(name.into());
@@ -30,10 +36,17 @@ impl Runner for Cargo {
             add_totals(tests, counts);
         } else if let Some((path, outcome)) = libtest_entry(text) {
             tests.name_in_turn(self.test_name(path), outcome);
-        } else if let Some(path) = text.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----")) {
+        } else if let Some(path) = text
+            .strip_prefix("---- ")
+            .and_then(|rest| rest.strip_suffix(" stdout ----"))
+        {
             // With `-q`, or when a test's output breaks its line, a failure is named only here.
             let test = self.test_name(path);
-            if !tests.first_failures.iter().any(|known| known.suites == test.suites && known.name == test.name) {
+            if !tests
+                .first_failures
+                .iter()
+                .any(|known| known.suites == test.suites && known.name == test.name)
+            {
                 tests.name(test, TestOutcome::Failed);
             }
         }
@@ -43,8 +56,15 @@ impl Runner for Cargo {
 impl Cargo {
     fn test_name(&self, path: &str) -> TestName {
         // A doctest is named with its line, which moves.
-        let path = path.split(" (line ").next().unwrap_or(path).trim_end_matches(" - should panic");
-        TestName::within(None, self.target.as_deref().into_iter().chain(path.split("::")))
+        let path = path
+            .split(" (line ")
+            .next()
+            .unwrap_or(path)
+            .trim_end_matches(" - should panic");
+        TestName::within(
+            None,
+            self.target.as_deref().into_iter().chain(path.split("::")),
+        )
     }
 }
 
@@ -53,7 +73,9 @@ fn libtest_entry(text: &str) -> Option<(&str, TestOutcome)> {
     match text.strip_prefix("test ")?.split_once(" ... ")? {
         (path, "ok") => Some((path, TestOutcome::Passed)),
         (path, "FAILED") => Some((path, TestOutcome::Failed)),
-        (path, outcome) => outcome.starts_with("ignored").then_some((path, TestOutcome::Skipped)),
+        (path, outcome) => outcome
+            .starts_with("ignored")
+            .then_some((path, TestOutcome::Skipped)),
     }
 }
 
@@ -71,5 +93,8 @@ fn nextest_entry(text: &str) -> Option<(TestName, TestOutcome)> {
     let mut words = rest.split_once(']')?.1.split_whitespace();
     let path = words.next_back()?;
     let program = words.next_back()?;
-    Some((TestName::within(None, std::iter::once(program).chain(path.split("::"))), outcome))
+    Some((
+        TestName::within(None, std::iter::once(program).chain(path.split("::"))),
+        outcome,
+    ))
 }

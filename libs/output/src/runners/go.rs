@@ -73,7 +73,14 @@ fn outcome(word: &str) -> Option<TestOutcome> {
     }
 }
 
-fn add_event(tests: &mut TestsRun, Event { action, package, test }: Event) {
+fn add_event(
+    tests: &mut TestsRun,
+    Event {
+        action,
+        package,
+        test,
+    }: Event,
+) {
     match (outcome(&action), test) {
         (Some(outcome), Some(test)) => add_test(tests, &package, &test, outcome),
         (Some(TestOutcome::Passed | TestOutcome::Skipped), None) => tests.is_reported = true,
@@ -84,6 +91,12 @@ fn add_event(tests: &mut TestsRun, Event { action, package, test }: Event) {
 fn add_test(tests: &mut TestsRun, package: &str, test: &str, outcome: TestOutcome) {
     let (name, case) = test.split_at(test.find('/').unwrap_or(test.len()));
     // With `-count`, one test runs several times.
-    tests.name_in_turn(TestName { case: case.into(), ..TestName::within(None, [package, name]) }, outcome);
+    tests.name_in_turn(
+        TestName {
+            case: case.into(),
+            ..TestName::within(None, [package, name])
+        },
+        outcome,
+    );
     tests.tally(outcome, 1);
 }

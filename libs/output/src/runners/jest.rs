@@ -11,7 +11,9 @@ pub(super) struct Jest {
 
 impl Runner for Jest {
     fn read(&mut self, Line { text, .. }: Line, tests: &mut TestsRun) {
-        let Some((mark, rest)) = text.split_once(' ') else { return };
+        let Some((mark, rest)) = text.split_once(' ') else {
+            return;
+        };
         let rest = rest.trim_start();
         match mark {
             "Tests:" | "Tests" if is_totals(rest) => add_totals(tests, rest),
@@ -21,14 +23,26 @@ impl Runner for Jest {
                     "✓" => TestOutcome::Passed,
                     _ => TestOutcome::Skipped,
                 };
-                let path = if mark == "✓" { without_time(rest) } else { rest };
-                if let Some((file, titles)) = path.split_once(" > ").filter(|(file, _)| is_script_file(file)) {
+                let path = if mark == "✓" {
+                    without_time(rest)
+                } else {
+                    rest
+                };
+                if let Some((file, titles)) = path
+                    .split_once(" > ")
+                    .filter(|(file, _)| is_script_file(file))
+                {
                     tests.name(TestName::within(Some(file), titles.split(" > ")), outcome);
                 }
             }
-            "PASS" | "FAIL" if is_script_file(without_time(rest)) => self.file = Some(without_time(rest).into()),
+            "PASS" | "FAIL" if is_script_file(without_time(rest)) => {
+                self.file = Some(without_time(rest).into())
+            }
             "●" if !["Test suite failed to run", "Console"].contains(&rest) => {
-                tests.name(TestName::within(self.file.as_deref(), rest.split(" › ")), TestOutcome::Failed);
+                tests.name(
+                    TestName::within(self.file.as_deref(), rest.split(" › ")),
+                    TestOutcome::Failed,
+                );
             }
             _ => {}
         }
@@ -36,6 +50,7 @@ impl Runner for Jest {
 }
 
 fn is_totals(text: &str) -> bool {
-    let counts = text.starts_with(|c: char| c.is_ascii_digit()) && (text.ends_with(" total") || text.ends_with(')'));
+    let counts = text.starts_with(|c: char| c.is_ascii_digit())
+        && (text.ends_with(" total") || text.ends_with(')'));
     counts || text == "no tests"
 }

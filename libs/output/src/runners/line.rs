@@ -20,11 +20,16 @@ pub(super) trait Runner: Send {
 /// Adds counts such as `1 failed, 2 passed` or `pass 2`.
 pub(super) fn add_totals(tests: &mut TestsRun, counts: &str) {
     tests.is_reported = true;
-    for part in counts.split([',', ';', '|', '(', ')']).filter(|part| !part.contains("subtests")) {
+    for part in counts
+        .split([',', ';', '|', '(', ')'])
+        .filter(|part| !part.contains("subtests"))
+    {
         let count = part.split_whitespace().find_map(|word| word.parse().ok());
         let outcome = part.split_whitespace().find_map(|word| match word {
             "passed" | "pass" | "passing" | "xpassed" => Some(TestOutcome::Passed),
-            "failed" | "fail" | "failing" | "error" | "errors" | "cancelled" | "timed" => Some(TestOutcome::Failed),
+            "failed" | "fail" | "failing" | "error" | "errors" | "cancelled" | "timed" => {
+                Some(TestOutcome::Failed)
+            }
             "skipped" | "ignored" | "pending" | "todo" | "xfailed" => Some(TestOutcome::Skipped),
             _ => None,
         });
@@ -40,14 +45,19 @@ pub(super) fn is_number(text: &str) -> bool {
 
 /// A title without the time behind it, such as ` 3ms` or ` (1.5 s)`.
 pub(super) fn without_time(title: &str) -> &str {
-    let Some(rest) = title.trim_end_matches(')').strip_suffix('s') else { return title };
+    let Some(rest) = title.trim_end_matches(')').strip_suffix('s') else {
+        return title;
+    };
     let number = rest.trim_end_matches('m').trim_end();
     let before = number.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let name = before.strip_suffix(" (").or(before.strip_suffix(' '));
-    name.filter(|_| before.len() < number.len()).unwrap_or(title)
+    name.filter(|_| before.len() < number.len())
+        .unwrap_or(title)
 }
 
 /// Runners of JavaScript report a file that does not load as they do a test.
 pub(super) fn is_script_file(name: &str) -> bool {
-    [".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"].iter().any(|end| name.ends_with(end))
+    [".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"]
+        .iter()
+        .any(|end| name.ends_with(end))
 }

@@ -29,7 +29,10 @@ impl Runner for Mocha {
         // The test's own title ends in a colon.
         if let Some(title) = self.titles.last_mut().filter(|title| title.ends_with(':')) {
             title.pop();
-            tests.name(TestName::within(None, self.titles.iter().map(String::as_str)), TestOutcome::Failed);
+            tests.name(
+                TestName::within(None, self.titles.iter().map(String::as_str)),
+                TestOutcome::Failed,
+            );
             self.titles.clear();
         }
     }

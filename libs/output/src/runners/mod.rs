@@ -16,7 +16,12 @@ use smallcode_protocol::text::printable;
 
 const LONGEST_LINE: usize = 2000;
 /// What jest, vitest, CTest and Maven say in place of totals.
-const FOUND_NONE: [&str; 4] = ["No tests found", "No test files found", "No tests were found", "No tests to run"];
+const FOUND_NONE: [&str; 4] = [
+    "No tests found",
+    "No test files found",
+    "No tests were found",
+    "No tests to run",
+];
 
 pub struct TestReader {
     /// Each with what it has found.
@@ -37,7 +42,10 @@ impl Default for TestReader {
             Box::new(mocha::Mocha::default()),
         ];
         Self {
-            runners: runners.into_iter().map(|runner| (runner, TestsRun::default())).collect(),
+            runners: runners
+                .into_iter()
+                .map(|runner| (runner, TestsRun::default()))
+                .collect(),
             line: Vec::new(),
             found_none: false,
         }
@@ -47,7 +55,11 @@ impl Default for TestReader {
 impl TestReader {
     pub fn push(&mut self, bytes: &[u8]) {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            self.line.extend(piece.iter().take(LONGEST_LINE.saturating_sub(self.line.len())));
+            self.line.extend(
+                piece
+                    .iter()
+                    .take(LONGEST_LINE.saturating_sub(self.line.len())),
+            );
             if piece.ends_with(b"\n") {
                 self.end_line();
             }
@@ -56,7 +68,10 @@ impl TestReader {
 
     pub fn finish(mut self) -> TestsRun {
         self.end_line();
-        let mut all = TestsRun { is_reported: self.found_none, ..TestsRun::default() };
+        let mut all = TestsRun {
+            is_reported: self.found_none,
+            ..TestsRun::default()
+        };
         for (mut runner, mut tests) in self.runners {
             runner.finish(&mut tests);
             // Runners share some marks, so names count only from one that has also summed up.
@@ -71,10 +86,17 @@ impl TestReader {
         let line = printable(&String::from_utf8_lossy(&self.line));
         self.line.clear();
         let text = line.trim();
-        self.found_none |= FOUND_NONE.iter().any(|words| text.trim_start_matches("[INFO] ").starts_with(words));
+        self.found_none |= FOUND_NONE
+            .iter()
+            .any(|words| text.trim_start_matches("[INFO] ").starts_with(words));
         if !text.is_empty() {
-            let line = line::Line { text, indentation: line.len() - line.trim_start().len() };
-            self.runners.iter_mut().for_each(|(runner, tests)| runner.read(line, tests));
+            let line = line::Line {
+                text,
+                indentation: line.len() - line.trim_start().len(),
+            };
+            self.runners
+                .iter_mut()
+                .for_each(|(runner, tests)| runner.read(line, tests));
         }
     }
 }

@@ -22,7 +22,10 @@ impl Runner for Node {
             self.is_repeating = false;
             self.open.retain(|(outer, _)| *outer < indentation);
             self.open.push((indentation, title.into()));
-        } else if let Some(count) = text.strip_prefix("# ").or(text.strip_prefix("ℹ ")).filter(|rest| is_count(rest))
+        } else if let Some(count) = text
+            .strip_prefix("# ")
+            .or(text.strip_prefix("ℹ "))
+            .filter(|rest| is_count(rest))
         {
             add_totals(tests, count);
             self.listed.clear();
@@ -30,14 +33,19 @@ impl Runner for Node {
             self.is_repeating = true;
         } else if text.strip_prefix("1..").is_some_and(is_number) {
             self.has_plan = true;
-        } else if let Some((title, outcome)) = tap_entry(text).or(spec_entry(text)).filter(|_| !self.is_repeating) {
+        } else if let Some((title, outcome)) = tap_entry(text)
+            .or(spec_entry(text))
+            .filter(|_| !self.is_repeating)
+        {
             self.add(tests, title, indentation, outcome);
         }
     }
 
     fn finish(&mut self, tests: &mut TestsRun) {
         if self.has_plan {
-            self.listed.iter().for_each(|outcome| tests.tally(*outcome, 1));
+            self.listed
+                .iter()
+                .for_each(|outcome| tests.tally(*outcome, 1));
         }
     }
 }
@@ -64,9 +72,15 @@ fn is_count(text: &str) -> bool {
 
 /// From `not ok 2 - title # SKIP`.
 fn tap_entry(text: &str) -> Option<(&str, TestOutcome)> {
-    let (number, rest) = text.trim_start_matches("not ").strip_prefix("ok ")?.split_once(' ')?;
+    let (number, rest) = text
+        .trim_start_matches("not ")
+        .strip_prefix("ok ")?
+        .split_once(' ')?;
     let (title, directive) = rest.split_once(" # ").unwrap_or((rest, ""));
-    let outcome = if ["SKIP", "TODO"].iter().any(|word| directive.to_uppercase().starts_with(word)) {
+    let outcome = if ["SKIP", "TODO"]
+        .iter()
+        .any(|word| directive.to_uppercase().starts_with(word))
+    {
         TestOutcome::Skipped
     } else if text.starts_with("not ") {
         TestOutcome::Failed
@@ -85,7 +99,15 @@ fn spec_entry(text: &str) -> Option<(&str, TestOutcome)> {
         "﹣" => TestOutcome::Skipped,
         _ => return None,
     };
-    let (title, is_excused) =
-        rest.rsplit_once("ms) # ").map_or((rest, false), |(title, _)| (&rest[..title.len() + 3], true));
-    Some((without_time(title), if is_excused { TestOutcome::Skipped } else { outcome }))
+    let (title, is_excused) = rest
+        .rsplit_once("ms) # ")
+        .map_or((rest, false), |(title, _)| (&rest[..title.len() + 3], true));
+    Some((
+        without_time(title),
+        if is_excused {
+            TestOutcome::Skipped
+        } else {
+            outcome
+        },
+    ))
 }

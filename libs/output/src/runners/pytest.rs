@@ -16,7 +16,10 @@ impl Runner for Pytest {
             add_totals(tests, counts);
             *self = Self::default();
         } else if let Some(marks) = progress(text) {
-            marks.chars().filter_map(marked).for_each(|outcome| self.marks.tally(outcome, 1));
+            marks
+                .chars()
+                .filter_map(marked)
+                .for_each(|outcome| self.marks.tally(outcome, 1));
         } else if let Some((outcome, id)) = summary_entry(text) {
             self.has_summary |= id.contains("::");
             let is_new = id.contains("::") && tests.name(TestName::parse(id), outcome);
@@ -43,22 +46,33 @@ fn totals(text: &str) -> Option<&str> {
     let (counts, time) = text.trim_matches(['=', ' ']).rsplit_once(" in ")?;
     let is_count = |part: &str| {
         let (number, word) = part.split_once(' ').unwrap_or_default();
-        is_number(number) && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b' ')
+        is_number(number)
+            && word
+                .bytes()
+                .all(|byte| byte.is_ascii_lowercase() || byte == b' ')
     };
-    let is_time = time.split(' ').next()?.trim_end_matches('s').parse::<f64>().is_ok();
-    let names_outcome =
-        ["pass", "fail", "error", "skip", "deselect", "warning"].iter().any(|word| counts.contains(word));
-    let are_counts = counts == "no tests ran" || (names_outcome && counts.split(", ").all(is_count));
+    let is_time = time
+        .split(' ')
+        .next()?
+        .trim_end_matches('s')
+        .parse::<f64>()
+        .is_ok();
+    let names_outcome = ["pass", "fail", "error", "skip", "deselect", "warning"]
+        .iter()
+        .any(|word| counts.contains(word));
+    let are_counts =
+        counts == "no tests ran" || (names_outcome && counts.split(", ").all(is_count));
     (is_time && are_counts).then_some(counts)
 }
 
 /// The marks in `tests/a.py ..F   [ 40%]`.
 fn progress(text: &str) -> Option<&str> {
     let (before, _) = text.strip_suffix("%]")?.rsplit_once('[')?;
-    before
-        .split_whitespace()
-        .next_back()
-        .filter(|marks| marks.chars().all(|mark| marked(mark).is_some() || ",u-R".contains(mark)))
+    before.split_whitespace().next_back().filter(|marks| {
+        marks
+            .chars()
+            .all(|mark| marked(mark).is_some() || ",u-R".contains(mark))
+    })
 }
 
 fn marked(mark: char) -> Option<TestOutcome> {
@@ -85,8 +99,12 @@ fn summary_entry(text: &str) -> Option<(TestOutcome, &str)> {
         }
         _ => return None,
     };
-    let is_outside_brackets = |at: &usize| rest[..*at].matches('[').count() <= rest[..*at].matches(']').count();
-    let end = rest.match_indices(" - ").map(|(at, _)| at).find(is_outside_brackets);
+    let is_outside_brackets =
+        |at: &usize| rest[..*at].matches('[').count() <= rest[..*at].matches(']').count();
+    let end = rest
+        .match_indices(" - ")
+        .map(|(at, _)| at)
+        .find(is_outside_brackets);
     let id = &rest[..end.unwrap_or(rest.len())];
     (id.contains("::") || id.ends_with(".py")).then_some((outcome, id))
 }

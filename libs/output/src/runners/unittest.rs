@@ -13,15 +13,25 @@ pub(super) struct Unittest {
 
 impl Runner for Unittest {
     fn read(&mut self, Line { text, .. }: Line, tests: &mut TestsRun) {
-        if let Some(count) = text.strip_prefix("Ran ").and_then(|rest| rest.split_once(" test")) {
-            self.ran = count.0.parse().ok();
-        } else if let Some(ran) =
-            self.ran.take_if(|_| text.starts_with("OK") || text.starts_with("FAILED") || text == "NO TESTS RAN")
+        if let Some(count) = text
+            .strip_prefix("Ran ")
+            .and_then(|rest| rest.split_once(" test"))
         {
+            self.ran = count.0.parse().ok();
+        } else if let Some(ran) = self.ran.take_if(|_| {
+            text.starts_with("OK") || text.starts_with("FAILED") || text == "NO TESTS RAN"
+        }) {
             add_verdict(tests, ran, text);
-        } else if let Some(failed) = text.strip_prefix("FAIL: ").or(text.strip_prefix("ERROR: ")).and_then(test_name) {
+        } else if let Some(failed) = text
+            .strip_prefix("FAIL: ")
+            .or(text.strip_prefix("ERROR: "))
+            .and_then(test_name)
+        {
             // A module that does not load is no test, and one test may fail in many subtests.
-            let is_test = failed.suites.last().is_none_or(|class| class != "_FailedTest");
+            let is_test = failed
+                .suites
+                .last()
+                .is_none_or(|class| class != "_FailedTest");
             if !(is_test && tests.name(failed, TestOutcome::Failed)) {
                 tests.failures_named += 1;
             }
@@ -52,19 +62,32 @@ fn test_name(text: &str) -> Option<TestName> {
     if name.contains(' ') || path.contains(' ') {
         return None;
     }
-    let suites = path.strip_suffix(name).unwrap_or(path).trim_end_matches('.');
+    let suites = path
+        .strip_suffix(name)
+        .unwrap_or(path)
+        .trim_end_matches('.');
     Some(TestName::within(None, suites.split('.').chain([name])))
 }
 
 /// `verdict` is such as `FAILED (failures=1, skipped=2)`.
 fn add_verdict(tests: &mut TestsRun, ran: u64, verdict: &str) {
     let mut passed = ran;
-    for (word, count) in verdict.split(['(', ',', ')']).filter_map(|part| part.trim().split_once('=')) {
+    for (word, count) in verdict
+        .split(['(', ',', ')'])
+        .filter_map(|part| part.trim().split_once('='))
+    {
         // Each subtest that fails is counted, and so there may be more failures than tests.
         let count = count.parse::<u64>().unwrap_or(0).min(passed);
         passed -= count;
         let has_failed = matches!(word, "failures" | "errors");
-        tests.tally(if has_failed { TestOutcome::Failed } else { TestOutcome::Skipped }, count);
+        tests.tally(
+            if has_failed {
+                TestOutcome::Failed
+            } else {
+                TestOutcome::Skipped
+            },
+            count,
+        );
     }
     tests.tally(TestOutcome::Passed, passed);
 }

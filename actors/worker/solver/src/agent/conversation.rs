@@ -58,14 +58,22 @@ fn temperature(declared: f64, tries_before: u32) -> f64 {
 }
 
 impl Conversation {
-    pub(crate) async fn open(cx: &mut Context<'_>, tools: &mut Toolbox, step: Option<Step<'_>>) -> Result<Self, Stop> {
+    pub(crate) async fn open(
+        cx: &mut Context<'_>,
+        tools: &mut Toolbox,
+        step: Option<Step<'_>>,
+    ) -> Result<Self, Stop> {
         let endpoint = cx.endpoint().await?;
         cx.attempt.take_new_hints();
         let mut history = History::new(prompt::open(cx, tools, step).await?);
         let is_resumed = cx.attempt.job.is_resumed();
         let notes = &mut cx.attempt.job.notes;
         let mut transcribed = None;
-        if let Some(carried) = notes.carried.take().filter(|carried| carried.history.len() > 1) {
+        if let Some(carried) = notes
+            .carried
+            .take()
+            .filter(|carried| carried.history.len() > 1)
+        {
             history.go_on_from(carried.history, is_resumed);
             transcribed = is_resumed.then_some(history.rest.len());
             history.rest.push(Message::user(match notes.last_failure.as_ref().filter(|_| is_resumed) {
@@ -77,7 +85,11 @@ impl Conversation {
         Ok(Self {
             history,
             guards: Guards::new(cx.limits.turns),
-            max_turns: if is_early_step { cx.limits.turns.in_a_step } else { cx.limits.turns.in_all },
+            max_turns: if is_early_step {
+                cx.limits.turns.in_a_step
+            } else {
+                cx.limits.turns.in_all
+            },
             turns: 0,
             overflows: 0,
             refusals: Vec::new(),
@@ -89,10 +101,16 @@ impl Conversation {
         })
     }
 
-    pub(crate) async fn until_pause(&mut self, cx: &mut Context<'_>, tools: &mut Toolbox) -> Result<Pause, Stop> {
+    pub(crate) async fn until_pause(
+        &mut self,
+        cx: &mut Context<'_>,
+        tools: &mut Toolbox,
+    ) -> Result<Pause, Stop> {
         while self.turns < self.max_turns {
             self.turns += 1;
-            self.history.rest.extend(list("The user says", &cx.attempt.take_new_hints()).map(Message::user));
+            self.history
+                .rest
+                .extend(list("The user says", &cx.attempt.take_new_hints()).map(Message::user));
             let pause = match self.ask(cx).await? {
                 Ok(reply) => self.obey(cx, tools, reply).await?,
                 Err(BadCall(why)) => self.refuse_bad_call(&why),
@@ -101,7 +119,10 @@ impl Conversation {
                 return Ok(pause);
             }
         }
-        Ok(Pause::Stuck(format!("the model did not finish in {} turns", self.max_turns)))
+        Ok(Pause::Stuck(format!(
+            "the model did not finish in {} turns",
+            self.max_turns
+        )))
     }
 
     /// Tells the model that its work has passed, and what is doubtful about it.
@@ -118,7 +139,11 @@ impl Conversation {
 
     /// Tells the model why it is not done. Returns the refusal if it is the last.
     pub(crate) fn send_back(&mut self, cx: &Context<'_>, refusal: Failure) -> Option<Failure> {
-        self.answer_finish(format::feedback(self.endpoint.format, &cx.limits.shown, &refusal));
+        self.answer_finish(format::feedback(
+            self.endpoint.format,
+            &cx.limits.shown,
+            &refusal,
+        ));
         if self.refusals.len() == cx.limits.turns.feedback
             || format::is_spent(self.endpoint.format, self.refusals.last(), &refusal)
         {
@@ -130,7 +155,10 @@ impl Conversation {
 
     /// The files may have changed since.
     pub(crate) fn last_refusal(&mut self) -> Option<Failure> {
-        self.refusals.pop().map(|refusal| Failure { carried: None, ..refusal })
+        self.refusals.pop().map(|refusal| Failure {
+            carried: None,
+            ..refusal
+        })
     }
 
     /// Tells the pool whether this way of asking suits the model.
@@ -150,7 +178,10 @@ impl Conversation {
 
     fn transcribe(&mut self, cx: &Context<'_>) -> Result<(), Stop> {
         match self.transcribed.replace(self.history.rest.len()) {
-            None => cx.attempt.host.transcribe(&self.history.messages(self.endpoint.format))?,
+            None => cx
+                .attempt
+                .host
+                .transcribe(&self.history.messages(self.endpoint.format))?,
             Some(count) => cx.attempt.host.transcribe(&self.history.rest[count..])?,
         }
         Ok(())
@@ -183,7 +214,9 @@ impl Conversation {
             // Fitting may have dropped messages.
             self.transcribed = Some(self.history.rest.len());
             match reply {
-                Err(CallError::Overflow) if self.overflows < cx.limits.turns.overflows => self.overflows += 1,
+                Err(CallError::Overflow) if self.overflows < cx.limits.turns.overflows => {
+                    self.overflows += 1
+                }
                 Err(CallError::Invalid(why)) => return Ok(Err(BadCall(why))),
                 reply => return Ok(Ok(reply?)),
             }
@@ -192,7 +225,9 @@ impl Conversation {
 
     fn refuse_bad_call(&mut self, why: &str) -> Option<Pause> {
         self.bad_calls += 1;
-        let problem = format!("Your last tool call could not be parsed, and did not run: {why}\nMake the call again.");
+        let problem = format!(
+            "Your last tool call could not be parsed, and did not run: {why}\nMake the call again."
+        );
         self.history.rest.push(Message::user(problem));
         match self.guards.turn(false) {
             Sign::End(end) => Some(Pause::Stuck(format!("{end}: {why}"))),
@@ -201,19 +236,42 @@ impl Conversation {
     }
 
     /// Every call gets its result, whatever happens, so that the history stays valid.
-    async fn obey(&mut self, cx: &mut Context<'_>, tools: &mut Toolbox, reply: Reply) -> Result<Option<Pause>, Stop> {
+    async fn obey(
+        &mut self,
+        cx: &mut Context<'_>,
+        tools: &mut Toolbox,
+        reply: Reply,
+    ) -> Result<Option<Pause>, Stop> {
         let format = self.endpoint.format;
         self.whole_replies += u32::from(!reply.is_cut());
-        let Reading { mut calls, prose, mut problems } = format::read(&cx.attempt.job, format, &reply);
+        let Reading {
+            mut calls,
+            prose,
+            mut problems,
+        } = format::read(&cx.attempt.job, format, &reply);
         for (at, call) in calls.iter_mut().enumerate() {
             // Nine letters and digits are the one form that every chat template takes.
-            call.id = format!("c{:03}{:03}{at:02}", cx.attempt.job.attempt % 1000, cx.attempt.turn % 1000);
+            call.id = format!(
+                "c{:03}{:03}{at:02}",
+                cx.attempt.job.attempt % 1000,
+                cx.attempt.turn % 1000
+            );
         }
-        let text = if prose.trim().is_empty() && calls.is_empty() { "(no reply)".into() } else { prose.clone() };
-        self.history.rest.push(Message::Assistant { text, calls: calls.clone(), thinking: reply.thinking });
+        let text = if prose.trim().is_empty() && calls.is_empty() {
+            "(no reply)".into()
+        } else {
+            prose.clone()
+        };
+        self.history.rest.push(Message::Assistant {
+            text,
+            calls: calls.clone(),
+            thinking: reply.thinking,
+        });
         // Finishing waits for the calls beside it.
-        let mut pause =
-            calls.iter().rfind(|call| call.name == "finish").map(|call| Pause::Finished(call.text("summary").into()));
+        let mut pause = calls
+            .iter()
+            .rfind(|call| call.name == "finish")
+            .map(|call| Pause::Finished(call.text("summary").into()));
         let mut stop = None;
         let mut has_acted = false;
         for call in &calls {
@@ -238,7 +296,11 @@ impl Conversation {
                     }
                 }
             };
-            self.history.rest.push(Message::Tool { id: call.id.clone(), name: call.name.clone(), text });
+            self.history.rest.push(Message::Tool {
+                id: call.id.clone(),
+                name: call.name.clone(),
+                text,
+            });
         }
         if !self.is_able && format::shows_ability(format, !calls.is_empty(), has_acted) {
             self.is_able = true;
@@ -271,7 +333,13 @@ impl Conversation {
         stop.map_or(Ok(pause), Err)
     }
 
-    fn guard(&mut self, call: &Call, result: String, effect: Effect, pause: &mut Option<Pause>) -> String {
+    fn guard(
+        &mut self,
+        call: &Call,
+        result: String,
+        effect: Effect,
+        pause: &mut Option<Pause>,
+    ) -> String {
         match self.guards.call(call, &result, effect) {
             Sign::Warn(warning) => return format!("{result}\n{warning}"),
             Sign::End(why) => *pause = Some(Pause::Stuck(why)),

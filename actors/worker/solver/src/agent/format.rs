@@ -10,7 +10,11 @@ use smallcode_protocol::doubt::Doubt;
 
 pub(super) fn read(job: &Job, format: CallFormat, reply: &Reply) -> Reading {
     match format {
-        CallFormat::Blocks => read_blocks(reply, &job.task.declared_files(), job.task.only_file().is_some()),
+        CallFormat::Blocks => read_blocks(
+            reply,
+            &job.task.declared_files(),
+            job.task.only_file().is_some(),
+        ),
         CallFormat::Native | CallFormat::Schema => read_calls(reply),
     }
 }
@@ -26,16 +30,25 @@ pub(super) fn shows_ability(format: CallFormat, has_called: bool, has_acted: boo
 }
 
 /// Tells the model why it is not done.
-pub(super) fn feedback(format: CallFormat, shown: &Shown, Failure { reason, detail, .. }: &Failure) -> String {
+pub(super) fn feedback(
+    format: CallFormat,
+    shown: &Shown,
+    Failure { reason, detail, .. }: &Failure,
+) -> String {
     match format {
         CallFormat::Blocks => {
             format!(
                 "That fails:\n{}\n\nReply with the corrected code.",
-                shorten(format!("{reason}\n{detail}").trim(), shown.feedback_in_blocks)
+                shorten(
+                    format!("{reason}\n{detail}").trim(),
+                    shown.feedback_in_blocks
+                )
             )
         }
         CallFormat::Native | CallFormat::Schema => {
-            format!("Not done: {reason}\n{}", shorten(detail, shown.tool_result)).trim_end().into()
+            format!("Not done: {reason}\n{}", shorten(detail, shown.tool_result))
+                .trim_end()
+                .into()
         }
     }
 }
@@ -59,5 +72,8 @@ pub(super) fn doubts<'a>(format: CallFormat, doubts: impl Iterator<Item = &'a Do
 
 /// The reason, if the model's last words say that the task cannot be done.
 pub(super) fn impossibility(words: &str) -> Option<&str> {
-    words.trim_start_matches(['*', ' ', '\n']).strip_prefix("CANNOT:").map(|why| why.trim_start_matches('*').trim())
+    words
+        .trim_start_matches(['*', ' ', '\n'])
+        .strip_prefix("CANNOT:")
+        .map(|why| why.trim_start_matches('*').trim())
 }

@@ -34,23 +34,32 @@ fn hashed(value: impl Hash) -> u64 {
 
 impl Guards {
     pub(crate) fn new(limits: Turns) -> Self {
-        Self { limits, silent_turns: 0, failed_edits: 0, recent: VecDeque::new(), edits: HashSet::new() }
+        Self {
+            limits,
+            silent_turns: 0,
+            failed_edits: 0,
+            recent: VecDeque::new(),
+            edits: HashSet::new(),
+        }
     }
 
     pub(crate) fn turn(&mut self, has_calls: bool) -> Sign {
         self.silent_turns = if has_calls { 0 } else { self.silent_turns + 1 };
         match self.silent_turns {
             0 => Sign::Fine,
-            turns if turns >= self.limits.silent => {
-                Sign::End(format!("the model replied {turns} times in a row without a usable call or code block"))
-            }
+            turns if turns >= self.limits.silent => Sign::End(format!(
+                "the model replied {turns} times in a row without a usable call or code block"
+            )),
             _ => Sign::Warn("Reply with a tool call. If the task is done, call finish."),
         }
     }
 
     pub(crate) fn call(&mut self, call: &Call, result: &str, effect: Effect) -> Sign {
         // Timings make each run of a test look new.
-        let seen = (hashed((&call.name, &call.arguments)), hashed(result.replace(|c: char| c.is_ascii_digit(), "")));
+        let seen = (
+            hashed((&call.name, &call.arguments)),
+            hashed(result.replace(|c: char| c.is_ascii_digit(), "")),
+        );
         if effect == Effect::Edited && self.edits.insert(seen.0) {
             self.recent.clear();
         }
@@ -61,12 +70,26 @@ impl Guards {
         };
         self.recent.push_front(seen);
         self.recent.truncate(self.limits.remembered);
-        let repeats = self.recent.iter().filter(|earlier| **earlier == seen).count();
-        let in_a_row = self.recent.iter().take_while(|earlier| earlier.0 == seen.0).count();
+        let repeats = self
+            .recent
+            .iter()
+            .filter(|earlier| **earlier == seen)
+            .count();
+        let in_a_row = self
+            .recent
+            .iter()
+            .take_while(|earlier| earlier.0 == seen.0)
+            .count();
         if repeats >= self.limits.repeats || in_a_row >= self.limits.in_a_row {
-            Sign::End(format!("the model kept repeating one call: {}", headline(call)))
+            Sign::End(format!(
+                "the model kept repeating one call: {}",
+                headline(call)
+            ))
         } else if self.failed_edits >= self.limits.failed_edits {
-            Sign::End(format!("{} edits in a row did not apply", self.failed_edits))
+            Sign::End(format!(
+                "{} edits in a row did not apply",
+                self.failed_edits
+            ))
         } else if repeats == self.limits.repeats - 1 {
             Sign::Warn("You have made this call before, with the same result. Do something else.")
         } else if effect == Effect::FailedToEdit && self.failed_edits == 3 {
@@ -85,7 +108,9 @@ mod tests {
         Call {
             id: String::new(),
             name: name.into(),
-            arguments: [("path".into(), path.to_string().into())].into_iter().collect(),
+            arguments: [("path".into(), path.to_string().into())]
+                .into_iter()
+                .collect(),
         }
     }
 
@@ -93,21 +118,32 @@ mod tests {
     fn testing_after_each_edit_is_no_loop_and_testing_alone_is() {
         let mut guards = Guards::new(crate::limits::Limits::for_window(8192).turns);
         for round in 0..20 {
-            assert_eq!(guards.call(&call("patch", round), "Patched", Effect::Edited), Sign::Fine);
-            assert_eq!(guards.call(&call("bash", "test"), "failed in 1 s", Effect::Looked), Sign::Fine);
+            assert_eq!(
+                guards.call(&call("patch", round), "Patched", Effect::Edited),
+                Sign::Fine
+            );
+            assert_eq!(
+                guards.call(&call("bash", "test"), "failed in 1 s", Effect::Looked),
+                Sign::Fine
+            );
         }
-        let signs = [2, 3, 4]
-            .map(|seconds| guards.call(&call("bash", "test"), &format!("failed in {seconds} s"), Effect::Looked));
+        let signs = [2, 3, 4].map(|seconds| {
+            guards.call(
+                &call("bash", "test"),
+                &format!("failed in {seconds} s"),
+                Effect::Looked,
+            )
+        });
         assert!(matches!(signs, [Sign::Fine, Sign::Warn(_), Sign::End(_)]));
     }
 
     #[test]
     fn undoing_and_redoing_an_edit_ends_within_ten_turns() {
         let mut guards = Guards::new(crate::limits::Limits::for_window(8192).turns);
-        assert!(
-            (0..10)
-                .any(|turn| matches!(guards.call(&call("patch", turn % 2), "Patched", Effect::Edited), Sign::End(_)))
-        );
+        assert!((0..10).any(|turn| matches!(
+            guards.call(&call("patch", turn % 2), "Patched", Effect::Edited),
+            Sign::End(_)
+        )));
     }
 
     #[test]
@@ -117,6 +153,15 @@ mod tests {
             guards.call(&call("read_file", round), "text", Effect::Looked);
             guards.call(&call("patch", round), "no match", Effect::FailedToEdit)
         });
-        assert!(matches!(signs, [Sign::Fine, Sign::Fine, Sign::Warn(_), Sign::Fine, Sign::End(_)]));
+        assert!(matches!(
+            signs,
+            [
+                Sign::Fine,
+                Sign::Fine,
+                Sign::Warn(_),
+                Sign::Fine,
+                Sign::End(_)
+            ]
+        ));
     }
 }

@@ -27,14 +27,26 @@ pub(crate) struct History {
 
 /// `read_file src/a.rs`
 pub(crate) fn headline(call: &Call) -> String {
-    let subject =
-        ["path", "command", "query", "symbol"].into_iter().map(|name| call.text(name)).find(|text| !text.is_empty());
-    format!("{} {}", call.name, one_line(subject.unwrap_or_default(), 60)).trim_end().into()
+    let subject = ["path", "command", "query", "symbol"]
+        .into_iter()
+        .map(|name| call.text(name))
+        .find(|text| !text.is_empty());
+    format!(
+        "{} {}",
+        call.name,
+        one_line(subject.unwrap_or_default(), 60)
+    )
+    .trim_end()
+    .into()
 }
 
 impl History {
     pub(crate) fn new(opening: Opening) -> Self {
-        Self { opening, dropped: Vec::new(), rest: Vec::new() }
+        Self {
+            opening,
+            dropped: Vec::new(),
+            rest: Vec::new(),
+        }
     }
 
     /// Takes over an earlier conversation. With its opening too, the server's cache of it still holds.
@@ -48,8 +60,12 @@ impl History {
 
     /// A model that is sent no tools is sent no tool messages either.
     pub(crate) fn messages(&self, format: CallFormat) -> Vec<Message> {
-        let mut opening =
-            if format == CallFormat::Blocks { &self.opening.in_blocks } else { &self.opening.with_tools }.clone();
+        let mut opening = if format == CallFormat::Blocks {
+            &self.opening.in_blocks
+        } else {
+            &self.opening.with_tools
+        }
+        .clone();
         if !self.dropped.is_empty() && format != CallFormat::Blocks {
             let recent = &self.dropped[self.dropped.len().saturating_sub(STEPS_RECALLED)..];
             opening += &format!(
@@ -71,11 +87,18 @@ impl History {
             Message::Assistant { text, .. } => Message::assistant(text, Vec::new()),
             Message::User { text } | Message::Tool { text, .. } => Message::user(text),
         };
-        std::iter::once(Message::user(opening)).chain(self.rest.iter().map(plain)).collect()
+        std::iter::once(Message::user(opening))
+            .chain(self.rest.iter().map(plain))
+            .collect()
     }
 
     /// Puts the messages into the request, and leaves room in the window for a reply.
-    pub(crate) fn fit(&mut self, chat: &mut Chat, format: CallFormat, window: usize) -> Result<(), CallError> {
+    pub(crate) fn fit(
+        &mut self,
+        chat: &mut Chat,
+        format: CallFormat,
+        window: usize,
+    ) -> Result<(), CallError> {
         let room = window - chat.max_output.min(window / 4);
         let mut size = |history: &Self| {
             chat.messages = history.messages(format);
@@ -108,7 +131,11 @@ impl History {
 
     /// A reply goes together with its results. The latest one stays.
     fn drop_oldest_exchange(&mut self) -> bool {
-        let next = self.rest.iter().skip(1).position(|message| matches!(message, Message::Assistant { .. }));
+        let next = self
+            .rest
+            .iter()
+            .skip(1)
+            .position(|message| matches!(message, Message::Assistant { .. }));
         for message in self.rest.drain(..next.map_or(0, |next| next + 1)) {
             if let Message::Assistant { calls, .. } = message {
                 self.dropped.extend(calls.iter().map(headline));
@@ -123,10 +150,19 @@ impl History {
         shorten(&mut self.opening.with_tools, 4 * limit);
         shorten(&mut self.opening.in_blocks, 4 * limit);
         for message in &mut self.rest {
-            let (Message::User { text } | Message::Tool { text, .. } | Message::Assistant { text, .. }) = message;
+            let (Message::User { text }
+            | Message::Tool { text, .. }
+            | Message::Assistant { text, .. }) = message;
             shorten(text, limit);
-            if let Message::Assistant { calls, thinking, .. } = message {
-                for value in calls.iter_mut().flat_map(|call| call.arguments.values_mut()).chain(thinking) {
+            if let Message::Assistant {
+                calls, thinking, ..
+            } = message
+            {
+                for value in calls
+                    .iter_mut()
+                    .flat_map(|call| call.arguments.values_mut())
+                    .chain(thinking)
+                {
                     if let serde_json::Value::String(text) = value {
                         shorten(text, limit);
                     }
@@ -142,21 +178,34 @@ mod tests {
 
     #[test]
     fn compaction_is_rare_and_keeps_the_task_and_each_call_with_its_result() {
-        let mut history = History::new(Opening { with_tools: "The task".into(), in_blocks: String::new() });
+        let mut history = History::new(Opening {
+            with_tools: "The task".into(),
+            in_blocks: String::new(),
+        });
         let (mut compactions, mut before) = (0, Vec::new());
         for turn in 0..60 {
             let (id, size) = (turn.to_string(), if turn == 30 { 90_000 } else { 900 });
-            let call = Call { id: id.clone(), name: "bash".into(), arguments: Default::default() };
+            let call = Call {
+                id: id.clone(),
+                name: "bash".into(),
+                arguments: Default::default(),
+            };
             history.rest.extend([
                 Message::assistant("", vec![call]),
-                Message::Tool { id, name: "bash".into(), text: "x".repeat(size) },
+                Message::Tool {
+                    id,
+                    name: "bash".into(),
+                    text: "x".repeat(size),
+                },
             ]);
             let mut chat = Chat::default();
             chat.max_output = 8192;
             history.fit(&mut chat, CallFormat::Native, 8192).unwrap();
 
             assert!(chat.tokens() + chat.max_output <= 8192 && chat.max_output >= 2048);
-            assert!(matches!(&chat.messages[0], Message::User { text } if text.starts_with("The task")));
+            assert!(
+                matches!(&chat.messages[0], Message::User { text } if text.starts_with("The task"))
+            );
             for pair in chat.messages[1..].chunks(2) {
                 assert!(
                     matches!(pair, [Message::Assistant { calls, .. }, Message::Tool { id, .. }] if calls[0].id == *id)

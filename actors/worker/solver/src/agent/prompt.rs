@@ -34,26 +34,46 @@ struct Parts<'a> {
 }
 
 /// Also notes which files the model has now seen whole.
-pub(super) async fn open(cx: &Context<'_>, tools: &mut Toolbox, step: Option<Step<'_>>) -> Result<Opening, Stop> {
+pub(super) async fn open(
+    cx: &Context<'_>,
+    tools: &mut Toolbox,
+    step: Option<Step<'_>>,
+) -> Result<Opening, Stop> {
     let selection = Selection::new(&cx.evidence, cx.limits.shown.code);
     cx.editor.ask(FileRequest::Forget).await?;
     tools.edits.shown_whole.clear();
     for file in selection.seen_whole().filter(|file| !file.is_notebook) {
-        cx.editor.ask(FileRequest::Show { path: file.path.clone(), limit: usize::MAX }).await?;
+        cx.editor
+            .ask(FileRequest::Show {
+                path: file.path.clone(),
+                limit: usize::MAX,
+            })
+            .await?;
         tools.edits.shown_whole.insert(file.path.clone());
     }
     let this_step = step.map(|Step { all, at }| {
-        paragraphs([list("Steps already taken", &all[..at]), Some(format!("Now do only this step: {}", all[at]))])
+        paragraphs([
+            list("Steps already taken", &all[..at]),
+            Some(format!("Now do only this step: {}", all[at])),
+        ])
     });
     let parts = Parts {
         cx,
         shown: cx.limits.shown,
         advice: paragraphs([Some(advice(cx)), this_step]),
-        failing: cx.base.report.failed().filter(|_| step.is_none_or(|step| step.at == 0)),
+        failing: cx
+            .base
+            .report
+            .failed()
+            .filter(|_| step.is_none_or(|step| step.at == 0)),
     };
-    let bare = writes_from_words(cx).then(|| Selection::of_files_to_read(&cx.evidence, cx.limits.shown.code));
+    let bare = writes_from_words(cx)
+        .then(|| Selection::of_files_to_read(&cx.evidence, cx.limits.shown.code));
     let in_blocks = parts.in_blocks(bare.as_ref().unwrap_or(&selection));
-    Ok(Opening { with_tools: parts.with_tools(&selection), in_blocks })
+    Ok(Opening {
+        with_tools: parts.with_tools(&selection),
+        in_blocks,
+    })
 }
 
 /// Asked for a new file beside its test, the smallest models copy the test. So where the task's title gives a
@@ -71,11 +91,12 @@ pub(crate) fn advice(cx: &Context) -> String {
     let attempt = &cx.attempt;
     let notes = &attempt.job.notes;
     paragraphs([
-        notes
-            .advice
-            .chosen
-            .as_ref()
-            .map(|chosen| format!("The user chose this approach: {} ({})", chosen.name, chosen.tradeoff)),
+        notes.advice.chosen.as_ref().map(|chosen| {
+            format!(
+                "The user chose this approach: {} ({})",
+                chosen.name, chosen.tradeoff
+            )
+        }),
         attempt.own_diff.as_ref().map(|diff| {
             format!(
                 "You made this change, and the files now hold it. The user wants it revised:\n{}",
@@ -98,14 +119,20 @@ impl Parts<'_> {
         let evidence = &self.cx.evidence;
         let is_known = self.failing.is_some()
             && !evidence.tests.is_empty()
-            && evidence.suspects.first().is_some_and(|best| best.is_strong());
-        let is_new =
-            |hit: &smallcode_retriever::Hit| !is_known && !selection.shows(&hit.path, &(hit.start_line..=hit.end_line));
+            && evidence
+                .suspects
+                .first()
+                .is_some_and(|best| best.is_strong());
+        let is_new = |hit: &smallcode_retriever::Hit| {
+            !is_known && !selection.shows(&hit.path, &(hit.start_line..=hit.end_line))
+        };
         evidence.background.snippets(self.shown.background, is_new)
     }
 
     fn with_tools(&self, selection: &Selection) -> String {
-        let Context { attempt, evidence, .. } = self.cx;
+        let Context {
+            attempt, evidence, ..
+        } = self.cx;
         let job = &attempt.job;
         let context = paragraphs([
             Some(evidence.background.text(job, self.shown.background)),
@@ -114,19 +141,30 @@ impl Parts<'_> {
             Some(selection.text()),
         ]);
 
-        let output_bytes =
-            if evidence.tests.is_empty() { self.shown.check_output } else { self.shown.check_output_beside_test };
+        let output_bytes = if evidence.tests.is_empty() {
+            self.shown.check_output
+        } else {
+            self.shown.check_output_beside_test
+        };
         let earlier = job.notes.last_failure.as_ref();
         let task = paragraphs([
             Some(format!("Task: {}", statement(&job.task))),
             Some(self.advice.clone()),
             Some(terms(&job.task, self.failing.is_some(), &self.shown)),
-            (!job.project.check.is_empty())
-                .then(|| format!("It must not break: {}", clip(&job.project.check.join(" && "), self.shown.cause))),
-            self.failing.map(|ran| format!("The check fails now: {}", ran.report(output_bytes))),
+            (!job.project.check.is_empty()).then(|| {
+                format!(
+                    "It must not break: {}",
+                    clip(&job.project.check.join(" && "), self.shown.cause)
+                )
+            }),
+            self.failing
+                .map(|ran| format!("The check fails now: {}", ran.report(output_bytes))),
             earlier.map(|why| {
                 let (reason, output) = why.split_at(why.find('\n').unwrap_or(why.len()));
-                format!("An earlier attempt failed: {reason}{}", shorten(output, self.shown.earlier_failure))
+                format!(
+                    "An earlier attempt failed: {reason}{}",
+                    shorten(output, self.shown.earlier_failure)
+                )
             }),
         ]);
         attempt.render(context, task)
@@ -134,19 +172,38 @@ impl Parts<'_> {
 
     /// The smallest models copy whatever code they are shown, and answer the last thing that they read.
     fn in_blocks(&self, selection: &Selection) -> String {
-        let Context { attempt, evidence, .. } = self.cx;
+        let Context {
+            attempt, evidence, ..
+        } = self.cx;
         let job = &attempt.job;
         let has_one_file = job.task.only_file().is_some();
-        let cause = self.failing.map(|ran| causes(&ran.output, 3)).filter(|cause| !cause.is_empty());
+        let cause = self
+            .failing
+            .map(|ran| causes(&ran.output, 3))
+            .filter(|cause| !cause.is_empty());
         let earlier = job.notes.last_failure.as_ref().map(|why| causes(why, 2));
-        let earlier = earlier.filter(|why| !why.is_empty() && cause.as_ref().is_none_or(|cause| !cause.contains(why)));
+        let earlier = earlier.filter(|why| {
+            !why.is_empty() && cause.as_ref().is_none_or(|cause| !cause.contains(why))
+        });
         let context = paragraphs([
-            Some(evidence.background.text(job, if has_one_file { 0 } else { self.shown.background })),
+            Some(evidence.background.text(
+                job,
+                if has_one_file {
+                    0
+                } else {
+                    self.shown.background
+                },
+            )),
             list("Remembered", &evidence.background.memories).filter(|_| has_one_file),
             evidence.rules_for_agents(selection.room.min(self.shown.agent_rules_in_blocks)),
             self.snippets(selection).filter(|_| !has_one_file),
             cause.map(|cause| format!("The check fails now:\n{}", clip(&cause, self.shown.cause))),
-            earlier.map(|why| format!("An earlier attempt failed: {}", clip(&why, self.shown.cause))),
+            earlier.map(|why| {
+                format!(
+                    "An earlier attempt failed: {}",
+                    clip(&why, self.shown.cause)
+                )
+            }),
             Some(selection.text()),
         ]);
         attempt.render(
@@ -163,26 +220,51 @@ impl Parts<'_> {
     /// Said only where the check wants some file gone.
     fn relocation(&self) -> Option<String> {
         let wants_absence = |command: &String| {
-            ["! -e ", "! -f ", "! test -", "! [ -", "! ls "].iter().any(|test| command.contains(test))
+            ["! -e ", "! -f ", "! test -", "! [ -", "! ls "]
+                .iter()
+                .any(|test| command.contains(test))
         };
-        self.cx.attempt.job.task.verify.iter().any(wants_absence).then(|| RELOCATION.into())
+        self.cx
+            .attempt
+            .job
+            .task
+            .verify
+            .iter()
+            .any(wants_absence)
+            .then(|| RELOCATION.into())
     }
 
     /// How to reply in blocks. The whole of a file is asked for only if it is new, or was shown.
     fn request(&self, selection: &Selection) -> String {
         let job = &self.cx.attempt.job;
         let Some(path) = job.task.only_file() else {
-            let only = job.task.files.as_ref().map_or(String::new(), |files| format!(" (only {})", listed(files)));
-            let is_all_shown =
-                job.task.files.as_ref().is_some_and(|files| files.len() == job.task.declared_files().len())
-                    && self.cx.evidence.declared.iter().all(|file| selection.is_whole(&file.path));
+            let only = job
+                .task
+                .files
+                .as_ref()
+                .map_or(String::new(), |files| format!(" (only {})", listed(files)));
+            let is_all_shown = job
+                .task
+                .files
+                .as_ref()
+                .is_some_and(|files| files.len() == job.task.declared_files().len())
+                && self
+                    .cx
+                    .evidence
+                    .declared
+                    .iter()
+                    .all(|file| selection.is_whole(&file.path));
             let content = match is_all_shown {
                 true => "the whole file in a code block.".to_owned(),
                 false => {
-                    format!("a code block. It holds a new file whole, the definitions that change, or:\n{REPLACEMENT}")
+                    format!(
+                        "a code block. It holds a new file whole, the definitions that change, or:\n{REPLACEMENT}"
+                    )
                 }
             };
-            return format!("For each file that you change{only}, reply with its path on a line, then {content}");
+            return format!(
+                "For each file that you change{only}, reply with its path on a line, then {content}"
+            );
         };
         let Some(file) = self.cx.evidence.declared.first() else {
             return format!("Reply with the whole of {path} in one code block.");
@@ -193,26 +275,52 @@ impl Parts<'_> {
         } else if file.items().is_empty() {
             format!("Reply with each change to {path} in one code block, as:\n{REPLACEMENT}")
         } else {
-            format!("Reply with only the definitions of {path} that you change or add, each whole, in one code block.")
+            format!(
+                "Reply with only the definitions of {path} that you change or add, each whole, in one code block."
+            )
         }
     }
 }
 
 /// A chore's item is escaped to be a glob, and a model would copy the escapes into its paths.
 fn listed(globs: &[String]) -> String {
-    let plain = |glob: &String| Some(Pattern::new(glob).ok()?.literal().filter(|_| glob.contains('['))?.to_owned());
-    globs.iter().map(|glob| plain(glob).unwrap_or_else(|| glob.clone())).collect::<Vec<_>>().join(", ")
+    let plain = |glob: &String| {
+        Some(
+            Pattern::new(glob)
+                .ok()?
+                .literal()
+                .filter(|_| glob.contains('['))?
+                .to_owned(),
+        )
+    };
+    globs
+        .iter()
+        .map(|glob| plain(glob).unwrap_or_else(|| glob.clone()))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// What the orchestrator will hold the work to.
 fn terms(task: &Task, fails_on_base: bool, shown: &Shown) -> String {
     let files = task.files.as_ref().map(|files| {
-        if files.is_empty() { "Change no file.".into() } else { format!("Change only: {}.", listed(files)) }
+        if files.is_empty() {
+            "Change no file.".into()
+        } else {
+            format!("Change only: {}.", listed(files))
+        }
     });
-    let protected =
-        (!task.protect.is_empty()).then(|| format!("Leave existing files alone in: {}.", task.protect.join(", ")));
-    let check = (!task.verify.is_empty())
-        .then(|| format!("It is checked with: {}", clip(&task.verify.join(" && "), shown.command)));
+    let protected = (!task.protect.is_empty()).then(|| {
+        format!(
+            "Leave existing files alone in: {}.",
+            task.protect.join(", ")
+        )
+    });
+    let check = (!task.verify.is_empty()).then(|| {
+        format!(
+            "It is checked with: {}",
+            clip(&task.verify.join(" && "), shown.command)
+        )
+    });
     let reproduce = (task.debugs() && !fails_on_base).then(|| match task.reproduction_script() {
         Some(script) => format!(
             "First write {script}, a shell script that fails because of the bug. Then fix the bug, so that it passes."
@@ -221,5 +329,9 @@ fn terms(task: &Task, fails_on_base: bool, shown: &Shown) -> String {
             "The check passes now. First add a test that makes it fail because of the bug. Then fix the bug.".into()
         }
     });
-    [files, protected, check, reproduce].into_iter().flatten().collect::<Vec<_>>().join("\n")
+    [files, protected, check, reproduce]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("\n")
 }

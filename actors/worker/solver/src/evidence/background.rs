@@ -21,7 +21,10 @@ pub(crate) struct Background {
 /// A task can be tried without what retrieval would add.
 pub(super) fn or_warn<T: Default>(attempt: &Attempt, found: anyhow::Result<T>) -> T {
     found.unwrap_or_else(|error| {
-        attempt.host.warn(format!("{} starts without retrieved context: {error:#}", attempt.job.task.id));
+        attempt.host.warn(format!(
+            "{} starts without retrieved context: {error:#}",
+            attempt.job.task.id
+        ));
         T::default()
     })
 }
@@ -31,12 +34,26 @@ impl Background {
     pub(crate) async fn gather(attempt: &Attempt, commit: CommitId) -> Self {
         let task = &attempt.job.task;
         let retriever = attempt.host.retriever();
-        let query = one_line(&paragraphs([Some(task.title.clone()), task.description.clone()]), 1000);
-        let memories = or_warn(attempt, retriever.recall(&query).instrument(spans::retrieval("memory")).await);
+        let query = one_line(
+            &paragraphs([Some(task.title.clone()), task.description.clone()]),
+            1000,
+        );
+        let memories = or_warn(
+            attempt,
+            retriever
+                .recall(&query)
+                .instrument(spans::retrieval("memory"))
+                .await,
+        );
         if is_generic(&query) {
-            return Self { memories, hits: Vec::new() };
+            return Self {
+                memories,
+                hits: Vec::new(),
+            };
         }
-        let searching = retriever.suggest(commit, &query, 3 * SNIPPETS).instrument(spans::retrieval("code"));
+        let searching = retriever
+            .suggest(commit, &query, 3 * SNIPPETS)
+            .instrument(spans::retrieval("code"));
         let searched = tokio::time::timeout(task.timeout, searching).await;
         let mut hits = or_warn(attempt, searched.unwrap_or_else(|late| Err(late.into())));
         hits.retain(|hit| hit.relevant && hit.path != attempt.job.project.graph_file);
@@ -51,8 +68,12 @@ impl Background {
         let memories = within(&mut budget, self.memories.iter().cloned());
         let dependencies = within(&mut budget, job.notes.dependencies.iter().cloned());
         paragraphs([
-            (!job.project.rules.intent.is_empty()).then(|| format!("The project's aim: {}", job.project.rules.intent)),
-            list("The project succeeds when", &job.project.rules.success_criteria),
+            (!job.project.rules.intent.is_empty())
+                .then(|| format!("The project's aim: {}", job.project.rules.intent)),
+            list(
+                "The project succeeds when",
+                &job.project.rules.success_criteria,
+            ),
             list("Rules", &job.project.rules.rules),
             job.skill().cloned(),
             list("Remembered", &memories),
@@ -61,10 +82,24 @@ impl Background {
     }
 
     /// The hits that are `wanted`, within `budget` bytes.
-    pub(crate) fn snippets(&self, mut budget: usize, wanted: impl Fn(&Hit) -> bool) -> Option<String> {
-        let shown =
-            |hit: &Hit| format!("{}:{}-{}\n{}", hit.path, hit.start_line, hit.end_line, fenced(&hit.path, &hit.text));
-        let snippets = within(&mut budget, self.hits.iter().filter(|hit| wanted(hit)).map(shown));
+    pub(crate) fn snippets(
+        &self,
+        mut budget: usize,
+        wanted: impl Fn(&Hit) -> bool,
+    ) -> Option<String> {
+        let shown = |hit: &Hit| {
+            format!(
+                "{}:{}-{}\n{}",
+                hit.path,
+                hit.start_line,
+                hit.end_line,
+                fenced(&hit.path, &hit.text)
+            )
+        };
+        let snippets = within(
+            &mut budget,
+            self.hits.iter().filter(|hit| wanted(hit)).map(shown),
+        );
         (!snippets.is_empty()).then(|| format!("Code that may matter:\n{}", snippets.join("\n")))
     }
 }

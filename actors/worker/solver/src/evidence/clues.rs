@@ -24,15 +24,25 @@ pub(super) struct Mention {
 
 impl Mention {
     fn new(written: &str) -> Self {
-        let mut parts = written.rsplit(['.', ':', '#']).filter(|part| !part.is_empty());
+        let mut parts = written
+            .rsplit(['.', ':', '#'])
+            .filter(|part| !part.is_empty());
         let name = parts.next().unwrap_or_default().into();
-        Self { path: None, owner: parts.next().map(Into::into), name }
+        Self {
+            path: None,
+            owner: parts.next().map(Into::into),
+            name,
+        }
     }
 }
 
 impl From<&TestName> for Mention {
     fn from(test: &TestName) -> Self {
-        Self { path: test.file.clone(), owner: test.suites.last().cloned(), name: test.name.clone() }
+        Self {
+            path: test.file.clone(),
+            owner: test.suites.last().cloned(),
+            name: test.name.clone(),
+        }
     }
 }
 
@@ -41,13 +51,17 @@ pub(super) fn code_names(text: &str) -> Vec<Mention> {
     let mentions = CODE_NAME.captures_iter(text).filter_map(|found| {
         let written = found.get(2)?.as_str();
         let is_marked = found.get(1).is_some() || found.get(3).is_some();
-        let is_compound = written.contains(['_', '.', ':', '#']) || written.chars().skip(1).any(char::is_uppercase);
+        let is_compound = written.contains(['_', '.', ':', '#'])
+            || written.chars().skip(1).any(char::is_uppercase);
         let is_file = language_of(written).is_some();
         ((is_marked || is_compound) && !is_file && written.starts_with(|c: char| !c.is_numeric()))
             .then(|| Mention::new(written))
     });
     let mut seen = HashSet::new();
-    mentions.filter(|mention| seen.insert(mention.clone())).take(MAX_MENTIONS).collect()
+    mentions
+        .filter(|mention| seen.insert(mention.clone()))
+        .take(MAX_MENTIONS)
+        .collect()
 }
 
 /// The words of a text or a name, in small letters and without a plural's `s`.
@@ -56,7 +70,11 @@ pub(super) fn words(text: &str) -> Vec<String> {
         Some(stem) if stem.len() > 2 => stem.to_owned(),
         _ => word,
     };
-    names(text).flat_map(parts).map(str::to_lowercase).map(singular).collect()
+    names(text)
+        .flat_map(parts)
+        .map(str::to_lowercase)
+        .map(singular)
+        .collect()
 }
 
 #[cfg(test)]
@@ -65,8 +83,19 @@ mod tests {
 
     #[test]
     fn only_words_that_look_like_code_are_names() {
-        let names = code_names("Make Purse.tithe, `total` and roundDown() in money.py agree, as 2.5 does");
-        let names: Vec<_> = names.iter().map(|found| (found.owner.as_deref(), found.name.as_str())).collect();
-        assert_eq!(names, [(Some("Purse"), "tithe"), (None, "total"), (None, "roundDown")]);
+        let names =
+            code_names("Make Purse.tithe, `total` and roundDown() in money.py agree, as 2.5 does");
+        let names: Vec<_> = names
+            .iter()
+            .map(|found| (found.owner.as_deref(), found.name.as_str()))
+            .collect();
+        assert_eq!(
+            names,
+            [
+                (Some("Purse"), "tithe"),
+                (None, "total"),
+                (None, "roundDown")
+            ]
+        );
     }
 }

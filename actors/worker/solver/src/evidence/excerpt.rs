@@ -23,7 +23,11 @@ pub(crate) struct Excerpt {
 impl Excerpt {
     pub(super) fn of_item(file: &Arc<File>, item: usize) -> Self {
         let whole = file.items()[item].whole();
-        let line_of = |byte| file.source.as_ref().map_or(1, |source| source.line_of(byte));
+        let line_of = |byte| {
+            file.source
+                .as_ref()
+                .map_or(1, |source| source.line_of(byte))
+        };
         Self {
             file: file.clone(),
             item: Some(item),
@@ -34,8 +38,15 @@ impl Excerpt {
     }
 
     pub(super) fn around(file: &Arc<File>, line: usize) -> Self {
-        let lines = line.saturating_sub(AROUND).max(1)..=line.saturating_add(AROUND).min(file.text.lines().count());
-        Self { file: file.clone(), item: None, lines, named_lines: vec![line], likely_line: None }
+        let lines = line.saturating_sub(AROUND).max(1)
+            ..=line.saturating_add(AROUND).min(file.text.lines().count());
+        Self {
+            file: file.clone(),
+            item: None,
+            lines,
+            named_lines: vec![line],
+            likely_line: None,
+        }
     }
 
     pub(crate) fn definition(&self) -> Option<(&Source, &Item)> {
@@ -44,25 +55,37 @@ impl Excerpt {
     }
 
     pub(crate) fn first_line_of_code(&self) -> Option<usize> {
-        self.definition().map(|(source, item)| source.line_of(item.code.start))
+        self.definition()
+            .map(|(source, item)| source.line_of(item.code.start))
     }
 
     pub(crate) fn overlaps(&self, path: &str, lines: &RangeInclusive<usize>) -> bool {
-        self.file.path == path && self.lines.start() <= lines.end() && lines.start() <= self.lines.end()
+        self.file.path == path
+            && self.lines.start() <= lines.end()
+            && lines.start() <= self.lines.end()
     }
 
     /// All of it if that fits in `limit` bytes. Otherwise its first lines, and those up to the line that is named.
     pub(crate) fn text(&self, limit: usize) -> String {
         let first = *self.lines.start();
-        let lines = self.file.text.lines().skip(first - 1).take(self.lines.clone().count());
-        let lines: Vec<_> = lines.map(|line| &line[..line.floor_char_boundary(LONGEST_LINE)]).collect();
+        let lines = self
+            .file
+            .text
+            .lines()
+            .skip(first - 1)
+            .take(self.lines.clone().count());
+        let lines: Vec<_> = lines
+            .map(|line| &line[..line.floor_char_boundary(LONGEST_LINE)])
+            .collect();
         let named = self
             .named_lines
             .iter()
             .chain(&self.likely_line)
             .find(|line| self.lines.contains(line))
             .map_or(0, |line| line - first);
-        let header = self.definition().map_or(0, |(source, item)| source.line_of(item.header().end) - first);
+        let header = self.definition().map_or(0, |(source, item)| {
+            source.line_of(item.header().end) - first
+        });
         // What leads up to the named line counts for more than what follows it.
         let distance = |at: &usize| match *at {
             at if at <= header => 0,
@@ -90,14 +113,24 @@ impl Excerpt {
 
     /// `slugify at src/text.py:40`
     pub(crate) fn place(&self) -> String {
-        let name = self.definition().map(|(_, item)| format!("{} at ", item.name));
-        format!("{}{}:{}", name.unwrap_or_default(), self.file.path, self.lines.start())
+        let name = self
+            .definition()
+            .map(|(_, item)| format!("{} at ", item.name));
+        format!(
+            "{}{}:{}",
+            name.unwrap_or_default(),
+            self.file.path,
+            self.lines.start()
+        )
     }
 
     /// With a line that says where it is.
     pub(crate) fn show(&self, limit: usize) -> String {
         let File { path, text, .. } = &*self.file;
-        let owner = self.definition().and_then(|(_, item)| item.owner.as_ref()).map(|owner| format!(", in {owner}"));
+        let owner = self
+            .definition()
+            .and_then(|(_, item)| item.owner.as_ref())
+            .map(|owner| format!(", in {owner}"));
         format!(
             "{path}, lines {} to {} of {}{}:\n{}",
             self.lines.start(),
@@ -111,5 +144,8 @@ impl Excerpt {
 
 /// The file's name up to its first dot.
 pub(super) fn stem(path: &str) -> &str {
-    path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default()
+    path.rsplit('/')
+        .next()
+        .and_then(|name| name.split('.').next())
+        .unwrap_or_default()
 }

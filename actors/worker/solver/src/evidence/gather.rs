@@ -55,17 +55,26 @@ impl Evidence {
             declared.extend(sources.file(&path).await?);
         }
         let mut to_read = files_to_read(attempt, &mut sources).await?;
-        let mut trace = Trace { sources, tally: Tally::new(fence, &statement), tests: Vec::new(), places: Vec::new() };
+        let mut trace = Trace {
+            sources,
+            tally: Tally::new(fence, &statement),
+            tests: Vec::new(),
+            places: Vec::new(),
+        };
         to_read.extend(trace.follow_task(&statement).await?);
         let output = base.report.failed().map(|ran| ran.output.as_str());
         if output.is_some() {
-            trace.follow_check(&job.task.verify.join("\n"), &base.report).await?;
+            trace
+                .follow_check(&job.task.verify.join("\n"), &base.report)
+                .await?;
         }
         weigh_hits(&background, &mut trace).await?;
         trace.follow_words();
         trace.follow_suspects().await?;
         if output.is_some() {
-            trace.follow_terms(&statement, output.unwrap_or_default(), |path| fence.objection(path, true).is_none());
+            trace.follow_terms(&statement, output.unwrap_or_default(), |path| {
+                fence.objection(path, true).is_none()
+            });
         }
         let missing = missing_names(&trace, &statement, base.report.clues.undefined.clone());
         let suspects = trace.tally.ranked(job.task.files.is_some());
@@ -75,8 +84,11 @@ impl Evidence {
             .into_iter()
             .next()
             .or(suspects.first().map(|best| best.excerpt.file.path.clone()));
-        let agent_rules =
-            agent_rules(Sources::new(attempt, &base.workspace, base.commit), &place.unwrap_or_default()).await?;
+        let agent_rules = agent_rules(
+            Sources::new(attempt, &base.workspace, base.commit),
+            &place.unwrap_or_default(),
+        )
+        .await?;
         Ok(Self {
             background,
             suspects,
@@ -107,20 +119,37 @@ async fn files_to_read(attempt: &Attempt, sources: &mut Sources<'_>) -> Result<V
 
 async fn weigh_hits(background: &Background, trace: &mut Trace<'_>) -> Result<()> {
     for hit in &background.hits {
-        let Some(file) = trace.sources.file(&hit.path).await? else { continue };
+        let Some(file) = trace.sources.file(&hit.path).await? else {
+            continue;
+        };
         let weight = BEST_HIT * hit.score / background.hits[0].score;
-        for line in [hit.start_line, hit.start_line.midpoint(hit.end_line), hit.end_line] {
-            trace.tally.add_line(&file, line, Reason::FoundBySearch, weight);
+        for line in [
+            hit.start_line,
+            hit.start_line.midpoint(hit.end_line),
+            hit.end_line,
+        ] {
+            trace
+                .tally
+                .add_line(&file, line, Reason::FoundBySearch, weight);
         }
     }
     Ok(())
 }
 
 fn missing_names(trace: &Trace, statement: &str, mut names: Vec<String>) -> Vec<String> {
-    let wanted = trace.tests.iter().fold(statement.to_owned(), |text, test| text + "\n" + &test.text(usize::MAX));
+    let wanted = trace.tests.iter().fold(statement.to_owned(), |text, test| {
+        text + "\n" + &test.text(usize::MAX)
+    });
     names.retain(|name| mentions(&wanted, name));
     names.retain(|name| {
-        definitions(trace.sources.loaded(), &Mention { name: name.clone(), ..Mention::default() }).is_empty()
+        definitions(
+            trace.sources.loaded(),
+            &Mention {
+                name: name.clone(),
+                ..Mention::default()
+            },
+        )
+        .is_empty()
     });
     names
 }
@@ -129,7 +158,10 @@ fn missing_names(trace: &Trace, statement: &str, mut names: Vec<String>) -> Vec<
 async fn agent_rules(mut sources: Sources<'_>, place: &str) -> Result<Vec<Arc<File>>> {
     let mut rules = Vec::from_iter(sources.file(AGENT_RULES).await?);
     for (end, _) in place.rmatch_indices('/') {
-        if let Some(nearest) = sources.file(&format!("{}/{AGENT_RULES}", &place[..end])).await? {
+        if let Some(nearest) = sources
+            .file(&format!("{}/{AGENT_RULES}", &place[..end]))
+            .await?
+        {
             rules.push(nearest);
             break;
         }

@@ -31,7 +31,14 @@ pub(super) struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     pub(super) fn new(attempt: &'a Attempt, workspace: &'a Workspace, commit: CommitId) -> Self {
-        Self { attempt, workspace, commit, files: BTreeMap::new(), paths: None, searched: HashSet::new() }
+        Self {
+            attempt,
+            workspace,
+            commit,
+            files: BTreeMap::new(),
+            paths: None,
+            searched: HashSet::new(),
+        }
     }
 
     pub(super) fn loaded(&self) -> impl Iterator<Item = &Arc<File>> {
@@ -43,8 +50,9 @@ impl<'a> Sources<'a> {
             let commit = self.commit;
             let name = path.to_owned();
             let reading = self.workspace.git(move |git| {
-                let text =
-                    git.file(commit, name.as_ref(), MAX_FILE_BYTES)?.and_then(|bytes| smallcode_editor::decode(&bytes));
+                let text = git
+                    .file(commit, name.as_ref(), MAX_FILE_BYTES)?
+                    .and_then(|bytes| smallcode_editor::decode(&bytes));
                 Ok(text.map(|text| Arc::new(File::new(name, text))))
             });
             self.files.insert(path.into(), reading.await?);
@@ -70,7 +78,11 @@ impl<'a> Sources<'a> {
 
     /// The file that a tool means, which may have printed only the end of its path. Of several, one that is near a
     /// file already read or that `output` names in part, and else the shallowest.
-    pub(super) async fn resolve(&mut self, printed: &str, output: &str) -> Result<Option<Arc<File>>> {
+    pub(super) async fn resolve(
+        &mut self,
+        printed: &str,
+        output: &str,
+    ) -> Result<Option<Arc<File>>> {
         let printed = printed.trim_start_matches("../");
         if let file @ Some(_) = self.file(printed).await? {
             return Ok(file);
@@ -78,12 +90,25 @@ impl<'a> Sources<'a> {
         if language_of(printed).is_none() {
             return Ok(None);
         }
-        let folder = |path: &str| path.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned();
+        let folder = |path: &str| {
+            path.rsplit_once('/')
+                .map_or("", |(folder, _)| folder)
+                .to_owned()
+        };
         let near: HashSet<_> = self.loaded().map(|file| folder(&file.path)).collect();
         let ending = format!("/{printed}");
-        let candidates = self.paths().await?.iter().filter(|path| path.ends_with(&ending));
-        let best =
-            candidates.min_by_key(|path| (!output.contains(&folder(path)), !near.contains(&folder(path)), path.len()));
+        let candidates = self
+            .paths()
+            .await?
+            .iter()
+            .filter(|path| path.ends_with(&ending));
+        let best = candidates.min_by_key(|path| {
+            (
+                !output.contains(&folder(path)),
+                !near.contains(&folder(path)),
+                path.len(),
+            )
+        });
         match best.cloned() {
             Some(path) => self.file(&path).await,
             None => Ok(None),
@@ -96,8 +121,14 @@ impl<'a> Sources<'a> {
         if let Some(file) = self.file(pattern.literal().unwrap_or(typed)).await? {
             return Ok(vec![file]);
         }
-        let paths: Vec<_> =
-            self.paths().await?.iter().filter(|path| pattern.covers(path)).take(most).cloned().collect();
+        let paths: Vec<_> = self
+            .paths()
+            .await?
+            .iter()
+            .filter(|path| pattern.covers(path))
+            .take(most)
+            .cloned()
+            .collect();
         let mut files = Vec::new();
         for path in paths {
             files.extend(self.file(&path).await?);
@@ -110,10 +141,17 @@ impl<'a> Sources<'a> {
         if self.searched.len() >= MAX_SEARCHES || !self.searched.insert(name.into()) {
             return Ok(());
         }
-        let found = self.attempt.host.retriever().suggest(self.commit, name, HITS_PER_SEARCH).await;
+        let found = self
+            .attempt
+            .host
+            .retriever()
+            .suggest(self.commit, name, HITS_PER_SEARCH)
+            .await;
         let mut paths = Vec::new();
         for hit in or_warn(self.attempt, found) {
-            let defines = outline(&hit.path, &hit.text).iter().any(|heading| heading.name == name)
+            let defines = outline(&hit.path, &hit.text)
+                .iter()
+                .any(|heading| heading.name == name)
                 || [" ", "."].iter().any(|before| {
                     [" = function", ": function", " = ("]
                         .iter()

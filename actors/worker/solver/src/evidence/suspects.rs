@@ -62,20 +62,31 @@ pub(super) fn definitions<'f>(
     let mut found = Vec::new();
     for file in files {
         let items = file.items();
-        let is_local = |item: &Item| item.parent.is_some_and(|parent| items[parent].kind != Kind::Container);
+        let is_local = |item: &Item| {
+            item.parent
+                .is_some_and(|parent| items[parent].kind != Kind::Container)
+        };
         // An `impl` block only mentions its type.
-        let is_impl = |item: &Item| item.kind == Kind::Container && file.text[item.code.clone()].starts_with("impl");
+        let is_impl = |item: &Item| {
+            item.kind == Kind::Container && file.text[item.code.clone()].starts_with("impl")
+        };
         // What a script exports without a name goes by its file's.
-        let is_called =
-            |item: &Item| item.name == mention.name || (item.name == "exports" && stem(&file.path) == mention.name);
-        let is_wanted =
-            |item: &Item| is_called(item) && !is_impl(item) && (!is_local(item) || item.kind == Kind::Function);
+        let is_called = |item: &Item| {
+            item.name == mention.name
+                || (item.name == "exports" && stem(&file.path) == mention.name)
+        };
+        let is_wanted = |item: &Item| {
+            is_called(item) && !is_impl(item) && (!is_local(item) || item.kind == Kind::Function)
+        };
         found.extend(
-            (0..items.len()).filter(|at| is_wanted(&items[*at]) && !file.is_test(*at)).map(|at| (file.clone(), at)),
+            (0..items.len())
+                .filter(|at| is_wanted(&items[*at]) && !file.is_test(*at))
+                .map(|at| (file.clone(), at)),
         );
     }
-    let has_owner =
-        |(file, at): &(Arc<File>, usize)| mention.owner.is_some() && file.items()[*at].owner == mention.owner;
+    let has_owner = |(file, at): &(Arc<File>, usize)| {
+        mention.owner.is_some() && file.items()[*at].owner == mention.owner
+    };
     if found.iter().any(has_owner) {
         found.retain(has_owner);
     }
@@ -84,7 +95,11 @@ pub(super) fn definitions<'f>(
 
 impl<'a> Tally<'a> {
     pub(super) fn new(fence: &'a Fence, statement: &str) -> Self {
-        Self { entries: BTreeMap::new(), fence, task_words: words(statement).into_iter().collect() }
+        Self {
+            entries: BTreeMap::new(),
+            fence,
+            task_words: words(statement).into_iter().collect(),
+        }
     }
 
     /// A large class hands its weight to its constructor, and a little to each other member.
@@ -92,7 +107,10 @@ impl<'a> Tally<'a> {
         let Some(source) = &file.source else { return };
         let definition = &source.items[item];
         if definition.kind == Kind::Container {
-            for member in source.members(Some(item)).filter(|at| source.items[*at].kind == Kind::Function) {
+            for member in source
+                .members(Some(item))
+                .filter(|at| source.items[*at].kind == Kind::Function)
+            {
                 let name = source.items[member].name.as_str();
                 let constructs = CONSTRUCTORS.contains(&name) || name == definition.name;
                 // Python calls these without naming them.
@@ -114,12 +132,32 @@ impl<'a> Tally<'a> {
     }
 
     /// Suspects the function that holds the line, and says whether there is one.
-    pub(super) fn add_line(&mut self, file: &Arc<File>, line: usize, reason: Reason, weight: f32) -> bool {
-        let Some(source) = &file.source else { return false };
-        let holders = source.item_at(line).into_iter().flat_map(|item| source.outwards(item));
-        let holders: Vec<_> = holders.filter(|at| source.items[*at].kind != Kind::Container).collect();
-        let outermost_small = holders.iter().rfind(|at| source.items[**at].code.len() <= 2 * SMALL_BYTES);
-        let Some(&item) = outermost_small.or(holders.first()).filter(|at| !file.is_test(**at)) else { return false };
+    pub(super) fn add_line(
+        &mut self,
+        file: &Arc<File>,
+        line: usize,
+        reason: Reason,
+        weight: f32,
+    ) -> bool {
+        let Some(source) = &file.source else {
+            return false;
+        };
+        let holders = source
+            .item_at(line)
+            .into_iter()
+            .flat_map(|item| source.outwards(item));
+        let holders: Vec<_> = holders
+            .filter(|at| source.items[*at].kind != Kind::Container)
+            .collect();
+        let outermost_small = holders
+            .iter()
+            .rfind(|at| source.items[**at].code.len() <= 2 * SMALL_BYTES);
+        let Some(&item) = outermost_small
+            .or(holders.first())
+            .filter(|at| !file.is_test(**at))
+        else {
+            return false;
+        };
         self.add(file, item, reason, weight);
         if reason == Reason::InOutput {
             self.entry(file, item).excerpt.named_lines.push(line);
@@ -133,14 +171,22 @@ impl<'a> Tally<'a> {
     }
 
     fn entry(&mut self, file: &Arc<File>, item: usize) -> &mut Entry {
-        let new = || Entry { excerpt: Excerpt::of_item(file, item), weights: BTreeMap::new() };
-        self.entries.entry((file.path.clone(), item)).or_insert_with(new)
+        let new = || Entry {
+            excerpt: Excerpt::of_item(file, item),
+            weights: BTreeMap::new(),
+        };
+        self.entries
+            .entry((file.path.clone(), item))
+            .or_insert_with(new)
     }
 
     /// The share of a name's words that the task uses.
     pub(super) fn likeness(&self, name: &str) -> f32 {
         let words = words(name);
-        words.iter().filter(|word| word.len() > 2 && self.task_words.contains(*word)).count() as f32
+        words
+            .iter()
+            .filter(|word| word.len() > 2 && self.task_words.contains(*word))
+            .count() as f32
             / words.len().max(1) as f32
     }
 
@@ -158,8 +204,16 @@ impl<'a> Tally<'a> {
                 _ => 0.6,
             };
             let is_editable = self.fence.objection(&excerpt.file.path, true).is_none();
-            let is_named = weights.get(&Reason::NamedByTask).is_some_and(|weight| *weight >= STRONG);
-            Some(Suspect { excerpt: excerpt.clone(), score, is_editable, is_named, is_stub })
+            let is_named = weights
+                .get(&Reason::NamedByTask)
+                .is_some_and(|weight| *weight >= STRONG);
+            Some(Suspect {
+                excerpt: excerpt.clone(),
+                score,
+                is_editable,
+                is_named,
+                is_stub,
+            })
         };
         let mut suspects: Vec<_> = self.entries.values().filter_map(suspect).collect();
         suspects.sort_by(|one, other| other.score.total_cmp(&one.score));

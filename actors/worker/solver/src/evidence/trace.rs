@@ -57,17 +57,28 @@ struct Usage {
 /// The names that an excerpt takes from elsewhere.
 fn usages(excerpt: &Excerpt) -> BTreeMap<String, Usage> {
     let mut usages = BTreeMap::<String, Usage>::new();
-    let Some(source) = &excerpt.file.source else { return usages };
-    let names = source.names_in(&(source.line(*excerpt.lines.start()).start..source.line(*excerpt.lines.end()).end));
-    let is_local = |name: &&smallcode_syntax::Name| name.role == Role::Bound && excerpt.item.is_some();
-    let local: BTreeSet<_> = names.iter().filter(is_local).map(|name| source.slice(&name.range)).collect();
+    let Some(source) = &excerpt.file.source else {
+        return usages;
+    };
+    let names = source.names_in(
+        &(source.line(*excerpt.lines.start()).start..source.line(*excerpt.lines.end()).end),
+    );
+    let is_local =
+        |name: &&smallcode_syntax::Name| name.role == Role::Bound && excerpt.item.is_some();
+    let local: BTreeSet<_> = names
+        .iter()
+        .filter(is_local)
+        .map(|name| source.slice(&name.range))
+        .collect();
     for name in names.iter().filter(|name| name.role != Role::Bound) {
         let text = source.slice(&name.range);
         if name.role == Role::Member || !local.contains(text) {
             let usage = usages.entry(text.into()).or_default();
             usage.is_called |= source.text[name.range.end..].starts_with(['(', '!', '{']);
             usage.is_plain |= !source.text[..name.range.start].ends_with('.');
-            usage.is_on_named_line |= excerpt.named_lines.contains(&source.line_of(name.range.start));
+            usage.is_on_named_line |= excerpt
+                .named_lines
+                .contains(&source.line_of(name.range.start));
         }
     }
     usages
@@ -77,9 +88,11 @@ fn usages(excerpt: &Excerpt) -> BTreeMap<String, Usage> {
 fn affinity(user: &File, usage: Usage, file: &File, item: usize) -> f32 {
     let folder = |path: &str| path.rsplit_once('/').map(|(folder, _)| folder.to_owned());
     let family = |path: &str| language_of(path).map(|language| language.family);
-    let needs_receiver = language_of(&file.path).is_some_and(|language| language.methods == Methods::NameReceiver);
-    let is_near =
-        user.path == file.path || user.path.contains(stem(&file.path)) || folder(&user.path) == folder(&file.path);
+    let needs_receiver =
+        language_of(&file.path).is_some_and(|language| language.methods == Methods::NameReceiver);
+    let is_near = user.path == file.path
+        || user.path.contains(stem(&file.path))
+        || folder(&user.path) == folder(&file.path);
     let place = if is_near {
         1.0
     } else if user.text.contains(stem(&file.path)) {
@@ -92,7 +105,11 @@ fn affinity(user: &File, usage: Usage, file: &File, item: usize) -> f32 {
         Some(_) if usage.is_plain && needs_receiver => 0.3,
         _ => 1.0,
     };
-    if family(&user.path) == family(&file.path) { place * owner } else { place * owner * 0.3 }
+    if family(&user.path) == family(&file.path) {
+        place * owner
+    } else {
+        place * owner * 0.3
+    }
 }
 
 impl Trace<'_> {
@@ -103,34 +120,49 @@ impl Trace<'_> {
             named.extend(self.sources.resolve(&path, "").await?);
         }
         for mention in clues::code_names(statement) {
-            self.suspect_mention(&mention, Reason::NamedByTask, NAMED).await?;
+            self.suspect_mention(&mention, Reason::NamedByTask, NAMED)
+                .await?;
         }
         self.follow_frames(&places(statement), statement).await?;
         Ok(named)
     }
 
-    pub(super) async fn follow_check(&mut self, commands: &str, report: &CheckReport) -> Result<()> {
+    pub(super) async fn follow_check(
+        &mut self,
+        commands: &str,
+        report: &CheckReport,
+    ) -> Result<()> {
         let output = report.failed().map_or("", |ran| &ran.output);
         let mut scripts = Vec::new();
         for path in paths(commands) {
             scripts.extend(self.sources.file(&path).await?);
         }
         self.follow_frames(&report.clues.places, output).await?;
-        for test in report.tests.first_failures.iter().chain(&selected_tests(commands)) {
+        for test in report
+            .tests
+            .first_failures
+            .iter()
+            .chain(&selected_tests(commands))
+        {
             self.find_test(&test.into()).await?;
         }
         for mention in clues::code_names(&causes(output, 4)) {
-            self.suspect_mention(&mention, Reason::InOutput, IN_ERROR).await?;
+            self.suspect_mention(&mention, Reason::InOutput, IN_ERROR)
+                .await?;
         }
         if self.tests.is_empty() {
             // The command itself, or a script that it runs, is the test.
             for mention in clues::code_names(commands) {
-                self.suspect_mention(&mention, Reason::UsedByTest, CALLED + ON_FAILING_LINE).await?;
+                self.suspect_mention(&mention, Reason::UsedByTest, CALLED + ON_FAILING_LINE)
+                    .await?;
             }
-            let scripts = scripts.iter().filter(|file| is_test(&file.path) || stem(&file.path).contains("check"));
-            self.tests.extend(
-                scripts.map(|file| Excerpt { lines: 1..=file.text.lines().count(), ..Excerpt::around(file, 1) }),
-            );
+            let scripts = scripts
+                .iter()
+                .filter(|file| is_test(&file.path) || stem(&file.path).contains("check"));
+            self.tests.extend(scripts.map(|file| Excerpt {
+                lines: 1..=file.text.lines().count(),
+                ..Excerpt::around(file, 1)
+            }));
         }
         for test in self.tests.clone() {
             self.follow_test(&test).await?;
@@ -138,7 +170,12 @@ impl Trace<'_> {
         Ok(())
     }
 
-    async fn suspect_mention(&mut self, mention: &Mention, reason: Reason, weight: f32) -> Result<()> {
+    async fn suspect_mention(
+        &mut self,
+        mention: &Mention,
+        reason: Reason,
+        weight: f32,
+    ) -> Result<()> {
         self.sources.search(&mention.name).await?;
         if let Some(owner) = &mention.owner {
             self.sources.search(owner).await?;
@@ -146,10 +183,17 @@ impl Trace<'_> {
         let mut found = definitions(self.sources.loaded(), mention);
         if let (true, Some(owner)) = (found.is_empty(), &mention.owner) {
             // The member may be the one to add.
-            found = definitions(self.sources.loaded(), &Mention { name: owner.clone(), ..Mention::default() });
+            found = definitions(
+                self.sources.loaded(),
+                &Mention {
+                    name: owner.clone(),
+                    ..Mention::default()
+                },
+            );
         }
         for (file, item) in &found {
-            self.tally.add(file, *item, reason, weight / (found.len() as f32).sqrt());
+            self.tally
+                .add(file, *item, reason, weight / (found.len() as f32).sqrt());
         }
         Ok(())
     }
@@ -157,11 +201,21 @@ impl Trace<'_> {
     async fn follow_frames(&mut self, frames: &[Place], output: &str) -> Result<()> {
         let mut inside = Vec::new();
         for Place { path, line } in frames {
-            let Some(file) = self.sources.resolve(path, output).await? else { continue };
-            let item = file.source.as_ref().and_then(|source| source.item_at(*line));
+            let Some(file) = self.sources.resolve(path, output).await? else {
+                continue;
+            };
+            let item = file
+                .source
+                .as_ref()
+                .and_then(|source| source.item_at(*line));
             match item.filter(|item| file.is_test(*item)) {
                 Some(item) => self.add_test(&file, item, Some(*line)),
-                None if self.tally.add_line(&file, *line, Reason::InOutput, IN_FRAME) => inside.push((file, *line)),
+                None if self
+                    .tally
+                    .add_line(&file, *line, Reason::InOutput, IN_FRAME) =>
+                {
+                    inside.push((file, *line))
+                }
                 None if *line > file.text.lines().count() => {}
                 None if is_test(&file.path) || stem(&file.path).contains("check") => {
                     self.tests.push(Excerpt::around(&file, *line))
@@ -173,27 +227,42 @@ impl Trace<'_> {
 
         let innermost = inside
             .last()
-            .filter(|(file, _)| language_of(&file.path).is_some_and(|language| language.traces_outermost_first))
+            .filter(|(file, _)| {
+                language_of(&file.path).is_some_and(|language| language.traces_outermost_first)
+            })
             .or(inside.first());
         if let Some((file, line)) = innermost {
-            self.tally.add_line(file, *line, Reason::InOutput, IN_INNERMOST_FRAME);
+            self.tally
+                .add_line(file, *line, Reason::InOutput, IN_INNERMOST_FRAME);
         }
         Ok(())
     }
 
     fn add_test(&mut self, file: &Arc<File>, item: usize, line: Option<usize>) {
         let Some(source) = &file.source else { return };
-        let item = source.outwards(item).filter(|at| source.items[*at].kind != Kind::Container).last().unwrap_or(item);
-        match self.tests.iter_mut().find(|test| test.file.path == file.path && test.item == Some(item)) {
+        let item = source
+            .outwards(item)
+            .filter(|at| source.items[*at].kind != Kind::Container)
+            .last()
+            .unwrap_or(item);
+        match self
+            .tests
+            .iter_mut()
+            .find(|test| test.file.path == file.path && test.item == Some(item))
+        {
             Some(known) => known.named_lines.extend(line),
-            None => {
-                self.tests.push(Excerpt { named_lines: line.into_iter().collect(), ..Excerpt::of_item(file, item) })
-            }
+            None => self.tests.push(Excerpt {
+                named_lines: line.into_iter().collect(),
+                ..Excerpt::of_item(file, item)
+            }),
         }
     }
 
     async fn find_test(&mut self, mention: &Mention) -> Result<()> {
-        let is_known = |test: &Excerpt| test.definition().is_some_and(|(_, item)| item.name == mention.name);
+        let is_known = |test: &Excerpt| {
+            test.definition()
+                .is_some_and(|(_, item)| item.name == mention.name)
+        };
         if self.tests.len() > MAX_TESTS || self.tests.iter().any(is_known) {
             return Ok(());
         }
@@ -201,10 +270,15 @@ impl Trace<'_> {
             Some(path) => drop(self.sources.resolve(path, "").await?),
             None => self.sources.search(&mention.name).await?,
         }
-        let files =
-            self.sources.loaded().filter(|file| mention.path.as_ref().is_none_or(|path| file.path.ends_with(path)));
+        let files = self.sources.loaded().filter(|file| {
+            mention
+                .path
+                .as_ref()
+                .is_none_or(|path| file.path.ends_with(path))
+        });
         let items = files.flat_map(|file| (0..file.items().len()).map(move |at| (file, at)));
-        let namesakes = items.filter(|(file, at)| file.items()[*at].name == mention.name && file.is_test(*at));
+        let namesakes =
+            items.filter(|(file, at)| file.items()[*at].name == mention.name && file.is_test(*at));
         let best = namesakes.min_by_key(|(file, at)| file.items()[*at].owner != mention.owner);
         if let Some((file, item)) = best.map(|(file, item)| (file.clone(), item)) {
             self.add_test(&file, item, None);
@@ -213,17 +287,27 @@ impl Trace<'_> {
     }
 
     async fn follow_test(&mut self, test: &Excerpt) -> Result<()> {
-        let called =
-            test.definition().map(|(_, item)| format!("{} {}", item.owner.as_deref().unwrap_or_default(), item.name));
+        let called = test.definition().map(|(_, item)| {
+            format!(
+                "{} {}",
+                item.owner.as_deref().unwrap_or_default(),
+                item.name
+            )
+        });
         let title = words(&called.unwrap_or_default());
         let file_title = words(stem(&test.file.path)).concat();
         let mut usages = usages(test);
         // What its helpers and fixtures use, it uses.
-        for at in (0..test.file.items().len()).filter(|at| Some(*at) != test.item && test.file.is_test(*at)) {
+        for at in (0..test.file.items().len())
+            .filter(|at| Some(*at) != test.item && test.file.is_test(*at))
+        {
             let helper = &test.file.items()[at];
-            let is_set_up =
-                helper.name == "setUp" && helper.owner == test.definition().and_then(|(_, item)| item.owner.clone());
-            if is_set_up || usages.get(&helper.name).is_some_and(|usage| usage.is_called || helper.kind == Kind::Value)
+            let is_set_up = helper.name == "setUp"
+                && helper.owner == test.definition().and_then(|(_, item)| item.owner.clone());
+            if is_set_up
+                || usages
+                    .get(&helper.name)
+                    .is_some_and(|usage| usage.is_called || helper.kind == Kind::Value)
             {
                 for (name, usage) in self::usages(&Excerpt::of_item(&test.file, at)) {
                     usages.entry(name).or_insert(usage);
@@ -233,7 +317,11 @@ impl Trace<'_> {
         let weigh = |name: &str, usage: Usage| {
             let name = words(name).concat();
             let is_run = |length: usize| title.windows(length).any(|run| run.concat() == name);
-            let mut weight = if usage.is_called { CALLED } else { CALLED * 0.7 };
+            let mut weight = if usage.is_called {
+                CALLED
+            } else {
+                CALLED * 0.7
+            };
             if usage.is_on_named_line {
                 weight += ON_FAILING_LINE;
             }
@@ -244,7 +332,8 @@ impl Trace<'_> {
             }
             weight
         };
-        self.follow_usages(&test.file, usages, Reason::UsedByTest, weigh).await
+        self.follow_usages(&test.file, usages, Reason::UsedByTest, weigh)
+            .await
     }
 
     /// Suspects what the best suspects use, and what that uses.
@@ -252,7 +341,8 @@ impl Trace<'_> {
         let mut followed = BTreeSet::new();
         for _ in 0..CALL_DEPTH {
             let suspects = self.tally.unfenced();
-            let mut is_new = |excerpt: &Excerpt| followed.insert((excerpt.file.path.clone(), excerpt.item));
+            let mut is_new =
+                |excerpt: &Excerpt| followed.insert((excerpt.file.path.clone(), excerpt.item));
             let best: Vec<_> = suspects
                 .iter()
                 .filter(|one| one.score >= CALLED / 2.0 && is_new(&one.excerpt))
@@ -262,8 +352,13 @@ impl Trace<'_> {
                 let weigh = |_: &str, usage: Usage| {
                     suspect.score.min(NAMED) * HANDED_ON * if usage.is_called { 1.0 } else { 0.7 }
                 };
-                self.follow_usages(&suspect.excerpt.file, usages(&suspect.excerpt), Reason::UsedBySuspect, weigh)
-                    .await?;
+                self.follow_usages(
+                    &suspect.excerpt.file,
+                    usages(&suspect.excerpt),
+                    Reason::UsedBySuspect,
+                    weigh,
+                )
+                .await?;
             }
         }
         Ok(())
@@ -276,14 +371,25 @@ impl Trace<'_> {
         reason: Reason,
         weigh: impl Fn(&str, Usage) -> f32,
     ) -> Result<()> {
-        let mut weighed: Vec<_> = usages.into_iter().map(|(name, usage)| (weigh(&name, usage), name, usage)).collect();
+        let mut weighed: Vec<_> = usages
+            .into_iter()
+            .map(|(name, usage)| (weigh(&name, usage), name, usage))
+            .collect();
         weighed.sort_by(|one, other| other.0.total_cmp(&one.0));
         for (weight, name, usage) in weighed {
-            let mention = Mention { name, ..Mention::default() };
-            let is_assertion =
-                ["assert", "expect", "Error", "Fatal"].iter().any(|start| mention.name.starts_with(start));
-            let is_at_hand =
-                definitions(self.sources.loaded().filter(|file| file.path == user.path), &mention).len() == 1;
+            let mention = Mention {
+                name,
+                ..Mention::default()
+            };
+            let is_assertion = ["assert", "expect", "Error", "Fatal"]
+                .iter()
+                .any(|start| mention.name.starts_with(start));
+            let is_at_hand = definitions(
+                self.sources.loaded().filter(|file| file.path == user.path),
+                &mention,
+            )
+            .len()
+                == 1;
             if weight >= CALLED * 0.7
                 && mention.name.len() > 2
                 && !is_assertion
@@ -293,24 +399,49 @@ impl Trace<'_> {
                 self.sources.search(&mention.name).await?;
             }
             let found = definitions(self.sources.loaded(), &mention);
-            let affinities: Vec<_> = found.iter().map(|(file, item)| affinity(user, usage, file, *item)).collect();
+            let affinities: Vec<_> = found
+                .iter()
+                .map(|(file, item)| affinity(user, usage, file, *item))
+                .collect();
             let best = affinities.iter().copied().fold(0.0, f32::max);
-            let rivals = affinities.iter().filter(|affinity| **affinity >= best).count() as f32;
+            let rivals = affinities
+                .iter()
+                .filter(|affinity| **affinity >= best)
+                .count() as f32;
             for ((file, item), affinity) in found.iter().zip(affinities) {
-                let share = if affinity >= best { affinity } else { affinity * 0.6 };
-                self.tally.add(file, *item, reason, weight * share / rivals.sqrt());
+                let share = if affinity >= best {
+                    affinity
+                } else {
+                    affinity * 0.6
+                };
+                self.tally
+                    .add(file, *item, reason, weight * share / rivals.sqrt());
             }
         }
         Ok(())
     }
 
     /// Suspects the definitions that share rare terms with the task, its failure and its test.
-    pub(super) fn follow_terms(&mut self, statement: &str, output: &str, is_editable: impl Fn(&str) -> bool) {
-        let mut query = Vec::from_iter((!is_generic(statement)).then(|| (statement.to_owned(), 1.0)));
+    pub(super) fn follow_terms(
+        &mut self,
+        statement: &str,
+        output: &str,
+        is_editable: impl Fn(&str) -> bool,
+    ) {
+        let mut query =
+            Vec::from_iter((!is_generic(statement)).then(|| (statement.to_owned(), 1.0)));
         query.push((causes(output, 4), 0.5));
         query.extend(self.tests.first().map(|test| (test.text(TEST_BYTES), 0.3)));
-        for found in terms::matches(self.sources.loaded().filter(|file| is_editable(&file.path)), &query) {
-            self.tally.add(&found.file, found.item, Reason::SharesTerms, SHARES_TERMS * found.share);
+        for found in terms::matches(
+            self.sources.loaded().filter(|file| is_editable(&file.path)),
+            &query,
+        ) {
+            self.tally.add(
+                &found.file,
+                found.item,
+                Reason::SharesTerms,
+                SHARES_TERMS * found.share,
+            );
             self.tally.point_to(&found.file, found.item, found.line);
         }
     }
@@ -319,7 +450,10 @@ impl Trace<'_> {
     pub(super) fn follow_words(&mut self) {
         for file in self.sources.loaded() {
             for (at, item) in file.items().iter().enumerate() {
-                if item.kind != Kind::Value && !file.is_test(at) && self.tally.likeness(&item.name) >= 1.0 {
+                if item.kind != Kind::Value
+                    && !file.is_test(at)
+                    && self.tally.likeness(&item.name) >= 1.0
+                {
                     self.tally.add(file, at, Reason::NamedByTask, WORDED);
                 }
             }

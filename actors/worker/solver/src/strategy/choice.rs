@@ -23,7 +23,9 @@ enum Sampling {
 
 fn sampling(stage: Stage, format: CallFormat, failures: u32) -> Sampling {
     match (stage, format) {
-        (Stage::Direct, CallFormat::Blocks) if !(failures + 1).is_multiple_of(CONVERSE_EVERY) => Sampling::Whole,
+        (Stage::Direct, CallFormat::Blocks) if !(failures + 1).is_multiple_of(CONVERSE_EVERY) => {
+            Sampling::Whole
+        }
         (Stage::Decomposed, CallFormat::Native | CallFormat::Schema) => Sampling::First,
         _ => Sampling::Never,
     }
@@ -33,14 +35,22 @@ pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
     let endpoint = cx.endpoint().await?;
     let job = &cx.attempt.job;
     // Work that the gate or a person has sent back goes on in a conversation, whatever the stage.
-    let stage = if job.is_resumed() || cx.attempt.held.is_some() { None } else { Some(job.stage) };
-    let sampling = stage.map_or(Sampling::Never, |stage| sampling(stage, endpoint.format, job.failures));
+    let stage = if job.is_resumed() || cx.attempt.held.is_some() {
+        None
+    } else {
+        Some(job.stage)
+    };
+    let sampling = stage.map_or(Sampling::Never, |stage| {
+        sampling(stage, endpoint.format, job.failures)
+    });
     if sampling != Sampling::Never
         && let Some(sampled) = sampled(cx).await?
     {
         match sampled {
             Sampled::Passed(passed) => return Ok(passed.into_end()),
-            Sampled::Failed(failure) if sampling == Sampling::Whole => return Ok(End::Failed(failure)),
+            Sampled::Failed(failure) if sampling == Sampling::Whole => {
+                return Ok(End::Failed(failure));
+            }
             Sampled::Failed(_) => cx.base.workspace.restore(cx.base.commit).await?,
         }
     }
@@ -56,11 +66,16 @@ pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
 async fn sampled(cx: &mut Context<'_>) -> Result<Option<Sampled>, Stop> {
     // A lone diagnostic may need more than its statement changed, so every other attempt asks for the function.
     let is_turn = cx.attempt.job.failures.is_multiple_of(2);
-    if let Some(work) = Diagnosed::new(cx).await?.filter(|work| is_turn || work.has_several()) {
+    if let Some(work) = Diagnosed::new(cx)
+        .await?
+        .filter(|work| is_turn || work.has_several())
+    {
         cx.attempt.strategy = Some(Strategy::Sample);
         return work.run(cx).await.map(Some);
     }
-    let Some(plan) = Plan::new(cx) else { return Ok(None) };
+    let Some(plan) = Plan::new(cx) else {
+        return Ok(None);
+    };
     cx.attempt.strategy = Some(Strategy::Sample);
     sample::run(cx, &plan).await.map(Some)
 }
@@ -72,8 +87,14 @@ mod tests {
     #[test]
     fn sampling_comes_first_in_blocks_and_before_decomposition_with_tools() {
         let ladder = |format| {
-            [(Direct, 0), (Direct, 1), (Direct, 2), (Decomposed, 3), (Escalated, 4)]
-                .map(|(stage, failures)| sampling(stage, format, failures))
+            [
+                (Direct, 0),
+                (Direct, 1),
+                (Direct, 2),
+                (Decomposed, 3),
+                (Escalated, 4),
+            ]
+            .map(|(stage, failures)| sampling(stage, format, failures))
         };
         assert_eq!(ladder(Blocks), [Whole, Whole, Never, Never, Never]);
         assert_eq!(ladder(Native), [Never, Never, Never, First, Never]);

@@ -10,11 +10,20 @@ use smallcode_protocol::event::{Phase, Strategy};
 use smallcode_protocol::{attempt::End, text::one_line};
 use tracing::Span;
 
-pub(crate) async fn command(attempt: &mut Attempt, base: &CheckedBase, judge: Judge) -> Result<End, Stop> {
+pub(crate) async fn command(
+    attempt: &mut Attempt,
+    base: &CheckedBase,
+    judge: Judge,
+) -> Result<End, Stop> {
     attempt.strategy = Some(Strategy::Command);
     attempt.show("running");
     let task = attempt.job.task.clone();
-    let context = CheckContext { task: Some(&task), phase: Phase::Run, commit: base.commit, parent: &Span::current() };
+    let context = CheckContext {
+        task: Some(&task),
+        phase: Phase::Run,
+        commit: base.commit,
+        parent: &Span::current(),
+    };
     let started = awake::Instant::now();
     let results = base.workspace.run(&task.run, context).await;
     attempt.models.spend(started.elapsed());
@@ -26,14 +35,38 @@ pub(crate) async fn command(attempt: &mut Attempt, base: &CheckedBase, judge: Ju
 }
 
 /// For a check that repairs files as it runs. The judge takes those repairs into the work.
-pub(crate) async fn repair(attempt: &mut Attempt, base: &CheckedBase, judge: Judge) -> Result<End, Stop> {
+pub(crate) async fn repair(
+    attempt: &mut Attempt,
+    base: &CheckedBase,
+    judge: Judge,
+) -> Result<End, Stop> {
     attempt.strategy = Some(Strategy::Command);
-    submit(attempt, base, judge.allowing_no_change(), "Its check repaired the files itself.".into()).await
+    submit(
+        attempt,
+        base,
+        judge.allowing_no_change(),
+        "Its check repaired the files itself.".into(),
+    )
+    .await
 }
 
-async fn submit(attempt: &Attempt, base: &CheckedBase, mut judge: Judge, summary: String) -> Result<End, Stop> {
-    Ok(match judge.judge(&attempt.job, base, Submission::new(base.snapshot().await?, summary)).await? {
-        Judgment::Passed(passed) => passed.into_end(),
-        Judgment::Refused { failure, .. } => End::Failed(failure),
-    })
+async fn submit(
+    attempt: &Attempt,
+    base: &CheckedBase,
+    mut judge: Judge,
+    summary: String,
+) -> Result<End, Stop> {
+    Ok(
+        match judge
+            .judge(
+                &attempt.job,
+                base,
+                Submission::new(base.snapshot().await?, summary),
+            )
+            .await?
+        {
+            Judgment::Passed(passed) => passed.into_end(),
+            Judgment::Refused { failure, .. } => End::Failed(failure),
+        },
+    )
 }

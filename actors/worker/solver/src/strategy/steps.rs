@@ -18,26 +18,47 @@ pub(super) async fn run(cx: &mut Context<'_>) -> Result<End, Stop> {
     let mut tools = Toolbox::default();
     let last = steps.len() - 1;
     for at in 0..last {
-        let mut conversation = Conversation::open(cx, &mut tools, Some(Step { all: &steps, at })).await?;
+        let mut conversation =
+            Conversation::open(cx, &mut tools, Some(Step { all: &steps, at })).await?;
         let pause = conversation.until_pause(cx, &mut tools).await;
         conversation.close(cx)?;
         pause?;
         let commit = cx.base.snapshot().await?.commit;
         cx.evidence = Evidence::gather(cx.attempt, cx.base, &cx.judge.fence, commit).await?;
     }
-    agent::run(cx, &mut tools, Some(Step { all: &steps, at: last })).await
+    agent::run(
+        cx,
+        &mut tools,
+        Some(Step {
+            all: &steps,
+            at: last,
+        }),
+    )
+    .await
 }
 
 /// At least one step.
 async fn decompose(attempt: &mut Attempt, code: String) -> Result<Vec<String>, Stop> {
-    let failure = attempt.job.notes.last_failure.as_deref().unwrap_or_default();
+    let failure = attempt
+        .job
+        .notes
+        .last_failure
+        .as_deref()
+        .unwrap_or_default();
     let task = paragraphs([
         Some(code),
         Some(statement(&attempt.job.task)),
         list("The user says", &attempt.job.notes.advice.hints),
     ]);
-    let arguments = [("task", task.into()), ("failure", shorten(failure, 1500).into())];
+    let arguments = [
+        ("task", task.into()),
+        ("failure", shorten(failure, 1500).into()),
+    ];
     let reply = unless_ending(attempt.ask("decompose_task", &arguments).await)?;
-    let steps = reply.and_then(|mut reply| serde_json::from_value::<Vec<String>>(reply.get_mut("steps")?.take()).ok());
-    steps.filter(|steps| !steps.is_empty()).ok_or_else(|| Stop::failed("the model could not split the task into steps"))
+    let steps = reply.and_then(|mut reply| {
+        serde_json::from_value::<Vec<String>>(reply.get_mut("steps")?.take()).ok()
+    });
+    steps
+        .filter(|steps| !steps.is_empty())
+        .ok_or_else(|| Stop::failed("the model could not split the task into steps"))
 }

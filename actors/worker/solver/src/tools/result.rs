@@ -16,5 +16,9 @@ pub(super) fn told(answer: Answer) -> String {
     | Answer::Refused(text)
     | Answer::Stale { message: text, .. }
     | Answer::Changed { message: text, .. }) = answer;
-    if text.is_empty() { "(empty)".into() } else { text }
+    if text.is_empty() {
+        "(empty)".into()
+    } else {
+        text
+    }
 }

@@ -38,7 +38,9 @@ impl Toolbox {
         } else {
             let started = awake::Instant::now();
             let looking = awake::timeout(cx.attempt.models.time_left, self.look(cx, call, limit));
-            let text = looking.await.map_err(|_| CallError::TimedOut { had_begun: true })??;
+            let text = looking
+                .await
+                .map_err(|_| CallError::TimedOut { had_begun: true })??;
             cx.attempt.models.spend(started.elapsed());
             (cx.attempt.job.project.concealed(text), Effect::Looked)
         };
@@ -51,16 +53,26 @@ impl Toolbox {
             "bash" => Ok(shorten(&cx.shell.run(call.text("command")).await?, limit)),
             "read_file" => {
                 let lines = (call.number("start_line"), call.number("end_line"));
-                let answer = cx.editor.ask(FileRequest::Read { path: call.text("path").into(), lines, limit }).await?;
+                let answer = cx
+                    .editor
+                    .ask(FileRequest::Read {
+                        path: call.text("path").into(),
+                        lines,
+                        limit,
+                    })
+                    .await?;
                 self.has_read |= matches!(answer, Answer::Text(_));
                 Ok(told(answer))
             }
-            "read_repo" if !(self.has_searched && self.has_read) => {
-                Ok("read_repo is the last resort. First use search or graph_search, then read_file.".into())
-            }
+            "read_repo" if !(self.has_searched && self.has_read) => Ok(
+                "read_repo is the last resort. First use search or graph_search, then read_file."
+                    .into(),
+            ),
             source => {
                 self.has_searched |= source.ends_with("search");
-                retrieve(cx, call, limit).instrument(spans::retrieval(source)).await
+                retrieve(cx, call, limit)
+                    .instrument(spans::retrieval(source))
+                    .await
             }
         }
     }
@@ -69,8 +81,9 @@ impl Toolbox {
 /// A model may give a path as its shell shows it.
 fn from_root(call: &Call, root: &Path) -> Call {
     let mut call = call.clone();
-    if let Ok(inside) =
-        Path::new(call.text("path")).strip_prefix(root).map(|inside| inside.to_string_lossy().into_owned())
+    if let Ok(inside) = Path::new(call.text("path"))
+        .strip_prefix(root)
+        .map(|inside| inside.to_string_lossy().into_owned())
     {
         call.arguments.insert("path".into(), inside.into());
     }

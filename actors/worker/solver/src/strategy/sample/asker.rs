@@ -53,9 +53,15 @@ impl Asker {
         !self.never_continues
     }
 
-    pub(super) async fn ask(&mut self, cx: &mut Context<'_>, prompt: Prompt<'_>) -> Result<Heard, Stop> {
+    pub(super) async fn ask(
+        &mut self,
+        cx: &mut Context<'_>,
+        prompt: Prompt<'_>,
+    ) -> Result<Heard, Stop> {
         if prompt.message != self.last_message {
-            cx.attempt.host.transcribe(&[Message::user(&prompt.message)])?;
+            cx.attempt
+                .host
+                .transcribe(&[Message::user(&prompt.message)])?;
             self.last_message.clone_from(&prompt.message);
         }
         let reply = match send(cx, &prompt).await {
@@ -66,19 +72,35 @@ impl Asker {
             Err(CallError::Invalid(_)) => return Ok(Heard::Unreadable),
             reply => reply?,
         };
-        if let Some(Beginning { words: begun, is_continued_by, .. }) = prompt.beginning {
+        if let Some(Beginning {
+            words: begun,
+            is_continued_by,
+            ..
+        }) = prompt.beginning
+        {
             // Some servers send the begun words back.
             let said = without_thinking(&reply.text);
-            let rest = reply.text.strip_prefix(begun).or(said.strip_prefix(begun)).unwrap_or(&reply.text);
+            let rest = reply
+                .text
+                .strip_prefix(begun)
+                .or(said.strip_prefix(begun))
+                .unwrap_or(&reply.text);
             if reply.calls.is_empty() && is_continued_by(rest) {
                 self.has_continued = true;
-                cx.attempt.host.transcribe(&[Message::assistant(format!("{begun}{rest}"), Vec::new())])?;
+                cx.attempt
+                    .host
+                    .transcribe(&[Message::assistant(format!("{begun}{rest}"), Vec::new())])?;
                 let code = rest.split("```").next().unwrap_or_default();
-                return Ok(Heard::Rest { code: code.into(), is_cut: reply.is_cut() && code.len() == rest.len() });
+                return Ok(Heard::Rest {
+                    code: code.into(),
+                    is_cut: reply.is_cut() && code.len() == rest.len(),
+                });
             }
             self.never_continues = !self.has_continued;
         }
-        cx.attempt.host.transcribe(&[Message::assistant(&reply.text, Vec::new())])?;
+        cx.attempt
+            .host
+            .transcribe(&[Message::assistant(&reply.text, Vec::new())])?;
         Ok(Heard::Own(Box::new(reply)))
     }
 }
@@ -92,7 +114,13 @@ async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallEr
     let is_first = prompt.is_first && job.failures + job.racer == 0;
     let runtime = &attempt.host.pool().runtime;
     let mut compose = |endpoint: &Endpoint| {
-        let mut chat = runtime.chat("agent", &Endpoint { format: CallFormat::Blocks, ..endpoint.clone() })?;
+        let mut chat = runtime.chat(
+            "agent",
+            &Endpoint {
+                format: CallFormat::Blocks,
+                ..endpoint.clone()
+            },
+        )?;
         chat.messages = vec![Message::user(&prompt.message)];
         if let Some(beginning) = &prompt.beginning {
             chat.begin_reply(beginning.words, beginning.stops.clone());
@@ -101,7 +129,10 @@ async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallEr
             chat.vary_temperature(|declared| declared.max(later_temperature));
         }
         chat.seed = Some(job.attempt.wrapping_mul(1000).wrapping_add(attempt.turn));
-        let room = endpoint.window.checked_sub(chat.tokens() + 1).ok_or(CallError::Overflow)?;
+        let room = endpoint
+            .window
+            .checked_sub(chat.tokens() + 1)
+            .ok_or(CallError::Overflow)?;
         chat.max_output = chat.max_output.min(prompt.max_tokens).min(room + 1);
         Ok(chat)
     };

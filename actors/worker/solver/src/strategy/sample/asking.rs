@@ -34,7 +34,12 @@ pub(super) struct Questioner<'a> {
 
 impl<'a> Questioner<'a> {
     pub(super) fn new(plan: &'a Plan) -> Self {
-        Self { plan, asker: Asker::default(), patience: 1, asked: Vec::new() }
+        Self {
+            plan,
+            asker: Asker::default(),
+            patience: 1,
+            asked: Vec::new(),
+        }
     }
 
     /// Some questions are only a way of beginning the reply.
@@ -42,11 +47,24 @@ impl<'a> Questioner<'a> {
         self.asker.continues() || !matches!(ask, Ask::Line(_) | Ask::Return)
     }
 
-    pub(super) async fn ask(&mut self, cx: &mut Context<'_>, suspect: usize, ask: Ask) -> Result<Answer, Stop> {
+    pub(super) async fn ask(
+        &mut self,
+        cx: &mut Context<'_>,
+        suspect: usize,
+        ask: Ask,
+    ) -> Result<Answer, Stop> {
         let opening = self.opening(suspect, ask);
-        let excerpt = self.plan.suspects.get(suspect).map(|suspect| &suspect.excerpt);
+        let excerpt = self
+            .plan
+            .suspects
+            .get(suspect)
+            .map(|suspect| &suspect.excerpt);
         let path = excerpt.map_or(&self.plan.file.path, |excerpt| &excerpt.file.path);
-        let is_continued_by = if matches!(ask, Ask::Line(_) | Ask::Return) { continues_line } else { continues_body };
+        let is_continued_by = if matches!(ask, Ask::Line(_) | Ask::Return) {
+            continues_line
+        } else {
+            continues_body
+        };
         let prompt = Prompt {
             message: message(cx, self.plan, suspect, ask),
             beginning: opening.as_ref().map(|opening| Beginning {
@@ -60,12 +78,16 @@ impl<'a> Questioner<'a> {
         };
         self.asked.push((suspect, ask));
         Ok(match self.asker.ask(cx, prompt).await? {
-            Heard::Rest { code, is_cut } => match opening.and_then(|opening| opening.complete(&code, is_cut)) {
-                Some((block, distance)) => {
-                    Answer::Code { blocks: vec![(path.clone(), block)], distance, reply: String::new() }
+            Heard::Rest { code, is_cut } => {
+                match opening.and_then(|opening| opening.complete(&code, is_cut)) {
+                    Some((block, distance)) => Answer::Code {
+                        blocks: vec![(path.clone(), block)],
+                        distance,
+                        reply: String::new(),
+                    },
+                    None => Answer::Unfinished,
                 }
-                None => Answer::Unfinished,
-            },
+            }
             Heard::Own(reply) => self.read_own_reply(cx, path, &reply),
             Heard::Refusal => Answer::Unfinished,
             Heard::Unreadable => Answer::NoCode,
@@ -73,11 +95,14 @@ impl<'a> Questioner<'a> {
     }
 
     fn opening(&self, suspect: usize, ask: Ask) -> Option<Opening> {
-        let function = function(&self.plan.suspects.get(suspect)?.excerpt).filter(|_| self.asker.continues())?;
+        let function = function(&self.plan.suspects.get(suspect)?.excerpt)
+            .filter(|_| self.asker.continues())?;
         match ask {
             Ask::Mend => {
                 let mut opening = function.body_opening();
-                opening.begun.insert_str(0, "Here is the corrected function:\n");
+                opening
+                    .begun
+                    .insert_str(0, "Here is the corrected function:\n");
                 Some(opening)
             }
             Ask::Write => Some(function.body_opening()),
@@ -96,8 +121,16 @@ impl<'a> Questioner<'a> {
             (Ask::Line(_), Some(opening)) => tokens_in(opening.size) + 16,
             (_, Some(opening)) => grown(limits.new_body_tokens.max(opening.size * 2 / 5 + 30)),
             (_, None) => {
-                let sizes = self.plan.suspects.iter().map(|suspect| tokens_in(suspect.excerpt.text(usize::MAX).len()));
-                let size = if self.plan.is_joint { sizes.sum() } else { sizes.max().unwrap_or(0) };
+                let sizes = self
+                    .plan
+                    .suspects
+                    .iter()
+                    .map(|suspect| tokens_in(suspect.excerpt.text(usize::MAX).len()));
+                let size = if self.plan.is_joint {
+                    sizes.sum()
+                } else {
+                    sizes.max().unwrap_or(0)
+                };
                 grown(size + limits.prose_tokens) * self.patience
             }
         }
@@ -109,9 +142,16 @@ impl<'a> Questioner<'a> {
         if job.task.only_file().is_some() || calls.is_empty() {
             calls = read_blocks(reply, &[path.into()], true).calls;
         }
-        let blocks: Vec<_> = calls.iter().map(|call| (call.text("path").into(), call.text("content").into())).collect();
+        let blocks: Vec<_> = calls
+            .iter()
+            .map(|call| (call.text("path").into(), call.text("content").into()))
+            .collect();
         if !blocks.is_empty() {
-            return Answer::Code { blocks, distance: 0, reply: reply.text.clone() };
+            return Answer::Code {
+                blocks,
+                distance: 0,
+                reply: reply.text.clone(),
+            };
         }
         if reply.is_cut() {
             self.patience = self.patience.saturating_mul(2).min(32);
@@ -123,9 +163,14 @@ impl<'a> Questioner<'a> {
 
 /// Whether the words open no code block of their own.
 fn continues_line(words: &str) -> bool {
-    !words.split_once("```").is_some_and(|(_, rest)| rest.starts_with(char::is_alphabetic) || rest.contains("```"))
+    !words
+        .split_once("```")
+        .is_some_and(|(_, rest)| rest.starts_with(char::is_alphabetic) || rest.contains("```"))
 }
 
 fn continues_body(words: &str) -> bool {
-    continues_line(words) && words.trim_start_matches([' ', '\t', '\r']).starts_with('\n')
+    continues_line(words)
+        && words
+            .trim_start_matches([' ', '\t', '\r'])
+            .starts_with('\n')
 }

@@ -40,12 +40,24 @@ impl<'a> Function<'a> {
             Some(docstring) => docstring.end,
             None if source.language.blocks == Blocks::Indentation => {
                 let after = item.parameters.as_ref()?.end;
-                let colon = source.text[after..body.start].lines().next()?.split('#').next()?.rfind(':');
+                let colon = source.text[after..body.start]
+                    .lines()
+                    .next()?
+                    .split('#')
+                    .next()?
+                    .rfind(':');
                 after + colon.or(source.text[after..body.start].rfind(':'))? + 1
             }
-            None => source.slice(body).starts_with('{').then_some(body.start + 1)?,
+            None => source
+                .slice(body)
+                .starts_with('{')
+                .then_some(body.start + 1)?,
         };
-        Some(Self { source, item, opening_end })
+        Some(Self {
+            source,
+            item,
+            opening_end,
+        })
     }
 
     fn text(&self, range: Range<usize>) -> String {
@@ -62,13 +74,23 @@ impl<'a> Function<'a> {
 
     /// All that says what it should do, without its body.
     pub(super) fn description(&self) -> String {
-        let closing = if self.has_braces() { format!("\n{}}}", self.indentation()) } else { String::new() };
-        format!("{}{}{closing}", self.indentation(), self.text(self.item.whole().start..self.opening_end))
+        let closing = if self.has_braces() {
+            format!("\n{}}}", self.indentation())
+        } else {
+            String::new()
+        };
+        format!(
+            "{}{}{closing}",
+            self.indentation(),
+            self.text(self.item.whole().start..self.opening_end)
+        )
     }
 
     /// The header, with the docstring cut to its first paragraph. Without one, small models write their own at length.
     fn short_opening(&self) -> String {
-        let Some(docstring) = &self.item.docstring else { return self.text(self.item.code.start..self.opening_end) };
+        let Some(docstring) = &self.item.docstring else {
+            return self.text(self.item.code.start..self.opening_end);
+        };
         let text = self.text(docstring.clone());
         let first = text
             .trim_start_matches(['r', 'u'])
@@ -78,7 +100,11 @@ impl<'a> Function<'a> {
             .next()
             .unwrap_or_default();
         let first: Vec<_> = first.split_whitespace().collect();
-        format!("{}\"\"\"{}\"\"\"", self.text(self.item.code.start..docstring.start), first.join(" "))
+        format!(
+            "{}\"\"\"{}\"\"\"",
+            self.text(self.item.code.start..docstring.start),
+            first.join(" ")
+        )
     }
 
     /// `kept` of the body stays, `words` follow it, and the model writes up to `until`, or else to the end.
@@ -90,16 +116,27 @@ impl<'a> Function<'a> {
         match until {
             Some(_) => stops = vec!["\n".into()],
             None if self.has_braces() => stops.push(format!("\n{indentation}}}")),
-            None => stops.extend(
-                ["\n\n", "def ", "class ", "#", "print(", "assert "]
-                    .map(|start| format!("\n{}{start}", if start == "\n\n" { "" } else { indentation })),
-            ),
+            None => stops.extend(["\n\n", "def ", "class ", "#", "print(", "assert "].map(
+                |start| {
+                    format!(
+                        "\n{}{start}",
+                        if start == "\n\n" { "" } else { indentation }
+                    )
+                },
+            )),
         }
         Opening {
-            begun: format!("```{}\n{indentation}{}{body}", self.source.language.tag, self.short_opening()),
+            begun: format!(
+                "```{}\n{indentation}{}{body}",
+                self.source.language.tag,
+                self.short_opening()
+            ),
             stops,
             size: replaced.len(),
-            before: format!("{indentation}{}{body}", self.text(self.item.code.start..self.opening_end)),
+            before: format!(
+                "{indentation}{}{body}",
+                self.text(self.item.code.start..self.opening_end)
+            ),
             after: until.map(|until| self.text(until..self.item.code.end)),
             replaced,
             indentation: indentation.into(),
@@ -115,7 +152,11 @@ impl<'a> Function<'a> {
     /// For a body of one expression.
     pub(super) fn return_opening(&self) -> Opening {
         let step = self.source.indentation_step().unwrap_or("    ");
-        self.opening(self.opening_end, &format!("\n{}{step}return", self.indentation()), None)
+        self.opening(
+            self.opening_end,
+            &format!("\n{}{step}return", self.indentation()),
+            None,
+        )
     }
 
     /// For one of [`lines`](Self::lines). The model sees the lines above it and its first word, and so cannot copy it.
@@ -127,13 +168,20 @@ impl<'a> Function<'a> {
             .is_empty();
         let is_outermost = self.source.indentation_at(rest.start).len()
             <= self.indentation().len() + self.source.indentation_step().map_or(4, str::len);
-        Some(self.opening(rest.start, "", Some(rest.end).filter(|_| !(is_last && is_outermost))))
+        Some(self.opening(
+            rest.start,
+            "",
+            Some(rest.end).filter(|_| !(is_last && is_outermost)),
+        ))
     }
 
     /// The lines of its body that could be wrong.
     pub(super) fn lines(&self) -> Vec<usize> {
-        let lines = self.source.line_of(self.opening_end) + 1..=self.source.line_of(self.item.code.end);
-        lines.filter(|line| self.rest_of_line(*line).is_some()).collect()
+        let lines =
+            self.source.line_of(self.opening_end) + 1..=self.source.line_of(self.item.code.end);
+        lines
+            .filter(|line| self.rest_of_line(*line).is_some())
+            .collect()
     }
 
     /// What follows the line's first word, or its `name =`.
@@ -142,15 +190,31 @@ impl<'a> Function<'a> {
         let text = self.source.slice(&range).trim_end();
         let code = text.trim_start_matches(|c: char| c.is_whitespace() || c == '}');
         let start = range.start + text.len() - code.len();
-        let is_text = self.source.comments.iter().chain(&self.source.long_strings).any(|part| part.contains(&start));
-        let word = code.split(|c| !is_name_char(c)).next().filter(|word| !word.is_empty() && !is_text)?;
+        let is_text = self
+            .source
+            .comments
+            .iter()
+            .chain(&self.source.long_strings)
+            .any(|part| part.contains(&start));
+        let word = code
+            .split(|c| !is_name_char(c))
+            .next()
+            .filter(|word| !word.is_empty() && !is_text)?;
         let assigned = code.split_once("= ").filter(|(target, _)| {
-            target.ends_with([' ', ':']) && !target.contains('(') && target.split_whitespace().count() <= 3
+            target.ends_with([' ', ':'])
+                && !target.contains('(')
+                && target.split_whitespace().count() <= 3
         });
         let is_statement = ["if", "elif", "while", "return", "for"].contains(&word);
-        let kept = assigned.filter(|_| !is_statement).map_or(word.len(), |(target, _)| target.len() + 1);
-        let is_bare = code[kept..].trim_matches([':', ' ', '{', ';', ',']).is_empty() && BARE_WORDS.contains(&word);
-        (!is_bare && kept < code.len()).then(|| start + kept..(range.start + text.len()).min(self.item.code.end))
+        let kept = assigned
+            .filter(|_| !is_statement)
+            .map_or(word.len(), |(target, _)| target.len() + 1);
+        let is_bare = code[kept..]
+            .trim_matches([':', ' ', '{', ';', ','])
+            .is_empty()
+            && BARE_WORDS.contains(&word);
+        (!is_bare && kept < code.len())
+            .then(|| start + kept..(range.start + text.len()).min(self.item.code.end))
     }
 }
 
@@ -159,12 +223,23 @@ impl Opening {
     pub(super) fn complete(&self, words: &str, is_cut: bool) -> Option<(String, usize)> {
         let words = words.replace('\r', "");
         let (written, after) = match &self.after {
-            Some(after) => {
-                (words.lines().next().filter(|_| !is_cut || words.contains('\n'))?.trim_end(), after.clone())
-            }
+            Some(after) => (
+                words
+                    .lines()
+                    .next()
+                    .filter(|_| !is_cut || words.contains('\n'))?
+                    .trim_end(),
+                after.clone(),
+            ),
             None => {
-                let end = self.end_of_body(&words).or((!is_cut).then_some(words.len()))?;
-                let closing = if self.has_braces { format!("\n{}}}", self.indentation) } else { String::new() };
+                let end = self
+                    .end_of_body(&words)
+                    .or((!is_cut).then_some(words.len()))?;
+                let closing = if self.has_braces {
+                    format!("\n{}}}", self.indentation)
+                } else {
+                    String::new()
+                };
                 (words[..end].trim_end(), closing)
             }
         };
@@ -174,9 +249,14 @@ impl Opening {
 
     /// Where the first line starts that is indented no further than the function.
     fn end_of_body(&self, words: &str) -> Option<usize> {
-        let is_outside =
-            |line: &str| !line.trim().is_empty() && line.len() - line.trim_start().len() <= self.indentation.len();
-        words.match_indices('\n').map(|(at, _)| at).find(|at| words[at + 1..].lines().next().is_some_and(is_outside))
+        let is_outside = |line: &str| {
+            !line.trim().is_empty()
+                && line.len() - line.trim_start().len() <= self.indentation.len()
+        };
+        words
+            .match_indices('\n')
+            .map(|(at, _)| at)
+            .find(|at| words[at + 1..].lines().next().is_some_and(is_outside))
     }
 }
 
@@ -184,7 +264,10 @@ impl Opening {
 fn distance(old: &str, new: &str) -> usize {
     fn tokens(text: &str) -> Vec<&str> {
         let signs = text.split(|c: char| !"+-*/%<>=!&|^~".contains(c));
-        names(text).chain(signs).filter(|token| !token.is_empty()).collect()
+        names(text)
+            .chain(signs)
+            .filter(|token| !token.is_empty())
+            .collect()
     }
     let mut lost = tokens(old);
     let mut added = 0;
@@ -203,7 +286,11 @@ mod tests {
 
     const PYTHON: &str = "class A:\n    def f(self, n):\n        \"\"\"Halves.\n\n        At length.\n        \"\"\"\n        # why\n        half = n // 3\n        return half\n";
 
-    fn with<T>(language: &'static smallcode_languages::Language, text: &str, look: impl Fn(Function) -> T) -> T {
+    fn with<T>(
+        language: &'static smallcode_languages::Language,
+        text: &str,
+        look: impl Fn(Function) -> T,
+    ) -> T {
         let source = Source::parse(language, text.into()).unwrap();
         look(Function::new(&source, source.items.last().unwrap()).unwrap())
     }
@@ -211,18 +298,27 @@ mod tests {
     #[test]
     fn one_line_is_asked_for_unseen_and_the_others_stay() {
         assert_eq!(
-            with(smallcode_languages::language_of("a.py").unwrap(), PYTHON, |function| function.lines()),
+            with(
+                smallcode_languages::language_of("a.py").unwrap(),
+                PYTHON,
+                |function| function.lines()
+            ),
             [8, 9]
         );
-        let opening = with(smallcode_languages::language_of("a.py").unwrap(), PYTHON, |function| {
-            function.line_opening(8).unwrap()
-        });
+        let opening = with(
+            smallcode_languages::language_of("a.py").unwrap(),
+            PYTHON,
+            |function| function.line_opening(8).unwrap(),
+        );
         assert_eq!(
             opening.begun,
             "```python\n    def f(self, n):\n        \"\"\"Halves.\"\"\"\n        # why\n        half ="
         );
         let expected = PYTHON.replace("class A:\n", "").replace('3', "2");
-        assert_eq!(opening.complete(" n // 2\n        more", false), Some((expected, 2)));
+        assert_eq!(
+            opening.complete(" n // 2\n        more", false),
+            Some((expected, 2))
+        );
         assert_eq!(opening.complete(" n //", true), None);
     }
 
@@ -233,8 +329,14 @@ mod tests {
             "package a\n\nfunc f() int {\n\tpanic(\"todo\")\n}\n",
             |function| function.body_opening(),
         );
-        for (words, is_cut) in [("\n\treturn 1", false), ("\n\treturn 1\n}\n\nfunc main() {", true)] {
-            assert_eq!(opening.complete(words, is_cut).unwrap().0, "func f() int {\n\treturn 1\n}\n");
+        for (words, is_cut) in [
+            ("\n\treturn 1", false),
+            ("\n\treturn 1\n}\n\nfunc main() {", true),
+        ] {
+            assert_eq!(
+                opening.complete(words, is_cut).unwrap().0,
+                "func f() int {\n\treturn 1\n}\n"
+            );
         }
         assert_eq!(opening.complete("\n\treturn 1 +", true), None);
     }

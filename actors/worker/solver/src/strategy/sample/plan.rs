@@ -74,7 +74,13 @@ impl Plan {
                 && best.is_some_and(|best| suspect.score >= best.score * LEAST_SHARE)
                 && suspect.excerpt.definition().is_some_and(fits)
         };
-        let mut suspects: Vec<_> = evidence.suspects.iter().filter(is_askable).take(MAX_SUSPECTS).cloned().collect();
+        let mut suspects: Vec<_> = evidence
+            .suspects
+            .iter()
+            .filter(is_askable)
+            .take(MAX_SUSPECTS)
+            .cloned()
+            .collect();
         let missing = evidence.missing.clone();
         if !missing.is_empty() {
             let file = evidence
@@ -83,32 +89,66 @@ impl Plan {
                 .filter(|file| job.task.only_file().is_some() && !file.items().is_empty())?
                 .clone();
             suspects.retain(|suspect| suspect.is_named || suspect.is_stub);
-            return Some(Self { suspects, file, missing, is_joint: true });
+            return Some(Self {
+                suspects,
+                file,
+                missing,
+                is_joint: true,
+            });
         }
-        let leads = |first: &&Suspect| best.is_some_and(|best| first.score >= best.score * STRONG_SHARE);
-        let file = suspects.first().filter(leads).filter(|first| first.is_strong())?.excerpt.file.clone();
-        let is_open =
-            |suspect: &Suspect| suspect.is_stub && suspect.is_strong() && suspect.excerpt.file.path == file.path;
+        let leads =
+            |first: &&Suspect| best.is_some_and(|best| first.score >= best.score * STRONG_SHARE);
+        let file = suspects
+            .first()
+            .filter(leads)
+            .filter(|first| first.is_strong())?
+            .excerpt
+            .file
+            .clone();
+        let is_open = |suspect: &Suspect| {
+            suspect.is_stub && suspect.is_strong() && suspect.excerpt.file.path == file.path
+        };
         let is_joint = suspects.iter().filter(|suspect| is_open(suspect)).count() > 1;
         if is_joint {
             suspects.retain(is_open);
         }
-        Some(Self { suspects, file, missing, is_joint })
+        Some(Self {
+            suspects,
+            file,
+            missing,
+            is_joint,
+        })
     }
 
     fn first_round(&self, suspect: &Suspect) -> usize {
-        if suspect.score >= self.suspects[0].score * STRONG_SHARE { 0 } else { ROUNDS_FOR_THE_STRONG }
+        if suspect.score >= self.suspects[0].score * STRONG_SHARE {
+            0
+        } else {
+            ROUNDS_FOR_THE_STRONG
+        }
     }
 
     /// Without end.
     pub(super) fn questions(&self) -> impl Iterator<Item = Question> + Send {
         (0..).flat_map(move |round| match self.is_joint {
-            true => vec![Question { round, suspect: 0, ask: Ask::Free }],
+            true => vec![Question {
+                round,
+                suspect: 0,
+                ask: Ask::Free,
+            }],
             false => (0..)
                 .zip(&self.suspects)
-                .filter_map(|(at, suspect)| Some((at, suspect, round.checked_sub(self.first_round(suspect))?)))
+                .filter_map(|(at, suspect)| {
+                    Some((at, suspect, round.checked_sub(self.first_round(suspect))?))
+                })
                 .flat_map(|(at, suspect, own_round)| {
-                    asks(suspect, own_round).into_iter().map(move |ask| Question { round, suspect: at, ask })
+                    asks(suspect, own_round)
+                        .into_iter()
+                        .map(move |ask| Question {
+                            round,
+                            suspect: at,
+                            ask,
+                        })
                 })
                 .collect(),
         })
@@ -117,7 +157,9 @@ impl Plan {
 
 /// Small changes come before large ones, which pass a weak check by accident more often.
 fn asks(suspect: &Suspect, round: usize) -> Vec<Ask> {
-    let Some(function) = function(&suspect.excerpt) else { return vec![Ask::Free] };
+    let Some(function) = function(&suspect.excerpt) else {
+        return vec![Ask::Free];
+    };
     let mut lines = function.lines();
     lines.sort_by_key(|line| !suspect.excerpt.named_lines.contains(line));
     let lines = lines
@@ -126,12 +168,16 @@ fn asks(suspect: &Suspect, round: usize) -> Vec<Ask> {
         .skip(round * LINES_PER_ROUND * usize::from(lines.len() > LINES_PER_ROUND))
         .take(lines.len().min(LINES_PER_ROUND));
     let lines = lines.map(|line| Ask::Line(*line));
-    let returns = language_of(&suspect.excerpt.file.path).is_some_and(|language| language.needs_return);
+    let returns =
+        language_of(&suspect.excerpt.file.path).is_some_and(|language| language.needs_return);
     let mut asks = match (suspect.is_stub, round % 4) {
         (true, _) if returns => vec![Ask::Write, Ask::Return, Ask::Return, Ask::Return],
         (true, _) => vec![Ask::Write, Ask::Write],
         // A task that names a function may want more of it than one line, or another header.
-        (false, 0) if suspect.is_named => [Ask::Mend, Ask::Free, Ask::Mend].into_iter().chain(lines).collect(),
+        (false, 0) if suspect.is_named => [Ask::Mend, Ask::Free, Ask::Mend]
+            .into_iter()
+            .chain(lines)
+            .collect(),
         (false, 0) => [Ask::Mend].into_iter().chain(lines).collect(),
         (false, 1 | 2) => lines.collect(),
         (false, _) => lines.chain([Ask::Mend, Ask::Write]).collect(),

@@ -13,14 +13,28 @@ pub(super) enum Turn {
     /// At the start of this round, or at once if that has begun.
     Round(usize),
     /// When no more samples are drawn, and the nearest first.
-    End { ignores_parameter: bool, distance: usize },
+    End {
+        ignores_parameter: bool,
+        distance: usize,
+    },
 }
 
 /// `is_named` says that the task asks for a change to this function, which may then be of any size.
-pub(super) fn turn(question: Question, is_named: bool, distance: usize, ignores_parameter: bool) -> Turn {
+pub(super) fn turn(
+    question: Question,
+    is_named: bool,
+    distance: usize,
+    ignores_parameter: bool,
+) -> Turn {
     match question.ask {
-        _ if ignores_parameter => Turn::End { ignores_parameter, distance },
-        Ask::Line(_) if distance > NEAR => Turn::End { ignores_parameter, distance },
+        _ if ignores_parameter => Turn::End {
+            ignores_parameter,
+            distance,
+        },
+        Ask::Line(_) if distance > NEAR => Turn::End {
+            ignores_parameter,
+            distance,
+        },
         Ask::Mend if distance > NEAR && !is_named => Turn::Round(ROUNDS_OF_LINES),
         _ => Turn::Round(0),
     }
@@ -32,9 +46,24 @@ mod tests {
 
     #[test]
     fn corrections_come_before_rewrites_and_those_before_guesses() {
-        let of = |ask, distance, ignores| turn(Question { round: 0, suspect: 0, ask }, false, distance, ignores);
-        let turns =
-            [of(Ask::Line(1), 2, false), of(Ask::Mend, 9, false), of(Ask::Line(1), 5, false), of(Ask::Write, 0, true)];
+        let of = |ask, distance, ignores| {
+            turn(
+                Question {
+                    round: 0,
+                    suspect: 0,
+                    ask,
+                },
+                false,
+                distance,
+                ignores,
+            )
+        };
+        let turns = [
+            of(Ask::Line(1), 2, false),
+            of(Ask::Mend, 9, false),
+            of(Ask::Line(1), 5, false),
+            of(Ask::Write, 0, true),
+        ];
         assert!(turns.is_sorted_by(|earlier, later| earlier < later) && turns[0] == Turn::Round(0));
     }
 }

@@ -57,7 +57,9 @@ pub(in crate::strategy) async fn run(cx: &mut Context<'_>, plan: &Plan) -> Resul
         return Ok(Sampled::Passed(work));
     }
     if let Some(slow) = progress.slow.take()
-        && let Some(work) = progress.check(cx, slow, Checking::Within(SECOND_CHANCE * deadline)).await?
+        && let Some(work) = progress
+            .check(cx, slow, Checking::Within(SECOND_CHANCE * deadline))
+            .await?
     {
         return Ok(Sampled::Passed(work));
     }
@@ -68,10 +70,20 @@ pub(in crate::strategy) async fn run(cx: &mut Context<'_>, plan: &Plan) -> Resul
 }
 
 impl Progress {
-    async fn draw(&mut self, cx: &mut Context<'_>, plan: &Plan, deadline: Duration) -> Result<Option<Passed>, Stop> {
+    async fn draw(
+        &mut self,
+        cx: &mut Context<'_>,
+        plan: &Plan,
+        deadline: Duration,
+    ) -> Result<Option<Passed>, Stop> {
         let mut questioner = Questioner::new(plan);
         let mut without_code = 0;
-        for question @ Question { round, suspect, ask } in plan.questions() {
+        for question @ Question {
+            round,
+            suspect,
+            ask,
+        } in plan.questions()
+        {
             let models = &cx.attempt.models;
             let is_spent = self.drawn >= cx.limits.samples.in_all
                 || models.usage.output >= cx.limits.samples.tokens_in_all
@@ -85,7 +97,11 @@ impl Progress {
             self.drawn += 1;
             cx.attempt.take_new_hints();
             let (blocks, distance, reply) = match questioner.ask(cx, suspect, ask).await? {
-                Answer::Code { blocks, distance, reply } => (blocks, distance, reply),
+                Answer::Code {
+                    blocks,
+                    distance,
+                    reply,
+                } => (blocks, distance, reply),
                 Answer::Unfinished => {
                     self.last_drop = Some("it was cut off".into());
                     continue;
@@ -97,15 +113,27 @@ impl Progress {
                 }
             };
             without_code = 0;
-            let focus = plan.suspects.get(suspect).and_then(|suspect| suspect.excerpt.first_line_of_code());
+            let focus = plan
+                .suspects
+                .get(suspect)
+                .and_then(|suspect| suspect.excerpt.first_line_of_code());
             match self.candidate(cx, blocks, &reply, focus).await? {
                 Err(why) => self.last_drop = Some(why),
                 Ok(candidate) => {
-                    let is_named = plan.suspects.get(suspect).is_some_and(|suspect| suspect.is_named);
-                    self.waiting.push((turn(question, is_named, distance, candidate.ignores_parameter), candidate));
+                    let is_named = plan
+                        .suspects
+                        .get(suspect)
+                        .is_some_and(|suspect| suspect.is_named);
+                    self.waiting.push((
+                        turn(question, is_named, distance, candidate.ignores_parameter),
+                        candidate,
+                    ));
                 }
             }
-            if let Some(work) = self.check_waiting(cx, |turn| turn <= Turn::Round(round), deadline).await? {
+            if let Some(work) = self
+                .check_waiting(cx, |turn| turn <= Turn::Round(round), deadline)
+                .await?
+            {
                 return Ok(Some(work));
             }
         }
@@ -119,12 +147,19 @@ impl Progress {
         is_due: impl Fn(Turn) -> bool,
         deadline: Duration,
     ) -> Result<Option<Passed>, Stop> {
-        let mut due: Vec<_> = self.waiting.extract_if(.., |(turn, _)| is_due(*turn)).collect();
+        let mut due: Vec<_> = self
+            .waiting
+            .extract_if(.., |(turn, _)| is_due(*turn))
+            .collect();
         due.sort_by_key(|(turn, _)| *turn);
         // The others wait for the next round.
-        self.waiting.extend(due.split_off(due.len().min(cx.limits.samples.checked_at_once)));
+        self.waiting
+            .extend(due.split_off(due.len().min(cx.limits.samples.checked_at_once)));
         for (_, candidate) in due {
-            if let Some(work) = self.check(cx, candidate, Checking::OnceWithin(deadline)).await? {
+            if let Some(work) = self
+                .check(cx, candidate, Checking::OnceWithin(deadline))
+                .await?
+            {
                 return Ok(Some(work));
             }
         }
@@ -140,10 +175,18 @@ impl Progress {
         focus: Option<usize>,
     ) -> Result<Result<Candidate, String>, Stop> {
         let task = statement(&cx.attempt.job.task);
-        let mut candidate = Candidate { files: Vec::new(), ignores_parameter: false };
+        let mut candidate = Candidate {
+            files: Vec::new(),
+            ignores_parameter: false,
+        };
         let mut changes_code = false;
         for (path, block) in blocks {
-            if cx.judge.fence.objection(&path, cx.base.dirs.worktree.join(&path).exists()).is_some() {
+            if cx
+                .judge
+                .fence
+                .objection(&path, cx.base.dirs.worktree.join(&path).exists())
+                .is_some()
+            {
                 continue;
             }
             let file = match candidate.files.pop_if(|(last, _)| *last == path) {
@@ -164,7 +207,11 @@ impl Progress {
             candidate.ignores_parameter |= edited.ignores_parameter;
             candidate.files.push((path, edited.text));
         }
-        let code: String = candidate.files.iter().map(|(path, text)| format!("{path}\n{}", code_lines(text))).collect();
+        let code: String = candidate
+            .files
+            .iter()
+            .map(|(path, text)| format!("{path}\n{}", code_lines(text)))
+            .collect();
         Ok(match changes_code && self.seen.insert(digest(code)) {
             true => Ok(candidate),
             false => Err("it repeats code that has failed".into()),
@@ -186,27 +233,42 @@ impl Progress {
                 return Ok(None);
             }
         }
-        let submission = Submission::new(cx.base.snapshot().await?, cx.attempt.job.task.title.clone());
-        let judgment = cx.submit(Submission { checking, ..submission }).await?;
+        let submission =
+            Submission::new(cx.base.snapshot().await?, cx.attempt.job.task.title.clone());
+        let judgment = cx
+            .submit(Submission {
+                checking,
+                ..submission
+            })
+            .await?;
         cx.attempt.models.spend(started.elapsed());
         let task = &cx.attempt.job.task;
         match judgment {
-            Judgment::Passed(passed) if rank(task, &passed) == (0, false) => return Ok(Some(passed)),
+            Judgment::Passed(passed) if rank(task, &passed) == (0, false) => {
+                return Ok(Some(passed));
+            }
             // That is as wrong as a sample that fails its own check.
             Judgment::Passed(passed)
-                if task.objections(&passed.doubts.all).any(|doubt| doubt.kind == DoubtKind::BrokeTests) =>
+                if task
+                    .objections(&passed.doubts.all)
+                    .any(|doubt| doubt.kind == DoubtKind::BrokeTests) =>
             {
                 self.last_failure = Some(passed.to_failure("its check passes"))
             }
             Judgment::Passed(passed)
-                if self.doubtful.as_ref().is_some_and(|best| rank(task, best) <= rank(task, &passed)) => {}
+                if self
+                    .doubtful
+                    .as_ref()
+                    .is_some_and(|best| rank(task, best) <= rank(task, &passed)) => {}
             Judgment::Passed(passed) => self.doubtful = Some(passed),
-            Judgment::Refused { timed_out: true, .. }
-                if self.slow.is_none() && matches!(checking, Checking::OnceWithin(_)) =>
-            {
+            Judgment::Refused {
+                timed_out: true, ..
+            } if self.slow.is_none() && matches!(checking, Checking::OnceWithin(_)) => {
                 self.slow = Some(candidate);
             }
-            Judgment::Refused { timed_out: true, .. } if self.last_failure.is_some() => {}
+            Judgment::Refused {
+                timed_out: true, ..
+            } if self.last_failure.is_some() => {}
             Judgment::Refused { failure, .. } => self.last_failure = Some(failure),
         }
         cx.base.workspace.restore(cx.base.commit).await?;
@@ -218,11 +280,19 @@ impl Progress {
             0 => String::new(),
             count => format!(" ({count} of them not checked)"),
         };
-        let none_passed = format!("{} drawn{unchecked}, and none passed", counted(self.drawn, "sample"));
+        let none_passed = format!(
+            "{} drawn{unchecked}, and none passed",
+            counted(self.drawn, "sample")
+        );
         match self.last_failure {
-            Some(last) => Failure { reason: format!("{none_passed}: {}", last.reason), ..last },
+            Some(last) => Failure {
+                reason: format!("{none_passed}: {}", last.reason),
+                ..last
+            },
             None => {
-                let why = self.last_drop.map(|why| format!("; the last was not checked, as {why}"));
+                let why = self
+                    .last_drop
+                    .map(|why| format!("; the last was not checked, as {why}"));
                 failure(none_passed + &why.unwrap_or_default(), String::new())
             }
         }
@@ -231,12 +301,22 @@ impl Progress {
 
 /// Lower is better.
 fn rank(task: &Task, passed: &Passed) -> (usize, bool) {
-    (task.mendable(&passed.doubts.all).count(), passed.doubts.leaves_failures)
+    (
+        task.mendable(&passed.doubts.all).count(),
+        passed.doubts.leaves_failures,
+    )
 }
 
 /// Without blank lines and lines of comment, which no check can tell apart.
 fn code_lines(text: &str) -> String {
-    let is_code =
-        |line: &&str| !line.trim().is_empty() && !["# ", "// "].iter().any(|mark| line.trim_start().starts_with(mark));
-    text.lines().filter(is_code).flat_map(|line| [line.trim_end(), "\n"]).collect()
+    let is_code = |line: &&str| {
+        !line.trim().is_empty()
+            && !["# ", "// "]
+                .iter()
+                .any(|mark| line.trim_start().starts_with(mark))
+    };
+    text.lines()
+        .filter(is_code)
+        .flat_map(|line| [line.trim_end(), "\n"])
+        .collect()
 }

@@ -20,7 +20,11 @@ impl Statement {
     pub(super) fn new(diagnostic: &Diagnostic, text: String) -> Option<Self> {
         let source = Source::parse(language_of(&diagnostic.path)?, text)?;
         let range = source.statement_at(diagnostic.line)?;
-        Some(Self { diagnostic: diagnostic.clone(), source, range })
+        Some(Self {
+            diagnostic: diagnostic.clone(),
+            source,
+            range,
+        })
     }
 
     /// Without its indentation.
@@ -40,9 +44,18 @@ impl Statement {
     pub(super) fn replaced_by(&self, code: &str) -> Result<String, String> {
         let old = &self.source;
         let lines = old.slice(&self.range);
-        let ending = if old.text.contains("\r\n") { "\r\n" } else { "\n" };
+        let ending = if old.text.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
         let code = code.trim_start_matches(['\r', '\n']).trim_end();
-        let written = indented(code, common_indentation(code), common_indentation(lines), ending);
+        let written = indented(
+            code,
+            common_indentation(code),
+            common_indentation(lines),
+            ending,
+        );
         let mut text = old.text.clone();
         text.replace_range(self.range.clone(), &written);
         self.without_loss(text)
@@ -51,8 +64,8 @@ impl Statement {
     /// The file's new text, unless it does more than the diagnostic asks for.
     pub(super) fn without_loss(&self, text: String) -> Result<String, String> {
         let old = &self.source;
-        let new =
-            Source::parse(old.language, text).filter(|new| new.first_error.is_none() || old.first_error.is_some());
+        let new = Source::parse(old.language, text)
+            .filter(|new| new.first_error.is_none() || old.first_error.is_some());
         let new = new.ok_or("it does not parse")?;
         if new.items.len() > old.items.len() || new.comments.len() > old.comments.len() {
             return Err("it adds a definition or a comment".into());
@@ -62,9 +75,14 @@ impl Statement {
         let within = word_counts(old.slice(&self.range));
         let named: BTreeSet<_> = names(&self.diagnostic.message).collect();
         let is_gone = |word: &&str| {
-            after.get(word).unwrap_or(&0) + within.get(word).unwrap_or(&0) <= *before.get(word).unwrap_or(&0)
+            after.get(word).unwrap_or(&0) + within.get(word).unwrap_or(&0)
+                <= *before.get(word).unwrap_or(&0)
         };
-        let lost = self.own_words().into_iter().filter(|word| !named.contains(word)).filter(is_gone);
+        let lost = self
+            .own_words()
+            .into_iter()
+            .filter(|word| !named.contains(word))
+            .filter(is_gone);
         let lost: Vec<_> = lost.map(|word| format!("`{word}`")).collect();
         if !lost.is_empty() {
             return Err(format!("it loses {}", some_of(&lost, 3)));
@@ -76,8 +94,14 @@ impl Statement {
     fn own_words(&self) -> BTreeSet<&str> {
         let source = &self.source;
         let used = source.names_in(&self.range).iter().map(|name| &name.range);
-        let others = source.literals.iter().chain(&source.comments).filter(|part| self.range.contains(&part.start));
-        used.chain(others).flat_map(|part| names(source.slice(part))).collect()
+        let others = source
+            .literals
+            .iter()
+            .chain(&source.comments)
+            .filter(|part| self.range.contains(&part.start));
+        used.chain(others)
+            .flat_map(|part| names(source.slice(part)))
+            .collect()
     }
 }
 
@@ -89,12 +113,18 @@ fn word_counts(text: &str) -> HashMap<&str, usize> {
 
 fn common_indentation(text: &str) -> &str {
     let lines = text.lines().filter(|line| !line.trim().is_empty());
-    let indentations = lines.map(|line| &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]);
-    indentations.min_by_key(|indentation| indentation.len()).unwrap_or_default()
+    let indentations =
+        lines.map(|line| &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]);
+    indentations
+        .min_by_key(|indentation| indentation.len())
+        .unwrap_or_default()
 }
 
 fn indented(text: &str, from: &str, to: &str, ending: &str) -> String {
-    let line = |line: &str| match line.strip_prefix(from).filter(|rest| !rest.trim().is_empty()) {
+    let line = |line: &str| match line
+        .strip_prefix(from)
+        .filter(|rest| !rest.trim().is_empty())
+    {
         Some(rest) => format!("{to}{rest}{ending}"),
         None => format!("{}{ending}", line.trim_end()),
     };
@@ -105,30 +135,48 @@ fn indented(text: &str, from: &str, to: &str, ending: &str) -> String {
 mod tests {
     use super::*;
 
-    const FILE: &str =
-        "import os\r\ndef f(a):\r\n    if a:\r\n        if a.b:\r\n            g('two words', 3)  # why\r\n";
+    const FILE: &str = "import os\r\ndef f(a):\r\n    if a:\r\n        if a.b:\r\n            g('two words', 3)  # why\r\n";
 
     fn at(line: usize, message: &str) -> Statement {
-        Statement::new(&Diagnostic { path: "a.py".into(), line, message: message.into() }, FILE.into()).unwrap()
+        Statement::new(
+            &Diagnostic {
+                path: "a.py".into(),
+                line,
+                message: message.into(),
+            },
+            FILE.into(),
+        )
+        .unwrap()
     }
 
     #[test]
     fn a_rewrite_follows_the_files_indentation_and_line_endings() {
         let statement = at(3, "Use one `if`");
-        assert_eq!(statement.text(), "if a:\n    if a.b:\n        g('two words', 3)  # why\n");
         assert_eq!(
-            statement.replaced_by("\nif a and a.b:\n    g('two words', 3)  # why\n").unwrap(),
+            statement.text(),
+            "if a:\n    if a.b:\n        g('two words', 3)  # why\n"
+        );
+        assert_eq!(
+            statement
+                .replaced_by("\nif a and a.b:\n    g('two words', 3)  # why\n")
+                .unwrap(),
             "import os\r\ndef f(a):\r\n    if a and a.b:\r\n        g('two words', 3)  # why\r\n"
         );
     }
 
     #[test]
     fn only_what_the_diagnostic_names_may_go() {
-        assert_eq!(at(1, "`os` is unused").replaced_by("").unwrap(), FILE.replace("import os\r\n", ""));
+        assert_eq!(
+            at(1, "`os` is unused").replaced_by("").unwrap(),
+            FILE.replace("import os\r\n", "")
+        );
         for (code, why) in [
             ("if a.b:\n    g('two', 3)  # why", "it loses `words`"),
             ("if a.b:\n    g('two words', 3)", "it loses `why`"),
-            ("if a.b:  # noqa\n    g('two words', 3)  # why", "it adds a definition or a comment"),
+            (
+                "if a.b:  # noqa\n    g('two words', 3)  # why",
+                "it adds a definition or a comment",
+            ),
             ("if a.b:\n    g('two words', 3  # why", "it does not parse"),
         ] {
             assert_eq!(at(3, "Use one `if`").replaced_by(code).unwrap_err(), why);

@@ -16,7 +16,9 @@ use smallcode_output::{Comparison, Diagnostic};
 
 use smallcode_llm::parse::read_blocks;
 
-use smallcode_protocol::{commit::CommitId, event::Phase, naming::digest, text::clip, wording::counted};
+use smallcode_protocol::{
+    commit::CommitId, event::Phase, naming::digest, text::clip, wording::counted,
+};
 use std::collections::HashSet;
 
 /// The work so far, and what the check still says of it.
@@ -49,9 +51,21 @@ impl Diagnosed {
         {
             return Ok(None);
         }
-        let work = Self { commit: cx.base.commit, open, passing, asker: Asker::default(), seen: HashSet::new() };
-        let paths: HashSet<_> = work.open.iter().map(|diagnostic| &diagnostic.path).collect();
-        let is_fenced = paths.iter().any(|path| cx.judge.fence.objection(path, true).is_some());
+        let work = Self {
+            commit: cx.base.commit,
+            open,
+            passing,
+            asker: Asker::default(),
+            seen: HashSet::new(),
+        };
+        let paths: HashSet<_> = work
+            .open
+            .iter()
+            .map(|diagnostic| &diagnostic.path)
+            .collect();
+        let is_fenced = paths
+            .iter()
+            .any(|path| cx.judge.fence.objection(path, true).is_some());
         let is_askable = !is_fenced && work.statement(cx, 0).await?.is_some();
         Ok(is_askable.then_some(work))
     }
@@ -76,21 +90,35 @@ impl Diagnosed {
                 }
             }
         }
-        let left: Vec<_> = self.open.iter().map(|one| format!("{}:{}: {}", one.path, one.line, one.message)).collect();
+        let left: Vec<_> = self
+            .open
+            .iter()
+            .map(|one| format!("{}:{}: {}", one.path, one.line, one.message))
+            .collect();
         let count = counted(left.len(), "diagnostic");
-        let reason = format!("{count} left, of {at_first}; the last sample was not kept, as {last_miss}");
-        Ok(Sampled::Failed(failure(reason, clip(&left.join("\n"), 4 * cx.limits.shown.diagnostic))))
+        let reason =
+            format!("{count} left, of {at_first}; the last sample was not kept, as {last_miss}");
+        Ok(Sampled::Failed(failure(
+            reason,
+            clip(&left.join("\n"), 4 * cx.limits.shown.diagnostic),
+        )))
     }
 
     async fn statement(&self, cx: &Context<'_>, turn: usize) -> Result<Option<Statement>, Stop> {
         let diagnostic = &self.open[turn % self.open.len()];
         let text = read_text(&cx.editor, &diagnostic.path).await?;
-        Ok(Statement::new(diagnostic, text).filter(|statement| statement.text().len() <= cx.limits.shown.sampled_code))
+        Ok(Statement::new(diagnostic, text)
+            .filter(|statement| statement.text().len() <= cx.limits.shown.sampled_code))
     }
 
     async fn step(&mut self, cx: &mut Context<'_>, misses: usize) -> Result<Step, Stop> {
-        let Some(statement) = self.statement(cx, misses / cx.limits.samples.misses_per_diagnostic).await? else {
-            return Ok(Step::Missed("its line is in no statement that fits the window".into()));
+        let Some(statement) = self
+            .statement(cx, misses / cx.limits.samples.misses_per_diagnostic)
+            .await?
+        else {
+            return Ok(Step::Missed(
+                "its line is in no statement that fits the window".into(),
+            ));
         };
         let Some(code) = self.ask(cx, &statement, misses).await? else {
             return Ok(Step::Missed("it held no code, or was cut off".into()));
@@ -100,7 +128,9 @@ impl Diagnosed {
             Ok(_) => return Ok(Step::Missed("it repeats code that has failed".into())),
             Err(why) => return Ok(Step::Missed(why)),
         };
-        if let Answer::Refused(why) = write_text(&cx.editor, &statement.diagnostic.path, text).await? {
+        if let Answer::Refused(why) =
+            write_text(&cx.editor, &statement.diagnostic.path, text).await?
+        {
             return Ok(Step::Missed(why));
         }
         let started = awake::Instant::now();
@@ -117,16 +147,26 @@ impl Diagnosed {
         misses: usize,
     ) -> Result<Option<String>, Stop> {
         cx.attempt.take_new_hints();
-        let Diagnostic { path, line, message } = &statement.diagnostic;
+        let Diagnostic {
+            path,
+            line,
+            message,
+        } = &statement.diagnostic;
         let lines = statement.text();
-        let surroundings = statement.surroundings().filter(|text| text.len() <= cx.limits.shown.surroundings);
-        let surroundings = surroundings.filter(|_| misses.is_multiple_of(cx.limits.samples.misses_per_diagnostic));
+        let surroundings = statement
+            .surroundings()
+            .filter(|text| text.len() <= cx.limits.shown.surroundings);
+        let surroundings =
+            surroundings.filter(|_| misses.is_multiple_of(cx.limits.samples.misses_per_diagnostic));
         let context = paragraphs([
             Some(preamble(cx, path)),
             surroundings.map(|text| format!("Part of {path}:\n{}", fenced(path, text))),
         ]);
-        let request =
-            format!("Refactor this snippet: {}\n\n{}", clip(message, cx.limits.shown.diagnostic), fenced(path, &lines));
+        let request = format!(
+            "Refactor this snippet: {}\n\n{}",
+            clip(message, cx.limits.shown.diagnostic),
+            fenced(path, &lines)
+        );
         let message = cx.attempt.render(context, request);
         let begun = format!("Refactored snippet:\n```{}", statement.source.language.tag);
         let continues = self.asker.continues();
@@ -138,12 +178,19 @@ impl Diagnosed {
                 is_continued_by: goes_on,
             }),
             max_tokens: lines.len() * 2 / 5
-                + if continues { cx.limits.samples.spare_tokens } else { cx.limits.samples.prose_tokens },
+                + if continues {
+                    cx.limits.samples.spare_tokens
+                } else {
+                    cx.limits.samples.prose_tokens
+                },
             is_first: misses == 0,
             place: format!("{path}:{line}"),
         };
         Ok(match self.asker.ask(cx, prompt).await? {
-            Heard::Rest { code, is_cut: false } => Some(code),
+            Heard::Rest {
+                code,
+                is_cut: false,
+            } => Some(code),
             Heard::Own(reply) => {
                 let blocks = read_blocks(&reply, std::slice::from_ref(path), true).calls;
                 blocks.first().map(|block| block.text("content").into())
@@ -158,9 +205,14 @@ impl Diagnosed {
         cx.attempt.show("checking");
         let snapshot = cx.fixed(cx.base.snapshot().await?).await?;
         let commit = snapshot.commit;
-        let report = cx.base.workspace.check_once(&Check::of(&task), commit, Phase::Attempt).await?;
+        let report = cx
+            .base
+            .workspace
+            .check_once(&Check::of(&task), commit, Phase::Attempt)
+            .await?;
         let (passing, open) = standing(cx, &report);
-        let is_fewer = passing > self.passing || (passing == self.passing && open.len() < self.open.len());
+        let is_fewer =
+            passing > self.passing || (passing == self.passing && open.len() < self.open.len());
         if report.failed().is_some() && (open.is_empty() || !is_fewer || report.tests.failed > 0) {
             return Ok(Step::Missed("the check found no less to object to".into()));
         }
@@ -174,19 +226,32 @@ impl Diagnosed {
             return Ok(Step::Kept);
         }
         let checking = Checking::OnceWithin(task.timeout);
-        let submission = Submission { checking, ..Submission::new(snapshot, task.title.clone()) };
-        Ok(match cx.judge.judge(&cx.attempt.job, cx.base, submission).await? {
-            Judgment::Passed(passed) => Step::Done(Box::new(Sampled::Passed(passed))),
-            Judgment::Refused { failure, .. } => Step::Missed(failure.reason),
-        })
+        let submission = Submission {
+            checking,
+            ..Submission::new(snapshot, task.title.clone())
+        };
+        Ok(
+            match cx.judge.judge(&cx.attempt.job, cx.base, submission).await? {
+                Judgment::Passed(passed) => Step::Done(Box::new(Sampled::Passed(passed))),
+                Judgment::Refused { failure, .. } => Step::Missed(failure.reason),
+            },
+        )
     }
 }
 
 /// How many of `verify`'s commands pass, and what the next one says.
 fn standing(cx: &Context, report: &CheckReport) -> (usize, Vec<Diagnostic>) {
     let commands = &cx.attempt.job.task.verify;
-    let Some(ran) = report.failed() else { return (commands.len(), Vec::new()) };
-    (commands.iter().take_while(|command| **command != ran.command).count(), report.clues.diagnostics.clone())
+    let Some(ran) = report.failed() else {
+        return (commands.len(), Vec::new());
+    };
+    (
+        commands
+            .iter()
+            .take_while(|command| **command != ran.command)
+            .count(),
+        report.clues.diagnostics.clone(),
+    )
 }
 
 /// Whether the words continue the code block that was begun, and open none of their own.
@@ -196,11 +261,21 @@ fn goes_on(words: &str) -> bool {
 
 /// A model may answer with the whole definition that holds the statement.
 fn rewritten(cx: &Context, lines: &Statement, code: &str) -> Result<String, String> {
-    let header = lines.surroundings().and_then(|text| text.lines().next()).and_then(|line| line.split('(').next());
-    if !header.is_some_and(|header| code.lines().any(|line| line.trim().starts_with(header.trim()))) {
+    let header = lines
+        .surroundings()
+        .and_then(|text| text.lines().next())
+        .and_then(|line| line.split('(').next());
+    if !header.is_some_and(|header| {
+        code.lines()
+            .any(|line| line.trim().starts_with(header.trim()))
+    }) {
         return lines.replaced_by(code);
     }
-    let task = format!("{}\n{}", statement(&cx.attempt.job.task), lines.diagnostic.message);
+    let task = format!(
+        "{}\n{}",
+        statement(&cx.attempt.job.task),
+        lines.diagnostic.message
+    );
     let mut edit = BlockEdit::new(&lines.diagnostic.path, &lines.source.text, &task);
     edit.focus = Some(lines.diagnostic.line);
     lines.without_loss(edit.apply(code)?.text)
@@ -210,11 +285,18 @@ fn rewritten(cx: &Context, lines: &Statement, code: &str) -> Result<String, Stri
 async fn breaks_the_gate(cx: &Context<'_>, work: CommitId) -> Result<bool, Stop> {
     let job = &cx.attempt.job;
     let check = Check::new(job.project.check.clone(), Some(job.task.clone()));
-    let after = cx.base.workspace.check_once(&check, work, Phase::Variant).await?;
+    let after = cx
+        .base
+        .workspace
+        .check_once(&check, work, Phase::Variant)
+        .await?;
     if after.failed().is_none() {
         return Ok(false);
     }
     let before = cx.base.check_variant(&check, cx.base.commit, work).await?;
     Ok(before.failed().is_none()
-        || matches!(after.tests.compare_with(&before.tests), Comparison::Broke(_) | Comparison::FewerPass))
+        || matches!(
+            after.tests.compare_with(&before.tests),
+            Comparison::Broke(_) | Comparison::FewerPass
+        ))
 }
