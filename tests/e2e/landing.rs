@@ -55,9 +55,11 @@ fn checks_that_trip_each_other_up_at_the_gate_block_no_task() {
     let project = Project::empty();
     let lock = project.beside("shared").display().to_string();
     // A check in the gate's second worktree always trips, and the first waits until one has.
-    let trip = format!("if [[ $PWD = */gate2/* ]]; then touch {lock}/tripped; exit 1; fi");
+    // Namespaces show every worktree at the checkout's path, so there only the mounts tell them apart.
+    let place = "$PWD$(cat /proc/self/mountinfo 2>/dev/null)";
+    let trip = format!("if [[ {place} = */gate2/* ]]; then touch {lock}/tripped; exit 1; fi");
     let wait = format!(
-        "until [[ $(cat .git/objects/info/alternates) != */gate1/* || $(ls | wc -l) -lt 12 || -e {lock}/tripped ]]; do sleep 0.05; done"
+        "until [[ {place} != */gate1/* || $(ls | wc -l) -lt 12 || -e {lock}/tripped ]]; do sleep 0.05; done"
     );
     let tasks = (0..12).map(|at| {
         format!("- {{id: t{at}, title: T, attempts: 1, verify: '{trip}; {wait} # {at}'}}\n")

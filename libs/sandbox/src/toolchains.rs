@@ -174,6 +174,13 @@ pub(crate) fn other_names_of(checkout: &Path, environments: &[PathBuf]) -> BTree
         .collect()
 }
 
+fn is_installation(folder: &Path) -> bool {
+    let has = |name: &str| folder.join(name).exists();
+    // A clone is somebody's project, unless it is a version manager such as pyenv.
+    let is_project = has(".git") && !has("shims");
+    INSTALLATION_MARKS.into_iter().any(has) && !is_project
+}
+
 impl Search<'_> {
     fn is_system(&self, path: &Path) -> bool {
         SYSTEM.iter().any(|system| path.starts_with(system)) && !path.starts_with(self.home)
@@ -215,12 +222,7 @@ impl Search<'_> {
             .last();
         if let Some(packages) = packages {
             self.add(packages.into());
-        } else if INSTALLATION_MARKS
-            .iter()
-            .any(|mark| parent.join(mark).exists())
-            && !self.is_too_wide(parent)
-            && !parent.join(".git").exists()
-        {
+        } else if is_installation(parent) && !self.is_too_wide(parent) {
             self.add(parent.into());
         } else {
             self.add(parent.join("lib"));
@@ -262,5 +264,25 @@ impl Search<'_> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_clones_only_a_version_manager_is_an_installation() {
+        let judge = |parts: &[&str]| {
+            let folder = tempfile::tempdir().unwrap();
+            for part in parts {
+                fs::create_dir(folder.path().join(part)).unwrap();
+            }
+            is_installation(folder.path())
+        };
+        assert!(judge(&["bin", "include"]));
+        assert!(judge(&[".git", "libexec", "shims"]));
+        assert!(!judge(&[".git", "bin", "include"]));
+        assert!(!judge(&["bin"]));
     }
 }
