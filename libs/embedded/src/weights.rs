@@ -101,10 +101,8 @@ impl Weights {
         let config = read_json(&path.join("config.json"))?;
         let files: Vec<_> = shards(path)?.iter().map(|name| path.join(name)).collect();
         // SAFETY: the files are only read, and nothing writes a model's weights in place.
-        Ok(Self::Safetensors {
-            tensors: unsafe { MmapedSafetensors::multi(&files)? },
-            config,
-        })
+        let tensors = unsafe { MmapedSafetensors::multi(&files)? };
+        Ok(Self::Safetensors { tensors, config })
     }
 
     fn family(&self) -> Option<&str> {

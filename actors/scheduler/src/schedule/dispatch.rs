@@ -158,7 +158,7 @@ impl Schedule {
                 racer,
                 priority: self.priorities[at],
                 landed_before: record.landed.is_some() || record.commit.is_some(),
-                revises: revises,
+                revises,
                 notes: notes.clone(),
                 project: self.rules.project.clone(),
             };

@@ -162,7 +162,7 @@ impl Worktree {
                 self.submodules.remove(&path);
                 match after {
                     Some((id, mode)) if mode == i32::from(FileMode::Commit) => {
-                        drop(self.submodules.insert(path, id))
+                        self.submodules.insert(path, id);
                     }
                     Some(_) => {
                         path.ancestors()
