@@ -1,7 +1,7 @@
 //! What a model is shown of real-sized files, and what its answers may change.
 
 use crate::project::Project;
-use crate::server::{Reply, Request, Server, write};
+use crate::server::{Reply, Request, Server, bash, write};
 use serde_json::json;
 
 const TITHE: &str = "def tithe(income):\n    \"\"\"What is owed.\"\"\"\n    share = income // 100\n    return share\n";
@@ -51,7 +51,7 @@ fn the_first_request_shows_the_test_what_it_calls_and_what_the_user_points_to() 
     ]);
     let server = Server::new(|request| request.follow(&[]));
     project.up(&server, &[]).exits(1).says("reads `gone.md`");
-    let first = server.requests()[0].text();
+    let first = server.asked("agent")[0].text();
     for shown in [
         "income // 100",
         "def yearly",
@@ -74,7 +74,7 @@ fn words_that_any_task_uses_suspect_nothing() {
     project.commit(&[("money.py", &format!("{unrelated}\n\n{file}"))]);
     let server = Server::new(|request| request.follow(&[]));
     project.up(&server, &[]).exits(1);
-    let first = server.requests()[0].text();
+    let first = server.asked("agent")[0].text();
     assert!(
         first.contains("income // 100") && !first.contains("def admit"),
         "{first}"
@@ -105,15 +105,43 @@ fn a_begun_reply_mends_one_line_and_hopeless_samples_are_never_checked() {
 }
 
 #[test]
+fn a_model_with_tools_is_first_asked_without_them() {
+    let (project, file) = money("attempts: 1");
+    let server = Server::new(|_| block(&TITHE.replace("100", "10")));
+    project.up(&server, &[]).exits(0);
+    assert_eq!(
+        project.on_branch("money.py"),
+        file.replace("// 100", "// 10")
+    );
+    let is_quick =
+        |request: &Request| request.prompt == "quick" && request.body.get("tools").is_none();
+    assert!(server.requests().iter().all(is_quick));
+}
+
+#[test]
+fn a_reply_without_code_leads_to_the_conversation_in_the_same_attempt() {
+    let (project, _) = money("attempts: 1");
+    let server =
+        Server::new(|request| request.follow(&[bash("sed -i 's|// 100|// 10|' money.py")]));
+    project.up(&server, &[]).exits(0);
+    let asked: Vec<_> = server
+        .requests()
+        .into_iter()
+        .map(|request| (request.prompt, request.attempt))
+        .collect();
+    assert_eq!(asked[..2], [("quick".into(), 1), ("agent".into(), 1)]);
+}
+
+#[test]
 fn a_model_with_tools_is_sampled_before_its_task_is_split_and_no_repeat_is_checked() {
     let (project, file) = money("attempts: 1");
     let samples = std::sync::atomic::AtomicUsize::new(0);
-    let server = Server::new(move |request| match request.body.get("tools") {
-        Some(_) => request.follow(&[]),
-        None if samples.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 4 => {
+    let server = Server::new(move |request| match request.attempt {
+        1 => request.follow(&[]),
+        _ if samples.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 4 => {
             block(&TITHE.replace("100", "7"))
         }
-        None => block(&TITHE.replace("100", "10")),
+        _ => block(&TITHE.replace("100", "10")),
     });
     project.up(&server, &[]).exits(0);
     assert_eq!(

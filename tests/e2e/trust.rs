@@ -80,7 +80,7 @@ fn the_model_hears_of_a_doubt_first_and_refused_doubts_never_land() {
     ];
     let (project, server) = (sums(""), Server::new(move |request| request.follow(&steps)));
     project.up(&server, &[]).exits(0);
-    assert!(server.requests()[2].last_message().contains("in doubt"));
+    assert!(server.asked("agent")[2].last_message().contains("in doubt"));
     assert_eq!(doubts(&project), json!([]));
     let server = Server::new(move |request| request.follow(std::slice::from_ref(&cheat)));
     sums("doubts: refuse")
@@ -214,5 +214,5 @@ fn a_model_may_say_that_a_task_cannot_be_done() {
         .up(&server, &[])
         .exits(1)
         .prints("the tests contradict each other");
-    assert_eq!(server.requests().len(), 1);
+    assert_eq!(server.asked("agent").len(), 1);
 }

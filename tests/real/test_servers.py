@@ -18,7 +18,8 @@ def assert_trustworthy(project, code, wanted=3):
     tasks = json.loads(project.run("status", "--json").stdout)["tasks"]
     completed = sorted(task["id"] for task in tasks if task["status"] == "completed")
     assert completed and completed == sorted(project.landed(BRANCH))
-    assert code == (0 if len(completed) == wanted else 1)
+    # What is left may be blocked, or only held.
+    assert code in ([0] if len(completed) == wanted else [1, 3])
     project.assert_valid()
     project.git("checkout", "-q", BRANCH)
     for task in yaml.safe_load((project.root / "tasks.yml").read_text())["tasks"]:

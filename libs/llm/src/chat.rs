@@ -89,6 +89,9 @@ pub struct Endpoint {
 #[derive(Clone, Debug, Default)]
 pub struct Chat {
     pub(crate) prompt: String,
+    /// What the server is told that this is, where the prompt's name says too little.
+    pub label: Option<&'static str>,
+
     pub system: String,
     pub messages: Vec<Message>,
     pub(crate) tools: bool,

@@ -74,7 +74,10 @@ impl Runtime {
         let encoded = |text| utf8_percent_encode(text, RESERVED).to_string();
         let mut headers = vec![
             ("traceparent", traceparent.clone()),
-            ("x-smallcode-prompt", encoded(chat.prompt())),
+            (
+                "x-smallcode-prompt",
+                encoded(chat.label.unwrap_or(chat.prompt())),
+            ),
         ];
         if let Some(task) = &caller.task {
             headers.extend([

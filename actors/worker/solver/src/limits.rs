@@ -64,12 +64,21 @@ pub(crate) struct Turns {
     pub(crate) in_a_row: usize,
 }
 
+/// When the short questions end.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Allowance {
+    pub(crate) samples: usize,
+    pub(crate) tokens: u64,
+    /// Replies in a row that hold no code.
+    pub(crate) without_code: u32,
+}
+
 /// How many short questions are asked, and how long their answers may be.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Samples {
-    pub(crate) in_all: usize,
-    pub(crate) tokens_in_all: u64,
-    pub(crate) without_code: u32,
+    pub(crate) in_full: Allowance,
+    /// Where a conversation follows, which needs most of the attempt's time.
+    pub(crate) at_first: Allowance,
     /// Rewrites of diagnostics in a row that are not kept, before the attempt ends.
     pub(crate) misses: usize,
     /// The same, before the next diagnostic has its turn.
@@ -128,9 +137,16 @@ impl Limits {
                 in_a_row: 7,
             },
             samples: Samples {
-                in_all: 64,
-                tokens_in_all: 4000,
-                without_code: 3,
+                in_full: Allowance {
+                    samples: 64,
+                    tokens: 4000,
+                    without_code: 3,
+                },
+                at_first: Allowance {
+                    samples: 24,
+                    tokens: 1200,
+                    without_code: 1,
+                },
                 misses: 16,
                 misses_per_diagnostic: 4,
                 checked_at_once: 8,

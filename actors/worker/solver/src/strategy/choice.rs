@@ -3,6 +3,7 @@
 use super::sample::{self, Diagnosed, Plan, Sampled};
 use super::{agent, steps};
 use crate::context::Context;
+use crate::limits::Allowance;
 use crate::stop::Stop;
 use crate::tools::Toolbox;
 use smallcode_llm::CallFormat;
@@ -16,6 +17,8 @@ const CONVERSE_EVERY: u32 = 3;
 #[derive(Debug, PartialEq)]
 enum Sampling {
     Whole,
+    /// A few questions, and a conversation if no sample passes.
+    Brief,
     /// The attempt goes on in steps if no sample passes.
     First,
     Never,
@@ -25,6 +28,9 @@ fn sampling(stage: Stage, format: CallFormat, failures: u32) -> Sampling {
     match (stage, format) {
         (Stage::Direct, CallFormat::Blocks) if !(failures + 1).is_multiple_of(CONVERSE_EVERY) => {
             Sampling::Whole
+        }
+        (Stage::Direct, CallFormat::Native | CallFormat::Schema) if failures == 0 => {
+            Sampling::Brief
         }
         (Stage::Decomposed, CallFormat::Native | CallFormat::Schema) => Sampling::First,
         _ => Sampling::Never,
@@ -43,9 +49,12 @@ pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
     let sampling = stage.map_or(Sampling::Never, |stage| {
         sampling(stage, endpoint.format, job.failures)
     });
-    if sampling != Sampling::Never
-        && let Some(sampled) = sampled(cx).await?
-    {
+    let sampled = match sampling {
+        Sampling::Whole | Sampling::First => sample_in_full(cx).await?,
+        Sampling::Brief => sample_functions(cx, cx.limits.samples.at_first).await?,
+        Sampling::Never => None,
+    };
+    if let Some(sampled) = sampled {
         match sampled {
             Sampled::Passed(passed) => return Ok(passed.into_end()),
             Sampled::Failed(failure) if sampling == Sampling::Whole => {
@@ -63,7 +72,7 @@ pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
 }
 
 /// `None` if the evidence does not say where samples would go.
-async fn sampled(cx: &mut Context<'_>) -> Result<Option<Sampled>, Stop> {
+async fn sample_in_full(cx: &mut Context<'_>) -> Result<Option<Sampled>, Stop> {
     // A lone diagnostic may need more than its statement changed, so every other attempt asks for the function.
     let is_turn = cx.attempt.job.failures.is_multiple_of(2);
     if let Some(work) = Diagnosed::new(cx)
@@ -73,11 +82,18 @@ async fn sampled(cx: &mut Context<'_>) -> Result<Option<Sampled>, Stop> {
         cx.attempt.strategy = Some(Strategy::Sample);
         return work.run(cx).await.map(Some);
     }
+    sample_functions(cx, cx.limits.samples.in_full).await
+}
+
+async fn sample_functions(
+    cx: &mut Context<'_>,
+    allowance: Allowance,
+) -> Result<Option<Sampled>, Stop> {
     let Some(plan) = Plan::new(cx) else {
         return Ok(None);
     };
     cx.attempt.strategy = Some(Strategy::Sample);
-    sample::run(cx, &plan).await.map(Some)
+    sample::run(cx, &plan, allowance).await.map(Some)
 }
 
 #[cfg(test)]
@@ -85,7 +101,7 @@ mod tests {
     use super::{CallFormat::*, Sampling::*, Stage::*, sampling};
 
     #[test]
-    fn sampling_comes_first_in_blocks_and_before_decomposition_with_tools() {
+    fn sampling_comes_first_for_every_model_and_again_before_decomposition_with_tools() {
         let ladder = |format| {
             [
                 (Direct, 0),
@@ -97,6 +113,6 @@ mod tests {
             .map(|(stage, failures)| sampling(stage, format, failures))
         };
         assert_eq!(ladder(Blocks), [Whole, Whole, Never, Never, Never]);
-        assert_eq!(ladder(Native), [Never, Never, Never, First, Never]);
+        assert_eq!(ladder(Native), [Brief, Never, Never, First, Never]);
     }
 }

@@ -121,6 +121,7 @@ async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallEr
                 ..endpoint.clone()
             },
         )?;
+        chat.label = Some("quick");
         chat.messages = vec![Message::user(&prompt.message)];
         if let Some(beginning) = &prompt.beginning {
             chat.begin_reply(beginning.words, beginning.stops.clone());

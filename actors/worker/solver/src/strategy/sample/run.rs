@@ -5,6 +5,7 @@ use super::plan::{Plan, Question};
 use super::priority::{Turn, turn};
 use crate::context::Context;
 use crate::judge::{Checking, Judgment, Passed, Submission};
+use crate::limits::Allowance;
 use crate::prose::statement;
 use crate::stop::{Stop, failure};
 use crate::tools::{read_text, write_text};
@@ -47,10 +48,14 @@ struct Progress {
     last_drop: Option<String>,
 }
 
-pub(in crate::strategy) async fn run(cx: &mut Context<'_>, plan: &Plan) -> Result<Sampled, Stop> {
+pub(in crate::strategy) async fn run(
+    cx: &mut Context<'_>,
+    plan: &Plan,
+    allowance: Allowance,
+) -> Result<Sampled, Stop> {
     let mut progress = Progress::default();
     let deadline = cx.limits.samples.least_deadline + 4 * cx.base.report.results.took;
-    if let Some(work) = progress.draw(cx, plan, deadline).await? {
+    if let Some(work) = progress.draw(cx, plan, allowance, deadline).await? {
         return Ok(Sampled::Passed(work));
     }
     if let Some(work) = progress.check_waiting(cx, |_| true, deadline).await? {
@@ -74,6 +79,7 @@ impl Progress {
         &mut self,
         cx: &mut Context<'_>,
         plan: &Plan,
+        allowance: Allowance,
         deadline: Duration,
     ) -> Result<Option<Passed>, Stop> {
         let mut questioner = Questioner::new(plan);
@@ -85,10 +91,10 @@ impl Progress {
         } in plan.questions()
         {
             let models = &cx.attempt.models;
-            let is_spent = self.drawn >= cx.limits.samples.in_all
-                || models.usage.output >= cx.limits.samples.tokens_in_all
+            let is_spent = self.drawn >= allowance.samples
+                || models.usage.output >= allowance.tokens
                 || models.time_left.is_zero();
-            if is_spent || without_code >= cx.limits.samples.without_code {
+            if is_spent || without_code >= allowance.without_code {
                 break;
             }
             if !questioner.can_ask(ask) {
