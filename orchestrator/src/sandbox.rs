@@ -65,6 +65,7 @@ pub(crate) fn sandbox(project: &Project, graph: &Graph, graph_file: &str) -> Res
     let checkout = Checkout {
         tracked: Some(git.paths(git.head()?)?),
         ignored,
+        commands: commands_of(graph),
         ..checkout_of(repository)?
     };
     let covered = crate::broker::credentials(settings)
@@ -72,6 +73,15 @@ pub(crate) fn sandbox(project: &Project, graph: &Graph, graph_file: &str) -> Res
         .chain([worktrees])
         .collect();
     Sandbox::new(&graph.sandbox, &backend, checkout, covered).context("cannot set up the sandbox")
+}
+
+fn commands_of(graph: &Graph) -> Vec<String> {
+    let of_tasks = graph
+        .tasks
+        .iter()
+        .flat_map(|task| [&task.verify, &task.run, &task.fix]);
+    let lists = of_tasks.chain([&graph.setup, &graph.check]);
+    lists.flatten().cloned().collect()
 }
 
 /// The files of every hidden check. A committed one would be in each worktree, and in each search.

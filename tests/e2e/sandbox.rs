@@ -37,6 +37,7 @@ with_each_backend!(
     a_models_shell_has_no_network_and_a_check_has_unless_the_graph_says,
     what_a_model_writes_to_a_cache_reaches_neither_the_user_nor_a_check,
     the_checkouts_environment_runs_the_commit_and_no_copy_of_it,
+    a_program_that_the_graph_calls_by_its_path_comes_with_its_installation,
     a_denial_names_the_path_and_the_setting_that_opens_it
 );
 
@@ -191,6 +192,30 @@ fn the_checkouts_environment_runs_the_commit_and_no_copy_of_it(backend: &str) {
             "src/calc.py\n"
         );
     }
+}
+
+fn a_program_that_the_graph_calls_by_its_path_comes_with_its_installation(backend: &str) {
+    use std::os::unix::fs::PermissionsExt;
+    let project = confined(backend, "");
+    let [tool, library, private] =
+        ["kit/bin/tool", "kit/lib/part", "kit/diary"].map(|path| project.beside(path));
+    project.write(library.to_str().unwrap(), "");
+    project.write(private.to_str().unwrap(), "");
+    let script = format!(
+        "#!/bin/sh\ncat {} && ! cat {}\n",
+        library.display(),
+        private.display()
+    );
+    project.write(tool.to_str().unwrap(), script);
+    std::fs::set_permissions(&tool, PermissionsExt::from_mode(0o755)).unwrap();
+    project.write(
+        "tasks.yml",
+        format!(
+            "- {{id: a, title: T, attempts: 1, run: env {} && touch a}}",
+            tool.display()
+        ),
+    );
+    project.run(&["up"]).exits(0);
 }
 
 fn a_denial_names_the_path_and_the_setting_that_opens_it(backend: &str) {

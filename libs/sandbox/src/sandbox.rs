@@ -37,6 +37,8 @@ pub struct Checkout {
     pub git_parts: Vec<PathBuf>,
     /// Object stores elsewhere that it borrows from.
     pub alternates: Vec<PathBuf>,
+    /// The graph's own commands, which may name programs that are not on the PATH.
+    pub commands: Vec<String>,
 }
 
 /// Who a command is run for.
@@ -94,6 +96,7 @@ impl Sandbox {
             git_folder,
             git_parts,
             alternates,
+            commands,
         } = checkout;
         let home = layout::home().unwrap_or("/home/nobody".into());
         let mut opened = Vec::new();
@@ -134,7 +137,7 @@ impl Sandbox {
         let borrowed = Borrowed::find(&root, files, &ignored, &lent);
         let environments = borrowed.environments();
         let mut places = toolchains::system();
-        places.extend(toolchains::programs(&home, &root, &environments));
+        places.extend(toolchains::programs(&home, &root, &environments, &commands));
         places.extend(
             alternates
                 .iter()

@@ -90,18 +90,26 @@ struct Search<'a> {
 }
 
 /// `environments` are Python's in the checkout, each of which leans on a Python elsewhere.
-pub(crate) fn programs(home: &Path, checkout: &Path, environments: &[PathBuf]) -> Vec<Place> {
+pub(crate) fn programs(
+    home: &Path,
+    checkout: &Path,
+    environments: &[PathBuf],
+    commands: &[String],
+) -> Vec<Place> {
     let mut search = Search {
         home,
         checkout,
         found: BTreeSet::new(),
         seen: BTreeSet::new(),
     };
-    for folder in paths_in("PATH").into_iter().chain(
-        environments
-            .iter()
-            .filter_map(|environment| environment.join("bin").canonicalize().ok()),
-    ) {
+    let of_environments = environments
+        .iter()
+        .filter_map(|environment| environment.join("bin").canonicalize().ok());
+    let folders = paths_in("PATH")
+        .into_iter()
+        .chain(of_environments)
+        .chain(folders_named_in(commands, home));
+    for folder in folders {
         search.add_programs(&folder);
         search.follow_links(&folder);
     }
@@ -132,6 +140,26 @@ pub(crate) fn programs(home: &Path, checkout: &Path, environments: &[PathBuf]) -
     places
         .filter(|place| !search.is_system(&place.at))
         .collect()
+}
+
+/// The `bin` folders of programs that are called by their path, as in `~/.venvs/app/bin/python -m pytest`.
+fn folders_named_in(commands: &[String], home: &Path) -> BTreeSet<PathBuf> {
+    let ends_word = |letter: char| letter.is_whitespace() || "'\"`;&|()<>=".contains(letter);
+    let words: BTreeSet<_> = commands
+        .iter()
+        .flat_map(|command| command.split(ends_word))
+        .collect();
+    let folder_of = |word: &str| {
+        let in_home = word.strip_prefix("~/").or(word.strip_prefix("$HOME/"));
+        let program = in_home.map_or_else(|| word.into(), |rest| home.join(rest));
+        let folder = program
+            .parent()
+            .filter(|folder| folder.is_absolute() && folder.ends_with("bin"))?;
+        let is_program =
+            program.is_file() && rustix::fs::access(&program, rustix::fs::Access::EXEC_OK).is_ok();
+        is_program.then(|| folder.to_owned())
+    };
+    words.into_iter().filter_map(folder_of).collect()
 }
 
 /// The paths by which the user reaches the checkout through a link, and which scripts may have in their first line.
