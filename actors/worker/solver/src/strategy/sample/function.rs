@@ -240,7 +240,17 @@ impl Opening {
                 } else {
                     String::new()
                 };
-                (words[..end].trim_end(), closing)
+                let body = words[..end].trim_end();
+                // Spaces before the first line break would end the header's line.
+                let unspaced = body.trim_start_matches([' ', '\t']);
+                (
+                    if unspaced.starts_with('\n') {
+                        unspaced
+                    } else {
+                        body
+                    },
+                    closing,
+                )
             }
         };
         let block = format!("{}{written}{after}\n", self.before);
@@ -331,6 +341,7 @@ mod tests {
         );
         for (words, is_cut) in [
             ("\n\treturn 1", false),
+            (" \n\treturn 1", false),
             ("\n\treturn 1\n}\n\nfunc main() {", true),
         ] {
             assert_eq!(
