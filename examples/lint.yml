@@ -1,9 +1,6 @@
-# One task for each file. A file without findings needs no model.
+# ruff's own fixes land first, and a model gets what is left. `smallcode-orch mend "ruff check ."` writes the same.
 name: lint
 check: python3 -m pytest -q
 tasks:
   - id: lint
-    each: src/**/*.py
-    title: Fix the findings of ruff in {item}
-    files: ["{item}"]
-    verify: ruff check --output-format concise {item}
+    mend: ruff check .

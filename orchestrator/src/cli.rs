@@ -46,6 +46,9 @@ pub(crate) enum Command {
     /// Run or resume a task graph
     #[command(after_help = EXIT_CODES)]
     Up(Up),
+    /// Mend what a linter, type checker or compiler finds; needs no graph
+    #[command(after_help = EXIT_CODES)]
+    Mend(Mend),
     /// Have the running `up` read its graph again
     Reload,
     /// End the running `up` with a handoff
@@ -189,6 +192,15 @@ pub(crate) enum Command {
     },
 }
 
+impl Command {
+    pub(crate) fn run_flags(&self) -> Option<&RunFlags> {
+        match self {
+            Self::Up(Up { flags, .. }) | Self::Mend(Mend { flags, .. }) => Some(flags),
+            _ => None,
+        }
+    }
+}
+
 /// The commands for MarrowScript.
 #[derive(Subcommand)]
 pub(crate) enum Marrow {
@@ -260,11 +272,31 @@ pub(crate) struct Plan {
     pub(crate) models: Models,
 }
 
-/// The flags of `up`.
-#[derive(Args, Default)]
+/// The arguments of `up`.
+#[derive(Args)]
 pub(crate) struct Up {
     /// The task graph [default: tasks.yml, else .small/plan.small.yml]
     pub(crate) graph: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) flags: RunFlags,
+}
+
+/// The arguments of `mend`.
+#[derive(Args)]
+pub(crate) struct Mend {
+    /// The checker's command, in quotes: "ruff check src"
+    #[arg(value_name = "COMMAND")]
+    pub(crate) checker: String,
+    /// The graph to add it to [default: tasks.yml]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) graph: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) flags: RunFlags,
+}
+
+/// The flags of every command that runs a graph.
+#[derive(Args, Default)]
+pub(crate) struct RunFlags {
     #[command(flatten)]
     pub(crate) models: Models,
     #[command(flatten)]
@@ -308,6 +340,9 @@ pub(crate) struct Up {
     /// Go on in the background, and log to .small-cache/up.log
     #[arg(long, conflicts_with_all = ["dry_run", "json"])]
     pub(crate) detach: bool,
+    /// A run without a model has left work for one
+    #[arg(long, hide = true)]
+    pub(crate) needs_model: bool,
     /// This is the process in the background
     #[arg(long, hide = true)]
     pub(crate) detached: bool,

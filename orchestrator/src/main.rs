@@ -49,8 +49,10 @@ fn main() {
 }
 
 fn run(cli: cli::Cli) -> anyhow::Result<u8> {
-    if matches!(&cli.command, cli::Command::Up(flags) if flags.detached) {
-        // The process that started it has entered the folder already.
+    let flags = cli.command.run_flags();
+    // In either case the process that started it has entered the folder already.
+    if flags.is_some_and(|flags| flags.needs_model) {
+    } else if flags.is_some_and(|flags| flags.detached) {
         rustix::process::setsid().context("cannot leave the terminal's session")?;
     } else if let Some(folder) = &cli.directory {
         std::env::set_current_dir(folder)

@@ -1,6 +1,8 @@
 //! `mcp`: the project's operations as tools for another agent.
 
+use crate::operations::add::Uptake;
 use crate::operations::changes::{Branch, diff_of_task};
+use crate::operations::chores::{Added, Chore, add_chore};
 use crate::operations::start::{LOG, Started, start};
 use crate::operations::{add, answers, control, history, reject, status::Standing};
 use crate::project::Project;
@@ -35,6 +37,8 @@ type ToolResult = Result<String, String>;
 struct Start {
     /// When to stop: a time of day (07:00) or a length (6h). Time that is left goes to blocked tasks.
     until: Option<String>,
+    /// The command of a linter, type checker or compiler. A task that mends what it finds is added, and only that is run.
+    mend: Option<String>,
 }
 
 /// The arguments of `diff`.
@@ -154,14 +158,23 @@ impl Tools {
     #[tool(
         description = "Start or resume the run in the background, and return at once. It outlives this session."
     )]
-    async fn start(&self, Parameters(Start { until }): Parameters<Start>) -> ToolResult {
+    async fn start(&self, Parameters(Start { until, mend }): Parameters<Start>) -> ToolResult {
         let models = self.models.iter().map(|model| format!("--model={model}"));
-        let arguments: Vec<_> = ["up".into()]
+        let mut arguments: Vec<_> = ["up".into()]
             .into_iter()
             .chain(models)
             .chain(until.map(|until| format!("--until={until}")))
             .collect();
         self.call(|project| {
+            if let Some(checker) = mend {
+                let Added {
+                    id, path, uptake, ..
+                } = add_chore(project, &Chore::Mend(checker), None)?;
+                if !matches!(uptake, Uptake::NextRun) {
+                    return Ok(format!("Added {id}. {uptake}"));
+                }
+                arguments.extend([format!("--only={id}"), path.display().to_string()]);
+            }
             if Lock::is_held(&project.layout)? {
                 return Ok("A run is at work already.".into());
             }

@@ -5,6 +5,7 @@ use crate::settings::Settings;
 use crate::trust;
 use anyhow::{Context, Result, anyhow, ensure};
 use smallcode_checks::checkout_of;
+use smallcode_protocol::graph::ItemSource;
 use smallcode_protocol::{graph::Graph, redact::learn_stated, typed::parse_flag};
 use smallcode_sandbox::{Backend, Checkout, Sandbox};
 use std::collections::BTreeSet;
@@ -76,12 +77,21 @@ pub(crate) fn sandbox(project: &Project, graph: &Graph, graph_file: &str) -> Res
 }
 
 fn commands_of(graph: &Graph) -> Vec<String> {
-    let of_tasks = graph
-        .tasks
-        .iter()
-        .flat_map(|task| [&task.verify, &task.run, &task.fix]);
-    let lists = of_tasks.chain([&graph.setup, &graph.check]);
-    lists.flatten().cloned().collect()
+    let mut commands = [&graph.setup[..], &graph.check].concat();
+    for task in &graph.tasks {
+        commands.extend(
+            [&task.verify, &task.run, &task.fix, &task.autofix]
+                .into_iter()
+                .flatten()
+                .cloned(),
+        );
+        commands.extend(task.mend.clone());
+        commands.extend(task.hidden.iter().flat_map(|hidden| hidden.run.clone()));
+        if let Some(ItemSource::Commands(listing)) = task.each.as_deref() {
+            commands.extend(listing.clone());
+        }
+    }
+    commands
 }
 
 /// The files of every hidden check. A committed one would be in each worktree, and in each search.

@@ -3,8 +3,11 @@
 use crate::board::Advice;
 use crate::commit::{CommitId, ShortId};
 use crate::doubt::Doubt;
-use crate::event::{Question, Stage, Strategy, Usage};
+use crate::event::{Question, Saved, Stage, Strategy, Usage};
+use crate::experience::Experience;
 use crate::graph::Task;
+use crate::mending::Mending;
+use crate::rung::RungTried;
 use crate::small::ProjectRules;
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -29,8 +32,32 @@ pub struct Job {
     pub landed_before: bool,
     /// The task's own commit, if the user has sent that back.
     pub revises: Option<ShortId>,
+    /// Its best work that has not passed, if the attempt is to go on from that.
+    pub saved: Option<ShortId>,
+    /// How many faults are left in its best work. Only work with fewer is saved.
+    pub fewest_left: Option<u64>,
+    /// For a file of a `mend` chore, its held fixes.
+    pub held: Option<crate::event::Landed>,
+    /// For a `mend` chore itself, what is done to all its files at once.
+    pub sweep: Option<Sweep>,
+    pub experience: Arc<Experience>,
     pub notes: Notes,
     pub project: Arc<ProjectContext>,
+}
+
+/// One pass over a chore's files, which needs no model.
+#[derive(Clone, Debug)]
+pub struct Sweep {
+    pub pass: Pass,
+    pub paths: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pass {
+    /// The fixes that the checker calls safe.
+    Safe,
+    /// Its other suggestions, and learnt patterns.
+    Suggested,
 }
 
 impl Job {
@@ -119,6 +146,8 @@ pub struct Outcome {
     pub seconds: f64,
     /// `None` if it ended before one was chosen.
     pub strategy: Option<Strategy>,
+    pub rungs: Vec<RungTried>,
+    pub saved: Option<Saved>,
 }
 
 impl Outcome {
@@ -130,6 +159,8 @@ impl Outcome {
             usage: Usage::default(),
             seconds: 0.0,
             strategy: None,
+            rungs: Vec::new(),
+            saved: None,
         }
     }
 }
@@ -138,6 +169,8 @@ impl Outcome {
 #[derive(Clone, Debug)]
 pub enum End {
     Passed(Work),
+    /// Some files have fewer diagnostics.
+    Mended(Vec<MendedFile>),
     Failed(Failure),
     Asked(Question),
     /// No further attempt can help.
@@ -159,6 +192,16 @@ pub struct Work {
     pub doubts: Vec<Doubt>,
     /// The first failure that the attempt got over, if any.
     pub stumble: Option<String>,
+    pub mending: Option<Box<Mending>>,
+}
+
+/// The fixes of one file, of which there is at least one.
+#[derive(Clone, Debug)]
+pub struct MendedFile {
+    pub path: String,
+    pub clean: Option<Work>,
+    /// Those in doubt, on top of the others.
+    pub doubtful: Option<Work>,
 }
 
 /// Why an attempt's work did not pass.

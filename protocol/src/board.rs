@@ -2,17 +2,20 @@
 
 use crate::commit::ShortId;
 use crate::event::{Ending, Event, Exit, Landed, Question, Usage};
+use crate::experience::Experience;
 use crate::graph::{Graph, item_id};
 pub use crate::record::{Advice, Record};
 use crate::small::Status;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
 /// The state of every task, folded from events.
 #[derive(Clone, Debug, Default)]
 pub struct Board {
     pub tasks: HashMap<String, Record>,
     pub models: BTreeMap<String, ModelRecord>,
+    pub experience: Arc<Experience>,
     /// The SMALL run that `escalations` belong to.
     pub run: String,
     pub escalations: u32,
@@ -98,7 +101,19 @@ impl Board {
     }
 
     pub fn apply(&mut self, event: &Event) {
+        if Experience::is_changed_by(event) {
+            Arc::make_mut(&mut self.experience).apply(event);
+        }
         match event {
+            Event::Reopened {
+                task,
+                listing: Some(listing),
+                ..
+            } => {
+                for (item, open) in listing.diagnostics() {
+                    self.tasks.entry(item_id(task, &item)).or_default().open = Some(open);
+                }
+            }
             Event::RunStarted {
                 run,
                 graph,

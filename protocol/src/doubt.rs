@@ -54,6 +54,8 @@ pub enum DoubtKind {
     VagueTypes,
     EditedGenerated,
     Secret,
+    Bypass,
+    Disputed,
     /// A later version raised it.
     #[serde(other)]
     Unknown,
@@ -124,6 +126,8 @@ impl DoubtKind {
             Self::VagueTypes => "it adds types or casts that say nothing",
             Self::EditedGenerated => "it edits a generated file",
             Self::Secret => "it adds what looks like a key or a password",
+            Self::Bypass => "it stops calling a function, in place of mending it",
+            Self::Disputed => "another answer passes the check too, and gives other results",
             Self::Unknown => "a newer smallcode-orch had a doubt about it",
         }
     }

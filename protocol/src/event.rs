@@ -3,6 +3,8 @@
 use crate::commit::ShortId;
 use crate::doubt::{self, Doubt};
 use crate::listing::Listing;
+use crate::mending::Mending;
+use crate::rung::RungTried;
 use crate::small::Status;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -86,6 +88,9 @@ pub enum Event {
         /// A chore is reopened each time that its items are listed.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         listing: Option<Listing>,
+        /// Its held work stays, and the task goes on with the rest.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        keeps_held: bool,
     },
     /// A person has refused the task's work.
     Rejected {
@@ -166,6 +171,17 @@ pub enum Event {
 }
 
 impl Event {
+    /// The task is pending again, and its held work is dropped.
+    pub fn reopened(task: &str, fingerprint: String, reason: impl Into<String>) -> Self {
+        Self::Reopened {
+            task: task.into(),
+            fingerprint,
+            reason: reason.into(),
+            listing: None,
+            keeps_held: false,
+        }
+    }
+
     pub fn task(&self) -> Option<&str> {
         match self {
             Self::AttemptStarted { task, .. }
@@ -200,6 +216,16 @@ impl Event {
     pub fn status(&self) -> Option<Status> {
         match self {
             Self::AttemptStarted { .. } => Some(Status::InProgress),
+            // Each improvement of a file lands, and the file is done only when nothing is left.
+            Self::Landed(Landed {
+                mending: Some(mending),
+                is_kept,
+                ..
+            }) if !mending.left.is_empty() => Some(if *is_kept {
+                Status::Blocked
+            } else {
+                Status::Pending
+            }),
             Self::Landed(_) | Self::Adopted { .. } => Some(Status::Completed),
             Self::Blocked { .. } => Some(Status::Blocked),
             Self::Rejected { .. } => Some(Status::Cancelled),
@@ -292,6 +318,22 @@ pub struct AttemptEnded {
     pub seconds: f64,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub strategy: Option<Strategy>,
+    /// The ways in which it asked its model, in their order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rungs: Vec<RungTried>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub saved: Option<Saved>,
+}
+
+/// Work that fails its check, and is nearer to passing than any before it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Saved {
+    pub commit: ShortId,
+    /// Failing tests, or diagnostics.
+    pub mended: u64,
+    pub left: u64,
+    /// What it mended and what is left, in words.
+    pub summary: String,
 }
 
 /// How an attempt was made.
@@ -303,6 +345,8 @@ pub enum Strategy {
     Steps,
     Command,
     Brainstorm,
+    /// One diagnostic at a time, each from the cheapest source.
+    Mend,
     #[serde(other)]
     Unknown,
 }
@@ -382,6 +426,8 @@ pub struct Landed {
     /// It was held before.
     #[serde(default, rename = "kept", skip_serializing_if = "std::ops::Not::not")]
     pub is_kept: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mending: Option<Box<Mending>>,
 }
 
 impl Landed {

@@ -7,12 +7,15 @@ pub mod commit;
 pub mod contain;
 pub mod doubt;
 pub mod event;
+pub mod experience;
 pub mod fence;
 pub mod files;
 pub mod graph;
 pub mod layout;
 pub mod listing;
+pub mod mending;
 pub mod naming;
+pub mod rung;
 
 pub mod pattern;
 mod record;

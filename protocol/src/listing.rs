@@ -1,5 +1,6 @@
 //! The items of a chore, as the ledger stores them.
 
+use crate::mending::RuleCount;
 use serde::{Deserialize, Serialize};
 
 /// The items of a chore, as they were found.
@@ -11,6 +12,9 @@ pub struct Listing {
     /// Completed items that were not found again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     kept: Vec<String>,
+    /// For a `mend` chore, those of each item.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    diagnostics: Option<Vec<Vec<RuleCount>>>,
     /// What was found and could not become a task, in words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub left_out: Option<String>,
@@ -32,8 +36,26 @@ impl Listing {
             source,
             items: store(items),
             kept: store(kept),
+            diagnostics: None,
             left_out: None,
         }
+    }
+
+    /// Notes the diagnostics of each item that was found.
+    pub fn count(&mut self, of_item: impl FnMut(String) -> Vec<RuleCount>) {
+        self.diagnostics = Some(self.found().map(of_item).collect());
+    }
+
+    pub fn is_counted(&self) -> bool {
+        self.diagnostics.is_some()
+    }
+
+    /// Each item with its diagnostics, if they were counted.
+    pub fn diagnostics(&self) -> impl Iterator<Item = (String, Vec<RuleCount>)> {
+        self.diagnostics.iter().flat_map(|counts| {
+            let clean = self.kept().map(|item| (item, Vec::new()));
+            self.found().zip(counts.iter().cloned()).chain(clean)
+        })
     }
 
     pub fn source(&self) -> &str {

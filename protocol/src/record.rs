@@ -2,11 +2,15 @@
 
 use crate::commit::ShortId;
 use crate::doubt::Doubt;
-use crate::event::{Approach, Ending, Event, Landed, Phase, Question, Stage, Usage};
+use crate::event::{Approach, Ending, Event, Landed, Phase, Question, Saved, Stage, Usage};
 use crate::listing::Listing;
+use crate::mending::{Fixes, RuleCount, Tally, count_rules};
 use crate::{answer::Meaning, small::Status};
 use serde::Serialize;
 use std::sync::Arc;
+
+/// Attempts in a row that may fail to improve on saved work, before one starts from the base.
+const STALLS_ALLOWED: u32 = 2;
 
 /// What the events say of one task.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -21,6 +25,16 @@ pub struct Record {
     pub landed: Option<Landed>,
     /// Its work that waits beside the branch.
     pub held: Option<Landed>,
+    /// Its best work that has not passed.
+    pub saved: Option<Saved>,
+    /// Failed attempts since that last improved, or since the task was last opened.
+    #[serde(skip)]
+    stalls: u32,
+    /// For a file of a `mend` chore, its diagnostics on the branch.
+    #[serde(skip)]
+    pub(crate) open: Option<Vec<RuleCount>>,
+    #[serde(skip)]
+    mended: Vec<Fixes>,
     pub question: Option<Question>,
     pub usage: Usage,
     /// The length of its latest attempt.
@@ -90,6 +104,19 @@ impl Record {
         self.held.as_ref()?.commit
     }
 
+    /// The saved work, unless it has stopped improving and the base is due a turn.
+    pub fn work_to_go_on_from(&self) -> Option<ShortId> {
+        let is_stalled = self.stalls % (STALLS_ALLOWED + 1) == STALLS_ALLOWED;
+        Some(self.saved.as_ref()?.commit).filter(|_| !is_stalled)
+    }
+
+    /// `None` unless it is a file of a `mend` chore.
+    pub fn diagnostics(&self) -> Option<Tally> {
+        let held = self.held.as_ref().and_then(|held| held.mending.as_ref());
+        let held = held.map_or(&[][..], |mending| &mending.fixes);
+        Some(Tally::new(self.open.as_ref()?, &self.mended, held))
+    }
+
     /// The commit that a person has sent back, held or landed.
     pub fn revises(&self) -> Option<ShortId> {
         self.sent_back_held
@@ -121,6 +148,13 @@ impl Record {
                 .iter()
                 .map(|doubt| (landed.commit, doubt.clone())),
         );
+        if let Some(mending) = &landed.mending {
+            self.failures.clear();
+            self.stage = None;
+            self.open = Some(mending.left.clone());
+            self.mended.extend(mending.fixes.iter().cloned());
+        }
+        self.saved = None;
         self.blocked_for = None;
         self.has_failed = false;
         self.is_sent_back = false;
@@ -154,6 +188,11 @@ impl Record {
                 if ended.ending == Ending::Failed {
                     self.failures.extend(self.stage.take());
                     self.has_failed = true;
+                    self.stalls += 1;
+                }
+                if ended.saved.is_some() {
+                    self.saved.clone_from(&ended.saved);
+                    self.stalls = 0;
                 }
                 if ended.ending != Ending::Cancelled {
                     self.seconds = Some(ended.seconds);
@@ -179,6 +218,7 @@ impl Record {
                 self.identify(&held.fingerprint);
                 self.failures.extend(self.stage.take());
                 self.held = Some(held.clone());
+                self.saved = None;
                 self.sent_back_held = None;
             }
             Event::Adopted {
@@ -212,11 +252,13 @@ impl Record {
             Event::Reopened {
                 fingerprint,
                 listing,
+                keeps_held,
                 ..
             } => {
                 self.identify(fingerprint);
                 self.failures.clear();
-                self.held = None;
+                self.stalls = 0;
+                self.held.take_if(|_| !keeps_held);
                 if let Some(listing) = listing {
                     self.listing = Some(Arc::new(listing.clone()));
                     self.is_listing_current = true;
@@ -230,6 +272,11 @@ impl Record {
                 self.identify(fingerprint);
                 let fingerprint = self.fingerprint.clone();
                 let reason = Some(reason.clone());
+                if let Some(open) = &self.open {
+                    let open = open.iter().map(|one| (&*one.rule, one.count));
+                    let undone = self.mended.iter().map(|one| (&*one.rule, one.count));
+                    self.open = Some(count_rules(open.chain(undone)));
+                }
                 self.replace_with(Self {
                     fingerprint,
                     reason,
@@ -272,6 +319,7 @@ impl Record {
         let mut former = std::mem::replace(self, other);
         self.attempts = former.attempts;
         self.listing = former.listing.take();
+        self.open = former.open.take();
         self.namesakes = std::mem::take(&mut former.namesakes);
         former
     }

@@ -29,11 +29,12 @@ const PROVIDERS: [(Api, &str, &str, &str, usize); 3] = [
 ];
 
 /// Families whose limit on output leaves room for thought. Older ones refuse so high a limit.
-const LONG_OUTPUT_FAMILIES: [&str; 5] = [
+const LONG_OUTPUT_FAMILIES: [&str; 6] = [
     "claude-sonnet-",
     "claude-opus-",
     "claude-haiku-",
     "gpt-5",
+    "gpt-6",
     "deepseek-v",
 ];
 const LONG_OUTPUT: usize = 32_000;

@@ -2,7 +2,7 @@
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 use smallcode_ledger::Ledger;
-use smallcode_llm::{Api, CallError, Endpoint, Reply};
+use smallcode_llm::{Api, CallError, Endpoint, KEY_REMEDY, Reply};
 use smallcode_marrow::program::Target;
 use smallcode_marrow::{Caller, Channel, Compose, Runtime, SlotInfo};
 use smallcode_protocol::event::Event;
@@ -89,7 +89,15 @@ impl Channel for CloudSession {
                     self.efforts_refused += 1;
                     continue;
                 }
+                // Every later request would be refused in the same way.
+                Err(CallError::Rejected(why)) if self.efforts_refused >= EFFORTS.len() => {
+                    return Err(self.turn_off(format!(
+                        "{} takes our requests at no reasoning effort ({why}); name another in SMALLCODE_ESCALATION_MODEL",
+                        self.endpoint.model
+                    )));
+                }
                 Err(CallError::Refused(why)) => {
+                    let why = why.trim_end_matches(KEY_REMEDY).trim_end_matches("; ");
                     let key = format!("{}_API_KEY", provider.to_uppercase());
                     return Err(self.turn_off(format!(
                         "{provider}: {why}; check {key} and SMALLCODE_ESCALATION_MODEL"

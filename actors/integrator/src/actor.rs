@@ -2,7 +2,8 @@
 
 use crate::audit::{Audit, confirmed_failure};
 use crate::gate::{CheckedCommit, Landings, Refusal, Trial, try_batch};
-use crate::handle::{FoundItems, Integrator, Message, Msg, Rejecting, Settled, Verdict, Waiting};
+use crate::handle::{Integrator, Message, Msg, Rejecting, Settled, Verdict, Waiting};
+use crate::items::list_items;
 use crate::keep::keep;
 use crate::queue::Queue;
 use crate::reconcile::{self, Start};
@@ -12,12 +13,12 @@ use crate::stack::{Candidate, Stacked};
 use anyhow::{Context, Result};
 use futures_util::future::try_join_all;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
-use smallcode_checks::{Check, CheckBatch, printed_items};
+use smallcode_checks::{Check, CheckBatch};
 
 use smallcode_blocking::blocking;
 use smallcode_mailbox::{Gone, Jobs, fault, tell};
 use smallcode_protocol::event::{Event, Landed};
-use smallcode_protocol::{commit::CommitId, graph::ItemSource, graph::Task};
+use smallcode_protocol::{commit::CommitId, graph::Task};
 use std::collections::VecDeque;
 use std::sync::Arc;
 use tokio::sync::Mutex;
@@ -287,32 +288,6 @@ impl IntegratorActor {
     }
 }
 
-async fn list_items(
-    resources: &Resources,
-    chore: &Task,
-    source: &ItemSource,
-    tip: CommitId,
-) -> Result<FoundItems> {
-    let items = match source {
-        ItemSource::Commands(commands) => {
-            let workspace = resources.workspaces.for_attempt();
-            let items = printed_items(&workspace, chore, commands, tip).await?;
-            workspace.release();
-            items
-        }
-        _ => source
-            .items_among(&resources.git(move |git| git.paths(tip)).await?)
-            .unwrap_or_default(),
-    };
-    let work = resources
-        .git(move |git| git.work_between(git.head()?, tip))
-        .await?;
-    Ok(FoundItems {
-        items,
-        on_branch: work.into_iter().map(reconcile::event_for).collect(),
-    })
-}
-
 /// Queues a batch that failed again, in halves, until the culprit is alone.
 fn narrow_down(
     queue: &mut Queue<Waiting>,
@@ -349,6 +324,7 @@ fn landing(one: &Candidate, commit: Option<CommitId>, mut files: Vec<String>) ->
         more_files,
         doubts: one.work.doubts.clone(),
         is_kept: one.is_kept,
+        mending: one.work.mending.clone(),
     }
 }
 

@@ -4,14 +4,16 @@ use crate::audit::confirmed_failure;
 use crate::resources::Resources;
 use crate::stack::{Candidate, Stacked, stack};
 use anyhow::Result;
-use smallcode_checks::{Check, CheckBatch, FailedCheck};
+use smallcode_checks::{Check, CheckBatch, CheckContext, FailedCheck};
 use smallcode_git::Change;
 use smallcode_languages::is_lock_of;
 use smallcode_output::TestOutcome;
 use smallcode_protocol::graph::Graph;
+use smallcode_protocol::mending::total;
 use smallcode_protocol::wording::some_of;
 use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task};
 use smallcode_sandbox::CommandResult;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use tracing::Span;
 
@@ -78,7 +80,16 @@ pub(crate) async fn try_batch(
         .zip(&stacked)
         .filter(|(_, how)| matches!(how, Stacked::On { .. }));
     let on: Vec<_> = on.map(|(one, _)| one).collect();
-    let Some(since) = on.iter().map(|one| one.since).min() else {
+    // Held fixes have passed the checker and the tests together, and come here again if they are kept.
+    let is_only_held = on
+        .iter()
+        .all(|one| one.is_held() && one.work.mending.is_some());
+    let Some(since) = on
+        .iter()
+        .map(|one| one.since)
+        .min()
+        .filter(|_| !is_only_held)
+    else {
         return Ok(Trial {
             stacked,
             result: Ok(CheckedCommit(top)),
@@ -111,7 +122,11 @@ pub(crate) async fn try_batch(
             check,
             failed_before: false,
         }),
+        None => refusal_by_checkers(checker, &on, (tip, top)).await?,
+    };
+    let refusal = match refusal {
         None => refusal_by_graph(checker, &shared, (tip, top), span).await?,
+        refusal => refusal,
     };
     let refusal = match refusal {
         None => repair_by_graph(resources, checker, &shared, (tip, top), span).await?,
@@ -121,6 +136,75 @@ pub(crate) async fn try_batch(
         stacked,
         result: refusal.map_or(Ok(CheckedCommit(top)), Err),
     })
+}
+
+/// Fixes that were made apart must not leave any file with more diagnostics when they come together.
+async fn refusal_by_checkers(
+    gate: &mut CheckBatch,
+    batch: &[&Arc<Candidate>],
+    (tip, top): (CommitId, CommitId),
+) -> Result<Option<Refusal>> {
+    let checkers: BTreeMap<_, _> = batch
+        .iter()
+        .filter_map(|one| Some((one.task.mend.as_ref()?, one)))
+        .collect();
+    for (checker, one) in checkers {
+        let context = |phase, commit| CheckContext {
+            task: Some(&one.task),
+            phase,
+            commit,
+            parent: &one.span,
+        };
+        let before = gate
+            .diagnose(checker, context(Phase::Base, tip))
+            .await?
+            .unwrap_or_default();
+        let own = batch
+            .iter()
+            .filter(|one| one.task.mend.as_ref() == Some(checker));
+        let own: HashMap<_, _> = own
+            .filter_map(|one| Some((one.task.mends()?.1, one.work.mending.as_ref()?)))
+            .collect();
+        let ran = match gate.diagnose(checker, context(Phase::Landing, top)).await? {
+            Err(ran) => ran,
+            Ok(_) if own.values().any(|mending| mending.opens_phase) => continue,
+            Ok(after) => {
+                let allowed = |path: &str| {
+                    before
+                        .get(path)
+                        .map_or(0, Vec::len)
+                        .max(own.get(path).map_or(0, |mending| total(&mending.left)))
+                };
+                let worse = after
+                    .iter()
+                    .filter(|(path, listed)| listed.len() > allowed(path));
+                let output: String = worse
+                    .flat_map(|(_, listed)| listed)
+                    .take(50)
+                    .map(|one| format!("{one}\n"))
+                    .collect();
+                if output.is_empty() {
+                    continue;
+                }
+                CommandResult {
+                    command: checker.clone(),
+                    exit_code: Some(1),
+                    output,
+                    took: Default::default(),
+                }
+            }
+        };
+        let check = FailedCheck {
+            commands: vec![checker.clone()],
+            is_hidden: false,
+            ran,
+        };
+        return Ok(Some(Refusal {
+            check,
+            failed_before: false,
+        }));
+    }
+    Ok(None)
 }
 
 /// A `check` that repairs the work as it runs has not passed the work that would land.

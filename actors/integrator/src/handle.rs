@@ -8,6 +8,8 @@ use crate::stack::Candidate;
 use anyhow::Result;
 use smallcode_checks::{CheckReport, FailedCheck};
 use smallcode_mailbox::{Gone, Handle, Reply};
+use smallcode_protocol::mending::RuleCount;
+use std::collections::HashMap;
 
 use smallcode_protocol::event::{Event, Landed, Phase};
 use smallcode_protocol::{board::Board, commit::CommitId, graph::ItemSource, graph::Task};
@@ -52,6 +54,9 @@ pub struct Settled {
 /// What a chore finds on the branch's tip.
 pub struct FoundItems {
     pub items: Vec<String>,
+    pub tip: CommitId,
+    /// For a `mend` chore, each item's diagnostics.
+    pub diagnostics: Option<HashMap<String, Vec<RuleCount>>>,
     /// The event that takes each task's work on the branch as its own, for a ledger that never saw it land.
     pub on_branch: Vec<Event>,
 }

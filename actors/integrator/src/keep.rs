@@ -109,6 +109,7 @@ async fn candidate(
         diff: String::new(),
         doubts: held.doubts,
         stumble: None,
+        mending: held.mending,
     };
     Ok(Candidate {
         task,

@@ -4,6 +4,7 @@ mod actor;
 mod audit;
 mod gate;
 mod handle;
+mod items;
 mod keep;
 mod moved_head;
 mod queue;

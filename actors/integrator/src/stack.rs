@@ -4,6 +4,7 @@ use anyhow::Result;
 use smallcode_git::{Change, Combined, Database, Merged, Renames, Repository, TaskTrailers};
 use smallcode_protocol::{attempt::Work, commit::CommitId, graph::Task};
 use smallcode_protocol::{redact::redact, text::one_line, wording::some_of};
+use std::collections::HashSet;
 use std::sync::Arc;
 use tracing::Span;
 
@@ -116,23 +117,23 @@ fn message(
 ) -> String {
     // On one line and behind a name, a model's words cannot pass for a trailer.
     let author = model.as_ref().filter(|_| !work.summary.trim().is_empty());
-    let body = author.map(|model| {
-        format!(
-            "By {}: {}\n\n",
-            one_line(model, 80),
-            one_line(&redact(&work.summary), 600)
-        )
-    });
+    let summary = one_line(&redact(&work.summary), 600);
+    let body = match author {
+        _ if work.mending.is_some() => Some(format!("{summary}\n\n")),
+        author => author.map(|model| format!("By {}: {summary}\n\n", one_line(model, 80))),
+    };
     let trailers = TaskTrailers::new(&task.id, &task.fingerprint());
     let evidence: String = work
         .doubts
         .iter()
         .map(|doubt| format!("In doubt, as {doubt}\n\n"))
         .collect();
-    let doubts: String = work
-        .doubts
+    let mut kinds: Vec<_> = work.doubts.iter().map(|doubt| doubt.kind.name()).collect();
+    let mut seen = HashSet::new();
+    kinds.retain(|kind| seen.insert(*kind));
+    let doubts: String = kinds
         .iter()
-        .map(|doubt| format!("Smallcode-Doubt: {}\n", doubt.kind.name()))
+        .map(|kind| format!("Smallcode-Doubt: {kind}\n"))
         .collect();
     format!(
         "{}\n\n{}{evidence}{trailers}{doubts}",

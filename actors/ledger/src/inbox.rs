@@ -45,6 +45,7 @@ impl Answer {
                 fingerprint,
                 reason: "a person sent it back".into(),
                 listing: None,
+                keeps_held: false,
             });
         std::iter::once(self.event(board)).chain(reopened).collect()
     }

@@ -14,11 +14,20 @@ const MAX_FILES: usize = 60;
 const MAX_DEFINITIONS: usize = 6;
 const MAX_USES: usize = 20;
 
+/// The places of one name, each as a line of text.
+#[derive(Default)]
+pub struct Places {
+    name: String,
+    definitions: Vec<String>,
+    pub callers: Vec<String>,
+    mentions: Vec<String>,
+}
+
 impl Engine {
-    pub(crate) fn graph_search(&mut self, symbol: &str) -> Result<String> {
+    pub(crate) fn graph_search(&mut self, symbol: &str) -> Result<Places> {
         // `Client.fetch()` and `net::fetch` both mean `fetch`.
         let Some(name) = words(symbol.split('(').next().unwrap_or_default()).last() else {
-            return Ok("Give the name of a function or a type.".into());
+            return Ok(Places::default());
         };
         let mut whole = String::new();
         self.index.analyzer.each(name, |term| whole = term.into());
@@ -94,6 +103,27 @@ impl Engine {
                     .extend(line.map(|line| format!("{path}:{}: {}", line + 1, shown(line + 1))));
             }
         }
+        Ok(Places {
+            name: name.into(),
+            definitions,
+            callers,
+            mentions,
+        })
+    }
+}
+
+impl Places {
+    /// For a model.
+    pub fn into_text(self) -> String {
+        let Self {
+            name,
+            definitions,
+            callers,
+            mentions,
+        } = self;
+        if name.is_empty() {
+            return "Give the name of a function or a type.".into();
+        }
         let sections = [
             ("Defined", definitions, MAX_DEFINITIONS),
             ("Called from", callers, MAX_USES),
@@ -112,8 +142,8 @@ impl Engine {
                     found[..found.len().min(most)].join("\n")
                 )
             });
-        Ok(Some(sections.collect::<Vec<_>>().join("\n"))
+        Some(sections.collect::<Vec<_>>().join("\n"))
             .filter(|text| !text.is_empty())
-            .unwrap_or(format!("Nothing is named {name}. Try search.")))
+            .unwrap_or(format!("Nothing is named {name}. Try search."))
     }
 }

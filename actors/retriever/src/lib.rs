@@ -18,6 +18,7 @@ mod vector;
 mod view;
 
 pub use engine::{Hit, search_folder};
+pub use graph::Places;
 pub use rank::SIGNALS;
 pub use skills::load_skills;
 pub use terms::is_generic;
@@ -53,7 +54,7 @@ pub enum Message {
     Graph {
         commit: CommitId,
         symbol: String,
-        reply: Reply<Result<String>>,
+        reply: Reply<Result<Places>>,
     },
     Map {
         commit: CommitId,
@@ -100,7 +101,7 @@ impl Retriever {
             .await?
     }
 
-    pub async fn graph_search(&self, commit: CommitId, symbol: &str) -> Result<String> {
+    pub async fn graph_search(&self, commit: CommitId, symbol: &str) -> Result<Places> {
         self.0
             .ask(|reply| Message::Graph {
                 commit,

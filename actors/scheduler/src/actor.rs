@@ -56,6 +56,9 @@ impl SchedulerActor {
         let chore = schedule.graph().tasks[at].id.clone();
         let (items, objections) = schedule.graph().usable_items(&chore, found.items);
         let mut listing = schedule.listing_of(at, source, &items);
+        if let Some(mut diagnostics) = found.diagnostics {
+            listing.count(|item| diagnostics.remove(&item).unwrap_or_default());
+        }
         listing.left_out = (!objections.is_empty()).then(|| some_of(&objections, 3));
         let changing = self.services.steering.change_graph(|graph| {
             let mut graph = graph.clone();
@@ -68,7 +71,7 @@ impl SchedulerActor {
         self.services.events.emit(Event::Planned {
             tasks: schedule.graph().summaries(),
         });
-        schedule.listed(at, listing, found.on_branch);
+        schedule.listed(at, listing, found.tip, found.on_branch);
     }
 
     async fn advance(&self, state: &mut State, myself: &ActorRef<Message>) -> anyhow::Result<()> {

@@ -105,6 +105,7 @@ pub fn opening(
             fingerprint,
             reason: reason.into(),
             listing: None,
+            keeps_held: false,
         });
     }
     opening

@@ -17,6 +17,21 @@ pub(crate) fn next_stage(task: &Task, record: &Record, can_escalate: bool) -> Op
             .filter(|failed| **failed == stage)
             .count() as u32
     };
+    let once = |possible: bool| u32::from(possible && task.needs_model());
+    let first_of = |allowed: &[(Stage, u32)]| {
+        allowed
+            .iter()
+            .find(|(stage, most)| failed(*stage) < *most)
+            .map(|(stage, _)| *stage)
+    };
+    if let Some(tally) = record.diagnostics().filter(|_| task.mend.is_some()) {
+        let has_work = tally.left > 0 || record.revises().is_some();
+        return first_of(&[
+            (Stage::Direct, task.attempts),
+            (Stage::Escalated, once(can_escalate)),
+        ])
+        .filter(|_| has_work);
+    }
     if let Some(held) = &record.held {
         let may_mend = task.needs_model() && task.mendable(&held.doubts).next().is_some();
         return (may_mend && failed(Stage::Direct) < task.attempts).then_some(Stage::Direct);
@@ -24,21 +39,23 @@ pub(crate) fn next_stage(task: &Task, record: &Record, can_escalate: bool) -> Op
     if task.brainstorms() && record.advice.chosen.is_none() {
         return (failed(Stage::Brainstorm) < task.attempts).then_some(Stage::Brainstorm);
     }
-    let once = |possible: bool| u32::from(possible && task.needs_model());
-    let allowed = [
+    first_of(&[
         (Stage::Direct, task.attempts),
         (Stage::Decomposed, once(true)),
         (Stage::Escalated, once(can_escalate)),
-    ];
-    allowed
-        .into_iter()
-        .find(|(stage, most)| failed(*stage) < *most)
-        .map(|(stage, _)| stage)
+    ])
 }
 
 /// For each task, the expected milliseconds along the longest path that starts at it.
 pub fn priorities(graph: &Graph, board: &Board) -> Vec<u64> {
-    let timed = |task: &Task| board.tasks.get(&task.id).and_then(|record| record.seconds);
+    // The files of a `mend` chore keep the order of its listing.
+    let timed = |task: &Task| {
+        board
+            .tasks
+            .get(&task.id)
+            .filter(|_| task.mend.is_none())?
+            .seconds
+    };
     let known: Vec<_> = graph
         .tasks
         .iter()

@@ -34,7 +34,7 @@ pub fn rehearse(graph: &Arc<Graph>, board: Board, only: Vec<usize>, tip: CommitI
                     order.push(attempt.task.0);
                     pass(&mut schedule, attempt, &job);
                 }
-                Effect::List(chore, source) => list(&mut schedule, chore, source.digest()),
+                Effect::List(chore, source) => list(&mut schedule, chore, source.digest(), tip),
                 Effect::Record(Event::Adopted { task: chore, .. }) => {
                     order.extend(graph.position(&chore))
                 }
@@ -56,6 +56,7 @@ fn pass(schedule: &mut Schedule, attempt: AttemptId, job: &Job) {
         diff: String::new(),
         doubts: Vec::new(),
         stumble: None,
+        mending: None,
     };
     schedule.ended(
         attempt,
@@ -80,12 +81,12 @@ fn pass(schedule: &mut Schedule, attempt: AttemptId, job: &Job) {
     );
 }
 
-fn list(schedule: &mut Schedule, chore: TaskIndex, source: String) {
+fn list(schedule: &mut Schedule, chore: TaskIndex, source: String, tip: CommitId) {
     let graph = schedule.graph();
     let items: Vec<_> = graph
         .items(&graph.tasks[chore].id)
         .map(|(name, _)| name.to_owned())
         .collect();
     let listing = schedule.listing_of(chore, source, &items);
-    schedule.listed(chore, listing, Vec::new());
+    schedule.listed(chore, listing, tip, Vec::new());
 }

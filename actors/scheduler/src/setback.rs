@@ -2,8 +2,11 @@
 
 use smallcode_output::causes;
 use smallcode_protocol::text::one_line;
+use std::collections::HashSet;
 
 const GIST_BYTES: usize = 220;
+/// A shorter line of code could be any output.
+const SHORTEST_QUOTE: usize = 8;
 
 /// What failed, and what that printed.
 pub(crate) struct Setback {
@@ -12,6 +15,35 @@ pub(crate) struct Setback {
 }
 
 impl Setback {
+    /// The output loses the lines that quote what the failed `diff` had added, since that code is gone.
+    pub(crate) fn of_lost_work(reason: String, output: &str, diff: &str) -> Self {
+        let added = diff
+            .lines()
+            .filter(|line| !line.starts_with("+++"))
+            .filter_map(|line| line.strip_prefix('+'));
+        let added: HashSet<_> = added
+            .map(str::trim)
+            .filter(|line| line.len() >= SHORTEST_QUOTE)
+            .collect();
+        let is_quote = |line: &str| {
+            let after_margin = line.rsplit_once(['|', '>']).map(|(_, code)| code);
+            let after_place = line.split_once(": ").map(|(_, code)| code);
+            [
+                line.strip_prefix(['>', ' ', '\t']),
+                after_margin,
+                after_place,
+            ]
+            .into_iter()
+            .flatten()
+            .any(|code| added.contains(code.trim()))
+        };
+        let output = output
+            .split_inclusive('\n')
+            .filter(|line| !is_quote(line))
+            .collect();
+        Self { reason, output }
+    }
+
     /// For the next attempt.
     pub(crate) fn text(&self) -> String {
         format!("{}\n{}", self.reason, self.output)

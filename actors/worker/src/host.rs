@@ -10,6 +10,7 @@ use smallcode_editor::{Editor, EditorActor};
 use smallcode_escalation::CloudSession;
 use smallcode_mailbox::Gone;
 use smallcode_marrow::Caller;
+use smallcode_mending::Lessons;
 use smallcode_pool::Pool;
 use smallcode_protocol::attempt::Message;
 
@@ -35,6 +36,10 @@ impl Host for LocalHost {
 
     fn retriever(&self) -> &Retriever {
         &self.services.retriever
+    }
+
+    fn lessons(&self) -> &Lessons {
+        &self.services.lessons
     }
 
     fn escalate(

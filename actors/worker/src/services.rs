@@ -5,6 +5,7 @@ use smallcode_escalation::Escalation;
 use smallcode_integrator::Integrator;
 use smallcode_ledger::Ledger;
 use smallcode_mailbox::{Events, Steering};
+use smallcode_mending::Lessons;
 use smallcode_pool::Pool;
 use smallcode_protocol::layout::Layout;
 use smallcode_retriever::Retriever;
@@ -26,5 +27,6 @@ pub struct Services {
     pub pool: Pool,
     pub escalation: Escalation,
     pub retriever: Retriever,
+    pub lessons: Lessons,
     pub integrator: Integrator,
 }

@@ -1,6 +1,7 @@
 //! Runs many checks on a commit, in worktrees that no model has touched, and none twice on one tree.
 
 use crate::check::{Check, CheckContext, CheckReport, FailedCheck};
+use crate::diagnosis::Diagnosed;
 use crate::remote::send::Opinion;
 use crate::workspace::{Workspace, Workspaces};
 use anyhow::Result;
@@ -37,6 +38,15 @@ impl GateWorkspace {
         }
     }
 
+    async fn hold(&mut self, commit: CommitId) -> Result<()> {
+        match self.head.take() {
+            Some(head) if head == commit => self.workspace.restore(commit).await?,
+            _ => self.workspace.start_at(commit).await?,
+        }
+        self.head = Some(commit);
+        Ok(())
+    }
+
     /// Runs it on the commit's files, with nothing that an earlier check left.
     async fn run(
         &mut self,
@@ -54,11 +64,7 @@ impl GateWorkspace {
         let opinion = self.workspace.ask_nodes(check, context).await?;
         let runs_here = matches!(opinion, Opinion::Open(_));
         if runs_here {
-            match self.head.take() {
-                Some(head) if head == commit => self.workspace.restore(commit).await?,
-                _ => self.workspace.start_at(commit).await?,
-            }
-            self.head = Some(commit);
+            self.hold(commit).await?;
         }
         let mut report = self.workspace.conclude(opinion, check, context).await?;
         if runs_here && check.hidden.is_some() {
@@ -112,6 +118,22 @@ impl CheckBatch {
             self.results.clear();
         }
         Ok(())
+    }
+
+    /// What the checker finds. Work that asks to land is always checked here, whatever an attempt has seen of it.
+    pub async fn diagnose(
+        &mut self,
+        checker: &str,
+        context: CheckContext<'_>,
+    ) -> Result<Diagnosed> {
+        let gate = &mut self.workspaces[0];
+        if context.phase != Phase::Landing
+            && let Some(known) = gate.workspace.known_diagnosis(checker, context).await?
+        {
+            return Ok(Ok(known));
+        }
+        gate.hold(context.commit).await?;
+        gate.workspace.diagnose(checker, context).await
     }
 
     /// What the check says of the commit. It runs only if that is not known.

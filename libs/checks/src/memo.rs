@@ -3,6 +3,8 @@
 use crate::check::CheckReport;
 use parking_lot::Mutex;
 use smallcode_git::{Purpose, TreeId};
+use smallcode_output::Diagnostic;
+use std::collections::BTreeMap;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::hash::{BuildHasher, RandomState};
 use std::{sync::Arc, time::Duration};
@@ -10,6 +12,8 @@ use tokio::sync::OnceCell;
 
 /// Each may hold a few hundred kilobytes of output.
 const RESULTS_KEPT: usize = 256;
+/// Each may hold many thousands of diagnostics.
+const DIAGNOSES_KEPT: usize = 8;
 const VERDICTS_KEPT: usize = 100_000;
 
 /// What a result depends on.
@@ -40,6 +44,47 @@ impl Memo {
         recent.push_front((key, slot.clone()));
         recent.truncate(RESULTS_KEPT);
         slot
+    }
+}
+
+/// Each file's diagnostics, by its path from the root.
+pub type Diagnosis = BTreeMap<String, Vec<Diagnostic>>;
+
+/// What checkers have said last, and how each had to be run.
+#[derive(Default)]
+pub(crate) struct Diagnoses {
+    recent: Mutex<VecDeque<(TreeId, String, Arc<Diagnosis>)>>,
+    invocations: Mutex<HashMap<String, String>>,
+}
+
+impl Diagnoses {
+    pub(crate) fn get(&self, tree: TreeId, checker: &str) -> Option<Arc<Diagnosis>> {
+        let mut recent = self.recent.lock();
+        let at = recent
+            .iter()
+            .position(|(of, by, _)| *of == tree && by == checker)?;
+        let known = recent.remove(at)?;
+        recent.push_front(known.clone());
+        Some(known.2)
+    }
+
+    pub(crate) fn invocation(&self, checker: &str) -> Option<String> {
+        self.invocations.lock().get(checker).cloned()
+    }
+
+    pub(crate) fn put(
+        &self,
+        tree: TreeId,
+        checker: &str,
+        invocation: String,
+        diagnosis: Diagnosis,
+    ) -> Arc<Diagnosis> {
+        self.invocations.lock().insert(checker.into(), invocation);
+        let diagnosis = Arc::new(diagnosis);
+        let mut recent = self.recent.lock();
+        recent.push_front((tree, checker.into(), diagnosis.clone()));
+        recent.truncate(DIAGNOSES_KEPT);
+        diagnosis
     }
 }
 

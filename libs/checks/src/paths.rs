@@ -108,11 +108,7 @@ mod tests {
             ("./lint", "a.ts", None),
             ("tsc", "/usr/lib/a.ts", None),
         ] {
-            let diagnostic = Diagnostic {
-                path: printed.into(),
-                line: 1,
-                message: String::new(),
-            };
+            let diagnostic = Diagnostic::new(printed, 1, "", "");
             let located = Files::new(root.path(), Script::parse(command).folders())
                 .locate_diagnostics(vec![diagnostic]);
             assert_eq!(

@@ -373,7 +373,12 @@ impl Workspace {
         })
     }
 
-    fn record(&self, ran: &CommandResult, context: CheckContext, node: Option<&str>) -> Result<()> {
+    pub(crate) fn record(
+        &self,
+        ran: &CommandResult,
+        context: CheckContext,
+        node: Option<&str>,
+    ) -> Result<()> {
         let CheckContext {
             task,
             phase,

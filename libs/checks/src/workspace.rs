@@ -1,6 +1,6 @@
 //! A worktree on loan, in which `setup` has run and checks can.
 
-use crate::memo::{Memo, Verdicts};
+use crate::memo::{Diagnoses, Memo, Verdicts};
 use crate::remote::send::NodeChecks;
 use anyhow::{Context, Result, ensure};
 use parking_lot::Mutex;
@@ -35,6 +35,7 @@ pub struct Workspaces {
     pub(crate) runner: Arc<Runner>,
     pub(crate) record: Box<dyn Fn(Event) + Send + Sync>,
     pub(crate) memo: Memo,
+    pub(crate) diagnoses: Diagnoses,
     pub(crate) go_flags: OnceCell<Option<String>>,
     pub(crate) verdicts: Mutex<Verdicts>,
     /// What the user has been told, and need not hear again.
@@ -110,6 +111,7 @@ impl Workspaces {
             runner,
             record: Box::new(record),
             memo: Memo::default(),
+            diagnoses: Diagnoses::default(),
             go_flags: OnceCell::new(),
             cores,
             first_checkouts: Arc::new(Semaphore::new(cores)),
@@ -182,6 +184,12 @@ impl Workspace {
         work: impl FnOnce(&Database) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.with(|worktree| worktree.git(work)).await
+    }
+
+    /// Keeps the task's saved work from `git gc`, until some work of the task has passed.
+    pub async fn save(&self, task: &str, commit: CommitId) -> Result<()> {
+        let (branch, task) = (self.source.graph.branch(), task.to_owned());
+        self.git(move |git| git.hold(&branch, &task, commit)).await
     }
 
     /// Holds `commit`, as its HEAD too.

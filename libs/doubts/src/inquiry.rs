@@ -6,7 +6,7 @@ use smallcode_checks::CheckReport;
 use smallcode_protocol::words::mentions;
 use smallcode_protocol::{commit::ShortId, graph::Task};
 use smallcode_syntax::File;
-use std::{ops::RangeInclusive, sync::Arc, time::Duration};
+use std::{ops::RangeInclusive, path::Path, sync::Arc, time::Duration};
 
 /// The work with other versions of some files.
 pub type Variant = Vec<(String, Version)>;
@@ -34,6 +34,9 @@ pub struct Trial {
 /// Where trials run.
 pub trait Lab: Sync {
     fn run(&self, trial: Trial) -> impl Future<Output = Result<CheckReport>> + Send;
+
+    /// A folder outside the files under test, to which a trial's commands may write.
+    fn scratch(&self) -> &Path;
 
     /// The text of a file on the base.
     fn base_text(&self, path: &str) -> impl Future<Output = Result<Option<String>>> + Send;
@@ -80,9 +83,9 @@ impl<L: Lab> Inquiry<'_, L> {
 
     /// Whether the check listed what was wrong, as a linter does, and failed no test.
     pub(crate) fn mends_diagnostics(&self) -> bool {
-        !self.before.clues.diagnostics.is_empty()
-            && self.before.tests.failed == 0
-            && self.failing_tests.is_empty()
+        let lists = !self.before.clues.diagnostics.is_empty();
+        self.task.mend.is_some()
+            || (lists && self.before.tests.failed == 0 && self.failing_tests.is_empty())
     }
 
     /// Whether the task's words, or its commands, have exactly this identifier or path.

@@ -2,9 +2,11 @@
 //!
 //! It decides from syntax trees and from runs, which a [`Lab`] makes for it. No English word raises or excuses a doubt.
 
+mod bypass;
 mod change;
 mod departures;
 mod expected;
+mod fixes;
 mod inquiry;
 mod judges;
 mod losses;
@@ -22,5 +24,6 @@ mod unneeded;
 mod untested;
 
 pub use change::ChangedFile;
+pub use fixes::{question_fix, untested_fixes};
 pub use inquiry::{FailingTest, Inquiry, Lab, Trial, Variant, Version};
 pub use question::{Doubts, question};

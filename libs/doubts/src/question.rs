@@ -1,10 +1,13 @@
 //! Puts each question to work that has passed, the cheap ones first.
 
+use crate::change::ChangedFile;
 use crate::departures::Departures;
 use crate::inquiry::{Inquiry, Lab, skipped_note};
 use crate::new_tests::{self, NewTests};
 use crate::rewrites::rewrites;
-use crate::{judges, losses, probes, shortcuts, suite, suppression, tests_run, unneeded, untested};
+use crate::{
+    bypass, judges, losses, probes, shortcuts, suite, suppression, tests_run, unneeded, untested,
+};
 use anyhow::Result;
 use smallcode_protocol::doubt::{Doubt, DoubtKind};
 
@@ -131,6 +134,9 @@ async fn question_code(
 
     if inquiry.was_red() && (is_proven || inquiry.mends_diagnostics()) {
         doubts.add(unneeded::unneeded_edit(inquiry, &rewrites, &suite).await?);
+    }
+    if has_turned_green(inquiry) && !inquiry.files.iter().any(ChangedFile::changes_tests) {
+        doubts.add(bypass::bypass(inquiry, &rewrites));
     }
     if !is_proven {
         doubts.add(untested::untested(inquiry, &rewrites).await?);

@@ -3,6 +3,7 @@
 use crate::change::{ChangedFile, Definition};
 use crate::inquiry::{Inquiry, Lab};
 use smallcode_languages::is_test;
+use smallcode_protocol::doubt::{Doubt, DoubtKind};
 use smallcode_protocol::words::names;
 use smallcode_syntax::{Kind, Role, Source, descendants};
 use std::collections::BTreeSet;
@@ -10,8 +11,16 @@ use std::collections::BTreeSet;
 /// Decorators and bases that change nothing at run time.
 const INERT: [&str; 3] = ["override", "final", "object"];
 
+pub(crate) fn doubt(inquiry: &Inquiry<impl Lab>) -> Option<Doubt> {
+    let evidence = format!(
+        "{}, and no test turned green for that",
+        first_change(inquiry)?
+    );
+    Some(Doubt::new(DoubtKind::Untested, evidence))
+}
+
 /// The first such change that the task does not name, in words.
-pub(crate) fn first_change(inquiry: &Inquiry<impl Lab>) -> Option<String> {
+fn first_change(inquiry: &Inquiry<impl Lab>) -> Option<String> {
     let is_unnamed = |name: &&str| !INERT.contains(name) && !inquiry.names(name);
     for file in inquiry.files.iter().filter(|file| !is_test(&file.path)) {
         for (old, new) in file.successors() {

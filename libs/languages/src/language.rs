@@ -43,6 +43,11 @@ pub struct Language {
     /// A statement that fails with "planted failure". The source spells the space as an escape, so that only a run
     /// can print those words. It must not make what follows it unreachable to a compiler.
     pub failure: &'static str,
+    /// A statement that says it was reached. It is given a folder as a string literal, and a number. It writes that
+    /// number into a file there, with the name of the running test where that can be known.
+    pub mark: Option<fn(&str, usize) -> String>,
+    /// What a file needs below its header for that statement.
+    pub mark_import: &'static str,
     /// The operator that negates a condition.
     pub not: &'static str,
     /// Whether its grammar here accepts all that its compiler does.
@@ -107,6 +112,8 @@ pub(crate) const BRACED: Language = Language {
     any_type: None,
     directives: &[],
     failure: "",
+    mark: None,
+    mark_import: "",
     not: "!",
     has_exact_grammar: false,
     has_overloads: false,

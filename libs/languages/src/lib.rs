@@ -1,11 +1,13 @@
 //! All that is known of each language and its tools. To add one, write a file in `table/` and list it there.
 
+mod configured;
 mod language;
 mod questions;
 mod recipes;
 mod table;
 mod toolchain;
 
+pub use configured::{configured_checkers, formatter_for};
 pub use language::{Blocks, ImportList, Language, Methods, extension};
 pub use questions::{
     configures_tests, holds_dependencies, is_build_cache, is_litter, is_lock_file, is_lock_of,

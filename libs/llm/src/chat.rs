@@ -8,6 +8,21 @@ use std::{fmt, time::Duration};
 
 /// Where variation starts for a model whose own temperature is not known.
 const ASSUMED_TEMPERATURE: f64 = 0.6;
+/// A reply with fewer tokens than this has no room for thought.
+const LEAST_OUTPUT_TO_THINK: usize = 2048;
+
+/// How much a model may think before it replies.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Thought {
+    /// Half of a long reply, and nothing of a short one.
+    #[default]
+    Usual,
+    /// The same, up to this many tokens.
+    AtMost(usize),
+    /// This many tokens, which the reply's limit includes.
+    Of(usize),
+    Off,
+}
 
 /// How a model is asked to act, from the most to the least demanding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
@@ -104,6 +119,9 @@ pub struct Chat {
     pub seed: Option<u32>,
     pub timeout: Option<Duration>,
 
+    pub thought: Thought,
+    /// The tokens after which we break a thought off.
+    pub(crate) thought_cap: Option<usize>,
     pub(crate) profile: ModelProfile,
     /// The request's fields about thinking.
     pub(crate) thinking: Map<String, Value>,
@@ -149,7 +167,16 @@ impl Chat {
 
     /// Limits thinking as this server allows. `overruns` counts the replies that have ended inside their thought.
     pub fn adapt_to(&mut self, profile: ModelProfile, window: usize, overruns: u32) {
-        let limit = profile.thinking_limit(self.max_output, self.begun.is_some(), overruns);
+        let usual = (self.max_output >= LEAST_OUTPUT_TO_THINK).then_some(self.max_output / 2);
+        let thought = match self.thought {
+            _ if self.begun.is_some() => None,
+            Thought::Usual => usual,
+            Thought::AtMost(most) => usual.map(|usual| usual.min(most)),
+            Thought::Of(tokens) => Some(tokens),
+            Thought::Off => None,
+        };
+        let limit = profile.thinking_limit(thought, self.begun.is_some(), overruns);
+        self.thought_cap = limit.cap;
         if limit.extra_tokens > 0 {
             let free = window.saturating_sub(self.tokens() + self.max_output);
             self.max_output += limit.extra_tokens.min(free);
@@ -225,6 +252,8 @@ pub struct Reply {
     pub usage: Usage,
     /// How long the server worked on it.
     pub took: Duration,
+    /// The part of that in which it read the prompt.
+    pub reading: Duration,
     pub(crate) id: Option<String>,
     pub(crate) model: Option<String>,
 }
@@ -238,12 +267,16 @@ impl Reply {
         )
     }
 
-    /// Whether a token limit ended it before its thought was over.
-    pub fn is_cut_in_thought(&self) -> bool {
+    /// Whether it has thought, and said nothing.
+    pub fn is_only_thought(&self) -> bool {
         let has_thought =
             !self.reasoning.is_empty() || self.text.trim_start().starts_with("<think>");
-        let has_answer = !self.calls.is_empty() || !without_thinking(&self.text).trim().is_empty();
-        self.is_cut() && has_thought && !has_answer
+        has_thought && self.calls.is_empty() && without_thinking(&self.text).trim().is_empty()
+    }
+
+    /// Whether a token limit ended it before its thought was over.
+    pub fn is_cut_in_thought(&self) -> bool {
+        self.is_cut() && self.is_only_thought()
     }
 }
 

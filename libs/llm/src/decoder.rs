@@ -5,6 +5,9 @@ use crate::providers::{anthropic, ollama, openai};
 use crate::{Api, CallError, Reply};
 use serde_json::{Value, json};
 
+/// More than prose takes, so that a server which can cap a thought itself does so first.
+const MOST_BYTES_PER_TOKEN: usize = 5;
+
 /// What one line of a stream amounts to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Line {
@@ -111,6 +114,19 @@ impl Decoder {
     /// Whether the model has ended. Only the token counts may still come.
     pub(crate) fn has_finished(&self) -> bool {
         self.reply.finish.is_some()
+    }
+
+    /// Ends a reply whose thought has run well past `cap` tokens, and says whether it did.
+    pub(crate) fn break_off_thought(&mut self, cap: usize, input: usize) -> bool {
+        let thought = (self.reply.reasoning.len() + self.reply.text.len()) / MOST_BYTES_PER_TOKEN;
+        let runs_on = thought > cap && !self.has_finished() && self.reply.is_only_thought();
+        if runs_on {
+            self.reply.finish = Some("length".into());
+            // The server's own counts come only with the end.
+            self.reply.usage.input = input as u64;
+            self.reply.usage.output = thought as u64;
+        }
+        runs_on
     }
 
     pub(crate) fn finish(mut self) -> Result<Reply, CallError> {

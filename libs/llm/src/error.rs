@@ -57,7 +57,7 @@ const BAD_CALL: &[&str] = &[
     "required argument",
     "invalid argument: ",
 ];
-const KEY_REMEDY: &str =
+pub const KEY_REMEDY: &str =
     "for a server of your own, set SMALLCODE_API_KEY, or `api_key` in smallcode.marrow";
 const SHARED_WINDOW: &str =
     "its slots share one window, which is full; `-np` gives each slot its own";

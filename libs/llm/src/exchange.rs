@@ -11,6 +11,8 @@ use std::time::Duration;
 
 /// Ollama sends nothing while a tool call is written, so it may be silent this many times as long.
 const OLLAMA_CALL_SILENCE: u32 = 4;
+/// A server is silent while it reads, so it gets the limit on silence for each so many tokens of a prompt.
+const TOKENS_READ_IN_SILENCE: usize = 3000;
 /// A connection is reused only if its body has been read to the end.
 const END_OF_BODY: Duration = Duration::from_millis(50);
 
@@ -67,8 +69,10 @@ pub async fn exchange(
     } else {
         silence
     };
-    let silent = |_| {
-        let silence = humantime::format_duration(silence);
+    let input = chat.tokens();
+    let reading = silence.mul_f64((input as f64 / TOKENS_READ_IN_SILENCE as f64).max(1.0));
+    let silent = |limit: Duration| {
+        let silence = humantime::format_duration(Duration::from_millis(limit.as_millis() as u64));
         CallError::Broken(format!(
             "silent for {silence}; SMALLCODE_MODEL_TIMEOUT sets that limit"
         ))
@@ -79,11 +83,11 @@ pub async fn exchange(
             request.header(*name, value)
         });
     let response = timeout(
-        silence,
+        reading,
         respond(request.json(&body(endpoint, chat)), Duration::MAX),
     )
     .await
-    .map_err(silent)??;
+    .map_err(|_| silent(reading))??;
     let response = successful(response, silence, chat.profile.is_confirmed).await?;
     let mut stream = Stream {
         response,
@@ -92,12 +96,23 @@ pub async fn exchange(
         total: 0,
     };
     loop {
-        let line = timeout(silence, stream.advance())
+        let limit = if stream.decoder.has_begun() {
+            silence
+        } else {
+            reading
+        };
+        let line = timeout(limit, stream.advance())
             .await
-            .map_err(silent)
+            .map_err(|_| silent(limit))
             .flatten();
         if line.is_ok() && stream.decoder.has_begun() {
             first_chunk.get_or_insert_with(Instant::now);
+        }
+        if let Some(cap) = chat.thought_cap
+            && stream.decoder.break_off_thought(cap, input)
+        {
+            // Closing the connection stops the model.
+            return stream.decoder.finish();
         }
         match line {
             Ok(Line::End) => break,

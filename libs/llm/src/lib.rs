@@ -18,8 +18,8 @@ mod thought;
 pub mod tools;
 
 pub use address::{base_url, server_name};
-pub use chat::{Api, CallFormat, Chat, Endpoint, Key, RawCall, Reply};
+pub use chat::{Api, CallFormat, Chat, Endpoint, Key, RawCall, Reply, Thought};
 pub use discovery::{LoadedModel, Offer, Survey, load, survey};
-pub use error::CallError;
+pub use error::{CallError, KEY_REMEDY};
 pub use exchange::exchange;
 pub use profile::ModelProfile;

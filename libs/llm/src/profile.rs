@@ -2,8 +2,6 @@
 
 use serde_json::{Map, Value, json};
 
-/// A reply with fewer tokens than this has no room for thought.
-const LEAST_OUTPUT_TO_THINK: usize = 2048;
 /// Extra tokens for a model that should not think, and cannot be stopped.
 const ROOM_FOR_THOUGHT: usize = 4096;
 
@@ -26,6 +24,8 @@ pub struct ModelProfile {
     pub(crate) software: Software,
     /// It takes levels of effort, and has no way to stop thinking: gpt-oss.
     pub(crate) always_thinks: bool,
+    /// Ollama writes Qwen3.5's empty thought before a begun reply only while thinking is on.
+    pub(crate) needs_thought_when_begun: bool,
     /// Its window is a guess until the server has loaded it.
     pub(crate) is_unloaded: bool,
     /// The server has listed it or answered for it, so its name and address are right.
@@ -37,6 +37,8 @@ pub struct ModelProfile {
 pub(crate) struct ThinkingLimit {
     pub(crate) fields: Map<String, Value>,
     pub(crate) extra_tokens: usize,
+    /// A thought that runs past this many tokens is broken off by us, since most servers cannot.
+    pub(crate) cap: Option<usize>,
 }
 
 impl ModelProfile {
@@ -77,29 +79,36 @@ impl ModelProfile {
         }
     }
 
-    /// `overruns` counts the replies to this request that ended inside their thought.
+    /// `thought` is the cap that the request wants, if it may think. `overruns` counts the replies to it that ended
+    /// inside their thought.
     pub(crate) fn thinking_limit(
         self,
-        max_output: usize,
+        thought: Option<usize>,
         is_begun: bool,
         overruns: u32,
     ) -> ThinkingLimit {
-        let is_tight = is_begun || max_output < LEAST_OUTPUT_TO_THINK;
-        if !is_tight && overruns == 0 {
+        if let (Some(tokens), 0) = (thought, overruns) {
             return ThinkingLimit {
-                fields: self.bounded(max_output / 2),
+                fields: self.bounded(tokens),
                 extra_tokens: 0,
+                cap: thought,
             };
         }
-        let has_ignored_us = overruns > u32::from(!is_tight);
+        let has_ignored_us = overruns > u32::from(thought.is_some());
         let extra_tokens = if self.always_thinks || has_ignored_us {
             ROOM_FOR_THOUGHT
         } else {
             0
         };
+        let fields = if is_begun && self.needs_thought_when_begun {
+            Map::new()
+        } else {
+            self.brief()
+        };
         ThinkingLimit {
-            fields: self.brief(),
+            fields,
             extra_tokens,
+            cap: None,
         }
     }
 
@@ -125,7 +134,8 @@ impl ModelProfile {
                 json!({"chat_template_kwargs": {"enable_thinking": false}})
             }
             (_, true) => json!({"reasoning_effort": "low"}),
-            (Software::LmStudio | Software::Unknown, false) => json!({}),
+            (Software::LmStudio, false) => json!({"reasoning_effort": "none"}),
+            (Software::Unknown, false) => json!({}),
         })
     }
 }
@@ -141,7 +151,7 @@ mod tests {
     fn limit(
         software: Software,
         always_thinks: bool,
-        max_output: usize,
+        thought: Option<usize>,
         overruns: u32,
     ) -> (Value, usize) {
         let profile = ModelProfile {
@@ -149,7 +159,7 @@ mod tests {
             always_thinks,
             ..ModelProfile::default()
         };
-        let limit = profile.thinking_limit(max_output, false, overruns);
+        let limit = profile.thinking_limit(thought, false, overruns);
         (limit.fields.into(), limit.extra_tokens)
     }
 
@@ -157,31 +167,46 @@ mod tests {
     fn thought_is_bounded_then_turned_off_then_given_room() {
         let off = json!({"chat_template_kwargs": {"enable_thinking": false}});
         assert_eq!(
-            limit(Software::LlamaServer, false, 8192, 0).0["reasoning_budget_tokens"],
+            limit(Software::LlamaServer, false, Some(4096), 0).0["reasoning_budget_tokens"],
             4096
         );
         assert_eq!(
-            limit(Software::LlamaServer, false, 8192, 1),
+            limit(Software::LlamaServer, false, Some(4096), 1),
             (off.clone(), 0)
         );
         assert_eq!(
-            limit(Software::LlamaServer, false, 8192, 2),
+            limit(Software::LlamaServer, false, Some(4096), 2),
             (off, ROOM_FOR_THOUGHT)
         );
     }
 
     #[test]
+    fn thinking_is_turned_off_as_each_server_wants() {
+        assert_eq!(
+            limit(Software::LmStudio, false, None, 0).0,
+            json!({"reasoning_effort": "none"})
+        );
+        let qwen = ModelProfile {
+            software: Software::Ollama,
+            needs_thought_when_begun: true,
+            ..ModelProfile::default()
+        };
+        assert!(qwen.thinking_limit(None, true, 0).fields.is_empty());
+        assert_eq!(qwen.thinking_limit(None, false, 0).fields["think"], false);
+    }
+
+    #[test]
     fn a_short_reply_has_no_thought_or_room_for_it() {
         assert_eq!(
-            limit(Software::Ollama, false, 16, 0),
+            limit(Software::Ollama, false, None, 0),
             (json!({"think": false}), 0)
         );
         assert_eq!(
-            limit(Software::Ollama, true, 16, 0),
+            limit(Software::Ollama, true, None, 0),
             (json!({"think": "low"}), ROOM_FOR_THOUGHT)
         );
         assert_eq!(
-            limit(Software::Unknown, false, 16, 1),
+            limit(Software::Unknown, false, None, 1),
             (json!({}), ROOM_FOR_THOUGHT)
         );
     }

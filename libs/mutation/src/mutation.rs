@@ -31,6 +31,16 @@ impl Mutation {
         text
     }
 
+    /// The text with all these faults in it. They must not overlap.
+    pub fn apply_all(mut mutations: Vec<&Self>, source: &Source) -> String {
+        mutations.sort_by_key(|mutation| (mutation.range.start, mutation.range.end));
+        let mut text = source.text.clone();
+        for mutation in mutations.into_iter().rev() {
+            text.replace_range(mutation.range.clone(), &mutation.replacement);
+        }
+        text
+    }
+
     /// Such as "`>` in place of `>=`".
     pub fn describe(&self, source: &Source) -> String {
         let old = source.slice(&self.range);

@@ -76,6 +76,11 @@ impl<'a> Statement<'a> {
 
     /// A failure just before it or, for a function's header, at the start of the body. `None` outside any function.
     pub fn plant(&self) -> Option<Mutation> {
+        self.preceded_by(self.source.language.failure)
+    }
+
+    /// Another statement in the place that a failure would have.
+    pub fn preceded_by(&self, statement: &str) -> Option<Mutation> {
         // In Java nothing may come before a call of `super`.
         let may_follow =
             |node: &Node| is_in_block(*node) && node.kind() != "explicit_constructor_invocation";
@@ -93,7 +98,7 @@ impl<'a> Statement<'a> {
         Some(Mutation {
             fault: Fault::Planted,
             range: start..start,
-            replacement: format!("{}{separator}", language.failure),
+            replacement: format!("{statement}{separator}"),
         })
     }
 

@@ -8,7 +8,7 @@ mod runners;
 mod shorten;
 mod tests_run;
 
-pub use diagnostics::{Diagnostic, diagnostics};
+pub use diagnostics::{Diagnostic, Position, Span, ToolFix, Unit, all_diagnostics, diagnostics};
 pub use junit::read_junit;
 pub use line::LineKind;
 pub use places::{Place, paths, places, undefined_names};

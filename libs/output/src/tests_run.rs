@@ -180,7 +180,7 @@ impl TestsRun {
     }
 
     /// Names are trusted only when they are as many as the runner's own total.
-    fn names_passes(&self) -> bool {
+    pub fn names_passes(&self) -> bool {
         !self.hides_passes && self.with(TestOutcome::Passed).count() as u64 >= self.passed
     }
 

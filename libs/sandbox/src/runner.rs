@@ -65,12 +65,17 @@ impl CommandResult {
 
     /// The program that bash itself could not find or start, if that is how the command ended.
     pub fn missing_program(&self) -> Option<&str> {
+        let starters = ["bash: ", "timeout: ", "env: ", "nice: ", "xargs: "];
         let said = self
             .output
             .lines()
             .rev()
-            .find_map(|line| line.strip_prefix("bash: "))?;
-        let program = said.rsplit(": ").nth(1)?;
+            .find_map(|line| starters.iter().find_map(|name| line.strip_prefix(name)))?;
+        let program = said
+            .rsplit(": ")
+            .nth(1)?
+            .trim_start_matches("failed to run command ")
+            .trim_matches(['\'', '‘', '’']);
         (matches!(self.exit_code, Some(126 | 127)) && self.command.contains(program))
             .then_some(program)
     }

@@ -1,6 +1,7 @@
 //! What commands may read: the system, and the programs that the user's variables lead to.
 
 use crate::policy::{Access, Place};
+use smallcode_bash::Script;
 use smallcode_languages::{KeptKind, TOOLCHAINS};
 use std::collections::BTreeSet;
 use std::io::Read;
@@ -144,11 +145,35 @@ pub(crate) fn programs(
 
 /// The `bin` folders of programs that are called by their path, as in `~/.venvs/app/bin/python -m pytest`.
 fn folders_named_in(commands: &[String], home: &Path) -> BTreeSet<PathBuf> {
-    let ends_word = |letter: char| letter.is_whitespace() || "'\"`;&|()<>=".contains(letter);
-    let words: BTreeSet<_> = commands
+    // A graph may have many thousands of commands, and few that name such a folder.
+    let mut scripts: Vec<_> = commands
         .iter()
-        .flat_map(|command| command.split(ends_word))
+        .filter(|command| command.contains("/bin/"))
+        .cloned()
         .collect();
+    let mut words = BTreeSet::new();
+    while let Some(script) = scripts.pop() {
+        for command in Script::parse(&script).commands() {
+            scripts.extend(
+                command
+                    .inner_script()
+                    .and_then(|word| word.value.clone())
+                    .filter(|inner| inner.len() < script.len()),
+            );
+            words.extend(
+                command
+                    .words
+                    .iter()
+                    .map(|word| word.text().replace('"', "")),
+            );
+            words.extend(
+                command
+                    .assignments
+                    .iter()
+                    .filter_map(|one| Some(one.split_once('=')?.1.replace(['"', '\''], ""))),
+            );
+        }
+    }
     let folder_of = |word: &str| {
         let in_home = word.strip_prefix("~/").or(word.strip_prefix("$HOME/"));
         let program = in_home.map_or_else(|| word.into(), |rest| home.join(rest));
@@ -159,7 +184,11 @@ fn folders_named_in(commands: &[String], home: &Path) -> BTreeSet<PathBuf> {
             program.is_file() && rustix::fs::access(&program, rustix::fs::Access::EXEC_OK).is_ok();
         is_program.then(|| folder.to_owned())
     };
-    words.into_iter().filter_map(folder_of).collect()
+    words
+        .iter()
+        .map(String::as_str)
+        .filter_map(folder_of)
+        .collect()
 }
 
 /// The paths by which the user reaches the checkout through a link, and which scripts may have in their first line.

@@ -153,6 +153,10 @@ impl Runtime {
         }
         let mut reply = result?;
         reply.took = record.started.elapsed();
+        reply.reading = record
+            .first_chunk
+            .map(|at| at.since(record.started))
+            .unwrap_or_default();
         Ok(reply)
     }
 }

@@ -1,6 +1,6 @@
 //! `demo`: the example project in a new repository, and a real run on it.
 
-use crate::cli::{Models, Up};
+use crate::cli::{Models, RunFlags};
 use crate::models::LastResort;
 use crate::project::Project;
 use anyhow::{Context, Result, ensure};
@@ -49,11 +49,12 @@ pub(super) async fn demo(models: Models, ui: bool) -> Result<u8> {
     say!("The example is in {}, and stays there.", folder.display());
     let code = super::up::up(
         Project::at(&folder)?,
-        Up {
+        None,
+        RunFlags {
             models,
             ui,
             verbose: true,
-            ..Up::default()
+            ..RunFlags::default()
         },
         LastResort::DemoModel,
     )

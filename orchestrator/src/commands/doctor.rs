@@ -12,6 +12,7 @@ use smallcode_git::DiskFull;
 use smallcode_llm::CallError;
 use smallcode_nodes::{Address, Dispatcher};
 use smallcode_pool::Examined;
+use smallcode_protocol::experience::Experience;
 use smallcode_protocol::layout::free_space;
 use smallcode_protocol::small::{Verdict, verify};
 use smallcode_protocol::wording::counted;
@@ -168,6 +169,38 @@ async fn servers(findings: &mut Findings, settings: &Settings, flags: &[String])
     Ok(())
 }
 
+/// What each way of asking has yielded, for each model and kind of work.
+fn lessons(experience: &Experience) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (name, model) in &experience.models {
+        for (&(kind, rung), yielded) in &model.yields {
+            let verdict = if model.pays(kind, rung) {
+                ""
+            } else {
+                "; a later way pays better, so these are mostly left out"
+            };
+            lines.push(format!(
+                "{name}, on {}: {} solved {} of {}, in {} tokens{verdict}",
+                kind.describe(),
+                rung.describe(),
+                yielded.solved,
+                yielded.tries,
+                yielded.tokens
+            ));
+        }
+        lines.extend(
+            model
+                .speed
+                .tokens_per_second()
+                .map(|speed| format!("{name} has written {speed:.0} tokens a second")),
+        );
+        lines.extend(model.rereads_prompts().then(|| {
+            format!("the server of {name} seems to cache no prompt, so it is shown less")
+        }));
+    }
+    lines
+}
+
 fn keys(settings: &Settings) -> Result<String> {
     Ok(
         match smallcode_escalation::provider(&|name| settings.text(name))
@@ -241,6 +274,15 @@ pub(super) async fn doctor(
             findings.add("graph", graph(&project, path.as_deref()));
             findings.add("worktrees", worktrees(&project));
             findings.add(".small/", workspace(&project));
+            // A ledger that cannot be read has just been reported.
+            project
+                .board()
+                .iter()
+                .flat_map(|board| lessons(&board.experience))
+                .for_each(|line| out!("note     {line}"));
+            super::init::suggest_checkers(&project)
+                .iter()
+                .for_each(|line| out!("note     {line}"));
             if checks
                 && let Err(problem) =
                     super::trial::try_checks(&project, path.as_deref(), &mut |subject, found| {

@@ -2,9 +2,10 @@
 
 use crate::project::{GRAPH_FILE, Project};
 use anyhow::{Context, Result};
-use smallcode_languages::{ProjectCommands, project_commands};
+use smallcode_languages::{ProjectCommands, configured_checkers, project_commands};
 use smallcode_ledger::{LedgerConfig, Lock, create_workspace};
 use smallcode_protocol::small::Artifact;
+use smallcode_protocol::wording::shell_word;
 use std::{path::Path, sync::Arc};
 
 fn template(toolchain: Option<&ProjectCommands>) -> String {
@@ -71,6 +72,19 @@ pub(super) fn is_template(project: &Project, path: &Path) -> bool {
         .is_ok_and(|text| text == template(project_commands(&project.layout.root).as_ref()))
 }
 
+/// A command for each checker that the project has settings for.
+pub(super) fn suggest_checkers(project: &Project) -> Vec<String> {
+    let checkers = configured_checkers(&project.layout.root).into_iter();
+    checkers
+        .map(|checker| {
+            format!(
+                "to mend what its checker finds: smallcode-orch mend {}",
+                shell_word(checker)
+            )
+        })
+        .collect()
+}
+
 pub(super) fn init(project: &Project) -> Result<()> {
     let layout = &project.layout;
     let toolchain = project_commands(&project.layout.root);
@@ -112,5 +126,8 @@ pub(super) fn init(project: &Project) -> Result<()> {
     out!(
         "Next: add tasks, or have them written with `smallcode-orch plan GOAL`; then run `smallcode-orch up`."
     );
+    suggest_checkers(project)
+        .iter()
+        .for_each(|line| out!("Or, {line}"));
     Ok(())
 }

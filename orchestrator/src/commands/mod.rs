@@ -1,5 +1,6 @@
 //! One module for each command. Each returns its exit code.
 
+mod chore;
 mod clean;
 mod demo;
 mod diff;
@@ -19,8 +20,9 @@ mod up;
 mod verify;
 mod wiring;
 
-use crate::cli::{Cli, Command};
+use crate::cli::{Cli, Command, Mend, Up};
 use crate::models::LastResort;
+use crate::operations::chores::Chore;
 use crate::operations::{accept, add, answers, history, keep, reject};
 use crate::output;
 use crate::project::Project;
@@ -30,7 +32,14 @@ use tokio::task::block_in_place;
 
 pub(crate) async fn run(command: Command) -> Result<u8> {
     match command {
-        Command::Up(flags) => return up::up(Project::open()?, flags, LastResort::WorkModel).await,
+        Command::Up(Up { graph, flags }) => {
+            return up::up(Project::open()?, graph, flags, LastResort::WorkModel).await;
+        }
+        Command::Mend(Mend {
+            checker,
+            graph,
+            flags,
+        }) => return chore::run(Project::open()?, Chore::Mend(checker), graph, flags).await,
         Command::Demo { models, ui } => return demo::demo(models, ui).await,
         Command::Verify { strict, history } => return verify::verify(strict, history),
         Command::Doctor {

@@ -1,13 +1,13 @@
 //! `plan`: a model's tasks for a goal or a list of issues, written into a graph with the project's own settings.
 
 use crate::cli::Plan;
-use crate::operations::add::{edit_graph, ids_in, is_running};
+use crate::operations::add::{edit_graph, ids_in, is_running, with_project_settings};
 use crate::output;
 use crate::planning::{Planner, issues};
 use crate::project::{GRAPH_FILE, Project};
 use crate::telemetry::Telemetry;
 use anyhow::{Context, Result, anyhow, ensure};
-use smallcode_languages::{ProjectCommands, project_commands};
+use smallcode_languages::project_commands;
 use smallcode_llm::CallError;
 use smallcode_protocol::graph::edit::{self, Fields};
 use smallcode_protocol::layout::if_found;
@@ -48,30 +48,6 @@ fn goals(Plan { goal, from, .. }: &Plan) -> Result<Vec<String>> {
         .into_iter()
         .map(|issue| format!("{goal}\n{issue}").trim().into())
         .collect())
-}
-
-/// Adds what the user has not set. The project's tests are the gate, whatever a model puts in `verify`.
-fn with_settings(
-    text: &str,
-    intent: Option<&str>,
-    toolchain: Option<&ProjectCommands>,
-) -> Result<String, String> {
-    let mut settings = vec![
-        ("intent", intent),
-        ("setup", toolchain.and_then(|found| found.setup.as_deref())),
-    ];
-    if let Some(found) = toolchain.filter(|_| !edit::has_setting(text, "check")) {
-        settings.extend([
-            ("check", Some(&*found.test)),
-            ("old_failures", Some("allow")),
-        ]);
-    }
-    let mut given = settings
-        .into_iter()
-        .filter_map(|(name, value)| Some((name, value?)));
-    given.try_fold(text.to_owned(), |text, (name, value)| {
-        edit::with_setting(&text, name, value)
-    })
 }
 
 /// The tasks, and the exit code. One issue's failure does not cost the tasks of the others.
@@ -147,7 +123,7 @@ pub(super) async fn plan(project: &Project, arguments: Plan) -> Result<u8> {
         } else {
             edit::replace_tasks(text, tasks)?
         };
-        let text = with_settings(&text, intent, toolchain.as_ref())?;
+        let text = with_project_settings(&text, intent, toolchain.as_ref())?;
         Ok::<_, String>(if text.contains(WARNING) {
             text
         } else {

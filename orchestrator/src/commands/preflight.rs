@@ -1,6 +1,6 @@
 //! All that can be found wrong before a run writes anything.
 
-use crate::cli::Up;
+use crate::cli::RunFlags;
 use crate::marrow_file;
 use crate::models::{self, LastResort};
 use crate::operations::answers::board_with_answers;
@@ -18,7 +18,7 @@ use smallcode_protocol::pattern::patterns;
 use smallcode_protocol::small::Status;
 use smallcode_protocol::wording::some_of;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// A run that is ready to start: its graph, its selection and its models.
@@ -34,15 +34,18 @@ pub(super) struct Prepared {
     pub(super) program: Program,
     pub(super) routing: Routing,
     pub(super) examined: Vec<Option<Examined>>,
+    /// No model is at hand, and none was fetched, since the tools may be enough.
+    pub(super) has_put_off_models: bool,
 }
 
 pub(super) async fn prepare(
     project: &Project,
-    flags: &Up,
+    path: Option<&Path>,
+    flags: &RunFlags,
     last_resort: LastResort,
 ) -> Result<Prepared> {
     project.repository.head()?;
-    let (mut graph, graph_file) = project.graph(flags.graph.as_deref())?;
+    let (mut graph, graph_file) = project.graph(path)?;
     let mut board = board_with_answers(project)?;
     recall(&board, &mut graph);
     if flags.dry_run {
@@ -70,7 +73,7 @@ pub(super) async fn prepare(
     }
 
     if let Some(earlier) = board.graph.as_ref().filter(|earlier| {
-        flags.graph.is_none() && graph_file.starts_with(".small/") && **earlier != graph_file
+        path.is_none() && graph_file.starts_with(".small/") && **earlier != graph_file
     }) {
         let copy = "the plan in .small/ is only a copy of it";
         if project.layout.root.join(earlier).exists() {
@@ -122,9 +125,10 @@ pub(super) async fn prepare(
     } else {
         last_resort
     };
+    let may_need_none = for_models.iter().all(|task| task.mend.is_some()) && !flags.needs_model;
     let catalog = if for_models.is_empty() && flags.models.flags.is_empty() {
         ModelCatalog::default()
-    } else if for_models.is_empty() {
+    } else if for_models.is_empty() || may_need_none {
         // Nothing needs them yet, so a mistake in them stops nothing. A task that is added may.
         let named = models::catalog(
             &flags.models.flags,
@@ -165,7 +169,10 @@ pub(super) async fn prepare(
         models::survey(&routing.catalog).await?
     };
     tokio::task::block_in_place(|| warn_of_surroundings(project, &graph_file, &hidden))?;
+    let has_put_off_models =
+        may_need_none && !for_models.is_empty() && routing.catalog.members.is_empty();
     Ok(Prepared {
+        has_put_off_models,
         graph: Arc::new(graph),
         graph_file,
         only,

@@ -2,6 +2,7 @@
 
 use crate::project::Project;
 use anyhow::{Result, bail};
+use smallcode_checks::CheckContext;
 use smallcode_checks::{Check, CheckReport, Workspaces, why_unrunnable};
 use smallcode_git::Purpose;
 use smallcode_ledger::Lock;
@@ -83,6 +84,31 @@ pub(super) async fn try_checks(
                 &workspace.check(check, head, Phase::Base).await?,
             ),
         );
+    }
+    for task in graph
+        .tasks
+        .iter()
+        .filter(|task| graph.chore(&task.id).is_some())
+    {
+        let Some(checker) = &task.mend else { continue };
+        let context = CheckContext {
+            task: Some(task),
+            phase: Phase::Base,
+            commit: head,
+            parent: &tracing::Span::none(),
+        };
+        let found = match workspace.diagnose(checker, context).await? {
+            Ok(files) => Ok(format!(
+                "finds {} in {}",
+                counted(files.values().flatten().count(), "diagnostic"),
+                counted(files.len(), "file")
+            )),
+            Err(ran) => Err(anyhow::anyhow!(
+                "it fails, and names no file: {}",
+                ran.report(600)
+            )),
+        };
+        say(&format!("checker of {}", task.id), found);
     }
     Ok(())
 }

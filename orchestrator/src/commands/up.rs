@@ -2,7 +2,7 @@
 
 use super::{preflight::prepare, steering::RequestTaker, wiring::wire};
 use crate::broker;
-use crate::cli::Up;
+use crate::cli::RunFlags;
 use crate::deadline;
 use crate::models::LastResort;
 use crate::operations::start::{LOG, Started, start};
@@ -14,14 +14,22 @@ use anyhow::{Context, Result};
 use jiff::ZonedDateTime;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use smallcode_mailbox::{Events, Steering};
+use smallcode_protocol::board::Record;
 use smallcode_protocol::{event::Exit, naming::slug};
 use smallcode_scheduler::Finish;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> Result<u8> {
+pub(super) async fn up(
+    project: Project,
+    graph: Option<PathBuf>,
+    flags: RunFlags,
+    last_resort: LastResort,
+) -> Result<u8> {
     let deadline = flags
         .until
         .as_deref()
@@ -30,7 +38,8 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
     if flags.detach && !flags.detached {
         return tokio::task::block_in_place(|| detach(&project));
     }
-    let prepared = prepare(&project, &flags, last_resort).await?;
+    let prepared = prepare(&project, graph.as_deref(), &flags, last_resort).await?;
+    let has_put_off_models = prepared.has_put_off_models;
     if flags.dry_run {
         super::dry_run::dry_run(&prepared, project.repository.open()?.head()?, flags.json);
         return Ok(0);
@@ -84,7 +93,7 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         views.report = Some(crate::web::serve(project.clone()).await?);
     }
     stop_on_signals(finished)?;
-    let _awake = crate::wakefulness::stay_awake();
+    let awake = crate::wakefulness::stay_awake();
     let requests =
         tokio::spawn(RequestTaker::new(project.clone(), supervisor.scheduler.clone()).run());
 
@@ -115,6 +124,18 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         project
             .square_doubts(&mut snapshot.board)
             .unwrap_or_else(|error| warning(&format!("{error:#}")));
+        let has_left = |record: &Record| record.diagnostics().is_some_and(|tally| tally.left > 0);
+        if has_put_off_models
+            && ended.exit == Exit::Blocked
+            && snapshot.board.tasks.values().any(has_left)
+        {
+            telemetry.finish().await;
+            say!(
+                "The tools have done what they can, and the rest needs a model. `smallcode-orch status` shows what has landed."
+            );
+            drop(awake);
+            return Err(run_again_with_a_model());
+        }
         let summary = Summary {
             graph: &graph,
             graph_file: &services.graph_file,
@@ -139,6 +160,20 @@ pub(super) async fn up(project: Project, flags: Up, last_resort: LastResort) -> 
         telemetry.finish().await;
     }
     Ok(ended.exit.code())
+}
+
+/// A new process has nothing of this run's locks, signals and servers. It returns only if that cannot be started.
+fn run_again_with_a_model() -> anyhow::Error {
+    let failure = std::env::current_exe().map_or_else(
+        |error| error,
+        |program| {
+            std::process::Command::new(program)
+                .args(std::env::args_os().skip(1))
+                .arg("--needs-model")
+                .exec()
+        },
+    );
+    anyhow::Error::new(failure).context("cannot start again; name a model with --model NAME@URL")
 }
 
 fn detach(project: &Project) -> Result<u8> {

@@ -1,7 +1,7 @@
 //! Makes each actor of a run from the settings, and gives it the handles of the others.
 
 use super::preflight::Prepared;
-use crate::cli::Up;
+use crate::cli::RunFlags;
 use crate::model_pool;
 use crate::output;
 use crate::project::Project;
@@ -26,7 +26,7 @@ const MAX_WORKERS: usize = 256;
 
 pub(super) fn wire(
     project: &Project,
-    flags: &Up,
+    flags: &RunFlags,
     prepared: Prepared,
     provider: Option<Endpoint>,
     events: &Events,
@@ -153,6 +153,7 @@ pub(super) fn wire(
         pool: pool.clone(),
         escalation: escalation.handle.clone(),
         retriever: Retriever::default(),
+        lessons: Default::default(),
         integrator: Integrator::default(),
     });
     Ok(Supervisor {

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use rmcp::schemars::{self, JsonSchema};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
+use smallcode_languages::ProjectCommands;
 use smallcode_ledger::Lock;
 use smallcode_protocol::graph::edit::{self, Fields};
 use smallcode_protocol::layout::{file_aside, if_found};
@@ -139,7 +140,7 @@ pub(crate) fn ids_in(text: &str) -> Vec<String> {
         .collect()
 }
 
-fn graph_to_add_to(project: &Project) -> Result<PathBuf> {
+pub(crate) fn graph_to_add_to(project: &Project) -> Result<PathBuf> {
     let latest = project
         .board()?
         .graph
@@ -185,14 +186,20 @@ pub(crate) fn add(project: &Project, task: NewTask) -> Result<(String, String, U
         });
         edit::append_tasks(text, &[fields_of(task)])
     })?;
-    let uptake = match is_running(project, &path)?
-        .then(|| control::ask::<String>(&project.layout, &Request::Reload))
-    {
-        Some(Ok(Some(_))) => Uptake::Running,
-        Some(Err(why)) => Uptake::Refused(format!("{why:#}")),
-        _ => Uptake::NextRun,
-    };
-    Ok((given, project.relative(&path), uptake))
+    Ok((given, project.relative(&path), tell_run(project, &path)?))
+}
+
+/// Has a run of this graph read it again.
+pub(crate) fn tell_run(project: &Project, path: &Path) -> Result<Uptake> {
+    Ok(
+        match is_running(project, path)?
+            .then(|| control::ask::<String>(&project.layout, &Request::Reload))
+        {
+            Some(Ok(Some(_))) => Uptake::Running,
+            Some(Err(why)) => Uptake::Refused(format!("{why:#}")),
+            _ => Uptake::NextRun,
+        },
+    )
 }
 
 /// Writes the file anew, with its line endings, and only if the result is a valid graph.
@@ -210,6 +217,9 @@ pub(crate) fn edit_graph(
     Graph::parse(&file, &text).map_err(|mistakes| {
         anyhow!("{file} was left as it is, since with the change {mistakes}")
     })?;
+    if old.as_ref() == Some(&text) {
+        return Ok(());
+    }
     let path = if old.is_some() {
         path.canonicalize()?
     } else {
@@ -235,4 +245,28 @@ pub(crate) fn edit_graph(
 /// Whether a run of this graph is at work.
 pub(crate) fn is_running(project: &Project, path: &Path) -> Result<bool> {
     Ok(Lock::is_held(&project.layout)? && project.board()?.graph == Some(project.relative(path)))
+}
+
+/// Adds what the user has not set. The project's tests are the gate, whatever a model puts in `verify`.
+pub(crate) fn with_project_settings(
+    text: &str,
+    intent: Option<&str>,
+    toolchain: Option<&ProjectCommands>,
+) -> Result<String, String> {
+    let mut settings = vec![
+        ("intent", intent),
+        ("setup", toolchain.and_then(|found| found.setup.as_deref())),
+    ];
+    if let Some(found) = toolchain.filter(|_| !edit::has_setting(text, "check")) {
+        settings.extend([
+            ("check", Some(&*found.test)),
+            ("old_failures", Some("allow")),
+        ]);
+    }
+    let mut given = settings
+        .into_iter()
+        .filter_map(|(name, value)| Some((name, value?)));
+    given.try_fold(text.to_owned(), |text, (name, value)| {
+        edit::with_setting(&text, name, value)
+    })
 }

@@ -168,10 +168,14 @@ pub(crate) fn diffs_of(
         .transpose()?
         .flatten();
     let has_failed = record.has_failed && record.status != Status::Completed && held.is_none();
-    let failed = if has_failed {
-        if_found(std::fs::read_to_string(project.layout.best_diff(task)))?
-    } else {
-        None
+    let saved = record
+        .saved
+        .as_ref()
+        .filter(|_| has_failed)
+        .map(|saved| project.repository.diff_of(saved.commit));
+    let failed = match saved.transpose()?.flatten() {
+        None if has_failed => if_found(std::fs::read_to_string(project.layout.best_diff(task)))?,
+        saved => saved,
     };
     let is_cleaned = has_failed && !project.layout.logs(task).exists();
     Ok(TaskDiffs {

@@ -4,6 +4,7 @@ pub(crate) mod accept;
 pub(crate) mod add;
 pub(crate) mod answers;
 pub(crate) mod changes;
+pub(crate) mod chores;
 pub(crate) mod control;
 pub(crate) mod evidence;
 pub(crate) mod history;

@@ -101,13 +101,23 @@ impl Standing {
                 doubts.push(doubt.kind);
             }
         }
+        let counts = self.counts(&task.id);
+        let diagnostics = record.diagnostics().or(counts
+            .as_ref()
+            .and_then(|counts| counts.diagnostics.clone()));
+        let diagnostics = diagnostics.or(record
+            .listing
+            .as_ref()
+            .filter(|listing| listing.is_counted())
+            .map(|_| Default::default()));
         json!({
             "id": task.id, "title": task.title, "status": task.status, "dependencies": task.needs,
             "attempts": record.attempts, "commit": record.commit, "held": record.held_commit(),
             "reason": record.reason, "question": record.question,
             "model": record.held.as_ref().or(record.landed.as_ref()).and_then(|work| work.model.as_ref()),
             "doubts": doubts, "findings": findings, "usage": record.usage,
-            "chore": self.chore_of(&task.id), "items": self.counts(&task.id),
+            "chore": self.chore_of(&task.id), "items": counts,
+            "diagnostics": diagnostics, "saved": record.saved,
         })
     }
 }

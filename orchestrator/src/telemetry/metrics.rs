@@ -3,6 +3,7 @@
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::{Counter, Gauge, Histogram, Meter};
 use smallcode_protocol::event::{Event, ModelCall};
+use smallcode_protocol::{mending::FixSource, small::Status};
 use smallcode_spans as spans;
 
 /// The instruments that events are recorded in.
@@ -20,6 +21,7 @@ pub(crate) struct Metrics {
     failovers: Counter<u64>,
     escalations: Counter<u64>,
     held: Counter<u64>,
+    mended: Counter<u64>,
     busy: Gauge<u64>,
     slots: Gauge<u64>,
     up: Gauge<u64>,
@@ -82,6 +84,7 @@ impl Metrics {
             failovers: counter("smallcode.failovers"),
             escalations: counter("smallcode.escalations"),
             held: counter("smallcode.held"),
+            mended: counter("smallcode.diagnostics.mended"),
             busy: gauge("smallcode.server.slots.busy"),
             slots: gauge("smallcode.server.slots"),
             up: gauge("smallcode.server.up"),
@@ -94,6 +97,9 @@ impl Metrics {
         ["completed", "blocked"]
             .into_iter()
             .for_each(|status| metrics.tasks.add(0, &[label("status", status)]));
+        metrics
+            .mended
+            .add(0, &[named("source", FixSource::SafeFix)]);
         metrics
     }
 
@@ -148,7 +154,15 @@ impl Metrics {
                 labels.extend(check.node.iter().map(|node| label("node", node)));
                 self.check.record(check.seconds, &labels);
             }
-            Event::Landed(_) => self.tasks.add(1, &[label("status", "completed")]),
+            Event::Landed(landed) => {
+                let is_completed = event.status() == Some(Status::Completed);
+                self.tasks
+                    .add(is_completed.into(), &[label("status", "completed")]);
+                for fixes in landed.mending.iter().flat_map(|mending| &mending.fixes) {
+                    self.mended
+                        .add(fixes.count as u64, &[named("source", fixes.source)]);
+                }
+            }
             Event::Blocked { .. } => self.tasks.add(1, &[label("status", "blocked")]),
             Event::Held(held) => held
                 .doubts

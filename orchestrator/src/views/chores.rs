@@ -1,6 +1,7 @@
 //! A chore's items, counted.
 
 use serde::Serialize;
+use smallcode_protocol::mending::Tally;
 use smallcode_protocol::{board::Record, small::Status, wording::counted};
 use std::fmt;
 
@@ -17,12 +18,20 @@ pub(crate) struct ChoreCounts {
     pub(crate) held: usize,
     pub(crate) cancelled: usize,
     pub(crate) open: usize,
+    #[serde(skip)]
+    pub(crate) diagnostics: Option<Tally>,
 }
 
 impl<'a> FromIterator<(Status, &'a Record)> for ChoreCounts {
     fn from_iter<T: IntoIterator<Item = (Status, &'a Record)>>(items: T) -> Self {
         let mut counts = Self::default();
+        let mut tallies = Vec::new();
         for (status, record) in items {
+            tallies.extend(
+                record
+                    .diagnostics()
+                    .filter(|_| status != Status::Cancelled || record.status == status),
+            );
             counts.total += 1;
             counts.doubted += usize::from(status == Status::Completed && !record.doubts.is_empty());
             counts.held += usize::from(status == Status::Blocked && record.is_held());
@@ -34,6 +43,7 @@ impl<'a> FromIterator<(Status, &'a Record)> for ChoreCounts {
                 Status::Pending | Status::InProgress => &mut counts.open,
             } += 1;
         }
+        counts.diagnostics = (!tallies.is_empty()).then(|| tallies.into_iter().sum());
         counts
     }
 }
@@ -64,6 +74,9 @@ impl fmt::Display for ChoreCounts {
             counted(self.total, "item"),
             if parts.is_empty() { "" } else { ": " },
             parts.join(", ")
-        )
+        )?;
+        self.diagnostics
+            .iter()
+            .try_for_each(|tally| write!(f, "; {tally}"))
     }
 }

@@ -138,6 +138,27 @@ pub(crate) fn describe(event: &Event) -> Option<Line> {
         Event::Landed(Landed { commit: None, .. }) => {
             (Tone::Good, "completed, with nothing to change".into())
         }
+        Event::Landed(Landed {
+            commit: Some(commit),
+            mending: Some(mending),
+            ..
+        }) => (
+            Tone::Good,
+            format!("landed as {commit:.7}. {}", mending.summary()),
+        ),
+        Event::Held(Landed {
+            mending: Some(mending),
+            doubts,
+            ..
+        }) => {
+            let mut kinds: Vec<_> = doubts.iter().map(|doubt| doubt.kind.name()).collect();
+            kinds.sort_unstable();
+            kinds.dedup();
+            (
+                Tone::Odd,
+                format!("held as {}. {}", kinds.join(" and "), mending.summary()),
+            )
+        }
         Event::Landed(
             landed @ Landed {
                 commit: Some(commit),
@@ -167,6 +188,11 @@ pub(crate) fn describe(event: &Event) -> Option<Line> {
         }
         Event::Adopted { reason, .. } => (Tone::Minor, format!("completed: {reason}")),
         Event::Blocked { reason, .. } => (Tone::Bad, format!("blocked: {reason}")),
+        Event::Reopened {
+            reason,
+            keeps_held: true,
+            ..
+        } => (Tone::Minor, reason.clone()),
         Event::Reopened { reason, .. } => (Tone::Plain, format!("reopened: {reason}")),
         Event::Asked {
             question: asked, ..

@@ -5,8 +5,10 @@ use super::lines::question;
 use crate::output::duration;
 use crate::project::GRAPH_FILE;
 use smallcode_protocol::board::{Board, Record};
+use smallcode_protocol::doubt::DoubtKind;
 use smallcode_protocol::event::{Exit, Usage};
 use smallcode_protocol::graph::Graph;
+use smallcode_protocol::mending::Tally;
 use smallcode_protocol::redact::redact;
 use smallcode_protocol::small::Status;
 use smallcode_protocol::text::one_line;
@@ -37,6 +39,17 @@ pub(crate) struct Summary<'a> {
 pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
     match status {
         Status::Cancelled if record.status != status => None,
+        Status::Blocked if let Some(tally) = record.diagnostics() => {
+            Some(note_on_file(record, &tally))
+        }
+        Status::Blocked if let (Some(saved), None) = (&record.saved, &record.held) => {
+            let reason = record.reason.as_deref().unwrap_or_default();
+            Some(format!(
+                "its saved work {}\n{}",
+                one_line(&redact(&saved.summary), 300),
+                one_line(&redact(reason), 500)
+            ))
+        }
         Status::Blocked if let Some(held) = &record.held => {
             let doubts = held
                 .doubts
@@ -58,6 +71,31 @@ pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
         }
         _ => record.question.as_ref().map(question),
     }
+}
+
+/// A file may have dozens of held fixes, so each kind of doubt is given once.
+fn note_on_file(record: &Record, tally: &Tally) -> String {
+    let mut lines = vec![tally.to_string()];
+    let mut doubts: Vec<_> = record.held.iter().flat_map(|held| &held.doubts).collect();
+    while let Some(first) = doubts.first().copied() {
+        let alike = doubts
+            .extract_if(.., |doubt| doubt.kind == first.kind)
+            .count();
+        let more = if alike > 1 { ", and more like it" } else { "" };
+        lines.push(format!("[{}] {first}{more}", first.kind.name()));
+    }
+    // The usual reason only repeats what is left.
+    let is_news = |reason: &&String| {
+        tally.left > 0 && !reason.starts_with(&counted(tally.left, "diagnostic"))
+    };
+    lines.extend(
+        record
+            .reason
+            .iter()
+            .filter(is_news)
+            .map(|reason| one_line(&redact(reason), 300)),
+    );
+    lines.join("\n")
 }
 
 impl Summary<'_> {
@@ -143,9 +181,33 @@ impl Summary<'_> {
             .partition(|id| self.is_held(id));
         if let Some(task) = held.first().map(|task| shell_word(task)) {
             steps.push((format!("diff {task}"), "read held work"));
+            let is_untested = |id: &&str| {
+                let record = &self.board.tasks[*id];
+                record.diagnostics().is_some()
+                    && record
+                        .held
+                        .iter()
+                        .flat_map(|held| &held.doubts)
+                        .all(|doubt| doubt.kind == DoubtKind::Untested)
+            };
+            steps.push(match held.iter().any(is_untested) {
+                true => (
+                    "keep --doubt untested".into(),
+                    "land the fixes that are held only for want of a test",
+                ),
+                false => (
+                    format!("keep {task}"),
+                    "land it; `keep --doubt NAME` lands all that has one doubt",
+                ),
+            });
+        }
+        if let Some(task) = blocked
+            .iter()
+            .find(|id| self.board.tasks[**id].saved.is_some())
+        {
             steps.push((
-                format!("keep {task}"),
-                "land it; `keep --doubt NAME` lands all that has one doubt",
+                format!("diff {} | git apply", shell_word(task)),
+                "take its saved work into your checkout",
             ));
         }
         if let Some(task) = blocked.first() {

@@ -6,7 +6,7 @@ use crate::output;
 use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
 use smallcode_mailbox::Steering;
-use smallcode_protocol::event::{AttemptEnded, Ending, Event, Landed};
+use smallcode_protocol::event::{AttemptEnded, Ending, Event, Landed, ModelCall};
 use smallcode_protocol::{board::Board, board::Record, small::Status};
 use smallcode_protocol::{graph::Graph, redact::redact, text::one_line};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -29,11 +29,13 @@ pub(crate) struct Terminal {
     steering: Steering,
     graph: Arc<Graph>,
     only: Vec<usize>,
-    /// It is kept up only for a live terminal.
+
     board: Board,
     /// When the chores' rows and the bar were last worked out, and those rows.
     counted: Option<(Instant, String)>,
     started: Instant,
+    /// For each `mend` chore, when a model was first asked, and how many diagnostics were left then.
+    paces: HashMap<String, (Instant, usize)>,
 }
 
 impl Terminal {
@@ -51,11 +53,8 @@ impl Terminal {
             steering,
             graph,
             only,
-            board: if is_live {
-                board.clone()
-            } else {
-                Board::default()
-            },
+            board: board.clone(),
+            paces: HashMap::new(),
             counted: None,
             started: Instant::now(),
         }
@@ -102,7 +101,19 @@ impl Terminal {
                 .is_some_and(|task| self.graph.chore_of(task).is_some())
         };
         match event {
-            Event::AttemptStarted { attempt, .. } => self.is_live || (*attempt == 1 && is_item()),
+            Event::AttemptStarted { task, attempt, .. } => {
+                let mends = self
+                    .graph
+                    .task(task)
+                    .is_some_and(|task| task.mend.is_some());
+                self.is_live || mends || (*attempt == 1 && is_item())
+            }
+            Event::Blocked { task, .. } => self
+                .board
+                .tasks
+                .get(task)
+                .and_then(Record::diagnostics)
+                .is_some_and(|tally| tally.left == 0),
             Event::Landed(landed) => landed.commit.is_none() && is_item(),
             _ => false,
         }
@@ -121,8 +132,17 @@ impl Terminal {
             self.width = width_of(&graph);
             self.graph = graph;
         }
-        if self.is_live {
-            self.board.apply(event);
+        self.board.apply(event);
+        if let Event::ModelCall(ModelCall {
+            task: Some(task), ..
+        }) = event
+            && let Some(chore) = self
+                .graph
+                .chore_of(task)
+                .filter(|chore| !self.paces.contains_key(*chore))
+        {
+            let left = self.counts(chore).diagnostics.map_or(0, |tally| tally.left);
+            self.paces.insert(chore.into(), (Instant::now(), left));
         }
         let is_redrawn = self.is_live && self.follow(event);
         let line = describe(event).filter(|_| !self.is_routine(event));
@@ -206,10 +226,27 @@ impl Terminal {
         true
     }
 
+    fn counts(&self, chore: &str) -> ChoreCounts {
+        let unknown = Record::default();
+        let items = self
+            .graph
+            .items(chore)
+            .filter(|(_, item)| item.status != Status::Cancelled);
+        let records = items.map(|(_, item)| self.board.tasks.get(&item.id).unwrap_or(&unknown));
+        records.map(|record| (record.status, record)).collect()
+    }
+
+    /// At the pace that the chore has kept since a model took over. The tools before it are far quicker.
+    fn time_left(&self, chore: &str, counts: &ChoreCounts) -> Option<Duration> {
+        let (since, at_first) = self.paces.get(chore)?;
+        let left = counts.diagnostics.as_ref()?.left;
+        let done = at_first.checked_sub(left).filter(|done| *done > 0)?;
+        Some(since.elapsed().mul_f64(left as f64 / done as f64))
+    }
+
     /// Sets the bar, and returns a row for each chore that is under way.
     fn count(&self, bar: &ProgressBar) -> String {
         let graph = &self.graph;
-        let unknown = Record::default();
         let selected = graph
             .tasks
             .iter()
@@ -225,14 +262,23 @@ impl Terminal {
                 .filter(|id| !matches!(self.board.status(id), Status::Pending | Status::InProgress))
                 .count() as u64,
         );
+        let columns = usize::from(Term::stderr().size().1).saturating_sub(1);
         let row = |chore: &&String| {
-            let items = graph
-                .items(chore)
-                .filter(|(_, item)| item.status != Status::Cancelled);
-            let records = items.map(|(_, item)| self.board.tasks.get(&item.id).unwrap_or(&unknown));
-            let counts: ChoreCounts = records.map(|record| (record.status, record)).collect();
-            (counts.open > 0)
-                .then(|| format!("  {:1$}  {counts}\n", one_line(chore, 80), self.width))
+            let counts = self.counts(chore);
+            let time_left = self
+                .time_left(chore, &counts)
+                .map(|time| format!("about {} left; ", output::duration(time.as_secs_f64())));
+            let standing = counts
+                .diagnostics
+                .as_ref()
+                .map_or(counts.to_string(), ToString::to_string);
+            let row = format!(
+                "  {:1$}  {2}{standing}",
+                one_line(chore, 80),
+                self.width,
+                time_left.unwrap_or_default()
+            );
+            (counts.open > 0).then(|| format!("{}\n", truncate_str(&row, columns, "…")))
         };
         chores.iter().filter_map(row).take(LIVE_LINES / 3).collect()
     }

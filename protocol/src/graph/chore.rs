@@ -1,6 +1,6 @@
 //! A chore, which is a task with `each`, and the tasks that its items become.
 
-use super::placeholders::fill_in;
+use super::placeholders::{Values, has_placeholder};
 use super::task::{Item, MAX_TEXT_BYTES, Presence, is_storable_id, text_bytes};
 use super::{Graph, ItemSource, MAX_TASKS, Task};
 use crate::listing::Listing;
@@ -47,7 +47,7 @@ impl ItemSource {
                     })
                     .collect(),
             ),
-            Self::Commands(_) => None,
+            Self::Commands(_) | Self::Diagnostics(_) => None,
         }
     }
 }
@@ -107,10 +107,14 @@ impl Graph {
     pub(super) fn item_task(&self, item: &Item) -> Option<Task> {
         let mut task = Task::clone(self.task(&item.chore)?);
         let source = task.each.take()?;
+        if task.mend.is_some() {
+            task.files = Some(vec!["{item}".into()]);
+            task.skips_if_green = Some(false);
+        }
         fill_in(
             &mut task,
             &item.name,
-            matches!(*source, ItemSource::Glob(_)),
+            matches!(*source, ItemSource::Glob(_) | ItemSource::Diagnostics(_)),
         );
         task.id = item_id(&item.chore, &item.name);
         match item.presence {
@@ -177,6 +181,48 @@ impl Graph {
             ));
         }
         Ok(())
+    }
+}
+
+fn fill_in(task: &mut Task, item: &str, is_file: bool) {
+    let values = Values::of(item);
+    let words = task
+        .steps
+        .iter()
+        .chain(&task.description)
+        .chain([&task.title]);
+    let names_item = words.map(String::as_str).any(has_placeholder);
+    if !names_item {
+        task.title += ": {item}";
+    }
+    let texts = [&mut task.steps, &mut task.acceptance, &mut task.exclusive]
+        .into_iter()
+        .flatten();
+    for text in texts.chain(&mut task.description).chain([&mut task.title]) {
+        *text = values.text(text);
+    }
+    let (hidden_commands, hidden_globs) = task
+        .hidden
+        .as_mut()
+        .map(|one| (&mut one.run, &mut one.files))
+        .unzip();
+    let globs = [
+        task.files.as_mut(),
+        Some(&mut task.protect),
+        Some(&mut task.read),
+        hidden_globs,
+    ];
+    for glob in globs.into_iter().flatten().flatten() {
+        *glob = values.glob(glob);
+    }
+    let commands = [
+        Some(&mut task.verify),
+        Some(&mut task.run),
+        Some(&mut task.fix),
+        hidden_commands,
+    ];
+    for command in commands.into_iter().flatten().flatten() {
+        *command = values.command(command, is_file);
     }
 }
 

@@ -1,5 +1,6 @@
 //! Reads single fields as people type them, and collects the mistakes.
 
+use super::placeholders::has_placeholder;
 use super::{HiddenCheck, ItemSource, Mistake, Task};
 use crate::doubt::{DoubtKind, DoubtPolicy};
 use crate::pattern::Pattern;
@@ -21,6 +22,8 @@ pub(super) const TASK_FIELDS: &[&str] = &[
     "depends_on",
     "needs",
     "each",
+    "mend",
+    "autofix",
     "if_green",
     "files",
     "protect",
@@ -300,6 +303,40 @@ impl Reader {
         Some(ItemSource::List(self.list("each", node)))
     }
 
+    fn checker(&mut self, node: &Node) -> Option<String> {
+        if self.is_plan {
+            self.unknown(
+                node,
+                "`mend` has no effect in a SMALL plan; move the tasks to tasks.yml".into(),
+            );
+            return None;
+        }
+        let mut commands = self.commands("mend", node);
+        if commands.len() != 1 {
+            self.wrong(node, "`mend` takes one command, such as `ruff check src`; give each checker a task of its own");
+        } else if has_placeholder(&commands[0]) {
+            self.wrong(node, "`mend` runs once for all files, so it takes no `{item}`; name the folder, and narrow it with `files`");
+        }
+        commands.pop()
+    }
+
+    /// A task with `mend` is a chore, and needs no title.
+    pub(super) fn settle_mend(&mut self, node: &Node, task: &mut Task) {
+        let Some(checker) = &task.mend else {
+            if !task.autofix.is_empty() {
+                self.wrong(node, "`autofix` needs `mend`; for a command that runs after a model's change, use `fix`");
+            }
+            return;
+        };
+        if task.each.is_some() || !task.run.is_empty() {
+            self.wrong(node, "a task with `mend` finds its own files and fixes, so it takes no `each` and no `run`");
+        }
+        if task.title.is_empty() {
+            task.title = "Mend the diagnostics".into();
+        }
+        task.each = Some(Arc::new(ItemSource::Diagnostics(checker.clone())));
+    }
+
     pub(super) fn globs(&mut self, name: &str, node: &Node) -> Vec<String> {
         for item in one_or_many(node) {
             match item.text().map(|text| (text, Pattern::new(text))) {
@@ -373,6 +410,8 @@ impl Reader {
                 "dependencies" => task.dependencies = self.list(name, node),
                 "files" => task.files = Some(self.globs(name, node)),
                 "each" => task.each = self.item_source(node).map(Arc::new),
+                "mend" => task.mend = self.checker(node),
+                "autofix" => task.autofix = self.commands(name, node),
                 "if_green" => {
                     task.skips_if_green = Some(self.is_second_of(name, node, ["run", "skip"]))
                 }

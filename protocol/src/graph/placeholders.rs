@@ -1,6 +1,5 @@
-//! Fills `{item}`, `{stem}` and `{dir}` into the fields of a task.
+//! Fills `{item}`, `{stem}` and `{dir}` into texts, globs and commands.
 
-use super::Task;
 use crate::shell::{Filling, fill_command};
 use std::path::Path;
 
@@ -12,10 +11,10 @@ const VARIABLES: [&str; 3] = [
 ];
 
 /// What each placeholder stands for.
-struct Values([String; 3]);
+pub(super) struct Values([String; 3]);
 
 impl Values {
-    fn of(item: &str) -> Self {
+    pub(super) fn of(item: &str) -> Self {
         let path = Path::new(item);
         let stem = path
             .file_stem()
@@ -46,11 +45,23 @@ impl Values {
         filled + text
     }
 
-    fn text(&self, text: &str) -> String {
+    pub(super) fn text(&self, text: &str) -> String {
         self.fill(text, str::to_owned)
     }
 
-    fn glob(&self, glob: &str) -> String {
+    pub(super) fn command(&self, command: &str, is_file: bool) -> String {
+        let [item, stem, folder] = &self.0;
+        let arguments = [
+            as_argument(item, is_file),
+            stem.clone(),
+            as_argument(folder, is_file),
+        ];
+        let fillings = [0, 1, 2]
+            .map(|which| Filling::new(PLACEHOLDERS[which], VARIABLES[which], &arguments[which]));
+        fill_command(command, &fillings)
+    }
+
+    pub(super) fn glob(&self, glob: &str) -> String {
         let literal = |value: &str| {
             value
                 .chars()
@@ -81,57 +92,13 @@ fn as_argument(value: &str, is_file: bool) -> String {
     }
 }
 
-pub(super) fn fill_in(task: &mut Task, item: &str, is_file: bool) {
-    let values = Values::of(item);
-    let has_placeholder = |text: &String| {
-        PLACEHOLDERS
-            .iter()
-            .any(|placeholder| text.contains(placeholder))
-    };
-    if !has_placeholder(&task.title)
-        && !task
-            .steps
-            .iter()
-            .chain(&task.description)
-            .any(has_placeholder)
-    {
-        task.title += ": {item}";
-    }
-    let texts = [&mut task.steps, &mut task.acceptance, &mut task.exclusive]
-        .into_iter()
-        .flatten();
-    for text in texts.chain(&mut task.description).chain([&mut task.title]) {
-        *text = values.text(text);
-    }
-    let (hidden_commands, hidden_globs) = task
-        .hidden
-        .as_mut()
-        .map(|one| (&mut one.run, &mut one.files))
-        .unzip();
-    let globs = [
-        task.files.as_mut(),
-        Some(&mut task.protect),
-        Some(&mut task.read),
-        hidden_globs,
-    ];
-    for glob in globs.into_iter().flatten().flatten() {
-        *glob = values.glob(glob);
-    }
-    let [item, stem, folder] = &values.0;
-    let arguments = [
-        as_argument(item, is_file),
-        stem.clone(),
-        as_argument(folder, is_file),
-    ];
-    let fillings = [0, 1, 2]
-        .map(|which| Filling::new(PLACEHOLDERS[which], VARIABLES[which], &arguments[which]));
-    let commands = [
-        Some(&mut task.verify),
-        Some(&mut task.run),
-        Some(&mut task.fix),
-        hidden_commands,
-    ];
-    for command in commands.into_iter().flatten().flatten() {
-        *command = fill_command(command, &fillings);
-    }
+/// The command with one item filled in.
+pub(super) fn command_for(command: &str, file: &str) -> String {
+    Values::of(file).command(command, true)
+}
+
+pub(super) fn has_placeholder(text: &str) -> bool {
+    PLACEHOLDERS
+        .iter()
+        .any(|placeholder| text.contains(placeholder))
 }

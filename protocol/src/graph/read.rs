@@ -163,6 +163,7 @@ impl Graph {
             let fields = reader.fields(node, "a task", TASK_FIELDS);
 
             reader.task(&fields, &mut task);
+            reader.settle_mend(node, &mut task);
 
             dependency_lines.push(
                 fields

@@ -1,5 +1,6 @@
 //! One task of a graph.
 
+use super::placeholders::{command_for, has_placeholder};
 use crate::doubt::{Doubt, DoubtKind, DoubtPolicy};
 use crate::naming::{digest, slug};
 use crate::pattern::Pattern;
@@ -47,6 +48,10 @@ pub struct Task {
     pub skips_if_green: Option<bool>,
     /// It makes the task a chore.
     pub each: Option<Arc<ItemSource>>,
+    /// The checker whose diagnostics it mends. A chore's items have it too.
+    pub mend: Option<String>,
+    /// Commands that apply the checker's safe fixes, for a checker that does not print them.
+    pub autofix: Vec<String>,
     /// `None` unless the task is one of a chore's.
     pub item: Option<Item>,
 }
@@ -80,6 +85,8 @@ impl Default for Task {
             expect: Vec::new(),
             skips_if_green: None,
             each: None,
+            mend: None,
+            autofix: Vec::new(),
             item: None,
         }
     }
@@ -148,6 +155,32 @@ impl Task {
         self.doubts == DoubtPolicy::Refuse && self.objections(doubts).next().is_some()
     }
 
+    /// The checker and the file, if the task is one file of a `mend` chore.
+    pub fn mends(&self) -> Option<(&str, &str)> {
+        Some((self.mend.as_ref()?, self.item.as_ref()?.name()))
+    }
+
+    /// Those of its `verify` that are the same for all the items of a chore.
+    pub fn shared_checks(&self) -> impl Iterator<Item = &String> {
+        self.verify
+            .iter()
+            .filter(|command| !has_placeholder(command))
+    }
+
+    /// Its `autofix` commands for these files.
+    pub fn autofix_for(&self, paths: &[String]) -> Vec<String> {
+        let mut commands = Vec::new();
+        for command in &self.autofix {
+            let mut filled: Vec<_> = paths
+                .iter()
+                .map(|path| command_for(command, path))
+                .collect();
+            filled.dedup();
+            commands.extend(filled);
+        }
+        commands
+    }
+
     pub fn needs_model(&self) -> bool {
         self.run.is_empty()
     }
@@ -184,6 +217,8 @@ pub enum ItemSource {
     List(Vec<String>),
     /// The lines that commands print.
     Commands(Vec<String>),
+    /// The files in which a checker finds something.
+    Diagnostics(String),
 }
 
 impl ItemSource {
@@ -201,6 +236,10 @@ pub struct Item {
 }
 
 impl Item {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     pub fn is(&self, path: &str) -> bool {
         self.name == path
     }

@@ -2,6 +2,7 @@
 
 use super::{Effect, Schedule, State};
 use crate::ids::TaskIndex;
+use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Event;
 use smallcode_protocol::listing::Listing;
 use smallcode_protocol::small::Status;
@@ -10,6 +11,15 @@ use std::collections::HashSet;
 
 impl Schedule {
     pub(super) fn is_listed(&self, chore: TaskIndex) -> bool {
+        // A checker is run again in every run, and after its chore's work.
+        if self.graph.tasks[chore].mend.is_some()
+            && self
+                .courses
+                .get(&chore)
+                .is_none_or(|course| course.listed_on.is_none())
+        {
+            return false;
+        }
         let record = self.record_of(chore);
         let source = self
             .graph
@@ -26,7 +36,13 @@ impl Schedule {
             .graph
             .chore_of(&self.graph.tasks[item].id)
             .and_then(|chore| self.graph.position(chore));
-        chore.is_some_and(|chore| self.unlisted.contains(&TaskIndex(chore)))
+        chore.map(TaskIndex).is_some_and(|chore| {
+            self.unlisted.contains(&chore)
+                || self
+                    .courses
+                    .get(&chore)
+                    .is_some_and(|course| !course.is_swept)
+        })
     }
 
     pub(super) fn consider_chore(&mut self, at: TaskIndex) {
@@ -47,8 +63,10 @@ impl Schedule {
                 .filter(|_| self.listing.insert(at));
             self.effects
                 .extend(source.map(|source| Effect::List(at, source.clone())));
-        } else if self.entries[at].unmet > 0 {
+        } else if self.sweeps(at) || self.entries[at].unmet > 0 {
             // Its items are under way.
+        } else if self.outdate_listing(at) {
+            self.consider_chore(at);
         } else if let Some(left_out) = self
             .record_of(at)
             .listing
@@ -76,8 +94,9 @@ impl Schedule {
     pub(crate) fn listing_of(&self, at: TaskIndex, source: String, found: &[String]) -> Listing {
         let is_found: HashSet<_> = found.iter().map(String::as_str).collect();
         let has_work = |id: &str| {
-            self.board.tasks[id].status == Status::Completed
-                && self.board.tasks[id].commit.is_some()
+            let record = &self.board.tasks[id];
+            let is_done = record.status == Status::Completed || self.graph.tasks[at].mend.is_some();
+            is_done && record.commit.is_some()
         };
         let kept = self
             .graph
@@ -91,11 +110,19 @@ impl Schedule {
     }
 
     /// The graph holds the items by now. `on_branch` tells of work that an earlier clone landed.
-    pub(crate) fn listed(&mut self, at: TaskIndex, listing: Listing, on_branch: Vec<Event>) {
+    pub(crate) fn listed(
+        &mut self,
+        at: TaskIndex,
+        listing: Listing,
+        tip: CommitId,
+        on_branch: Vec<Event>,
+    ) {
         self.listing.remove(&at);
         let chore = self.graph.tasks[at].clone();
         let count = listing.found().count();
-        if count == 0 {
+        if chore.mend.is_some() {
+            self.take_up_files(at, &listing, tip);
+        } else if count == 0 {
             self.record(Event::Warning {
                 text: format!("the `each` of {} finds no item", chore.id),
             });
@@ -106,6 +133,7 @@ impl Schedule {
             fingerprint: chore.fingerprint(),
             reason,
             listing: Some(listing),
+            keeps_held: false,
         });
         for event in on_branch {
             let (Event::Adopted {
@@ -121,10 +149,14 @@ impl Schedule {
                 .graph
                 .position(task)
                 .filter(|_| self.graph.chore_of(task) == Some(&chore.id));
-            if item.is_some_and(|item| {
-                self.graph.tasks[item].fingerprint() == *fingerprint
-                    && self.board.tasks[task].fingerprint.is_none()
-            }) {
+            // A file that has diagnostics is not done, whatever has landed in it.
+            let is_open = chore.mend.is_some() && matches!(event, Event::Adopted { .. });
+            if !is_open
+                && item.is_some_and(|item| {
+                    self.graph.tasks[item].fingerprint() == *fingerprint
+                        && self.board.tasks[task].fingerprint.is_none()
+                })
+            {
                 self.record(event);
             }
         }

@@ -4,7 +4,8 @@ use super::{Effect, Entry, Lane, Route, Rules, Schedule, State};
 use crate::ids::TaskIndex;
 use crate::setback::Setback;
 use smallcode_pool::Upcoming;
-use smallcode_protocol::attempt::Job;
+use smallcode_protocol::attempt::{AttemptState, Job};
+use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::{Event, Stage};
 use smallcode_protocol::text::one_line;
 
@@ -70,6 +71,9 @@ impl Schedule {
             }
             self.enqueue(woken);
         }
+        if self.is_idle() {
+            self.list_again();
+        }
         std::mem::take(&mut self.effects)
     }
 
@@ -95,11 +99,14 @@ impl Schedule {
         let task = self.graph.tasks[at].clone();
         let record = self.record_of(at).clone();
         let route = self.route(at);
-        let stage = self.next_stage(at).unwrap_or(Stage::Direct);
+        let stage = self
+            .next_stage(at)
+            .filter(|_| !self.courses.contains_key(&at))
+            .unwrap_or(Stage::Direct);
         let room = (self.rules.slots)(&route)
             .min(self.rules.workers - self.running())
             .max(1);
-        let wanted = if stage == Stage::Direct && task.needs_model() {
+        let wanted = if stage == Stage::Direct && task.needs_model() && task.mend.is_none() {
             task.race.unwrap_or(self.rules.race)
         } else {
             1
@@ -120,6 +127,12 @@ impl Schedule {
         self.tell(at);
         self.entries[at].stage = Some(stage);
         let revises = record.revises();
+        let saved = record.work_to_go_on_from().or(record
+            .saved
+            .as_ref()
+            .filter(|_| stage == Stage::Escalated)
+            .map(|saved| saved.commit));
+        let sweep = self.sweep_of(at);
         let mut notes = self.entries[at].notes.clone();
         notes.last_failure = self.entries[at]
             .setback
@@ -130,9 +143,20 @@ impl Schedule {
         notes
             .carried
             .take_if(|_| stage != Stage::Escalated && resumed.is_none());
+        // An escalation takes over a conversation only if that has not left better work behind.
+        let is_behind = |carried: &mut AttemptState| {
+            saved.is_some_and(|saved| carried.commit.map(CommitId::short) != Some(saved))
+        };
+        notes
+            .carried
+            .take_if(|carried| resumed.is_none() && is_behind(carried));
         notes.dependencies = self.graph.needs[at]
             .iter()
-            .take(DEPENDENCIES_TOLD)
+            .take(if sweep.is_some() {
+                0
+            } else {
+                DEPENDENCIES_TOLD
+            })
             .map(|need| self.result_of(TaskIndex(*need)))
             .collect();
         for (racer, &attempt) in (0..).zip(&racers) {
@@ -159,6 +183,11 @@ impl Schedule {
                 priority: self.priorities[at],
                 landed_before: record.landed.is_some() || record.commit.is_some(),
                 revises,
+                saved,
+                fewest_left: record.saved.as_ref().map(|saved| saved.left),
+                held: record.held.clone().filter(|held| held.mending.is_some()),
+                sweep: sweep.clone(),
+                experience: self.board.experience.clone(),
                 notes: notes.clone(),
                 project: self.rules.project.clone(),
             };

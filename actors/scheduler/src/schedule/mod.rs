@@ -4,6 +4,7 @@ mod chances;
 mod changes;
 mod chores;
 mod dispatch;
+mod mending;
 mod outcomes;
 #[cfg(test)]
 mod tests;
@@ -14,7 +15,7 @@ use crate::locks::{ResourceLocks, Ticket};
 use crate::policy::next_stage;
 use crate::setback::Setback;
 use smallcode_marrow::program::Target;
-use smallcode_protocol::attempt::{Job, Notes, ProjectContext, Work};
+use smallcode_protocol::attempt::{Job, Notes, Pass, ProjectContext, Work};
 use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::commit::{CommitId, ShortId};
 use smallcode_protocol::event::{Event, Exit, Stage};
@@ -127,6 +128,8 @@ struct Entry {
     refused_diffs: Vec<String>,
     stage: Option<Stage>,
     notes: Notes,
+    /// A file's fixes that are in doubt, while its others are at the gate.
+    doubtful: Option<(Option<String>, Work)>,
 }
 
 impl Entry {
@@ -145,6 +148,18 @@ struct Rounds {
     results: HashSet<u64>,
     /// Whether another round would only repeat the last.
     is_spent: bool,
+}
+
+/// How far a `mend` chore has come in this run.
+#[derive(Default)]
+struct Course {
+    /// The tip on which its checker last ran. `None` when that is due.
+    listed_on: Option<CommitId>,
+    listings: u32,
+    /// The sweeps that are still to be made.
+    passes: VecDeque<Pass>,
+    /// Whether its files may have their own turns.
+    is_swept: bool,
 }
 
 /// The tasks that wait for the same models.
@@ -173,6 +188,7 @@ pub(crate) struct Schedule {
     unlisted: HashSet<TaskIndex>,
     /// The chores whose items are being looked for.
     listing: BTreeSet<TaskIndex>,
+    courses: HashMap<TaskIndex, Course>,
     /// The most urgent first.
     dependents: Vec<Vec<TaskIndex>>,
     priorities: Vec<u64>,
@@ -208,6 +224,7 @@ impl Schedule {
             rounds: HashMap::new(),
             unlisted: HashSet::new(),
             listing: BTreeSet::new(),
+            courses: HashMap::new(),
             dependents: Vec::new(),
             priorities: Vec::new(),
             work_left: 0,
@@ -258,12 +275,7 @@ impl Schedule {
 
     fn reopen(&mut self, at: TaskIndex, reason: &str) {
         let task = &self.graph.tasks[at];
-        self.record(Event::Reopened {
-            task: task.id.clone(),
-            fingerprint: task.fingerprint(),
-            reason: reason.into(),
-            listing: None,
-        });
+        self.record(Event::reopened(&task.id, task.fingerprint(), reason));
     }
 
     /// Finds the next state of a task that is doing nothing.
@@ -282,12 +294,18 @@ impl Schedule {
             self.loners.push_back(at);
         } else {
             self.entries[at].state = State::Ready;
-            self.enqueue(vec![(
-                self.priorities[at],
-                Reverse(self.record_of(at).attempts),
-                Reverse(at),
-            )]);
+            self.enqueue(vec![self.ticket(at)]);
         }
+    }
+
+    fn ticket(&self, at: TaskIndex) -> Ticket {
+        // A file that keeps improving is not held back by its many attempts.
+        let turns = if self.graph.tasks[at].mend.is_some() {
+            self.failures(at)
+        } else {
+            self.record_of(at).attempts
+        };
+        (self.priorities[at], Reverse(turns), Reverse(at))
     }
 
     fn retries(&self, task: TaskIndex) -> u32 {
@@ -309,6 +327,9 @@ impl Schedule {
     }
 
     fn route(&self, task: TaskIndex) -> Route {
+        if self.courses.contains_key(&task) {
+            return None;
+        }
         (self.rules.route)(&self.graph.tasks[task], self.failures(task))
     }
 
@@ -343,6 +364,9 @@ impl Schedule {
     pub(crate) fn block(&mut self, at: TaskIndex, reason: String) {
         let task = &self.graph.tasks[at];
         let (state, reason) = match &self.record_of(at).held {
+            Some(_) if self.has_diagnostics_left(at) => {
+                (State::Held, format!("{reason}; its other fixes are held"))
+            }
             Some(_) => (
                 State::Held,
                 "its work is held, and waits for `keep`, `reject` or `revise`".into(),
@@ -431,8 +455,9 @@ impl Schedule {
     }
 
     pub(crate) fn exit(&self) -> (Exit, Option<String>) {
-        let exit = |entry: &Entry| match entry.state {
+        let exit = |at: TaskIndex| match self.entries[at].state {
             State::Stranded => Exit::ModelsAway,
+            State::Held if self.has_diagnostics_left(at) => Exit::Blocked,
             State::Blocked => Exit::Blocked,
             State::Asking | State::Held => Exit::Waiting,
             _ => Exit::Completed,
@@ -445,11 +470,7 @@ impl Schedule {
             .zip(&self.selected);
         let left = tasks.find(|((_, entry), selected)| **selected && entry.state == State::Pending);
         match (
-            self.entries
-                .iter()
-                .map(exit)
-                .max()
-                .unwrap_or(Exit::Completed),
+            self.tasks().map(exit).max().unwrap_or(Exit::Completed),
             left,
         ) {
             (Exit::Completed, Some(((task, _), _))) => (

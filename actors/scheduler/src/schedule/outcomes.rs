@@ -19,11 +19,21 @@ fn ended_event(
         usage,
         seconds,
         strategy,
+        rungs,
+        saved,
     }: &Outcome,
 ) -> Event {
     let (ending, reason) = match end {
         End::Passed(work) => (Ending::Passed, &*work.summary),
         End::Failed(Failure { reason, .. }) | End::Hopeless(reason) => (Ending::Failed, &**reason),
+        End::Mended(files) => (
+            Ending::Passed,
+            if files.is_empty() {
+                "the tools have no fix"
+            } else {
+                "it has fixes"
+            },
+        ),
         End::Asked(_) => (Ending::Asked, ""),
         End::NotEscalated(why) | End::ModelsAway(why) | End::Fatal(why) | End::Interrupted(why) => {
             (Ending::Cancelled, &**why)
@@ -41,6 +51,8 @@ fn ended_event(
         usage: *usage,
         seconds: *seconds,
         strategy: *strategy,
+        rungs: rungs.clone(),
+        saved: saved.clone(),
     })
 }
 
@@ -116,6 +128,10 @@ impl Schedule {
                 self.consider(at);
             }
             End::Passed(work) => return self.land(at, attempt, model, work),
+            End::Mended(files) => return self.mended(at, attempt, model, files),
+            End::Failed(failure) if self.courses.contains_key(&at) => {
+                return self.sweep_failed(at, attempt, &failure.reason);
+            }
             End::Failed(failure) => {
                 self.note_failure(at, failure);
                 self.consider(at);
@@ -181,10 +197,11 @@ impl Schedule {
         let entry = &mut self.entries[at];
         // A last try that came to nothing says less than a failing check before it.
         if !diff.is_empty() || entry.setback.is_none() {
-            entry.setback = Some(Setback {
-                reason: one_line(&reason, 400),
-                output: detail,
-            });
+            entry.setback = Some(Setback::of_lost_work(
+                one_line(&reason, 400),
+                &detail,
+                &diff,
+            ));
         }
         // Only an escalation reads it, and a history is large.
         if let Some(carried) =
@@ -202,7 +219,13 @@ impl Schedule {
         }
     }
 
-    fn land(&mut self, task: TaskIndex, attempt: u32, model: Option<String>, mut work: Work) {
+    pub(super) fn land(
+        &mut self,
+        task: TaskIndex,
+        attempt: u32,
+        model: Option<String>,
+        mut work: Work,
+    ) {
         let entry = &mut self.entries[task];
         // A failure that printed nothing teaches nothing.
         let stumble = entry
@@ -212,9 +235,9 @@ impl Schedule {
             .map(Setback::gist);
         let stumble = stumble.or(work.stumble.take());
         let history = std::mem::take(&mut work.carried.history);
-        let may_go_on = self.rules.can_escalate
-            || !self.graph.check.is_empty()
-            || self.graph.tasks[task].hidden.is_some();
+        let has_later_checks =
+            !self.graph.check.is_empty() || self.graph.tasks[task].hidden.is_some();
+        let may_go_on = (self.rules.can_escalate || has_later_checks) && work.mending.is_none();
         entry.notes.carried = may_go_on.then(|| AttemptState {
             history,
             ..work.carried.clone()

@@ -24,10 +24,7 @@ fn schedule(tasks: &str, slots: usize, can_escalate: bool) -> Schedule {
 fn outcome(end: End) -> Outcome {
     Outcome {
         end,
-        model: None,
-        usage: Default::default(),
-        seconds: 0.0,
-        strategy: None,
+        ..Outcome::interrupted(String::new())
     }
 }
 
@@ -52,6 +49,7 @@ fn passed() -> Outcome {
         diff: String::new(),
         doubts: Vec::new(),
         stumble: None,
+        mending: None,
     }))
 }
 

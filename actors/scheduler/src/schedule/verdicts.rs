@@ -18,9 +18,13 @@ const NOTE_BYTES: usize = 8000;
 impl Schedule {
     /// `diff` is the change that was judged.
     pub(crate) fn judged(&mut self, at: TaskIndex, verdict: Verdict, diff: String) {
-        let Some(attempt) = self.landing.remove(&at) else {
-            return;
-        };
+        if let Some(attempt) = self.landing.remove(&at) {
+            self.take_verdict(at, attempt, verdict, diff);
+            self.resume_sweeps(at);
+        }
+    }
+
+    fn take_verdict(&mut self, at: TaskIndex, attempt: u32, verdict: Verdict, diff: String) {
         let task = self.graph.tasks[at].clone();
         let is_outdated =
             !self.selected[at] || self.record_of(at).fingerprint != Some(task.fingerprint());
@@ -38,6 +42,9 @@ impl Schedule {
             Verdict::Fatal(why) => return self.effects.push(Effect::Abort(why)),
             Verdict::Landed { landed, tip, count } => {
                 self.note_landing(landed, tip, count);
+                if self.goes_on_mending(at, attempt) {
+                    return;
+                }
                 self.work_left = self.work_left.saturating_sub(self.weight(at));
                 self.rounds.remove(&at);
                 self.rest(at, State::Completed);
@@ -55,6 +62,9 @@ impl Schedule {
                     output: String::new(),
                 });
                 self.board.apply(&Event::Held(held));
+                if self.goes_on_mending(at, attempt) {
+                    return;
+                }
                 self.consider(at);
                 return self.step_aside(at);
             }
@@ -126,7 +136,9 @@ impl Schedule {
                 .is_some_and(|carried| !carried.history.is_empty())
             && entry.refused_diffs.len() < MAX_REFUSALS_HEARD
             && !entry.refused_diffs.contains(&diff);
-        let needs_gate = check.is_hidden || (is_graphs && self.graph.allows_old_failures());
+        let needs_gate = check.is_hidden
+            || task.mend.is_some()
+            || (is_graphs && self.graph.allows_old_failures());
         if !needs_gate
             && task.checks() != check.commands
             && !entry.notes.also_verify.contains(&check.commands)

@@ -10,6 +10,8 @@ use smallcode_marrow::{Arguments, Caller};
 use smallcode_protocol::attempt::Job;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Strategy;
+use smallcode_protocol::event::{Saved, Usage};
+use smallcode_protocol::rung::{Rung, RungTried, WorkKind};
 use smallcode_protocol::{attempt::Message, event::Event, text::one_line};
 use std::sync::Arc;
 
@@ -22,6 +24,9 @@ pub(crate) struct Attempt {
 
     pub(crate) turn: u32,
     pub(crate) strategy: Option<Strategy>,
+    /// Each with what had been used before it.
+    rungs: Vec<(WorkKind, Rung, Usage)>,
+    pub(crate) saved: Option<Saved>,
     /// What the commit changed that the job `revises`.
     pub(crate) own_diff: Option<String>,
     /// Held work that a person sent back, on top of the base. The attempt starts from it.
@@ -39,6 +44,7 @@ impl Attempt {
             local,
             cloud: None,
             usage: Default::default(),
+            speed: Default::default(),
             model: None,
             time_left: job.task.timeout,
         };
@@ -49,6 +55,8 @@ impl Attempt {
             target: Target::Any,
             turn: 0,
             strategy: None,
+            rungs: Vec::new(),
+            saved: None,
             own_diff: None,
             held: None,
             history: Vec::new(),
@@ -63,6 +71,47 @@ impl Attempt {
             turn: self.turn,
             doing: doing.into(),
         });
+    }
+
+    /// From now on, what the model uses counts against this rung.
+    pub(crate) fn climb(&mut self, kind: WorkKind, rung: Rung) {
+        if self.rungs.last().is_none_or(|(_, last, _)| *last != rung) {
+            self.rungs.push((kind, rung, self.models.usage));
+        }
+    }
+
+    /// Those on which a model was asked anything.
+    pub(crate) fn rungs_tried(&self, has_solved: bool) -> Vec<RungTried> {
+        let ends = self
+            .rungs
+            .iter()
+            .skip(1)
+            .map(|(.., usage)| *usage)
+            .chain([self.models.usage]);
+        let tried = self
+            .rungs
+            .iter()
+            .zip(ends)
+            .map(|(&(kind, rung, start), end)| {
+                let usage = Usage {
+                    input: end.input - start.input,
+                    output: end.output - start.output,
+                    cached: end.cached - start.cached,
+                };
+                RungTried {
+                    kind,
+                    rung,
+                    usage,
+                    solved: false,
+                }
+            });
+        let mut tried: Vec<_> = tried
+            .filter(|tried| tried.usage != Usage::default())
+            .collect();
+        if let Some(last) = tried.last_mut() {
+            last.solved = has_solved;
+        }
+        tried
     }
 
     /// Adds what the user has said since the attempt began to its job, and returns that.

@@ -6,6 +6,7 @@ use smallcode_editor::Editor;
 use smallcode_escalation::CloudSession;
 use smallcode_mailbox::Gone;
 use smallcode_marrow::Caller;
+use smallcode_mending::Lessons;
 use smallcode_pool::Pool;
 use smallcode_protocol::attempt::Message;
 
@@ -19,6 +20,8 @@ pub trait Host: Send + Sync {
     fn pool(&self) -> &Pool;
 
     fn retriever(&self) -> &Retriever;
+
+    fn lessons(&self) -> &Lessons;
 
     /// A cloud model, or why there is none for this caller.
     fn escalate(&self, caller: Caller)

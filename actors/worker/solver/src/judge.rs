@@ -3,6 +3,8 @@
 use crate::base::CheckedBase;
 use crate::evidence::{Evidence, Excerpt};
 use crate::lab::WorktreeLab;
+use crate::progress::{Checkpoint, is_nearer};
+use crate::prose::named_code;
 use crate::prose::statement;
 use crate::stop::{Stop, failure, failure_of};
 use smallcode_checks::CheckContext;
@@ -15,6 +17,7 @@ use smallcode_output::causes;
 use smallcode_protocol::attempt::Job;
 use smallcode_protocol::attempt::{End, Failure, Work};
 use smallcode_protocol::doubt;
+use smallcode_protocol::doubt::Doubt;
 use smallcode_protocol::{commit::CommitId, event::Phase, fence::Fence, graph::Task};
 use smallcode_protocol::{text::one_line, wording::some_of};
 use smallcode_syntax::File;
@@ -31,6 +34,10 @@ pub(crate) struct Judge {
     also_verify: Vec<Vec<String>>,
     may_change_nothing: bool,
     stumble: Option<String>,
+    /// The failing work that has come nearest to passing.
+    pub(crate) best: Option<Checkpoint>,
+    /// The base with changes that a tool vouches for. Only what goes beyond it is questioned.
+    pub(crate) trusted: Option<CommitId>,
     /// The tests that failed on the base, and the definitions there that the task names.
     failing_tests: Vec<FailingTest>,
     named: Vec<(Arc<File>, usize)>,
@@ -71,6 +78,15 @@ impl Passed {
     /// Ends the attempt with this work.
     pub(crate) fn into_end(self) -> End {
         End::Passed(self.work)
+    }
+
+    pub(crate) fn commit(&self) -> Option<CommitId> {
+        self.work.carried.commit
+    }
+
+    pub(crate) fn add_doubt(&mut self, doubt: Doubt) {
+        self.work.doubts.push(doubt.clone());
+        self.doubts.all.push(doubt);
     }
 
     /// The work as a failure, for this reason.
@@ -120,6 +136,8 @@ impl Judge {
                 || (job.landed_before && job.revises.is_none())
                 || task.files.as_ref().is_some_and(Vec::is_empty),
             stumble: None,
+            best: None,
+            trusted: None,
             failing_tests: Vec::new(),
             named: Vec::new(),
             task,
@@ -203,6 +221,7 @@ impl Judge {
                 summary,
                 diff,
                 stumble: self.stumble.clone(),
+                mending: None,
             };
             let passed = Passed { work, doubts };
             if self.task.refuses(&passed.doubts.all) {
@@ -220,15 +239,36 @@ impl Judge {
                 one_line(&causes(&ran.output, 3), 300)
             )
         });
-        let failure = Failure {
+        let mut failure = Failure {
             diff,
             carried: Some(carried),
             ..failure_of(ran)
         };
-        Ok(Judgment::Refused {
-            failure,
-            timed_out: ran.exit_code.is_none(),
-        })
+        failure
+            .detail
+            .extend(named_code(&base.dirs.worktree, &report));
+        let timed_out = report.timed_out();
+        self.note_progress(base, &snapshot, report);
+        Ok(Judgment::Refused { failure, timed_out })
+    }
+
+    /// Work that edits tests, or no longer parses, may only seem to have fewer faults.
+    fn note_progress(&mut self, base: &CheckedBase, work: &Snapshot, report: CheckReport) {
+        let best = self.best.as_ref().map_or(&base.report, |best| &best.report);
+        let is_suspect = |change: &Change| {
+            let text = std::fs::read_to_string(base.dirs.worktree.join(&change.path));
+            let source = text
+                .ok()
+                .and_then(|text| File::new(change.name(), text).source);
+            let edits_test = change.existed && is_test(&change.name()) && report.tests.is_reported;
+            edits_test || source.is_some_and(|source| source.certain_error().is_some())
+        };
+        if is_nearer(&report, best, &self.task.checks()) && !work.changes.iter().any(is_suspect) {
+            self.best = Some(Checkpoint {
+                commit: work.commit,
+                report,
+            });
+        }
     }
 
     async fn question(
@@ -238,10 +278,21 @@ impl Judge {
         work: &Snapshot,
         after: &CheckReport,
     ) -> Result<Doubts, Stop> {
+        let (trusted, commit) = (self.trusted.unwrap_or(base.commit), work.commit);
+        let changes = match self.trusted {
+            Some(_) => {
+                base.workspace
+                    .git(move |git| git.changes(trusted, commit))
+                    .await?
+            }
+            None => work.changes.clone(),
+        };
         let lab = WorktreeLab {
             base,
             task: &self.task,
-            work,
+            trusted,
+            work: commit,
+            changes: &changes,
         };
         let inquiry = Inquiry {
             lab: &lab,

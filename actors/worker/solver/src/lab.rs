@@ -4,7 +4,7 @@ use crate::base::CheckedBase;
 use anyhow::Result;
 use smallcode_checks::{Check, CheckReport};
 use smallcode_doubts::{ChangedFile, Lab, Trial, Version};
-use smallcode_git::{Change, Database, Snapshot};
+use smallcode_git::{Change, Database};
 use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task};
 use smallcode_syntax::File;
 use std::{path::Path, sync::Arc};
@@ -17,10 +17,13 @@ const MAX_FILES_READ: usize = 300;
 pub(crate) struct WorktreeLab<'a> {
     pub(crate) base: &'a CheckedBase,
     pub(crate) task: &'a Arc<Task>,
-    pub(crate) work: &'a Snapshot,
+    /// What the work is compared with: the base, with any changes that need no questioning.
+    pub(crate) trusted: CommitId,
+    pub(crate) work: CommitId,
+    pub(crate) changes: &'a [Change],
 }
 
-fn text(git: &Database, commit: CommitId, path: &Path) -> Result<Option<String>> {
+pub(crate) fn text(git: &Database, commit: CommitId, path: &Path) -> Result<Option<String>> {
     Ok(git
         .file(commit, path, MAX_FILE_BYTES)?
         .and_then(|bytes| String::from_utf8(bytes).ok()))
@@ -28,8 +31,8 @@ fn text(git: &Database, commit: CommitId, path: &Path) -> Result<Option<String>>
 
 impl WorktreeLab<'_> {
     pub(crate) async fn changed_files(&self) -> Result<Vec<ChangedFile>> {
-        let (base, work) = (self.base.commit, self.work.commit);
-        let changes = self.work.changes.clone();
+        let (base, work) = (self.trusted, self.work);
+        let changes = self.changes.to_vec();
         let read = move |git: &Database, at: usize, change: &Change| {
             let side = |commit| {
                 let text = if at < MAX_FILES_READ {
@@ -63,14 +66,13 @@ impl WorktreeLab<'_> {
 
 impl Lab for WorktreeLab<'_> {
     async fn run(&self, trial: Trial) -> Result<CheckReport> {
-        let (base, work) = (self.base.commit, self.work.commit);
+        let (base, work) = (self.trusted, self.work);
         let mut reverted = Vec::new();
         let mut texts = Vec::new();
         for (path, version) in trial.variant {
             match version {
                 Version::Base => reverted.extend(
-                    self.work
-                        .changes
+                    self.changes
                         .iter()
                         .find(|change| change.name() == path)
                         .cloned(),
@@ -104,8 +106,12 @@ impl Lab for WorktreeLab<'_> {
         Ok(report)
     }
 
+    fn scratch(&self) -> &Path {
+        &self.base.dirs.scratch
+    }
+
     async fn base_text(&self, path: &str) -> Result<Option<String>> {
-        let base = self.base.commit;
+        let base = self.trusted;
         let path = path.to_owned();
         self.base
             .workspace

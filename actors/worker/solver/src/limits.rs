@@ -1,9 +1,14 @@
 //! How much a model is shown, and how much it may write and try. The figures suit models of 1 to 8 billion parameters.
 
+use smallcode_protocol::experience::ModelExperience;
 use std::time::Duration;
 
 /// Code runs to a little more than this.
 const BYTES_PER_TOKEN: usize = 3;
+/// A thought gets what the model writes in this time, within these bounds in tokens.
+const THOUGHT_SECONDS: f64 = 60.0;
+const LEAST_THOUGHT: usize = 256;
+const LONGEST_THOUGHT: usize = 2048;
 
 /// The limits for one model. Sizes are in bytes unless their names say tokens.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +16,7 @@ pub(crate) struct Limits {
     pub(crate) shown: Shown,
     pub(crate) turns: Turns,
     pub(crate) samples: Samples,
+    pub(crate) thought_tokens: usize,
 }
 
 /// How much of each thing a message holds.
@@ -43,6 +49,7 @@ pub(crate) struct Shown {
     pub(crate) agent_rules_in_sample: usize,
     /// The definition around a statement that a diagnostic names.
     pub(crate) surroundings: usize,
+    pub(crate) explanation: usize,
     pub(crate) diagnostic: usize,
 }
 
@@ -69,20 +76,23 @@ pub(crate) struct Turns {
 pub(crate) struct Allowance {
     pub(crate) samples: usize,
     pub(crate) tokens: u64,
-    /// Replies in a row that hold no code.
-    pub(crate) without_code: u32,
 }
 
 /// How many short questions are asked, and how long their answers may be.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Samples {
-    pub(crate) in_full: Allowance,
-    /// Where a conversation follows, which needs most of the attempt's time.
+    /// In a task's first attempt, whose conversation needs most of its time.
     pub(crate) at_first: Allowance,
-    /// Rewrites of diagnostics in a row that are not kept, before the attempt ends.
-    pub(crate) misses: usize,
-    /// The same, before the next diagnostic has its turn.
-    pub(crate) misses_per_diagnostic: usize,
+    pub(crate) in_full: Allowance,
+    pub(crate) with_thought: Allowance,
+    /// After a large change has passed, in search of a smaller one or a second opinion.
+    pub(crate) after_a_pass: Allowance,
+    /// About one diagnostic, in each attempt.
+    pub(crate) per_diagnostic: u32,
+    /// About one rule in a row, in each attempt, before it is left for later.
+    pub(crate) per_rule: u32,
+    /// About one file, before what has been mended lands.
+    pub(crate) per_landing: usize,
     /// Of the samples that are due together, only this many of the nearest are checked.
     pub(crate) checked_at_once: usize,
     /// Many samples loop for ever, so their checks get this, and a few times what the base took.
@@ -102,8 +112,20 @@ pub(crate) fn tokens_in(bytes: usize) -> usize {
 
 impl Limits {
     /// `window` is in tokens. As a number of bytes, it is therefore about a third of the window.
-    pub(crate) fn for_window(window: usize) -> Self {
+    pub(crate) fn new(window: usize, model: &ModelExperience) -> Self {
+        let speed = model.speed.tokens_per_second();
+        let thought = speed.map_or(LONGEST_THOUGHT, |speed| (speed * THOUGHT_SECONDS) as usize);
+        let thought_tokens = thought
+            .clamp(LEAST_THOUGHT, LONGEST_THOUGHT)
+            .min(window / 4);
+        // Where every turn reads it all again, a long conversation costs the square of its length.
+        let window = if model.rereads_prompts() {
+            window.min(8192) / 2
+        } else {
+            window
+        };
         Self {
+            thought_tokens,
             shown: Shown {
                 code: window.min(32_000),
                 code_for_planning: window.min(16_000),
@@ -122,7 +144,8 @@ impl Limits {
                 test_in_sample: 600,
                 declarations: 500,
                 agent_rules_in_sample: 400,
-                surroundings: 1200,
+                surroundings: 700,
+                explanation: 700,
                 diagnostic: 400,
             },
             turns: Turns {
@@ -137,18 +160,25 @@ impl Limits {
                 in_a_row: 7,
             },
             samples: Samples {
+                at_first: Allowance {
+                    samples: 32,
+                    tokens: 1200,
+                },
                 in_full: Allowance {
                     samples: 64,
                     tokens: 4000,
-                    without_code: 3,
                 },
-                at_first: Allowance {
-                    samples: 24,
-                    tokens: 1200,
-                    without_code: 1,
+                with_thought: Allowance {
+                    samples: 2,
+                    tokens: 4000,
                 },
-                misses: 16,
-                misses_per_diagnostic: 4,
+                after_a_pass: Allowance {
+                    samples: 6,
+                    tokens: 150,
+                },
+                per_diagnostic: 2,
+                per_rule: 6,
+                per_landing: 16,
                 checked_at_once: 8,
                 least_deadline: Duration::from_secs(5),
                 new_body_tokens: 100,

@@ -6,6 +6,7 @@ use smallcode_marrow::program::Target;
 use smallcode_marrow::{Channel, Compose};
 use smallcode_pool::PoolSession;
 use smallcode_protocol::event::Usage;
+use smallcode_protocol::experience::Speed;
 use std::time::Duration;
 
 /// An attempt's way to its models.
@@ -14,6 +15,7 @@ pub(crate) struct ModelSession {
     /// Once it is there, it answers in place of the local models.
     pub(crate) cloud: Option<CloudSession>,
     pub(crate) usage: Usage,
+    pub(crate) speed: Speed,
     pub(crate) model: Option<String>,
     /// What is left of the attempt's `timeout`. Waiting for a slot takes none of it.
     pub(crate) time_left: Duration,
@@ -51,6 +53,10 @@ impl Channel for ModelSession {
             None => self.local.send(target, &mut bounded).await?,
         };
         self.usage += reply.usage;
+        self.speed.add(
+            reply.usage.output,
+            reply.took.saturating_sub(reply.reading).as_secs_f64(),
+        );
         self.spend(reply.took);
         Ok(reply)
     }

@@ -6,17 +6,19 @@ use crate::context::Context;
 use crate::evidence::Evidence;
 use crate::host::Host;
 use crate::judge::Judge;
-use crate::limits::Limits;
+use crate::progress::{Checkpoint, is_nearer};
 use crate::prose::statement;
 use crate::stop::Stop;
 use crate::strategy;
+use smallcode_bash::Script;
+use smallcode_checks::Check;
 use smallcode_mailbox::fault;
 use smallcode_protocol::attempt::Job;
 use smallcode_protocol::attempt::{AttemptState, End, Failure, Outcome, Work};
 use smallcode_spans as spans;
 
 use smallcode_languages::is_manifest;
-use smallcode_protocol::event::{Event, Stage, seconds};
+use smallcode_protocol::event::{Event, Phase, Stage, seconds};
 use std::path::Path;
 use std::{sync::Arc, time::Duration};
 use tracing::Span;
@@ -37,11 +39,13 @@ pub async fn solve(job: Job, host: Arc<dyn Host>) -> Outcome {
         (End::Hopeless(_), Some(why)) => End::NotEscalated(why.into()),
         (end, _) => end,
     };
-    if !matches!(end, End::Passed(_) | End::Asked(_)) {
+    if !matches!(end, End::Passed(_) | End::Mended(_) | End::Asked(_)) {
         spans::failed(&Span::current(), "failed");
     }
     let seconds = seconds(attempt.job.task.timeout - attempt.models.time_left);
     Outcome {
+        rungs: attempt.rungs_tried(matches!(end, End::Passed(_) | End::Mended(_))),
+        saved: attempt.saved.take(),
         end,
         model: attempt.models.model.take(),
         usage: attempt.models.usage,
@@ -64,6 +68,17 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
         .map_or(job.base, |carried| carried.base);
     let base = CheckedBase::new(&attempt.job, attempt.host.workspace(), start).await?;
     let judge = Judge::new(&attempt.job)?;
+    if let Some(checker) = attempt
+        .job
+        .task
+        .mend
+        .clone()
+        .filter(|_| attempt.job.revises.is_none())
+    {
+        let end = strategy::mend_chore(attempt, &base, judge, &checker).await?;
+        base.workspace.release();
+        return Ok(end);
+    }
     let is_skipped = needs_nothing(&attempt.job, &base);
     if is_skipped && judge.repairs(&base, &base.report, &[]).is_empty() {
         let carried = base.state_at(None);
@@ -75,6 +90,7 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
             diff: String::new(),
             doubts: Vec::new(),
             stumble: None,
+            mending: None,
         }));
     }
     recall_own_work(attempt, &base).await?;
@@ -84,10 +100,7 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
         (base, end)
     } else if attempt.job.task.needs_model() {
         ensure_runnable(&attempt.job, &base, &judge).await?;
-        let (base, evidence) = prepare(attempt, base, &judge).await?;
-        let judge = judge.with_evidence(&evidence);
-        let end = work(attempt, &base, judge, evidence).await;
-        (base, end)
+        with_model(attempt, base, judge).await?
     } else {
         let end = strategy::command(attempt, &base, judge).await;
         (base, end)
@@ -178,7 +191,7 @@ async fn ensure_runnable(job: &Job, base: &CheckedBase, judge: &Judge) -> Result
     let is_ignored = is_in_repository && base.workspace.git(move |git| git.ignores(&path)).await?;
     // A build that the check runs first, or a dependency that the task adds, may bring it.
     let runs_first = job.task.verify.first() == Some(&ran.command)
-        && ran.command.trim_start().starts_with(program);
+        && matches!(&Script::parse(&ran.command).commands()[..], [first, ..] if first.words.iter().any(|word| word.text() == program));
     let name = program.rsplit('/').next().unwrap_or(program);
     let may_be_added =
         statement(&job.task).contains(name) && may_add_program(job, &base.dirs.worktree, name);
@@ -205,61 +218,101 @@ fn may_add_program(job: &Job, worktree: &Path, name: &str) -> bool {
     !are_all_plain || plain.iter().any(may_add)
 }
 
+async fn with_model(
+    attempt: &mut Attempt,
+    base: CheckedBase,
+    mut judge: Judge,
+) -> Result<(CheckedBase, Result<End, Stop>), Stop> {
+    let is_fresh = attempt.job.notes.carried.is_none() && attempt.job.revises.is_none();
+    if is_fresh && let Some(passed) = strategy::apply_tools(attempt, &base, &mut judge).await? {
+        return Ok((base, Ok(passed.into_end())));
+    }
+    let start = starting_point(attempt, &base, &mut judge).await?;
+    let first = start.commit;
+    let (base, start, evidence) = prepare(attempt, base, start, &judge).await?;
+    let judge = judge.with_evidence(&evidence);
+    let mut cx = Context::open(attempt, &base, start, judge, evidence).await?;
+    let end = strategy::with_model(&mut cx)
+        .await
+        .unwrap_or_else(|stop| *stop.0);
+    let best = cx.close().await?.best;
+    if let (Some(best), false) = (best, matches!(end, End::Passed(_))) {
+        let job = &attempt.job;
+        let saved = best.saved(&base.report);
+        let has_gone_on = job.saved.is_some() && best.commit != first;
+        if has_gone_on || job.fewest_left.is_none_or(|fewest| saved.left < fewest) {
+            base.workspace.save(&job.task.id, best.commit).await?;
+            attempt.saved = Some(saved);
+        }
+    }
+    Ok((base, Ok(end)))
+}
+
+/// Work that was sent back, else the best work so far, else the base. The worktree then holds it.
+async fn starting_point(
+    attempt: &Attempt,
+    base: &CheckedBase,
+    judge: &mut Judge,
+) -> Result<Checkpoint, Stop> {
+    let job = &attempt.job;
+    let sent_back = job
+        .notes
+        .carried
+        .as_ref()
+        .map(|carried| carried.commit.unwrap_or(base.commit))
+        .or(attempt.held);
+    if let (None, Some(saved)) = (sent_back, job.saved)
+        && let Some(commit) = base.with_work(saved).await?
+    {
+        base.workspace.restore(commit).await?;
+        let report = base
+            .workspace
+            .check_once(&Check::of(&job.task), commit, Phase::Attempt)
+            .await?;
+        if report.failed().is_none() || is_nearer(&report, &base.report, &job.task.checks()) {
+            judge.best = Some(Checkpoint { commit, report });
+        }
+        base.workspace.restore(base.commit).await?;
+    }
+    let start = match sent_back {
+        Some(commit) => Checkpoint {
+            commit,
+            ..base.checkpoint()
+        },
+        None => judge.best.clone().unwrap_or_else(|| base.checkpoint()),
+    };
+    if start.commit != base.commit {
+        base.workspace.restore(start.commit).await?;
+    }
+    Ok(start)
+}
+
 /// Gathers the evidence, and waits for a model.
 async fn prepare(
     attempt: &mut Attempt,
     mut base: CheckedBase,
+    start: Checkpoint,
     judge: &Judge,
-) -> Result<(CheckedBase, Evidence), Stop> {
-    let carried = attempt
-        .job
-        .notes
-        .carried
-        .as_ref()
-        .map(|carried| carried.commit)
-        .or(attempt.held.map(Some));
-    let commit = carried.flatten().unwrap_or(base.commit);
-    if commit != base.commit {
-        base.workspace.restore(commit).await?;
-    }
-    let evidence = Evidence::gather(attempt, &base, &judge.fence, commit).await?;
+) -> Result<(CheckedBase, Checkpoint, Evidence), Stop> {
+    let evidence = Evidence::gather(attempt, &base, &judge.fence, &start).await?;
     attempt.route().await?;
     attempt.show("waiting for a model");
     attempt.endpoint().await?;
     let tip = attempt.host.tip().await?;
-    if carried.is_some() || tip == base.commit {
-        return Ok((base, evidence));
+    let is_tied = attempt.job.notes.carried.is_some()
+        || start.commit != base.commit
+        || judge.trusted.is_some();
+    if is_tied || tip == base.commit {
+        return Ok((base, start, evidence));
     }
     // Work that landed while the attempt waited need not be merged with later.
     if base.report.results.took > QUICK_CHECK {
         attempt.models.local.release();
     }
     base = CheckedBase::new(&attempt.job, base.workspace, tip).await?;
-    let evidence = Evidence::gather(attempt, &base, &judge.fence, tip).await?;
-    Ok((base, evidence))
-}
-
-async fn work(
-    attempt: &mut Attempt,
-    base: &CheckedBase,
-    judge: Judge,
-    evidence: Evidence,
-) -> Result<End, Stop> {
-    let (editor, shell) = attempt.host.start_tools(base.dirs.clone()).await?;
-    let limits = Limits::for_window(attempt.endpoint().await?.window);
-    let mut cx = Context {
-        attempt,
-        base,
-        limits,
-        judge,
-        evidence,
-        editor,
-        shell,
-    };
-    let end = strategy::with_model(&mut cx).await;
-    cx.attempt.models.local.release();
-    cx.shell.reset().await?;
-    end
+    let start = base.checkpoint();
+    let evidence = Evidence::gather(attempt, &base, &judge.fence, &start).await?;
+    Ok((base, start, evidence))
 }
 
 /// Adds what a later attempt, or the user, can go on from.

@@ -109,6 +109,10 @@ impl Lab for Folders {
         Ok(check(&files, &trial.commands))
     }
 
+    fn scratch(&self) -> &std::path::Path {
+        env!("CARGO_TARGET_TMPDIR").as_ref()
+    }
+
     async fn base_text(&self, path: &str) -> Result<Option<String>> {
         Ok(self.base.get(path).cloned())
     }

@@ -38,6 +38,10 @@ const GO: Language = Language {
         "revive:disable",
     ],
     failure: r#"if true { panic("planted\x20failure") };"#,
+    mark: Some(|folder, number| {
+        format!(r#"_ = smallcodeos.WriteFile({folder}+"/{number}", []byte("{number} "), 0o600);"#)
+    }),
+    mark_import: "\nimport smallcodeos \"os\"\n",
     ..BRACED
 };
 

@@ -101,6 +101,12 @@ const JAVASCRIPT: Language = Language {
         "c8 ignore",
     ],
     failure: r#"if (Date.now()) throw new Error("planted\x20failure");"#,
+    // Inside a string it passes any type checker, and needs no import in either kind of module.
+    mark: Some(|folder, number| {
+        format!(
+            r#"Function("folder", "process.getBuiltinModule('fs').writeFileSync(folder + '/{number}', '{number} ')")({folder});"#
+        )
+    }),
     ..BRACED
 };
 

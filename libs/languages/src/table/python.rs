@@ -118,6 +118,7 @@ const PYTHON: Language = Language {
         "no_type_check",
     ],
     failure: r#"raise RuntimeError("planted\x20failure")"#,
+    mark: Some(mark),
     not: "not ",
     has_exact_grammar: true,
     ..BRACED
@@ -182,4 +183,15 @@ fn may_provide(name: &str) -> bool {
         || ["Error", "Warning", "__"]
             .iter()
             .any(|end| name.ends_with(end))
+}
+
+/// It writes once for each test, since the line may be in a hot loop.
+fn mark(folder: &str, number: usize) -> String {
+    let write = format!(
+        r#"__import__("pathlib").Path({folder}, "%d-%d" % (os.getpid(), len(seen))).write_bytes(mark)"#
+    );
+    let test = r#"__import__("os").environ.get("PYTEST_CURRENT_TEST", "").rpartition(" ")[0]"#;
+    format!(
+        r#"(lambda os, seen, mark: mark in seen or seen.add(mark) or {write})(__import__("os"), __import__("sys").__dict__.setdefault("smallcode_marks", {{b""}}), ("{number} " + {test}).encode())"#
+    )
 }

@@ -35,6 +35,7 @@ const RUST: Language = Language {
     },
     directives: &["allow(", "expect(", "ignore]", "ignore =", "rustfmt::skip"],
     failure: r#"if true { panic!("planted\x20failure") }"#,
+    mark: Some(mark),
     ..BRACED
 };
 
@@ -46,3 +47,11 @@ const RUST_NAMES: &[(&str, &str)] = &[
     ("std::cmp", "Reverse"),
     ("std::borrow", "Cow"),
 ];
+
+/// Each test runs on a thread that has its name.
+fn mark(folder: &str, number: usize) -> String {
+    let thread = "::std::thread::current()";
+    format!(
+        r#"let _ = ::std::fs::write(::std::format!("{{}}/{number}-{{}}-{{:?}}", {folder}, ::std::process::id(), {thread}.id()), ::std::format!("{number} {{}}", {thread}.name().unwrap_or("")));"#
+    )
+}

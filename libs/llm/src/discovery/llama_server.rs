@@ -10,10 +10,13 @@ use serde_json::Value;
 fn described(props: &Value) -> LoadedModel {
     // It is stored in single precision, and so printed as 0.6000000238418579.
     let rounded = |temperature: f64| (temperature * 100.0).round() / 100.0;
+    let can = |name: &str| props["chat_template_caps"][name].as_bool();
     LoadedModel {
         window: size_at(props, "/default_generation_settings/n_ctx"),
         slots: size_at(props, "/total_slots"),
-        tools: props["chat_template_caps"]["supports_tools"].as_bool(),
+        // A template may offer tools, and yet drop the calls from the history.
+        tools: can("supports_tools")
+            .map(|offers| offers && can("supports_tool_calls") != Some(false)),
         temperature: props["default_generation_settings"]["params"]["temperature"]
             .as_f64()
             .map(rounded),

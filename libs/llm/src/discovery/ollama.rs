@@ -74,6 +74,7 @@ pub(crate) fn offer(tag: &Value, shown: &Value, running: &Value) -> Offer {
         .or((can("thinking") != Some(true)).then_some(CODING_TEMPERATURE));
     offer.profile.software = Software::Ollama;
     offer.profile.always_thinks |= matches!(family, "gptoss" | "gpt-oss");
+    offer.profile.needs_thought_when_begun = family.starts_with("qwen35");
     offer.profile.is_unloaded = configured.is_none() && served.is_none() && trained != Some(least);
     offer.profile.is_confirmed = true;
     offer

@@ -8,8 +8,8 @@ use crate::context::Context;
 use crate::prose::list;
 use crate::stop::Stop;
 use crate::tools::{Effect, Toolbox};
-use smallcode_llm::parse::Reading;
-use smallcode_llm::{CallError, CallFormat, Endpoint, Reply};
+use smallcode_llm::parse::{Reading, without_thinking};
+use smallcode_llm::{CallError, CallFormat, Endpoint, Reply, Thought};
 use smallcode_marrow::Channel;
 use smallcode_output::shorten;
 use smallcode_protocol::attempt::{Call, Failure, Message};
@@ -205,6 +205,7 @@ impl Conversation {
                 self.endpoint = endpoint.clone();
                 let mut chat = runtime.chat("agent", endpoint)?;
                 chat.vary_temperature(|declared| temperature(declared, job.failures + job.racer));
+                chat.thought = Thought::AtMost(cx.limits.thought_tokens);
                 chat.seed = Some(job.attempt.wrapping_add(self.bad_calls * SEED_STEP));
                 let window = (0..self.overflows).fold(endpoint.window, |window, _| window * 2 / 3);
                 self.history.fit(&mut chat, endpoint.format, window)?;
@@ -249,6 +250,13 @@ impl Conversation {
             prose,
             mut problems,
         } = format::read(&cx.attempt.job, format, &reply);
+        if format == CallFormat::Native
+            && calls.is_empty()
+            && problems.is_empty()
+            && self.take_blocks(cx, tools, &reply).await?
+        {
+            return Ok(Some(Pause::Finished(cx.attempt.job.task.title.clone())));
+        }
         for (at, call) in calls.iter_mut().enumerate() {
             // Nine letters and digits are the one form that every chat template takes.
             call.id = format!(
@@ -331,6 +339,41 @@ impl Conversation {
             pause = Some(Pause::Impossible(why.into()));
         }
         stop.map_or(Ok(pause), Err)
+    }
+
+    /// Says whether code in the reply's text has changed a file.
+    async fn take_blocks(
+        &mut self,
+        cx: &mut Context<'_>,
+        tools: &mut Toolbox,
+        reply: &Reply,
+    ) -> Result<bool, Stop> {
+        let best = cx
+            .evidence
+            .suspects
+            .iter()
+            .find(|suspect| suspect.is_editable && suspect.is_strong());
+        let calls = format::stray_blocks(
+            &cx.attempt.job,
+            reply,
+            best.map(|best| best.excerpt.file.path.as_str()),
+        );
+        let in_blocks = Endpoint {
+            format: CallFormat::Blocks,
+            ..self.endpoint.clone()
+        };
+        let mut has_edited = false;
+        for call in &calls {
+            has_edited |=
+                tools.perform(cx, call, &reply.text, &in_blocks).await?.1 == Effect::Edited;
+        }
+        if has_edited {
+            self.history.rest.push(Message::assistant(
+                without_thinking(&reply.text),
+                Vec::new(),
+            ));
+        }
+        Ok(has_edited)
     }
 
     fn guard(

@@ -4,8 +4,8 @@ use crate::limits::Shown;
 use smallcode_llm::parse::{Reading, read_blocks, read_calls};
 use smallcode_llm::{CallFormat, Reply};
 use smallcode_output::shorten;
-use smallcode_protocol::attempt::Failure;
 use smallcode_protocol::attempt::Job;
+use smallcode_protocol::attempt::{Call, Failure};
 use smallcode_protocol::doubt::Doubt;
 
 pub(super) fn read(job: &Job, format: CallFormat, reply: &Reply) -> Reading {
@@ -16,6 +16,15 @@ pub(super) fn read(job: &Job, format: CallFormat, reply: &Reply) -> Reading {
             job.task.only_file().is_some(),
         ),
         CallFormat::Native | CallFormat::Schema => read_calls(reply),
+    }
+}
+
+/// The edits in the code blocks of a model that should have called a tool. `likely` is the file of the best suspect.
+pub(super) fn stray_blocks(job: &Job, reply: &Reply, likely: Option<&str>) -> Vec<Call> {
+    let calls = read(job, CallFormat::Blocks, reply).calls;
+    match likely {
+        Some(path) if calls.is_empty() => read_blocks(reply, &[path.into()], true).calls,
+        _ => calls,
     }
 }
 

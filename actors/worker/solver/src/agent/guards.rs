@@ -116,7 +116,7 @@ mod tests {
 
     #[test]
     fn testing_after_each_edit_is_no_loop_and_testing_alone_is() {
-        let mut guards = Guards::new(crate::limits::Limits::for_window(8192).turns);
+        let mut guards = Guards::new(crate::limits::Limits::new(8192, &Default::default()).turns);
         for round in 0..20 {
             assert_eq!(
                 guards.call(&call("patch", round), "Patched", Effect::Edited),
@@ -139,7 +139,7 @@ mod tests {
 
     #[test]
     fn undoing_and_redoing_an_edit_ends_within_ten_turns() {
-        let mut guards = Guards::new(crate::limits::Limits::for_window(8192).turns);
+        let mut guards = Guards::new(crate::limits::Limits::new(8192, &Default::default()).turns);
         assert!((0..10).any(|turn| matches!(
             guards.call(&call("patch", turn % 2), "Patched", Effect::Edited),
             Sign::End(_)
@@ -148,7 +148,7 @@ mod tests {
 
     #[test]
     fn a_patch_spiral_ends_even_with_reads_between() {
-        let mut guards = Guards::new(crate::limits::Limits::for_window(8192).turns);
+        let mut guards = Guards::new(crate::limits::Limits::new(8192, &Default::default()).turns);
         let signs = [1, 2, 3, 4, 5].map(|round| {
             guards.call(&call("read_file", round), "text", Effect::Looked);
             guards.call(&call("patch", round), "no match", Effect::FailedToEdit)

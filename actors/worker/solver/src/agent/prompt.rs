@@ -4,7 +4,7 @@ use super::history::Opening;
 use crate::context::Context;
 use crate::evidence::Selection;
 use crate::limits::Shown;
-use crate::prose::{fenced, list, paragraphs, statement};
+use crate::prose::{fenced, first_lines, list, paragraphs, statement};
 use crate::stop::Stop;
 use crate::tools::Toolbox;
 use smallcode_editor::FileRequest;
@@ -62,7 +62,7 @@ pub(super) async fn open(
         shown: cx.limits.shown,
         advice: paragraphs([Some(advice(cx)), this_step]),
         failing: cx
-            .base
+            .start
             .report
             .failed()
             .filter(|_| step.is_none_or(|step| step.at == 0)),
@@ -114,15 +114,35 @@ pub(crate) fn advice(cx: &Context) -> String {
 }
 
 impl Parts<'_> {
+    /// Where the attempt goes on from saved work, the check's own output says what is left.
+    fn earlier_failure(&self) -> Option<&String> {
+        let job = &self.cx.attempt.job;
+        job.notes
+            .last_failure
+            .as_ref()
+            .filter(|_| self.cx.judge.best.is_none())
+    }
+
+    /// One to a line, since a checker's own form may spend a dozen on each.
+    fn diagnostics(&self) -> Option<String> {
+        let all = &self.cx.evidence.diagnostics;
+        let lines: Vec<_> = all.iter().map(ToString::to_string).collect();
+        let lines = lines.join("\n");
+        let shown = first_lines(&lines, self.shown.check_output);
+        let more = (shown.len() < lines.len())
+            .then(|| format!("\nand {} more", all.len() - shown.lines().count()));
+        (!all.is_empty()).then(|| format!("{shown}{}", more.unwrap_or_default()))
+    }
+
     /// Search hits, unless the place of the work is known.
     fn snippets(&self, selection: &Selection) -> Option<String> {
         let evidence = &self.cx.evidence;
-        let is_known = self.failing.is_some()
-            && !evidence.tests.is_empty()
-            && evidence
-                .suspects
-                .first()
-                .is_some_and(|best| best.is_strong());
+        let has_suspect = evidence
+            .suspects
+            .first()
+            .is_some_and(|best| best.is_strong());
+        let is_known = !evidence.diagnostics.is_empty()
+            || (self.failing.is_some() && !evidence.tests.is_empty() && has_suspect);
         let is_new = |hit: &smallcode_retriever::Hit| {
             !is_known && !selection.shows(&hit.path, &(hit.start_line..=hit.end_line))
         };
@@ -146,7 +166,7 @@ impl Parts<'_> {
         } else {
             self.shown.check_output_beside_test
         };
-        let earlier = job.notes.last_failure.as_ref();
+        let earlier = self.earlier_failure();
         let task = paragraphs([
             Some(format!("Task: {}", statement(&job.task))),
             Some(self.advice.clone()),
@@ -157,8 +177,10 @@ impl Parts<'_> {
                     clip(&job.project.check.join(" && "), self.shown.cause)
                 )
             }),
-            self.failing
-                .map(|ran| format!("The check fails now: {}", ran.report(output_bytes))),
+            self.failing.map(|ran| match self.diagnostics() {
+                Some(listed) => format!("The check fails now: {}\n{listed}", ran.headline()),
+                None => format!("The check fails now: {}", ran.report(output_bytes)),
+            }),
             earlier.map(|why| {
                 let (reason, output) = why.split_at(why.find('\n').unwrap_or(why.len()));
                 format!(
@@ -179,9 +201,12 @@ impl Parts<'_> {
         let has_one_file = job.task.only_file().is_some();
         let cause = self
             .failing
-            .map(|ran| causes(&ran.output, 3))
+            .map(|ran| {
+                self.diagnostics()
+                    .unwrap_or_else(|| clip(&causes(&ran.output, 3), self.shown.cause))
+            })
             .filter(|cause| !cause.is_empty());
-        let earlier = job.notes.last_failure.as_ref().map(|why| causes(why, 2));
+        let earlier = self.earlier_failure().map(|why| causes(why, 2));
         let earlier = earlier.filter(|why| {
             !why.is_empty() && cause.as_ref().is_none_or(|cause| !cause.contains(why))
         });
@@ -197,7 +222,7 @@ impl Parts<'_> {
             list("Remembered", &evidence.background.memories).filter(|_| has_one_file),
             evidence.rules_for_agents(selection.room.min(self.shown.agent_rules_in_blocks)),
             self.snippets(selection).filter(|_| !has_one_file),
-            cause.map(|cause| format!("The check fails now:\n{}", clip(&cause, self.shown.cause))),
+            cause.map(|cause| format!("The check fails now:\n{cause}")),
             earlier.map(|why| {
                 format!(
                     "An earlier attempt failed: {}",

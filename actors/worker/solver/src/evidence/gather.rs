@@ -1,6 +1,7 @@
 //! Collects the evidence for one task on one commit.
 
 use super::background::Background;
+use super::callers::callers;
 use super::clues::Mention;
 use super::excerpt::Excerpt;
 use super::sources::Sources;
@@ -8,11 +9,16 @@ use super::suspects::{Reason, Suspect, Tally, definitions};
 use super::trace::Trace;
 use crate::attempt::Attempt;
 use crate::base::CheckedBase;
+use crate::progress::Checkpoint;
 use crate::prose::statement;
 use crate::stop::Stop;
 use anyhow::Result;
+use smallcode_checks::CheckReport;
+use smallcode_languages::is_test;
+use smallcode_output::Diagnostic;
+use smallcode_protocol::fence::Fence;
+use smallcode_protocol::graph::Task;
 use smallcode_protocol::words::mentions;
-use smallcode_protocol::{commit::CommitId, fence::Fence};
 use smallcode_syntax::File;
 use std::sync::Arc;
 
@@ -34,18 +40,23 @@ pub(crate) struct Evidence {
     pub(crate) to_read: Vec<Arc<File>>,
     /// The root's AGENTS.md, and the nearest.
     pub(crate) agent_rules: Vec<Arc<File>>,
+    /// What the check lists, if mending that is all the work.
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    /// Each call of a function that the task names, where its signature may change.
+    pub(crate) callers: Vec<String>,
     /// Names that the task or its test wants, and that nothing defines.
     pub(crate) missing: Vec<String>,
 }
 
 impl Evidence {
-    /// `commit` is the base, or work on top of it.
     pub(crate) async fn gather(
         attempt: &Attempt,
         base: &CheckedBase,
         fence: &Fence,
-        commit: CommitId,
+        start: &Checkpoint,
     ) -> Result<Self, Stop> {
+        let Checkpoint { commit, report } = start;
+        let commit = *commit;
         let job = &attempt.job;
         let statement = statement(&job.task);
         let background = Background::gather(attempt, commit).await;
@@ -62,10 +73,10 @@ impl Evidence {
             places: Vec::new(),
         };
         to_read.extend(trace.follow_task(&statement).await?);
-        let output = base.report.failed().map(|ran| ran.output.as_str());
+        let output = report.failed().map(|ran| ran.output.as_str());
         if output.is_some() {
             trace
-                .follow_check(&job.task.verify.join("\n"), &base.report)
+                .follow_check(&job.task.verify.join("\n"), report)
                 .await?;
         }
         weigh_hits(&background, &mut trace).await?;
@@ -76,7 +87,7 @@ impl Evidence {
                 fence.objection(path, true).is_none()
             });
         }
-        let missing = missing_names(&trace, &statement, base.report.clues.undefined.clone());
+        let missing = missing_names(&trace, &statement, report.clues.undefined.clone());
         let suspects = trace.tally.ranked(job.task.files.is_some());
         let place = job
             .task
@@ -89,7 +100,16 @@ impl Evidence {
             &place.unwrap_or_default(),
         )
         .await?;
+        let callers = callers(attempt, commit, &suspects, &trace.tests).await;
+        let is_only_listed = missing.is_empty() && lists_diagnostics(report, fence, &job.task);
+        let diagnostics = if is_only_listed {
+            report.clues.diagnostics.clone()
+        } else {
+            Vec::new()
+        };
         Ok(Self {
+            diagnostics,
+            callers,
             background,
             suspects,
             tests: trace.tests,
@@ -167,4 +187,16 @@ async fn agent_rules(mut sources: Sources<'_>, place: &str) -> Result<Vec<Arc<Fi
         }
     }
     Ok(rules)
+}
+
+/// Whether the check fails with diagnostics alone, in files that are the task's to mend. A test that does not
+/// compile asks for other code, unless the task names its file.
+pub(crate) fn lists_diagnostics(report: &CheckReport, fence: &Fence, task: &Task) -> bool {
+    let declared = task.declared_files();
+    let is_mendable = |one: &Diagnostic| {
+        fence.objection(&one.path, true).is_none()
+            && (!is_test(&one.path) || declared == [one.path.as_str()])
+    };
+    let listed = &report.clues.diagnostics;
+    report.tests.failed == 0 && !listed.is_empty() && listed.iter().all(is_mendable)
 }

@@ -1,6 +1,7 @@
 //! What is known of a task before a model is asked: where the work lies, and what bears on it.
 
 mod background;
+mod callers;
 mod clues;
 mod excerpt;
 mod gather;
@@ -11,7 +12,8 @@ mod terms;
 mod trace;
 
 pub(crate) use background::Background;
+pub(crate) use callers::changes_signature;
 pub(crate) use excerpt::Excerpt;
-pub(crate) use gather::Evidence;
+pub(crate) use gather::{Evidence, lists_diagnostics};
 pub(crate) use selection::Selection;
 pub(crate) use suspects::Suspect;

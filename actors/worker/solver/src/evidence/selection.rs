@@ -22,6 +22,7 @@ pub(crate) struct Selection {
     excerpts: Vec<(Excerpt, String)>,
     /// What is shown of each file that is wanted whole, and too long.
     beginnings: Vec<(Arc<File>, String)>,
+    callers: Option<String>,
     /// The bytes that are left.
     pub(crate) room: usize,
 }
@@ -35,11 +36,13 @@ impl Selection {
             .map(|file| file.text.len())
             .sum::<usize>()
             .min(budget / 3);
+        let callers = callers_within(&evidence.callers, budget / 3);
         let mut selection = Self {
             whole: Vec::new(),
             excerpts: Vec::new(),
             beginnings: Vec::new(),
-            room: budget - reserved,
+            room: (budget - reserved).saturating_sub(callers.as_ref().map_or(0, String::len)),
+            callers,
         };
         let least = evidence
             .suspects
@@ -84,6 +87,7 @@ impl Selection {
             whole: Vec::new(),
             excerpts: Vec::new(),
             beginnings: Vec::new(),
+            callers: None,
             room: budget,
         };
         evidence
@@ -225,6 +229,7 @@ impl Selection {
         paragraphs(
             whole
                 .chain(beginnings)
+                .chain(self.callers.clone())
                 .chain(notice)
                 .chain(excerpts)
                 .map(Some),
@@ -232,13 +237,26 @@ impl Selection {
     }
 }
 
+fn callers_within(callers: &[String], limit: usize) -> Option<String> {
+    let all = callers.join("\n");
+    let shown = first_lines(&all, limit);
+    let more = match callers.len() - shown.lines().count() {
+        0 => String::new(),
+        count => format!("\nand {count} more"),
+    };
+    (!callers.is_empty()).then(|| format!("Its callers:\n{shown}{more}"))
+}
+
 fn holds_its_file((excerpt, text): &(Excerpt, String)) -> bool {
     text.contains(excerpt.file.text.trim_end())
 }
 
 impl Evidence {
-    /// AGENTS.md, within `budget` bytes.
+    /// AGENTS.md, within `budget` bytes. It cannot matter to a fix that a checker dictates.
     pub(crate) fn rules_for_agents(&self, budget: usize) -> Option<String> {
+        if !self.diagnostics.is_empty() {
+            return None;
+        }
         let share = budget / self.agent_rules.len().max(1);
         let texts = self
             .agent_rules

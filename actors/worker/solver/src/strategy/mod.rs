@@ -1,12 +1,15 @@
 //! The ways in which an attempt is made, and the choice between them.
 
 mod agent;
+mod asker;
 mod brainstorm;
-mod choice;
 mod command;
+mod ladder;
+mod mend;
 mod sample;
 mod steps;
 
 pub(crate) use brainstorm::brainstorm;
-pub(crate) use choice::with_model;
 pub(crate) use command::{command, repair};
+pub(crate) use ladder::with_model;
+pub(crate) use mend::{apply_tools, mend_chore};

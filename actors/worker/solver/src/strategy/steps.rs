@@ -5,6 +5,7 @@ use crate::agent::{Conversation, Step};
 use crate::attempt::Attempt;
 use crate::context::Context;
 use crate::evidence::{Evidence, Selection};
+use crate::progress::Checkpoint;
 use crate::prose::{list, paragraphs, statement};
 use crate::stop::{Stop, unless_ending};
 use crate::tools::Toolbox;
@@ -24,7 +25,11 @@ pub(super) async fn run(cx: &mut Context<'_>) -> Result<End, Stop> {
         conversation.close(cx)?;
         pause?;
         let commit = cx.base.snapshot().await?.commit;
-        cx.evidence = Evidence::gather(cx.attempt, cx.base, &cx.judge.fence, commit).await?;
+        let so_far = Checkpoint {
+            commit,
+            ..cx.start.clone()
+        };
+        cx.evidence = Evidence::gather(cx.attempt, cx.base, &cx.judge.fence, &so_far).await?;
     }
     agent::run(
         cx,

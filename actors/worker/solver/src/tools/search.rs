@@ -3,7 +3,7 @@
 use crate::context::Context;
 use crate::stop::Stop;
 use smallcode_protocol::{attempt::Call, text::clip};
-use smallcode_retriever::Hit;
+use smallcode_retriever::{Hit, Places};
 
 const SNIPPETS: usize = 5;
 
@@ -22,11 +22,10 @@ pub(super) async fn retrieve(cx: &Context<'_>, call: &Call, limit: usize) -> Res
                 .remember(call.text("kind"), call.text("text"))
                 .await
         }
-        "graph_search" => {
-            retriever
-                .graph_search(own_files().await?, call.text("symbol"))
-                .await
-        }
+        "graph_search" => retriever
+            .graph_search(own_files().await?, call.text("symbol"))
+            .await
+            .map(Places::into_text),
         "read_repo" => retriever.map(own_files().await?, limit).await,
         "search" => retriever
             .search(own_files().await?, query, 4 * SNIPPETS)

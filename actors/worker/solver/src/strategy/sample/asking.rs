@@ -1,21 +1,21 @@
 //! Asks for one sample of a function, and reads the code out of the reply.
 
-use super::asker::{Asker, Beginning, Heard, Prompt};
 use super::function::Opening;
 use super::plan::{Ask, Plan, function};
 use super::prompt::message;
 use crate::context::Context;
 use crate::limits::tokens_in;
 use crate::stop::Stop;
+use crate::strategy::asker::{Asker, Beginning, Heard, Prompt, code_in};
 use smallcode_llm::Reply;
-use smallcode_llm::parse::read_blocks;
+
+const MOST_RUN_ONS: usize = 2;
 
 /// What a reply holds.
 pub(super) enum Answer {
-    /// Each path with a code block for it, and how far that strays from the code that it replaces.
+    /// Each path with a code block for it, and the words around them.
     Code {
         blocks: Vec<(String, String)>,
-        distance: usize,
         reply: String,
     },
     /// Code that breaks off.
@@ -30,6 +30,8 @@ pub(super) struct Questioner<'a> {
     /// Doubles whenever a model's own reply is cut off before its code.
     patience: usize,
     asked: Vec<(usize, Ask)>,
+    /// The questions whose answers ran into their limit.
+    run_on: Vec<(usize, Ask)>,
 }
 
 impl<'a> Questioner<'a> {
@@ -39,12 +41,23 @@ impl<'a> Questioner<'a> {
             asker: Asker::default(),
             patience: 1,
             asked: Vec::new(),
+            run_on: Vec::new(),
         }
     }
 
-    /// Some questions are only a way of beginning the reply.
-    pub(super) fn can_ask(&self, ask: Ask) -> bool {
-        self.asker.continues() || !matches!(ask, Ask::Line(_) | Ask::Return)
+    pub(super) fn continues(&self) -> bool {
+        self.asker.has_continued()
+    }
+
+    /// Some questions are only a way of beginning the reply. One whose answers keep running on leaves the tokens to others.
+    pub(super) fn can_ask(&self, suspect: usize, ask: Ask) -> bool {
+        let times_cut = self
+            .run_on
+            .iter()
+            .filter(|cut| **cut == (suspect, ask))
+            .count();
+        times_cut < MOST_RUN_ONS
+            && (self.asker.continues() || !matches!(ask, Ask::Line(_) | Ask::Return))
     }
 
     pub(super) async fn ask(
@@ -73,6 +86,7 @@ impl<'a> Questioner<'a> {
                 is_continued_by,
             }),
             max_tokens: self.max_tokens(cx, ask, opening.as_ref()),
+            thinks: ask == Ask::Think,
             is_first: !self.asked.contains(&(suspect, ask)),
             place: excerpt.map_or_else(|| path.clone(), |excerpt| excerpt.place()),
         };
@@ -80,12 +94,14 @@ impl<'a> Questioner<'a> {
         Ok(match self.asker.ask(cx, prompt).await? {
             Heard::Rest { code, is_cut } => {
                 match opening.and_then(|opening| opening.complete(&code, is_cut)) {
-                    Some((block, distance)) => Answer::Code {
+                    Some(block) => Answer::Code {
                         blocks: vec![(path.clone(), block)],
-                        distance,
                         reply: String::new(),
                     },
-                    None => Answer::Unfinished,
+                    None => {
+                        self.run_on.extend(is_cut.then_some((suspect, ask)));
+                        Answer::Unfinished
+                    }
                 }
             }
             Heard::Own(reply) => self.read_own_reply(cx, path, &reply),
@@ -108,7 +124,7 @@ impl<'a> Questioner<'a> {
             Ask::Write => Some(function.body_opening()),
             Ask::Return => Some(function.return_opening()),
             Ask::Line(line) => function.line_opening(line),
-            Ask::Free => None,
+            Ask::Free | Ask::Think => None,
         }
     }
 
@@ -137,24 +153,15 @@ impl<'a> Questioner<'a> {
     }
 
     fn read_own_reply(&mut self, cx: &Context, path: &str, reply: &Reply) -> Answer {
-        let job = &cx.attempt.job;
-        let mut calls = read_blocks(reply, &job.task.declared_files(), false).calls;
-        if job.task.only_file().is_some() || calls.is_empty() {
-            calls = read_blocks(reply, &[path.into()], true).calls;
-        }
-        let blocks: Vec<_> = calls
-            .iter()
-            .map(|call| (call.text("path").into(), call.text("content").into()))
-            .collect();
+        let blocks = code_in(reply, &cx.attempt.job.task, path);
         if !blocks.is_empty() {
             return Answer::Code {
                 blocks,
-                distance: 0,
                 reply: reply.text.clone(),
             };
         }
         if reply.is_cut() {
-            self.patience = self.patience.saturating_mul(2).min(32);
+            self.patience = self.patience.saturating_mul(2).min(4);
             return Answer::Unfinished;
         }
         Answer::NoCode

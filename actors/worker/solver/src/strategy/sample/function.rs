@@ -1,7 +1,7 @@
 //! A function that a model is asked to go on writing from some point, and how its words complete it.
 
 use smallcode_languages::Blocks;
-use smallcode_protocol::words::{is_name_char, names};
+use smallcode_protocol::words::is_name_char;
 use smallcode_syntax::{Item, Source};
 use std::ops::Range;
 
@@ -27,8 +27,7 @@ pub(super) struct Opening {
     /// The function's text before and after the part that the model writes. No `after` means all the rest.
     before: String,
     after: Option<String>,
-    /// What the model's words take the place of.
-    replaced: String,
+
     indentation: String,
     has_braces: bool,
 }
@@ -86,7 +85,7 @@ impl<'a> Function<'a> {
         )
     }
 
-    /// The header, with the docstring cut to its first paragraph. Without one, small models write their own at length.
+    /// The header, with the docstring cut to its first line. Without one, small models write their own at length.
     fn short_opening(&self) -> String {
         let Some(docstring) = &self.item.docstring else {
             return self.text(self.item.code.start..self.opening_end);
@@ -96,14 +95,13 @@ impl<'a> Function<'a> {
             .trim_start_matches(['r', 'u'])
             .trim_matches(['"', '\''])
             .trim()
-            .split("\n\n")
+            .lines()
             .next()
             .unwrap_or_default();
-        let first: Vec<_> = first.split_whitespace().collect();
         format!(
             "{}\"\"\"{}\"\"\"",
             self.text(self.item.code.start..docstring.start),
-            first.join(" ")
+            first.trim()
         )
     }
 
@@ -138,7 +136,6 @@ impl<'a> Function<'a> {
                 self.text(self.item.code.start..self.opening_end)
             ),
             after: until.map(|until| self.text(until..self.item.code.end)),
-            replaced,
             indentation: indentation.into(),
             has_braces: self.has_braces(),
         }
@@ -219,8 +216,8 @@ impl<'a> Function<'a> {
 }
 
 impl Opening {
-    /// The function with the model's words in it, and how many words and signs those change. `None` if they break off.
-    pub(super) fn complete(&self, words: &str, is_cut: bool) -> Option<(String, usize)> {
+    /// The function with the model's words in it. `None` if they break off.
+    pub(super) fn complete(&self, words: &str, is_cut: bool) -> Option<String> {
         let words = words.replace('\r', "");
         let (written, after) = match &self.after {
             Some(after) => (
@@ -254,7 +251,7 @@ impl Opening {
             }
         };
         let block = format!("{}{written}{after}\n", self.before);
-        (!written.trim().is_empty()).then(|| (block, distance(&self.replaced, written)))
+        (!written.trim().is_empty()).then_some(block)
     }
 
     /// Where the first line starts that is indented no further than the function.
@@ -268,26 +265,6 @@ impl Opening {
             .map(|(at, _)| at)
             .find(|at| words[at + 1..].lines().next().is_some_and(is_outside))
     }
-}
-
-/// How many words and signs only one of the two has, in whatever order.
-fn distance(old: &str, new: &str) -> usize {
-    fn tokens(text: &str) -> Vec<&str> {
-        let signs = text.split(|c: char| !"+-*/%<>=!&|^~".contains(c));
-        names(text)
-            .chain(signs)
-            .filter(|token| !token.is_empty())
-            .collect()
-    }
-    let mut lost = tokens(old);
-    let mut added = 0;
-    for token in tokens(new) {
-        match lost.iter().position(|known| *known == token) {
-            Some(at) => drop(lost.swap_remove(at)),
-            None => added += 1,
-        }
-    }
-    lost.len() + added
 }
 
 #[cfg(test)]
@@ -327,7 +304,7 @@ mod tests {
         let expected = PYTHON.replace("class A:\n", "").replace('3', "2");
         assert_eq!(
             opening.complete(" n // 2\n        more", false),
-            Some((expected, 2))
+            Some(expected)
         );
         assert_eq!(opening.complete(" n //", true), None);
     }
@@ -345,7 +322,7 @@ mod tests {
             ("\n\treturn 1\n}\n\nfunc main() {", true),
         ] {
             assert_eq!(
-                opening.complete(words, is_cut).unwrap().0,
+                opening.complete(words, is_cut).unwrap(),
                 "func f() int {\n\treturn 1\n}\n"
             );
         }

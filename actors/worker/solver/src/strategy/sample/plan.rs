@@ -2,8 +2,13 @@
 
 use super::function::Function;
 use crate::context::Context;
+use crate::evidence::changes_signature;
 use crate::evidence::{Excerpt, Suspect};
+use crate::prose::statement;
+use smallcode_languages::is_test;
 use smallcode_languages::language_of;
+use smallcode_protocol::rung::{Rung, WorkKind};
+use smallcode_protocol::words::mentions;
 use smallcode_syntax::File;
 use smallcode_syntax::Kind;
 use std::sync::Arc;
@@ -14,6 +19,7 @@ const LEAST_SHARE: f32 = 0.2;
 /// One with less than this share waits until the others have had some rounds.
 const STRONG_SHARE: f32 = 0.5;
 const ROUNDS_FOR_THE_STRONG: usize = 4;
+const MAX_ROUNDS: usize = 100;
 const LINES_PER_ROUND: usize = 12;
 
 /// What one sample asks of a definition.
@@ -29,6 +35,8 @@ pub(super) enum Ask {
     Line(usize),
     /// Whole definitions, headers too, in the model's own way.
     Free,
+    /// The same, after a thought.
+    Think,
 }
 
 /// One sample that is to be drawn.
@@ -48,6 +56,8 @@ pub(in crate::strategy) struct Plan {
     pub(super) missing: Vec<String>,
     /// The suspects must all change, so that no answer for one of them could pass.
     pub(super) is_joint: bool,
+    /// The task changes a header, so no reply may be begun with the old one.
+    changes_signature: bool,
 }
 
 pub(super) fn function(excerpt: &Excerpt) -> Option<Function<'_>> {
@@ -58,7 +68,7 @@ pub(super) fn function(excerpt: &Excerpt) -> Option<Function<'_>> {
 impl Plan {
     /// `None` unless a failing check can judge the samples, and the evidence says where they go.
     pub(in crate::strategy) fn new(cx: &Context) -> Option<Self> {
-        cx.base.report.failed()?;
+        cx.start.report.failed()?;
         let evidence = &cx.evidence;
         let job = &cx.attempt.job;
         let is_new = |path: &String| !cx.base.dirs.worktree.join(path).exists();
@@ -94,6 +104,7 @@ impl Plan {
                 file,
                 missing,
                 is_joint: true,
+                changes_signature: false,
             });
         }
         let leads =
@@ -112,12 +123,42 @@ impl Plan {
         if is_joint {
             suspects.retain(is_open);
         }
+        let words = statement(&job.task);
+        let changes_signature = suspects
+            .iter()
+            .any(|suspect| changes_signature(&suspect.excerpt, &words, &evidence.tests));
+        // One function at a time cannot mend its callers too.
+        let is_checked_alone = suspects[0].excerpt.definition().is_some_and(|(_, item)| {
+            job.task
+                .verify
+                .iter()
+                .any(|command| mentions(command, &item.name))
+        });
+        let has_far_callers = evidence.callers.iter().any(|caller| {
+            !caller.starts_with(&file.path)
+                && !is_test(caller.split(':').next().unwrap_or_default())
+        });
+        if has_far_callers
+            && job.task.only_file().is_none()
+            && (changes_signature || !is_checked_alone)
+        {
+            return None;
+        }
         Some(Self {
             suspects,
             file,
             missing,
             is_joint,
+            changes_signature,
         })
+    }
+
+    pub(in crate::strategy) fn kind(&self) -> WorkKind {
+        if self.suspects.first().is_none_or(|first| first.is_stub) || !self.missing.is_empty() {
+            WorkKind::Unwritten
+        } else {
+            WorkKind::Fault
+        }
     }
 
     fn first_round(&self, suspect: &Suspect) -> usize {
@@ -128,29 +169,35 @@ impl Plan {
         }
     }
 
-    /// Without end.
-    pub(super) fn questions(&self) -> impl Iterator<Item = Question> + Send {
-        (0..).flat_map(move |round| match self.is_joint {
-            true => vec![Question {
-                round,
-                suspect: 0,
-                ask: Ask::Free,
-            }],
-            false => (0..)
-                .zip(&self.suspects)
-                .filter_map(|(at, suspect)| {
-                    Some((at, suspect, round.checked_sub(self.first_round(suspect))?))
-                })
-                .flat_map(|(at, suspect, own_round)| {
-                    asks(suspect, own_round)
-                        .into_iter()
-                        .map(move |ask| Question {
-                            round,
-                            suspect: at,
-                            ask,
-                        })
-                })
-                .collect(),
+    pub(super) fn questions(&self, rung: Rung) -> impl Iterator<Item = Question> + Send {
+        let whole = if rung == Rung::Thought {
+            Ask::Think
+        } else {
+            Ask::Free
+        };
+        (0..MAX_ROUNDS).flat_map(move |round| {
+            match self.is_joint || self.changes_signature || rung == Rung::Thought {
+                true => vec![Question {
+                    round,
+                    suspect: 0,
+                    ask: whole,
+                }],
+                false => (0..)
+                    .zip(&self.suspects)
+                    .filter_map(|(at, suspect)| {
+                        Some((at, suspect, round.checked_sub(self.first_round(suspect))?))
+                    })
+                    .flat_map(|(at, suspect, own_round)| {
+                        asks(suspect, own_round)
+                            .into_iter()
+                            .map(move |ask| Question {
+                                round,
+                                suspect: at,
+                                ask,
+                            })
+                    })
+                    .collect(),
+            }
         })
     }
 }
@@ -174,9 +221,15 @@ fn asks(suspect: &Suspect, round: usize) -> Vec<Ask> {
         (true, _) if returns => vec![Ask::Write, Ask::Return, Ask::Return, Ask::Return],
         (true, _) => vec![Ask::Write, Ask::Write],
         // A task that names a function may want more of it than one line, or another header.
-        (false, 0) if suspect.is_named => [Ask::Mend, Ask::Free, Ask::Mend]
+        (false, 0) if suspect.is_named => [Ask::Mend]
             .into_iter()
             .chain(lines)
+            .chain([Ask::Mend, Ask::Write])
+            .collect(),
+        (false, 1) if suspect.is_named => [Ask::Mend]
+            .into_iter()
+            .chain(lines)
+            .chain([Ask::Free])
             .collect(),
         (false, 0) => [Ask::Mend].into_iter().chain(lines).collect(),
         (false, 1 | 2) => lines.collect(),

@@ -3,7 +3,7 @@
 use super::plan::{Ask, Question};
 
 /// Code that differs from the old by more words and signs than this is a rewrite, and no correction.
-const NEAR: usize = 3;
+pub(super) const NEAR: usize = 3;
 /// How many rounds of single lines a rewritten function waits for.
 const ROUNDS_OF_LINES: usize = 2;
 

@@ -23,7 +23,7 @@ pub(super) fn message(cx: &Context, plan: &Plan, suspect: usize, ask: Ask) -> St
     let file = suspects
         .first()
         .map_or(&plan.file, |suspect| &suspect.excerpt.file);
-    let shows_body = matches!(ask, Ask::Mend | Ask::Free);
+    let shows_body = matches!(ask, Ask::Mend | Ask::Free | Ask::Think);
     let definition = |suspect: &Suspect| match function(&suspect.excerpt).filter(|_| !shows_body) {
         Some(function) => function.description(),
         None => suspect.excerpt.text(usize::MAX),
@@ -52,7 +52,7 @@ pub(super) fn message(cx: &Context, plan: &Plan, suspect: usize, ask: Ask) -> St
         ))
     };
     // A question that hides the body hides its error too, or the model would copy the fault.
-    let cause = match cx.base.report.failed() {
+    let cause = match cx.start.report.failed() {
         Some(ran) if shows_body => Some(clip(&causes(&ran.output, 3), cx.limits.shown.cause)),
         _ => None,
     };
@@ -81,7 +81,7 @@ pub(super) fn message(cx: &Context, plan: &Plan, suspect: usize, ask: Ask) -> St
     );
     let request = match ask {
         Ask::Mend => format!("Something in {names} is wrong. Fix it."),
-        Ask::Free => {
+        Ask::Free | Ask::Think => {
             format!("Reply with only {names}, whole and as it should be, in one code block.")
         }
         Ask::Write | Ask::Return | Ask::Line(_) => {
@@ -92,7 +92,7 @@ pub(super) fn message(cx: &Context, plan: &Plan, suspect: usize, ask: Ask) -> St
 }
 
 /// What holds for every question about the file at `path`.
-pub(super) fn preamble(cx: &Context, path: &str) -> String {
+pub(in crate::strategy) fn preamble(cx: &Context, path: &str) -> String {
     let Context {
         attempt, evidence, ..
     } = cx;

@@ -2,10 +2,11 @@
 
 use crate::context::Context;
 use crate::stop::Stop;
-use smallcode_llm::parse::without_thinking;
-use smallcode_llm::{CallError, CallFormat, Endpoint, Reply};
+use smallcode_llm::parse::{read_blocks, read_calls, without_thinking};
+use smallcode_llm::{CallError, CallFormat, Endpoint, Reply, Thought};
 use smallcode_marrow::Channel;
-use smallcode_protocol::attempt::Message;
+use smallcode_protocol::attempt::{Call, Message};
+use smallcode_protocol::graph::Task;
 
 /// A question with no history.
 pub(super) struct Prompt<'a> {
@@ -14,6 +15,8 @@ pub(super) struct Prompt<'a> {
     pub(super) max_tokens: usize,
     /// Whether the attempt has not asked this before.
     pub(super) is_first: bool,
+    /// Whether the model may think first.
+    pub(super) thinks: bool,
     /// Where the code is that it is about.
     pub(super) place: String,
 }
@@ -34,7 +37,7 @@ pub(super) enum Heard {
     },
     /// The model answered in its own way.
     Own(Box<Reply>),
-    /// The server takes no begun reply.
+    /// The server has not gone on from the begun reply.
     Refusal,
     Unreadable,
 }
@@ -51,6 +54,10 @@ impl Asker {
     /// Whether it is worth beginning a reply for the model.
     pub(super) fn continues(&self) -> bool {
         !self.never_continues
+    }
+
+    pub(super) fn has_continued(&self) -> bool {
+        self.has_continued
     }
 
     pub(super) async fn ask(
@@ -72,6 +79,11 @@ impl Asker {
             Err(CallError::Invalid(_)) => return Ok(Heard::Unreadable),
             reply => reply?,
         };
+        // A server that opens a new turn may end it inside the thought, at one of the stops.
+        if reply.is_only_thought() && prompt.beginning.is_some() {
+            self.never_continues = true;
+            return Ok(Heard::Refusal);
+        }
         if let Some(Beginning {
             words: begun,
             is_continued_by,
@@ -97,6 +109,9 @@ impl Asker {
                 });
             }
             self.never_continues = !self.has_continued;
+            if reply.calls.is_empty() && rest.trim().is_empty() {
+                return Ok(Heard::Refusal);
+            }
         }
         cx.attempt
             .host
@@ -107,6 +122,11 @@ impl Asker {
 
 async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallError> {
     let later_temperature = cx.limits.samples.later_temperature;
+    let thought = if prompt.thinks {
+        cx.limits.thought_tokens
+    } else {
+        0
+    };
     let attempt = &mut *cx.attempt;
     attempt.turn += 1;
     attempt.show(format!("sampling {}", prompt.place));
@@ -121,7 +141,10 @@ async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallEr
                 ..endpoint.clone()
             },
         )?;
-        chat.label = Some("quick");
+        (chat.label, chat.thought) = match thought {
+            0 => (Some("quick"), Thought::Off),
+            tokens => (Some("thought"), Thought::Of(tokens)),
+        };
         chat.messages = vec![Message::user(&prompt.message)];
         if let Some(beginning) = &prompt.beginning {
             chat.begin_reply(beginning.words, beginning.stops.clone());
@@ -134,8 +157,35 @@ async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallEr
             .window
             .checked_sub(chat.tokens() + 1)
             .ok_or(CallError::Overflow)?;
-        chat.max_output = chat.max_output.min(prompt.max_tokens).min(room + 1);
+        chat.max_output = chat
+            .max_output
+            .min(prompt.max_tokens + thought)
+            .min(room + 1);
         Ok(chat)
     };
     attempt.models.send(&attempt.target, &mut compose).await
+}
+
+/// Each path with a code block for it, however the reply holds them. `path` is the file that was asked about.
+pub(super) fn code_in(reply: &Reply, task: &Task, path: &str) -> Vec<(String, String)> {
+    let mut calls = read_calls(reply).calls;
+    calls.retain(|call| matches!(call.name.as_str(), "write_file" | "patch"));
+    if calls.is_empty() && task.only_file().is_none() {
+        calls = read_blocks(reply, &task.declared_files(), false).calls;
+    }
+    if calls.is_empty() {
+        calls = read_blocks(reply, &[path.into()], true).calls;
+    }
+    let block = |call: &Call| match call.name.as_str() {
+        "patch" => format!(
+            "<<<<<<< SEARCH\n{}\n=======\n{}\n>>>>>>> REPLACE\n",
+            call.text("old_str").trim_end_matches('\n'),
+            call.text("new_str").trim_end_matches('\n')
+        ),
+        _ => call.text("content").into(),
+    };
+    calls
+        .iter()
+        .map(|call| (call.text("path").into(), block(call)))
+        .collect()
 }

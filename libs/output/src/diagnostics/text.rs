@@ -1,8 +1,9 @@
 //! What linters, type checkers and compilers say is wrong, in their text forms.
 
+use super::diagnostic::Diagnostic;
 use crate::line::{pattern, short_lines};
 use regex::Regex;
-use serde::{Deserialize, Serialize};
+use smallcode_protocol::text::one_line;
 use std::sync::LazyLock;
 
 /// `a.py:3:5: message`, and TypeScript's `a.ts(3,5): message`. An indented one is a test's log.
@@ -18,16 +19,30 @@ static ARROW: LazyLock<Regex> = LazyLock::new(|| pattern(r"^ *--> ([^:]+):([0-9]
 static BELOW_PATH: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^ +([0-9]+):[0-9]+ +((?:error|warning) .+)"));
 
-/// What a tool says is wrong with one line.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Diagnostic {
-    pub path: String,
-    pub line: usize,
-    pub message: String,
+/// A rule's code before the message, as ruff, flake8, tsc and rustc print it.
+static CODE_FIRST: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"^(?:(?:error|warning)(?:\[|:? ))?([A-Z]+[0-9]+)\b"));
+/// Its name after the message, as mypy, gcc, pyright and golangci-lint print it.
+static NAME_LAST: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r" (?:\[([\w@/=,:+.-]+)\]|\(([a-z][\w/-]+)\))$"));
+/// What differs between two messages of one kind.
+static PARTICULARS: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r#"`[^`]*`|"[^"]*"|'[^']*'|‘[^’]*’|\b[0-9]+\b"#));
+const RULE_BYTES: usize = 60;
+
+/// Where a tool gives no code, the message without its particulars stands for one.
+pub(super) fn rule_in(message: &str) -> String {
+    let named = CODE_FIRST
+        .captures(message)
+        .or_else(|| NAME_LAST.captures(message));
+    match named.and_then(|found| found.iter().skip(1).flatten().next()) {
+        Some(rule) => rule.as_str().into(),
+        None => one_line(&PARTICULARS.replace_all(message, "_"), RULE_BYTES),
+    }
 }
 
-/// Notes never count, and warnings only if there is nothing else. Paths are as the tool printed them.
-pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
+/// Notes never count.
+pub(super) fn read(output: &str) -> Vec<Diagnostic> {
     let mut all = Vec::new();
     let mut heading = "";
     for text in short_lines(output).filter(|text| !quotes_source(text)) {
@@ -40,10 +55,15 @@ pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
             .split_whitespace()
             .filter(|word| *word != "[*]")
             .collect();
+        let message = words.join(" ");
+        // ESLint sets its rule apart from the message with several spaces.
+        let rule = match text.trim_end().rsplit_once("  ") {
+            Some((_, rule)) if BELOW_PATH.is_match(text) && !rule.contains(' ') => rule.into(),
+            _ => rule_in(&message),
+        };
         all.push(Diagnostic {
-            path: path.trim().trim_start_matches("./").into(),
-            line,
-            message: words.join(" "),
+            is_warning: message.starts_with("warning"),
+            ..Diagnostic::new(path, line, &rule, &message)
         });
     }
     all.retain(|one| {
@@ -51,10 +71,7 @@ pub fn diagnostics(output: &str) -> Vec<Diagnostic> {
             .iter()
             .any(|word| one.message.starts_with(word))
     });
-    let (warnings, errors): (Vec<_>, Vec<_>) = all
-        .into_iter()
-        .partition(|one| one.message.starts_with("warning"));
-    if errors.is_empty() { warnings } else { errors }
+    all
 }
 
 /// The path, the line and the message. `heading` is the last line that was none of these.

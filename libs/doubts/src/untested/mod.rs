@@ -1,0 +1,9 @@
+//! Would the tests notice if a rewrite were wrong? A failure is planted in its lines, and then they are mutated.
+
+mod marks;
+mod site;
+mod suite;
+mod survey;
+mod verdict;
+
+pub(crate) use verdict::{untested, untested_places};

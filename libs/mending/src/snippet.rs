@@ -1,0 +1,426 @@
+//! The lines that a model is asked to rewrite for one finding, and whether its words can take their place.
+
+use crate::edit::{Edit, applied, narrowed, whole_lines};
+use crate::finding::Finding;
+use crate::fix::Fix;
+use smallcode_languages::Language;
+use smallcode_protocol::mending::{Example, FixSource};
+use smallcode_protocol::wording::some_of;
+use smallcode_protocol::words::names;
+use smallcode_syntax::{Kind, Role, Source};
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+
+const EXAMPLE_BYTES: usize = 700;
+/// A longer statement with a body is asked for by its first lines, if the finding lies in those.
+const LONG_STATEMENT_BYTES: usize = 400;
+/// Shorter words of a string may be parts of a format, such as the `02d` of `%02d`.
+const SHORTEST_WORD: usize = 4;
+
+/// How much around a finding is rewritten.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Narrow,
+    /// The whole function, for a fix that needs the lines beside the statement.
+    Function,
+}
+
+pub struct Snippet<'a> {
+    finding: &'a Finding,
+    text: &'a str,
+    /// `None` in a language that has no grammar here. The snippet is then the finding's lines.
+    source: Option<&'a Source>,
+    statement: Range<usize>,
+    /// The statement, or its first lines.
+    range: Range<usize>,
+}
+
+impl<'a> Snippet<'a> {
+    pub fn new(
+        finding: &'a Finding,
+        text: &'a str,
+        source: Option<&'a Source>,
+        reach: Reach,
+    ) -> Self {
+        let lines = whole_lines(text, &finding.range);
+        let mut snippet = Self {
+            finding,
+            text,
+            source,
+            statement: lines.clone(),
+            range: lines,
+        };
+        let Some(source) = source else { return snippet };
+        let line = finding.diagnostic.line;
+        let function = source
+            .item_at(line)
+            .map(|at| &source.items[at])
+            .filter(|item| item.kind == Kind::Function);
+        let statement = match function {
+            Some(function) if reach == Reach::Function => Some(whole_lines(text, &function.code)),
+            _ => source.statement_at(line),
+        };
+        snippet.statement = statement.unwrap_or(snippet.statement);
+        snippet.range = snippet
+            .header(source)
+            .filter(|_| reach == Reach::Narrow)
+            .unwrap_or(snippet.statement.clone());
+        snippet
+    }
+
+    /// The lines before the statement's body, where the finding is about those.
+    fn header(&self, source: &Source) -> Option<Range<usize>> {
+        let start = self.statement.start;
+        let is_here = |item: &&smallcode_syntax::Item| {
+            item.body.is_some()
+                && self.statement.contains(&item.code.start)
+                && item.code.end <= self.statement.end
+                && source.line_of(item.code.start) <= self.finding.diagnostic.line
+        };
+        let (end, is_definition) = match source.items.iter().find(is_here) {
+            Some(item) => (
+                item.code.start + source.slice(&item.header()).trim_end().len(),
+                true,
+            ),
+            None => (self.finding.range.end, false),
+        };
+        let header = whole_lines(self.text, &(start..end.max(start)));
+        let is_long = self.statement.len() > LONG_STATEMENT_BYTES
+            && self.text[header.clone()].trim_end().ends_with([':', '{']);
+        (header.contains(&self.finding.range.start)
+            && header.end < self.statement.end
+            && (is_definition || is_long))
+            .then_some(header)
+    }
+
+    /// Whether its body is left out.
+    pub fn is_header(&self) -> bool {
+        self.range != self.statement
+    }
+
+    /// Without its indentation.
+    pub fn text(&self) -> String {
+        dedented(&self.text[self.range.clone()])
+    }
+
+    /// Up to `limit` bytes that explain it: a header's body, or else what leads up to it in its function.
+    pub fn surroundings(&self, limit: usize) -> Option<String> {
+        if self.is_header() {
+            let end = self
+                .text
+                .floor_char_boundary(self.statement.end.min(self.range.end + limit));
+            return Some(dedented(
+                &self.text[whole_lines(self.text, &(self.range.start..end))],
+            ));
+        }
+        let source = self.source?;
+        let function = &source.items[source.item_at(self.finding.diagnostic.line)?];
+        let header = whole_lines(self.text, &(function.code.start..function.code.start));
+        let near = self
+            .text
+            .floor_char_boundary(self.range.start.saturating_sub(limit / 2));
+        let after_docs = function
+            .docstring
+            .as_ref()
+            .map_or(0, |docs| whole_lines(self.text, docs).end);
+        let start = whole_lines(self.text, &(near..near))
+            .end
+            .max(after_docs)
+            .max(header.end)
+            .min(self.range.start);
+        (header.end <= self.range.start)
+            .then(|| dedented(&[&self.text[header], &self.text[start..self.range.end]].concat()))
+    }
+
+    /// The fix that puts `code` in its place, or why that is not worth a check. It may lose words that `allowed` has.
+    pub fn fix(&self, code: &str, allowed: &str) -> Result<Fix, String> {
+        let lines = &self.text[self.range.clone()];
+        let ending = if self.text.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        let mut code = code.trim_start_matches(['\r', '\n']).trim_end();
+        if self.is_header() {
+            code = first_lines_up_to_body(code);
+        }
+        let written = indented(
+            code,
+            common_indentation(code),
+            common_indentation(lines),
+            ending,
+        );
+        if written.split_whitespace().eq(lines.split_whitespace())
+            && written.trim_end() == lines.trim_end()
+        {
+            return Err("it changes nothing".into());
+        }
+        let edit = narrowed(lines, &written);
+        let range = self.range.start + edit.range.start..self.range.start + edit.range.end;
+        let mut fix = Fix::new(
+            self.finding,
+            FixSource::Model,
+            vec![Edit { range, ..edit }],
+            self.text,
+        );
+        fix.scope = self.statement.clone();
+        fix.example = example(&fix, self.text, &self.statement);
+        let Some(old) = self.source else {
+            return Ok(fix);
+        };
+        let new = sound(old, &mut fix)?;
+        if new.items.len() > old.items.len() || new.comments.len() > old.comments.len() {
+            return Err("it adds a definition or a comment".into());
+        }
+        // Code that is gone has no diagnostics, and a linter cannot tell.
+        let lost = self.lost_words(old, &written, allowed);
+        if !lost.is_empty() {
+            return Err(format!("it loses {}", some_of(&lost, 3)));
+        }
+        Ok(fix)
+    }
+
+    fn lost_words(&self, source: &Source, written: &str, allowed: &str) -> Vec<String> {
+        let diagnostic = &self.finding.diagnostic;
+        let spared: BTreeSet<_> = [written, allowed, &diagnostic.message, &diagnostic.help]
+            .into_iter()
+            .flat_map(names)
+            .collect();
+        let used = source
+            .names_in(&self.range)
+            .iter()
+            .filter(|name| name.role != Role::Member);
+        let used = used.map(|name| source.slice(&name.range));
+        let parts = source
+            .literals
+            .iter()
+            .chain(&source.comments)
+            .filter(|part| self.range.contains(&part.start));
+        let words = parts.flat_map(|part| {
+            let text = source.slice(part);
+            names(text).filter(move |word| {
+                word.len() >= SHORTEST_WORD || *word == text || text.starts_with(['#', '/'])
+            })
+        });
+        let lost: BTreeSet<_> = used
+            .chain(words)
+            .filter(|word| !spared.contains(word))
+            .collect();
+        lost.into_iter().map(|word| format!("`{word}`")).collect()
+    }
+}
+
+/// A model that is asked for a header may go on into the body.
+fn first_lines_up_to_body(code: &str) -> &str {
+    let mut depth = 0;
+    let mut end = 0;
+    for line in code.split_inclusive('\n') {
+        end += line.len();
+        depth +=
+            line.matches(['(', '[']).count() as isize - line.matches([')', ']']).count() as isize;
+        if depth <= 0 && line.trim_end().ends_with([':', '{']) {
+            break;
+        }
+    }
+    code[..end].trim_end()
+}
+
+/// The file with the fix in it, which gains the standard imports that it needs. An error says why it cannot be right.
+pub(crate) fn sound(old: &Source, fix: &mut Fix) -> Result<Source, String> {
+    let new = Source::parse(old.language, applied(&old.text, &fix.edits));
+    let new = new
+        .filter(|new| new.first_error.is_none() || old.first_error.is_some())
+        .ok_or("it does not parse")?;
+    let line = fix.finding.diagnostic.line;
+    let Some((before, after)) = old.item_at(line).zip(new.item_at(line)) else {
+        return Ok(new);
+    };
+    let was_missing = old.missing_imports(before);
+    let mut imports = new.missing_imports(after);
+    imports.retain(|import| !was_missing.contains(import));
+    let was_unknown = old.unknown_names(before);
+    let is_unknown = |name: &&str| {
+        !was_unknown.contains(name)
+            && !imports
+                .iter()
+                .any(|import| names(import).any(|word| word == *name))
+    };
+    if let Some(name) = new.unknown_names(after).into_iter().find(is_unknown) {
+        return Err(format!("it uses `{name}`, which exists nowhere"));
+    }
+    if !imports.is_empty() {
+        let last = old
+            .imports
+            .iter()
+            .map(|import| import.range.end)
+            .take_while(|end| *end < fix.scope.start)
+            .last();
+        let end = last.unwrap_or(old.header_end);
+        let at = if end == 0 {
+            0
+        } else {
+            whole_lines(&old.text, &(end - 1..end)).end
+        };
+        let ending = if old.text.contains("\r\n") {
+            "\r\n"
+        } else {
+            "\n"
+        };
+        let text = imports
+            .iter()
+            .flat_map(|import| [import.as_str(), ending])
+            .collect();
+        if at < fix.edits[0].range.start {
+            fix.edits.insert(
+                0,
+                Edit {
+                    range: at..at,
+                    text,
+                },
+            );
+        }
+    }
+    Ok(new)
+}
+
+/// The statement at `scope` before and after the fix, if the fix lies within it and both are short.
+pub(crate) fn example(fix: &Fix, text: &str, scope: &Range<usize>) -> Option<Example> {
+    let within = |edit: &Edit| {
+        let range = edit.range.start.checked_sub(scope.start)?..edit.range.end - scope.start;
+        (edit.range.end <= scope.end).then(|| Edit {
+            range,
+            text: edit.text.clone(),
+        })
+    };
+    let edits = fix.edits.iter().map(within).collect::<Option<Vec<_>>>()?;
+    let before = &text[scope.clone()];
+    let after = applied(before, &edits);
+    (before.len().max(after.len()) <= EXAMPLE_BYTES).then(|| Example {
+        rule: fix.finding.diagnostic.rule.clone(),
+        before: dedented(before),
+        after: dedented(&after),
+    })
+}
+
+/// Whether the fix tells a checker to look away. That is never mending.
+pub fn adds_directive(fix: &Fix, text: &str, language: Option<&Language>) -> bool {
+    const ANYWHERE: [&str; 4] = ["noqa", "nolint", "disable", "ignore"];
+    let mut growth = HashMap::<&str, isize>::new();
+    for edit in &fix.edits {
+        let lines = whole_lines(text, &edit.range);
+        let new = [
+            &text[lines.start..edit.range.start],
+            &edit.text,
+            &text[edit.range.end..lines.end],
+        ]
+        .concat();
+        for directive in language.map_or(&ANYWHERE[..], |language| language.directives) {
+            *growth.entry(directive).or_default() += new.matches(directive).count() as isize
+                - text[lines.clone()].matches(directive).count() as isize;
+        }
+    }
+    growth.values().any(|growth| *growth > 0)
+}
+
+pub(crate) fn common_indentation(text: &str) -> &str {
+    let lines = text.lines().filter(|line| !line.trim().is_empty());
+    let indentations =
+        lines.map(|line| &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]);
+    indentations
+        .min_by_key(|indentation| indentation.len())
+        .unwrap_or_default()
+}
+
+fn dedented(text: &str) -> String {
+    indented(text, common_indentation(text), "", "\n")
+}
+
+fn indented(text: &str, from: &str, to: &str, ending: &str) -> String {
+    let line = |line: &str| match line
+        .strip_prefix(from)
+        .filter(|rest| !rest.trim().is_empty())
+    {
+        Some(rest) => format!("{to}{rest}{ending}"),
+        None => format!("{}{ending}", line.trim_end()),
+    };
+    text.lines().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::finding::findings;
+    use smallcode_output::Diagnostic;
+
+    const FILE: &str = "import os\r\ndef f(a):\r\n    if a:\r\n        if a.b:\r\n            print('two words', 3)  # why\r\n";
+
+    /// What is asked for, and the file with `code` in its place.
+    fn rewritten(line: usize, message: &str, code: &str) -> (String, Result<String, String>) {
+        let source = Source::parse(
+            smallcode_languages::language_of("a.py").unwrap(),
+            FILE.into(),
+        );
+        let found = findings(&[Diagnostic::new("a.py", line, "R", message)], FILE);
+        let snippet = Snippet::new(&found[0], FILE, source.as_ref(), Reach::Narrow);
+        (
+            snippet.text(),
+            snippet.fix(code, "").map(|fix| applied(FILE, &fix.edits)),
+        )
+    }
+
+    #[test]
+    fn a_rewrite_follows_the_files_indentation_and_line_endings() {
+        let (asked, text) = rewritten(
+            3,
+            "Use one `if`",
+            "\nif a and a.b:\n    print('two words', 3)  # why\n",
+        );
+        assert_eq!(
+            asked,
+            "if a:\n    if a.b:\n        print('two words', 3)  # why\n"
+        );
+        assert_eq!(
+            text.unwrap(),
+            "import os\r\ndef f(a):\r\n    if a and a.b:\r\n        print('two words', 3)  # why\r\n"
+        );
+    }
+
+    #[test]
+    fn a_function_is_asked_for_by_its_header_and_gets_its_imports() {
+        let (asked, text) = rewritten(2, "Annotate it", "def f(a: Path) -> None:\n    pass\n");
+        assert_eq!(asked, "def f(a):\n");
+        assert_eq!(
+            text.unwrap(),
+            FILE.replace(
+                "def f(a)",
+                "from pathlib import Path\r\ndef f(a: Path) -> None"
+            )
+        );
+    }
+
+    #[test]
+    fn only_what_the_diagnostic_names_may_go() {
+        assert_eq!(
+            rewritten(1, "`os` is unused", "").1.unwrap(),
+            FILE.replace("import os\r\n", "")
+        );
+        for (code, why) in [
+            ("if a.b:\n    print('two', 3)  # why", "it loses `words`"),
+            ("if a.b:\n    print('two words', 3)", "it loses `why`"),
+            (
+                "if a.b:  # noqa\n    print('two words', 3)  # why",
+                "it adds a definition or a comment",
+            ),
+            (
+                "if a.b:\n    print('two words', 3  # why",
+                "it does not parse",
+            ),
+            (
+                "if c.b:\n    print('two words', 3, a)  # why",
+                "it uses `c`, which exists nowhere",
+            ),
+        ] {
+            assert_eq!(rewritten(3, "Use one `if`", code).1.unwrap_err(), why);
+        }
+    }
+}
