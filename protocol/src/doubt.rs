@@ -56,6 +56,7 @@ pub enum DoubtKind {
     Secret,
     Bypass,
     Disputed,
+    Unfinished,
     /// A later version raised it.
     #[serde(other)]
     Unknown,
@@ -98,7 +99,7 @@ impl DoubtKind {
 
     /// Whether a model could end it by doing the task in another way.
     pub fn is_mendable(self) -> bool {
-        !self.is_about_check() && !matches!(self, Self::Flaky | Self::Untested)
+        !self.is_about_check() && !matches!(self, Self::Flaky | Self::Untested | Self::Unfinished)
     }
 
     pub fn describe(self) -> &'static str {
@@ -128,6 +129,7 @@ impl DoubtKind {
             Self::Secret => "it adds what looks like a key or a password",
             Self::Bypass => "it stops calling a function, in place of mending it",
             Self::Disputed => "another answer passes the check too, and gives other results",
+            Self::Unfinished => "its operations leave a part of the task undone",
             Self::Unknown => "a newer smallcode-orch had a doubt about it",
         }
     }

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Rung {
+    /// One question, whose answer names renames, moves and changes of parameters.
+    Operations,
     /// Short questions, without tools and without thinking.
     Quick,
     /// The same, after a capped thought.
@@ -44,6 +46,7 @@ pub struct RungTried {
 impl Rung {
     pub fn describe(self) -> &'static str {
         match self {
+            Self::Operations => "operations",
             Self::Quick => "short questions",
             Self::Thought => "questions with a thought",
             Self::Conversation => "conversations",

@@ -187,6 +187,24 @@ impl Database {
         )
     }
 
+    /// Each file of UTF-8 text, of up to `limit` bytes.
+    pub fn texts(
+        &self,
+        commit: CommitId,
+        limit: usize,
+    ) -> Result<std::collections::BTreeMap<String, String>> {
+        let mut files = Vec::new();
+        self.each_changed_version(None, commit, &mut |file| files.push(file))?;
+        let mut texts = std::collections::BTreeMap::new();
+        for FileVersion { path, blob, .. } in files {
+            let text = self
+                .blob(blob, limit)?
+                .and_then(|bytes| String::from_utf8(bytes).ok());
+            texts.extend(path.to_str().map(str::to_owned).zip(text));
+        }
+        Ok(texts)
+    }
+
     /// `None` when it is larger than `limit` bytes.
     pub fn blob(&self, BlobId(id): BlobId, limit: usize) -> Result<Option<Vec<u8>>> {
         let (size, _) = self.raw.odb()?.read_header(id)?;

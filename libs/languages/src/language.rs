@@ -55,12 +55,30 @@ pub struct Language {
     /// Whether functions may share a name if their parameters differ.
     pub has_overloads: bool,
 
+    /// How a parameter is written.
+    pub parameters: Parameters,
+
     /// Whether a handler cannot say which errors it catches.
     pub catches_everything: bool,
     /// Whether an assertion may take its message as the first argument.
     pub asserts_message_first: bool,
     /// Whether a stack trace ends with the innermost frame.
     pub traces_outermost_first: bool,
+}
+
+/// What a language allows and demands of a function's parameters.
+#[derive(Clone, Copy, Debug)]
+pub struct Parameters {
+    /// What stands between a name and its type. `None` where types are not written.
+    pub before_type: Option<&'static str>,
+    pub needs_type: bool,
+    pub has_defaults: bool,
+    /// Whether a caller may name its arguments.
+    pub has_keywords: bool,
+    /// The types of a truth value, a whole number, a fraction and a text.
+    pub types: [&'static str; 4],
+    /// True, false and nothing.
+    pub constants: [&'static str; 3],
 }
 
 /// What marks the end of a body.
@@ -117,6 +135,14 @@ pub(crate) const BRACED: Language = Language {
     not: "!",
     has_exact_grammar: false,
     has_overloads: false,
+    parameters: Parameters {
+        before_type: None,
+        needs_type: false,
+        has_defaults: true,
+        has_keywords: false,
+        types: ["boolean", "number", "number", "string"],
+        constants: ["true", "false", "null"],
+    },
     catches_everything: false,
     asserts_message_first: false,
     traces_outermost_first: false,

@@ -8,7 +8,7 @@ mod table;
 mod toolchain;
 
 pub use configured::{configured_checkers, formatter_for};
-pub use language::{Blocks, ImportList, Language, Methods, extension};
+pub use language::{Blocks, ImportList, Language, Methods, Parameters, extension};
 pub use questions::{
     configures_tests, holds_dependencies, is_build_cache, is_litter, is_lock_file, is_lock_of,
     is_manifest, is_test, language_of,

@@ -22,7 +22,7 @@ const fn tool(name: &'static str, about: &'static str, needs: &'static [&'static
     }
 }
 
-pub(crate) const TOOLS: [Tool; 10] = [
+pub(crate) const TOOLS: [Tool; 11] = [
     tool(
         "memory_load",
         "Recall past decisions, gotchas and workflows.",
@@ -61,6 +61,11 @@ pub(crate) const TOOLS: [Tool; 10] = [
         "write_file",
         "Create a file, or replace it whole.",
         &["path", "content"],
+    ),
+    tool(
+        "refactor",
+        "Change all files at once: rename(old, new), move([names], file), add_parameter(function, name, default=, callers_pass=), remove_parameter(function, name).",
+        &["operations"],
     ),
     tool("bash", "Run a command in a persistent shell.", &["command"]),
     tool(

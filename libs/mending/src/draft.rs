@@ -1,10 +1,10 @@
 //! A file with fixes in it, from which any of them can be taken out again.
 
-use crate::edit::{Edit, applied, collide, moved};
 use crate::finding::Finding;
 use crate::fix::Fix;
 use smallcode_protocol::mending::Example;
 use smallcode_protocol::words::names;
+use smallcode_syntax::edit::{Edit, applied, collide, moved};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::{ops::Range, sync::Arc};
 

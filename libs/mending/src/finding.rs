@@ -1,7 +1,7 @@
 //! A diagnostic, placed in the text that it is about.
 
-use crate::edit::{Edit, collide};
 use smallcode_output::{Diagnostic, Position, Span, Unit};
+use smallcode_syntax::edit::{Edit, collide};
 use std::ops::Range;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';

@@ -1,8 +1,8 @@
 //! Edits that are meant to mend a finding.
 
-use crate::edit::{Edit, collide, whole_lines};
 use crate::finding::Finding;
 use smallcode_protocol::mending::{Example, FixSource};
+use smallcode_syntax::edit::{Edit, collide, whole_lines};
 use std::ops::Range;
 
 #[derive(Clone, Debug)]

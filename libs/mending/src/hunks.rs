@@ -1,13 +1,13 @@
 //! Takes a whole new text of a file apart into fixes, for a model or a command that has edited it freely.
 
 use crate::draft::Draft;
-use crate::edit::{Edit, collide, whole_lines};
 use crate::finding::Finding;
 use crate::fix::Fix;
 use crate::snippet::example;
 use similar::{DiffTag, TextDiff};
 use smallcode_protocol::mending::FixSource;
 use smallcode_syntax::Source;
+use smallcode_syntax::edit::{Edit, collide, whole_lines};
 use std::time::Duration;
 
 const DIFF_DEADLINE: Duration = Duration::from_secs(5);
@@ -88,8 +88,9 @@ pub fn as_one_fix(draft: &Draft, new: &str, finding: &Finding, origin: FixSource
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{edit::applied, finding::findings};
+    use crate::finding::findings;
     use smallcode_output::Diagnostic;
+    use smallcode_syntax::edit::applied;
 
     #[test]
     fn a_hunk_that_is_at_no_finding_is_left_out() {

@@ -3,7 +3,6 @@
 //! It runs nothing. What a checker says of a text is given to it.
 
 mod draft;
-mod edit;
 mod finding;
 mod fix;
 mod hunks;
@@ -13,7 +12,6 @@ mod round;
 mod snippet;
 
 pub use draft::{Draft, Unit};
-pub use edit::{Edit, applied};
 pub use finding::{Finding, findings};
 pub use fix::{Fix, compatible};
 pub use hunks::{as_one_fix, fixes_between};

@@ -1,12 +1,12 @@
 //! A rewrite that two landed fixes of one rule have in common, found on their syntax trees.
 
-use crate::edit::{Edit, collide, whole_lines};
 use crate::finding::Finding;
 use crate::fix::Fix;
 use crate::snippet::sound;
 use smallcode_languages::Language;
 use smallcode_protocol::mending::{Example, FixSource};
 use smallcode_protocol::words::names;
+use smallcode_syntax::edit::{Edit, collide, whole_lines};
 use smallcode_syntax::{Source, descendants};
 use std::collections::BTreeSet;
 use tree_sitter::Node;
@@ -260,8 +260,9 @@ pub fn nearest_example<'a>(examples: &'a [Example], code: &str) -> Option<&'a Ex
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{edit::applied, finding::findings};
+    use crate::finding::findings;
     use smallcode_output::Diagnostic;
+    use smallcode_syntax::edit::applied;
 
     /// The file, with its second line mended as the examples teach.
     fn mended(path: &str, examples: &[(&str, &str)], file: &str) -> Option<String> {

@@ -1,9 +1,9 @@
 //! Several fixes to one file that are checked together, and what the checker's answer says of each.
 
 use crate::draft::Draft;
-use crate::edit::{Edit, applied, moved};
 use crate::finding::Finding;
 use crate::fix::Fix;
+use smallcode_syntax::edit::{Edit, applied, moved};
 use std::collections::HashMap;
 use std::ops::Range;
 

@@ -1,12 +1,12 @@
 //! The lines that a model is asked to rewrite for one finding, and whether its words can take their place.
 
-use crate::edit::{Edit, applied, narrowed, whole_lines};
 use crate::finding::Finding;
 use crate::fix::Fix;
 use smallcode_languages::Language;
 use smallcode_protocol::mending::{Example, FixSource};
 use smallcode_protocol::wording::some_of;
 use smallcode_protocol::words::names;
+use smallcode_syntax::edit::{Edit, applied, narrowed, whole_lines};
 use smallcode_syntax::{Kind, Role, Source};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -141,6 +141,7 @@ impl<'a> Snippet<'a> {
             "\n"
         };
         let mut code = code.trim_start_matches(['\r', '\n']).trim_end();
+        code = without_echo(code, &self.text[..self.range.start], lines);
         if self.is_header() {
             code = first_lines_up_to_body(code);
         }
@@ -186,10 +187,20 @@ impl<'a> Snippet<'a> {
             .into_iter()
             .flat_map(names)
             .collect();
+        // A fix may drop a member, as in `.keys()`. One that swaps it for a member of its own choice changes the meaning.
+        let known = [
+            &self.text[self.range.clone()],
+            allowed,
+            &diagnostic.message,
+            &diagnostic.help,
+        ]
+        .concat();
+        let is_new = |member: &str| !names(&known).any(|word| word == member);
+        let calls_another = members(source, written).iter().any(|member| is_new(member));
         let used = source
             .names_in(&self.range)
             .iter()
-            .filter(|name| name.role != Role::Member);
+            .filter(|name| name.role != Role::Member || calls_another);
         let used = used.map(|name| source.slice(&name.range));
         let parts = source
             .literals
@@ -208,6 +219,32 @@ impl<'a> Snippet<'a> {
             .collect();
         lost.into_iter().map(|word| format!("`{word}`")).collect()
     }
+}
+
+fn members(like: &Source, code: &str) -> Vec<String> {
+    let Some(source) = Source::parse(like.language, dedented(code)) else {
+        return Vec::new();
+    };
+    let members = source
+        .names_in(&(0..source.text.len()))
+        .iter()
+        .filter(|name| name.role == Role::Member);
+    members
+        .map(|name| source.slice(&name.range).to_owned())
+        .collect()
+}
+
+/// A model that is shown what leads up to `lines` may write the end of that again.
+fn without_echo<'a>(code: &'a str, before: &str, lines: &str) -> &'a str {
+    let words = |text: &str| text.split_whitespace().collect::<String>();
+    let ends = code.match_indices('\n').map(|(at, _)| at + 1);
+    let before =
+        words(&before[before.floor_char_boundary(before.len().saturating_sub(4 * code.len()))..]);
+    let is_echo = |end: &usize| {
+        let start = words(&code[..*end]);
+        !start.is_empty() && before.ends_with(&start) && !words(lines).starts_with(&start)
+    };
+    &code[ends.filter(is_echo).max().unwrap_or(0)..]
 }
 
 /// A model that is asked for a header may go on into the body.
@@ -386,6 +423,16 @@ mod tests {
     }
 
     #[test]
+    fn lines_that_only_repeat_what_was_shown_before_the_snippet_are_left_out() {
+        let (_, text) = rewritten(
+            5,
+            "Print four",
+            "if a:\n    if a.b:\n        print('two words', 3, 4)  # why",
+        );
+        assert_eq!(text.unwrap(), FILE.replace("3)", "3, 4)"));
+    }
+
+    #[test]
     fn a_function_is_asked_for_by_its_header_and_gets_its_imports() {
         let (asked, text) = rewritten(2, "Annotate it", "def f(a: Path) -> None:\n    pass\n");
         assert_eq!(asked, "def f(a):\n");
@@ -407,6 +454,7 @@ mod tests {
         for (code, why) in [
             ("if a.b:\n    print('two', 3)  # why", "it loses `words`"),
             ("if a.b:\n    print('two words', 3)", "it loses `why`"),
+            ("if a.c:\n    print('two words', 3)  # why", "it loses `b`"),
             (
                 "if a.b:  # noqa\n    print('two words', 3)  # why",
                 "it adds a definition or a comment",

@@ -31,6 +31,8 @@ pub(crate) struct Attempt {
     pub(crate) own_diff: Option<String>,
     /// Held work that a person sent back, on top of the base. The attempt starts from it.
     pub(crate) held: Option<CommitId>,
+    /// What operations have done so far, in words for the model.
+    pub(crate) done: Option<String>,
     /// The latest conversation, for an escalation to go on from.
     pub(crate) history: Vec<Message>,
 }
@@ -59,6 +61,7 @@ impl Attempt {
             saved: None,
             own_diff: None,
             held: None,
+            done: None,
             history: Vec::new(),
         }
     }
@@ -142,6 +145,7 @@ impl Attempt {
 
     /// The first message of an `agent` request, from that prompt's template.
     pub(crate) fn render(&self, context: String, task: String) -> String {
+        let context = crate::prose::paragraphs([Some(context), self.done.clone()]);
         let prompt = self.host.pool().runtime.program.prompt("agent");
         prompt
             .map(|prompt| prompt.render(&[("context", context.into()), ("task", task.into())]))

@@ -31,7 +31,7 @@ pub(crate) struct Judge {
     task: Arc<Task>,
     pub(crate) fence: Fence,
     /// The checks of other tasks that it has broken before.
-    also_verify: Vec<Vec<String>>,
+    pub(crate) also_verify: Vec<Vec<String>>,
     may_change_nothing: bool,
     stumble: Option<String>,
     /// The failing work that has come nearest to passing.
@@ -87,6 +87,15 @@ impl Passed {
     pub(crate) fn add_doubt(&mut self, doubt: Doubt) {
         self.work.doubts.push(doubt.clone());
         self.doubts.all.push(doubt);
+    }
+
+    /// For work that is all operations, which have brought their own check.
+    pub(crate) fn credit(&mut self, summary: &str) {
+        self.work.summary = summary.into();
+        self.work
+            .doubts
+            .retain(|doubt| !doubt.kind.is_about_check());
+        self.doubts.all.clone_from(&self.work.doubts);
     }
 
     /// The work as a failure, for this reason.
@@ -342,6 +351,9 @@ impl Judge {
                     .await?;
                 report.results.failed = other.results.failed;
                 report.rewritten.extend(other.rewritten);
+                if report.failed().is_some() {
+                    (report.clues, report.tests) = (other.clues, other.tests);
+                }
             }
         }
         Ok(report)

@@ -43,6 +43,18 @@ pub(crate) fn is_nearer(new: &CheckReport, old: &CheckReport, commands: &[String
         && !matches!(new.tests.compare_with(&old.tests), Comparison::Broke(_))
 }
 
+/// What failed before is not the work's doing. Where that names no test, only the gate can judge.
+pub(crate) fn breaks(after: &CheckReport, before: &CheckReport) -> bool {
+    match (after.failed(), before.failed()) {
+        (None, _) => false,
+        (Some(_), None) => true,
+        (Some(_), Some(_)) => {
+            !before.failed_otherwise
+                && (after.failed_otherwise || !after.tests.has_only_old_failures(&before.tests))
+        }
+    }
+}
+
 impl Checkpoint {
     /// `base` is what the check said before any work.
     pub(crate) fn saved(&self, base: &CheckReport) -> Saved {

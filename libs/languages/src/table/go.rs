@@ -1,6 +1,6 @@
 //! Go.
 
-use crate::language::{BRACED, ImportList, Language, Methods, import_words};
+use crate::language::{BRACED, ImportList, Language, Methods, Parameters, import_words};
 use crate::toolchain::{EMPTY, Setup, Toolchain, cache, recipe, settings};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
@@ -26,6 +26,14 @@ const GO: Language = Language {
     extensions: &["go"],
     grammar: || tree_sitter_go::LANGUAGE.into(),
     methods: Methods::NameReceiver,
+    parameters: Parameters {
+        before_type: Some(" "),
+        needs_type: true,
+        has_defaults: false,
+        has_keywords: false,
+        types: ["bool", "int", "float64", "string"],
+        constants: ["true", "false", "nil"],
+    },
     import_list: ImportList::AfterKeyword,
     imported_name,
     standard_import,

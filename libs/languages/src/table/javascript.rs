@@ -1,6 +1,6 @@
 //! JavaScript and TypeScript.
 
-use crate::language::{BRACED, Language, Methods, import_words, lists};
+use crate::language::{BRACED, Language, Methods, Parameters, import_words, lists};
 use crate::toolchain::{Setup, Toolchain, cache, programs, recipe, settings};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
@@ -112,6 +112,10 @@ const JAVASCRIPT: Language = Language {
 
 const TYPESCRIPT: Language = Language {
     tag: "typescript",
+    parameters: Parameters {
+        before_type: Some(": "),
+        ..BRACED.parameters
+    },
     extensions: &["ts", "mts", "cts"],
     grammar: || tree_sitter_typescript::LANGUAGE_TYPESCRIPT.into(),
     ..JAVASCRIPT

@@ -1,6 +1,8 @@
 //! Python.
 
-use crate::language::{BRACED, Blocks, ImportList, Language, Methods, home, import_words, lists};
+use crate::language::{
+    BRACED, Blocks, ImportList, Language, Methods, Parameters, home, import_words, lists,
+};
 use crate::toolchain::{Names, Setup, Toolchain, cache, programs, recipe, settings};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
@@ -121,6 +123,13 @@ const PYTHON: Language = Language {
     mark: Some(mark),
     not: "not ",
     has_exact_grammar: true,
+    parameters: Parameters {
+        before_type: Some(": "),
+        has_keywords: true,
+        types: ["bool", "int", "float", "str"],
+        constants: ["True", "False", "None"],
+        ..BRACED.parameters
+    },
     ..BRACED
 };
 

@@ -1,6 +1,6 @@
 //! Rust.
 
-use crate::language::{BRACED, Language, home};
+use crate::language::{BRACED, Language, Parameters, home};
 use crate::toolchain::{EMPTY, Setup, Toolchain, cache, programs, recipe, settings};
 
 pub(super) const TOOLCHAIN: Toolchain = Toolchain {
@@ -28,6 +28,14 @@ const RUST: Language = Language {
     extensions: &["rs"],
     grammar: || tree_sitter_rust::LANGUAGE.into(),
     needs_return: false,
+    parameters: Parameters {
+        before_type: Some(": "),
+        needs_type: true,
+        has_defaults: false,
+        has_keywords: false,
+        types: ["bool", "i64", "f64", "&str"],
+        constants: ["true", "false", "None"],
+    },
     hollow_body: Some("{ Default::default() }"),
     has_unnamed_imports: true,
     standard_import: |name, _| {

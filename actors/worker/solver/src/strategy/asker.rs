@@ -7,6 +7,7 @@ use smallcode_llm::{CallError, CallFormat, Endpoint, Reply, Thought};
 use smallcode_marrow::Channel;
 use smallcode_protocol::attempt::{Call, Message};
 use smallcode_protocol::graph::Task;
+use smallcode_protocol::rung::Rung;
 
 /// A question with no history.
 pub(super) struct Prompt<'a> {
@@ -15,8 +16,8 @@ pub(super) struct Prompt<'a> {
     pub(super) max_tokens: usize,
     /// Whether the attempt has not asked this before.
     pub(super) is_first: bool,
-    /// Whether the model may think first.
-    pub(super) thinks: bool,
+    /// Which of the rungs without tools it is asked on.
+    pub(super) rung: Rung,
     /// Where the code is that it is about.
     pub(super) place: String,
 }
@@ -122,7 +123,7 @@ impl Asker {
 
 async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallError> {
     let later_temperature = cx.limits.samples.later_temperature;
-    let thought = if prompt.thinks {
+    let thought = if prompt.rung == Rung::Thought {
         cx.limits.thought_tokens
     } else {
         0
@@ -142,6 +143,7 @@ async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallEr
             },
         )?;
         (chat.label, chat.thought) = match thought {
+            0 if prompt.rung == Rung::Operations => (Some("operations"), Thought::Off),
             0 => (Some("quick"), Thought::Off),
             tokens => (Some("thought"), Thought::Of(tokens)),
         };
@@ -164,6 +166,13 @@ async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallEr
         Ok(chat)
     };
     attempt.models.send(&attempt.target, &mut compose).await
+}
+
+/// Whether the words continue the code block that was begun, and open none of their own.
+pub(super) fn continues_block(words: &str) -> bool {
+    words.is_empty()
+        || (words.trim_start_matches(' ').starts_with(['\r', '\n'])
+            && words.matches("```").count() < 2)
 }
 
 /// Each path with a code block for it, however the reply holds them. `path` is the file that was asked about.

@@ -1,7 +1,7 @@
 //! Asks a model in ever dearer ways, until its work passes.
 
 use super::sample::{self, Plan, Sampled};
-use super::{agent, mend, steps};
+use super::{agent, mend, operations, steps};
 use crate::context::Context;
 use crate::stop::Stop;
 use crate::tools::Toolbox;
@@ -13,11 +13,31 @@ pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
     let job = &cx.attempt.job;
     // Work that the gate or a person has sent back goes on in a conversation, whatever the stage.
     let stage = (!job.is_resumed() && cx.attempt.held.is_none()).then_some(job.stage);
-    let kind = match Plan::new(cx) {
+    let kind = kind_of_work(cx);
+    if stage == Some(Stage::Direct)
+        && cx.experience.is_worth_trying(kind, Rung::Operations)
+        && let Some(operated) = operations::run(cx, kind).await?
+    {
+        cx.attempt.strategy = Some(Strategy::Sample);
+        let rest = match operated.is_all() {
+            true => None,
+            false => Some(write_code(cx, stage).await.unwrap_or_else(|stop| *stop.0)),
+        };
+        return operated.conclude(cx, rest).await;
+    }
+    write_code(cx, stage).await
+}
+
+fn kind_of_work(cx: &Context<'_>) -> WorkKind {
+    match Plan::new(cx) {
         _ if !cx.evidence.diagnostics.is_empty() => WorkKind::Diagnostics,
         Some(plan) => plan.kind(),
         None => WorkKind::Unplaced,
-    };
+    }
+}
+
+async fn write_code(cx: &mut Context<'_>, stage: Option<Stage>) -> Result<End, Stop> {
+    let kind = kind_of_work(cx);
     let mut missed = None;
     for rung in [Rung::Quick, Rung::Thought] {
         if stage != Some(Stage::Direct) || !cx.experience.is_worth_trying(kind, rung) {

@@ -6,6 +6,7 @@ mod brainstorm;
 mod command;
 mod ladder;
 mod mend;
+mod operations;
 mod sample;
 mod steps;
 
@@ -13,3 +14,5 @@ pub(crate) use brainstorm::brainstorm;
 pub(crate) use command::{command, repair};
 pub(crate) use ladder::with_model;
 pub(crate) use mend::{apply_tools, mend_chore};
+
+pub(crate) use operations::operate;

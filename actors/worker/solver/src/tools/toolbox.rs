@@ -35,6 +35,11 @@ impl Toolbox {
         let call = &from_root(call, &cx.base.workspace.seen_root()?);
         let (text, effect) = if matches!(call.name.as_str(), "patch" | "write_file") {
             self.edits.perform(cx, call, reply, endpoint).await?
+        } else if call.name == "refactor" {
+            match crate::strategy::operate(cx, call.text("operations")).await? {
+                Ok(done) => (done, Effect::Edited),
+                Err(why) => (why, Effect::FailedToEdit),
+            }
         } else {
             let started = awake::Instant::now();
             let looking = awake::timeout(cx.attempt.models.time_left, self.look(cx, call, limit));

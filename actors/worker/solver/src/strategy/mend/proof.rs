@@ -2,6 +2,7 @@
 
 use super::mender::Mender;
 use crate::lab::WorktreeLab;
+use crate::progress::breaks;
 use crate::prose::statement;
 use crate::stop::Stop;
 use smallcode_checks::{Check, CheckReport};
@@ -216,17 +217,5 @@ impl Mender<'_> {
             }
         }
         Ok(())
-    }
-}
-
-/// What failed before is not the fixes' doing. Where that names no test, only the gate can judge.
-fn breaks(after: &CheckReport, before: &CheckReport) -> bool {
-    match (after.failed(), before.failed()) {
-        (None, _) => false,
-        (Some(_), None) => true,
-        (Some(_), Some(_)) => {
-            !before.failed_otherwise
-                && (after.failed_otherwise || !after.tests.has_only_old_failures(&before.tests))
-        }
     }
 }

@@ -4,7 +4,7 @@ use super::mender::{Mender, parsed};
 use crate::context::Context;
 use crate::prose::{fenced, first_lines, paragraphs};
 use crate::stop::Stop;
-use crate::strategy::asker::{Asker, Beginning, Heard, Prompt, code_in};
+use crate::strategy::asker::{Asker, Beginning, Heard, Prompt, code_in, continues_block};
 use crate::strategy::sample::preamble;
 use smallcode_checks::explaining_command;
 use smallcode_editor::BlockEdit;
@@ -13,6 +13,7 @@ use smallcode_mending::{Draft, Finding, Fix, Reach, Snippet, fixes_between, near
 use smallcode_protocol::attempt::Pass;
 use smallcode_protocol::event::Phase;
 use smallcode_protocol::mending::{FixSource, count_rules};
+use smallcode_protocol::rung::Rung;
 use smallcode_protocol::text::{clip, one_line};
 use smallcode_syntax::Source;
 use std::collections::HashMap;
@@ -55,7 +56,8 @@ pub(super) async fn ask_model(
         let (fixes, asked) = interview.round(mender, cx, most).await?;
         cx.attempt.models.local.release();
         cx.attempt.show("checking");
-        if mender.try_fixes(fixes).await? {
+        mender.try_fixes(fixes).await?;
+        if asked != Asked::NoCode {
             mender.apply_tools(Pass::Suggested).await?;
         }
         if asked != Asked::Spent || interview.asked == before {
@@ -98,7 +100,11 @@ impl Interview {
                 };
                 let snippet = Snippet::new(finding, &draft.text, source.as_ref(), reach);
                 let key = (finding.identity.clone(), snippet.text());
-                if is_covered || key.1.len() > cx.limits.shown.sampled_code {
+                let is_for_tools = self.asked > 0
+                    && Fix::offered(finding, &draft.text)
+                        .iter()
+                        .any(|fix| mender.is_worth_trying(fix));
+                if is_covered || is_for_tools || key.1.len() > cx.limits.shown.sampled_code {
                     continue;
                 }
                 let explanation = explanation(mender, cx, &finding.diagnostic.rule).await?;
@@ -161,15 +167,19 @@ impl Interview {
             beginning: continues.then(|| Beginning {
                 words: &begun,
                 stops: stops(snippet),
-                is_continued_by: goes_on,
+                is_continued_by: continues_block,
             }),
+            // It may write the lines before the snippet too.
             max_tokens: snippet.text().len() / 2
+                + snippet
+                    .surroundings(cx.limits.shown.surroundings)
+                    .map_or(0, |text| text.len() / 8)
                 + if continues {
                     limits.spare_tokens
                 } else {
                     limits.prose_tokens
                 },
-            thinks: false,
+            rung: Rung::Quick,
             is_first: tries == 0,
             place: format!("{path}:{}", diagnostic.line),
         };
@@ -264,13 +274,6 @@ fn read(
     edit.apply(code)
         .map(|edited| fixes_between(draft, source, &edited.text, FixSource::Model))
         .unwrap_or_default()
-}
-
-/// Whether the words continue the code block that was begun, and open none of their own.
-fn goes_on(words: &str) -> bool {
-    words.is_empty()
-        || (words.trim_start_matches(' ').starts_with(['\r', '\n'])
-            && words.matches("```").count() < 2)
 }
 
 /// What the checker itself says of the rule. It is empty for a checker that cannot.

@@ -33,7 +33,7 @@ async fn mender<'a>(
     }
 }
 
-/// Has the tools mend what they can before any model is asked. Work that does not pass yet is the judge's best.
+/// Applies the checker's safe fixes before any model is asked. Work that does not pass yet is the judge's best.
 pub(crate) async fn apply_tools(
     attempt: &mut Attempt,
     base: &CheckedBase,
@@ -47,46 +47,25 @@ pub(crate) async fn apply_tools(
     else {
         return Ok(None);
     };
-    let has_pattern = base
-        .report
-        .clues
-        .diagnostics
-        .iter()
-        .any(|one| job.experience.examples(&one.rule).len() > 1);
-    if !has_pattern && !is_known_checker(&ran.command) {
+    if !is_known_checker(&ran.command) {
         return Ok(None);
     }
     let Some(mut mender) = mender(attempt, base, judge, &ran.command, base.commit).await? else {
         return Ok(None);
     };
-    // Where the tools' work has not been enough, only their safe fixes are sure to be no part of the trouble.
-    mender
-        .apply_tools(if job.failures == 0 {
-            Pass::Suggested
-        } else {
-            Pass::Safe
-        })
-        .await?;
+    // A suggestion cannot read the task's words, so it waits until a model has had those.
+    mender.apply_tools(Pass::Safe).await?;
     let changes = mender.sound_changes().await?;
     let mut passed = None;
     if !changes.is_empty() {
-        let safe: Vec<_> = changes
-            .iter()
-            .filter(|change| change.unit.is_safe())
-            .collect();
-        judge.trusted = Some(mender.commit_with(&safe).await?);
-        base.workspace
-            .restore(
-                mender
-                    .commit_with(&changes.iter().collect::<Vec<_>>())
-                    .await?,
-            )
+        let safe = mender
+            .commit_with(&changes.iter().collect::<Vec<_>>())
             .await?;
+        judge.trusted = Some(safe);
+        base.workspace.restore(safe).await?;
         let snapshot = base.tidied(&job.task, base.snapshot().await?).await?;
-        let submission = Submission::new(
-            snapshot,
-            "The checker's own fixes and learnt patterns mended it.".into(),
-        );
+        let submission =
+            Submission::new(snapshot, "The checker's own safe fixes mended it.".into());
         if let Judgment::Passed(work) = judge.judge(job, base, submission).await? {
             attempt.strategy = Some(Strategy::Mend);
             passed = Some(work);

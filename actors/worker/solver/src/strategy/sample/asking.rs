@@ -8,6 +8,7 @@ use crate::limits::tokens_in;
 use crate::stop::Stop;
 use crate::strategy::asker::{Asker, Beginning, Heard, Prompt, code_in};
 use smallcode_llm::Reply;
+use smallcode_protocol::rung::Rung;
 
 const MOST_RUN_ONS: usize = 2;
 
@@ -86,7 +87,11 @@ impl<'a> Questioner<'a> {
                 is_continued_by,
             }),
             max_tokens: self.max_tokens(cx, ask, opening.as_ref()),
-            thinks: ask == Ask::Think,
+            rung: if ask == Ask::Think {
+                Rung::Thought
+            } else {
+                Rung::Quick
+            },
             is_first: !self.asked.contains(&(suspect, ask)),
             place: excerpt.map_or_else(|| path.clone(), |excerpt| excerpt.place()),
         };

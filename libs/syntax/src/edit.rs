@@ -9,7 +9,7 @@ pub struct Edit {
 }
 
 /// Whether two changes could not both be made. Two insertions at one place have no order.
-pub(crate) fn collide(one: &Range<usize>, other: &Range<usize>) -> bool {
+pub fn collide(one: &Range<usize>, other: &Range<usize>) -> bool {
     if one.is_empty() || other.is_empty() {
         one.start <= other.end && other.start <= one.end
     } else {
@@ -31,7 +31,7 @@ pub fn applied(text: &str, edits: &[Edit]) -> String {
 }
 
 /// Where a range is after the edits, grown over those that it touches. They are in the order of the text.
-pub(crate) fn moved(range: &Range<usize>, edits: &[Edit]) -> Range<usize> {
+pub fn moved(range: &Range<usize>, edits: &[Edit]) -> Range<usize> {
     let mut result = range.clone();
     let mut growth = 0isize;
     for edit in edits
@@ -53,7 +53,7 @@ pub(crate) fn moved(range: &Range<usize>, edits: &[Edit]) -> Range<usize> {
 }
 
 /// The range, grown to whole lines.
-pub(crate) fn whole_lines(text: &str, range: &Range<usize>) -> Range<usize> {
+pub fn whole_lines(text: &str, range: &Range<usize>) -> Range<usize> {
     let start = text[..range.start].rfind('\n').map_or(0, |at| at + 1);
     if !range.is_empty() && text[..range.end].ends_with('\n') {
         return start..range.end;
@@ -65,7 +65,7 @@ pub(crate) fn whole_lines(text: &str, range: &Range<usize>) -> Range<usize> {
 }
 
 /// The one edit that makes `new` of `old`, without what both begin and end with.
-pub(crate) fn narrowed(old: &str, new: &str) -> Edit {
+pub fn narrowed(old: &str, new: &str) -> Edit {
     let shared = |pairs: &mut dyn Iterator<Item = (char, char)>| -> usize {
         pairs
             .take_while(|(one, other)| one == other)

@@ -1,0 +1,113 @@
+//! Makes operations on a commit, and checks them against the task.
+
+use crate::context::Context;
+use crate::stop::Stop;
+use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::wording::some_of;
+use smallcode_refactor::{Operation, Project, absent_names, apply, read_operations, ungrounded};
+
+pub(super) const MAX_FILE_BYTES: usize = 2 << 20;
+
+/// The commit with the operations in it.
+pub(super) struct Made {
+    pub(super) commit: CommitId,
+    /// What they did, in sentences.
+    pub(super) summary: String,
+    /// What is left for a model to write.
+    pub(super) edits: Vec<String>,
+    /// What only a person can settle.
+    pub(super) open: Vec<String>,
+}
+
+/// The inner error says why they were refused. With a `task`, each must be something that its words name.
+pub(super) async fn make(
+    cx: &Context<'_>,
+    onto: CommitId,
+    operations: Vec<Operation>,
+    task: Option<String>,
+) -> Result<Result<Made, String>, Stop> {
+    let fence = cx.judge.fence.clone();
+    let making = cx.base.workspace.git(move |git| {
+        let mut project = Project::new(git.texts(onto, MAX_FILE_BYTES)?);
+        let task = task.as_deref();
+        if let Some(why) = task.and_then(|task| {
+            operations
+                .iter()
+                .find_map(|one| ungrounded(&project, task, one))
+        }) {
+            return Ok(Err(why));
+        }
+        let mut absent = absent_names(&project, task.unwrap_or_default());
+        let outcome = match apply(&mut project, &operations) {
+            Ok(outcome) if outcome.files.is_empty() => {
+                return Ok(Err("they change nothing".into()));
+            }
+            Ok(outcome) => outcome,
+            Err(why) => return Ok(Err(why)),
+        };
+        for path in outcome.files.keys() {
+            if let Some(why) = fence.objection(path, git.has_path(onto, path.as_ref())?) {
+                return Ok(Err(format!("{path} would change, and {why}")));
+            }
+        }
+        absent.retain(|name| !project.has_word(name));
+        let edits = operations.into_iter().filter_map(|one| match one {
+            Operation::Edit(what) => Some(what),
+            _ => None,
+        });
+        let absent = absent
+            .iter()
+            .map(|name| format!("nothing is called `{name}` yet"));
+        let uncertain = (!outcome.uncertain.is_empty())
+            .then(|| format!("these may be uses too: {}", some_of(&outcome.uncertain, 8)));
+        let sentence =
+            |summary: &String| format!("{}{}.", summary[..1].to_uppercase(), &summary[1..]);
+        Ok(Ok(Made {
+            summary: outcome
+                .summaries
+                .iter()
+                .map(sentence)
+                .collect::<Vec<_>>()
+                .join(" "),
+            edits: edits.chain(absent).collect(),
+            open: Vec::from_iter(uncertain),
+            commit: git.with_files(onto, &Vec::from_iter(outcome.files))?,
+        }))
+    });
+    Ok(making.await?)
+}
+
+/// The `refactor` tool. Either result is for the model.
+pub(crate) async fn operate(
+    cx: &mut Context<'_>,
+    text: &str,
+) -> Result<Result<String, String>, Stop> {
+    let operations = match read_operations(text) {
+        Ok(operations) if operations.is_empty() => {
+            return Ok(Err(format!(
+                "Write one call on each line:\n{}",
+                super::question::OPERATIONS
+            )));
+        }
+        Ok(operations) => operations,
+        Err(why) => return Ok(Err(why)),
+    };
+    let before = cx.base.snapshot().await?.commit;
+    let made = match make(cx, before, operations, None).await? {
+        Ok(made) => made,
+        Err(why) => return Ok(Err(format!("Nothing was changed: {why}."))),
+    };
+    let trusted = cx.judge.trusted.unwrap_or(cx.base.commit);
+    if cx
+        .base
+        .workspace
+        .git(move |git| git.changes(trusted, before))
+        .await?
+        .is_empty()
+    {
+        cx.judge.trusted = Some(made.commit);
+    }
+    cx.base.workspace.restore(made.commit).await?;
+    cx.editor.ask(smallcode_editor::FileRequest::Forget).await?;
+    Ok(Ok([vec![made.summary], made.open].concat().join(" ")))
+}

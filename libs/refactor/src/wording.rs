@@ -1,0 +1,230 @@
+//! What a task's words have to do with a project's names, and with the operations that a model proposes for it.
+
+use crate::dialect::dialect_of;
+use crate::files::stem;
+use crate::operation::{Alteration, Operation};
+use crate::project::Project;
+use smallcode_languages::is_test;
+use smallcode_protocol::words::{mentions, names, parts};
+use smallcode_syntax::{Item, Kind};
+use std::collections::BTreeSet;
+
+const DEFINITIONS_NAMED: usize = 8;
+const FILES_NAMED: usize = 4;
+const DEFINITIONS_PER_FILE: usize = 40;
+/// A name of up to so many words may be written with spaces.
+const LONGEST_NAME: usize = 4;
+
+fn words_of(text: &str) -> Vec<String> {
+    names(text).flat_map(parts).map(str::to_lowercase).collect()
+}
+
+/// Whether the task has the name, as it is or with its words apart.
+pub fn is_spelt_in(task: &str, name: &str) -> bool {
+    let own = words_of(name);
+    mentions(task, name)
+        || (own.len() > 1 && words_of(task).windows(own.len()).any(|run| run == own))
+}
+
+fn last_name(written: &str) -> &str {
+    if dialect_of(written).is_some() {
+        stem(written)
+    } else {
+        names(written).last().unwrap_or(written)
+    }
+}
+
+/// Why the operation cannot be what the task asks for: each new name, and each thing that is changed, must be in its words.
+pub fn ungrounded(project: &Project, task: &str, operation: &Operation) -> Option<String> {
+    let needed: Vec<&str> = match operation {
+        Operation::Rename { old, new, .. } => vec![old, new],
+        Operation::MoveAll { from, to } => vec![from, to],
+        Operation::Move { names, to, .. } => {
+            let is_from_named_file = |name: &&String| {
+                project
+                    .target(name)
+                    .is_ok_and(|target| is_spelt_in(task, stem(&target.module.path)))
+            };
+            names
+                .iter()
+                .filter(|name| !is_from_named_file(name))
+                .chain([to])
+                .map(String::as_str)
+                .collect()
+        }
+        Operation::Parameters {
+            function,
+            alteration,
+        } => match alteration {
+            Alteration::Add(new) => vec![function, &new.name],
+            Alteration::Remove(name) | Alteration::Rename(_, name) => vec![function, name],
+            Alteration::Reorder(_) => vec![function],
+        },
+        Operation::AddImport { module, .. } => vec![module],
+        Operation::Edit(_) => Vec::new(),
+    };
+    let is_there = |written: &&str| {
+        is_spelt_in(task, last_name(written))
+            || mentions(&task.to_lowercase(), &last_name(written).to_lowercase())
+    };
+    needed
+        .into_iter()
+        .find(|written| !is_there(written))
+        .map(|written| format!("the task does not name `{}`", last_name(written)))
+}
+
+/// The identifiers in the task that are code by their form, and that the project does not have.
+pub fn absent_names(project: &Project, task: &str) -> Vec<String> {
+    let is_code = |name: &&str| {
+        parts(name).len() > 1
+            && (name.contains('_')
+                || name.starts_with(char::is_lowercase)
+                || parts(name).iter().all(|part| part.len() > 2))
+    };
+    let absent = names(task)
+        .filter(is_code)
+        .filter(|name| !project.has_word(name));
+    absent
+        .map(str::to_owned)
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
+}
+
+fn kind(item: &Item) -> &'static str {
+    match item.kind {
+        Kind::Function => "functions",
+        Kind::Container | Kind::Type => "classes",
+        Kind::Value | Kind::TestCase => "values",
+    }
+}
+
+/// The definitions and files that the task's words may mean, a line for each. It is empty if there are none.
+pub fn names_for(project: &Project, task: &str) -> String {
+    let written: Vec<_> = names(task).collect();
+    let mut candidates: Vec<String> = written
+        .iter()
+        .filter(|word| word.len() > 2)
+        .map(|word| word.to_string())
+        .collect();
+    for run in (2..=LONGEST_NAME).flat_map(|length| written.windows(length)) {
+        let capital = |word: &&str| {
+            word[..word.ceil_char_boundary(1)].to_uppercase() + &word[word.ceil_char_boundary(1)..]
+        };
+        let tail: String = run[1..].iter().map(capital).collect();
+        candidates.extend([
+            run.join("_").to_lowercase(),
+            format!("{}{tail}", run[0]),
+            format!("{}{tail}", capital(&run[0])),
+        ]);
+    }
+    // Names of several words are the likeliest to be meant, and a plain word may be only a word.
+    candidates.sort_by_key(|name| parts(name).len() == 1);
+    let mut seen = BTreeSet::new();
+    candidates.retain(|name| seen.insert(name.clone()));
+    let mut lines = Vec::new();
+    for name in candidates.iter().filter(|name| project.is_defined(name)) {
+        let is_plain_word = parts(name).len() == 1
+            && !task.contains(&format!("{name}("))
+            && !task.contains(&format!("`{name}"));
+        let mut namesakes = project.namesakes(name);
+        namesakes.retain(|target| {
+            !is_plain_word
+                || (lines.is_empty()
+                    && !is_test(&target.module.path)
+                    && target.item.kind != Kind::Value)
+        });
+        for target in namesakes.iter().take(3) {
+            let list = target.item.parameters.as_ref().map(|_| {
+                format!(
+                    "({})",
+                    target
+                        .module
+                        .source
+                        .parameters(&target.item)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
+            });
+            let owner = target.item.owner.as_ref().map(|owner| format!("{owner}."));
+            lines.push(format!(
+                "{}{name}{} in {}",
+                owner.unwrap_or_default(),
+                list.unwrap_or_default(),
+                target.module.path
+            ));
+        }
+    }
+    lines.truncate(DEFINITIONS_NAMED);
+    let has_definition = lines
+        .iter()
+        .any(|line| parts(names(line).next().unwrap_or_default()).len() > 1);
+    let files = candidates
+        .iter()
+        .flat_map(|name| project.files_named(name).into_iter().take(2))
+        .filter(|path| !is_test(path) || task.contains(stem(path)));
+    for (at, module) in files
+        .filter_map(|path| project.module(path))
+        .take(FILES_NAMED)
+        .enumerate()
+    {
+        let mut line = module.path.clone();
+        // Only the first of two files is likely to be where the code comes from.
+        for wanted in ["functions", "classes", "values"]
+            .into_iter()
+            .filter(|_| !has_definition && at < 2)
+        {
+            let own: Vec<_> = module
+                .definitions()
+                .filter(|item| kind(item) == wanted)
+                .map(|item| item.name.as_str())
+                .collect();
+            if !own.is_empty() && (at == 0 || own.len() < DEFINITIONS_PER_FILE / 2) {
+                line += &format!(
+                    "; its {wanted}: {}",
+                    smallcode_protocol::wording::some_of(&own, DEFINITIONS_PER_FILE)
+                );
+            }
+        }
+        lines.push(line);
+    }
+    lines.join("\n")
+}
+
+impl Project {
+    /// Whether some line seems to define the name. That spares parsing each file that has a common word.
+    fn is_defined(&self, name: &str) -> bool {
+        let keywords = [
+            "def ",
+            "class ",
+            "fn ",
+            "func ",
+            "function ",
+            "type ",
+            "struct ",
+            "enum ",
+            "trait ",
+            "interface ",
+            "const ",
+            "static ",
+            "var ",
+            "let ",
+            ") ",
+            "\n",
+            "\n  ",
+            "\n\t",
+        ];
+        let code = self
+            .files
+            .texts
+            .iter()
+            .filter(|(path, text)| text.contains(name) && dialect_of(path).is_some());
+        code.into_iter().any(|(_, text)| {
+            crate::mentions::places(text, name).iter().any(|at| {
+                keywords
+                    .iter()
+                    .any(|keyword| text[..at.start].ends_with(keyword))
+            })
+        })
+    }
+}
