@@ -49,6 +49,8 @@ pub(crate) enum Command {
     /// Mend what a linter, type checker or compiler finds; needs no graph
     #[command(after_help = EXIT_CODES)]
     Mend(Mend),
+    /// Write tests for some files, and keep those that catch faults
+    Cover(Cover),
     /// Have the running `up` read its graph again
     Reload,
     /// End the running `up` with a handoff
@@ -62,7 +64,11 @@ pub(crate) enum Command {
         json: bool,
     },
     /// Go through landed and held work on a page: keep it, reject it or send it back
-    Review,
+    Review {
+        /// Do it here, with the same keys, in place of a page
+        #[arg(long)]
+        terminal: bool,
+    },
     /// Write the run's report as one HTML file
     Report {
         /// Print the text of a pull request instead
@@ -195,7 +201,9 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run_flags(&self) -> Option<&RunFlags> {
         match self {
-            Self::Up(Up { flags, .. }) | Self::Mend(Mend { flags, .. }) => Some(flags),
+            Self::Up(Up { flags, .. })
+            | Self::Mend(Mend { flags, .. })
+            | Self::Cover(Cover { flags, .. }) => Some(flags),
             _ => None,
         }
     }
@@ -287,6 +295,19 @@ pub(crate) struct Mend {
     /// The checker's command, in quotes: "ruff check src"
     #[arg(value_name = "COMMAND")]
     pub(crate) checker: String,
+    /// The graph to add it to [default: tasks.yml]
+    #[arg(long, value_name = "FILE")]
+    pub(crate) graph: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) flags: RunFlags,
+}
+
+/// The arguments of `cover`.
+#[derive(Args)]
+pub(crate) struct Cover {
+    /// The files to write tests for: a folder, a file, or a glob such as "src/**/*.py"
+    #[arg(value_name = "GLOB", required = true)]
+    pub(crate) globs: Vec<String>,
     /// The graph to add it to [default: tasks.yml]
     #[arg(long, value_name = "FILE")]
     pub(crate) graph: Option<PathBuf>,

@@ -17,6 +17,7 @@ mod models;
 mod operations;
 mod planning;
 mod project;
+mod review;
 mod sandbox;
 mod settings;
 mod telemetry;

@@ -2,6 +2,7 @@
 
 use crate::board::Advice;
 use crate::commit::{CommitId, ShortId};
+use crate::covering::Covering;
 use crate::doubt::Doubt;
 use crate::event::{Question, Saved, Stage, Strategy, Usage};
 use crate::experience::Experience;
@@ -40,6 +41,10 @@ pub struct Job {
     pub held: Option<crate::event::Landed>,
     /// For a `mend` chore itself, what is done to all its files at once.
     pub sweep: Option<Sweep>,
+    /// For a file of a `cover` chore, the functions that have had their turn.
+    pub covered: Vec<String>,
+    /// For a file of a `mend` chore, or each of a sweep, the fixes that a person has rejected.
+    pub declined: std::collections::HashMap<String, Vec<crate::mending::Spot>>,
     pub experience: Arc<Experience>,
     pub notes: Notes,
     pub project: Arc<ProjectContext>,
@@ -193,6 +198,7 @@ pub struct Work {
     /// The first failure that the attempt got over, if any.
     pub stumble: Option<String>,
     pub mending: Option<Box<Mending>>,
+    pub covering: Option<Box<Covering>>,
 }
 
 /// The fixes of one file, of which there is at least one.

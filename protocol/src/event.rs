@@ -1,6 +1,7 @@
 //! The one stream of run events. The ledger stores the lasting ones, and everything a person sees is a view of them.
 
 use crate::commit::ShortId;
+use crate::covering::Covering;
 use crate::doubt::{self, Doubt};
 use crate::listing::Listing;
 use crate::mending::Mending;
@@ -226,6 +227,10 @@ impl Event {
             } else {
                 Status::Pending
             }),
+            Self::Landed(Landed {
+                covering: Some(covering),
+                ..
+            }) if covering.functions_left > 0 => Some(Status::Pending),
             Self::Landed(_) | Self::Adopted { .. } => Some(Status::Completed),
             Self::Blocked { .. } => Some(Status::Blocked),
             Self::Rejected { .. } => Some(Status::Cancelled),
@@ -276,6 +281,8 @@ pub enum Stage {
     Direct,
     Decomposed,
     Escalated,
+    /// Looks for calls that show held fixes to be right or wrong.
+    Proof,
 }
 
 /// How an attempt ended.
@@ -347,6 +354,8 @@ pub enum Strategy {
     Brainstorm,
     /// One diagnostic at a time, each from the cheapest source.
     Mend,
+    /// Tests from a model's calls.
+    Cover,
     #[serde(other)]
     Unknown,
 }
@@ -428,6 +437,8 @@ pub struct Landed {
     pub is_kept: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mending: Option<Box<Mending>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub covering: Option<Box<Covering>>,
 }
 
 impl Landed {

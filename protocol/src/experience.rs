@@ -119,7 +119,7 @@ impl ModelExperience {
             known.passed_over = 0;
         }
         if let Some(first) = ended.rungs.first() {
-            let earlier = (first.kind, Rung::Quick)..(first.kind, first.rung);
+            let earlier = (first.kind, Rung::Operations)..(first.kind, first.rung);
             for (_, skipped) in self.yields.range_mut(earlier) {
                 skipped.passed_over += 1;
             }
@@ -174,6 +174,13 @@ impl Experience {
                     let known = self.examples.entry(example.rule.clone()).or_default();
                     known.push(example.clone());
                     known.drain(..known.len().saturating_sub(EXAMPLES_PER_RULE));
+                }
+                for spot in mending
+                    .declined
+                    .iter()
+                    .filter(|spot| !spot.source.is_tools())
+                {
+                    self.examples.remove(&spot.rule);
                 }
                 let learnt = mending
                     .fixes

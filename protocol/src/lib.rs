@@ -5,6 +5,7 @@ pub mod attempt;
 pub mod board;
 pub mod commit;
 pub mod contain;
+pub mod covering;
 pub mod doubt;
 pub mod event;
 pub mod experience;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 const RULES_NAMED: usize = 5;
+const SPOT_LETTERS: usize = 60;
 
 /// Where a fix came from, the cheapest first.
 #[derive(
@@ -66,16 +67,73 @@ pub struct Example {
     pub after: String,
 }
 
+/// Where one fix was made.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spot {
+    pub rule: String,
+    pub source: FixSource,
+    /// Later fixes may have moved it a little.
+    pub line: usize,
+    /// The start of what the line said, without its indentation.
+    pub text: String,
+}
+
+impl Spot {
+    pub fn new(rule: &str, source: FixSource, line: usize, text: &str) -> Self {
+        let text = text.trim().chars().take(SPOT_LETTERS).collect();
+        Self {
+            rule: rule.into(),
+            source,
+            line,
+            text,
+        }
+    }
+
+    pub fn is_on(&self, line: &str) -> bool {
+        line.trim().chars().take(SPOT_LETTERS).eq(self.text.chars())
+    }
+}
+
+/// Counts them by rule and source.
+pub fn fixes_at<'a>(spots: impl IntoIterator<Item = &'a Spot>) -> Vec<Fixes> {
+    let mut counts = BTreeMap::<_, usize>::new();
+    for spot in spots {
+        *counts.entry((spot.rule.clone(), spot.source)).or_default() += 1;
+    }
+    counts
+        .into_iter()
+        .map(|((rule, source), count)| Fixes {
+            rule,
+            source,
+            count,
+        })
+        .collect()
+}
+
 /// What one commit does to the diagnostics of its file.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mending {
     pub fixes: Vec<Fixes>,
     pub left: Vec<RuleCount>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spots: Vec<Spot>,
+    /// The fixes that a person has rejected with it. They are not made again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub declined: Vec<Spot>,
+    /// Those of them that had landed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub undone: Vec<Fixes>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub examples: Vec<Example>,
     /// It lets the checker reach files that it could not judge before.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub opens_phase: bool,
+    /// Calls have been tried on the code before and after it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_probed: bool,
+    /// For fixes that no test would notice, the calls that gave the same results before and after.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proofs: Vec<String>,
 }
 
 /// The commonest rule comes first.
@@ -119,7 +177,26 @@ impl Mending {
                  count,
              }: &Fixes| format!("{count} {rule} ({})", source.describe());
         let words: Vec<_> = self.fixes.iter().map(words).collect();
-        format!("Mends {}.", crate::wording::some_of(&words, 12))
+        let proofs = (!self.proofs.is_empty()).then(|| {
+            format!(
+                "Proven by calls: {}.",
+                crate::wording::some_of(&self.proofs, 3)
+            )
+        });
+        let mended =
+            (!words.is_empty()).then(|| format!("Mends {}.", crate::wording::some_of(&words, 12)));
+        let rules = count_rules(self.declined.iter().map(|spot| (&*spot.rule, 1)));
+        let declined = (!rules.is_empty()).then(|| {
+            format!(
+                "Leaves out {}, whose fixes were rejected.",
+                rules_in_words(&rules)
+            )
+        });
+        [mended, proofs, declined]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }
 

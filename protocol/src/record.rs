@@ -1,9 +1,11 @@
 //! What the events add up to for one task.
 
 use crate::commit::ShortId;
+use crate::covering::Covering;
 use crate::doubt::Doubt;
 use crate::event::{Approach, Ending, Event, Landed, Phase, Question, Saved, Stage, Usage};
 use crate::listing::Listing;
+use crate::mending::Spot;
 use crate::mending::{Fixes, RuleCount, Tally, count_rules};
 use crate::{answer::Meaning, small::Status};
 use serde::Serialize;
@@ -35,6 +37,17 @@ pub struct Record {
     pub(crate) open: Option<Vec<RuleCount>>,
     #[serde(skip)]
     mended: Vec<Fixes>,
+    /// The places of its landed fixes, and of those that a person has rejected.
+    #[serde(skip)]
+    pub spots: Vec<Spot>,
+    #[serde(skip)]
+    pub declined: Vec<Spot>,
+    /// All that have landed for it.
+    #[serde(skip)]
+    pub commits: Vec<ShortId>,
+    /// For a file of a `cover` chore, all that has landed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub covering: Option<Covering>,
     pub question: Option<Question>,
     pub usage: Usage,
     /// The length of its latest attempt.
@@ -117,6 +130,17 @@ impl Record {
         Some(Tally::new(self.open.as_ref()?, &self.mended, held))
     }
 
+    /// Its diagnostics on the branch, once these fixes are made and those undone.
+    pub fn open_after(&self, made: &[Fixes], undone: &[Fixes]) -> Vec<RuleCount> {
+        let open = self
+            .open
+            .iter()
+            .flatten()
+            .map(|one| (&*one.rule, one.count));
+        let open = count_rules(open.chain(undone.iter().map(|one| (&*one.rule, one.count))));
+        Tally::new(&open, &[], made).left_by_rule
+    }
+
     /// The commit that a person has sent back, held or landed.
     pub fn revises(&self) -> Option<ShortId> {
         self.sent_back_held
@@ -153,6 +177,26 @@ impl Record {
             self.stage = None;
             self.open = Some(mending.left.clone());
             self.mended.extend(mending.fixes.iter().cloned());
+            self.spots.extend(mending.spots.iter().cloned());
+            self.spots.retain(|spot| !mending.declined.contains(spot));
+            self.declined.extend(mending.declined.iter().cloned());
+            for undone in &mending.undone {
+                let mut count = undone.count;
+                for known in self
+                    .mended
+                    .iter_mut()
+                    .filter(|known| known.rule == undone.rule && known.source == undone.source)
+                {
+                    let taken = count.min(known.count);
+                    known.count -= taken;
+                    count -= taken;
+                }
+            }
+        }
+        if let Some(covering) = &landed.covering {
+            self.failures.clear();
+            self.stage = None;
+            self.covering.get_or_insert_default().add(covering);
         }
         self.saved = None;
         self.blocked_for = None;
@@ -160,6 +204,7 @@ impl Record {
         self.is_sent_back = false;
         self.held = None;
         self.sent_back_held = None;
+        self.commits.extend(landed.commit);
         self.commit = landed.commit.or(self.commit.take());
         if landed.commit.is_some()
             || self

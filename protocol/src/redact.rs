@@ -24,12 +24,14 @@ const MAX_VALUES: usize = 1000;
 
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(concat!(
-        r"(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|\z))",
+        // A header alone is a string in some program, and the code after it is no key.
+        r#"-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s\\:,"'-]*?-----END [A-Z ]*PRIVATE KEY-----"#,
+        r#"|(?:(?:[\s"'+,-]|\\[rn]|(?:Proc-Type|DEK-Info): [A-Z0-9,-]+)+[A-Za-z0-9+/=]{16,})+)"#,
         r"|(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|pypi-Ag|AIza)[A-Za-z0-9_-]{20,}",
         r"|(?-u:\b)(?:sk-[A-Za-z0-9_-]{20,}|(?:hf|npm)_[A-Za-z0-9]{30,}|A[KS]IA[A-Z0-9]{16})",
         r"|eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}",
         r"|(?<before>Bearer )[A-Za-z0-9._~+/=-]{20,}",
-        r"|(?<scheme>://[A-Za-z0-9._%-]*:)[!-.0-?A-~]{3,}(?<at>@)",
+        r"|(?<scheme>://[A-Za-z0-9._%-]*:)[!#&-.0-;=?A-z|~][!-.0-?A-~]{2,}(?<at>@)",
     ))
     .expect("the pattern is a constant")
 });
@@ -153,6 +155,15 @@ mod tests {
         assert_eq!(
             redact("postgres://app:hunter22@db/x"),
             "postgres://app:[redacted]@db/x"
+        );
+        let code = "HEAD = \"-----BEGIN PRIVATE KEY-----\"\ndef connect(password):\n    return f\"pg://app:{password}@db\"";
+        assert_eq!(redact(code), code);
+        assert_eq!(
+            redact(&format!(
+                "-----BEGIN PRIVATE KEY-----\n{}\n(cut)",
+                "MIIE".repeat(16)
+            )),
+            "[redacted]\n(cut)"
         );
         let plain = "task-with-a-rather-long-name-in-it at https://example.com:8080/a@b";
         assert_eq!(redact(plain), plain);

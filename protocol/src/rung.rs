@@ -15,6 +15,8 @@ pub enum Rung {
     Thought,
     Conversation,
     Steps,
+    /// Short questions for calls of a function, from which tests are made.
+    Calls,
     #[serde(other)]
     Unknown,
 }
@@ -30,6 +32,7 @@ pub enum WorkKind {
     Diagnostics,
     /// It has no clear place in the code.
     Unplaced,
+    Tests,
     #[serde(other)]
     Unknown,
 }
@@ -51,6 +54,7 @@ impl Rung {
             Self::Thought => "questions with a thought",
             Self::Conversation => "conversations",
             Self::Steps => "steps",
+            Self::Calls => "questions for calls",
             Self::Unknown => "other ways of asking",
         }
     }
@@ -63,6 +67,7 @@ impl WorkKind {
             Self::Unwritten => "an unwritten function",
             Self::Diagnostics => "diagnostics",
             Self::Unplaced => "work with no clear place",
+            Self::Tests => "tests",
             Self::Unknown => "other work",
         }
     }

@@ -325,6 +325,7 @@ fn landing(one: &Candidate, commit: Option<CommitId>, mut files: Vec<String>) ->
         doubts: one.work.doubts.clone(),
         is_kept: one.is_kept,
         mending: one.work.mending.clone(),
+        covering: one.work.covering.clone(),
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) async fn list_items(
     tip: CommitId,
 ) -> Result<FoundItems> {
     let mut diagnostics = None;
-    let items = match source {
+    let mut items = match source {
         ItemSource::Commands(commands) => {
             let workspace = resources.workspaces.for_attempt();
             let items = printed_items(&workspace, chore, commands, tip).await?;
@@ -33,6 +33,9 @@ pub(crate) async fn list_items(
             .items_among(&resources.git(move |git| git.paths(tip)).await?)
             .unwrap_or_default(),
     };
+    if !chore.cover.is_empty() {
+        items.retain(|path| smallcode_cover::can_cover(path));
+    }
     let work = resources
         .git(move |git| git.work_between(git.head()?, tip))
         .await?;

@@ -33,7 +33,7 @@ pub(crate) async fn keep(
         .zip(candidates)
         .map(async |(task, candidate)| {
             let refusal = match candidate {
-                Ok(candidate) => refusal(integrator.land(candidate).await?),
+                Ok(candidate) => integrator.land(candidate).await?.refusal(),
                 Err(error) => Some(format!("{error:#}")),
             };
             Ok(Kept { task, refusal })
@@ -41,12 +41,15 @@ pub(crate) async fn keep(
     try_join_all(landing).await
 }
 
-fn refusal(verdict: Verdict) -> Option<String> {
-    match verdict {
-        Verdict::Landed { .. } | Verdict::Held(_) => None,
-        Verdict::Lost(why) | Verdict::Fatal(why) => Some(why),
-        Verdict::Failed { check, .. } => {
-            Some(format!("on the merged result, {}", check.ran.report(1500)))
+impl Verdict {
+    /// Why the work has neither landed nor been held.
+    pub fn refusal(self) -> Option<String> {
+        match self {
+            Verdict::Landed { .. } | Verdict::Held(_) => None,
+            Verdict::Lost(why) | Verdict::Fatal(why) => Some(why),
+            Verdict::Failed { check, .. } => {
+                Some(format!("on the merged result, {}", check.ran.report(1500)))
+            }
         }
     }
 }
@@ -110,6 +113,7 @@ async fn candidate(
         doubts: held.doubts,
         stumble: None,
         mending: held.mending,
+        covering: held.covering,
     };
     Ok(Candidate {
         task,

@@ -119,7 +119,7 @@ fn message(
     let author = model.as_ref().filter(|_| !work.summary.trim().is_empty());
     let summary = one_line(&redact(&work.summary), 600);
     let body = match author {
-        _ if work.mending.is_some() => Some(format!("{summary}\n\n")),
+        _ if work.mending.is_some() || work.covering.is_some() => Some(format!("{summary}\n\n")),
         author => author.map(|model| format!("By {}: {summary}\n\n", one_line(model, 80))),
     };
     let trailers = TaskTrailers::new(&task.id, &task.fingerprint());

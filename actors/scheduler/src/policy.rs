@@ -1,6 +1,8 @@
 //! What a task tries next, and how urgent it is.
 
 use smallcode_protocol::board::{Board, Record};
+use smallcode_protocol::doubt::DoubtKind;
+use smallcode_protocol::event::Landed;
 use smallcode_protocol::event::Stage;
 use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::small::Status;
@@ -9,7 +11,12 @@ use smallcode_protocol::small::Status;
 const RUN_SHARE: f64 = 0.1;
 
 /// Retry, then decompose, then escalate. `None` blocks the task. Held work only gets the retries.
-pub(crate) fn next_stage(task: &Task, record: &Record, can_escalate: bool) -> Option<Stage> {
+pub(crate) fn next_stage(
+    task: &Task,
+    record: &Record,
+    can_escalate: bool,
+    can_probe: bool,
+) -> Option<Stage> {
     let failed = |stage| {
         record
             .failures
@@ -26,11 +33,32 @@ pub(crate) fn next_stage(task: &Task, record: &Record, can_escalate: bool) -> Op
     };
     if let Some(tally) = record.diagnostics().filter(|_| task.mend.is_some()) {
         let has_work = tally.left > 0 || record.revises().is_some();
-        return first_of(&[
+        let is_unproven = |held: &Landed| {
+            held.mending
+                .as_ref()
+                .is_some_and(|mending| !mending.is_probed)
+                && held
+                    .doubts
+                    .iter()
+                    .any(|doubt| doubt.kind == DoubtKind::Untested)
+        };
+        let direct = first_of(&[
             (Stage::Direct, task.attempts),
             (Stage::Escalated, once(can_escalate)),
-        ])
-        .filter(|_| has_work);
+        ]);
+        let proof = first_of(&[(
+            Stage::Proof,
+            once(can_probe && record.held.as_ref().is_some_and(is_unproven)),
+        )]);
+        // Calls cost far less than a conversation, so they come before the last attempt.
+        let is_early = failed(Stage::Direct) + 1 < task.attempts;
+        return direct
+            .filter(|_| has_work && is_early)
+            .or(proof)
+            .or(direct.filter(|_| has_work));
+    }
+    if !task.cover.is_empty() {
+        return first_of(&[(Stage::Direct, task.attempts)]);
     }
     if let Some(held) = &record.held {
         let may_mend = task.needs_model() && task.mendable(&held.doubts).next().is_some();

@@ -16,6 +16,7 @@ pub fn rehearse(graph: &Arc<Graph>, board: Board, only: Vec<usize>, tip: CommitI
         workers: 1,
         race: 1,
         can_escalate: false,
+        has_models: true,
         route: Box::new(|_, _| None),
         slots: Box::new(|_| 1),
         node_slots: Box::new(|| 0),
@@ -57,6 +58,7 @@ fn pass(schedule: &mut Schedule, attempt: AttemptId, job: &Job) {
         doubts: Vec::new(),
         stumble: None,
         mending: None,
+        covering: None,
     };
     schedule.ended(
         attempt,

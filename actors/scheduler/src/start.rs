@@ -142,6 +142,7 @@ impl SchedulerActor {
             workers: options.workers,
             race: options.race,
             can_escalate: services.escalation.can_escalate(),
+            has_models: !services.pool.routing.catalog.members.is_empty(),
             route: Box::new(move |task, failures| {
                 task.needs_model()
                     .then(|| routing.settled(task, failures).unwrap_or(Target::Any))

@@ -27,3 +27,5 @@ pub use change::ChangedFile;
 pub use fixes::{question_fix, untested_fixes};
 pub use inquiry::{FailingTest, Inquiry, Lab, Trial, Variant, Version};
 pub use question::{Doubts, question};
+
+pub use untested::{Outcome, Suite};

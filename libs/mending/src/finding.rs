@@ -12,7 +12,7 @@ pub struct Finding {
     pub identity: String,
     pub range: Range<usize>,
     /// The words of its line, which tell it from others of its identity wherever that line moves.
-    pub(crate) line_text: String,
+    pub line_text: String,
     /// The tool's fixes, each with whether it is safe.
     pub(crate) offers: Vec<(bool, Vec<Edit>)>,
 }

@@ -18,6 +18,8 @@ struct Known {
     /// For each rule, the questions since a model last mended it.
     droughts: HashMap<String, u32>,
     explanations: HashMap<String, String>,
+    /// For each finding, how a call has shown a fix of it to be wrong.
+    refutations: HashMap<u64, String>,
 }
 
 fn digest(value: impl Hash) -> u64 {
@@ -68,6 +70,14 @@ impl Lessons {
             known.droughts.remove(&fix.finding.diagnostic.rule);
             known.questions.remove(&key(&fix.finding));
         }
+    }
+
+    pub fn note_refuted(&self, finding: &Finding, how: String) {
+        self.0.lock().refutations.insert(key(finding), how);
+    }
+
+    pub fn refutation(&self, finding: &Finding) -> Option<String> {
+        self.0.lock().refutations.get(&key(finding)).cloned()
     }
 
     pub fn questions_about(&self, finding: &Finding) -> u32 {

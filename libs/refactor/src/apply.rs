@@ -219,7 +219,7 @@ impl Work<'_> {
             while let Some((_, other, _)) =
                 self.circles(path).into_iter().find(|(path, other, _)| {
                     !was_circular.contains(&(path.clone(), other.clone()))
-                        && [from.id(), to.clone()].contains(other)
+                        && (path == &to || [from.id(), to.clone()].contains(other))
                 })
             {
                 let Some(change) = import_late(self.project, &*self.project.file(path)?, &other)

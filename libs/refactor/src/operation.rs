@@ -170,8 +170,12 @@ impl Call<'_> {
     }
 
     fn keeps_public(&self) -> bool {
-        self.value(usize::MAX, "keep_public")
-            .is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        // A model varies the name.
+        let is_wish =
+            |written: &str| written.starts_with("keep") && written.to_lowercase().ends_with("true");
+        self.arguments
+            .iter()
+            .any(|argument| is_wish(self.source.written(*argument)))
     }
 
     /// `None` for a call that is none of ours.
@@ -194,6 +198,17 @@ impl Call<'_> {
                 to: self.text(1, "to")?,
                 keeps_public: self.keeps_public(),
             }),
+            "move_all"
+                if self
+                    .argument(0, "file")
+                    .is_some_and(|first| first.kind() == "list") =>
+            {
+                Ok(Operation::Move {
+                    names: self.texts(0, "names"),
+                    to: self.text(1, "to")?,
+                    keeps_public: false,
+                })
+            }
             "move_all" => Ok(Operation::MoveAll {
                 from: self.text(0, "file")?,
                 to: self.text(1, "to")?,

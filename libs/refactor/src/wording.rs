@@ -2,7 +2,7 @@
 
 use crate::dialect::dialect_of;
 use crate::files::stem;
-use crate::operation::{Alteration, Operation};
+use crate::operation::{Alteration, Extent, Operation};
 use crate::project::Project;
 use smallcode_languages::is_test;
 use smallcode_protocol::words::{mentions, names, parts};
@@ -22,8 +22,9 @@ fn words_of(text: &str) -> Vec<String> {
 /// Whether the task has the name, as it is or with its words apart.
 pub fn is_spelt_in(task: &str, name: &str) -> bool {
     let own = words_of(name);
-    mentions(task, name)
-        || (own.len() > 1 && words_of(task).windows(own.len()).any(|run| run == own))
+    let written: Vec<_> = names(task).collect();
+    let mut runs = (1..=own.len()).flat_map(|length| written.windows(length));
+    mentions(task, name) || (own.len() > 1 && runs.any(|run| words_of(&run.join(" ")) == own))
 }
 
 fn last_name(written: &str) -> &str {
@@ -34,8 +35,49 @@ fn last_name(written: &str) -> &str {
     }
 }
 
+/// The operations that the task's words bear out. A small model adds others, which it has seen in an example.
+pub fn grounded(
+    project: &Project,
+    task: &str,
+    mut operations: Vec<Operation>,
+) -> Result<Vec<Operation>, String> {
+    for operation in &mut operations {
+        if let Operation::Rename {
+            only: only @ Extent::Globs(_),
+            ..
+        } = operation
+            && !matches!(only, Extent::Globs(globs) if globs.iter().all(|glob| is_spelt_in(task, last_name(glob))))
+        {
+            *only = Extent::All;
+        }
+    }
+    let objection = operations
+        .iter()
+        .find_map(|operation| ungrounded(project, task, operation));
+    operations.retain(|operation| ungrounded(project, task, operation).is_none());
+    let is_minor = |operation: &Operation| {
+        matches!(operation, Operation::Edit(_) | Operation::AddImport { .. })
+    };
+    match objection {
+        Some(why) if operations.iter().all(is_minor) => Err(why),
+        _ => Ok(operations),
+    }
+}
+
+/// A value that the task does not have, where it has the opposite or the value is no truth value.
+fn is_invented(task: &str, value: &str, is_passed: bool) -> bool {
+    let (task, value) = (task.to_lowercase(), value.to_lowercase());
+    let is_given = names(&value).all(|word| mentions(&task, word));
+    match value.as_str() {
+        "true" => !is_given && mentions(&task, "false"),
+        "false" => !is_given && mentions(&task, "true") && is_passed,
+        "none" | "null" | "nil" | "undefined" => false,
+        _ => !is_given,
+    }
+}
+
 /// Why the operation cannot be what the task asks for: each new name, and each thing that is changed, must be in its words.
-pub fn ungrounded(project: &Project, task: &str, operation: &Operation) -> Option<String> {
+fn ungrounded(project: &Project, task: &str, operation: &Operation) -> Option<String> {
     let needed: Vec<&str> = match operation {
         Operation::Rename { old, new, .. } => vec![old, new],
         Operation::MoveAll { from, to } => vec![from, to],
@@ -56,12 +98,27 @@ pub fn ungrounded(project: &Project, task: &str, operation: &Operation) -> Optio
             function,
             alteration,
         } => match alteration {
-            Alteration::Add(new) => vec![function, &new.name],
+            Alteration::Add(new) => {
+                let values = [(&new.default, false), (&new.passed, true)];
+                if let Some(value) = values.into_iter().find_map(|(value, is_passed)| {
+                    value
+                        .as_ref()
+                        .filter(|value| is_invented(task, value, is_passed))
+                }) {
+                    return Some(format!("the task does not give the value {value}"));
+                }
+                vec![function, &new.name]
+            }
             Alteration::Remove(name) | Alteration::Rename(_, name) => vec![function, name],
             Alteration::Reorder(_) => vec![function],
         },
         Operation::AddImport { module, .. } => vec![module],
-        Operation::Edit(_) => Vec::new(),
+        // Its words must mostly be the task's.
+        Operation::Edit(what) => {
+            let (own, known) = (words_of(what), words_of(task));
+            let shared = own.iter().filter(|word| known.contains(word)).count();
+            return (2 * shared <= own.len()).then(|| "the task asks for no such edit".into());
+        }
     };
     let is_there = |written: &&str| {
         is_spelt_in(task, last_name(written))
@@ -162,7 +219,7 @@ pub fn names_for(project: &Project, task: &str) -> String {
     let files = candidates
         .iter()
         .flat_map(|name| project.files_named(name).into_iter().take(2))
-        .filter(|path| !is_test(path) || task.contains(stem(path)));
+        .filter(|path| !is_test(path) || task.contains(crate::files::file_name(path)));
     for (at, module) in files
         .filter_map(|path| project.module(path))
         .take(FILES_NAMED)

@@ -1,4 +1,4 @@
-//! `mend`: adds a chore to the graph, and runs it.
+//! `mend` and `cover`: each adds a chore to the graph, and runs it.
 
 use super::up::up;
 use crate::cli::RunFlags;

@@ -40,6 +40,11 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
             graph,
             flags,
         }) => return chore::run(Project::open()?, Chore::Mend(checker), graph, flags).await,
+        Command::Cover(crate::cli::Cover {
+            globs,
+            graph,
+            flags,
+        }) => return chore::run(Project::open()?, Chore::Cover(globs), graph, flags).await,
         Command::Demo { models, ui } => return demo::demo(models, ui).await,
         Command::Verify { strict, history } => return verify::verify(strict, history),
         Command::Doctor {
@@ -63,7 +68,8 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
         Command::Status { chore, json } => {
             status::status(&Project::open()?, chore.as_deref(), json)?
         }
-        Command::Review => crate::web::review(Project::open()?).await?,
+        Command::Review { terminal: true } => crate::review::walk(&Project::open()?).await?,
+        Command::Review { .. } => crate::web::review(Project::open()?).await?,
         Command::Report { markdown, output } => {
             report::report(&Project::open()?, markdown, output)?
         }

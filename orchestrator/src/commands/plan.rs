@@ -17,6 +17,7 @@ use smallcode_protocol::wording::{counted, shell_word};
 use std::path::Path;
 
 const MAX_ISSUES: usize = 1000;
+const REPORT_BYTES: usize = 6000;
 const WARNING: &str =
     "# A model wrote these tasks. `verify` commands are run as they stand, so read them first.\n";
 
@@ -37,7 +38,8 @@ fn goals(Plan { goal, from, .. }: &Plan) -> Result<Vec<String>> {
     };
     let issues = issues::split(
         &read_typed(path).with_context(|| format!("cannot read {}", path.display()))?,
-    );
+    )
+    .with_context(|| format!("cannot read the issues in {}", path.display()))?;
     ensure!(!issues.is_empty(), "{} lists no open issue", path.display());
     ensure!(
         issues.len() <= MAX_ISSUES,
@@ -50,17 +52,47 @@ fn goals(Plan { goal, from, .. }: &Plan) -> Result<Vec<String>> {
         .collect())
 }
 
+/// A paraphrase loses the inputs and the messages that a worker needs.
+fn attach_report(task: &mut Fields, report: &str) {
+    let planned = task
+        .get("description")
+        .and_then(|text| text.as_str())
+        .unwrap_or_default();
+    let description = format!(
+        "{planned}\n\nThe report:\n{}",
+        smallcode_protocol::text::clip(report, REPORT_BYTES)
+    );
+    task.insert("description".into(), description.trim().into());
+    // Where a test is written with the fix, it must fail without the fix.
+    let files = task
+        .get("files")
+        .and_then(|files| files.as_array())
+        .into_iter()
+        .flatten();
+    let are_tests: Vec<_> = files
+        .filter_map(|file| file.as_str())
+        .map(smallcode_languages::is_test)
+        .collect();
+    if are_tests.contains(&true) && are_tests.contains(&false) {
+        task.insert("skill".into(), "debugging".into());
+    }
+}
+
 /// The tasks, and the exit code. One issue's failure does not cost the tasks of the others.
 async fn tasks_for(
     planner: &Planner<'_>,
     goals: &[String],
+    are_reports: bool,
     mut taken: Vec<String>,
 ) -> Result<(Vec<Fields>, u8)> {
     let mut tasks = Vec::new();
     let mut code = 0;
     for goal in goals {
         match planner.tasks_for(goal, &taken).await? {
-            Ok(more) => {
+            Ok(mut more) => {
+                if are_reports {
+                    more.iter_mut().for_each(|task| attach_report(task, goal));
+                }
                 taken.extend(
                     more.iter()
                         .filter_map(|task| task.get("id")?.as_str().map(String::from)),
@@ -150,6 +182,7 @@ pub(super) async fn plan(project: &Project, arguments: Plan) -> Result<u8> {
         tasks_for(
             &planner,
             &goals,
+            arguments.from.is_some(),
             if appends { ids_in(&old) } else { Vec::new() },
         )
         .await

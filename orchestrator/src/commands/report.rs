@@ -20,6 +20,7 @@ fn markdown_text(project: &Project) -> Result<String> {
         &branch,
         &evidence,
         &concerns(project, &standing, &branch)?,
+        &crate::review::read_pieces(project, &standing, &branch)?,
     ))
 }
 

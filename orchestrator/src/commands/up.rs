@@ -89,6 +89,11 @@ pub(super) async fn up(
         )?);
     }
     follow_origin(&project, &services.steering.graph().branch())?;
+    crate::web::RunNotes::write(
+        &project.layout,
+        &flags.models.flags,
+        deadline.as_ref().map(|at| at.timestamp().as_millisecond()),
+    )?;
     if flags.ui {
         views.report = Some(crate::web::serve(project.clone()).await?);
     }

@@ -58,6 +58,14 @@ pub(crate) fn concerns(
             _ if !is_latest => None,
             None => Some("its task is no longer in the graph"),
             Some(Status::Cancelled) => Some("its task was cancelled after it landed"),
+            // A file of a chore lands piece by piece, and what is left says nothing against those.
+            _ if record.is_some_and(|record| {
+                (record.diagnostics().is_some() || record.covering.is_some())
+                    && !record.is_sent_back
+            }) =>
+            {
+                None
+            }
             Some(Status::Blocked) => Some("its task is blocked now"),
             Some(Status::Completed) => None,
             Some(_) => Some("its task has been reopened, and is not done"),

@@ -87,10 +87,9 @@ pub(crate) fn post_revision(project: &Project, task: &str, text: &str) -> Result
     } else {
         ""
     };
-    let is_command = record
-        .held
-        .or(record.landed)
-        .is_some_and(|landed| landed.commit.is_some() && landed.model.is_none());
+    let is_command = record.held.or(record.landed).is_some_and(|landed| {
+        landed.commit.is_some() && landed.model.is_none() && landed.mending.is_none()
+    });
     ensure!(
         !is_command,
         "{task} is a command, which takes no words; change its `run`"

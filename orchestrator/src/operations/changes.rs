@@ -145,6 +145,19 @@ impl Branch {
     }
 }
 
+/// Two commits that differ by all of these, and by nothing that landed between them if that can be left out.
+pub(crate) fn net_change(
+    git: &smallcode_git::Database,
+    commits: &[CommitId],
+) -> Result<(CommitId, CommitId)> {
+    let (first, later) = commits.split_first().context("it has no commit")?;
+    let mut top = *first;
+    for commit in later {
+        top = git.replayed(*commit, top)?.unwrap_or(*commit);
+    }
+    Ok((git.parents(*first)?.first().copied().unwrap_or(*first), top))
+}
+
 /// `commits` are the task's on the branch. Without any, its latest stands for it, wherever that is now.
 pub(crate) fn diffs_of(
     project: &Project,
@@ -162,6 +175,14 @@ pub(crate) fn diffs_of(
         .iter()
         .filter_map(|commit| project.repository.diff_of(*commit).transpose())
         .collect::<Result<String>>()?;
+    let landed = match commits {
+        [_, _, ..] => {
+            let git = project.repository.open()?;
+            let (from, to) = net_change(&git, commits)?;
+            git.diff(from, to)?
+        }
+        _ => landed,
+    };
     let held = record
         .held_commit()
         .map(|commit| project.repository.diff_of(commit))

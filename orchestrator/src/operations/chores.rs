@@ -20,6 +20,8 @@ const STARTERS: [&str; 12] = [
 pub(crate) enum Chore {
     /// With its checker.
     Mend(String),
+    /// With its globs.
+    Cover(Vec<String>),
 }
 
 pub(crate) struct Added {
@@ -31,21 +33,26 @@ pub(crate) struct Added {
 }
 
 impl Chore {
-    fn field(&self) -> (&'static str, &str) {
+    fn field(&self) -> (&'static str, serde_json::Value) {
         match self {
-            Self::Mend(checker) => ("mend", checker.trim()),
+            Self::Mend(checker) => ("mend", checker.trim().into()),
+            Self::Cover(globs) if globs.len() == 1 => ("cover", globs[0].trim().into()),
+            Self::Cover(globs) => ("cover", globs.clone().into()),
         }
     }
 
     fn is(&self, task: &Task) -> bool {
         match self {
             Self::Mend(checker) => task.mend.as_deref() == Some(checker.trim()),
+            Self::Cover(globs) => task.cover == *globs,
         }
     }
 
     /// Such as `ruff`.
     fn name(&self) -> String {
-        let Self::Mend(checker) = self;
+        let Self::Mend(checker) = self else {
+            return "tests".into();
+        };
         let commands = Script::parse(checker).commands();
         let words = commands
             .iter()
@@ -62,8 +69,8 @@ impl Chore {
 pub(crate) fn add_chore(project: &Project, chore: &Chore, graph: Option<PathBuf>) -> Result<Added> {
     let (field, value) = chore.field();
     ensure!(
-        !value.is_empty(),
-        "`{field}` was given nothing; try: smallcode-orch mend \"ruff check src\""
+        value != "",
+        "`{field}` was given nothing; see `smallcode-orch {field} --help`"
     );
     let mut path = graph.map_or_else(|| graph_to_add_to(project), Ok)?;
     // A SMALL plan can hold no chore.

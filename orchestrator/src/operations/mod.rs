@@ -10,7 +10,7 @@ pub(crate) mod evidence;
 pub(crate) mod history;
 pub(crate) mod items;
 pub(crate) mod keep;
-mod offline;
+pub(crate) mod offline;
 pub(crate) mod reject;
 pub(crate) mod start;
 pub(crate) mod status;

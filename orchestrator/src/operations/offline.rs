@@ -15,7 +15,7 @@ use smallcode_sandbox::Runner;
 use std::sync::Arc;
 
 /// The graph in this file, or the plan if the file is gone, with its chores' items. It comes with its file's name.
-pub(super) fn recalled_graph(project: &Project, file: &str) -> Result<(Graph, String)> {
+pub(crate) fn recalled_graph(project: &Project, file: &str) -> Result<(Graph, String)> {
     let path = project.layout.root.join(file);
     let path = if path.exists() {
         path
@@ -48,7 +48,7 @@ pub(super) fn workspaces(
 }
 
 /// `work` is also given the moves of the branch that a kill had kept from the ledger.
-pub(super) async fn with_integrator<T, Work: Future<Output = Result<T>>>(
+pub(crate) async fn with_integrator<T, Work: Future<Output = Result<T>>>(
     project: &Project,
     work: impl FnOnce(Integrator, Vec<Event>) -> Work,
 ) -> Result<T> {

@@ -49,7 +49,11 @@ pub(crate) async fn reject(
     };
     Ok(format!(
         "Rejected {task}{more}. It stays out until it changes, or you run `smallcode-orch up --redo {}`.",
-        shell_word(task)
+        taken
+            .iter()
+            .map(|task| shell_word(task))
+            .collect::<Vec<_>>()
+            .join(" --redo ")
     ))
 }
 

@@ -1,6 +1,7 @@
 //! A chore's items, counted.
 
 use serde::Serialize;
+use smallcode_protocol::covering::Covering;
 use smallcode_protocol::mending::Tally;
 use smallcode_protocol::{board::Record, small::Status, wording::counted};
 use std::fmt;
@@ -20,6 +21,8 @@ pub(crate) struct ChoreCounts {
     pub(crate) open: usize,
     #[serde(skip)]
     pub(crate) diagnostics: Option<Tally>,
+    #[serde(skip)]
+    pub(crate) covering: Option<Covering>,
 }
 
 impl<'a> FromIterator<(Status, &'a Record)> for ChoreCounts {
@@ -32,6 +35,9 @@ impl<'a> FromIterator<(Status, &'a Record)> for ChoreCounts {
                     .diagnostics()
                     .filter(|_| status != Status::Cancelled || record.status == status),
             );
+            if let Some(covering) = &record.covering {
+                counts.covering.get_or_insert_default().add(covering);
+            }
             counts.total += 1;
             counts.doubted += usize::from(status == Status::Completed && !record.doubts.is_empty());
             counts.held += usize::from(status == Status::Blocked && record.is_held());
@@ -75,6 +81,9 @@ impl fmt::Display for ChoreCounts {
             if parts.is_empty() { "" } else { ": " },
             parts.join(", ")
         )?;
+        self.covering
+            .iter()
+            .try_for_each(|covering| write!(f, "; {covering}"))?;
         self.diagnostics
             .iter()
             .try_for_each(|tally| write!(f, "; {tally}"))

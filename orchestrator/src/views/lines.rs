@@ -104,6 +104,10 @@ pub(crate) fn describe(event: &Event) -> Option<Line> {
                 Tone::Plain,
                 format!("attempt {attempt} started, split into steps"),
             ),
+            Stage::Proof => (
+                Tone::Plain,
+                format!("attempt {attempt} tries calls on its held fixes"),
+            ),
             Stage::Escalated => (
                 Tone::Plain,
                 format!("attempt {attempt} started in the cloud"),
@@ -135,6 +139,16 @@ pub(crate) fn describe(event: &Event) -> Option<Line> {
             )
         }
         Event::Bounced { reason, .. } => (Tone::Odd, format!("did not land: {reason}")),
+        Event::Landed(Landed {
+            commit,
+            covering: Some(covering),
+            ..
+        }) => {
+            let start = commit.map_or("needs no commit".into(), |commit| {
+                format!("landed as {commit:.7}")
+            });
+            (Tone::Good, format!("{start}: {covering}"))
+        }
         Event::Landed(Landed { commit: None, .. }) => {
             (Tone::Good, "completed, with nothing to change".into())
         }

@@ -5,14 +5,15 @@ use crate::operations::changes::Branch;
 use crate::operations::evidence::{Evidence, Proof};
 use crate::operations::status::Standing;
 use crate::project::PlannedTask;
+use crate::review::{Piece, Place, grouped};
 use smallcode_output::causes;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Checked;
 use smallcode_protocol::text::{last_lines, one_line};
 use smallcode_protocol::{redact::redact, small::Status, wording::counted};
 
-/// GitHub takes 65,536 characters, and there are three long sections.
-const SECTION_BYTES: usize = 20_000;
+/// GitHub takes 65,536 characters, and there are six sections.
+const SECTION_BYTES: usize = 10_000;
 
 /// In a code span nothing is markup, a mention or a link.
 fn code(text: &str, limit: usize) -> String {
@@ -111,6 +112,7 @@ pub(crate) fn pull_request(
     branch: &Branch,
     evidence: &Evidence,
     concerns: &[(String, String)],
+    pieces: &[Piece],
 ) -> String {
     let count = |status| standing.work().filter(|task| task.status == status).count();
     let mut text = format!(
@@ -131,22 +133,39 @@ pub(crate) fn pull_request(
         ))
     });
     text += &section("Chores", chores.collect());
-    let work = branch.work.iter().map(|work| {
-        let unplanned = PlannedTask::unplanned(&work.task, Status::Cancelled);
-        let task = standing
-            .tasks
-            .iter()
-            .find(|task| task.id == work.task)
-            .unwrap_or(&unplanned);
-        landed(standing, evidence, task, work.latest)
-    });
+    let groups = grouped(pieces.iter().filter(|piece| piece.fix.is_some()));
+    for (place, title) in [
+        (Place::Landed, "Fixes that landed"),
+        (Place::Held, "Fixes that are held, and not part of this"),
+    ] {
+        let own = groups.iter().filter(|group| group.place == place);
+        text += &section(
+            title,
+            own.map(|group| format!("{}: {}", code(group.kind, 200), group.extent()))
+                .collect(),
+        );
+    }
+    let is_grouped = |task: &str| standing.record(task).diagnostics().is_some();
+    let work = branch
+        .work
+        .iter()
+        .filter(|work| !is_grouped(&work.task))
+        .map(|work| {
+            let unplanned = PlannedTask::unplanned(&work.task, Status::Cancelled);
+            let task = standing
+                .tasks
+                .iter()
+                .find(|task| task.id == work.task)
+                .unwrap_or(&unplanned);
+            landed(standing, evidence, task, work.latest)
+        });
     text += &section("What landed", work.collect());
     let left = standing
         .tasks
         .iter()
         .filter(|task| task.status != Status::Completed && standing.counts(&task.id).is_none());
     let left = left
-        .filter(|task| branch.commits_of(&task.id).is_empty())
+        .filter(|task| branch.commits_of(&task.id).is_empty() && !is_grouped(&task.id))
         .map(|task| {
             let why = note_on(standing.record(&task.id), task.status)
                 .map_or(String::new(), |why| format!(": {}", code(&why, 300)));

@@ -61,6 +61,21 @@ pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
             .reason
             .as_ref()
             .map(|reason| one_line(&redact(reason), 500)),
+        Status::Completed
+            if let Some(covering) = record
+                .covering
+                .as_ref()
+                .filter(|one| !one.suspects.is_empty()) =>
+        {
+            Some(
+                covering
+                    .suspects
+                    .iter()
+                    .map(|one| format!("suspected bug: {}", one_line(&redact(one), 300)))
+                    .collect::<Vec<_>>()
+                    .join("\n"),
+            )
+        }
         Status::Completed => {
             let doubts: Vec<_> = record
                 .doubts

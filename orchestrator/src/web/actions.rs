@@ -1,55 +1,87 @@
-//! Makes a button that is pressed twice act once.
+//! The requests by which the page changes something.
 
+use super::server::{PageServer, reply};
+use crate::operations::{accept, answers};
+use crate::review::{self, Notes, Verdict};
 use anyhow::Result;
-use parking_lot::Mutex;
-use std::collections::VecDeque;
-use std::sync::Arc;
-use tokio::sync::OnceCell;
+use axum::Json;
+use axum::extract::State;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use smallcode_blocking::blocking;
+use smallcode_protocol::commit::ShortId;
+use std::collections::BTreeMap;
 
-const ACTIONS_REMEMBERED: usize = 256;
-
-/// What an action said, or why it failed.
-type Outcome = Result<String, String>;
-
-/// An action's key, and its outcome once it has one.
-type Action = (String, Arc<OnceCell<Outcome>>);
-
-/// The latest actions from the page.
-#[derive(Default)]
-pub(super) struct RecentActions(Mutex<VecDeque<Action>>);
-
-pub(super) fn in_words<T>(result: Result<T>) -> Result<T, String> {
-    result.map_err(|error| format!("{error:#}"))
+#[derive(Deserialize)]
+pub(super) struct Words {
+    task: String,
+    text: String,
 }
 
-impl RecentActions {
-    /// A second click gets the first one's reply. An action that failed may be tried again.
-    pub(super) async fn once(
-        &self,
-        key: &str,
-        action: impl Future<Output = Result<String>> + Send + 'static,
-    ) -> Outcome {
-        let outcome = {
-            let actions = &mut *self.0.lock();
-            let is_repeat = |(other, outcome): &&Action| {
-                !key.is_empty() && other == key && outcome.get().is_none_or(Result::is_ok)
-            };
-            let outcome = actions
-                .iter()
-                .find(is_repeat)
-                .map(|(_, outcome)| outcome.clone())
-                .unwrap_or_default();
-            actions.push_front((key.into(), outcome.clone()));
-            actions.truncate(ACTIONS_REMEMBERED);
-            outcome
-        };
-        // It goes on to its end if the page is closed.
-        let acting = tokio::spawn(async move {
-            outcome
-                .get_or_init(async || in_words(action.await))
-                .await
-                .clone()
-        });
-        acting.await.unwrap_or_else(|error| Err(error.to_string()))
-    }
+/// What the person has confirmed.
+#[derive(Deserialize)]
+pub(super) struct Merge {
+    /// The branch's tip, as it was reviewed.
+    tip: ShortId,
+    into: String,
+}
+
+/// An action goes on to its end if the page is closed.
+async fn to_its_end<T: Serialize + Send + 'static>(
+    action: impl Future<Output = Result<T>> + Send + 'static,
+) -> Response {
+    reply(
+        tokio::spawn(action)
+            .await
+            .unwrap_or_else(|error| Err(error.into())),
+    )
+}
+
+pub(super) async fn answer(
+    State(server): State<PageServer>,
+    Json(Words { task, text }): Json<Words>,
+) -> Response {
+    to_its_end(blocking(move || {
+        answers::post_answer(&server.project, &task, &text)
+    }))
+    .await
+}
+
+pub(super) async fn apply(
+    State(server): State<PageServer>,
+    Json(verdicts): Json<BTreeMap<String, Verdict>>,
+) -> Response {
+    let runtime = tokio::runtime::Handle::current();
+    to_its_end(blocking(move || {
+        runtime.block_on(review::apply(&server.project, &verdicts))
+    }))
+    .await
+}
+
+pub(super) async fn accept(
+    State(server): State<PageServer>,
+    Json(Merge { tip, into }): Json<Merge>,
+) -> Response {
+    to_its_end(async move {
+        let now = server.project.repository.open()?.head_name();
+        anyhow::ensure!(
+            now == into,
+            "your checkout is on {now} now, and not on {into}; nothing was merged"
+        );
+        Ok(accept::accept(&server.project, None, false, Some(tip))
+            .await?
+            .to_string())
+    })
+    .await
+}
+
+pub(super) async fn read_notes(State(server): State<PageServer>) -> Response {
+    reply(blocking(move || Notes::read(&server.project.layout)).await)
+}
+
+pub(super) async fn write_notes(
+    State(server): State<PageServer>,
+    Json(notes): Json<Notes>,
+) -> Response {
+    to_its_end(blocking(move || notes.write(&server.project.layout))).await
 }

@@ -10,13 +10,16 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 /// Each comes after those that it imports.
-const MODULES: [&str; 10] = [
+const MODULES: [&str; 13] = [
     include_str!("page/dom.js"),
     include_str!("page/state.js"),
     include_str!("page/words.js"),
+    include_str!("page/notes.js"),
     include_str!("page/actions.js"),
+    include_str!("page/diff.js"),
     include_str!("page/task.js"),
     include_str!("page/headline.js"),
+    include_str!("page/verdicts.js"),
     include_str!("page/review.js"),
     include_str!("page/graph.js"),
     include_str!("page/servers.js"),

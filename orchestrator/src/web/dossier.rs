@@ -2,9 +2,10 @@
 
 use super::overview::Overview;
 use super::report::ReportData;
-use crate::operations::changes::{TaskDiffs, diffs_of};
+use crate::operations::changes::{TaskDiffs, diffs_of, net_change};
 use crate::operations::evidence::Proof;
 use crate::project::Project;
+use crate::review::{files_between, landed_commits};
 use crate::transcripts::{read_transcripts, render_message};
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -90,20 +91,25 @@ impl Dossier {
             json!({"attempt": attempt, "messages": messages.collect::<Vec<_>>()})
         });
         let TaskDiffs {
-            landed,
-            held,
-            failed,
-            is_cleaned,
-        } = diffs_of(project, &self.task, &self.record, &self.commits)?;
-        let has_landed = landed.is_some();
-        let mut diffs = landed.into_iter().chain(held.or(failed)).map(|diff| {
-            let diff = shown(&diff, *diff_bytes);
-            *diff_bytes = diff_bytes.saturating_sub(diff.len());
-            diff
-        });
+            failed, is_cleaned, ..
+        } = diffs_of(project, &self.task, &self.record, &[])?;
+        let git = project.repository.open()?;
+        let mut files = |commits: &[CommitId]| {
+            if commits.is_empty() {
+                return anyhow::Ok(None);
+            }
+            let (from, to) = net_change(&git, commits)?;
+            files_between(&git, from, to, diff_bytes).map(Some)
+        };
+        let held = files(&Vec::from_iter(
+            self.record
+                .held_commit()
+                .and_then(|commit| git.cited(commit)),
+        ))?;
+        let landed = files(&landed_commits(&git, &self.record, &self.commits).1)?;
         Ok(json!({
             "lines": self.lines, "evidence": self.evidence, "transcripts": transcripts.collect::<Vec<_>>(),
-            "diff": diffs.next(), "has_landed": has_landed, "later_diff": diffs.next(), "is_cleaned": is_cleaned,
+            "landed": landed, "held": held, "failed": failed.map(|diff| shown(&diff, *diff_bytes)), "is_cleaned": is_cleaned,
         }))
     }
 }

@@ -5,9 +5,12 @@ mod document;
 mod dossier;
 mod overview;
 mod report;
+mod run_notes;
 mod server;
 mod shared_report;
 
 pub(crate) use document::static_page;
 pub(crate) use server::{linger, review, serve};
 pub(crate) use shared_report::SharedReport;
+
+pub(crate) use run_notes::RunNotes;

@@ -5,6 +5,7 @@ use crate::operations::{
     accept::concerns, answers::apply_waiting, changes::Branch, status::Standing,
 };
 use crate::project::{PlannedTask, Project};
+use crate::review::{Piece, grouped, pieces_of};
 use crate::views::summary::note_on;
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -23,6 +24,9 @@ pub(super) struct Overview {
     /// Each with the version in which it last changed.
     order: (u64, Vec<String>),
     rows: HashMap<String, (u64, Value)>,
+    /// Each task's, with what they were made from.
+    pieces: HashMap<String, (String, Vec<Piece>)>,
+    groups: (u64, Value),
 }
 
 impl Overview {
@@ -52,13 +56,40 @@ impl Overview {
         let tasks: Vec<_> = standing.tasks.iter().cloned().chain(gone).collect();
         let on_branch: HashSet<_> = self.branch.work.iter().map(|work| &work.task).collect();
         self.version += 1;
+        let git = project.repository.open()?;
         for task in &tasks {
+            let (record, commits) = (standing.record(&task.id), self.branch.commits_of(&task.id));
+            let made_from = format!(
+                "{commits:?} {:?} {:?} {:?}",
+                record.held_commit(),
+                record.commit,
+                task.status
+            );
+            if self
+                .pieces
+                .get(&task.id)
+                .is_none_or(|(known, _)| *known != made_from)
+            {
+                let pieces = pieces_of(&git, task, standing.chore_of(&task.id), record, commits)?;
+                self.pieces
+                    .insert(task.id.clone(), (made_from.clone(), pieces));
+            }
             let mut row = row(task, &standing, report);
             row["on_branch"] = on_branch.contains(&task.id).into();
+            row["work"] = smallcode_protocol::naming::digest(made_from)[..8].into();
             row["concerns"] = worries.remove(&task.id).unwrap_or_default().into();
             if self.rows.get(&task.id).is_none_or(|(_, old)| *old != row) {
                 self.rows.insert(task.id.clone(), (self.version, row));
             }
+        }
+        let pieces = tasks
+            .iter()
+            .filter_map(|task| self.pieces.get(&task.id))
+            .flat_map(|(_, pieces)| pieces);
+        let groups = grouped(pieces).into_iter().map(|group| json!({"kind": group.kind, "place": group.place, "pieces": group.pieces.iter().map(|piece| &piece.id).collect::<Vec<_>>()}));
+        let groups: Value = groups.collect();
+        if groups != self.groups.1 {
+            self.groups = (self.version, groups);
         }
         let order: Vec<_> = tasks.iter().map(|task| task.id.clone()).collect();
         if order != self.order.1 {
@@ -74,7 +105,7 @@ impl Overview {
         self.head = json!({
             "branch": standing.board.branch, "graph": standing.board.graph, "running": standing.is_running,
             "tip": self.branch.tip.map(|tip| tip.short()), "models": standing.board.models, "servers": servers.collect::<Vec<_>>(),
-            "machines": Vec::from_iter(&report.machines),
+            "machines": Vec::from_iter(&report.machines), "into": git.head_name(), "flags": super::RunNotes::read(&project.layout)?,
         });
         Ok(())
     }
@@ -92,7 +123,18 @@ impl Overview {
             .filter(|(changed, _)| *changed > version);
         overview["version"] = self.version.into();
         overview["order"] = json!((self.order.0 > version).then_some(self.ids()));
-        overview["tasks"] = rows.map(|(_, row)| row.clone()).collect();
+        overview["groups"] = json!((self.groups.0 > version).then_some(&self.groups.1));
+        let with_pieces = |(_, row): &(u64, Value)| {
+            let mut row = row.clone();
+            row["pieces"] = json!(
+                row["id"]
+                    .as_str()
+                    .and_then(|id| self.pieces.get(id))
+                    .map(|(_, pieces)| pieces)
+            );
+            row
+        };
+        overview["tasks"] = rows.map(with_pieces).collect();
         overview["calls"] = report
             .calls
             .iter()
@@ -125,10 +167,14 @@ fn row(task: &PlannedTask, standing: &Standing, report: &ReportData) -> Value {
     let record = standing.record(&task.id);
     let story = report.tasks.get(&task.id);
     let is_cut_short = task.status == Status::InProgress && !standing.is_running;
+    // Between two attempts a task only waits.
+    let is_resting =
+        task.status == Status::InProgress && story.is_some_and(|story| story.has_ended);
     let landed = record.held.as_ref().or(record.landed.as_ref());
     json!({
         "id": task.id, "title": task.title, "needs": task.needs, "attempts": record.attempts,
-        "status": if is_cut_short { Status::Pending } else { task.status }, "cut_short": is_cut_short,
+        "diagnostics": record.diagnostics(), "is_cover": record.covering.is_some(),
+        "status": if is_cut_short || is_resting { Status::Pending } else { task.status }, "cut_short": is_cut_short,
         "note": note_on(record, task.status), "question": record.question, "commit": record.commit, "usage": record.usage,
         "doing": story.and_then(|story| story.doing.as_ref()).filter(|_| standing.is_running),
         "changed": story.and_then(|story| story.lines.back()).map(|(at, _)| at), "event": story.map(|story| story.latest),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::{Value, json};
 use smallcode_protocol::board::Board;
-use smallcode_protocol::event::{Event, Exit, ModelCall, ServerState, Stamped, Usage};
+use smallcode_protocol::event::{Event, Exit, Landed, ModelCall, ServerState, Stamped, Usage};
 use smallcode_protocol::redact::redact;
 use smallcode_protocol::small::entry::read_events;
 use std::collections::{BTreeMap, HashMap, VecDeque};
@@ -39,6 +39,8 @@ pub(crate) struct ReportData {
 pub(super) struct TaskStory {
     pub(super) lines: VecDeque<(i64, Line)>,
     pub(super) doing: Option<String>,
+    /// Whether its latest attempt has failed, and no other has begun.
+    pub(super) has_ended: bool,
     /// The number of its latest event.
     pub(super) latest: u64,
 }
@@ -72,6 +74,13 @@ pub(super) struct LatestRun {
     check_seconds: f64,
     attempts: u32,
     usage: Usage,
+    /// The servers that are down, each with the time since which.
+    down: BTreeMap<String, i64>,
+    /// The tasks that were at work when the run before it was killed. `None` if that ended in order.
+    resumed: Option<Vec<String>>,
+    /// The tasks that it has finished, and the diagnostics that it has mended.
+    finished: usize,
+    mended: usize,
 }
 
 fn push<T>(kept: &mut VecDeque<T>, most: usize, item: T) {
@@ -89,6 +98,13 @@ impl ReportData {
     pub(super) fn apply(&mut self, Stamped { at, event }: &Stamped) {
         let at = at.as_millisecond();
         let line = describe(event);
+        let was_killed = matches!(event, Event::RunStarted { .. })
+            && self.run.started.is_some()
+            && self.run.exit.is_none();
+        let at_work = self.tasks.keys().filter(|task| {
+            self.board.status(task) == smallcode_protocol::small::Status::InProgress
+        });
+        let resumed = was_killed.then(|| at_work.cloned().collect());
         self.board.apply(event);
         self.evidence.apply(event);
         self.count += 1;
@@ -101,6 +117,7 @@ impl ReportData {
                 self.run = LatestRun {
                     started: Some(at),
                     latest: at,
+                    resumed,
                     ..LatestRun::default()
                 };
                 self.calls.clear();
@@ -120,7 +137,13 @@ impl ReportData {
         story.latest = self.count;
         match event {
             Event::Activity { doing, .. } => story.doing = Some(redact(doing).into()),
-            Event::AttemptEnded(_) => story.doing = None,
+            Event::AttemptEnded(ended) => {
+                (story.doing, story.has_ended) = (
+                    None,
+                    ended.ending != smallcode_protocol::event::Ending::Passed,
+                )
+            }
+            Event::AttemptStarted { .. } => story.has_ended = false,
             _ => {}
         }
         line.into_iter()
@@ -130,6 +153,29 @@ impl ReportData {
     fn follow_run(&mut self, at: i64, event: &Event, line: Option<&Line>) {
         let run = &mut self.run;
         run.latest = at;
+        match event {
+            Event::Server {
+                server,
+                state: ServerState::Down,
+                ..
+            } => drop(run.down.entry(server.clone()).or_insert(at)),
+            Event::Server {
+                server,
+                state: ServerState::Up,
+                ..
+            } => {
+                let back = run.down.remove(server).map(
+                    |_| json!({"at": at, "server": server, "text": format!("{server} is back")}),
+                );
+                run.marks.extend(back);
+            }
+            Event::Landed(Landed {
+                mending: Some(mending),
+                ..
+            }) => run.mended += mending.fixes.iter().map(|fixes| fixes.count).sum::<usize>(),
+            Event::Landed(_) | Event::Blocked { .. } => run.finished += 1,
+            _ => {}
+        }
         let mut mark = |server: Option<&String>| {
             let text = line.map(|line| &line.text);
             push(

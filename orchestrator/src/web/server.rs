@@ -1,10 +1,9 @@
 //! The served page. It listens on loopback, and answers only those who have its address and come from its own origin.
 
-use super::actions::{RecentActions, in_words};
+use super::actions;
 use super::document::document;
 use super::dossier::Dossier;
 use super::shared_report::SharedReport;
-use crate::operations::{accept, answers, keep, reject};
 use crate::project::Project;
 use anyhow::{Context, Result};
 use axum::extract::{DefaultBodyLimit, Query, Request, State};
@@ -15,22 +14,20 @@ use axum::{Json, Router, middleware};
 use serde::Deserialize;
 use serde_json::Value;
 use smallcode_blocking::blocking;
-use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::naming::digest;
 use std::sync::Arc;
 use std::time::Duration;
 
 const DETAIL_BYTES: usize = 2 << 20;
-const MAX_BODY_BYTES: usize = 64 << 10;
+const MAX_BODY_BYTES: usize = 16 << 20;
 /// Longer than the page's pause between two looks.
 const LINGER: Duration = Duration::from_millis(1500);
 
 /// What the page's handlers share.
 #[derive(Clone)]
-struct PageServer {
-    project: Arc<Project>,
+pub(super) struct PageServer {
+    pub(super) project: Arc<Project>,
     report: SharedReport,
-    actions: Arc<RecentActions>,
     token: String,
     port: u16,
 }
@@ -41,15 +38,9 @@ struct PageServer {
 struct PageRequest {
     token: String,
     task: String,
-    text: String,
     version: Option<u64>,
     /// With it, only what has changed is sent: the number of the latest call that the page has.
     call: Option<u64>,
-    /// The same for each click that means the same action.
-    key: String,
-    cascade: bool,
-    /// The branch's tip, as it was reviewed.
-    tip: Option<ShortId>,
 }
 
 /// Another site can make a browser send requests here, and can point a name of its own at loopback.
@@ -95,10 +86,10 @@ async fn guard(
     response
 }
 
-fn reply<T: serde::Serialize>(result: Result<T, String>) -> Response {
+pub(super) fn reply<T: serde::Serialize>(result: Result<T>) -> Response {
     result
         .map(Json)
-        .map_err(|why| (StatusCode::BAD_REQUEST, why))
+        .map_err(|error| (StatusCode::BAD_REQUEST, format!("{error:#}")))
         .into_response()
 }
 
@@ -115,7 +106,7 @@ async fn overview(State(server): State<PageServer>, Query(asked): Query<PageRequ
                 .since(since, &shown.report, asked.call.unwrap_or(0))
         }))
     };
-    reply(in_words(blocking(look).await))
+    reply(blocking(look).await)
 }
 
 async fn task(State(server): State<PageServer>, Query(asked): Query<PageRequest>) -> Response {
@@ -127,94 +118,7 @@ async fn task(State(server): State<PageServer>, Query(asked): Query<PageRequest>
         let mut diff_bytes = DETAIL_BYTES;
         dossier.read(&server.project, DETAIL_BYTES, &mut diff_bytes)
     };
-    reply(in_words(blocking(look).await))
-}
-
-async fn answer(
-    State(server): State<PageServer>,
-    Json(PageRequest {
-        task, text, key, ..
-    }): Json<PageRequest>,
-) -> Response {
-    let project = server.project.clone();
-    reply(
-        server
-            .actions
-            .once(
-                &key,
-                blocking(move || answers::post_answer(&project, &task, &text)),
-            )
-            .await
-            .map(drop),
-    )
-}
-
-async fn revise(
-    State(server): State<PageServer>,
-    Json(PageRequest {
-        task, text, key, ..
-    }): Json<PageRequest>,
-) -> Response {
-    let project = server.project.clone();
-    reply(
-        server
-            .actions
-            .once(
-                &key,
-                blocking(move || answers::post_revision(&project, &task, &text)),
-            )
-            .await,
-    )
-}
-
-async fn reject(
-    State(server): State<PageServer>,
-    Json(PageRequest {
-        task,
-        text,
-        key,
-        cascade,
-        ..
-    }): Json<PageRequest>,
-) -> Response {
-    let project = server.project.clone();
-    reply(
-        server
-            .actions
-            .once(&key, async move {
-                reject::reject(&project, &task, &text, cascade).await
-            })
-            .await,
-    )
-}
-
-async fn accept(
-    State(server): State<PageServer>,
-    Json(PageRequest { tip, key, .. }): Json<PageRequest>,
-) -> Response {
-    let project = server.project.clone();
-    let accepting = async move {
-        Ok(accept::accept(&project, None, false, tip)
-            .await?
-            .to_string())
-    };
-    reply(server.actions.once(&key, accepting).await)
-}
-
-async fn keep(
-    State(server): State<PageServer>,
-    Json(PageRequest { task, key, .. }): Json<PageRequest>,
-) -> Response {
-    let project = server.project.clone();
-    reply(
-        server
-            .actions
-            .once(
-                &key,
-                async move { keep::keep(&project, &[task], &[]).await },
-            )
-            .await,
-    )
+    reply(blocking(look).await)
 }
 
 /// Serves a run's page until the process ends.
@@ -252,7 +156,6 @@ async fn listen(project: Arc<Project>, is_fed: bool) -> Result<(SharedReport, St
     let server = PageServer {
         project,
         report: report.clone(),
-        actions: Arc::default(),
         token,
         port,
     };
@@ -260,11 +163,13 @@ async fn listen(project: Arc<Project>, is_fed: bool) -> Result<(SharedReport, St
         .route("/", get(async || Html(document(&Value::Null))))
         .route("/overview", get(overview))
         .route("/task", get(task))
-        .route("/answer", post(answer))
-        .route("/revise", post(revise))
-        .route("/keep", post(keep))
-        .route("/reject", post(reject))
-        .route("/accept", post(accept))
+        .route("/answer", post(actions::answer))
+        .route("/apply", post(actions::apply))
+        .route("/accept", post(actions::accept))
+        .route(
+            "/notes",
+            get(actions::read_notes).post(actions::write_notes),
+        )
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(middleware::from_fn_with_state(server.clone(), guard));
     tokio::spawn(axum::serve(listener, routes.with_state(server)).into_future());

@@ -31,6 +31,7 @@ struct Sources {
     written: [Option<SystemTime>; 3],
     commits: [Option<CommitId>; 2],
     is_running: bool,
+    head_name: String,
 }
 
 impl SharedReport {
@@ -84,6 +85,7 @@ impl Shown {
             events: self.report.count,
             written,
             commits,
+            head_name: git.head_name(),
             is_running: Lock::is_held(layout)?,
         });
         if sources != self.sources {

@@ -47,6 +47,7 @@ impl ItemSource {
                     })
                     .collect(),
             ),
+            Self::Sources(globs) => Some(globs.iter().flat_map(|glob| covered(glob)).collect()),
             Self::Commands(_) | Self::Diagnostics(_) => None,
         }
     }
@@ -109,6 +110,9 @@ impl Graph {
         let source = task.each.take()?;
         if task.mend.is_some() {
             task.files = Some(vec!["{item}".into()]);
+            task.skips_if_green = Some(false);
+        }
+        if !task.cover.is_empty() {
             task.skips_if_green = Some(false);
         }
         fill_in(

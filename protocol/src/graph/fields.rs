@@ -23,6 +23,7 @@ pub(super) const TASK_FIELDS: &[&str] = &[
     "needs",
     "each",
     "mend",
+    "cover",
     "autofix",
     "if_green",
     "files",
@@ -337,6 +338,20 @@ impl Reader {
         task.each = Some(Arc::new(ItemSource::Diagnostics(checker.clone())));
     }
 
+    /// So is a task with `cover`.
+    pub(super) fn settle_cover(&mut self, node: &Node, task: &mut Task) {
+        if task.cover.is_empty() {
+            return;
+        }
+        if task.each.is_some() || !task.run.is_empty() || !task.verify.is_empty() {
+            self.wrong(node, "a task with `cover` finds its own files, and the graph's `check` runs its tests, so it takes no `each`, `mend`, `run` or `verify`");
+        }
+        if task.title.is_empty() {
+            task.title = "Add tests".into();
+        }
+        task.each = Some(Arc::new(ItemSource::Sources(task.cover.clone())));
+    }
+
     pub(super) fn globs(&mut self, name: &str, node: &Node) -> Vec<String> {
         for item in one_or_many(node) {
             match item.text().map(|text| (text, Pattern::new(text))) {
@@ -411,6 +426,7 @@ impl Reader {
                 "files" => task.files = Some(self.globs(name, node)),
                 "each" => task.each = self.item_source(node).map(Arc::new),
                 "mend" => task.mend = self.checker(node),
+                "cover" => task.cover = self.globs("cover", node),
                 "autofix" => task.autofix = self.commands(name, node),
                 "if_green" => {
                     task.skips_if_green = Some(self.is_second_of(name, node, ["run", "skip"]))

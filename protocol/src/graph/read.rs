@@ -164,6 +164,7 @@ impl Graph {
 
             reader.task(&fields, &mut task);
             reader.settle_mend(node, &mut task);
+            reader.settle_cover(node, &mut task);
 
             dependency_lines.push(
                 fields

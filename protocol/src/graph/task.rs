@@ -52,6 +52,8 @@ pub struct Task {
     pub mend: Option<String>,
     /// Commands that apply the checker's safe fixes, for a checker that does not print them.
     pub autofix: Vec<String>,
+    /// Globs of the files that it writes tests for. A chore's items have them too.
+    pub cover: Vec<String>,
     /// `None` unless the task is one of a chore's.
     pub item: Option<Item>,
 }
@@ -86,6 +88,7 @@ impl Default for Task {
             skips_if_green: None,
             each: None,
             mend: None,
+            cover: Vec::new(),
             autofix: Vec::new(),
             item: None,
         }
@@ -160,6 +163,21 @@ impl Task {
         Some((self.mend.as_ref()?, self.item.as_ref()?.name()))
     }
 
+    /// The file, if the task is one file of a `cover` chore.
+    pub fn covers(&self) -> Option<&str> {
+        Some(
+            self.item
+                .as_ref()
+                .filter(|_| !self.cover.is_empty())?
+                .name(),
+        )
+    }
+
+    /// Whether its work lands piece by piece, each in an attempt of its own.
+    pub fn lands_in_parts(&self) -> bool {
+        self.mend.is_some() || !self.cover.is_empty()
+    }
+
     /// Those of its `verify` that are the same for all the items of a chore.
     pub fn shared_checks(&self) -> impl Iterator<Item = &String> {
         self.verify
@@ -219,6 +237,8 @@ pub enum ItemSource {
     Commands(Vec<String>),
     /// The files in which a checker finds something.
     Diagnostics(String),
+    /// The files that some globs cover, and that tests can be written for.
+    Sources(Vec<String>),
 }
 
 impl ItemSource {

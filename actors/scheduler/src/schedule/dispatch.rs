@@ -106,7 +106,7 @@ impl Schedule {
         let room = (self.rules.slots)(&route)
             .min(self.rules.workers - self.running())
             .max(1);
-        let wanted = if stage == Stage::Direct && task.needs_model() && task.mend.is_none() {
+        let wanted = if stage == Stage::Direct && task.needs_model() && !task.lands_in_parts() {
             task.race.unwrap_or(self.rules.race)
         } else {
             1
@@ -187,6 +187,12 @@ impl Schedule {
                 fewest_left: record.saved.as_ref().map(|saved| saved.left),
                 held: record.held.clone().filter(|held| held.mending.is_some()),
                 sweep: sweep.clone(),
+                declined: self.declined_for(at),
+                covered: record
+                    .covering
+                    .iter()
+                    .flat_map(|covering| covering.functions.clone())
+                    .collect(),
                 experience: self.board.experience.clone(),
                 notes: notes.clone(),
                 project: self.rules.project.clone(),

@@ -6,7 +6,7 @@ use smallcode_protocol::attempt::{MendedFile, Pass, Sweep};
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Event;
 use smallcode_protocol::listing::Listing;
-use smallcode_protocol::mending::total;
+use smallcode_protocol::mending::{Spot, total};
 use smallcode_protocol::small::Status;
 use std::collections::HashMap;
 
@@ -175,6 +175,19 @@ impl Schedule {
         })
     }
 
+    /// By path, for one file or for all of a chore's.
+    pub(super) fn declined_for(&self, at: TaskIndex) -> HashMap<String, Vec<Spot>> {
+        let files = match self.graph.tasks[at].mends() {
+            Some((_, path)) => HashMap::from([(path.to_owned(), at)]),
+            None if self.courses.contains_key(&at) => self.files_of(at),
+            None => HashMap::new(),
+        };
+        files
+            .into_iter()
+            .map(|(path, at)| (path, self.record_of(at).declined.clone()))
+            .collect()
+    }
+
     /// Hands the work of a sweep, or of one file's attempt, to the gate.
     pub(super) fn mended(
         &mut self,
@@ -220,7 +233,8 @@ impl Schedule {
             self.land(at, attempt, model, work);
             return true;
         }
-        if self.graph.tasks[at].mend.is_none() || self.record_of(at).status == Status::Completed {
+        if !self.graph.tasks[at].lands_in_parts() || self.record_of(at).status == Status::Completed
+        {
             return false;
         }
         // Progress uses up no attempt.

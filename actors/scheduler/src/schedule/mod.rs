@@ -41,6 +41,8 @@ pub(crate) struct Rules {
     pub(crate) workers: usize,
     pub(crate) race: u32,
     pub(crate) can_escalate: bool,
+    /// A run of `mend` chores may have none.
+    pub(crate) has_models: bool,
     pub(crate) route: Box<Router>,
     pub(crate) slots: Box<dyn Fn(&Route) -> usize + Send + Sync>,
     /// How many checks can run on other machines at once.
@@ -318,6 +320,7 @@ impl Schedule {
             &self.graph.tasks[task],
             self.record_of(task),
             self.rules.can_escalate && self.retries(task) == 0,
+            self.rules.has_models && !self.graph.check.is_empty(),
         )
     }
 

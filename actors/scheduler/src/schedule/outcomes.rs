@@ -237,7 +237,8 @@ impl Schedule {
         let history = std::mem::take(&mut work.carried.history);
         let has_later_checks =
             !self.graph.check.is_empty() || self.graph.tasks[task].hidden.is_some();
-        let may_go_on = (self.rules.can_escalate || has_later_checks) && work.mending.is_none();
+        let may_go_on = (self.rules.can_escalate || has_later_checks)
+            && !self.graph.tasks[task].lands_in_parts();
         entry.notes.carried = may_go_on.then(|| AttemptState {
             history,
             ..work.carried.clone()

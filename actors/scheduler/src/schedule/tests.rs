@@ -13,6 +13,7 @@ fn schedule(tasks: &str, slots: usize, can_escalate: bool) -> Schedule {
         workers: slots,
         race: 1,
         can_escalate,
+        has_models: true,
         route: Box::new(|_, _| Some(Target::Any)),
         slots: Box::new(move |_| slots),
         node_slots: Box::new(|| 0),
@@ -50,6 +51,7 @@ fn passed() -> Outcome {
         doubts: Vec::new(),
         stumble: None,
         mending: None,
+        covering: None,
     }))
 }
 

@@ -223,7 +223,11 @@ impl Judge {
         let diff = base.diff_to(snapshot.commit).await?;
         let carried = base.state_at(Some(snapshot.commit));
         let Some(ran) = report.failed() else {
-            let doubts = self.question(job, base, &snapshot, &report).await?;
+            let mut doubts = self.question(job, base, &snapshot, &report).await?;
+            // A revision starts from its own green work.
+            doubts.all.retain(|doubt| {
+                job.revises.is_none() || doubt.kind != doubt::DoubtKind::GreenBefore
+            });
             let work = Work {
                 doubts: doubts.all.clone(),
                 carried,
@@ -231,6 +235,7 @@ impl Judge {
                 diff,
                 stumble: self.stumble.clone(),
                 mending: None,
+                covering: None,
             };
             let passed = Passed { work, doubts };
             if self.task.refuses(&passed.doubts.all) {

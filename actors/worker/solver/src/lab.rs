@@ -9,7 +9,7 @@ use smallcode_protocol::{commit::CommitId, event::Phase, graph::Task};
 use smallcode_syntax::File;
 use std::{path::Path, sync::Arc};
 
-const MAX_FILE_BYTES: usize = 2 << 20;
+pub(crate) const MAX_FILE_BYTES: usize = 2 << 20;
 /// Beyond this many, files are judged by their paths alone.
 const MAX_FILES_READ: usize = 300;
 

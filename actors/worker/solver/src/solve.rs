@@ -79,6 +79,17 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
         base.workspace.release();
         return Ok(end);
     }
+    if let Some(path) = attempt
+        .job
+        .task
+        .covers()
+        .filter(|_| attempt.job.revises.is_none())
+        .map(str::to_owned)
+    {
+        let end = strategy::cover_file(attempt, &base, judge, &path).await?;
+        base.workspace.release();
+        return Ok(end);
+    }
     let is_skipped = needs_nothing(&attempt.job, &base);
     if is_skipped && judge.repairs(&base, &base.report, &[]).is_empty() {
         let carried = base.state_at(None);
@@ -91,6 +102,7 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
             doubts: Vec::new(),
             stumble: None,
             mending: None,
+            covering: None,
         }));
     }
     recall_own_work(attempt, &base).await?;

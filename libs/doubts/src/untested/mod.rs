@@ -7,3 +7,5 @@ mod survey;
 mod verdict;
 
 pub(crate) use verdict::{untested, untested_places};
+
+pub use suite::{Outcome, Suite};

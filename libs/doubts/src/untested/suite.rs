@@ -11,17 +11,17 @@ use std::time::Duration;
 const LEAST_DEADLINE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Outcome {
+pub enum Outcome {
     Noticed,
     Missed,
     /// No test ran, since a compiler or a linter objected first.
     Stillborn,
 }
 
-pub(super) struct Suite {
-    pub(super) commands: Vec<String>,
+pub struct Suite {
+    pub commands: Vec<String>,
     /// What they say of the work.
-    pub(super) sound: CheckReport,
+    pub sound: CheckReport,
 }
 
 pub(super) fn has_run_plant(report: &CheckReport) -> bool {
@@ -61,7 +61,7 @@ impl Suite {
         Ok(Self { commands, sound })
     }
 
-    pub(super) async fn run(&self, lab: &impl Lab, variant: Variant) -> Result<CheckReport> {
+    pub async fn run(&self, lab: &impl Lab, variant: Variant) -> Result<CheckReport> {
         let deadline = Some(LEAST_DEADLINE + 4 * self.sound.results.took);
         lab.run(Trial {
             commands: self.commands.clone(),
@@ -74,7 +74,7 @@ impl Suite {
     }
 
     /// Only tests count. A linter, a compiler or a `grep` would object to many a fault in code that nothing runs.
-    pub(super) fn outcome(&self, report: &CheckReport, fault: Fault) -> Outcome {
+    pub fn outcome(&self, report: &CheckReport, fault: Fault) -> Outcome {
         let is_planted = fault == Fault::Planted;
         if report.failed().is_none() {
             return Outcome::Missed;

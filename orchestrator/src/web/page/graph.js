@@ -12,6 +12,7 @@ const COLUMN_WIDTH = 280;
 const LETTERS_PER_LINE = 24;
 const LINE_HEIGHT = 18;
 const GAP = 8;
+const MOST_ALONE = 300;
 
 /** Each task's column, which is to the right of all that it needs. */
 function depths(/** @type {Map<string, Task>} */ tasks) {
@@ -85,7 +86,7 @@ function canvas(/** @type {Task[]} */ tasks) {
 }
 
 export function tasksView() {
-  const shown = state.tasks.filter((task) => (state.filter ? matchesFilter(task) : !task.chore));
+  const shown = state.tasks.filter((task) => (state.filter.length ? matchesFilter(task) : !task.chore));
   const ids = new Set(shown.map((task) => task.id));
   const linked = new Set(shown.flatMap((task) => task.needs.filter((/** @type {string} */ need) => ids.has(need)).flatMap((/** @type {string} */ need) => [need, task.id])));
   const alone = shown.filter((task) => !linked.has(task.id));
@@ -93,6 +94,7 @@ export function tasksView() {
     h("h2", "", "Tasks"),
     h("div", { id: "graph", class: "card" },
       linked.size > 0 && canvas(shown.filter((task) => linked.has(task.id))),
-      alone.length > 0 && h("div", "nodes", alone.map((task) => nodeView(task))),
+      alone.length > 0 && h("div", "nodes", alone.slice(0, MOST_ALONE).map((task) => nodeView(task))),
+      alone.length > MOST_ALONE && h("p", "soft", `${alone.length - MOST_ALONE} more, which the filter finds.`),
       shown.length === 0 && h("p", "soft", "No task matches.")));
 }

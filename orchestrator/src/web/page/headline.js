@@ -1,13 +1,16 @@
 // The top of the page: where the run stands, what to type next, and what needs a person.
-import { answerForm } from "./actions.js";
+import { answerForm, isFresh } from "./actions.js";
 import { h } from "./dom.js";
+import { notes } from "./notes.js";
 import { dossierOf, isRunning, openTask, state } from "./state.js";
 import { diffsView, fold } from "./task.js";
-import { STATES, command, counted, duration, matchesFilter, number, quoted, shellWord, stateOf, tag } from "./words.js";
+import { STATES, clock, command, counted, duration, matchesFilter, number, quoted, shellWord, someOf, stateOf, tag } from "./words.js";
 
 /** @import {Task} from "./state.js" */
 
 const NEEDS_SHOWN = 12;
+/** An answered card stays so long, so that the next does not slide under the pointer. */
+const LINGER_MS = 3000;
 /** @type {Record<string, string>} */
 const ENDINGS = {
   completed: "Finished", blocked: "Finished", waiting: "Stopped for an answer",
@@ -16,8 +19,42 @@ const ENDINGS = {
 
 /** A chore's items speak for it. */
 const workTasks = () => state.tasks.filter((task) => !task.items);
-const upCommand = () => command(!state.run.graph || state.run.graph === "tasks.yml" ? "up" : `up ${shellWord(state.run.graph)}`);
 export const now = () => (isRunning() ? Math.max(Date.now(), state.run.latest) : state.run.latest);
+
+const inState = (/** @type {string} */ kind) => workTasks().filter((task) => stateOf(task) === kind);
+const downServers = () => (isRunning() ? Object.entries(state.run.down) : []);
+
+function upCommand() {
+  const { graph, flags } = state.run;
+  const models = flags.model_flags.map((/** @type {string} */ flag) => `--model ${shellWord(flag)}`);
+  return command(["up", graph && graph !== "tasks.yml" && shellWord(graph), ...models].filter(Boolean).join(" "));
+}
+
+function diagnostics() {
+  const total = (/** @type {string} */ name) => workTasks().reduce((sum, task) => sum + (task.diagnostics?.[name] ?? 0), 0);
+  return { found: total("found"), held: total("held"), left: total("left") };
+}
+
+/** By the run's own pace, in diagnostics if it mends any, and otherwise in tasks. */
+function outlook() {
+  const { started, finished, mended, flags } = state.run;
+  const [done, left, noun] = mended ? [mended, diagnostics().left, "diagnostics"] : [finished, inState("pending").length + inState("in_progress").length, "tasks"];
+  const seconds = (now() - started) / 1000;
+  const pace = done > 0 && left > 0 && `About ${duration((seconds * left) / done)} left, at ${number(Math.round((3600 * done) / seconds))} ${noun} an hour.`;
+  return [pace, flags.deadline && `It stops at ${clock(flags.deadline)}.`].filter(Boolean).join(" ");
+}
+
+export function tabTitle() {
+  const needy = inState("waiting").length + inState("blocked").length + inState("held").length + downServers().length;
+  const done = inState("completed").length + inState("doubt").length;
+  return `${needy ? `(${needy} need you) ` : ""}${done}/${workTasks().length - inState("cancelled").length} ${standing()} · smallcode-orch`;
+}
+
+function standing() {
+  const { exit, started } = state.run;
+  if (isRunning()) return downServers().length ? "Running, with a server down" : "Running";
+  return ENDINGS[exit] ?? (started ? "Cut short" : "Not run yet");
+}
 
 function nextSteps() {
   if (isRunning()) return [command("stop"), " ends the run."];
@@ -32,20 +69,24 @@ function nextSteps() {
 
 export function headlineView() {
   const { run } = state;
-  const count = (/** @type {string} */ kind) => workTasks().filter((task) => stateOf(task) === kind).length;
+  const count = (/** @type {string} */ kind) => inState(kind).length;
   const kinds = Object.keys(STATES).filter(count);
   const figure = (/** @type {string} */ value, /** @type {string} */ name) => h("span", "", h("b", "", value), ` ${name}`);
-  const unended = run.running ? "Running" : run.started ? "Cut short" : "Not run yet";
-  const facts = [run.branch, ENDINGS[run.exit] ?? unended, run.started && `started ${new Date(run.started).toLocaleString()}`];
+  const { found, held, left } = diagnostics();
+  const facts = [run.branch, standing(), run.started && `started ${new Date(run.started).toLocaleString()}`];
   const oninput = (/** @type {any} */ event) => {
-    state.filter = event.target.value.trim().toLowerCase();
+    state.filter = event.target.value.toLowerCase().split(" ").filter(Boolean);
     state.render();
   };
   return h("header", { key: "headline" },
     h("div", "row spread",
       h("div", "", h("p", "soft", facts.filter(Boolean).join(" · ")),
         h("h1", "", `${count("completed") + count("doubt")} of ${workTasks().length - count("cancelled")} tasks completed`)),
-      h("input", { id: "filter", type: "search", placeholder: "Id, title, status or doubt  ( / )", "aria-label": "Filter tasks", oninput })),
+      h("input", { id: "filter", type: "search", placeholder: "Id, title, rule, status or doubt  ( / )", "aria-label": "Filter tasks", oninput })),
+    state.filter.length > 0 && h("p", { id: "matches", class: "soft" }, `The filter finds ${counted(state.tasks.filter((task) => matchesFilter(task)).length, "task")}.`),
+    found > 0 && h("p", "", h("b", "", `Diagnostics: ${number(found)} → ${number(left + held)}`), held > 0 && `, of which held fixes would mend ${number(held)}`),
+    isRunning() && h("p", { id: "outlook" }, outlook()),
+    run.resumed && h("p", "step odd", "The run before this one was killed, and this one resumed its work.", run.resumed.length > 0 && ` It had cut short ${someOf(run.resumed)}.`),
     h("div", "bar", kinds.filter((kind) => kind !== "cancelled").map((kind) => h("span", { key: kind, class: kind, style: { flex: count(kind) } }))),
     h("div", "row", kinds.map((kind) => tag(kind, `${count(kind)} ${STATES[kind][1]}`))),
     h("p", "figures soft", "The latest run:",
@@ -62,28 +103,44 @@ function needCard(/** @type {Task} */ task) {
   const kind = stateOf(task);
   return h("div", { key: task.id, class: `card ${kind}` },
     h("div", "row", tag(kind), h("button", { class: "link", onclick: () => openTask(task.id) }, task.id), h("span", "soft", task.title)),
-    h("p", "", kind === "waiting" ? task.question.problem : quoted(task.note ?? "")),
-    task.on_branch && h("p", "", h("b", "", "Its code is on the branch."), " Reject it, or have it mended."),
+    h("p", "note", kind === "waiting" ? task.question.problem : quoted(task.note ?? "")),
+    task.on_branch && !task.diagnostics && h("p", "", h("b", "", "Its code is on the branch."), " Reject it, or have it mended."),
     task.hints.length > 0 && h("p", "soft", `You said: ${task.hints.at(-1)}`),
     kind === "blocked" && fold(`diff ${task.id}`, "Its changes", () => diffsView(task, dossierOf(task))),
     answerForm(task));
 }
 
+/** A card stays while it has words, the focus or a fresh answer, whatever becomes of its task. */
+function isInUse(/** @type {Task} */ task) {
+  const name = `answer ${task.id}`;
+  return notes.drafts.has(name) || isFresh(name, LINGER_MS) || (document.activeElement?.matches("#needs *") && document.activeElement.getAttribute("data-draft") === name);
+}
+
 export function needsView() {
-  const inState = (/** @type {string} */ kind) => state.tasks.filter((task) => stateOf(task) === kind);
-  const needy = [...inState("waiting"), ...inState("blocked")];
-  const shown = needy.filter(matchesFilter);
-  const rest = shown.slice(NEEDS_SHOWN);
-  const unfinished = isRunning() ? 0 : workTasks().filter((task) => stateOf(task) === "pending").length;
-  const doubted = inState("doubt");
-  const held = inState("held");
+  const needy = state.tasks.filter((task) => ["waiting", "blocked"].includes(stateOf(task)) || isInUse(task));
+  const shown = needy.filter((task) => matchesFilter(task) || isInUse(task));
+  const rest = shown.slice(NEEDS_SHOWN).filter((task) => !isInUse(task));
+  const unfinished = isRunning() ? 0 : inState("pending").length;
   const link = (/** @type {Task} */ task) => h("button", { class: "link", onclick: () => openTask(task.id) }, task.id);
-  return h("section", { key: "needs", id: "needs" },
-    h("h2", "", "Needs you"),
+  const listed = (/** @type {string} */ kind, /** @type {string} */ words) => {
+    const tasks = inState(kind).filter((task) => matchesFilter(task));
+    return tasks.length > 0 && h("div", `card ${kind} row`, `${counted(tasks.length, "task")} ${words}:`, tasks.slice(0, NEEDS_SHOWN).map(link), tasks.length > NEEDS_SHOWN && "and more");
+  };
+  const cards = [
+    downServers().map(([server, since]) => h("div", { key: server, class: "card blocked" }, `${server} has been down since ${clock(since)}. The run goes on with it when it is back.`)),
     unfinished > 0 && h("div", "card pending", `Nothing is running, with ${counted(unfinished, "task")} still to do. `, upCommand(), " goes on."),
-    held.length > 0 && h("div", "card held row", `${counted(held.length, "task")} held, to keep or reject:`, held.map(link)),
-    doubted.length > 0 && h("div", "card doubt row", `${counted(doubted.length, "task")} landed in doubt:`, doubted.map(link)),
-    shown.slice(0, NEEDS_SHOWN).map(needCard),
+    listed("held", "held, to keep or reject"),
+    listed("doubt", "landed in doubt"),
+    shown.filter((task) => !rest.includes(task)).map(needCard),
     rest.length > 0 && fold("more needs", `${rest.length} more that are blocked or waiting`, () => rest.map(needCard)),
-    needy.length + unfinished + held.length + doubted.length === 0 && h("div", "card completed", "Nothing. No task is blocked or waiting, and no work is in doubt."));
+  ];
+  const nothing = state.filter.length ? "Nothing that the filter finds." : "Nothing. No task is blocked or waiting, and no work is in doubt.";
+  return h("section", { key: "needs", id: "needs" }, h("h2", "", "Needs you"), cards, !cards.flat().some(Boolean) && h("div", "card completed", nothing));
+}
+
+/** What needs a person lies below the review, so the top of the page leads there. */
+export function needsLink() {
+  const count = inState("waiting").length + inState("blocked").length;
+  const onclick = () => document.getElementById("needs")?.scrollIntoView();
+  return count > 0 && h("p", "", h("button", { class: "link", onclick }, `${counted(count, "task")} blocked or waiting, under “Needs you”`));
 }

@@ -1,7 +1,7 @@
 // The model servers: each slot's calls over the latest run, and each server's totals. Then the nodes.
 import { h } from "./dom.js";
 import { now } from "./headline.js";
-import { openTask, state } from "./state.js";
+import { isRunning, openTask, state } from "./state.js";
 import { fold } from "./task.js";
 import { clock, duration, number, tag } from "./words.js";
 
@@ -58,7 +58,7 @@ const row = (/** @type {string} */ cell, /** @type {string[]} */ values) => h("t
 export function serversView() {
   const { servers, models } = state.run;
   const serverRow = (/** @type {any} */ { model, server, tally: { calls, failed, usage, seconds } }) =>
-    row("td", [model, server, ...[calls, failed, usage.input, usage.cached, usage.output].map(number), duration(seconds)]);
+    row("td", [model, isRunning() && state.run.down[server] ? `${server} (down since ${clock(state.run.down[server])})` : server, ...[calls, failed, usage.input, usage.cached, usage.output].map(number), duration(seconds)]);
   const rate = (/** @type {[string, any]} */ [name, { passed, failed }]) =>
     passed + failed > 0 && h("p", "soft", `${name} passed ${number(passed)} of its ${number(passed + failed)} attempts.`);
   const head = row("th", ["Model", "Server", "Calls", "Failed", "Tokens in", "Cached", "Tokens out", "Time"]);

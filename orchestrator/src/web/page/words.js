@@ -1,6 +1,6 @@
 // Numbers, times and tasks' states, in words.
 import { h } from "./dom.js";
-import { state } from "./state.js";
+import { isRunning, state } from "./state.js";
 
 /** @import {Task} from "./state.js" */
 
@@ -31,6 +31,8 @@ export function duration(/** @type {number} */ seconds) {
 }
 
 export function stateOf(/** @type {Task} */ task) {
+  if (task.status === "in_progress" && !isRunning()) return "pending";
+  if (task.items && task.status === "pending" && isRunning() && itemsOf(task).some((item) => item.status === "in_progress")) return "in_progress";
   if (task.status === "pending" && task.question) return "waiting";
   if (task.status === "blocked" && task.held) return "held";
   return task.status === "completed" && task.doubts.length ? "doubt" : task.status;
@@ -38,8 +40,8 @@ export function stateOf(/** @type {Task} */ task) {
 
 /** Why a pending task is not running. It follows what the task needs to the one that is stuck. */
 export function obstacle(/** @type {Task} */ task) {
-  if (task.status !== "pending" || task.items) return "";
-  if (task.cut_short) return "was cut short";
+  if (stateOf(task) !== "pending" || task.items) return "";
+  if (task.cut_short || task.status === "in_progress") return "was cut short";
   const needed = new Set(task.needs);
   for (const id of needed) {
     const need = state.byId.get(id);
@@ -54,7 +56,11 @@ export function obstacle(/** @type {Task} */ task) {
 
 export const itemsOf = (/** @type {Task} */ chore) => state.tasks.filter((task) => task.chore === chore.id);
 
-export function matchesFilter(/** @type {Task} */ task) {
-  const text = `${task.id} ${task.title} ${STATES[stateOf(task)][1]} ${task.status} ${task.doubts.length ? "doubtful doubts" : ""}`;
-  return text.toLowerCase().includes(state.filter);
+/** Every word must be in the task's own, or in `more`. */
+export function matchesFilter(/** @type {Task} */ task, more = "", words = state.filter) {
+  if (words.length === 0) return true;
+  const text = `${task.id} ${task.title} ${STATES[stateOf(task)][1]} ${task.status} ${task.doubts.length ? "doubtful doubts" : ""} ${more}`.toLowerCase();
+  return words.every((word) => text.includes(word));
 }
+
+export const someOf = (/** @type {string[]} */ names, most = 8) => names.slice(0, most).join(", ") + (names.length > most ? ` and ${names.length - most} more` : "");

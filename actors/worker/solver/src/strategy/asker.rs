@@ -144,6 +144,7 @@ async fn send(cx: &mut Context<'_>, prompt: &Prompt<'_>) -> Result<Reply, CallEr
         )?;
         (chat.label, chat.thought) = match thought {
             0 if prompt.rung == Rung::Operations => (Some("operations"), Thought::Off),
+            0 if prompt.rung == Rung::Calls => (Some("calls"), Thought::Off),
             0 => (Some("quick"), Thought::Off),
             tokens => (Some("thought"), Thought::Of(tokens)),
         };

@@ -4,6 +4,7 @@ mod agent;
 mod asker;
 mod brainstorm;
 mod command;
+mod cover;
 mod ladder;
 mod mend;
 mod operations;
@@ -16,3 +17,5 @@ pub(crate) use ladder::with_model;
 pub(crate) use mend::{apply_tools, mend_chore};
 
 pub(crate) use operations::operate;
+
+pub(crate) use cover::cover_file;

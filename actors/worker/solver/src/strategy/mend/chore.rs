@@ -34,6 +34,9 @@ pub(crate) async fn mend_chore(
     attempt.strategy = Some(Strategy::Mend);
     match attempt.job.sweep.clone() {
         Some(sweep) => sweep_files(attempt, base, judge, checker, sweep).await,
+        None if attempt.job.stage == Stage::Proof => {
+            super::trial::try_held(attempt, base, judge, checker).await
+        }
         None => mend_file(attempt, base, judge, checker).await,
     }
 }
@@ -91,7 +94,10 @@ async fn mend_file(
     let has_model =
         attempt.models.cloud.is_some() || !attempt.host.pool().routing.catalog.members.is_empty();
     let mut stop = None;
-    if has_model && mender.findings().next().is_some() {
+    let is_wanted = mender
+        .findings()
+        .any(|finding| !mender.is_declined(finding));
+    if has_model && is_wanted {
         stop = with_model(attempt, &mut mender, judge).await.err();
     }
     attempt.show("testing the fixes");
@@ -105,6 +111,9 @@ async fn mend_file(
     match stop {
         _ if !files.is_empty() => Ok(End::Mended(files)),
         Some(stop) => Err(stop),
+        None if !is_wanted => Ok(End::Hopeless(format!(
+            "{reason}, whose fixes you have rejected"
+        ))),
         None if has_model => Ok(End::Failed(failure(reason, String::new()))),
         None => Ok(End::Hopeless(format!(
             "{reason}, and there is no model to ask"
@@ -113,7 +122,10 @@ async fn mend_file(
 }
 
 /// The file's held fixes on top of the base, unless they no longer fit.
-async fn held_on_base(attempt: &Attempt, base: &CheckedBase) -> Result<Option<CommitId>, Stop> {
+pub(super) async fn held_on_base(
+    attempt: &Attempt,
+    base: &CheckedBase,
+) -> Result<Option<CommitId>, Stop> {
     match attempt.job.held.as_ref().and_then(|held| held.commit) {
         Some(held) => base.with_work(held).await,
         None => Ok(None),

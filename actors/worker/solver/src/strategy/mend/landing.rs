@@ -9,13 +9,14 @@ use smallcode_output::Diagnostic;
 use smallcode_protocol::attempt::{AttemptState, MendedFile, Work};
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::doubt::Doubt;
-use smallcode_protocol::event::Landed;
-use smallcode_protocol::mending::{FixSource, Fixes, Mending, count_rules};
+use smallcode_protocol::event::{Landed, Stage};
+use smallcode_protocol::mending::{FixSource, Fixes, Mending, Spot, count_rules};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// Of one file's work. A doubt about each of hundreds of fixes would say no more.
 const DOUBTS_PER_KIND: usize = 20;
+const SPOTS_PER_COMMIT: usize = 1000;
 const EXAMPLES_PER_RULE: usize = 3;
 
 /// The files with some of the changes in them, formatted, and what the checker says of that.
@@ -35,6 +36,15 @@ impl Mender<'_> {
     pub(super) async fn conclude(&self, held: Option<&Landed>) -> Result<Vec<MendedFile>, Stop> {
         let mut changes = self.sound_changes().await?;
         self.question(&mut changes).await?;
+        self.work_for(changes, held).await
+    }
+
+    /// The changes have been questioned.
+    pub(super) async fn work_for(
+        &self,
+        mut changes: Vec<Change>,
+        held: Option<&Landed>,
+    ) -> Result<Vec<MendedFile>, Stop> {
         let task = &self.job.task;
         changes
             .extract_if(.., |change| task.refuses(&change.doubts))
@@ -149,6 +159,20 @@ impl Mender<'_> {
         }
     }
 
+    /// Work that changes nothing, and so only ends the hold on the file's fixes.
+    pub(super) async fn no_work(&self, path: &str) -> Result<MendedFile, Stop> {
+        let base = self.version(self.base.commit).await?;
+        let mut work = self
+            .work(path, &[], base.commit, [&base, &base], None)
+            .await?;
+        work.carried.commit = None;
+        Ok(MendedFile {
+            path: path.into(),
+            clean: Some(work),
+            doubtful: None,
+        })
+    }
+
     /// One commit on `onto` that takes the file from one version to the other.
     async fn work(
         &self,
@@ -199,9 +223,31 @@ impl Mender<'_> {
         }
         let mending = Mending {
             fixes: credited(&made, from.of(path), to.of(path)),
+            spots: earlier
+                .iter()
+                .flat_map(|earlier| earlier.spots.clone())
+                .chain(
+                    changes
+                        .iter()
+                        .flat_map(|change| &change.unit.fixes)
+                        .map(|fix| {
+                            let Diagnostic { rule, line, .. } = &fix.finding.diagnostic;
+                            Spot::new(rule, fix.source, *line, &fix.finding.line_text)
+                        }),
+                )
+                .take(SPOTS_PER_COMMIT)
+                .collect(),
+            declined: Vec::new(),
+            undone: Vec::new(),
             left: count_rules(to.of(path).iter().map(|one| (&*one.rule, 1))),
             examples,
             opens_phase: self.opens_phase,
+            is_probed: self.job.stage == Stage::Proof,
+            proofs: changes
+                .iter()
+                .filter_map(|change| change.proof.clone())
+                .take(DOUBTS_PER_KIND)
+                .collect(),
         };
         Ok(Work {
             carried: AttemptState {
@@ -214,6 +260,7 @@ impl Mender<'_> {
             doubts,
             stumble: None,
             mending: Some(Box::new(mending)),
+            covering: None,
         })
     }
 }

@@ -265,7 +265,19 @@ impl<'a> Mender<'a> {
     pub(super) fn is_worth_trying(&self, fix: &Fix) -> bool {
         let path = &fix.finding.diagnostic.path;
         !self.host.lessons().has_failed(fix)
+            && !self.is_declined(&fix.finding)
             && !adds_directive(fix, &self.drafts[path].text, language_of(path))
+    }
+
+    /// Whether a person has rejected a fix of it.
+    pub(super) fn is_declined(&self, finding: &smallcode_mending::Finding) -> bool {
+        let mut declined = self
+            .job
+            .declined
+            .get(&finding.diagnostic.path)
+            .into_iter()
+            .flatten();
+        declined.any(|spot| spot.rule == finding.diagnostic.rule && spot.is_on(&finding.line_text))
     }
 
     /// `None` if the fixes have broken the checker itself.

@@ -7,6 +7,7 @@ mod proof;
 mod question;
 mod task;
 mod tools;
+mod trial;
 
 pub(crate) use chore::mend_chore;
 pub(crate) use task::apply_tools;

@@ -22,6 +22,8 @@ pub(super) struct Change {
     pub(super) path: String,
     pub(super) unit: Unit,
     pub(super) doubts: Vec<Doubt>,
+    /// The calls that have ended a doubt about it.
+    pub(super) proof: Option<String>,
 }
 
 fn changed_file(path: &str, old: String, new: String) -> ChangedFile {
@@ -98,6 +100,7 @@ impl Mender<'_> {
                 path: path.clone(),
                 unit,
                 doubts: Vec::new(),
+                proof: None,
             }));
         }
         all.extract_if(.., |change| change.unit.is_vain)

@@ -104,7 +104,11 @@ impl Interview {
                     && Fix::offered(finding, &draft.text)
                         .iter()
                         .any(|fix| mender.is_worth_trying(fix));
-                if is_covered || is_for_tools || key.1.len() > cx.limits.shown.sampled_code {
+                if is_covered
+                    || mender.is_declined(finding)
+                    || is_for_tools
+                    || key.1.len() > cx.limits.shown.sampled_code
+                {
                     continue;
                 }
                 let explanation = explanation(mender, cx, &finding.diagnostic.rule).await?;
@@ -226,6 +230,11 @@ fn message(cx: &Context, finding: &Finding, snippet: &Snippet, explanation: &str
         Some(explanation.into()),
         example,
         Some(preamble(cx, path)),
+        cx.attempt
+            .host
+            .lessons()
+            .refutation(finding)
+            .map(|how| format!("An earlier fix was wrong: {how}.")),
         surroundings.map(|text| format!("The code around it:\n{}", fenced(path, &text))),
     ]);
     let said = paragraphs([

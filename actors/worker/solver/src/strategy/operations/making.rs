@@ -1,12 +1,11 @@
 //! Makes operations on a commit, and checks them against the task.
 
 use crate::context::Context;
+use crate::lab::MAX_FILE_BYTES;
 use crate::stop::Stop;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::wording::some_of;
-use smallcode_refactor::{Operation, Project, absent_names, apply, read_operations, ungrounded};
-
-pub(super) const MAX_FILE_BYTES: usize = 2 << 20;
+use smallcode_refactor::{Operation, Project, absent_names, apply, grounded, read_operations};
 
 /// The commit with the operations in it.
 pub(super) struct Made {
@@ -30,13 +29,12 @@ pub(super) async fn make(
     let making = cx.base.workspace.git(move |git| {
         let mut project = Project::new(git.texts(onto, MAX_FILE_BYTES)?);
         let task = task.as_deref();
-        if let Some(why) = task.and_then(|task| {
-            operations
-                .iter()
-                .find_map(|one| ungrounded(&project, task, one))
+        let operations = match task.map_or(Ok(operations.clone()), |task| {
+            grounded(&project, task, operations)
         }) {
-            return Ok(Err(why));
-        }
+            Ok(operations) => operations,
+            Err(why) => return Ok(Err(why)),
+        };
         let mut absent = absent_names(&project, task.unwrap_or_default());
         let outcome = match apply(&mut project, &operations) {
             Ok(outcome) if outcome.files.is_empty() => {
@@ -84,9 +82,13 @@ pub(crate) async fn operate(
 ) -> Result<Result<String, String>, Stop> {
     let operations = match read_operations(text) {
         Ok(operations) if operations.is_empty() => {
+            let examples = super::question::FAMILIES
+                .iter()
+                .flat_map(|family| family.examples);
+            let examples: Vec<_> = examples.map(|(_, answer)| *answer).collect();
             return Ok(Err(format!(
-                "Write one call on each line:\n{}",
-                super::question::OPERATIONS
+                "Write one call on each line, like these:\n{}",
+                examples.join("\n")
             )));
         }
         Ok(operations) => operations,

@@ -1,44 +1,150 @@
 //! Asks a model which operations a task's sentence means.
 
-use super::making::{MAX_FILE_BYTES, Made, make};
+use super::making::{Made, make};
 use crate::context::Context;
+use crate::lab::MAX_FILE_BYTES;
 use crate::prose::{paragraphs, statement};
 use crate::stop::Stop;
-use crate::strategy::asker::{Asker, Beginning, Heard, Prompt, continues_block};
+use crate::strategy::asker::{Asker, Beginning, Heard, Prompt};
+use smallcode_protocol::attempt::Message;
 use smallcode_protocol::rung::{Rung, WorkKind};
+use smallcode_protocol::words::mentions;
 use smallcode_refactor::{Operation, Project, names_for, read_operations};
 
 const QUESTIONS: usize = 3;
+const KIND_TOKENS: usize = 6;
 const ANSWER_TOKENS: usize = 250;
 /// A longer task is more than a few operations.
 const LONGEST_TASK: usize = 1500;
 
-pub(super) const OPERATIONS: &str = r#"rename("old", "new")  # a function, class, variable or file; keep_public=True keeps its exported name
-move(["name", "name"], "path/to/file")  # the file may be new
-move_all("file", "path/to/file")
-add_parameter("function", "name", default=value, callers_pass=value, callers="all")  # or "tests", "non-tests"; type="int"
-remove_parameter("function", "name")
-rename_parameter("function", "old", "new")
-reorder_parameters("function", ["second", "first"])
-add_import("file", "module")
-edit("what")  # any other change"#;
+const KINDS: &str = "What kind of change to code is this task?
+rename: a definition or a file gets another name
+move: code goes to another file
+parameter: a parameter is added to a function, removed, or reordered
+logic: a fix, a new feature, or any different work";
 
-const EXAMPLES: &str = r#"Task: load cart should be called read_cart everywhere.
-```python
-rename("load_cart", "read_cart")
-```
-Task: Give send_mail a flag, urgent, that is off by default. Callers outside the tests turn it on.
-```python
-add_parameter("send_mail", "urgent", default=False, callers_pass=True, callers="non-tests")
-```
-Task: Split Invoice and tax_of out of shop/orders.py into billing.py, and update the imports.
-```python
-move(["Invoice", "tax_of"], "shop/billing.py")
-```
-Task: Make total() skip empty rows.
-```python
-edit("total skips empty rows")
-```"#;
+/// A small model confuses operations that it is shown together, so it sees those of one kind.
+pub(super) struct Family {
+    word: &'static str,
+    /// How an answer is begun.
+    start: &'static str,
+    pub(super) examples: &'static [(&'static str, &'static str)],
+}
+
+pub(super) const FAMILIES: [Family; 3] = [
+    Family {
+        word: "rename",
+        start: "rename",
+        examples: &[
+            (
+                "load cart should be called read_cart everywhere.",
+                r#"rename("load_cart", "read_cart")"#,
+            ),
+            (
+                "Call tally count_up from now on, but keep tally for those who use the package.",
+                r#"rename("tally", "count_up", keep_public=True)"#,
+            ),
+            (
+                "Rename misc.py to text.py, and update its users.",
+                r#"rename("misc.py", "text.py")"#,
+            ),
+            (
+                "In src/db only, Cart.sum becomes total.",
+                r#"rename("Cart.sum", "total", only="src/db")"#,
+            ),
+        ],
+    },
+    Family {
+        word: "move",
+        start: "move",
+        examples: &[
+            (
+                "Split Invoice and tax_of out of shop/orders.py into a new billing.py.",
+                r#"move(["Invoice", "tax_of"], "billing.py")"#,
+            ),
+            (
+                "Fold all of misc.py into core.py.",
+                r#"move_all("misc.py", "core.py")"#,
+            ),
+            (
+                "parseDate belongs in src/dates.ts.",
+                r#"move(["parseDate"], "src/dates.ts")"#,
+            ),
+        ],
+    },
+    Family {
+        word: "parameter",
+        start: "",
+        examples: &[
+            (
+                "Drop the unused verbose of draw, and call its w width.",
+                "remove_parameter(\"draw\", \"verbose\")\nrename_parameter(\"draw\", \"w\", \"width\")",
+            ),
+            (
+                "crop should take size before image.",
+                r#"reorder_parameters("crop", ["size", "image"])"#,
+            ),
+            (
+                "Import smtplib, and give send_mail a flag, urgent, that is off by default. Callers turn it on, but not those in tests.",
+                "add_parameter(\"send_mail\", \"urgent\", default=False, callers_pass=True, callers=\"non-tests\")\nadd_import(\"send_mail\", \"smtplib\")",
+            ),
+            (
+                "Add an optional digits to area, 2 by default, and round the result to it. The tests pass 4.",
+                "add_parameter(\"area\", \"digits\", default=2, callers_pass=4, callers=\"tests\")\nedit(\"area rounds its result to digits\")",
+            ),
+            (
+                "Fetch needs a retries int. Every caller passes 3.",
+                r#"add_parameter("Fetch", "retries", type="int", callers_pass=3, callers="all")"#,
+            ),
+        ],
+    },
+];
+
+/// What the model writes after `begun`, or in its own way.
+async fn complete(
+    cx: &mut Context<'_>,
+    asker: &mut Asker,
+    message: String,
+    begun: &str,
+    max_tokens: usize,
+    is_first: bool,
+) -> Result<String, Stop> {
+    for _ in 0..2 {
+        let continues = asker.continues();
+        let stops = ["\n```", "\n\n", "\n#"].map(Into::into).into();
+        let prompt = Prompt {
+            message: message.clone(),
+            beginning: continues.then_some(Beginning {
+                words: begun,
+                stops,
+                is_continued_by: |words| !words.is_empty() && words.matches("```").count() < 2,
+            }),
+            max_tokens: max_tokens
+                + if continues {
+                    0
+                } else {
+                    cx.limits.samples.prose_tokens
+                },
+            rung: Rung::Operations,
+            is_first,
+            place: "operations".into(),
+        };
+        match asker.ask(cx, prompt).await? {
+            Heard::Rest { code, .. } => {
+                return Ok(format!(
+                    "{}{code}",
+                    begun.rsplit('\n').next().unwrap_or_default()
+                ));
+            }
+            Heard::Own(reply) => {
+                return Ok(reply.text.split("```").nth(1).unwrap_or(&reply.text).into());
+            }
+            Heard::Refusal => {}
+            Heard::Unreadable => break,
+        }
+    }
+    Ok(String::new())
+}
 
 /// `None` if the task names nothing of the project, or the model finds no operations that can be made.
 pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<Made>, Stop> {
@@ -62,57 +168,114 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
     }
     cx.attempt.climb(kind, Rung::Operations);
     let mut asker = Asker::default();
+    let said = complete(
+        cx,
+        &mut asker,
+        format!("{KINDS}\n\nTask: {task}"),
+        "Kind:",
+        KIND_TOKENS,
+        true,
+    )
+    .await?
+    .to_lowercase();
+    let first_line = said.trim().lines().next().unwrap_or_default();
+    let families: Vec<_> = FAMILIES
+        .iter()
+        .filter(|family| mentions(first_line, family.word))
+        .collect();
+    let Some(first) = families.first() else {
+        return Ok(None);
+    };
+    let examples = families.iter().flat_map(|family| family.examples);
+    let examples = paragraphs(
+        examples.map(|(task, answer)| Some(format!("Task: {task}\n```python\n{answer}\n```"))),
+    );
     let mut refusal = None;
     for number in 0..QUESTIONS {
         let request = paragraphs([
-            Some(format!(
-                "Write the task as the fewest of these operations. Each also updates every import, call, test and mention by itself.\n```python\n{OPERATIONS}\n```"
-            )),
-            Some(EXAMPLES.into()),
+            Some("Write the last task as operations, as the examples do. An operation also updates every import, call and test by itself.".into()),
+            Some(examples.clone()),
             Some(format!("The project has:\n{names}")),
             refusal.clone(),
             Some(format!("Task: {task}")),
         ]);
-        let prompt = Prompt {
-            message: request,
-            beginning: asker.continues().then(|| Beginning {
-                words: "Operations:\n```python",
-                stops: vec!["\n```".into()],
-                is_continued_by: continues_block,
-            }),
-            max_tokens: ANSWER_TOKENS,
-            rung: Rung::Operations,
-            is_first: number == 0,
-            place: "operations".into(),
-        };
-        let answer = match asker.ask(cx, prompt).await? {
-            Heard::Rest { code, .. } => code,
-            Heard::Own(reply) => reply.text.split("```").nth(1).unwrap_or(&reply.text).into(),
-            Heard::Refusal => continue,
-            Heard::Unreadable => break,
-        };
+        // A parameter that the function does not have yet can only be added.
+        let opening =
+            if first.start.is_empty() && number == 0 && may_be_new_parameter(&names, &task) {
+                "add"
+            } else {
+                first.start
+            };
+        let answer = complete(
+            cx,
+            &mut asker,
+            request,
+            &format!("```python\n{opening}"),
+            ANSWER_TOKENS,
+            number == 0,
+        )
+        .await?;
         let why = match read_operations(&answer) {
             Ok(operations)
                 if operations
                     .iter()
                     .all(|one| matches!(one, Operation::Edit(_))) =>
             {
-                break;
+                "it has no operation".into()
             }
-            Ok(operations) => match make(cx, start, operations, Some(task.clone())).await? {
-                Ok(made) => return Ok(Some(made)),
-                Err(why) => why,
-            },
+            Ok(mut operations) => {
+                settle_public_names(cx, &mut asker, &task, &mut operations).await?;
+                match make(cx, start, operations, Some(task.clone())).await? {
+                    Ok(made) => return Ok(Some(made)),
+                    Err(why) => why,
+                }
+            }
             Err(why) => why,
         };
-        let told = format!(
-            "This answer was refused, because {why}:\n```python\n{}\n```",
-            answer.trim()
-        );
-        cx.attempt
-            .host
-            .transcribe(&[smallcode_protocol::attempt::Message::user(&told)])?;
+        let told = format!("An earlier answer was refused, because {why}.");
+        cx.attempt.host.transcribe(&[Message::user(&told)])?;
         refusal = Some(told);
     }
     Ok(None)
+}
+
+/// A task that comes back to the old name may want it kept, which a small model tells better when that is all it is asked.
+async fn settle_public_names(
+    cx: &mut Context<'_>,
+    asker: &mut Asker,
+    task: &str,
+    operations: &mut [Operation],
+) -> Result<(), Stop> {
+    for operation in operations {
+        let Operation::Rename {
+            old,
+            keeps_public: keeps_public @ false,
+            ..
+        } = operation
+        else {
+            continue;
+        };
+        if smallcode_protocol::words::names(task)
+            .filter(|name| name == old)
+            .count()
+            > 1
+        {
+            let question = format!(
+                "Task: {task}\n\nDoes this task say to keep the name `{old}` for some users? Answer yes or no."
+            );
+            let said = complete(cx, asker, question, "Answer:", KIND_TOKENS, true).await?;
+            *keeps_public = mentions(&said.to_lowercase(), "yes");
+        }
+    }
+    Ok(())
+}
+
+/// Whether the task mentions none of the parameters that the listed functions have.
+fn may_be_new_parameter(listed: &str, task: &str) -> bool {
+    let lists = listed
+        .lines()
+        .filter_map(|line| Some(line.split_once('(')?.1.split_once(')')?.0));
+    !lists
+        .flat_map(smallcode_protocol::words::names)
+        .any(|parameter| parameter.len() > 1 && mentions(task, parameter))
 }

@@ -1,0 +1,167 @@
+//! Runs calls on versions of a file, and reads what they did.
+
+use crate::base::CheckedBase;
+use crate::lab::{MAX_FILE_BYTES, WorktreeLab};
+use crate::stop::Stop;
+use smallcode_cover::{Bench, Case, Ending, Seen, read_seen};
+use smallcode_doubts::{Lab, Trial, Version};
+use smallcode_protocol::commit::CommitId;
+use std::io::Read;
+use std::time::Duration;
+
+/// A fault may loop for ever, so its run gets this, and a few times what the sound code took.
+const LEAST_DEADLINE: Duration = Duration::from_secs(3);
+/// The first run may have to compile the project.
+const FIRST_DEADLINE: Duration = Duration::from_secs(180);
+const MOST_RECORD_BYTES: u64 = 1 << 20;
+/// Their dates always differ, and so does the order of Python's sets.
+const CIRCUMSTANCES: [&str; 3] = [
+    "TZ=UTC+12 PYTHONHASHSEED=1",
+    "TZ=UTC-14 PYTHONHASHSEED=2",
+    "TZ=UTC PYTHONHASHSEED=3",
+];
+
+/// The command with 2 GiB for each of its processes, since a fault may eat memory. Not every system can limit that.
+pub(super) fn limited(command: &str) -> String {
+    format!("ulimit -d 2097152 2>/dev/null; {command}")
+}
+
+/// The inner error says why no test can be written for the file.
+pub(in crate::strategy) async fn bench_for(
+    base: &CheckedBase,
+    commit: CommitId,
+    path: &str,
+    check: &[String],
+) -> Result<Result<Bench, String>, Stop> {
+    let (path, check) = (path.to_owned(), check.to_vec());
+    Ok(base
+        .workspace
+        .git(move |git| {
+            Ok(Bench::new(
+                &path,
+                &git.texts(commit, MAX_FILE_BYTES)?,
+                &check,
+            ))
+        })
+        .await?)
+}
+
+pub(in crate::strategy) struct Prober<'a> {
+    lab: &'a WorktreeLab<'a>,
+    bench: &'a Bench,
+    /// Of the last run on sound code.
+    took: Option<Duration>,
+}
+
+impl<'a> Prober<'a> {
+    pub(in crate::strategy) fn new(lab: &'a WorktreeLab<'a>, bench: &'a Bench) -> Self {
+        Self {
+            lab,
+            bench,
+            took: None,
+        }
+    }
+
+    async fn run(
+        &self,
+        cases: &[Case],
+        text: &str,
+        circumstance: &str,
+    ) -> Result<(Vec<Seen>, Duration), Stop> {
+        let bench = self.bench;
+        let folder = tempfile::tempdir_in(self.lab.scratch()).map_err(anyhow::Error::from)?;
+        let record = folder.path().join("record");
+        let mut file = std::fs::File::options()
+            .read(true)
+            .write(true)
+            .create_new(true)
+            .open(&record)
+            .map_err(anyhow::Error::from)?;
+        let probe = bench.probe(cases, &record.to_string_lossy());
+        let report = self
+            .lab
+            .run(Trial {
+                commands: bench
+                    .runner
+                    .iter()
+                    .map(|command| limited(&format!("export {circumstance}; {command}")))
+                    .collect(),
+                variant: vec![
+                    (bench.path.clone(), Version::Text(text.into())),
+                    (bench.probe_path.clone(), Version::Text(probe)),
+                ],
+                deadline: Some(
+                    self.took
+                        .map_or(FIRST_DEADLINE, |took| LEAST_DEADLINE + 3 * took),
+                ),
+                keeps_going: true,
+                is_repeat: true,
+            })
+            .await?;
+        let mut bytes = Vec::new();
+        file.by_ref()
+            .take(MOST_RECORD_BYTES)
+            .read_to_end(&mut bytes)
+            .map_err(anyhow::Error::from)?;
+        Ok((
+            read_seen(&String::from_utf8_lossy(&bytes), cases.len()),
+            report.results.took,
+        ))
+    }
+
+    /// What the calls do when the file has this text.
+    pub(in crate::strategy) async fn observe(
+        &self,
+        cases: &[Case],
+        text: &str,
+    ) -> Result<Vec<Seen>, Stop> {
+        Ok(self.run(cases, text, CIRCUMSTANCES[0]).await?.0)
+    }
+
+    /// Those of the calls that end, and do the same in either order, at any time and in any place.
+    pub(in crate::strategy) async fn steady(
+        &mut self,
+        cases: Vec<Case>,
+        text: &str,
+    ) -> Result<Vec<(Case, Seen)>, Stop> {
+        if cases.is_empty() {
+            return Ok(Vec::new());
+        }
+        if self.took.is_none() {
+            self.took = Some(self.run(&[], text, CIRCUMSTANCES[0]).await?.1);
+        }
+        let mut found = Vec::new();
+        for (case, mut seen) in cases.iter().zip(self.observe(&cases, text).await?) {
+            // One call that hangs, or does not compile, keeps the others from running.
+            if seen.ending == Ending::Unreached && cases.len() > 1 {
+                seen = self
+                    .observe(std::slice::from_ref(case), text)
+                    .await?
+                    .remove(0);
+            }
+            let dirs = &self.lab.base.dirs;
+            let names_place = [
+                &dirs.worktree,
+                &dirs.scratch,
+                &self.lab.base.workspace.seen_root()?,
+            ]
+            .iter()
+            .any(|place| seen.text.contains(&*place.to_string_lossy()));
+            if !matches!(seen.ending, Ending::Unreached | Ending::Begun) && !names_place {
+                found.push((case.clone(), seen));
+            }
+        }
+        for circumstance in &CIRCUMSTANCES[1..] {
+            if found.is_empty() {
+                break;
+            }
+            found.reverse();
+            let cases: Vec<_> = found.iter().map(|(case, _)| case.clone()).collect();
+            let (again, took) = self.run(&cases, text, circumstance).await?;
+            self.took = Some(took);
+            let mut again = again.into_iter();
+            found.retain(|(_, seen)| again.next().as_ref() == Some(seen));
+        }
+        Ok(found)
+    }
+}

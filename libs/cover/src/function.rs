@@ -1,0 +1,88 @@
+//! A function under test, and the faults that are tried in it.
+
+use smallcode_mutation::{Mutation, Statement};
+use smallcode_syntax::{Item, Source, descendants};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+const MOST_FAULTS: usize = 40;
+/// Names of the standard libraries by which a result comes to depend on the moment or the machine.
+const UNSTEADY: [&str; 20] = [
+    "now",
+    "Now",
+    "utcnow",
+    "today",
+    "SystemTime",
+    "monotonic",
+    "perf_counter",
+    "random",
+    "rand",
+    "uuid4",
+    "urandom",
+    "getcwd",
+    "Getwd",
+    "cwd",
+    "gethostname",
+    "Hostname",
+    "getpid",
+    "expanduser",
+    "homedir",
+    "urlopen",
+];
+
+/// `Cart.total`
+pub fn full_name(item: &Item) -> String {
+    match &item.owner {
+        Some(owner) => format!("{owner}.{}", item.name),
+        None => item.name.clone(),
+    }
+}
+
+/// Whether the code reads a clock, chance or the machine. Runs find out the rest.
+pub fn is_unsteady(source: &Source, item: &Item) -> bool {
+    let parameters: Vec<_> = source.parameters(item).collect();
+    let mut names = source
+        .names_in(&item.code)
+        .iter()
+        .map(|name| source.slice(&name.range));
+    names.any(|name| UNSTEADY.contains(&name) && !parameters.contains(&name))
+}
+
+/// The faults of those statements of the function that touch `within`. The first, if any, is a failure planted before them.
+pub fn faults_in(source: &Source, item: &Item, within: &Range<usize>) -> Vec<Mutation> {
+    let Some(body) = &item.body else {
+        return Vec::new();
+    };
+    let docs = item.docstring.clone().unwrap_or_default();
+    let leaves = source
+        .root()
+        .descendant_for_byte_range(body.start, body.end)
+        .into_iter()
+        .flat_map(|node| descendants(node, |_| false));
+    let starts = leaves
+        .filter(|node| node.child_count() == 0 && !node.is_extra())
+        .map(|node| node.start_byte());
+    let mut statements = BTreeMap::new();
+    for start in starts
+        .filter(|start| within.contains(start) && body.contains(start) && !docs.contains(start))
+    {
+        let statement = Statement::at(source, start, &item.code);
+        statements.extend(
+            statement
+                .map(|statement| ((statement.range().start, statement.range().end), statement)),
+        );
+    }
+    let mut faults = Vec::from_iter(statements.values().find_map(Statement::plant));
+    for statement in statements.values() {
+        let mut own = statement.mutations();
+        own.retain(|fault| {
+            body.contains(&fault.range.start) || item.header().contains(&fault.range.start)
+        });
+        if own.is_empty() {
+            own.extend(statement.removal());
+        }
+        faults.extend(own);
+    }
+    faults.truncate(MOST_FAULTS);
+    faults
+}
