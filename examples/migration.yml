@@ -5,14 +5,14 @@ check: npm test
 tasks:
   - id: callers
     each:
-      run: git grep -lw fetchUser -- src ':!src/api.js'
+      run: git grep -lw fetchUser -- '*.js' ':!*api.js'
     title: Replace fetchUser(id, callback) with await getUser(id) in {item}
     files: ["{item}"]
-    read: [src/api.js]
+    read: ["**/api.js"]
     fix: npx prettier -w {changed}
     verify: "! grep -nw fetchUser {item}"
   - id: remove
-    title: Remove fetchUser from src/api.js
+    title: Remove fetchUser from api.js
     needs: [callers]
-    files: [src/api.js]
-    verify: "! git grep -nw fetchUser -- src"
+    files: ["**/api.js"]
+    verify: "! git grep -nw fetchUser -- '*.js'"

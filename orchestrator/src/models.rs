@@ -9,9 +9,23 @@ use smallcode_pool::{Examined, ModelCatalog, discover};
 const EMBEDDED: &str = "embedded";
 const WORK_MODEL: &str =
     "Qwen/Qwen2.5-Coder-7B-Instruct-GGUF/qwen2.5-coder-7b-instruct-q4_k_m.gguf";
+const SMALL_WORK_MODEL: &str = "ggml-org/SmolLM3-3B-GGUF/SmolLM3-Q4_K_M.gguf";
+/// With less, the larger model leaves too little for the checks.
+const MEMORY_FOR_WORK_MODEL: u64 = 15 << 30;
 const DEMO_MODEL: &str = "HuggingFaceTB/SmolLM2-135M-Instruct";
 pub(crate) const HOW_TO_NAME_ONE: &str =
     "start Ollama, LM Studio, llama-server or vLLM, or pass --model NAME@URL";
+
+fn work_model() -> &'static str {
+    // SAFETY: `sysconf` only reads a setting.
+    let [pages, size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE]
+        .map(|name| unsafe { libc::sysconf(name) }.max(0) as u64);
+    if pages.saturating_mul(size) >= MEMORY_FOR_WORK_MODEL {
+        WORK_MODEL
+    } else {
+        SMALL_WORK_MODEL
+    }
+}
 
 /// What serves when no server is named or found.
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +89,7 @@ impl Sources<'_> {
         let name = match (name, address) {
             (_, Some(EMBEDDED)) => {
                 return self
-                    .embedded(name.unwrap_or(WORK_MODEL), name.is_some())
+                    .embedded(name.unwrap_or(work_model()), name.is_some())
                     .await;
             }
             (_, Some(address)) => return Ok(vec![self.at(name, address)?]),

@@ -50,7 +50,7 @@ impl Request {
     /// The steps in turn, and then `finish`.
     pub(crate) fn follow(&self, steps: &[Reply]) -> Reply {
         match self.prompt.as_str() {
-            "quick" => Reply::Text("I must look around.".into()),
+            "quick" | "operations" => Reply::Text("I must look around.".into()),
             "decompose_task" => Reply::Text(r#"{"steps": ["Begin.", "End."]}"#.into()),
             _ => steps
                 .get(self.turn)

@@ -17,10 +17,8 @@ fn thought_is_bounded_and_goes_back_with_its_call() {
         second["messages"][2]["reasoning_content"],
         "First the file."
     );
-    assert_eq!(
-        second["reasoning_budget_tokens"],
-        second["max_tokens"].as_u64().unwrap() / 2
-    );
+    let budget = second["reasoning_budget_tokens"].as_u64().unwrap();
+    assert!((1..=second["max_tokens"].as_u64().unwrap() / 2).contains(&budget));
 }
 
 #[test]

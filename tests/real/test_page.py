@@ -1,12 +1,13 @@
 """The live page and the written report, in headless Chromium."""
 
 import json
+import re
 import shutil
 import threading
 
 from playwright.sync_api import expect
 from support.browser import served, violations
-from support.project import Project, file_task
+from support.project import Project, file_task, wait_until
 from support.scripted import FINISH, Server, comply
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -37,7 +38,7 @@ def test_a_live_run_shows_a_transcript_and_takes_a_double_click_once(tmp_path, p
         page.goto(run.address)
         page.locator("#graph .node.completed").click()
         expect(page.locator("dialog .step.red")).to_contain_text("before the change")
-        expect(page.locator("dialog .added").last).to_have_text("+done")
+        expect(page.locator("dialog .added .code").last).to_have_text("+done")
         page.get_by_text("Attempt 1", exact=True).click()
         expect(page.locator("dialog details")).to_contain_text("write_file")
         assert not violations(page)
@@ -85,12 +86,50 @@ def test_a_killed_run_says_what_is_left_and_why(tmp_path, page):
     with served(project, "up", "--ui", server.flag) as run:
         page.goto(run.address)
         expect(page.locator("#graph .node.blocked, #graph .node.in_progress")).to_have_count(2)
+    expect(page).to_have_title(re.compile(r"\(1 need you\) 0/3 Cut short"))
+    expect(page.locator("#problem")).to_be_in_viewport()
     open_report(page, project)
     expect(page.locator("h1")).to_have_text("0 of 3 tasks completed")
-    expect(page.locator("#next")).to_contain_text("smallcode-orch up")
+    expect(page.locator("#next")).to_contain_text("smallcode-orch up --model")
     expect(page.locator("#needs")).to_contain_text("2 tasks still to do")
     for words in ("slowwas cut short", "needs stuck, which is blocked", "– off"):
         expect(page.locator("#graph")).to_contain_text(words)
+    project.run("up", Server().flag)
+    open_report(page, project)
+    expect(page.locator("header")).to_contain_text("resumed its work. It had cut short slow.")
+
+
+def test_a_hint_outlasts_its_card_and_none_of_it_is_a_command(tmp_path, page):
+    gate = threading.Event()
+
+    def script(request):
+        if request.task == "slow":
+            gate.wait(60)
+        return comply(request) if request.task != "stuck" or "go on" in json.dumps(request.body) else FINISH
+
+    project = Project(tmp_path, [file_task("fine"), file_task("stuck", attempts=1), file_task("slow")])
+    with served(project, "up", "--ui", "--until", "1h", Server(script).flag) as run:
+        page.goto(run.address)
+        hint = page.locator("#needs").get_by_label("A hint for the model")
+        hint.press_sequentially("w", timeout=60_000)
+        expect(page.locator("#outlook")).to_contain_text("It stops at")
+        project.run("answer", "stuck", "go on")
+        expect(page.locator("h1")).to_have_text("2 of 3 tasks completed")
+        page.keyboard.type("rite the rest")
+        expect(hint).to_have_value("write the rest")
+        expect(page.locator("#queue .tag")).to_have_count(0)
+        wait_until(lambda: "the rest" in (project.root / ".small-cache/review.json").read_text())
+        page.reload()
+        expect(hint).to_have_value("write the rest")
+        gate.set()
+
+
+def test_a_server_that_is_down_is_named(tmp_path, page):
+    project, server = Project(tmp_path, [file_task("a")]), Server()
+    server.script = lambda request: setattr(server, "is_down", True) or ("bash", {"command": "true"})
+    with served(project, "up", "--ui", server.flag) as run:
+        page.goto(run.address)
+        expect(page.locator("#needs")).to_contain_text(f"{server.server_port} has been down since", timeout=60_000)
 
 
 def test_work_that_another_task_broke_shows_what_is_on_the_branch(tmp_path, page):
@@ -104,7 +143,7 @@ def test_work_that_another_task_broke_shows_what_is_on_the_branch(tmp_path, page
     open_report(page, project)
     page.get_by_text("Its changes").click()
     expect(page.locator("#needs .card.blocked")).to_contain_text("Its code is on the branch")
-    expect(page.locator("#needs .added")).to_have_text(["+out/a"])
+    expect(page.locator("#needs .added .code")).to_have_text(["+out/a"])
 
 
 def test_doubts_outlast_the_ledger_and_each_server_has_a_row(tmp_path, page):
@@ -118,9 +157,10 @@ def test_doubts_outlast_the_ledger_and_each_server_has_a_row(tmp_path, page):
     shutil.rmtree(project.root / ".small")
     assert project.run("up", servers[0].flag).returncode == 0
     open_report(page, project)
-    expect(page.locator("#needs .doubt button")).to_have_count(20)
+    expect(page.locator("#needs .doubt")).to_contain_text("20 tasks landed in doubt")
     page.keyboard.press("Tab")
-    page.keyboard.type("doubt")
+    page.keyboard.type("doubt write")
+    expect(page.locator("#matches")).to_contain_text("20 tasks")
     expect(page.locator("#graph .node")).to_have_count(20)
     expect(page.locator("#graph .node.doubt")).to_have_count(20)
 
@@ -135,6 +175,7 @@ def test_a_report_of_500_tasks_loads_nothing_clips_no_diff_and_fits_a_phone(tmp_
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     open_report(page, project)
+    page.locator("#queue").get_by_text("long", exact=True).click()
     expect(page.locator("#pane .added")).to_have_count(700)
     assert page.evaluate(CROSSED) == []
     assert page.locator(".canvas .node").evaluate_all("all => all.every((n) => n.scrollHeight <= n.clientHeight + 1)")
@@ -144,5 +185,8 @@ def test_a_report_of_500_tasks_loads_nothing_clips_no_diff_and_fits_a_phone(tmp_
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     page.get_by_text("487 items: 487 needed nothing").click()
-    expect(page.locator("dialog .node")).to_have_count(487)
+    page.get_by_label("Filter its items").fill("skip f48")
+    expect(page.locator("dialog .node")).to_have_count(8)
+    page.go_back()
+    expect(page.locator("dialog")).to_be_hidden()
     assert len(requests) == 1

@@ -61,11 +61,10 @@ pub fn faults_in(source: &Source, item: &Item, within: &Range<usize>) -> Vec<Mut
         .flat_map(|node| descendants(node, |_| false));
     let starts = leaves
         .filter(|node| node.child_count() == 0 && !node.is_extra())
+        .filter(|node| node.start_byte() < within.end && within.start < node.end_byte())
         .map(|node| node.start_byte());
     let mut statements = BTreeMap::new();
-    for start in starts
-        .filter(|start| within.contains(start) && body.contains(start) && !docs.contains(start))
-    {
+    for start in starts.filter(|start| body.contains(start) && !docs.contains(start)) {
         let statement = Statement::at(source, start, &item.code);
         statements.extend(
             statement
@@ -78,7 +77,17 @@ pub fn faults_in(source: &Source, item: &Item, within: &Range<usize>) -> Vec<Mut
         own.retain(|fault| {
             body.contains(&fault.range.start) || item.header().contains(&fault.range.start)
         });
-        if own.is_empty() {
+        let is_exit = ["return", "raise", "throw"].iter().any(|word| {
+            smallcode_protocol::words::names(source.slice(&statement.range())).next() == Some(word)
+        });
+        if own.is_empty() && is_exit {
+            // Without it the code might not compile.
+            own.extend(
+                statement
+                    .plant()
+                    .filter(|plant| faults.iter().all(|known| known.range != plant.range)),
+            );
+        } else if own.is_empty() {
             own.extend(statement.removal());
         }
         faults.extend(own);

@@ -118,6 +118,15 @@ impl Chat {
         jinja.add_function("raise_exception", |why: String| {
             Err::<String, _>(minijinja::Error::new(ErrorKind::InvalidOperation, why))
         });
+        jinja.add_function("strftime_now", |format: String| {
+            jiff::fmt::strtime::format(format, jiff::Timestamp::now()).unwrap_or_default()
+        });
+        // These tags only mark what is trained on.
+        let template = self
+            .template
+            .replace("endgeneration", "endif")
+            .replace("% generation", "% if true")
+            .replace("%- generation", "%- if true");
         // The built-in filter escapes for HTML, which is not what models were trained on.
         jinja.add_filter(
             "tojson",
@@ -127,7 +136,7 @@ impl Chat {
         );
         let given = context! { messages, tools, add_generation_prompt => true, enable_thinking => false, bos_token => self.bos, eos_token => self.eos };
         let prompt = jinja
-            .render_str(&self.template, given)
+            .render_str(&template, given)
             .context("the chat template refuses these messages")?;
         let prompt = prompt + begun["content"].as_str().unwrap_or_default();
         Ok(self

@@ -1,4 +1,4 @@
-//! The transformer that Llama, Qwen2 and Qwen3 share, with a cache of the tokens that it has seen.
+//! The transformer that Llama, Qwen2, Qwen3 and SmolLM3 share, with a cache of the tokens that it has seen.
 
 use crate::weights::{Shape, Weights};
 use anyhow::{Context, Result};
@@ -32,6 +32,8 @@ struct Layer {
     gate: Linear,
     up: Linear,
     down: Linear,
+    /// Whether it tells positions apart.
+    turns: bool,
     /// Keys and values, each by head, position and dimension.
     cache: [Tensor; 2],
 }
@@ -102,6 +104,9 @@ impl Layer {
             feed_norm: norm("ffn_norm")?.context("a layer has no feed-forward norm")?,
             query_norm: norm("attn_q_norm")?,
             key_norm: norm("attn_k_norm")?,
+            turns: shape
+                .unturned_every
+                .is_none_or(|every| !(at + 1).is_multiple_of(every)),
             cache: [empty()?, empty()?],
             query,
             key,
@@ -135,7 +140,9 @@ impl Layer {
                     rms_norm(&heads, norm, shape.epsilon)
                 })?
                 .unsqueeze(0)?;
-            if shape.interleaved {
+            if !self.turns {
+                heads.contiguous()
+            } else if shape.interleaved {
                 rope_i(&heads, &at.cos, &at.sin)
             } else {
                 rope(&heads, &at.cos, &at.sin)

@@ -14,7 +14,7 @@ pub(crate) fn from_gguf(content: &Content) -> Result<Tokenizer> {
         .get(PRE_TOKENIZER)
         .and_then(|name| name.to_string().ok());
     match name.map(String::as_str) {
-        Some("llama-bpe" | "llama-v3" | "llama3") => {
+        Some("llama-bpe" | "llama-v3" | "llama3" | "smaug-bpe") => {
             let mut metadata = content.metadata.clone();
             metadata.insert(PRE_TOKENIZER.into(), Value::String("llama3".into()));
             // A word that the vocabulary has is one token, whatever the merges would make of it.

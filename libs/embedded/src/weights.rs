@@ -10,7 +10,7 @@ use std::io::BufReader;
 use std::path::Path;
 
 pub(crate) const SHARD_INDEX: &str = "model.safetensors.index.json";
-const FAMILIES: [&str; 3] = ["llama", "qwen2", "qwen3"];
+const FAMILIES: [&str; 4] = ["llama", "qwen2", "qwen3", "smollm3"];
 const NAMES: [(&str, &str); 15] = [
     ("token_embd", "model.embed_tokens"),
     ("output_norm", "model.norm"),
@@ -53,6 +53,8 @@ pub(crate) struct Shape {
     pub(crate) frequencies: Vec<f32>,
     /// GGUF stores Llama's heads with those pairs side by side.
     pub(crate) interleaved: bool,
+    /// Of each so many layers, the last does not turn its heads.
+    pub(crate) unturned_every: Option<usize>,
 }
 
 pub(crate) fn read_json(path: &Path) -> Result<Value> {
@@ -179,7 +181,11 @@ impl Weights {
             head_size: head_size as usize,
             window: self.number("context_length", "max_position_embeddings")? as usize,
             epsilon: self.number("attention.layer_norm_rms_epsilon", "rms_norm_eps")? as f32,
-            interleaved: family == "llama" && matches!(self, Self::Gguf { .. }),
+            // GGUF does not store it.
+            unturned_every: (family == "smollm3")
+                .then(|| self.number("", "no_rope_layer_interval").unwrap_or(4.0) as usize),
+            interleaved: matches!(&*family, "llama" | "smollm3")
+                && matches!(self, Self::Gguf { .. }),
         })
     }
 

@@ -57,7 +57,11 @@ impl Repository {
             ErrorCode::NotFound => {
                 anyhow!("{} is not in a git repository; run `git init` and commit your files", folder.display())
             }
-            ErrorCode::Owner => anyhow!("{}; add it to git's `safe.directory` if you trust it", error.message()),
+            ErrorCode::Owner => anyhow!("{}; if you trust it, add its exact path to git's `safe.directory`, since a pattern such as `/parent/*` is not read here", error.message()),
+            _ if error.message().to_lowercase().contains("partialclone") => anyhow!(
+                "cannot open the repository: {}; set `remote.origin.promisor` to true in its place, as git does today, or clone it again",
+                error.message()
+            ),
             _ => anyhow!(
                 "cannot open the repository: {}; SHA-256 and reftable repositories are not supported, so work in an ordinary clone",
                 error.message()

@@ -2,7 +2,7 @@
 
 use crate::dialect::dialect_of;
 use crate::files::stem;
-use crate::operation::{Alteration, Extent, Operation};
+use crate::operation::{Alteration, Extent, NewParameter, Operation};
 use crate::project::Project;
 use smallcode_languages::is_test;
 use smallcode_protocol::words::{mentions, names, parts};
@@ -61,6 +61,33 @@ pub fn grounded(
     match objection {
         Some(why) if operations.iter().all(is_minor) => Err(why),
         _ => Ok(operations),
+    }
+}
+
+/// Whether the task spells out the parameter's default, or what callers pass.
+pub fn has_given_value(task: &str, new: &NewParameter) -> bool {
+    let task = task.to_lowercase();
+    let mut values = new
+        .default
+        .iter()
+        .chain(&new.passed)
+        .map(|value| value.to_lowercase());
+    values.any(|value| names(&value).all(|word| mentions(&task, word)))
+}
+
+/// Any two words of a sentence could pass for a rename. A new name that is code by its form, or follows the old one, cannot.
+pub fn is_evident(task: &str, operation: &Operation) -> bool {
+    match operation {
+        Operation::Rename { old, new, .. } => {
+            let words: Vec<_> = names(task).collect();
+            let follows = words
+                .windows(2)
+                .chain(words.windows(3))
+                .any(|run| run[0] == last_name(old) && run[run.len() - 1] == last_name(new));
+            follows || parts(last_name(new)).len() > 1 || dialect_of(new).is_some()
+        }
+        Operation::Parameters { alteration, .. } => matches!(alteration, Alteration::Add(_)),
+        _ => true,
     }
 }
 

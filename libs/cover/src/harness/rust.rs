@@ -35,6 +35,10 @@ impl Harness for Rust {
         format!(
             "fn f() {{\n{}}}\n",
             code.lines()
+                .map(|line| line
+                    .split_once(")  //")
+                    .or(line.split_once(") //"))
+                    .map_or(line, |(call, _)| &line[..=call.len()]))
                 .flat_map(|line| [line, end(line)])
                 .collect::<String>()
         )

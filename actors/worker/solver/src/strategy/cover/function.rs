@@ -47,7 +47,10 @@ impl Hunt {
     ) -> Result<Self, Stop> {
         let mut hunt = Self::default();
         let mut is_reached = true;
-        for fault in faults_in(&bench.source, function, &function.code) {
+        for (at, fault) in faults_in(&bench.source, function, &function.code)
+            .into_iter()
+            .enumerate()
+        {
             let mut outcome = Outcome::Missed;
             if is_reached {
                 let variant = vec![(
@@ -55,7 +58,7 @@ impl Hunt {
                     Version::Text(fault.apply(&bench.source)),
                 )];
                 outcome = suite.outcome(&suite.run(lab, variant).await?, fault.fault);
-                is_reached = fault.fault != Fault::Planted || outcome != Outcome::Missed;
+                is_reached = at > 0 || fault.fault != Fault::Planted || outcome != Outcome::Missed;
             }
             match outcome {
                 Outcome::Noticed => hunt.caught += 1,

@@ -5,7 +5,9 @@ use crate::lab::MAX_FILE_BYTES;
 use crate::stop::Stop;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::wording::some_of;
-use smallcode_refactor::{Operation, Project, absent_names, apply, grounded, read_operations};
+use smallcode_refactor::{
+    Alteration, Operation, Project, absent_names, apply, grounded, read_operations,
+};
 
 /// The commit with the operations in it.
 pub(super) struct Made {
@@ -16,6 +18,8 @@ pub(super) struct Made {
     pub(super) edits: Vec<String>,
     /// What only a person can settle.
     pub(super) open: Vec<String>,
+    /// Whether the task's names alone show that it means these operations.
+    pub(super) is_evident: bool,
 }
 
 /// The inner error says why they were refused. With a `task`, each must be something that its words name.
@@ -49,8 +53,18 @@ pub(super) async fn make(
             }
         }
         absent.retain(|name| !project.has_word(name));
+        let is_evident = operations
+            .iter()
+            .all(|one| task.is_none_or(|task| smallcode_refactor::is_evident(task, one)));
         let edits = operations.into_iter().filter_map(|one| match one {
             Operation::Edit(what) => Some(what),
+            // Unless the task is about its value, it is about what the parameter does.
+            Operation::Parameters {
+                function,
+                alteration: Alteration::Add(new),
+            } if task.is_some_and(|task| !smallcode_refactor::has_given_value(task, &new)) => {
+                Some(format!("`{function}` does not use `{}` yet", new.name))
+            }
             _ => None,
         });
         let absent = absent
@@ -69,6 +83,7 @@ pub(super) async fn make(
                 .join(" "),
             edits: edits.chain(absent).collect(),
             open: Vec::from_iter(uncertain),
+            is_evident,
             commit: git.with_files(onto, &Vec::from_iter(outcome.files))?,
         }))
     });

@@ -17,11 +17,21 @@ const ANSWER_TOKENS: usize = 250;
 /// A longer task is more than a few operations.
 const LONGEST_TASK: usize = 1500;
 
-const KINDS: &str = "What kind of change to code is this task?
-rename: a definition or a file gets another name
-move: code goes to another file
-parameter: a parameter is added to a function, removed, or reordered
-logic: a fix, a new feature, or any different work";
+const KINDS: &str =
+    "Say which kind of change each task mainly asks for: rename, move, parameter or logic.
+
+Task: Fold misc.py into core.py.
+Kind: move
+Task: Give send_mail an urgent flag, off by default, and have its callers turn it on.
+Kind: parameter
+Task: total should also count the empty rows.
+Kind: logic
+Task: load_cart should be called read_cart.
+Kind: rename
+Task: Take the argument verbose away from draw.
+Kind: parameter
+Task: Make read_list accept tabs.
+Kind: logic";
 
 /// A small model confuses operations that it is shown together, so it sees those of one kind.
 pub(super) struct Family {
@@ -171,7 +181,7 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
     let said = complete(
         cx,
         &mut asker,
-        format!("{KINDS}\n\nTask: {task}"),
+        format!("{KINDS}\nTask: {task}"),
         "Kind:",
         KIND_TOKENS,
         true,
@@ -226,7 +236,14 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
             Ok(mut operations) => {
                 settle_public_names(cx, &mut asker, &task, &mut operations).await?;
                 match make(cx, start, operations, Some(task.clone())).await? {
-                    Ok(made) => return Ok(Some(made)),
+                    Ok(made) if made.is_evident => return Ok(Some(made)),
+                    Ok(made) => {
+                        let question = format!(
+                            "Task: {task}\nChange: {}\n\nDoes the task ask for this very change? Answer yes or no.",
+                            made.summary
+                        );
+                        return Ok(says_yes(cx, &mut asker, question).await?.then_some(made));
+                    }
                     Err(why) => why,
                 }
             }
@@ -237,6 +254,11 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
         refusal = Some(told);
     }
     Ok(None)
+}
+
+async fn says_yes(cx: &mut Context<'_>, asker: &mut Asker, question: String) -> Result<bool, Stop> {
+    let said = complete(cx, asker, question, "Answer:", KIND_TOKENS, true).await?;
+    Ok(mentions(&said.to_lowercase(), "yes"))
 }
 
 /// A task that comes back to the old name may want it kept, which a small model tells better when that is all it is asked.
@@ -263,8 +285,7 @@ async fn settle_public_names(
             let question = format!(
                 "Task: {task}\n\nDoes this task say to keep the name `{old}` for some users? Answer yes or no."
             );
-            let said = complete(cx, asker, question, "Answer:", KIND_TOKENS, true).await?;
-            *keeps_public = mentions(&said.to_lowercase(), "yes");
+            *keeps_public = says_yes(cx, asker, question).await?;
         }
     }
     Ok(())
