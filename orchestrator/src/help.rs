@@ -5,7 +5,7 @@ use clap::{Command, CommandFactory, FromArgMatches};
 
 const GROUPS: &[(&str, &[&str])] = &[
     ("To begin", &["demo", "init", "doctor"]),
-    ("In the evening", &["plan", "add", "up"]),
+    ("In the evening", &["mend", "cover", "plan", "add", "up"]),
     (
         "During a run",
         &["status", "log", "answer", "reload", "stop"],

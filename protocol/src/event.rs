@@ -7,6 +7,7 @@ use crate::listing::Listing;
 use crate::mending::Mending;
 use crate::rung::RungTried;
 use crate::small::Status;
+pub use crate::usage::Usage;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
@@ -295,22 +296,6 @@ pub enum Ending {
     Asked,
     /// Not the model's doing: a faster racer, a crash or an absent server.
     Cancelled,
-}
-
-/// Tokens that model calls used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    pub input: u64,
-    pub output: u64,
-    pub cached: u64,
-}
-
-impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, other: Self) {
-        self.input = self.input.saturating_add(other.input);
-        self.output = self.output.saturating_add(other.output);
-        self.cached = self.cached.saturating_add(other.cached);
-    }
 }
 
 /// The record of one attempt.

@@ -26,6 +26,7 @@ pub mod small;
 pub mod text;
 
 pub mod typed;
+mod usage;
 pub mod wording;
 pub mod words;
 pub mod yaml;

@@ -1,6 +1,6 @@
 //! The ways of asking a model, from the cheapest, and what each has yielded.
 
-use crate::event::Usage;
+use crate::usage::Usage;
 use serde::{Deserialize, Serialize};
 
 /// One way of asking.

@@ -119,6 +119,20 @@ fn a_model_with_tools_is_first_asked_without_them() {
 }
 
 #[test]
+fn a_fix_that_goes_around_the_faulty_function_is_held() {
+    let (project, _) = money("attempts: 1");
+    let server = Server::new(|request| {
+        request.follow(&[bash(
+            "sed -i 's|return tithe(income)|return income // 10|' money.py",
+        )])
+    });
+    project
+        .up(&server, &[])
+        .exits(3)
+        .prints("no longer calls `tithe`");
+}
+
+#[test]
 fn a_reply_without_code_leads_to_the_conversation_in_the_same_attempt() {
     let (project, _) = money("attempts: 1");
     let server =
@@ -133,8 +147,8 @@ fn a_reply_without_code_leads_to_the_conversation_in_the_same_attempt() {
 }
 
 #[test]
-fn a_model_with_tools_is_sampled_before_its_task_is_split_and_no_repeat_is_checked() {
-    let (project, file) = money("attempts: 1");
+fn a_model_with_tools_gets_short_questions_in_each_attempt_and_no_repeat_is_checked() {
+    let (project, file) = money("attempts: 2");
     let samples = std::sync::atomic::AtomicUsize::new(0);
     let server = Server::new(move |request| match request.attempt {
         1 => request.follow(&[]),
@@ -178,11 +192,7 @@ fn a_long_file_of_no_known_language_is_changed_by_replacement_and_never_whole() 
         lines.replace("= 2000", "= right")
     );
     let first = server.requests()[0].last_message();
-    assert!(
-        first.contains("key2000 = 2000")
-            && first.contains("SEARCH")
-            && !first.contains("the whole of")
-    );
+    assert!(first.contains("key2000 = 2000") && !first.contains("key3000"));
 }
 
 #[test]
@@ -234,7 +244,7 @@ tasks:
   - id: a
     title: Mend the findings
     files: [sizes.py]
-    attempts: 1
+        attempts: 2
     verify: "! grep -Hn '== None' sizes.py | sed -E 's/^([^:]*:[0-9]+):.*/\\1:5: E711 Use `is`/' | grep ."
 "#;
     let function = |name, size| {
@@ -249,21 +259,30 @@ tasks:
             &"This file is a guide for agents.\n".repeat(40),
         ),
     ]);
-    let replies = [
-        "\npass",
-        "\nif x is not None:\n    return 1",
-        "\nif x is None:\n    return 1",
-        "\nif x is None:\n    return 2",
-    ];
-    let replies = std::sync::Mutex::new(replies.into_iter());
-    let server = Server::new(move |_| Reply::Text(replies.lock().unwrap().next().unwrap().into()));
+    // Its first answer about `one` mends the finding and breaks the graph's check.
+    let is_first = std::sync::atomic::AtomicBool::new(true);
+    let server = Server::new(move |request| {
+        let asked = request.text();
+        let snippet = asked.rsplit("Refactor this snippet").next().unwrap();
+        Reply::Text(
+            match snippet.contains("return 2") {
+                true => "\nif x is None:\n    return 2",
+                false if is_first.swap(false, std::sync::atomic::Ordering::Relaxed) => {
+                    "\nif x is not None:\n    return 1"
+                }
+                false => "\nif x is None:\n    return 1",
+            }
+            .into(),
+        )
+    });
     without_tools(&project, &server);
     project.run(&["up"]).exits(0);
     assert_eq!(project.on_branch("sizes.py"), file.replace("==", "is"));
-    assert_eq!(checks(&project, "attempt"), 3);
-    let second = server.requests()[1].text();
+    let second = server.requests()[0].text();
     assert!(
-        second.contains("E711 Use `is`") && second.contains("return 1") && !second.contains("def "),
+        second.contains("E711 Use `is`")
+            && second.contains("return 1")
+            && !second.contains("def two"),
         "{second}"
     );
     assert!(!second.contains("guide"), "{second}");

@@ -49,7 +49,7 @@ fn files_beyond_those_that_are_listed_are_counted() {
 #[test]
 fn redaction_leaves_each_event_valid_json() {
     let project = Project::new(
-        r#"[{id: a, title: A, run: touch a, verify: "! grep -e '-----BEGIN PRIVATE KEY-----' a"}]"#,
+        r#"[{id: a, title: A, run: touch a, verify: "! grep -e '-----BEGIN PRIVATE KEY----- MIIEvQIBADANBgkqhkiG' a"}]"#,
     );
     let printed = project.run(&["up", "--json"]).exits(0).stdout;
     let events: Vec<Value> = printed
@@ -59,7 +59,7 @@ fn redaction_leaves_each_event_valid_json() {
     assert!(
         events
             .iter()
-            .any(|event| event["command"] == "! grep -e '[redacted]")
+            .any(|event| event["command"] == "! grep -e '[redacted]' a")
     );
 }
 

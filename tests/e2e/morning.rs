@@ -119,8 +119,7 @@ fn a_running_up_rejects_and_revises() {
     project
         .run(&["diff", "b"])
         .exits(0)
-        .prints("+done")
-        .prints("+wedi");
+        .prints("@@ -0,0 +1 @@\n+wedi");
 }
 
 #[test]

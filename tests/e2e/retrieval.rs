@@ -29,7 +29,7 @@ fn the_ladder_is_climbed_from_the_bottom_and_sees_the_workers_own_edits() {
     let server = Server::new(move |request| request.follow(&steps));
     project.up(&server, &[]).exits(0);
     let told: Vec<_> = server
-        .requests()
+        .asked("agent")
         .iter()
         .map(Request::last_message)
         .collect();

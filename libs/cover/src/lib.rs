@@ -5,11 +5,16 @@ mod case;
 mod choice;
 mod function;
 mod harness;
+mod placing;
+mod reading;
 mod runner;
 mod seen;
+mod writing;
 
-pub use bench::{Bench, can_cover};
-pub use case::{Case, documented_cases, read_cases};
+pub use bench::Bench;
+pub use case::Case;
 pub use choice::fewest_that_catch;
 pub use function::{faults_in, full_name, is_unsteady};
+pub use placing::can_cover;
+pub use reading::{documented_cases, read_cases};
 pub use seen::{Ending, Seen, read_seen};

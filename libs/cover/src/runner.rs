@@ -24,11 +24,7 @@ pub(crate) fn for_file(
                     .map(|word| word.text().to_owned())
                     .collect::<Vec<_>>()
             };
-            script
-                .commands()
-                .iter()
-                .map(|command| words(command))
-                .collect::<Vec<_>>()
+            script.commands().iter().map(words).collect::<Vec<_>>()
         });
     commands.find_map(|words| {
         let name = |at: usize| {

@@ -323,6 +323,8 @@ fn no_doubt_lacks_a_case() {
     let has_case = |kind: &DoubtKind| {
         CASES.iter().any(|case| case.doubt == *kind)
             || [Unverified, GreenBefore, Flaky].contains(kind)
+// These need the evidence or a second answer, which only the binary has.
+|| [Bypass, Disputed, Unfinished].contains(kind)
     };
     assert_eq!(DoubtKind::known().find(|kind| !has_case(kind)), None);
 }

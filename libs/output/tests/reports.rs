@@ -5,31 +5,31 @@ use smallcode_output::all_diagnostics;
 #[test]
 fn each_report_gives_the_place_the_rule_and_the_tools_own_fix() {
     let reports = [
-        (include_str!("checkers/ruff.json"), "a.py", 1, "F401", true),
-        (include_str!("checkers/ruff.sarif"), "a.py", 1, "F401", true),
+        (include_str!("reports/ruff.json"), "a.py", 1, "F401", true),
+        (include_str!("reports/ruff.sarif"), "a.py", 1, "F401", true),
         (
-            include_str!("checkers/mypy.json"),
+            include_str!("reports/mypy.json"),
             "a.py",
             2,
             "assignment",
             false,
         ),
         (
-            include_str!("checkers/pyright.json"),
+            include_str!("reports/pyright.json"),
             "a.py",
             2,
             "reportAssignmentType",
             false,
         ),
         (
-            include_str!("checkers/eslint.json"),
+            include_str!("reports/eslint.json"),
             "a.js",
             1,
             "prefer-const",
             true,
         ),
         (
-            include_str!("checkers/cargo.json"),
+            include_str!("reports/cargo.json"),
             "a.rs",
             2,
             "unused_mut",

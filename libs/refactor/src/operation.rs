@@ -226,6 +226,11 @@ impl Call<'_> {
                 self.text(2, "new")?,
             )),
             "reorder_parameters" => parameters(Alteration::Reorder(self.texts(1, "order"))),
+            // Without a file, it is for that of the operation beside it.
+            "add_import" if self.arguments.len() == 1 => Ok(Operation::AddImport {
+                file: String::new(),
+                module: self.text(0, "module")?,
+            }),
             "add_import" => Ok(Operation::AddImport {
                 file: self.text(0, "file")?,
                 module: self.text(1, "module")?,

@@ -41,7 +41,27 @@ pub fn grounded(
     task: &str,
     mut operations: Vec<Operation>,
 ) -> Result<Vec<Operation>, String> {
+    let subject = operations.iter().find_map(|operation| match operation {
+        Operation::Parameters { function, .. } => Some(function.clone()),
+        _ => None,
+    });
     for operation in &mut operations {
+        match operation {
+            Operation::AddImport { file, .. } if file.is_empty() => {
+                *file = subject.clone().unwrap_or_default()
+            }
+            Operation::Parameters {
+                alteration: Alteration::Add(new),
+                ..
+            } if new
+                .passed
+                .as_ref()
+                .is_some_and(|value| is_invented(task, value, true)) =>
+            {
+                new.passed = spelt_value(task, new).or(new.passed.take());
+            }
+            _ => {}
+        }
         if let Operation::Rename {
             only: only @ Extent::Globs(_),
             ..
@@ -62,6 +82,22 @@ pub fn grounded(
         Some(why) if operations.iter().all(is_minor) => Err(why),
         _ => Ok(operations),
     }
+}
+
+/// What the task gives as `name=value`, other than the default.
+fn spelt_value(task: &str, new: &NewParameter) -> Option<String> {
+    let mark = format!("{}=", new.name);
+    let mut values = task
+        .split(&mark)
+        .skip(1)
+        .filter_map(|rest| names(rest).next());
+    values
+        .find(|value| {
+            new.default
+                .as_ref()
+                .is_none_or(|default| !default.eq_ignore_ascii_case(value))
+        })
+        .map(Into::into)
 }
 
 /// Whether the task spells out the parameter's default, or what callers pass.
@@ -142,9 +178,10 @@ fn ungrounded(project: &Project, task: &str, operation: &Operation) -> Option<St
         Operation::AddImport { module, .. } => vec![module],
         // Its words must mostly be the task's.
         Operation::Edit(what) => {
-            let (own, known) = (words_of(what), words_of(task));
+            let (mut own, known) = (words_of(what), words_of(task));
+            own.retain(|word| word.len() > 3);
             let shared = own.iter().filter(|word| known.contains(word)).count();
-            return (2 * shared <= own.len()).then(|| "the task asks for no such edit".into());
+            return (3 * shared <= 2 * own.len()).then(|| "the task asks for no such edit".into());
         }
     };
     let is_there = |written: &&str| {

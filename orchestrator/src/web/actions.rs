@@ -1,6 +1,6 @@
 //! The requests by which the page changes something.
 
-use super::server::{PageServer, reply};
+use super::handlers::{PageServer, reply};
 use crate::operations::{accept, answers};
 use crate::review::{self, Notes, Verdict};
 use anyhow::Result;

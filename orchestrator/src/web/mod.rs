@@ -3,6 +3,7 @@
 mod actions;
 mod document;
 mod dossier;
+mod handlers;
 mod overview;
 mod report;
 mod run_notes;

@@ -3,6 +3,7 @@
 use super::actions;
 use super::document::document;
 use super::dossier::Dossier;
+use super::handlers::{PageServer, reply};
 use super::shared_report::SharedReport;
 use crate::project::Project;
 use anyhow::{Context, Result};
@@ -10,7 +11,7 @@ use axum::extract::{DefaultBodyLimit, Query, Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{get, post};
-use axum::{Json, Router, middleware};
+use axum::{Router, middleware};
 use serde::Deserialize;
 use serde_json::Value;
 use smallcode_blocking::blocking;
@@ -22,15 +23,6 @@ const DETAIL_BYTES: usize = 2 << 20;
 const MAX_BODY_BYTES: usize = 16 << 20;
 /// Longer than the page's pause between two looks.
 const LINGER: Duration = Duration::from_millis(1500);
-
-/// What the page's handlers share.
-#[derive(Clone)]
-pub(super) struct PageServer {
-    pub(super) project: Arc<Project>,
-    report: SharedReport,
-    token: String,
-    port: u16,
-}
 
 /// The fields of a request from the page.
 #[derive(Default, Deserialize)]
@@ -84,13 +76,6 @@ async fn guard(
         .headers_mut()
         .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
     response
-}
-
-pub(super) fn reply<T: serde::Serialize>(result: Result<T>) -> Response {
-    result
-        .map(Json)
-        .map_err(|error| (StatusCode::BAD_REQUEST, format!("{error:#}")))
-        .into_response()
 }
 
 /// Null when nothing has changed since the version that the page has.

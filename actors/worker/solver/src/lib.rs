@@ -12,6 +12,7 @@ mod judge;
 mod lab;
 mod limits;
 mod models;
+mod operating;
 mod progress;
 mod prose;
 mod solve;

@@ -1,7 +1,8 @@
 //! Go's `testing`.
 
-use super::{Harness, Setting, Style, capitalised, indented, standard_imports};
-use crate::bench::{Bench, split, stem};
+use super::rules::{Harness, Setting};
+use super::text::{capitalised, indented, standard_imports};
+use crate::bench::{Bench, Style, split, stem};
 use crate::case::Case;
 use crate::seen::{Ending, Seen};
 use smallcode_syntax::{Item, Source};

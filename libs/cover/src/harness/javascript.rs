@@ -1,7 +1,8 @@
 //! vitest, jest and node:test, in JavaScript and TypeScript.
 
-use super::{Framework, Harness, Setting, Style, importing, indented};
-use crate::bench::{Bench, split, stem};
+use super::rules::{Harness, Setting};
+use super::text::{importing, indented};
+use crate::bench::{Bench, Framework, Style, split, stem};
 use crate::case::Case;
 use crate::seen::{Ending, Seen};
 use smallcode_languages::extension;
@@ -210,7 +211,7 @@ impl Harness for JavaScript {
             ],
             _ => Vec::new(),
         };
-        wanted.push((&bench.style.module, bench.own_names(added)));
+        wanted.push((&bench.style.module, self.own_names(bench, added)));
         let list = |from: &str, names: &[&str]| {
             if from == "node:assert" {
                 "assert".into()

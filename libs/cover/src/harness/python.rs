@@ -1,9 +1,8 @@
 //! pytest and unittest.
 
-use super::{
-    Framework, Harness, Setting, Style, capitalised, importing, indented, standard_imports,
-};
-use crate::bench::{Bench, split, stem};
+use super::rules::{Harness, Setting};
+use super::text::{capitalised, importing, indented, standard_imports};
+use crate::bench::{Bench, Framework, Style, split, stem};
 use crate::case::Case;
 use crate::seen::{Ending, Seen};
 use smallcode_protocol::words::{mentions, parts};
@@ -196,7 +195,7 @@ impl Harness for Python {
 
     fn with_imports(&self, bench: &Bench, text: &str, added: &str) -> String {
         let language = bench.source.language;
-        let own = bench.own_names(added);
+        let own = self.own_names(bench, added);
         let mut wanted = standard_imports(language, added);
         wanted.extend(
             ["unittest", "pytest"]

@@ -1,7 +1,8 @@
 //! Rust's `#[test]`, in the crate's `tests` folder, since the file itself never changes.
 
-use super::{Harness, Setting, Style, importing, indented};
-use crate::bench::{Bench, split, stem};
+use super::rules::{Harness, Setting};
+use super::text::{importing, indented};
+use crate::bench::{Bench, Style, split, stem};
 use crate::case::Case;
 use crate::seen::Seen;
 use smallcode_syntax::{Item, Source};
@@ -165,7 +166,7 @@ impl Harness for Rust {
         importing(
             bench.source.language,
             text,
-            &bench.own_names(added),
+            &self.own_names(bench, added),
             is_it,
             statement,
         )

@@ -16,6 +16,4 @@ pub(crate) use command::{command, repair};
 pub(crate) use ladder::with_model;
 pub(crate) use mend::{apply_tools, mend_chore};
 
-pub(crate) use operations::operate;
-
 pub(crate) use cover::cover_file;

@@ -36,7 +36,7 @@ impl Toolbox {
         let (text, effect) = if matches!(call.name.as_str(), "patch" | "write_file") {
             self.edits.perform(cx, call, reply, endpoint).await?
         } else if call.name == "refactor" {
-            match crate::strategy::operate(cx, call.text("operations")).await? {
+            match crate::operating::operate(cx, call.text("operations")).await? {
                 Ok(done) => (done, Effect::Edited),
                 Err(why) => (why, Effect::FailedToEdit),
             }

@@ -1,6 +1,6 @@
 //! An attempt of a `mend` chore: a sweep of the tools over all its files, or a model's turn at one.
 
-use super::mender::Mender;
+use super::mender::{Mender, held_on_base};
 use super::question::{Asked, ask_model};
 use crate::agent::{Conversation, Pause};
 use crate::attempt::Attempt;
@@ -14,7 +14,7 @@ use crate::tools::Toolbox;
 use smallcode_checks::CheckReport;
 use smallcode_output::Place;
 use smallcode_protocol::attempt::{End, Pass, Sweep};
-use smallcode_protocol::commit::CommitId;
+
 use smallcode_protocol::event::{Stage, Strategy};
 use smallcode_protocol::mending::{FixSource, count_rules, rules_in_words};
 use smallcode_protocol::rung::{Rung, WorkKind};
@@ -118,17 +118,6 @@ async fn mend_file(
         None => Ok(End::Hopeless(format!(
             "{reason}, and there is no model to ask"
         ))),
-    }
-}
-
-/// The file's held fixes on top of the base, unless they no longer fit.
-pub(super) async fn held_on_base(
-    attempt: &Attempt,
-    base: &CheckedBase,
-) -> Result<Option<CommitId>, Stop> {
-    match attempt.job.held.as_ref().and_then(|held| held.commit) {
-        Some(held) => base.with_work(held).await,
-        None => Ok(None),
     }
 }
 

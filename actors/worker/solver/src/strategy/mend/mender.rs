@@ -428,3 +428,14 @@ impl<'a> Mender<'a> {
         }))
     }
 }
+
+/// The file's held fixes on top of the base, unless they no longer fit.
+pub(super) async fn held_on_base(
+    attempt: &Attempt,
+    base: &CheckedBase,
+) -> Result<Option<CommitId>, Stop> {
+    match attempt.job.held.as_ref().and_then(|held| held.commit) {
+        Some(held) => base.with_work(held).await,
+        None => Ok(None),
+    }
+}

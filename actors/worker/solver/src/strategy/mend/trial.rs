@@ -1,7 +1,6 @@
 //! Settles held fixes that no test would notice: calls are run on the code before and after each.
 
-use super::chore::held_on_base;
-use super::mender::{Mender, parsed};
+use super::mender::{Mender, held_on_base, parsed};
 use super::proof::Change;
 use crate::attempt::Attempt;
 use crate::base::CheckedBase;

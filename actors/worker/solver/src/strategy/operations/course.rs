@@ -1,9 +1,9 @@
 //! What becomes of the operations that a model has named: they are all the work, or the start of it.
 
-use super::making::Made;
 use super::question::ask;
 use crate::context::Context;
 use crate::judge::{Judgment, Passed, Submission};
+use crate::operating::Made;
 use crate::progress::{Checkpoint, breaks};
 use crate::stop::Stop;
 use smallcode_checks::{Check, CheckReport};
@@ -54,6 +54,7 @@ pub(in crate::strategy) async fn run(
     // A check that has gone from red to green says that nothing is missing.
     if passed.is_some() && cx.base.report.failed().is_some() {
         made.edits.clear();
+        made.open.retain(|_| made.is_evident);
     }
     let operated = Operated { made, passed };
     if !operated.is_all() {

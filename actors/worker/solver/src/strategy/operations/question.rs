@@ -1,18 +1,20 @@
 //! Asks a model which operations a task's sentence means.
 
-use super::making::{Made, make};
 use crate::context::Context;
 use crate::lab::MAX_FILE_BYTES;
+use crate::operating::{FAMILIES, Made, make};
 use crate::prose::{paragraphs, statement};
 use crate::stop::Stop;
 use crate::strategy::asker::{Asker, Beginning, Heard, Prompt};
 use smallcode_protocol::attempt::Message;
 use smallcode_protocol::rung::{Rung, WorkKind};
-use smallcode_protocol::words::mentions;
+use smallcode_protocol::words::{mentions, names};
+use smallcode_refactor::{Alteration, Extent, NewParameter};
 use smallcode_refactor::{Operation, Project, names_for, read_operations};
 
 const QUESTIONS: usize = 3;
 const KIND_TOKENS: usize = 6;
+const NAME_TOKENS: usize = 12;
 const ANSWER_TOKENS: usize = 250;
 /// A longer task is more than a few operations.
 const LONGEST_TASK: usize = 1500;
@@ -32,83 +34,6 @@ Task: Take the argument verbose away from draw.
 Kind: parameter
 Task: Make read_list accept tabs.
 Kind: logic";
-
-/// A small model confuses operations that it is shown together, so it sees those of one kind.
-pub(super) struct Family {
-    word: &'static str,
-    /// How an answer is begun.
-    start: &'static str,
-    pub(super) examples: &'static [(&'static str, &'static str)],
-}
-
-pub(super) const FAMILIES: [Family; 3] = [
-    Family {
-        word: "rename",
-        start: "rename",
-        examples: &[
-            (
-                "load cart should be called read_cart everywhere.",
-                r#"rename("load_cart", "read_cart")"#,
-            ),
-            (
-                "Call tally count_up from now on, but keep tally for those who use the package.",
-                r#"rename("tally", "count_up", keep_public=True)"#,
-            ),
-            (
-                "Rename misc.py to text.py, and update its users.",
-                r#"rename("misc.py", "text.py")"#,
-            ),
-            (
-                "In src/db only, Cart.sum becomes total.",
-                r#"rename("Cart.sum", "total", only="src/db")"#,
-            ),
-        ],
-    },
-    Family {
-        word: "move",
-        start: "move",
-        examples: &[
-            (
-                "Split Invoice and tax_of out of shop/orders.py into a new billing.py.",
-                r#"move(["Invoice", "tax_of"], "billing.py")"#,
-            ),
-            (
-                "Fold all of misc.py into core.py.",
-                r#"move_all("misc.py", "core.py")"#,
-            ),
-            (
-                "parseDate belongs in src/dates.ts.",
-                r#"move(["parseDate"], "src/dates.ts")"#,
-            ),
-        ],
-    },
-    Family {
-        word: "parameter",
-        start: "",
-        examples: &[
-            (
-                "Drop the unused verbose of draw, and call its w width.",
-                "remove_parameter(\"draw\", \"verbose\")\nrename_parameter(\"draw\", \"w\", \"width\")",
-            ),
-            (
-                "crop should take size before image.",
-                r#"reorder_parameters("crop", ["size", "image"])"#,
-            ),
-            (
-                "Import smtplib, and give send_mail a flag, urgent, that is off by default. Callers turn it on, but not those in tests.",
-                "add_parameter(\"send_mail\", \"urgent\", default=False, callers_pass=True, callers=\"non-tests\")\nadd_import(\"send_mail\", \"smtplib\")",
-            ),
-            (
-                "Add an optional digits to area, 2 by default, and round the result to it. The tests pass 4.",
-                "add_parameter(\"area\", \"digits\", default=2, callers_pass=4, callers=\"tests\")\nedit(\"area rounds its result to digits\")",
-            ),
-            (
-                "Fetch needs a retries int. Every caller passes 3.",
-                r#"add_parameter("Fetch", "retries", type="int", callers_pass=3, callers="all")"#,
-            ),
-        ],
-    },
-];
 
 /// What the model writes after `begun`, or in its own way.
 async fn complete(
@@ -163,7 +88,7 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
         return Ok(None);
     }
     let (start, words) = (cx.start.commit, task.clone());
-    let names = cx
+    let listed = cx
         .base
         .workspace
         .git(move |git| {
@@ -173,7 +98,7 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
             ))
         })
         .await?;
-    if names.is_empty() {
+    if listed.is_empty() {
         return Ok(None);
     }
     cx.attempt.climb(kind, Rung::Operations);
@@ -205,17 +130,16 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
         let request = paragraphs([
             Some("Write the last task as operations, as the examples do. An operation also updates every import, call and test by itself.".into()),
             Some(examples.clone()),
-            Some(format!("The project has:\n{names}")),
+            Some(format!("The project has:\n{listed}")),
             refusal.clone(),
             Some(format!("Task: {task}")),
         ]);
         // A parameter that the function does not have yet can only be added.
-        let opening =
-            if first.start.is_empty() && number == 0 && may_be_new_parameter(&names, &task) {
-                "add"
-            } else {
-                first.start
-            };
+        let opening = if first.start.is_empty() && may_be_new_parameter(&listed, &task) {
+            "add"
+        } else {
+            first.start
+        };
         let answer = complete(
             cx,
             &mut asker,
@@ -234,15 +158,20 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
                 "it has no operation".into()
             }
             Ok(mut operations) => {
-                settle_public_names(cx, &mut asker, &task, &mut operations).await?;
+                settle_details(cx, &mut asker, &task, &mut operations).await?;
                 match make(cx, start, operations, Some(task.clone())).await? {
                     Ok(made) if made.is_evident => return Ok(Some(made)),
-                    Ok(made) => {
+                    Ok(mut made) => {
                         let question = format!(
                             "Task: {task}\nChange: {}\n\nDoes the task ask for this very change? Answer yes or no.",
                             made.summary
                         );
-                        return Ok(says_yes(cx, &mut asker, question).await?.then_some(made));
+                        let said = complete(cx, &mut asker, question, "Answer:", KIND_TOKENS, true)
+                            .await?;
+                        // Its yes is too cheap to land work on.
+                        made.open
+                            .push("the task does not plainly name this change".into());
+                        return Ok(mentions(&said.to_lowercase(), "yes").then_some(made));
                     }
                     Err(why) => why,
                 }
@@ -256,36 +185,52 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
     Ok(None)
 }
 
-async fn says_yes(cx: &mut Context<'_>, asker: &mut Asker, question: String) -> Result<bool, Stop> {
-    let said = complete(cx, asker, question, "Answer:", KIND_TOKENS, true).await?;
-    Ok(mentions(&said.to_lowercase(), "yes"))
-}
-
-/// A task that comes back to the old name may want it kept, which a small model tells better when that is all it is asked.
-async fn settle_public_names(
+/// A small model tells these better when each is all that it is asked.
+async fn settle_details(
     cx: &mut Context<'_>,
     asker: &mut Asker,
     task: &str,
     operations: &mut [Operation],
 ) -> Result<(), Stop> {
     for operation in operations {
-        let Operation::Rename {
-            old,
-            keeps_public: keeps_public @ false,
-            ..
-        } = operation
-        else {
-            continue;
-        };
-        if smallcode_protocol::words::names(task)
-            .filter(|name| name == old)
-            .count()
-            > 1
-        {
-            let question = format!(
-                "Task: {task}\n\nDoes this task say to keep the name `{old}` for some users? Answer yes or no."
-            );
-            *keeps_public = says_yes(cx, asker, question).await?;
+        match operation {
+            // A task that comes back to the old name may want it kept.
+            Operation::Rename {
+                old,
+                new,
+                keeps_public: keeps_public @ false,
+                ..
+            } if names(task).filter(|name| name == old).count() > 1 => {
+                let question = format!(
+                    "Task: {task}\n\nAfter this task, which name do the package's users call, `{old}` or `{new}`?"
+                );
+                let said = complete(cx, asker, question, "Answer: `", NAME_TOKENS, true).await?;
+                *keeps_public = names(&said).find(|name| name == old || name == new) == Some(old);
+            }
+            Operation::Parameters {
+                alteration:
+                    Alteration::Add(NewParameter {
+                        name,
+                        default: Some(_),
+                        passed: Some(value),
+                        callers: callers @ Extent::All,
+                        ..
+                    }),
+                ..
+            } => {
+                let question = format!(
+                    "Task: {task}\n\nWhich calls must pass {name}={value}? Answer \"all\", \"only tests\" or \"all except tests\"."
+                );
+                let said = complete(cx, asker, question, "Answer: \"", KIND_TOKENS, true)
+                    .await?
+                    .to_lowercase();
+                if said.contains("except tests") {
+                    *callers = Extent::AllButTests;
+                } else if said.contains("only tests") {
+                    *callers = Extent::Tests;
+                }
+            }
+            _ => {}
         }
     }
     Ok(())
@@ -297,6 +242,6 @@ fn may_be_new_parameter(listed: &str, task: &str) -> bool {
         .lines()
         .filter_map(|line| Some(line.split_once('(')?.1.split_once(')')?.0));
     !lists
-        .flat_map(smallcode_protocol::words::names)
+        .flat_map(names)
         .any(|parameter| parameter.len() > 1 && mentions(task, parameter))
 }

@@ -10,20 +10,20 @@ use smallcode_refactor::{
 };
 
 /// The commit with the operations in it.
-pub(super) struct Made {
-    pub(super) commit: CommitId,
+pub(crate) struct Made {
+    pub(crate) commit: CommitId,
     /// What they did, in sentences.
-    pub(super) summary: String,
+    pub(crate) summary: String,
     /// What is left for a model to write.
-    pub(super) edits: Vec<String>,
+    pub(crate) edits: Vec<String>,
     /// What only a person can settle.
-    pub(super) open: Vec<String>,
+    pub(crate) open: Vec<String>,
     /// Whether the task's names alone show that it means these operations.
-    pub(super) is_evident: bool,
+    pub(crate) is_evident: bool,
 }
 
 /// The inner error says why they were refused. With a `task`, each must be something that its words name.
-pub(super) async fn make(
+pub(crate) async fn make(
     cx: &Context<'_>,
     onto: CommitId,
     operations: Vec<Operation>,
@@ -97,7 +97,7 @@ pub(crate) async fn operate(
 ) -> Result<Result<String, String>, Stop> {
     let operations = match read_operations(text) {
         Ok(operations) if operations.is_empty() => {
-            let examples = super::question::FAMILIES
+            let examples = super::families::FAMILIES
                 .iter()
                 .flat_map(|family| family.examples);
             let examples: Vec<_> = examples.map(|(_, answer)| *answer).collect();
