@@ -62,7 +62,7 @@ CASES = {
 }
 AROUND = {
     "tests/__init__.py": "",
-    "tests/test_old.py": "import unittest\n\n\nclass Old(unittest.TestCase):  # pytest too\n    def test(self):\n        pass\n",
+    "tests/test_old.py": "import unittest\nclass Old(unittest.TestCase):  # pytest too\n    def test(self): pass\n",
     "go.mod": "module shop\n\ngo 1.19\n",
     "Cargo.toml": '[package]\nname = "shop"\nedition = "2021"\n',
     ".gitignore": "target\nCargo.lock\n",

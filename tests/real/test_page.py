@@ -85,7 +85,8 @@ def test_a_killed_run_says_what_is_left_and_why(tmp_path, page):
     project = Project(tmp_path, tasks)
     with served(project, "up", "--ui", server.flag) as run:
         page.goto(run.address)
-        expect(page.locator("#graph .node.blocked, #graph .node.in_progress")).to_have_count(2)
+        expect(page.locator("#graph .node.blocked")).to_have_count(1)
+        expect(page.locator("#graph .node.in_progress")).to_have_count(1)
     expect(page).to_have_title(re.compile(r"\(1 need you\) 0/3 Cut short"))
     expect(page.locator("#problem")).to_be_in_viewport()
     open_report(page, project)

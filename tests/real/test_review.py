@@ -5,6 +5,7 @@ import os
 import pty
 import select
 import shutil
+import termios
 
 import pytest
 from playwright.sync_api import expect
@@ -141,10 +142,20 @@ def test_a_terminal_walks_the_same_groups(tmp_path):
             said += os.read(ours, 65536)
 
     with project.start("review", "--terminal", stdin=theirs, stdout=theirs, stderr=theirs) as review:
-        for words, keys in [("4 fixes in 2 files", "y"), ("2 of 3", "a"), ("Enter", "\r"), ("Kept", " "), ("1 of", "q")]:
-            see(words)
-            os.write(ours, keys.encode())
-        assert review.wait(30) == 0
+        try:
+            for words, keys in [
+                ("(0 to", "y"),
+                ("(4 to", "a"),
+                ("Enter", "\r"),
+                ("Any key", " "),
+                ("of 3, landed", "q"),
+            ]:
+                see(words)
+                wait_until(lambda: not termios.tcgetattr(theirs)[3] & termios.ICANON, 30)
+                os.write(ours, keys.encode())
+            assert review.wait(30) == 0
+        finally:
+            review.kill()
     assert len([event for event in project.events("landed") if event.get("kept")]) == 2
 
 

@@ -22,7 +22,9 @@ def lint_night(folder, files, functions):
     texts, numbers = {}, range(functions)
     for module in (f"m{n}" for n in range(files)):
         texts[f"{module}.py"] = "".join((FUNCTION + TESTED).format(n=n) for n in numbers).lstrip()
-        calls, values = (", ".join(one.format(m=module, n=n) for n in numbers) for one in ("{m}.empty_{n}()", "{{'a': {n}}}"))
+        calls, values = (
+            ", ".join(one.format(m=module, n=n) for n in numbers) for one in ("{m}.empty_{n}()", "{{'a': {n}}}")
+        )
         texts[f"tests/test_{module}.py"] = TEST.format(module=module, calls=calls, values=values)
     task = {"id": "lint", "mend": "ruff check --isolated --no-cache --select F541,SIM108,C408 ."}
     project = Project(folder, [task], texts, check="python3 -m pytest -q")

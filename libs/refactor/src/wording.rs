@@ -75,6 +75,18 @@ pub fn grounded(
         .iter()
         .find_map(|operation| ungrounded(project, task, operation));
     operations.retain(|operation| ungrounded(project, task, operation).is_none());
+    // An edit that gives a new parameter its value only says again what has been done.
+    let settings: Vec<_> = operations
+        .iter()
+        .filter_map(|operation| match operation {
+            Operation::Parameters {
+                alteration: Alteration::Add(new),
+                ..
+            } => Some(format!("{}=", new.name)),
+            _ => None,
+        })
+        .collect();
+    operations.retain(|operation| !matches!(operation, Operation::Edit(what) if settings.iter().any(|setting| what.contains(setting))));
     let is_minor = |operation: &Operation| {
         matches!(operation, Operation::Edit(_) | Operation::AddImport { .. })
     };
@@ -111,8 +123,23 @@ pub fn has_given_value(task: &str, new: &NewParameter) -> bool {
     values.any(|value| names(&value).all(|word| mentions(&task, word)))
 }
 
+/// Whether the task's names alone show that it means these operations. They must touch each definition that it spells out.
+pub fn are_evident(project: &Project, task: &str, operations: &[Operation]) -> bool {
+    let touched = format!("{operations:?}");
+    let is_passed_over = |name: &str| {
+        parts(name).len() > 1
+            && !mentions(&touched, name)
+            && project.is_defined(name)
+            && !project.namesakes(name).is_empty()
+    };
+    operations
+        .iter()
+        .all(|operation| is_evident(task, operation))
+        && !names(task).any(is_passed_over)
+}
+
 /// Any two words of a sentence could pass for a rename. A new name that is code by its form, or follows the old one, cannot.
-pub fn is_evident(task: &str, operation: &Operation) -> bool {
+fn is_evident(task: &str, operation: &Operation) -> bool {
     match operation {
         Operation::Rename { old, new, .. } => {
             let words: Vec<_> = names(task).collect();

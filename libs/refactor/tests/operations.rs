@@ -1,6 +1,6 @@
 //! Operations on small projects in each language: what they touch, what they refuse, and that each can be undone.
 
-use smallcode_refactor::{Project, apply, grounded, read_operations};
+use smallcode_refactor::{Project, apply, are_evident, grounded, read_operations};
 use std::collections::BTreeMap;
 use std::process::Command;
 
@@ -304,4 +304,20 @@ fn only_what_the_task_names_is_done() {
         )
         .is_err()
     );
+}
+
+#[test]
+fn operations_that_pass_over_a_name_of_the_task_are_not_evident() {
+    let project = Project::new(texts(&[("jar.py", "def get_one(): pass\n")]));
+    let rename = read_operations(r#"rename("jar.py", "JarTools.py")"#).unwrap();
+    assert!(are_evident(
+        &project,
+        "Rename jar.py to JarTools.py",
+        &rename
+    ));
+    assert!(!are_evident(
+        &project,
+        "Put get_one of jar.py into a class JarTools",
+        &rename
+    ));
 }

@@ -7,6 +7,9 @@ use smallcode_protocol::words::{mentions, names};
 use smallcode_syntax::Source;
 use std::collections::BTreeMap;
 
+/// Two lines that share this much are one line, before and after.
+const ALIKE: f32 = 0.5;
+
 /// The hunks that stay or go together, and the diagnostics that they mend.
 pub(super) struct Fix {
     pub(super) hunks: Vec<usize>,
@@ -36,19 +39,25 @@ impl FileFixes {
             old.lines(lines).lines().any(|line| spot.is_on(line))
         };
         let mut all = Vec::new();
-        for (gone, come) in hunks(&old, &new) {
+        for (mut gone, mut come) in hunks(&old, &new) {
             // Fixes of neighbouring lines are one hunk to a diff.
-            let is_line_by_line = gone.len() == come.len()
-                && gone
-                    .clone()
-                    .all(|line| spots.iter().any(|spot| has_spot(&(line..line + 1), spot)));
-            match is_line_by_line {
-                true => all.extend(
-                    gone.zip(come)
-                        .map(|(gone, come)| (gone..gone + 1, come..come + 1)),
-                ),
-                false => all.push((gone, come)),
+            let is_mended =
+                |line: usize| spots.iter().any(|spot| has_spot(&(line..line + 1), spot));
+            while gone.len() > 1
+                && come.len() > 1
+                && is_mended(gone.start)
+                && is_mended(gone.start + 1)
+            {
+                let first = (gone.start..gone.start + 1, come.start..come.start + 1);
+                if similar::TextDiff::from_chars(old.lines(&first.0), new.lines(&first.1)).ratio()
+                    < ALIKE
+                {
+                    break;
+                }
+                (gone.start, come.start) = (first.0.end, first.1.end);
+                all.push(first);
             }
+            all.push((gone, come));
         }
         let mut placed = BTreeMap::<usize, Vec<Spot>>::new();
         for spot in spots {

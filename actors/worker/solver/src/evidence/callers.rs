@@ -4,9 +4,12 @@ use super::background::or_warn;
 use super::excerpt::Excerpt;
 use super::suspects::Suspect;
 use crate::attempt::Attempt;
+use crate::lab::MAX_FILE_BYTES;
 use crate::prose::statement;
+use smallcode_checks::Workspace;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::words::{is_name_char, names};
+use smallcode_refactor::Project;
 use smallcode_syntax::{Kind, descendants};
 
 const FUNCTIONS_FOLLOWED: usize = 2;
@@ -79,10 +82,11 @@ pub(crate) fn changes_signature(function: &Excerpt, statement: &str, tests: &[Ex
 /// Those of the functions that the task names. A failing test that fits a header shows that it stays.
 pub(super) async fn callers(
     attempt: &Attempt,
+    workspace: &Workspace,
     commit: CommitId,
     suspects: &[Suspect],
     tests: &[Excerpt],
-) -> Vec<String> {
+) -> anyhow::Result<Vec<String>> {
     let task = &attempt.job.task;
     let statement = statement(task);
     let may_change = |suspect: &&Suspect| {
@@ -90,22 +94,45 @@ pub(super) async fn callers(
             && suspect.is_editable
             && (tests.is_empty() || changes_signature(&suspect.excerpt, &statement, tests))
     };
-    let functions = suspects
+    let named = |suspect: &Suspect| {
+        let (_, item) = suspect
+            .excerpt
+            .definition()
+            .filter(|(_, item)| item.kind == Kind::Function)?;
+        Some((
+            item.name.clone(),
+            format!(
+                "{}::{}",
+                suspect.excerpt.file.path,
+                smallcode_cover::full_name(item)
+            ),
+        ))
+    };
+    let functions: Vec<_> = suspects
         .iter()
         .filter(may_change)
-        .filter_map(|suspect| suspect.excerpt.definition());
-    let functions: Vec<_> = functions
-        .filter(|(_, item)| item.kind == Kind::Function)
+        .filter_map(named)
         .take(FUNCTIONS_FOLLOWED)
         .collect();
     let mut callers = Vec::new();
-    for (_, function) in functions {
-        let found = attempt
-            .host
-            .retriever()
-            .graph_search(commit, &function.name)
-            .await;
-        callers.extend(or_warn(attempt, found).callers);
+    for (name, exact) in functions {
+        let resolving = workspace.git(move |git| {
+            Ok(smallcode_refactor::callers(
+                &Project::new(git.texts(commit, MAX_FILE_BYTES)?),
+                &exact,
+            ))
+        });
+        callers.extend(match resolving.await? {
+            Some(resolved) => resolved,
+            // In a language whose scopes are not followed, the name is matched as text.
+            None => {
+                or_warn(
+                    attempt,
+                    attempt.host.retriever().graph_search(commit, &name).await,
+                )
+                .callers
+            }
+        });
     }
-    callers
+    Ok(callers)
 }

@@ -100,7 +100,7 @@ impl Evidence {
             &place.unwrap_or_default(),
         )
         .await?;
-        let callers = callers(attempt, commit, &suspects, &trace.tests).await;
+        let callers = callers(attempt, &base.workspace, commit, &suspects, &trace.tests).await?;
         let is_only_listed = missing.is_empty() && lists_diagnostics(report, fence, &job.task);
         let diagnostics = if is_only_listed {
             report.clues.diagnostics.clone()

@@ -39,6 +39,8 @@ pub(crate) async fn make(
             Ok(operations) => operations,
             Err(why) => return Ok(Err(why)),
         };
+        let is_evident =
+            task.is_none_or(|task| smallcode_refactor::are_evident(&project, task, &operations));
         let mut absent = absent_names(&project, task.unwrap_or_default());
         let outcome = match apply(&mut project, &operations) {
             Ok(outcome) if outcome.files.is_empty() => {
@@ -53,9 +55,7 @@ pub(crate) async fn make(
             }
         }
         absent.retain(|name| !project.has_word(name));
-        let is_evident = operations
-            .iter()
-            .all(|one| task.is_none_or(|task| smallcode_refactor::is_evident(task, one)));
+
         let edits = operations.into_iter().filter_map(|one| match one {
             Operation::Edit(what) => Some(what),
             // Unless the task is about its value, it is about what the parameter does.
