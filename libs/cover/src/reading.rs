@@ -6,7 +6,7 @@ use smallcode_protocol::words::{mentions, names, parts};
 use smallcode_syntax::{Item, Source};
 use tree_sitter::Node;
 
-const WORDS_IN_NAME: usize = 7;
+const WORDS_IN_NAME: usize = 5;
 const LONGEST_CASE: usize = 600;
 /// They say nothing of a behaviour.
 const FILLERS: [&str; 10] = [

@@ -24,7 +24,7 @@ impl Bench {
             && self.harness().can_call(&self.source, item)
     }
 
-    /// Public functions before private ones, and those that no test names before the others.
+    /// Public functions before private ones, those that no test names before the others, and then those with most faults.
     pub fn functions(&self) -> Vec<&Item> {
         let mut all: Vec<_> = self
             .source
@@ -34,10 +34,11 @@ impl Bench {
                 self.can_call(item) && !item.name.starts_with("__") && !self.source.is_stub(item)
             })
             .collect();
-        all.sort_by_key(|item| {
+        all.sort_by_cached_key(|item| {
             (
                 item.name.starts_with('_'),
                 self.examples.contains_key(&full_name(item)),
+                std::cmp::Reverse(crate::function::faults_in(&self.source, item, &item.code).len()),
             )
         });
         all
@@ -68,10 +69,14 @@ impl Bench {
                 .iter()
                 .chain([&function.name])
                 .flat_map(|name| smallcode_protocol::words::parts(name));
-            let mut words: Vec<_> = subject
-                .map(str::to_lowercase)
-                .chain(case.about.iter().cloned())
+            let mut words: Vec<_> = subject.map(str::to_lowercase).collect();
+            let news: Vec<_> = case
+                .about
+                .iter()
+                .filter(|word| !words.contains(word))
+                .cloned()
                 .collect();
+            words.extend(news);
             let length = words.len();
             let is_taken = |words: &[String]| {
                 mentions(old, &self.harness().test_name(words))

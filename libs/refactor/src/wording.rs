@@ -75,18 +75,18 @@ pub fn grounded(
         .iter()
         .find_map(|operation| ungrounded(project, task, operation));
     operations.retain(|operation| ungrounded(project, task, operation).is_none());
-    // An edit that gives a new parameter its value only says again what has been done.
+    // An edit that names what callers pass only says again what has been done.
     let settings: Vec<_> = operations
         .iter()
         .filter_map(|operation| match operation {
             Operation::Parameters {
                 alteration: Alteration::Add(new),
                 ..
-            } => Some(format!("{}=", new.name)),
+            } => new.passed.as_ref().map(|value| value.to_lowercase()),
             _ => None,
         })
         .collect();
-    operations.retain(|operation| !matches!(operation, Operation::Edit(what) if settings.iter().any(|setting| what.contains(setting))));
+    operations.retain(|operation| !matches!(operation, Operation::Edit(what) if settings.iter().any(|setting| mentions(&what.to_lowercase(), setting))));
     let is_minor = |operation: &Operation| {
         matches!(operation, Operation::Edit(_) | Operation::AddImport { .. })
     };
@@ -280,6 +280,7 @@ pub fn names_for(project: &Project, task: &str) -> String {
             !is_plain_word
                 || (lines.is_empty()
                     && !is_test(&target.module.path)
+                    && target.item.owner.is_none()
                     && target.item.kind != Kind::Value)
         });
         for target in namesakes.iter().take(3) {

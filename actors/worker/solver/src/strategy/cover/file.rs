@@ -24,7 +24,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 /// What has been won lands after so many, so that a night that is cut short loses little.
-const QUESTIONS_PER_LANDING: usize = 6;
+const QUESTIONS_PER_LANDING: usize = 4;
 
 /// The tests so far, and what the suite says with them.
 struct Course {

@@ -12,7 +12,7 @@ use smallcode_mutation::{Fault, Mutation};
 use smallcode_syntax::Item;
 use std::collections::BTreeSet;
 
-const MOST_QUESTIONS: usize = 4;
+const MOST_QUESTIONS: usize = 3;
 /// The questions end after so many that have caught nothing new.
 const MOST_MISSES: usize = 2;
 

@@ -9,7 +9,10 @@ use smallcode_mutation::{Fault, Mutation};
 use smallcode_protocol::rung::Rung;
 use smallcode_syntax::{Item, Kind, Source};
 
-const TOKENS_PER_CALL: usize = 36;
+const TOKENS_PER_CALL: usize = 28;
+/// Without it, a small model spends half of its tokens on comments.
+const EXAMPLE: &str =
+    "# default size\nclip([4, 7, 1])\n# exact size\nclip([4, 7, 1], 3)\n# empty\nclip([], 1)";
 const FUNCTION_BYTES: usize = 2400;
 const OWNER_BYTES: usize = 500;
 const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "new"];
@@ -103,11 +106,26 @@ pub(in crate::strategy) async fn ask_for_calls(
     };
     let earlier: Vec<_> = tried.iter().map(|case| case.call.as_str()).collect();
     let message = paragraphs([
-        Some("Write example calls of a function, with small literal arguments. Above each call, a comment of two to four words says what it tries. Write no results, no prints and no assertions.".into()),
-        Some(fenced(path, &(owner(source, function).unwrap_or_default() + &shown(source, function)))),
-        bench.example(function).map(|test| format!("A test uses it so:\n{}", fenced(path, test))),
-        (!earlier.is_empty()).then(|| format!("These are not enough:\n{}", fenced(path, &earlier.join("\n")))),
-        Some(format!("Write {count} different calls of `{name}`. {wish}")),
+        Some(format!(
+            "Write example calls of a function, with small literal arguments and no results. For a function `clip(items, size=2)`:\n{}",
+            fenced(path, &EXAMPLE.replace('#', mark))
+        )),
+        Some(fenced(
+            path,
+            &(owner(source, function).unwrap_or_default() + &shown(source, function)),
+        )),
+        bench
+            .example(function)
+            .map(|test| format!("A test uses it so:\n{}", fenced(path, test))),
+        (!earlier.is_empty()).then(|| {
+            format!(
+                "These are not enough:\n{}",
+                fenced(path, &earlier.join("\n"))
+            )
+        }),
+        Some(format!(
+            "Write {count} different calls of `{name}`, each under a comment of two words. {wish}"
+        )),
     ]);
     let begun = format!("Calls:\n```{}\n{mark}", source.language.tag);
     for _ in 0..2 {

@@ -194,13 +194,13 @@ async fn settle_details(
 ) -> Result<(), Stop> {
     for operation in operations {
         match operation {
-            // A task that comes back to the old name may want it kept.
+            // A task that wants the old name kept tends to come back to it. Where that and the answer disagree, ask.
             Operation::Rename {
                 old,
                 new,
-                keeps_public: keeps_public @ false,
+                keeps_public,
                 ..
-            } if names(task).filter(|name| name == old).count() > 1 => {
+            } if *keeps_public != (names(task).filter(|name| name == old).count() > 1) => {
                 let question = format!(
                     "Task: {task}\n\nAfter this task, which name do the package's users call, `{old}` or `{new}`?"
                 );
