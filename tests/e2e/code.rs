@@ -191,8 +191,11 @@ fn a_long_file_of_no_known_language_is_changed_by_replacement_and_never_whole() 
         project.on_branch("a.conf"),
         lines.replace("= 2000", "= right")
     );
-    let first = server.requests()[0].last_message();
-    assert!(first.contains("key2000 = 2000") && !first.contains("key3000"));
+    let first = server.requests()[0].text();
+    assert!(
+        first.contains("key2000 = 2000") && !first.contains("key3000"),
+        "{first}"
+    );
 }
 
 #[test]
@@ -244,7 +247,7 @@ tasks:
   - id: a
     title: Mend the findings
     files: [sizes.py]
-        attempts: 2
+    attempts: 2
     verify: "! grep -Hn '== None' sizes.py | sed -E 's/^([^:]*:[0-9]+):.*/\\1:5: E711 Use `is`/' | grep ."
 "#;
     let function = |name, size| {

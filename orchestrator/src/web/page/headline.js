@@ -44,6 +44,13 @@ function outlook() {
   return [pace, flags.deadline && `It stops at ${clock(flags.deadline)}.`].filter(Boolean).join(" ");
 }
 
+/** A file with one diagnostic left is not completed, so a night of `mend` is counted in diagnostics. */
+function progress() {
+  const { found, held, left } = diagnostics();
+  if (found > 0 && workTasks().every((task) => task.diagnostics)) return `${number(found - held - left)} of ${number(found)} diagnostics mended`;
+  return `${inState("completed").length + inState("doubt").length} of ${workTasks().length - inState("cancelled").length} tasks completed`;
+}
+
 export function tabTitle() {
   const needy = inState("waiting").length + inState("blocked").length + inState("held").length + downServers().length;
   const done = inState("completed").length + inState("doubt").length;
@@ -81,7 +88,7 @@ export function headlineView() {
   return h("header", { key: "headline" },
     h("div", "row spread",
       h("div", "", h("p", "soft", facts.filter(Boolean).join(" · ")),
-        h("h1", "", `${count("completed") + count("doubt")} of ${workTasks().length - count("cancelled")} tasks completed`)),
+        h("h1", "", progress())),
       h("input", { id: "filter", type: "search", placeholder: "Id, title, rule, status or doubt  ( / )", "aria-label": "Filter tasks", oninput })),
     state.filter.length > 0 && h("p", { id: "matches", class: "soft" }, `The filter finds ${counted(state.tasks.filter((task) => matchesFilter(task)).length, "task")}.`),
     found > 0 && h("p", "", h("b", "", `Diagnostics: ${number(found)} → ${number(left + held)}`), held > 0 && `, of which held fixes would mend ${number(held)}`),
