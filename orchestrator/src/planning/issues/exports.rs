@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
+/// An export may begin with its own title and date.
+const ROWS_ABOVE_HEADER: usize = 10;
 const CLOSED: [&str; 6] = [
     "closed",
     "done",
@@ -88,18 +90,24 @@ fn words(value: &Value) -> String {
     }
 }
 
-/// `None` unless the first line is a header with a column of titles.
+/// `None` unless one of the first lines is a header with a column of titles.
 pub(super) fn from_csv(text: &str) -> Option<Result<Vec<String>>> {
     [b',', b';', b'\t'].into_iter().find_map(|delimiter| {
-        let reader = csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).from_reader(text.as_bytes());
-        let mut rows = reader.into_records().map(|row| row.map(|row| row.iter().map(str::to_owned).collect::<Vec<_>>()));
-        let header = rows.next()?.ok().filter(|header| header.len() > 1 && column(header, &["title", "summary"]).is_some())?;
-        let rows = rows.collect::<Result<Vec<_>, _>>().map_err(|error| {
-            let line = error.position().map_or(0, csv::Position::line);
-            anyhow::anyhow!("it starts like CSV, and line {line} does not fit its header; put quotes around a field that has a `{}`", delimiter as char)
-        });
-        Some(rows.and_then(|rows| from_table(&header, &rows)))
-    })
+let mut reader = csv::ReaderBuilder::new();
+reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
+let cells = |row: &csv::StringRecord| row.iter().map(str::to_owned).collect::<Vec<_>>();
+let mut records = reader.from_reader(text.as_bytes()).into_records();
+let is_header = |row: &Vec<String>| row.len() > 1 && column(row, &["title", "summary"]).is_some();
+let header = records.by_ref().take(ROWS_ABOVE_HEADER).map_while(Result::ok).map(|row| cells(&row)).find(is_header)?;
+let row = |record: csv::Result<csv::StringRecord>| {
+let record = record?;
+let line = record.position().map_or(0, csv::Position::line);
+let fits = record.len() == header.len() || record.iter().all(str::is_empty);
+anyhow::ensure!(fits, "it starts like CSV, and line {line} does not fit its header; put quotes around a field that has a `{}`", delimiter as char);
+Ok(cells(&record))
+};
+Some(records.map(row).collect::<Result<Vec<_>>>().and_then(|rows| from_table(&header, &rows)))
+})
 }
 
 fn column(header: &[String], names: &[&str]) -> Option<usize> {

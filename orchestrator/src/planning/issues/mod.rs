@@ -7,7 +7,10 @@ use anyhow::Result;
 
 /// The open issues, each as its title and then its body.
 pub(crate) fn split(text: &str) -> Result<Vec<String>> {
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = console::strip_ansi_codes(text)
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace('\u{a0}', " ");
     let start = text.trim_start();
     let is_json = start.starts_with('{')
         || start.strip_prefix('[').is_some_and(|rest| {
@@ -41,6 +44,8 @@ mod tests {
             "{\n \"issues\": [{\"fields\": {\"summary\": \"One\"}}, {\"fields\": {\"summary\": \"Two\"}},\n {\"fields\": {\"summary\": \"Old\", \"status\": {\"statusCategory\": {\"key\": \"done\"}}}}]}",
             "Summary,Issue key,Status\nOne,A-1,To Do\nOld,A-2,Done\n\"Two\",A-3,Open\n",
             "Title;State\nOne;Open\nTwo;Open\n",
+            "sep=,\nA report,\nTitle, State\nOne, Open\n  \nTwo, Open\n",
+            "-\u{a0}[\u{a0}]\u{a0}One\n- [ ] Two",
         ];
         for list in lists {
             assert_eq!(split(list).unwrap(), ["One", "Two"], "{list}");
