@@ -87,6 +87,20 @@ fn plan(
     }
     let mut holding = None;
     if let Some(sheet) = &held {
+        // A fix of what another fix has uncovered ends no diagnostic of the branch.
+        let credited: Vec<_> = record
+            .held
+            .iter()
+            .flat_map(|held| &held.mending)
+            .flat_map(|mending| &mending.fixes)
+            .collect();
+        let fixes_at = |spots: &[Spot]| {
+            fixes_at(
+                spots
+                    .iter()
+                    .filter(|spot| credited.iter().any(|fixes| fixes.rule == spot.rule)),
+            )
+        };
         let verdict = |at: usize| keeps.get(&*sheet.ids[at]).copied();
         let with_kept = sheet.file.with(|at| verdict(at) == Some(true));
         landing
