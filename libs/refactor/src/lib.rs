@@ -28,4 +28,4 @@ pub use apply::{Outcome, apply};
 pub use operation::{Alteration, Extent, NewParameter, Operation, read_operations};
 pub use project::Project;
 pub use references::callers;
-pub use wording::{absent_names, are_evident, grounded, has_given_value, is_spelt_in, names_for};
+pub use wording::{absent_names, are_evident, grounded, has_given_value, names_for};

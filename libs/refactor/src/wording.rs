@@ -20,7 +20,7 @@ fn words_of(text: &str) -> Vec<String> {
 }
 
 /// Whether the task has the name, as it is or with its words apart.
-pub fn is_spelt_in(task: &str, name: &str) -> bool {
+fn is_spelt_in(task: &str, name: &str) -> bool {
     let own = words_of(name);
     let written: Vec<_> = names(task).collect();
     let mut runs = (1..=own.len()).flat_map(|length| written.windows(length));

@@ -10,6 +10,8 @@ mod verdicts;
 
 pub(crate) use diff::files_between;
 pub(crate) use notes::{Notes, Verdict};
-pub(crate) use pieces::{Piece, Place, grouped, landed_commits, pieces_of, read_pieces};
+pub(crate) use pieces::{
+    Piece, Place, grouped, held_commits, landed_commits, pieces_of, read_pieces,
+};
 pub(crate) use terminal::walk;
 pub(crate) use verdicts::apply;

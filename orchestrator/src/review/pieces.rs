@@ -102,6 +102,11 @@ fn rank(doubts: &[Doubt], source: Option<FixSource>) -> u8 {
     5 * doubts.iter().map(worry).min().unwrap_or(3) + author
 }
 
+/// Its held commit, unless it has none or that is gone.
+pub(crate) fn held_commits(git: &Database, record: &Record) -> Vec<CommitId> {
+    Vec::from_iter(record.held_commit().and_then(|commit| git.cited(commit)))
+}
+
 /// The task's commits on the branch or, if it has none there, those that HEAD has taken.
 pub(crate) fn landed_commits(
     git: &Database,
@@ -229,7 +234,7 @@ pub(crate) fn pieces_of(
     record: &Record,
     on_branch: &[CommitId],
 ) -> Result<Vec<Piece>> {
-    let held = Vec::from_iter(record.held_commit().and_then(|commit| git.cited(commit)));
+    let held = held_commits(git, record);
     let mut pieces = Vec::new();
     for (place, commits) in [(Place::Held, held), landed_commits(git, record, on_branch)] {
         let Some(last) = commits

@@ -2,7 +2,7 @@
 
 use super::diff::text_at;
 use super::notes::Verdict;
-use super::pieces::{Piece, Place, Sheet, sheet_of};
+use super::pieces::{Piece, Place, Sheet, held_commits, sheet_of};
 use crate::operations::changes::Branch;
 use crate::operations::offline::{recalled_graph, with_integrator};
 use crate::operations::status::Standing;
@@ -62,7 +62,7 @@ fn plan(
     commits: &[CommitId],
     keeps: &HashMap<&str, bool>,
 ) -> Result<Sifting> {
-    let held = Vec::from_iter(record.held_commit().and_then(|commit| git.cited(commit)));
+    let held = held_commits(git, record);
     let held = sheet_of(git, task, record, Place::Held, &held)?;
     let landed = sheet_of(git, task, record, Place::Landed, commits)?;
     let path = held

@@ -2,7 +2,7 @@
 
 use super::diff::{Row, files_between};
 use super::notes::{Notes, Verdict};
-use super::pieces::{Group, Piece, Place, grouped, landed_commits, read_pieces};
+use super::pieces::{Group, Piece, Place, grouped, held_commits, landed_commits, read_pieces};
 use crate::operations::changes::{Branch, net_change};
 use crate::operations::status::Standing;
 use crate::project::Project;
@@ -101,9 +101,7 @@ impl Walk<'_> {
             );
             let git = self.project.repository.open()?;
             let commits = match piece.place {
-                Place::Held => {
-                    Vec::from_iter(record.held_commit().and_then(|commit| git.cited(commit)))
-                }
+                Place::Held => held_commits(&git, record),
                 _ => landed_commits(&git, record, self.branch.commits_of(&piece.task)).1,
             };
             let (from, to) = net_change(&git, &commits)?;

@@ -5,7 +5,7 @@ use super::report::ReportData;
 use crate::operations::changes::{TaskDiffs, diffs_of, net_change};
 use crate::operations::evidence::Proof;
 use crate::project::Project;
-use crate::review::{files_between, landed_commits};
+use crate::review::{files_between, held_commits, landed_commits};
 use crate::transcripts::{read_transcripts, render_message};
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -101,11 +101,7 @@ impl Dossier {
             let (from, to) = net_change(&git, commits)?;
             files_between(&git, from, to, diff_bytes).map(Some)
         };
-        let held = files(&Vec::from_iter(
-            self.record
-                .held_commit()
-                .and_then(|commit| git.cited(commit)),
-        ))?;
+        let held = files(&held_commits(&git, &self.record))?;
         let landed = files(&landed_commits(&git, &self.record, &self.commits).1)?;
         Ok(json!({
             "lines": self.lines, "evidence": self.evidence, "transcripts": transcripts.collect::<Vec<_>>(),
