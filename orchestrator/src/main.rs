@@ -20,6 +20,7 @@ mod project;
 mod review;
 mod sandbox;
 mod settings;
+mod standing_doubts;
 mod telemetry;
 mod transcripts;
 mod trust;

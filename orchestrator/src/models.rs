@@ -215,7 +215,7 @@ impl Sources<'_> {
             say!("No model server is named or running here, so the embedded model is tried.");
             let is_demo = self.last_resort == LastResort::DemoModel;
             models.extend(
-                self.embedded(if is_demo { DEMO_MODEL } else { WORK_MODEL }, is_demo)
+                self.embedded(if is_demo { DEMO_MODEL } else { work_model() }, is_demo)
                     .await?,
             );
         }

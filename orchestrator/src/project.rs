@@ -5,10 +5,9 @@ use crate::settings::Settings;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use smallcode_git::Repository;
 use smallcode_protocol::board::Board;
-use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::graph::Graph;
 use smallcode_protocol::layout::{Layout, home, if_found};
-use smallcode_protocol::small::{self, Artifact, Status, entry::read_events};
+use smallcode_protocol::small::{Artifact, Status, entry::read_events};
 use smallcode_protocol::typed::read_typed;
 use smallcode_protocol::wording::{did_you_mean, some_of};
 use std::path::{Path, PathBuf};
@@ -181,53 +180,9 @@ impl Project {
         Ok(board)
     }
 
-    /// Brings the doubts into line with the commits. Of work that this ledger never saw land, only those tell.
+    /// Brings the doubts into line with the commits.
     pub(crate) fn square_doubts(&self, board: &mut Board) -> Result<()> {
-        self.drop_doubts_of_lost_commits(board)?;
-        let git = self.repository.open()?;
-        for record in board
-            .tasks
-            .values_mut()
-            .filter(|record| record.landed.is_none())
-        {
-            if let Some(commit) = record.commit.and_then(|commit| git.cited(commit)) {
-                record.doubts = git
-                    .doubts(commit)?
-                    .into_iter()
-                    .map(|doubt| (record.commit, doubt))
-                    .collect();
-            }
-        }
-        Ok(())
-    }
-
-    /// A task that was done again keeps the doubts about an earlier commit only while the branch or HEAD holds that.
-    fn drop_doubts_of_lost_commits(&self, board: &mut Board) -> Result<()> {
-        for record in board.tasks.values_mut() {
-            let latest = record
-                .landed
-                .as_ref()
-                .map_or(record.commit, |landed| landed.commit);
-            let is_earlier = |commit: &Option<ShortId>| commit.is_some() && *commit != latest;
-            if record.doubts.iter().any(|(commit, _)| is_earlier(commit)) {
-                let git = self.repository.open()?;
-                let tip = board
-                    .branch
-                    .as_ref()
-                    .map(|branch| git.branch(branch))
-                    .transpose()?
-                    .flatten()
-                    .map_or_else(|| git.head(), Ok)?;
-                let is_held = |commit| {
-                    git.cited(commit)
-                        .is_some_and(|commit| git.holds(tip, commit).unwrap_or(true))
-                };
-                record
-                    .doubts
-                    .retain(|(commit, _)| !is_earlier(commit) || commit.is_some_and(is_held));
-            }
-        }
-        Ok(())
+        crate::standing_doubts::square(&self.repository.open()?, board)
     }
 
     /// The tasks of the latest run, with the plan's statuses.
@@ -239,8 +194,7 @@ impl Project {
         else {
             bail!("nothing has run in this repository yet; start with `smallcode-orch up`");
         };
-        let plan =
-            small::parse(&text).map_err(|error| anyhow!(".small/plan.small.yml, {error}"))?;
+
         let task = |node: &smallcode_protocol::yaml::Node| {
             let text = |key| node.text_of(key).unwrap_or_default().trim().to_owned();
             let needs = ["dependencies", "depends_on", "needs"]
@@ -259,7 +213,12 @@ impl Project {
                 status,
             }
         };
-        Ok(plan.items_of("tasks").iter().map(task).collect())
+        let mut tasks = Vec::new();
+        smallcode_protocol::yaml::parse_streaming(&text, "tasks", &mut |node| {
+            tasks.push(task(&node))
+        })
+        .map_err(|error| anyhow!(".small/plan.small.yml, {error}"))?;
+        Ok(tasks)
     }
 
     /// A task of the latest run or, failing that, of an earlier one.

@@ -136,6 +136,15 @@ impl DoubtKind {
 }
 
 impl Doubt {
+    /// The first `path:12` in its evidence.
+    pub fn line_in(&self, path: &str) -> Option<usize> {
+        let (_, rest) = self.evidence.split_once(&format!("{path}:"))?;
+        rest.split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()
+    }
+
     pub fn new(kind: DoubtKind, evidence: impl AsRef<str>) -> Self {
         Self {
             kind,

@@ -481,6 +481,8 @@ pub struct TaskSummary {
     pub title: String,
     #[serde(rename = "dependencies")]
     pub needs: Vec<String>,
+    #[serde(skip)]
+    pub is_chore: bool,
 }
 
 /// A duration for an event: seconds, to the millisecond.

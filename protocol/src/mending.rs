@@ -271,7 +271,12 @@ impl fmt::Display for Tally {
                 rules_in_words(&self.left_by_rule)
             ));
         }
-        write!(f, "{}", crate::wording::counted(self.found, "diagnostic"))?;
+        match self.left + self.held {
+            open if open == self.found => {
+                write!(f, "{}", crate::wording::counted(open, "diagnostic"))?
+            }
+            open => write!(f, "{} → {open} diagnostics", self.found)?,
+        }
         if !parts.is_empty() {
             write!(f, ": {}", parts.join(", "))?;
         }
@@ -297,7 +302,7 @@ mod tests {
         );
         assert_eq!(
             tally.to_string(),
-            "6 diagnostics: 2 mended by the tool's safe fixes, 3 held, 1 left (1 A)"
+            "6 → 4 diagnostics: 2 mended by the tool's safe fixes, 3 held, 1 left (1 A)"
         );
     }
 }

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from support.programs import CACHE
 from support.project import Project
 from support.scripted import Server
 
@@ -37,6 +38,7 @@ def steps(number):
     return iter([count])
 """
 SCRIPT = "function clamp(number, most) {\n  return number > most ? [most] : [number];\n}\n"
+TYPED = SCRIPT.replace("(number, most)", "(number: number, most: number)")
 GO = """package shop
 
 import "errors"
@@ -57,6 +59,8 @@ CASES = {
     "unittest": ("shop.py", PYTHON, "python3 -m unittest", "tests/test_shop.py", "self.assertEqual(clamp(9, 5), 5)"),
     "node": ("shop.mjs", f"export {SCRIPT}", "node --test", "shop.test.mjs", "deepStrictEqual(clamp(9, 5), [5])"),
     "commonjs": ("shop.js", f"{SCRIPT}module.exports = {{ clamp }};\n", "node --test", "shop.test.js", "require("),
+    "vitest": ("shop.ts", f"export {TYPED}", "npx vitest run", "shop.test.ts", "toStrictEqual([5])"),
+    "jest": ("shop.js", f"{SCRIPT}module.exports = {{ clamp }};\n", "npx jest", "shop.test.js", "toStrictEqual([5])"),
     "go": ("shop.go", GO, "go test ./...", "shop_test.go", "want := []int{5}"),
     "rust": ("src/lib.rs", RUST, "cargo test --offline", "tests/lib.rs", "assert_eq!(clamp(9, 5), 5);"),
 }
@@ -65,7 +69,8 @@ AROUND = {
     "tests/test_old.py": "import unittest\nclass Old(unittest.TestCase):  # pytest too\n    def test(self): pass\n",
     "go.mod": "module shop\n\ngo 1.19\n",
     "Cargo.toml": '[package]\nname = "shop"\nedition = "2021"\n',
-    ".gitignore": "target\nCargo.lock\n",
+    ".gitignore": "target\nCargo.lock\nnode_modules\n",
+    "package.json": "{}",
 }
 
 
@@ -83,10 +88,16 @@ def calls(request):
 @pytest.mark.parametrize("runner", CASES)
 def test_calls_become_tests_that_each_catch_a_fault(tmp_path, runner):
     path, code, check, tests, expected = CASES[runner]
-    project = Project(tmp_path, [{"id": "tests", "cover": path}], {**AROUND, path: code}, check=check)
+    files = {**AROUND, path: code}
+    if runner in ("vitest", "jest"):
+        start = 'import { test } from "vitest";\n' if runner == "vitest" else ""
+        files[f"old.test{Path(path).suffix}"] = start + 'test("old", () => {});\n'
+    project = Project(tmp_path, [{"id": "tests", "cover": path}], files, check=check)
     project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
     if not shutil.which(check.split()[0]):
         pytest.skip(f"{check} is not installed")
+    if runner in ("vitest", "jest"):
+        shutil.copytree(CACHE / "node/node_modules", project.root / "node_modules", symlinks=True)
     ran = project.run("up", Server(calls).flag)
     assert ran.returncode == 0, ran.stderr
     assert project.git("diff", "--name-only", "main", "smallcode/work").split() == [tests]

@@ -1,9 +1,12 @@
 """`mend` with ruff: the tool's fixes, a model's, and calls that settle held ones."""
 
 import json
+import select
+import socket
 
+import pytest
 from support.project import Project
-from support.scripted import Server
+from support.scripted import FINISH, Server
 
 TEST = {"test_it.py": "import shop\n\n\ndef test_it():\n    assert shop\n"}
 
@@ -64,3 +67,54 @@ def test_two_fixes_of_a_model_teach_a_pattern_for_the_rest(tmp_path):
     ran = project.run("up", "--workers=1", server.flag)
     assert ran.returncode == 0, ran.stderr
     assert tally(project) == (16, 0, 0) and len(server.sizes) <= 4
+
+
+def test_the_examples_of_a_docstring_prove_a_fix_without_a_model_and_reach_no_network(tmp_path):
+    code = """import socket
+
+
+class Box:
+    QUOTES
+    >>> box = Box(1)
+    >>> socket.create_connection(("127.0.0.1", PORT))
+    QUOTES
+
+    def __init__(self, size):
+        self.size = size
+
+    def __repr__(self):
+        return "Box(%s)" % (self.size,)
+
+    def describe(self):
+        return "a box of %s" % (self.size,)
+""".replace("QUOTES", '"' * 3)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        project = chore(tmp_path, "UP031", code.replace("PORT", str(listener.getsockname()[1])))
+        ran = project.run("up")
+        assert not select.select([listener], [], [], 0)[0]
+    assert ran.returncode == 3 and tally(project) == (2, 1, 0), ran.stderr
+    landed = project.git("show", "smallcode/work:shop.py")
+    assert '"Box(%s)"' not in landed and '"a box of %s"' in landed
+
+
+@pytest.mark.parametrize(
+    ("body", "code", "evidence"),
+    [
+        ("return 0 if n < 0 else n * 2", 0, "Proven by calls"),
+        ("return n * 2", 3, "`double(-1)` gave 0, and then -2"),
+    ],
+)
+def test_calls_settle_the_rewrite_of_an_ordinary_task(tmp_path, body, code, evidence):
+    old = "def double(n):\n    if n < 0:\n        return 0\n    return n + n\n"
+    task = {"id": "tidy", "title": "Shorten it", "files": ["shop.py"]}
+    project = Project(tmp_path, [task], {**TEST, "shop.py": old}, check="python3 -m pytest -q")
+    patch = ("patch", {"path": "shop.py", "old_str": old.split("\n", 1)[1], "new_str": f"    {body}\n"})
+
+    def script(request):
+        if request.prompt == "calls":
+            return " below\ndouble(-1)\n# zero\ndouble(0)\n# half\ndouble(0.5)\n# more\ndouble(3)"
+        return FINISH if request.turn else patch
+
+    ran = project.run("up", Server(script).flag)
+    assert ran.returncode == code, ran.stderr
+    assert evidence in ran.stdout + project.git("log", "smallcode/work")

@@ -72,6 +72,7 @@ def test_typing_and_open_sections_outlast_changes_and_the_run_waits_for_a_hint(t
         gates[1].set()
         expect(page.locator("h1")).to_have_text("1 of 2 tasks completed")
         expect(page.locator("#needs details")).to_have_attribute("open", "")
+        expect(page.locator("#outlook")).to_contain_text("It waits until")
         page.keyboard.type("tabs\n")
         assert run.wait(30) == 0
     assert [answer["text"] for answer in project.events("answered")] == ["use tabs"]
@@ -123,6 +124,17 @@ def test_a_hint_outlasts_its_card_and_none_of_it_is_a_command(tmp_path, page):
         page.reload()
         expect(hint).to_have_value("write the rest")
         gate.set()
+
+
+def test_a_call_that_hangs_and_a_chore_that_is_not_listed_are_shown(tmp_path, page):
+    never = threading.Event()
+    chore = {"id": "later", "title": "Do {item}", "each": ["a", "b"], "run": "true", "needs": ["slow"]}
+    project = Project(tmp_path, [file_task("slow"), chore])
+    with served(project, "up", "--ui", Server(lambda _: never.wait(60)).flag) as run:
+        page.goto(run.address)
+        expect(page.locator("#timeline svg.open")).to_have_attribute("aria-label", re.compile("not answered yet"))
+        expect(page.locator("header")).to_contain_text("The items of later are not listed yet")
+        expect(page.locator("h1")).to_have_text("0 of 1 tasks completed")
 
 
 def test_a_server_that_is_down_is_named(tmp_path, page):

@@ -1,14 +1,15 @@
 //! `plan.small.yml` as text, so that comments and unknown fields survive both mirroring and status changes.
 
-use anyhow::{Result, anyhow};
+use crate::artifact::{each_planned_task, parse};
+use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 use smallcode_protocol::graph::{Graph, Task};
-use smallcode_protocol::small::{self, Artifact, Status, acceptable};
+use smallcode_protocol::small::{Artifact, Status, acceptable};
 use smallcode_protocol::yaml::{Node, flow};
 use std::collections::HashMap;
 
-pub(crate) fn parse(text: &str) -> Result<Node> {
-    crate::artifact::parse(Artifact::Plan, text)
+fn is_readable(text: &str) -> bool {
+    each_planned_task(text, &mut drop).is_ok()
 }
 
 /// The fields that the graph owns. Null stands for one that the task does not have.
@@ -93,10 +94,10 @@ fn cut<'a>(text: &'a str, root: &Node) -> Option<(&'a str, Vec<&'a str>, usize)>
 
 /// The plan with the graph's tasks in it. Tasks that the graph lacks are dropped, unless `keep_others`.
 pub(crate) fn mirror(existing: &str, graph: &Graph, keep_others: bool) -> Result<String> {
-    let root = parse(existing)?;
+    let root = parse(Artifact::Plan, existing)?;
     let spliced = splice(&root, cut(existing, &root), graph, keep_others);
     // Moving text can separate an alias from its anchor; the values are then written out afresh.
-    Ok(if small::parse(&spliced).is_ok() {
+    Ok(if is_readable(&spliced) {
         spliced
     } else {
         splice(&root, None, graph, keep_others)
@@ -169,9 +170,9 @@ impl Template {
         let mut gaps = Vec::new();
         let mut carried = String::new();
         let mut done = 0;
-        for item in parse(text)?.items_of("tasks") {
+        each_planned_task(text, &mut |item| {
             let Some(task) = item.text_of("id").and_then(|id| graph.position(id.trim())) else {
-                continue;
+                return;
             };
             // Pairs that came through `<<` stand elsewhere in the text.
             let own: Vec<_> = item
@@ -197,22 +198,23 @@ impl Template {
                     key.span.start,
                     format!("{newline}{}", " ".repeat(key.column - 1)),
                 ),
-                (None, None) => continue,
+                (None, None) => return,
             };
             let Some(before) = text.get(done..until) else {
-                continue;
+                return;
             };
             gaps.push((format!("{carried}{before}{lead}"), task));
             carried = trail;
             done = resume;
-        }
+        })?;
         let template = Self {
             gaps,
             tail: carried + &text[done..],
         };
-        parse(&template.fill(|_| Status::Pending)).map_err(|_| {
-            anyhow!("a `status` in .small/plan.small.yml has an anchor; write it out")
-        })?;
+        ensure!(
+            is_readable(&template.fill(|_| Status::Pending)),
+            "a `status` in .small/plan.small.yml has an anchor; write it out"
+        );
         Ok(template)
     }
 

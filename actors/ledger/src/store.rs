@@ -1,6 +1,6 @@
 //! All six files together: opening a workspace, and keeping it valid as events arrive.
 
-use crate::artifact::{parse, read};
+use crate::artifact::{each_planned_task, parse, read};
 use crate::inbox::Answer;
 use crate::other_writers::{Version, patiently};
 use crate::plan::{self, Template};
@@ -161,14 +161,12 @@ impl Store {
         if let Some(error) = unreadable {
             bail!(".small/progress.small.yml, {error}");
         }
-        if plan::parse(&old_plan)?
-            .items_of("tasks")
-            .iter()
-            .filter_map(|task| task.text_of("id"))
-            .any(is_dropped)
-        {
-            outdated.extend(pin.clone());
-        }
+        each_planned_task(&old_plan, &mut |task| {
+            if task.text_of("id").is_some_and(is_dropped) {
+                outdated.extend(pin.clone());
+            }
+        })?;
+        drop(old_plan);
 
         let mut store = Self {
             plan: Template::new(&plan_text, graph)?,

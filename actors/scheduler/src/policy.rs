@@ -50,8 +50,8 @@ pub(crate) fn next_stage(
             Stage::Proof,
             once(can_probe && record.held.as_ref().is_some_and(is_unproven)),
         )]);
-        // Calls cost far less than a conversation, so they come before the last attempt.
-        let is_early = failed(Stage::Direct) + 1 < task.attempts;
+        // Calls land more for their tokens than a second round of questions or a conversation does.
+        let is_early = failed(Stage::Direct) == 0 && task.attempts > 1;
         return direct
             .filter(|_| has_work && is_early)
             .or(proof)

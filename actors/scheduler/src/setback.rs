@@ -1,6 +1,6 @@
 //! A task's last failure, for the next attempt and for the user.
 
-use smallcode_output::causes;
+use smallcode_output::gist;
 use smallcode_protocol::text::one_line;
 use std::collections::HashSet;
 
@@ -53,7 +53,7 @@ impl Setback {
 
     /// On one line, with the most telling of the output.
     pub(crate) fn gist(&self) -> String {
-        match one_line(&causes(&self.output, 3), GIST_BYTES) {
+        match gist(&self.output, GIST_BYTES) {
             cause if cause.is_empty() => self.reason.clone(),
             cause => format!("{}: {cause}", self.reason),
         }

@@ -2,7 +2,7 @@
 
 use smallcode_checks::{CheckReport, why_unrunnable};
 use smallcode_output::TestOutcome;
-use smallcode_output::causes;
+use smallcode_output::gist;
 use smallcode_protocol::wording::some_of;
 use smallcode_protocol::{graph::Graph, text::one_line};
 
@@ -21,11 +21,7 @@ pub(crate) fn judge(graph: &Graph, report: &CheckReport) -> Tip {
     let Some(ran) = report.failed() else {
         return Tip::Green;
     };
-    let said = format!(
-        "{}: {}",
-        ran.headline(),
-        one_line(&causes(&ran.output, 3), 300)
-    );
+    let said = format!("{}: {}", ran.headline(), gist(&ran.output, 300));
     let said = said.trim_end_matches(": ");
     let failing: Vec<_> = report.tests.with(TestOutcome::Failed).collect();
     if let Some(why) = why_unrunnable(graph, report) {

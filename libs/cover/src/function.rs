@@ -5,7 +5,7 @@ use smallcode_syntax::{Item, Source, descendants};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-const MOST_FAULTS: usize = 40;
+pub(crate) const MOST_FAULTS: usize = 40;
 /// Names of the standard libraries by which a result comes to depend on the moment or the machine.
 const UNSTEADY: [&str; 20] = [
     "now",

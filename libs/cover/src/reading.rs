@@ -7,7 +7,7 @@ use smallcode_syntax::{Item, Source};
 use tree_sitter::Node;
 
 const WORDS_IN_NAME: usize = 5;
-const LONGEST_CASE: usize = 600;
+pub(crate) const LONGEST_CASE: usize = 600;
 /// They say nothing of a behaviour.
 const FILLERS: [&str; 10] = [
     "test", "tests", "testing", "case", "example", "call", "the", "a", "an", "function",
@@ -129,7 +129,7 @@ pub fn read_cases(like: &Source, function: &Item, code: &str) -> Vec<Case> {
 }
 
 /// The statements about the variables that the call uses, back to where each was last made.
-fn needed(earlier: &[&str], call: &str) -> Vec<String> {
+pub(crate) fn needed(earlier: &[&str], call: &str) -> Vec<String> {
     let keywords = [
         "let", "mut", "const", "var", "def", "class", "function", "async",
     ];

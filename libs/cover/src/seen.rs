@@ -1,5 +1,7 @@
 //! What a call did in a run. A probe writes a line before each call and one after it: number, ending, text and state.
 
+use smallcode_protocol::text::one_line;
+
 /// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Ending {
@@ -29,12 +31,13 @@ pub enum Ending {
 pub struct Seen {
     pub ending: Ending,
     pub text: String,
-    /// What else could be seen: an error's message, and the call's objects after it. No test asserts this.
+    /// What else could be seen: an error's message, what it printed, and its objects after it. No test asserts this.
     pub state: String,
 }
 
 /// No reader wants a longer expected value.
 const LONGEST_VALUE: usize = 300;
+const STATE_BYTES: usize = 120;
 
 impl Seen {
     pub fn can_be_asserted(&self) -> bool {
@@ -50,13 +53,23 @@ impl Seen {
             && (self.ending, &self.text) != (other.ending, &other.text)
     }
 
+    /// `gave 1, and then 2`
+    pub fn difference_to(&self, later: &Self) -> String {
+        let (was, is) = (self.describe(), later.describe());
+        if was != is {
+            return format!("gave {was}, and then {is}");
+        }
+        let [was, is] = [self, later].map(|seen| one_line(&seen.state, STATE_BYTES));
+        format!("left {was}, and then {is}")
+    }
+
     /// `[1, 2]`, or `an error, ValueError`
-    pub fn describe(&self) -> String {
+    fn describe(&self) -> String {
         match self.ending {
             Ending::Raises | Ending::Crashes | Ending::Misused => format!(
                 "an error, {} {}",
                 self.text,
-                smallcode_protocol::text::one_line(&self.state, 80)
+                one_line(&self.state, STATE_BYTES)
             ),
             Ending::Unreached | Ending::Begun => "no result".into(),
             _ => self.text.replace('\x1f', ", "),

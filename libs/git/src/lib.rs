@@ -4,6 +4,7 @@ mod accept;
 mod commit;
 mod config;
 mod database;
+mod diffstat;
 mod held;
 mod history;
 mod merge;
@@ -19,6 +20,7 @@ mod worktree;
 
 pub use accept::Merge;
 pub use database::{Database, TreeId};
+pub use diffstat::Diffstat;
 pub use history::TaskTrailers;
 pub use merge::{Combined, Merged, Renames};
 pub use pack::remove_folder;

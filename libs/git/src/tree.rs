@@ -237,18 +237,7 @@ impl Database {
         if changes.is_empty() {
             return Ok(String::new());
         }
-        let mut options = git2::DiffOptions::new();
-        options.disable_pathspec_match(true);
-        if changes.len() <= MAX_LISTED_PATHS {
-            changes
-                .into_iter()
-                .for_each(|change| _ = options.pathspec(change.path));
-        }
-        let diff = self.raw.diff_tree_to_tree(
-            Some(&self.tree(from)?),
-            Some(&self.tree(to)?),
-            Some(&mut options),
-        )?;
+        let diff = self.raw_diff(from, to, changes)?;
         let mut text = Vec::new();
         diff.print(git2::DiffFormat::Patch, |_, _, line| {
             if text.len() < MAX_DIFF_BYTES {
@@ -263,5 +252,25 @@ impl Database {
             ""
         };
         Ok(String::from_utf8_lossy(&text).into_owned() + cut)
+    }
+
+    /// Naming the paths spares a walk through both trees.
+    pub(crate) fn raw_diff(
+        &self,
+        from: CommitId,
+        to: CommitId,
+        changes: Vec<Change>,
+    ) -> Result<git2::Diff<'_>> {
+        let mut options = git2::DiffOptions::new();
+        options.disable_pathspec_match(true);
+        if changes.len() <= MAX_LISTED_PATHS {
+            for change in changes {
+                options.pathspec(change.path);
+            }
+        }
+        let (from, to) = (self.tree(from)?, self.tree(to)?);
+        Ok(self
+            .raw
+            .diff_tree_to_tree(Some(&from), Some(&to), Some(&mut options))?)
     }
 }

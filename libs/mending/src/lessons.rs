@@ -13,12 +13,14 @@ pub struct Lessons(Mutex<Known>);
 #[derive(Default)]
 struct Known {
     failed_fixes: HashSet<u64>,
+    /// The findings for whose fix a model has been asked to write calls.
+    probed: HashSet<u64>,
     /// How often a model has been asked about each finding.
     questions: HashMap<u64, u32>,
     /// For each rule, the questions since a model last mended it.
     droughts: HashMap<String, u32>,
     explanations: HashMap<String, String>,
-    /// For each finding, how a call has shown a fix of it to be wrong.
+    /// For each finding, how a call or a test has shown a fix of it to be wrong.
     refutations: HashMap<u64, String>,
 }
 
@@ -52,6 +54,14 @@ impl Lessons {
 
     pub fn has_failed(&self, fix: &Fix) -> bool {
         self.0.lock().failed_fixes.contains(&key_of_fix(fix))
+    }
+
+    pub fn note_probed(&self, fix: &Fix) {
+        self.0.lock().probed.insert(key(&fix.finding));
+    }
+
+    pub fn was_probed(&self, fix: &Fix) -> bool {
+        self.0.lock().probed.contains(&key(&fix.finding))
     }
 
     pub fn note_question(&self, finding: &Finding) {

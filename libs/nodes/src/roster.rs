@@ -19,18 +19,14 @@ pub struct Node {
 }
 
 /// Which nodes a job may go to.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Wish {
     among: Option<HashSet<String>>,
-    is_urgent: bool,
 }
 
 /// A place in the queue for a slot. The least is served first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ticket {
-    can_wait: bool,
-    number: u64,
-}
+pub(crate) struct Ticket(u64);
 
 /// What a ticket gets now.
 #[derive(Debug, PartialEq)]
@@ -62,19 +58,8 @@ pub(crate) struct Roster {
 }
 
 impl Wish {
-    /// An urgent job goes before the others.
-    pub fn any(is_urgent: bool) -> Self {
-        Self {
-            among: None,
-            is_urgent,
-        }
-    }
-
-    pub fn among(self, ids: HashSet<String>) -> Self {
-        Self {
-            among: Some(ids),
-            ..self
-        }
+    pub fn among(ids: HashSet<String>) -> Self {
+        Self { among: Some(ids) }
     }
 
     fn fits(&self, member: &Member) -> bool {
@@ -200,10 +185,7 @@ impl Roster {
 
     pub(crate) fn join_queue(&mut self, wish: Wish) -> Ticket {
         self.tickets += 1;
-        let ticket = Ticket {
-            can_wait: !wish.is_urgent,
-            number: self.tickets,
-        };
+        let ticket = Ticket(self.tickets);
         self.waiting.insert(ticket, wish);
         ticket
     }
@@ -273,19 +255,17 @@ mod tests {
     }
 
     #[test]
-    fn a_slot_goes_to_the_first_job_that_it_suits_and_the_gate_goes_first() {
+    fn a_slot_goes_to_the_first_job_that_it_suits() {
         let mut roster = Roster::new("ours".into());
         roster.hear(announcement("a"), Instant::now());
-        let choosy = roster.join_queue(Wish::any(true).among(["b".into()].into()));
+        let choosy = roster.join_queue(Wish::among(["b".into()].into()));
         assert_eq!(roster.turn(choosy), Turn::NoNode);
-        let [first, second, gate] =
-            [false, false, true].map(|is_urgent| roster.join_queue(Wish::any(is_urgent)));
-        assert_eq!(roster.turn(first), Turn::Wait);
-        assert_eq!(taken(roster.turn(gate)), "a");
-        assert_eq!(roster.turn(first), Turn::Wait);
-        roster.give_back("a");
+        let [first, second] = [(); 2].map(|()| roster.join_queue(Wish::default()));
         assert_eq!(roster.turn(second), Turn::Wait);
         assert_eq!(taken(roster.turn(first)), "a");
+        assert_eq!(roster.turn(second), Turn::Wait);
+        roster.give_back("a");
+        assert_eq!(taken(roster.turn(second)), "a");
     }
 
     #[test]

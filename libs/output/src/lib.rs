@@ -13,5 +13,5 @@ pub use junit::read_junit;
 pub use line::LineKind;
 pub use places::{Place, paths, places, undefined_names};
 pub use runners::TestReader;
-pub use shorten::{causes, shorten};
+pub use shorten::{causes, gist, shorten};
 pub use tests_run::{Comparison, TestName, TestOutcome, TestsRun};

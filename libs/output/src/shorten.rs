@@ -1,7 +1,11 @@
 //! A command's output, shortened around its failures.
 
+use crate::diagnostics::diagnostics;
 use crate::line::{LONGEST_LINE, LineKind};
+use smallcode_protocol::mending::{count_rules, rules_in_words};
+use smallcode_protocol::text::one_line;
 use smallcode_protocol::text::{clip, last_lines};
+use smallcode_protocol::wording::counted;
 use std::collections::{BTreeSet, HashSet};
 
 /// The last lines, where tools sum up.
@@ -47,6 +51,20 @@ pub fn shorten(output: &str, limit: usize) -> String {
     let says_something = |at: &usize| kinds.get(*at).is_some_and(|kind| *kind != LineKind::Pass);
     selection.take_within((1..=REACH).flat_map(around).filter(says_something), limit);
     selection.text()
+}
+
+/// Why a command failed, on one line, for a person. A checker's own output quotes code between its messages.
+pub fn gist(output: &str, limit: usize) -> String {
+    let listed = diagnostics(output);
+    let is_of_rules = listed
+        .iter()
+        .all(|one| !one.rule.is_empty() && !one.rule.contains(' '));
+    let Some(first) = listed.first().filter(|_| is_of_rules) else {
+        return one_line(&causes(output, 3), limit);
+    };
+    let rules = rules_in_words(&count_rules(listed.iter().map(|one| (&*one.rule, 1))));
+    let count = counted(listed.len(), "diagnostic");
+    one_line(&format!("{count} ({rules}), first {first}"), limit)
 }
 
 /// The few lines that say most nearly what went wrong first.
@@ -170,5 +188,15 @@ mod tests {
         let gradle = "* What went wrong:\nA problem occurred.\n> No such property\n\n* Try:\n> Run\nBUILD FAILED";
         assert_eq!(causes(gradle, 3), "A problem occurred.\n> No such property");
         assert_eq!(causes("one\ntwo\nthree", 2), "two\nthree");
+    }
+
+    #[test]
+    fn a_checkers_gist_names_its_rules_and_quotes_no_code() {
+        let ruff =
+            "a.py:209:5: SIM115 Use a context manager\n209 | except OSError as e:\nFound 1 error.";
+        assert_eq!(
+            gist(ruff, 200),
+            "1 diagnostic (1 SIM115), first a.py:209: SIM115 Use a context manager"
+        );
     }
 }

@@ -62,11 +62,9 @@ pub fn grounded(
             }
             _ => {}
         }
-        if let Operation::Rename {
-            only: only @ Extent::Globs(_),
-            ..
-        } = operation
-            && !matches!(only, Extent::Globs(globs) if globs.iter().all(|glob| is_spelt_in(task, last_name(glob))))
+        if let Operation::Rename { only, .. } = operation
+            && let Extent::Globs(globs) = only
+            && !globs.iter().all(|glob| is_spelt_in(task, last_name(glob)))
         {
             *only = Extent::All;
         }
@@ -86,7 +84,14 @@ pub fn grounded(
             _ => None,
         })
         .collect();
-    operations.retain(|operation| !matches!(operation, Operation::Edit(what) if settings.iter().any(|setting| mentions(&what.to_lowercase(), setting))));
+    operations.retain(|operation| {
+        let Operation::Edit(what) = operation else {
+            return true;
+        };
+        !settings
+            .iter()
+            .any(|setting| mentions(&what.to_lowercase(), setting))
+    });
     let is_minor = |operation: &Operation| {
         matches!(operation, Operation::Edit(_) | Operation::AddImport { .. })
     };

@@ -5,6 +5,7 @@ use crate::models::LastResort;
 use crate::project::Project;
 use anyhow::{Context, Result, ensure};
 use include_dir::{Dir, include_dir};
+use smallcode_protocol::event::Exit;
 use smallcode_protocol::wording::shell_word;
 
 static EXAMPLE: Dir = include_dir!("$CARGO_MANIFEST_DIR/demo");
@@ -26,7 +27,7 @@ pub(super) async fn demo(models: Models, ui: bool) -> Result<u8> {
         "user.email=smallcode-orch@localhost",
         "commit",
         "-qm",
-        "Add the example's tests and tasks",
+        "Add the example",
     ];
     for arguments in [&["init", "-qb", "main"][..], &["add", "."], &commit] {
         let mut git = std::process::Command::new("git");
@@ -53,7 +54,9 @@ pub(super) async fn demo(models: Models, ui: bool) -> Result<u8> {
         RunFlags {
             models,
             ui,
-            verbose: true,
+            // One file after another, so that the later ones get the pattern that the first has taught.
+            workers: Some(1),
+            needs_model: true,
             ..RunFlags::default()
         },
         LastResort::DemoModel,
@@ -63,5 +66,10 @@ pub(super) async fn demo(models: Models, ui: bool) -> Result<u8> {
         "Run those in the example: cd {}",
         shell_word(&folder.to_string_lossy())
     );
-    Ok(code)
+    // The example is meant to end with a fix that is held.
+    Ok(if code == Exit::Waiting.code() {
+        0
+    } else {
+        code
+    })
 }

@@ -1,6 +1,6 @@
 //! `status`: each task's status, and what needs a person.
 
-use crate::operations::{changes::Branch, status::Standing};
+use crate::operations::{changes::Branch, changes::net_change, status::Standing};
 use crate::output::json_line;
 use crate::project::{PlannedTask, Project};
 use crate::views::summary::note_on;
@@ -18,6 +18,11 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
         return Ok(());
     }
     opened.map(|chore| project.task(chore)).transpose()?;
+    let branch = match standing.board.branch {
+        Some(_) => Branch::latest(project, &standing.board)?,
+        None => Branch::default(),
+    };
+    let git = project.repository.open()?;
     let note = |task: &PlannedTask| note_on(standing.record(&task.id), task.status);
     let mut rows = Vec::new();
     for task in standing
@@ -61,11 +66,15 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
         } else {
             task.status.name()
         };
-        out!(
-            "{state:11}  {:width$}  {}",
-            task.id,
-            one_line(&task.title, 80)
-        );
+        let mut title = one_line(&task.title, 80);
+        if let commits @ [_, ..] = branch.commits_of(&task.id) {
+            let (from, to) = net_change(&git, commits)?;
+            title += &format!("  ({})", git.diffstat(from, to)?);
+        }
+        out!("{state:11}  {:width$}  {title}", task.id);
+        // A file that is done has nothing for a person to do, and so no note.
+        let tally = standing.record(&task.id).diagnostics();
+        let note = note.or(tally.map(|tally| tally.to_string()));
         note.iter()
             .flat_map(|note| note.lines())
             .for_each(|line| out!("{:11}  {:width$}  {line}", "", ""));
@@ -74,12 +83,14 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
         .work()
         .filter(|task| task.status == Status::Completed)
         .count();
-    let branch = standing.board.branch.clone().unwrap_or_default();
-    out!(
-        "{completed} of {} completed{}{branch}",
-        standing.work().count(),
-        if branch.is_empty() { "" } else { " on " }
-    );
+    let mut total = format!("{completed} of {} completed", standing.work().count());
+    if !branch.name.is_empty() {
+        total += &format!(" on {}", branch.name);
+    }
+    if let Some(tip) = branch.tip {
+        total += &format!("; to review: {}", git.diffstat_to(tip)?);
+    }
+    out!("{total}");
     if standing.is_running {
         say!("A run is at work.");
     } else if standing
@@ -89,12 +100,9 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
     {
         say!("The last run was cut short, and nothing is running. `smallcode-orch up` resumes it.");
     }
-    Branch {
-        name: branch,
-        ..Branch::default()
-    }
-    .others_waiting(project, "diff")?
-    .iter()
-    .for_each(|line| say!("{line}"));
+    branch
+        .others_waiting(project, "diff")?
+        .iter()
+        .for_each(|line| say!("{line}"));
     Ok(())
 }

@@ -13,8 +13,10 @@ use crate::views::{Terminal, Views, cognition, summary::Summary};
 use anyhow::{Context, Result};
 use jiff::ZonedDateTime;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use smallcode_git::Diffstat;
 use smallcode_mailbox::{Events, Steering};
 use smallcode_protocol::board::Record;
+use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::{event::Exit, naming::slug};
 use smallcode_scheduler::Finish;
 use std::os::unix::process::CommandExt;
@@ -65,8 +67,9 @@ pub(super) async fn up(
     let (events, stream) = Events::channel();
     let (finished, finish) = mpsc::channel(1);
     let steering = Steering::new(prepared.graph.clone());
-    let terminal = Terminal::new(prepared.only.clone(), &prepared.board, steering.clone())
+    let mut terminal = Terminal::new(prepared.only.clone(), &prepared.board, steering.clone())
         .verbose(flags.verbose);
+    terminal.has_put_off_models = has_put_off_models;
     let mut views = Views::new(&project, terminal, finished.clone());
     views.json = flags.json;
     views.cognition = cognition::is_wanted(&project.settings)?;
@@ -119,12 +122,12 @@ pub(super) async fn up(
         output::error(reason);
     }
     if let Some(snapshot) = &mut ended.snapshot {
-        let unaccepted = project
-            .repository
-            .unaccepted(&graph.branch(), snapshot.board.head);
-        let has_work = unaccepted
-            .inspect_err(|error| warning(&format!("{error:#}")))
-            .is_ok_and(|tip| tip.is_some());
+        let work = work_to_review(&project, &graph.branch(), snapshot.board.head).unwrap_or_else(
+            |error| {
+                warning(&format!("{error:#}"));
+                None
+            },
+        );
         let seconds = started.elapsed().as_secs_f64();
         project
             .square_doubts(&mut snapshot.board)
@@ -147,7 +150,7 @@ pub(super) async fn up(
             models: &flags.models.flags,
             board: &snapshot.board,
             exit: ended.exit,
-            has_work,
+            work,
             could_escalate,
             seconds,
             usage,
@@ -165,6 +168,16 @@ pub(super) async fn up(
         telemetry.finish().await;
     }
     Ok(ended.exit.code())
+}
+
+fn work_to_review(
+    project: &Project,
+    branch: &str,
+    head: Option<ShortId>,
+) -> Result<Option<Diffstat>> {
+    let git = project.repository.open()?;
+    let tip = project.repository.unaccepted(branch, head)?;
+    tip.map(|tip| git.diffstat_to(tip)).transpose()
 }
 
 /// A new process has nothing of this run's locks, signals and servers. It returns only if that cannot be started.

@@ -74,24 +74,36 @@ fn against_history(project: &Project) -> Result<Vec<Problem>> {
     };
     yaml::parse_streaming(&text, "entries", &mut note)
         .map_err(|error| anyhow!("{PROGRESS}, {error}"))?;
-    project.repository.each_version(PROGRESS, &mut |commit, bytes| {
-        // Progress nearly always grows by appending alone, and then nothing needs parsing.
-        if bytes.ends_with(b"}\n") && text.as_bytes().starts_with(bytes) {
-            return;
-        }
-        let mut earlier = Vec::new();
-        let text = String::from_utf8_lossy(small::entry::split_torn(bytes).0);
-        // A version that cannot be read still binds as far as it can.
-        drop(yaml::parse_streaming(&text, "entries", &mut |entry| earlier.push(identity(&entry))));
-        if let Some(at) = (0..earlier.len()).find(|at| entries.get(*at).is_none_or(|(entry, _)| *entry != earlier[*at]))
-        {
-            let remedy = format!(
-                "entry {} is not what commit {commit} recorded; restore it from `git show {commit}:{PROGRESS}`",
-                at + 1
-            );
-            problems.push(Problem::new(Artifact::Progress.file_name(), entries.get(at).map(|(_, line)| *line), remedy));
-        }
-    })?;
+    project
+        .repository
+        .each_version(PROGRESS, &mut |commit, bytes| {
+            // Progress nearly always grows by appending alone, and then nothing needs parsing.
+            if bytes.ends_with(b"}\n") && text.as_bytes().starts_with(bytes) {
+                return;
+            }
+            let mut earlier = Vec::new();
+            let text = String::from_utf8_lossy(small::entry::split_torn(bytes).0);
+            // A version that cannot be read still binds as far as it can.
+            drop(yaml::parse_streaming(&text, "entries", &mut |entry| {
+                earlier.push(identity(&entry))
+            }));
+            if let Some(at) = (0..earlier.len()).find(|at| {
+                entries
+                    .get(*at)
+                    .is_none_or(|(entry, _)| *entry != earlier[*at])
+            }) {
+                let remedy = format!(
+                    "entry {} is not what commit {commit} recorded; \
+                 restore it from `git show {commit}:{PROGRESS}`",
+                    at + 1
+                );
+                problems.push(Problem::new(
+                    Artifact::Progress.file_name(),
+                    entries.get(at).map(|(_, line)| *line),
+                    remedy,
+                ));
+            }
+        })?;
     let (commits, lines): (Vec<_>, Vec<_>) = cited.into_values().flatten().unzip();
     for ((commit, line), _) in commits
         .iter()

@@ -114,12 +114,21 @@ impl Standing {
             .covering
             .as_ref()
             .or(counts.as_ref().and_then(|counts| counts.covering.as_ref()));
-        let faults = covering.map(|one| json!({"tried": one.faults, "caught_before": one.caught_before, "caught": one.caught_after, "tests": one.tests, "suspected_bugs": one.suspects}));
+        let faults = covering.map(|one| {
+            json!({
+                "tried": one.faults,
+                "caught_before": one.caught_before,
+                "caught": one.caught_after,
+                "tests": one.tests,
+                "suspected_bugs": one.suspects,
+            })
+        });
+        let work = record.held.as_ref().or(record.landed.as_ref());
         json!({
             "id": task.id, "title": task.title, "status": task.status, "dependencies": task.needs,
             "attempts": record.attempts, "commit": record.commit, "held": record.held_commit(),
             "reason": record.reason, "question": record.question,
-            "model": record.held.as_ref().or(record.landed.as_ref()).and_then(|work| work.model.as_ref()),
+            "model": work.and_then(|work| work.model.as_ref()),
             "doubts": doubts, "findings": findings, "usage": record.usage,
             "chore": self.chore_of(&task.id), "items": counts,
             "diagnostics": diagnostics, "faults": faults, "saved": record.saved,

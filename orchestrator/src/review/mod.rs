@@ -11,7 +11,7 @@ mod verdicts;
 pub(crate) use diff::files_between;
 pub(crate) use notes::{Notes, Verdict};
 pub(crate) use pieces::{
-    Piece, Place, grouped, held_commits, landed_commits, pieces_of, read_pieces,
+    Group, Piece, Place, grouped, held_commits, landed_commits, pieces_of, read_pieces,
 };
 pub(crate) use terminal::walk;
 pub(crate) use verdicts::apply;

@@ -77,15 +77,6 @@ pub(super) struct Sheet {
     pub(super) doubts: Vec<Vec<Doubt>>,
 }
 
-/// The first `path:12` in the evidence.
-fn line_in(doubt: &Doubt, path: &str) -> Option<usize> {
-    let (_, rest) = doubt.evidence.split_once(&format!("{path}:"))?;
-    rest.split(|c: char| !c.is_ascii_digit())
-        .next()?
-        .parse()
-        .ok()
-}
-
 fn rank(doubts: &[Doubt], source: Option<FixSource>) -> u8 {
     let worry = |doubt: &Doubt| match doubt.kind {
         DoubtKind::Untested => 1,
@@ -162,7 +153,7 @@ fn sheet(
         .collect();
     let mut own = vec![Vec::new(); file.fixes.len()];
     for doubt in doubts {
-        match line_in(doubt, &path).and_then(|line| file.fix_at(line)) {
+        match doubt.line_in(&path).and_then(|line| file.fix_at(line)) {
             Some(at) => own[at].push(doubt.clone()),
             None if place == Place::Held => own.iter_mut().for_each(|own| own.push(doubt.clone())),
             None => {}
@@ -266,7 +257,7 @@ pub(crate) fn pieces_of(
                     }),
                     doubts: doubts
                         .iter()
-                        .map(|doubt| (line_in(doubt, &path), doubt.to_string()))
+                        .map(|doubt| (doubt.line_in(&path), doubt.to_string()))
                         .collect(),
                 });
             }

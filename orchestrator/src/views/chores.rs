@@ -3,7 +3,9 @@
 use serde::Serialize;
 use smallcode_protocol::covering::Covering;
 use smallcode_protocol::mending::Tally;
-use smallcode_protocol::{board::Record, small::Status, wording::counted};
+use smallcode_protocol::{
+    board::Board, board::Record, graph::Graph, small::Status, wording::counted,
+};
 use std::fmt;
 
 /// How many of a chore's items stand where.
@@ -23,6 +25,18 @@ pub(crate) struct ChoreCounts {
     pub(crate) diagnostics: Option<Tally>,
     #[serde(skip)]
     pub(crate) covering: Option<Covering>,
+}
+
+impl ChoreCounts {
+    /// Without the items that the graph has cancelled.
+    pub(super) fn in_run(graph: &Graph, board: &Board, chore: &str) -> Self {
+        let unknown = Record::default();
+        let items = graph
+            .items(chore)
+            .filter(|(_, item)| item.status != Status::Cancelled);
+        let records = items.map(|(_, item)| board.tasks.get(&item.id).unwrap_or(&unknown));
+        records.map(|record| (record.status, record)).collect()
+    }
 }
 
 impl<'a> FromIterator<(Status, &'a Record)> for ChoreCounts {

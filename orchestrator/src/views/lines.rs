@@ -64,12 +64,18 @@ fn checked(
         Phase::Attempt => "after the change",
         Phase::Landing => "on the merged result",
         Phase::Final => "on the final tip",
-        Phase::Variant | Phase::Unknown => "while the work was questioned",
+        Phase::Variant | Phase::Unknown => "on a trial copy, which may be made wrong on purpose",
     };
     let (tone, result) = match exit_code {
         Some(0) => (Tone::Green, "passed".into()),
         Some(code) => (Tone::Red, format!("exited with {code}")),
         None => (Tone::Red, "ran out of time".into()),
+    };
+    // Where the tests are tested, red is no bad news.
+    let tone = if *phase == Phase::Variant {
+        Tone::Minor
+    } else {
+        tone
     };
     let rest = log
         .as_ref()

@@ -4,6 +4,7 @@ use super::chores::ChoreCounts;
 use super::lines::question;
 use crate::output::duration;
 use crate::project::GRAPH_FILE;
+use smallcode_git::Diffstat;
 use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::doubt::DoubtKind;
 use smallcode_protocol::event::{Exit, Usage};
@@ -27,8 +28,8 @@ pub(crate) struct Summary<'a> {
     pub(crate) models: &'a [String],
     pub(crate) board: &'a Board,
     pub(crate) exit: Exit,
-    /// The branch has work that HEAD lacks.
-    pub(crate) has_work: bool,
+    /// What the branch has that HEAD lacks, if anything.
+    pub(crate) work: Option<Diffstat>,
     /// A key is there, and consent is not.
     pub(crate) could_escalate: bool,
     pub(crate) seconds: f64,
@@ -135,13 +136,7 @@ impl Summary<'_> {
         self.graph
             .chore(chore)
             .and(self.board.tasks.get(chore)?.listing.as_ref())?;
-        let unknown = Record::default();
-        let items = self
-            .graph
-            .items(chore)
-            .filter(|(_, item)| item.status != Status::Cancelled);
-        let records = items.map(|(_, item)| self.board.tasks.get(&item.id).unwrap_or(&unknown));
-        Some(records.map(|record| (record.status, record)).collect())
+        Some(ChoreCounts::in_run(self.graph, self.board, chore))
     }
 
     /// The names of those that are no items.
@@ -246,7 +241,7 @@ impl Summary<'_> {
             }));
         }
         steps.extend((self.exit != Exit::Completed).then_some((up, "go on")));
-        if self.has_work {
+        if self.work.is_some() {
             steps.extend([
                 (
                     "review".into(),
@@ -286,6 +281,9 @@ impl fmt::Display for Summary<'_> {
                 ..
             } => writeln!(f, ".")?,
             Usage { input, output, .. } => writeln!(f, " ({input} tokens in, {output} out).")?,
+        }
+        if let Some(work) = &self.work {
+            writeln!(f, "To review: {work}.")?;
         }
         self.list(f, "Completed", &completed)?;
         for (chore, counts) in self

@@ -20,6 +20,8 @@ const REDRAW: Duration = Duration::from_millis(250);
 /// The terminal's view of a run.
 pub(crate) struct Terminal {
     is_live: bool,
+    /// Whether the tools work alone for now, and a model is looked for if they leave something.
+    pub(crate) has_put_off_models: bool,
     /// With `--verbose`: what each task has been said to do.
     steps: Option<HashMap<String, HashSet<String>>>,
     /// Absent while nothing runs, so that a person can type.
@@ -46,6 +48,7 @@ impl Terminal {
             Term::stderr().is_term() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
         Self {
             is_live,
+            has_put_off_models: false,
             steps: None,
             bar: None,
             running: BTreeMap::new(),
@@ -100,20 +103,20 @@ impl Terminal {
                 .task()
                 .is_some_and(|task| self.graph.chore_of(task).is_some())
         };
+        let task = event.task().and_then(|task| self.graph.task(task));
+        let mends = task.is_some_and(|task| task.mend.is_some());
         match event {
-            Event::AttemptStarted { task, attempt, .. } => {
-                let mends = self
-                    .graph
-                    .task(task)
-                    .is_some_and(|task| task.mend.is_some());
+            Event::AttemptStarted { attempt, .. } => {
                 self.is_live || mends || (*attempt == 1 && is_item())
             }
+            // A file takes many turns, and what is left in it is said when it is blocked.
+            Event::AttemptEnded(_) => mends,
             Event::Blocked { task, .. } => self
                 .board
                 .tasks
                 .get(task)
                 .and_then(Record::diagnostics)
-                .is_some_and(|tally| tally.left == 0),
+                .is_some_and(|tally| tally.left == 0 || self.has_put_off_models),
             Event::Landed(landed) => landed.commit.is_none() && is_item(),
             _ => false,
         }
@@ -227,13 +230,7 @@ impl Terminal {
     }
 
     fn counts(&self, chore: &str) -> ChoreCounts {
-        let unknown = Record::default();
-        let items = self
-            .graph
-            .items(chore)
-            .filter(|(_, item)| item.status != Status::Cancelled);
-        let records = items.map(|(_, item)| self.board.tasks.get(&item.id).unwrap_or(&unknown));
-        records.map(|record| (record.status, record)).collect()
+        ChoreCounts::in_run(&self.graph, &self.board, chore)
     }
 
     /// At the pace that the chore has kept since a model took over. The tools before it are far quicker.

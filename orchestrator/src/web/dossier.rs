@@ -7,6 +7,7 @@ use crate::operations::evidence::Proof;
 use crate::project::Project;
 use crate::review::{files_between, held_commits, landed_commits};
 use crate::transcripts::{read_transcripts, render_message};
+use crate::views::lines::Line;
 use anyhow::Result;
 use serde_json::{Value, json};
 use smallcode_protocol::redact::redact;
@@ -34,7 +35,23 @@ fn shown(text: &str, limit: usize) -> String {
 }
 
 fn result(check: &Checked) -> Value {
-    json!({"exit_code": check.exit_code, "output": check.output.as_ref().map(|output| shown(output, MAX_TEXT_BYTES))})
+    let output = check
+        .output
+        .as_ref()
+        .map(|output| shown(output, MAX_TEXT_BYTES));
+    json!({"exit_code": check.exit_code, "output": output})
+}
+
+fn proof(proof: &Proof) -> Value {
+    json!({
+        "command": shown(&proof.command, MAX_TEXT_BYTES),
+        "before": proof.before.as_ref().map(result),
+        "after": proof.after.as_ref().map(result),
+    })
+}
+
+fn step((at, line): &(i64, Line)) -> Value {
+    json!({"at": at, "tone": line.tone, "text": line.text, "detail": line.detail})
 }
 
 impl Dossier {
@@ -44,23 +61,18 @@ impl Dossier {
             .get(task)
             .into_iter()
             .flat_map(|story| &story.lines);
-        let lines =
-            lines.map(|(at, line)| json!({"at": at, "tone": line.tone, "text": line.text, "detail": line.detail}));
+
         let proofs = overview
             .tasks
             .get(task)
             .into_iter()
             .flat_map(|task| report.evidence.of(task));
-        let proof = |Proof {
-                         command,
-                         before,
-                         after,
-                     }: &Proof| json!({"command": shown(command, MAX_TEXT_BYTES), "before": before.as_ref().map(result), "after": after.as_ref().map(result)});
+
         Self {
             task: task.into(),
             record: report.board.tasks.get(task).cloned().unwrap_or_default(),
             commits: overview.branch.commits_of(task).into(),
-            lines: lines.collect(),
+            lines: lines.map(step).collect(),
             evidence: proofs.map(proof).collect(),
         }
     }
@@ -104,8 +116,13 @@ impl Dossier {
         let held = files(&held_commits(&git, &self.record))?;
         let landed = files(&landed_commits(&git, &self.record, &self.commits).1)?;
         Ok(json!({
-            "lines": self.lines, "evidence": self.evidence, "transcripts": transcripts.collect::<Vec<_>>(),
-            "landed": landed, "held": held, "failed": failed.map(|diff| shown(&diff, *diff_bytes)), "is_cleaned": is_cleaned,
+            "lines": self.lines,
+            "evidence": self.evidence,
+            "transcripts": transcripts.collect::<Vec<_>>(),
+            "landed": landed,
+            "held": held,
+            "failed": failed.map(|diff| shown(&diff, *diff_bytes)),
+            "is_cleaned": is_cleaned,
         }))
     }
 }

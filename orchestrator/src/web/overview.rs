@@ -5,7 +5,7 @@ use crate::operations::{
     accept::concerns, answers::apply_waiting, changes::Branch, status::Standing,
 };
 use crate::project::{PlannedTask, Project};
-use crate::review::{Piece, grouped, pieces_of};
+use crate::review::{Group, Piece, grouped, pieces_of};
 use crate::views::summary::note_on;
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -86,8 +86,7 @@ impl Overview {
             .iter()
             .filter_map(|task| self.pieces.get(&task.id))
             .flat_map(|(_, pieces)| pieces);
-        let groups = grouped(pieces).into_iter().map(|group| json!({"kind": group.kind, "place": group.place, "pieces": group.pieces.iter().map(|piece| &piece.id).collect::<Vec<_>>()}));
-        let groups: Value = groups.collect();
+        let groups: Value = grouped(pieces).iter().map(group_row).collect();
         if groups != self.groups.1 {
             self.groups = (self.version, groups);
         }
@@ -103,9 +102,15 @@ impl Overview {
             |((model, server), tally)| json!({"model": model, "server": server, "tally": tally}),
         );
         self.head = json!({
-            "branch": standing.board.branch, "graph": standing.board.graph, "running": standing.is_running,
-            "tip": self.branch.tip.map(|tip| tip.short()), "models": standing.board.models, "servers": servers.collect::<Vec<_>>(),
-            "machines": Vec::from_iter(&report.machines), "into": git.head_name(), "flags": super::RunNotes::read(&project.layout)?,
+            "branch": standing.board.branch,
+            "graph": standing.board.graph,
+            "running": standing.is_running,
+            "tip": self.branch.tip.map(|tip| tip.short()),
+            "models": standing.board.models,
+            "servers": servers.collect::<Vec<_>>(),
+            "machines": Vec::from_iter(&report.machines),
+            "into": git.head_name(),
+            "flags": super::RunNotes::read(&project.layout)?,
         });
         Ok(())
     }
@@ -171,16 +176,38 @@ fn row(task: &PlannedTask, standing: &Standing, report: &ReportData) -> Value {
     let is_resting =
         task.status == Status::InProgress && story.is_some_and(|story| story.has_ended);
     let landed = record.held.as_ref().or(record.landed.as_ref());
+    let doing = story.and_then(|story| story.doing.as_ref());
+    let items = match standing.counts(&task.id) {
+        None if report.run.chores.contains(&task.id) => Some("its items are not listed yet".into()),
+        counts => counts.map(|counts| counts.to_string()),
+    };
     json!({
-        "id": task.id, "title": task.title, "needs": task.needs, "attempts": record.attempts,
-        "diagnostics": record.diagnostics(), "is_cover": record.covering.is_some(),
-        "status": if is_cut_short || is_resting { Status::Pending } else { task.status }, "cut_short": is_cut_short,
-        "note": note_on(record, task.status), "question": record.question, "commit": record.commit, "usage": record.usage,
-        "doing": story.and_then(|story| story.doing.as_ref()).filter(|_| standing.is_running),
-        "changed": story.and_then(|story| story.lines.back()).map(|(at, _)| at), "event": story.map(|story| story.latest),
-        "doubts": record.all_doubts().map(ToString::to_string).collect::<Vec<_>>(), "held": record.held_commit(),
-        "model": landed.and_then(|landed| landed.model.as_ref()), "summary": landed.map(|landed| &landed.summary),
-        "hints": record.advice.hints, "chore": standing.chore_of(&task.id),
-        "items": standing.counts(&task.id).map(|counts| counts.to_string()),
+        "id": task.id,
+        "title": task.title,
+        "needs": task.needs,
+        "attempts": record.attempts,
+        "diagnostics": record.diagnostics(),
+        "is_cover": record.covering.is_some(),
+        "status": if is_cut_short || is_resting { Status::Pending } else { task.status },
+        "cut_short": is_cut_short,
+        "note": note_on(record, task.status),
+        "question": record.question,
+        "commit": record.commit,
+        "usage": record.usage,
+        "doing": doing.filter(|_| standing.is_running),
+        "changed": story.and_then(|story| story.lines.back()).map(|(at, _)| at),
+        "event": story.map(|story| story.latest),
+        "doubts": record.all_doubts().map(ToString::to_string).collect::<Vec<_>>(),
+        "held": record.held_commit(),
+        "model": landed.and_then(|landed| landed.model.as_ref()),
+        "summary": landed.map(|landed| &landed.summary),
+        "hints": record.advice.hints,
+        "chore": standing.chore_of(&task.id),
+        "items": items,
     })
+}
+
+fn group_row(group: &Group) -> Value {
+    let pieces: Vec<_> = group.pieces.iter().map(|piece| &piece.id).collect();
+    json!({"kind": group.kind, "place": group.place, "pieces": pieces})
 }

@@ -10,7 +10,7 @@ use smallcode_protocol::board::Board;
 use smallcode_protocol::event::{Event, Exit, Landed, ModelCall, ServerState, Stamped, Usage};
 use smallcode_protocol::redact::redact;
 use smallcode_protocol::small::entry::read_events;
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 /// The latest of each are kept.
 const MAX_CALLS: usize = 10_000;
@@ -81,6 +81,13 @@ pub(super) struct LatestRun {
     /// The tasks that it has finished, and the diagnostics that it has mended.
     finished: usize,
     mended: usize,
+    /// The servers that are at work, each with the time since which it has finished no call.
+    busy: BTreeMap<String, i64>,
+    /// Until when it waits for a person, while nothing else is left to do.
+    waits_until: Option<i64>,
+    /// The tasks that are chores, whether or not their items have been listed.
+    #[serde(skip)]
+    pub(super) chores: HashSet<String>,
 }
 
 fn push<T>(kept: &mut VecDeque<T>, most: usize, item: T) {
@@ -174,6 +181,23 @@ impl ReportData {
                 ..
             }) => run.mended += mending.fixes.iter().map(|fixes| fixes.count).sum::<usize>(),
             Event::Landed(_) | Event::Blocked { .. } => run.finished += 1,
+            Event::Load {
+                server, busy: 0, ..
+            } => drop(run.busy.remove(server)),
+            Event::Load { server, .. } => drop(run.busy.entry(server.clone()).or_insert(at)),
+            Event::ModelCall(call) => drop(
+                run.busy
+                    .entry(call.server.clone())
+                    .and_modify(|since| *since = at),
+            ),
+            Event::Idle { seconds } => {
+                run.waits_until = Some(at.saturating_add_unsigned(seconds.saturating_mul(1000)))
+            }
+            Event::AttemptStarted { .. } => run.waits_until = None,
+            Event::Planned { tasks } => {
+                let chores = tasks.iter().filter(|task| task.is_chore);
+                run.chores = chores.map(|task| task.id.clone()).collect();
+            }
             _ => {}
         }
         let mut mark = |server: Option<&String>| {
@@ -228,8 +252,17 @@ impl ReportData {
         tally.usage += *usage;
         tally.seconds += seconds;
         let call = json!({
-            "number": self.count, "end": at, "seconds": seconds, "waited": waited_seconds, "server": server, "slot": slot,
-            "task": task, "attempt": attempt, "prompt": prompt, "model": model, "error": error,
+            "number": self.count,
+            "end": at,
+            "seconds": seconds,
+            "waited": waited_seconds,
+            "server": server,
+            "slot": slot,
+            "task": task,
+            "attempt": attempt,
+            "prompt": prompt,
+            "model": model,
+            "error": error,
         });
         push(&mut self.calls, MAX_CALLS, (self.count, call));
     }

@@ -116,7 +116,10 @@ pub(crate) async fn serve(project: Arc<Project>) -> Result<SharedReport> {
 /// Serves the page until Ctrl-C.
 pub(crate) async fn review(project: Project) -> Result<()> {
     project.plan()?;
-    let (_, address) = listen(Arc::new(project), false).await?;
+    let project = Arc::new(project);
+    let (report, address) = listen(project.clone(), false).await?;
+    // Taking a night apart into its fixes takes a moment, which the page should not wait for.
+    blocking(move || report.lock().refresh(&project)).await?;
     say!("The review: {address}\nCtrl-C ends it.");
     Ok(tokio::signal::ctrl_c().await?)
 }

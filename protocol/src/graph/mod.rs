@@ -150,6 +150,7 @@ impl Graph {
             id: task.id.clone(),
             title: task.title.clone(),
             needs: task.dependencies.clone(),
+            is_chore: task.each.is_some(),
         };
         self.tasks.iter().map(summary).collect()
     }

@@ -154,6 +154,12 @@ impl Task {
         self.doubts == DoubtPolicy::Hold && self.objections(doubts).next().is_some()
     }
 
+    /// Whether the work would be held, and only because no test would notice a mistake in it.
+    pub fn lacks_only_tests(&self, doubts: &[Doubt]) -> bool {
+        let mut objections = self.objections(doubts);
+        self.holds(doubts) && objections.all(|doubt| doubt.kind == DoubtKind::Untested)
+    }
+
     pub fn refuses(&self, doubts: &[Doubt]) -> bool {
         self.doubts == DoubtPolicy::Refuse && self.objections(doubts).next().is_some()
     }

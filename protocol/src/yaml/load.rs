@@ -195,7 +195,7 @@ impl<'a> Loader<'a> {
                 // In a graph, a `!` before a plain value is the shell's, and no tag.
                 let is_negated =
                     self.stream.is_none() && tag.is_some_and(|tag| tag.starts_with('!'));
-                let value = match source
+                let mut value = match source
                     .filter(|_| is_negated && anchor.is_none() && !value.contains('\n'))
                 {
                     Some(typed) => typed
@@ -210,6 +210,7 @@ impl<'a> Loader<'a> {
                         }),
                     None => value,
                 };
+                value.shrink_to_fit();
                 (anchor, Kind::Scalar(value, kind))
             }
             EventData::SequenceStart { tag: Some(tag), .. }
@@ -228,6 +229,7 @@ impl<'a> Loader<'a> {
                         _ => items.push(item),
                     }
                 }
+                items.shrink_to_fit();
                 (
                     anchor,
                     Kind::List {
@@ -249,6 +251,7 @@ impl<'a> Loader<'a> {
                         .ok_or_else(|| fail("a key has no value".into()))?;
                     pairs.push((key, value));
                 }
+                pairs.shrink_to_fit();
                 (
                     anchor,
                     Kind::Map {

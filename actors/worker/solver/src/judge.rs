@@ -13,7 +13,7 @@ use smallcode_doubts::{Doubts, FailingTest, Inquiry, question};
 use smallcode_git::{Change, Snapshot};
 use smallcode_languages::is_lock_of;
 use smallcode_languages::is_test;
-use smallcode_output::causes;
+use smallcode_output::gist;
 use smallcode_protocol::attempt::Job;
 use smallcode_protocol::attempt::{End, Failure, Work};
 use smallcode_protocol::doubt;
@@ -246,13 +246,8 @@ impl Judge {
             }
             return Ok(Judgment::Passed(passed));
         };
-        self.stumble.get_or_insert_with(|| {
-            format!(
-                "{}: {}",
-                ran.headline(),
-                one_line(&causes(&ran.output, 3), 300)
-            )
-        });
+        self.stumble
+            .get_or_insert_with(|| format!("{}: {}", ran.headline(), gist(&ran.output, 300)));
         let mut failure = Failure {
             diff,
             carried: Some(carried),
@@ -384,10 +379,11 @@ impl Judge {
             .filter(|_| report.failed().is_none());
         let (own, others): (Vec<_>, Vec<_>) = rewritten.cloned().partition(is_own);
         if !others.is_empty() {
+            let files = some_of(&others, 3);
             base.workspace.warn_once(format!(
-"a check changes {}, which git tracks, and that does not land; if those are repairs, name the files in `files`",
-some_of(&others, 3)
-));
+                "a check changes {files}, which git tracks, and that does not land; \
+                 if those are repairs, name the files in `files`"
+            ));
         }
         own
     }

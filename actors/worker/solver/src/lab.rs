@@ -29,7 +29,18 @@ pub(crate) fn text(git: &Database, commit: CommitId, path: &Path) -> Result<Opti
         .and_then(|bytes| String::from_utf8(bytes).ok()))
 }
 
-impl WorktreeLab<'_> {
+impl<'a> WorktreeLab<'a> {
+    /// For variants of one commit, which is compared with nothing.
+    pub(crate) fn at(base: &'a CheckedBase, task: &'a Arc<Task>, commit: CommitId) -> Self {
+        Self {
+            base,
+            task,
+            trusted: commit,
+            work: commit,
+            changes: &[],
+        }
+    }
+
     pub(crate) async fn changed_files(&self) -> Result<Vec<ChangedFile>> {
         let (base, work) = (self.trusted, self.work);
         let changes = self.changes.to_vec();

@@ -202,8 +202,10 @@ async fn ensure_runnable(job: &Job, base: &CheckedBase, judge: &Judge) -> Result
         .is_none();
     let is_ignored = is_in_repository && base.workspace.git(move |git| git.ignores(&path)).await?;
     // A build that the check runs first, or a dependency that the task adds, may bring it.
+    let commands = Script::parse(&ran.command).commands();
+    let mut first_words = commands.iter().take(1).flat_map(|first| &first.words);
     let runs_first = job.task.verify.first() == Some(&ran.command)
-        && matches!(&Script::parse(&ran.command).commands()[..], [first, ..] if first.words.iter().any(|word| word.text() == program));
+        && first_words.any(|word| word.text() == program);
     let name = program.rsplit('/').next().unwrap_or(program);
     let may_be_added =
         statement(&job.task).contains(name) && may_add_program(job, &base.dirs.worktree, name);

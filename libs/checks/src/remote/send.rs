@@ -116,9 +116,9 @@ impl NodeChecks {
         let Some(mut job) = self.job(check, context).await? else {
             return Ok(Opinion::Open(None));
         };
-        // All work waits for the gate.
-        let wish = Wish::any(matches!(context.phase, Phase::Landing | Phase::Final));
-        let Some(first) = self.run(&mut job, wish.clone(), context, tree).await else {
+        // The gate waits its turn too. If it went first, it would land tasks one by one, and check the others again for each.
+
+        let Some(first) = self.run(&mut job, Wish::default(), context, tree).await else {
             if self.slots() == 0 {
                 self.warn_once(NO_NODE.into());
             }
@@ -131,7 +131,7 @@ impl NodeChecks {
         let Confirmation::Among(others) = confirmation else {
             return Ok(Opinion::Settled(vec![first]));
         };
-        let second = self.run(&mut job, wish.among(others), context, tree).await;
+        let second = self.run(&mut job, Wish::among(others), context, tree).await;
         let Some(second) = second.filter(|second| second.verdict() != Verdict::CannotRun) else {
             return Ok(Opinion::Open(Some(first)));
         };

@@ -127,10 +127,17 @@ impl Harness for Go {
                 } else {
                     format!("{got} != want")
                 };
+                let complaint = format!("t.Errorf(\"got %#v, want %#v\", {got}, want)");
+                // In an `if`, Go would take a struct's brace for the block's.
+                let needs_brackets = want.ends_with('}') && !want.starts_with(['[', 'm']);
                 lines.push(match want {
-                    "nil" => format!("if {got} != nil {{\n\tt.Errorf(\"got %v, want nil\", {got})\n}}"),
-                    _ if want.ends_with('}') && !want.starts_with(['[', 'm']) => format!("if want := ({want}); {differs} {{\n\tt.Errorf(\"got %#v, want %#v\", {got}, want)\n}}"),
-                    _ => format!("if want := {want}; {differs} {{\n\tt.Errorf(\"got %#v, want %#v\", {got}, want)\n}}"),
+                    "nil" => {
+                        format!("if {got} != nil {{\n\tt.Errorf(\"got %v, want nil\", {got})\n}}")
+                    }
+                    _ if needs_brackets => {
+                        format!("if want := ({want}); {differs} {{\n\t{complaint}\n}}")
+                    }
+                    _ => format!("if want := {want}; {differs} {{\n\t{complaint}\n}}"),
                 });
             }
         }

@@ -1,10 +1,12 @@
 //! The JSON of GitHub, GitLab and Jira, and tables of issues.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 /// An export may begin with its own title and date.
 const ROWS_ABOVE_HEADER: usize = 10;
+const DELIMITERS: [u8; 3] = *b",;\t";
+const TITLES: [&str; 4] = ["title", "summary", "issue", "task"];
 const CLOSED: [&str; 6] = [
     "closed",
     "done",
@@ -90,24 +92,67 @@ fn words(value: &Value) -> String {
     }
 }
 
+fn records(text: &str, delimiter: u8) -> csv::StringRecordsIntoIter<&[u8]> {
+    let mut reader = csv::ReaderBuilder::new();
+    reader
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .trim(csv::Trim::All);
+    reader.from_reader(text.as_bytes()).into_records()
+}
+
+fn cells(record: &csv::StringRecord) -> Vec<String> {
+    record.iter().map(str::to_owned).collect()
+}
+
 /// `None` unless one of the first lines is a header with a column of titles.
 pub(super) fn from_csv(text: &str) -> Option<Result<Vec<String>>> {
-    [b',', b';', b'\t'].into_iter().find_map(|delimiter| {
-let mut reader = csv::ReaderBuilder::new();
-reader.delimiter(delimiter).has_headers(false).flexible(true).trim(csv::Trim::All);
-let cells = |row: &csv::StringRecord| row.iter().map(str::to_owned).collect::<Vec<_>>();
-let mut records = reader.from_reader(text.as_bytes()).into_records();
-let is_header = |row: &Vec<String>| row.len() > 1 && column(row, &["title", "summary"]).is_some();
-let header = records.by_ref().take(ROWS_ABOVE_HEADER).map_while(Result::ok).map(|row| cells(&row)).find(is_header)?;
-let row = |record: csv::Result<csv::StringRecord>| {
-let record = record?;
-let line = record.position().map_or(0, csv::Position::line);
-let fits = record.len() == header.len() || record.iter().all(str::is_empty);
-anyhow::ensure!(fits, "it starts like CSV, and line {line} does not fit its header; put quotes around a field that has a `{}`", delimiter as char);
-Ok(cells(&record))
-};
-Some(records.map(row).collect::<Result<Vec<_>>>().and_then(|rows| from_table(&header, &rows)))
-})
+    DELIMITERS.into_iter().find_map(|delimiter| {
+        let mut records = records(text, delimiter);
+        let top = records
+            .by_ref()
+            .take(ROWS_ABOVE_HEADER)
+            .map_while(Result::ok);
+        let is_header = |row: &Vec<String>| row.len() > 1 && column(row, &TITLES).is_some();
+        let header = top.map(|record| cells(&record)).find(is_header)?;
+        let rows = records.map(|record| row_under(&header, &record?, delimiter));
+        Some(
+            rows.collect::<Result<Vec<_>>>()
+                .and_then(|rows| from_table(&header, &rows)),
+        )
+    })
+}
+
+fn row_under(header: &[String], record: &csv::StringRecord, delimiter: u8) -> Result<Vec<String>> {
+    let line = record.position().map_or(0, csv::Position::line);
+    ensure!(
+        record.len() == header.len() || record.iter().all(str::is_empty),
+        "it starts like CSV, and line {line} does not fit its header; \
+         put quotes around a field that has a `{}`",
+        delimiter as char
+    );
+    Ok(cells(record))
+}
+
+/// Lines that all have as many fields are a table. In prose, a space follows each comma.
+pub(super) fn ensure_no_table(text: &str) -> Result<()> {
+    let first = text.lines().next().unwrap_or_default();
+    for delimiter in DELIMITERS {
+        let widths: Vec<_> = records(text, delimiter)
+            .map_while(Result::ok)
+            .map(|row| row.len())
+            .collect();
+        let is_even =
+            widths.len() > 1 && widths.iter().all(|width| *width > 1 && *width == widths[0]);
+        let is_prose = first.contains(&format!("{} ", delimiter as char));
+        ensure!(
+            !is_even || is_prose,
+            "it looks like CSV, and has no column that is called Title or Summary; \
+             give the column of titles that name in its first line"
+        );
+    }
+    Ok(())
 }
 
 fn column(header: &[String], names: &[&str]) -> Option<usize> {
@@ -119,7 +164,7 @@ fn column(header: &[String], names: &[&str]) -> Option<usize> {
 }
 
 pub(super) fn from_table(header: &[String], rows: &[Vec<String>]) -> Result<Vec<String>> {
-    let title = column(header, &["title", "summary", "issue", "task"])
+    let title = column(header, &TITLES)
         .context("its table has no column that is called Title or Summary")?;
     let body = column(header, &["description", "body"]);
     let states = ["state", "status", "status category"].map(|name| column(header, &[name]));

@@ -1,6 +1,6 @@
 //! Lists of issues as people type them: checklists, bullets, sections, a table, or plain lines.
 
-use super::exports::from_table;
+use super::exports::{ensure_no_table, from_table};
 use anyhow::Result;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use std::ops::Range;
@@ -169,6 +169,7 @@ pub(super) fn issues(text: &str) -> Result<Vec<String>> {
             issues.extend(from_table(&table[0], &table[1..])?);
         }
     } else if let [only] = &outline.paragraphs[..] {
+        ensure_no_table(&text[only.clone()])?;
         issues.extend(
             text[only.clone()]
                 .lines()

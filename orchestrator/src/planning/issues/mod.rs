@@ -11,6 +11,7 @@ pub(crate) fn split(text: &str) -> Result<Vec<String>> {
         .replace("\r\n", "\n")
         .replace('\r', "\n")
         .replace('\u{a0}', " ");
+    let text = unfenced(&text);
     let start = text.trim_start();
     let is_json = start.starts_with('{')
         || start.strip_prefix('[').is_some_and(|rest| {
@@ -19,7 +20,21 @@ pub(crate) fn split(text: &str) -> Result<Vec<String>> {
     if is_json {
         return exports::from_json(start);
     }
-    exports::from_csv(start).unwrap_or_else(|| markdown::issues(&text))
+    exports::from_csv(start).unwrap_or_else(|| markdown::issues(text))
+}
+
+/// A list that was copied from a chat may be one code block.
+fn unfenced(text: &str) -> &str {
+    let block = text
+        .trim()
+        .strip_prefix("```")
+        .and_then(|rest| rest.strip_suffix("```"));
+    let inside = block
+        .and_then(|block| block.split_once('\n'))
+        .map(|(_, inside)| inside);
+    inside
+        .filter(|inside| !inside.contains("```"))
+        .unwrap_or(text)
 }
 
 #[cfg(test)]
@@ -43,6 +58,7 @@ mod tests {
             r#"[[{"title": "One"}], [{"title": "Two"}]]"#,
             "{\n \"issues\": [{\"fields\": {\"summary\": \"One\"}}, {\"fields\": {\"summary\": \"Two\"}},\n {\"fields\": {\"summary\": \"Old\", \"status\": {\"statusCategory\": {\"key\": \"done\"}}}}]}",
             "Summary,Issue key,Status\nOne,A-1,To Do\nOld,A-2,Done\n\"Two\",A-3,Open\n",
+            "```csv\nTitle,State\nOne,Open\nTwo,Open\n```\n",
             "Title;State\nOne;Open\nTwo;Open\n",
             "sep=,\nA report,\nTitle, State\nOne, Open\n  \nTwo, Open\n",
             "-\u{a0}[\u{a0}]\u{a0}One\n- [ ] Two",
@@ -79,6 +95,7 @@ mod tests {
         for (list, cause) in [
             ("[{\"title\": \"One\"},", "line 1"),
             ("{\n\"message\": \"Not Found\"\n}", "title"),
+            ("Id,Name\n1,One\n2,Two\n", "no column"),
             ("Title,State\nOne,open,extra\n", "line 2"),
             ("| a | b |\n|-|-|\n| c | d |", "Title"),
         ] {

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import { notes } from "./notes.js";
 import { dossierOf, isRunning, openTask, state } from "./state.js";
 import { diffsView, fold } from "./task.js";
-import { STATES, clock, command, counted, duration, matchesFilter, number, quoted, shellWord, someOf, stateOf, tag } from "./words.js";
+import { STATES, clock, command, counted, duration, itemsOf, matchesFilter, number, quoted, shellWord, someOf, stateOf, tag } from "./words.js";
 
 /** @import {Task} from "./state.js" */
 
@@ -41,7 +41,8 @@ function outlook() {
   const [done, left, noun] = mended ? [mended, diagnostics().left, "diagnostics"] : [finished, inState("pending").length + inState("in_progress").length, "tasks"];
   const seconds = (now() - started) / 1000;
   const pace = done > 0 && left > 0 && `About ${duration((seconds * left) / done)} left, at ${number(Math.round((3600 * done) / seconds))} ${noun} an hour.`;
-  return [pace, flags.deadline && `It stops at ${clock(flags.deadline)}.`].filter(Boolean).join(" ");
+  const waiting = state.run.waits_until && `Only you can move it on. It waits until ${clock(state.run.waits_until)}.`;
+  return [waiting || pace, flags.deadline && `It stops at ${clock(flags.deadline)}.`].filter(Boolean).join(" ");
 }
 
 /** A file with one diagnostic left is not completed, so a night of `mend` is counted in diagnostics. */
@@ -80,6 +81,7 @@ export function headlineView() {
   const kinds = Object.keys(STATES).filter(count);
   const figure = (/** @type {string} */ value, /** @type {string} */ name) => h("span", "", h("b", "", value), ` ${name}`);
   const { found, held, left } = diagnostics();
+  const unlisted = state.tasks.filter((task) => task.items && task.status === "pending" && itemsOf(task).length === 0).map((task) => task.id);
   const facts = [run.branch, standing(), run.started && `started ${new Date(run.started).toLocaleString()}`];
   const oninput = (/** @type {any} */ event) => {
     state.filter = event.target.value.toLowerCase().split(" ").filter(Boolean);
@@ -93,6 +95,7 @@ export function headlineView() {
     state.filter.length > 0 && h("p", { id: "matches", class: "soft" }, `The filter finds ${counted(state.tasks.filter((task) => matchesFilter(task)).length, "task")}.`),
     found > 0 && h("p", "", h("b", "", `Diagnostics: ${number(found)} → ${number(left + held)}`), held > 0 && `, of which held fixes would mend ${number(held)}`),
     isRunning() && h("p", { id: "outlook" }, outlook()),
+    unlisted.length > 0 && h("p", "soft", `The items of ${someOf(unlisted)} are not listed yet, and so not counted.`),
     run.resumed && h("p", "step odd", "The run before this one was killed, and this one resumed its work.", run.resumed.length > 0 && ` It had cut short ${someOf(run.resumed)}.`),
     h("div", "bar", kinds.filter((kind) => kind !== "cancelled").map((kind) => h("span", { key: kind, class: kind, style: { flex: count(kind) } }))),
     h("div", "row", kinds.map((kind) => tag(kind, `${count(kind)} ${STATES[kind][1]}`))),

@@ -15,9 +15,22 @@ function callView(/** @type {any} */ call, /** @type {number} */ start) {
   ];
 }
 
+/** The servers that are at work, each with the time since which it has finished no call. */
+const busyServers = () => /** @type {[string, number][]} */ (isRunning() ? Object.entries(state.run.busy) : []);
+
+/** A call is recorded when it ends, so one that hangs would be on no lane. */
+function openLane(/** @type {[string, number]} */ [server, since], /** @type {number} */ start, /** @type {number} */ length) {
+  const about = `${server} has been at work for ${duration(Math.max(0, now() - since) / 1000)}, and has not answered yet`;
+  return [
+    h("span", "soft", `${server}, now`),
+    h("svg", { class: "open", viewBox: `0 0 ${length} 20`, preserveAspectRatio: "none", role: "img", "aria-label": about },
+      h("rect", { class: "waiting", x: since - start, width: Math.max(1, now() - since), height: 16 }, h("title", {}, about))),
+  ];
+}
+
 /** A lane's units are milliseconds, so that time passes without any call being drawn again. */
 function lanes() {
-  const start = state.run.started ?? state.calls[0].end;
+  const start = state.run.started ?? state.calls[0]?.end ?? now();
   const length = Math.max(1, now() - start);
   /** @type {Map<string, any[]>} */
   const bySlot = new Map();
@@ -37,8 +50,8 @@ function lanes() {
   const sorted = [...bySlot].sort(([one], [other]) => one.localeCompare(other, "en", { numeric: true }));
   const ticks = [0, 0.5, 1].map((share) => h("span", "", clock(start + length * share)));
   return [
-    h("div", "lanes", sorted.map(lane), h("span", ""), h("div", "row spread soft", ticks)),
-    h("div", "row", tag("in_progress", "model call"), tag("blocked", "failed call"), tag("pending", "thin line: waiting for a slot"), tag("odd", "upright line: incident")),
+    h("div", "lanes", sorted.map(lane), busyServers().map((server) => openLane(server, start, length)), h("span", ""), h("div", "row spread soft", ticks)),
+    h("div", "row", tag("in_progress", "model call"), tag("waiting", "no answer yet"), tag("blocked", "failed call"), tag("pending", "thin line: waiting for a slot"), tag("odd", "upright line: incident")),
   ];
 }
 
@@ -49,7 +62,7 @@ export function timelineView() {
   return h("section", { key: "timeline" },
     h("h2", "", "Model slots"),
     h("div", { id: "timeline", class: "card" },
-      state.calls.length ? lanes() : h("p", "soft", "No model has answered in the latest run."),
+      state.calls.length || busyServers().length ? lanes() : h("p", "soft", "No model has answered in the latest run."),
       marks.length > 0 && fold("incidents", `Incidents: ${marks.length}`, () => marks.map(incident))));
 }
 

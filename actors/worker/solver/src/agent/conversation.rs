@@ -17,6 +17,9 @@ use smallcode_protocol::doubt::Doubt;
 use smallcode_spans as spans;
 use tracing::Instrument;
 
+const TAKE_OVER: &str =
+    "That did not solve the task. You take over from here; the files are as they were left.";
+
 /// Keeps the seed after a bad call apart from those of other attempts.
 const SEED_STEP: u32 = 10_007;
 
@@ -76,10 +79,11 @@ impl Conversation {
         {
             history.go_on_from(carried.history, is_resumed);
             transcribed = is_resumed.then_some(history.rest.len());
-            history.rest.push(Message::user(match notes.last_failure.as_ref().filter(|_| is_resumed) {
+            let words = match notes.last_failure.as_ref().filter(|_| is_resumed) {
                 Some(why) => format!("Not done: {}", shorten(why, cx.limits.shown.tool_result)),
-                None => "That did not solve the task. You take over from here; the files are as they were left.".into(),
-            }));
+                None => TAKE_OVER.into(),
+            };
+            history.rest.push(Message::user(words));
         }
         let is_early_step = step.is_some_and(|step| step.at + 1 < step.all.len());
         Ok(Self {

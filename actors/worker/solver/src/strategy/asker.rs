@@ -10,6 +10,7 @@ use smallcode_protocol::graph::Task;
 use smallcode_protocol::rung::Rung;
 
 /// A question with no history.
+#[derive(Clone)]
 pub(super) struct Prompt<'a> {
     pub(super) message: String,
     pub(super) beginning: Option<Beginning<'a>>,
@@ -23,6 +24,7 @@ pub(super) struct Prompt<'a> {
 }
 
 /// The start of a reply, which is written for the model.
+#[derive(Clone)]
 pub(super) struct Beginning<'a> {
     pub(super) words: &'a str,
     pub(super) stops: Vec<String>,
@@ -59,6 +61,25 @@ impl Asker {
 
     pub(super) fn has_continued(&self) -> bool {
         self.has_continued
+    }
+
+    /// Asks again, for a reply of the model's own, if the server does not go on from the begun one.
+    pub(super) async fn ask_either_way(
+        &mut self,
+        cx: &mut Context<'_>,
+        mut prompt: Prompt<'_>,
+    ) -> Result<Heard, Stop> {
+        if self.continues() {
+            match self.ask(cx, prompt.clone()).await? {
+                Heard::Refusal => {}
+                heard => return Ok(heard),
+            }
+        }
+        if !self.continues() {
+            prompt.beginning = None;
+            prompt.max_tokens += cx.limits.samples.prose_tokens;
+        }
+        self.ask(cx, prompt).await
     }
 
     pub(super) async fn ask(

@@ -1,7 +1,7 @@
 //! Asks a model in ever dearer ways, until its work passes.
 
 use super::sample::{self, Plan, Sampled};
-use super::{agent, mend, operations, steps};
+use super::{agent, cover, mend, operations, steps};
 use crate::context::Context;
 use crate::stop::Stop;
 use crate::tools::Toolbox;
@@ -10,6 +10,13 @@ use smallcode_protocol::event::{Stage, Strategy};
 use smallcode_protocol::rung::{Rung, WorkKind};
 
 pub(crate) async fn with_model(cx: &mut Context<'_>) -> Result<End, Stop> {
+    match climb(cx).await? {
+        End::Passed(work) => cover::prove(cx, work).await,
+        end => Ok(end),
+    }
+}
+
+async fn climb(cx: &mut Context<'_>) -> Result<End, Stop> {
     let job = &cx.attempt.job;
     // Work that the gate or a person has sent back goes on in a conversation, whatever the stage.
     let stage = (!job.is_resumed() && cx.attempt.held.is_none()).then_some(job.stage);

@@ -143,13 +143,7 @@ impl Course {
             }
             cx.attempt
                 .show(format!("trying faults in {}", function.name));
-            let lab = WorktreeLab {
-                base: cx.base,
-                task: &task,
-                trusted: self.commit,
-                work: self.commit,
-                changes: &[],
-            };
+            let lab = WorktreeLab::at(cx.base, &task, self.commit);
             let mut hunt = Hunt::begin(&lab, &self.suite, &self.bench, function).await?;
             hunt.pursue(
                 cx,

@@ -1,7 +1,7 @@
 //! Finds the faults in one function that the tests miss, and calls that catch them.
 
 use super::probing::Prober;
-use super::question::ask_for_calls;
+use super::question::{Request, ask_for_calls};
 use crate::context::Context;
 use crate::lab::WorktreeLab;
 use crate::stop::Stop;
@@ -116,16 +116,15 @@ impl Hunt {
                 2
             };
             let aim = (!is_first).then(|| &self.missed[aim]);
-            let cases = ask_for_calls(
-                cx,
-                asker,
+            let request = Request {
                 bench,
-                &bench.source,
+                source: &bench.source,
                 function,
-                (aim, &self.tried),
+                aim,
+                tried: &self.tried,
                 count,
-            )
-            .await?;
+            };
+            let cases = ask_for_calls(cx, asker, &request).await?;
             self.questions += 1;
             cx.attempt
                 .show(format!("trying faults in {}", function.name));

@@ -1,10 +1,14 @@
-//! Writes tests: a model writes calls, a run gives their results, and faults put into the code say which are worth keeping.
+//! A model writes calls, a run gives their results, and faults put into the code say what they are worth.
+//! The calls become tests, or settle a rewrite that no test would notice.
 
+mod comparing;
 mod file;
 mod function;
 mod probing;
+mod proving;
 mod question;
 
+pub(super) use comparing::{Comparer, Finding};
 pub(crate) use file::cover_file;
-pub(super) use probing::{Prober, bench_for};
-pub(super) use question::ask_for_calls;
+pub(super) use probing::bench_for;
+pub(super) use proving::prove;

@@ -13,7 +13,9 @@ use std::time::Duration;
 const LEAST_DEADLINE: Duration = Duration::from_secs(3);
 /// The first run may have to compile the project.
 const FIRST_DEADLINE: Duration = Duration::from_secs(180);
-const MOST_RECORD_BYTES: u64 = 1 << 20;
+const MOST_RECORD_BYTES: u64 = 4 << 20;
+/// Where the file itself cannot be loaded, no call would ever run.
+const MOST_RUNS: usize = 20;
 /// Their dates always differ, and so does the order of Python's sets.
 const CIRCUMSTANCES: [&str; 3] = [
     "TZ=UTC+12 PYTHONHASHSEED=1",
@@ -46,7 +48,7 @@ pub(in crate::strategy) async fn bench_for(
         .await?)
 }
 
-pub(in crate::strategy) struct Prober<'a> {
+pub(super) struct Prober<'a> {
     lab: &'a WorktreeLab<'a>,
     bench: &'a Bench,
     /// Of the last run on sound code.
@@ -54,7 +56,7 @@ pub(in crate::strategy) struct Prober<'a> {
 }
 
 impl<'a> Prober<'a> {
-    pub(in crate::strategy) fn new(lab: &'a WorktreeLab<'a>, bench: &'a Bench) -> Self {
+    pub(super) fn new(lab: &'a WorktreeLab<'a>, bench: &'a Bench) -> Self {
         Self {
             lab,
             bench,
@@ -110,16 +112,37 @@ impl<'a> Prober<'a> {
     }
 
     /// What the calls do when the file has this text.
-    pub(in crate::strategy) async fn observe(
-        &self,
-        cases: &[Case],
-        text: &str,
-    ) -> Result<Vec<Seen>, Stop> {
+    pub(super) async fn observe(&self, cases: &[Case], text: &str) -> Result<Vec<Seen>, Stop> {
         Ok(self.run(cases, text, CIRCUMSTANCES[0]).await?.0)
     }
 
+    /// One call that hangs, or does not compile, keeps the others from running. Those run again without it.
+    async fn observe_each(&self, cases: Vec<Case>, text: &str) -> Result<Vec<(Case, Seen)>, Stop> {
+        let mut found = Vec::new();
+        let mut batches = vec![cases];
+        for _ in 0..MOST_RUNS {
+            let Some(batch) = batches.pop() else { break };
+            let count = batch.len();
+            let all_seen = self.observe(&batch, text).await?;
+            let mut unreached = Vec::new();
+            for (case, seen) in batch.into_iter().zip(all_seen) {
+                match seen.ending {
+                    Ending::Unreached => unreached.push(case),
+                    _ => found.push((case, seen)),
+                }
+            }
+            match unreached.len() {
+                0 => {}
+                left if left < count => batches.push(unreached),
+                1 => {}
+                left => batches.extend([unreached.split_off(left / 2), unreached]),
+            }
+        }
+        Ok(found)
+    }
+
     /// Those of the calls that end, and do the same in either order, at any time and in any place.
-    pub(in crate::strategy) async fn steady(
+    pub(super) async fn steady(
         &mut self,
         cases: Vec<Case>,
         text: &str,
@@ -131,14 +154,7 @@ impl<'a> Prober<'a> {
             self.took = Some(self.run(&[], text, CIRCUMSTANCES[0]).await?.1);
         }
         let mut found = Vec::new();
-        for (case, mut seen) in cases.iter().zip(self.observe(&cases, text).await?) {
-            // One call that hangs, or does not compile, keeps the others from running.
-            if seen.ending == Ending::Unreached && cases.len() > 1 {
-                seen = self
-                    .observe(std::slice::from_ref(case), text)
-                    .await?
-                    .remove(0);
-            }
+        for (case, seen) in self.observe_each(cases, text).await? {
             let dirs = &self.lab.base.dirs;
             let names_place = [
                 &dirs.worktree,
@@ -147,8 +163,8 @@ impl<'a> Prober<'a> {
             ]
             .iter()
             .any(|place| seen.text.contains(&*place.to_string_lossy()));
-            if !matches!(seen.ending, Ending::Unreached | Ending::Begun) && !names_place {
-                found.push((case.clone(), seen));
+            if seen.ending != Ending::Begun && !names_place {
+                found.push((case, seen));
             }
         }
         for circumstance in &CIRCUMSTANCES[1..] {

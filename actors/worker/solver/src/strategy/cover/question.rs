@@ -4,12 +4,15 @@ use crate::context::Context;
 use crate::prose::{fenced, first_lines, paragraphs};
 use crate::stop::Stop;
 use crate::strategy::asker::{Asker, Beginning, Heard, Prompt};
-use smallcode_cover::{Bench, Case, full_name, read_cases};
+use smallcode_cover::{Bench, Case, full_name, read_cases, read_uses};
 use smallcode_mutation::{Fault, Mutation};
 use smallcode_protocol::rung::Rung;
 use smallcode_syntax::{Item, Kind, Source};
 
 const TOKENS_PER_CALL: usize = 28;
+const TOKENS_PER_METHOD_CALL: usize = 42;
+const INTRODUCTION: &str = "Write example calls of a function, with small literal arguments and no \
+    results. For a function `clip(items, size=2)`:";
 /// Without it, a small model spends half of its tokens on comments.
 const EXAMPLE: &str =
     "# default size\nclip([4, 7, 1])\n# exact size\nclip([4, 7, 1], 3)\n# empty\nclip([], 1)";
@@ -74,96 +77,113 @@ fn owner(source: &Source, item: &Item) -> Option<String> {
     Some(parts.join("\n") + "\n")
 }
 
-/// With an `aim`, the calls must show that fault. `tried` are those that have not.
-pub(in crate::strategy) async fn ask_for_calls(
+pub(super) struct Request<'a> {
+    pub(super) bench: &'a Bench,
+    /// The version of the file that is shown.
+    pub(super) source: &'a Source,
+    pub(super) function: &'a Item,
+    /// The fault that the calls must show.
+    pub(super) aim: Option<&'a Mutation>,
+    /// The calls that have not been enough.
+    pub(super) tried: &'a [Case],
+    pub(super) count: usize,
+}
+
+impl Request<'_> {
+    fn wish(&self) -> String {
+        let source = self.source;
+        let Some(fault) = self.aim else {
+            return "Together they reach every branch, and try the edges.".into();
+        };
+        let line = source
+            .slice(&source.line(source.line_of(fault.range.start)))
+            .trim();
+        if matches!(
+            fault.fault,
+            Fault::Planted | Fault::RemovedStatement | Fault::NegatedCondition
+        ) {
+            return format!("Each must reach the line `{line}`.");
+        }
+        let fault = fault.describe(source);
+        format!("Each must reach the line `{line}`, and give another result with {fault}.")
+    }
+
+    fn message(&self) -> String {
+        let Self {
+            bench,
+            source,
+            function,
+            count,
+            ..
+        } = *self;
+        let path = &bench.path;
+        let example = fenced(path, &EXAMPLE.replace('#', bench.comment_mark()));
+        let code = owner(source, function).unwrap_or_default() + &shown(source, function);
+        let test = bench.example(function).map(|test| fenced(path, test));
+        let earlier: Vec<_> = self.tried.iter().map(|case| case.call.as_str()).collect();
+        let earlier = (!earlier.is_empty()).then(|| fenced(path, &earlier.join("\n")));
+        let (name, wish) = (full_name(function), self.wish());
+        paragraphs([
+            Some(format!("{INTRODUCTION}\n{example}")),
+            Some(fenced(path, &code)),
+            test.map(|test| format!("A test uses it so:\n{test}")),
+            earlier.map(|calls| format!("These are not enough:\n{calls}")),
+            Some(format!(
+                "Write {count} different calls of `{name}`, each under a comment of two words. {wish}"
+            )),
+        ])
+    }
+
+    fn read(&self, code: &str) -> Vec<Case> {
+        // Python calls such a method for an operator or a constructor, and not by its name.
+        let mut cases = if self.function.name.starts_with("__") {
+            read_uses(self.source, code)
+        } else {
+            read_cases(self.source, self.function, code)
+        };
+        cases.retain(|case| !self.tried.iter().any(|known| known.code() == case.code()));
+        cases
+    }
+}
+
+pub(super) async fn ask_for_calls(
     cx: &mut Context<'_>,
     asker: &mut Asker,
-    bench: &Bench,
-    source: &Source,
-    function: &Item,
-    (aim, tried): (Option<&Mutation>, &[Case]),
-    count: usize,
+    request: &Request<'_>,
 ) -> Result<Vec<Case>, Stop> {
-    let path = &bench.path;
+    let Request {
+        bench, function, ..
+    } = request;
     let mark = bench.comment_mark();
-    let name = full_name(function);
-    let wish = match aim {
-        None => "Together they reach every branch, and try the edges.".into(),
-        Some(fault) => {
-            let line = source
-                .slice(&source.line(source.line_of(fault.range.start)))
-                .trim();
-            match fault.fault {
-                Fault::Planted | Fault::RemovedStatement | Fault::NegatedCondition => {
-                    format!("Each must reach the line `{line}`.")
-                }
-                _ => format!(
-                    "Each must reach the line `{line}`, and give another result with {}.",
-                    fault.describe(source)
-                ),
-            }
-        }
+    let begun = format!("Calls:\n```{}\n{mark}", bench.source.language.tag);
+    let tokens = match function.owner {
+        Some(_) => TOKENS_PER_METHOD_CALL,
+        None => TOKENS_PER_CALL,
     };
-    let earlier: Vec<_> = tried.iter().map(|case| case.call.as_str()).collect();
-    let message = paragraphs([
-        Some(format!(
-            "Write example calls of a function, with small literal arguments and no results. For a function `clip(items, size=2)`:\n{}",
-            fenced(path, &EXAMPLE.replace('#', mark))
-        )),
-        Some(fenced(
-            path,
-            &(owner(source, function).unwrap_or_default() + &shown(source, function)),
-        )),
-        bench
-            .example(function)
-            .map(|test| format!("A test uses it so:\n{}", fenced(path, test))),
-        (!earlier.is_empty()).then(|| {
-            format!(
-                "These are not enough:\n{}",
-                fenced(path, &earlier.join("\n"))
-            )
+    let prompt = Prompt {
+        message: request.message(),
+        beginning: Some(Beginning {
+            words: &begun,
+            stops: vec!["\n```".into()],
+            is_continued_by: |words| words.matches("```").count() < 2,
         }),
-        Some(format!(
-            "Write {count} different calls of `{name}`, each under a comment of two words. {wish}"
-        )),
-    ]);
-    let begun = format!("Calls:\n```{}\n{mark}", source.language.tag);
-    for _ in 0..2 {
-        let continues = asker.continues();
-        let prompt = Prompt {
-            message: message.clone(),
-            beginning: continues.then(|| Beginning {
-                words: &begun,
-                stops: vec!["\n```".into()],
-                is_continued_by: |words| words.matches("```").count() < 2,
-            }),
-            max_tokens: count * TOKENS_PER_CALL * if function.owner.is_some() { 3 } else { 2 } / 2
-                + if continues {
-                    0
-                } else {
-                    cx.limits.samples.prose_tokens
-                },
-            rung: Rung::Calls,
-            is_first: tried.is_empty(),
-            place: format!("{path}: {name}"),
-        };
-        let heard = asker.ask(cx, prompt).await?;
-        cx.attempt.models.local.release();
-        let code = match heard {
-            Heard::Rest { code, .. } => format!("{mark}{code}"),
-            Heard::Own(reply) => reply
+        max_tokens: request.count * tokens,
+        rung: Rung::Calls,
+        is_first: request.tried.is_empty(),
+        place: format!("{}: {}", bench.path, full_name(function)),
+    };
+    let heard = asker.ask_either_way(cx, prompt).await?;
+    cx.attempt.models.local.release();
+    Ok(match heard {
+        Heard::Rest { code, .. } => request.read(&format!("{mark}{code}")),
+        Heard::Own(reply) => {
+            let block = reply
                 .text
                 .split("```")
                 .nth(1)
-                .and_then(|block| block.split_once('\n'))
-                .map_or(reply.text.as_str(), |(_, code)| code)
-                .into(),
-            Heard::Refusal => continue,
-            Heard::Unreadable => break,
-        };
-        let mut cases = read_cases(source, function, &code);
-        cases.retain(|case| !tried.iter().any(|known| known.code() == case.code()));
-        return Ok(cases);
-    }
-    Ok(Vec::new())
+                .and_then(|block| block.split_once('\n'));
+            request.read(block.map_or(&reply.text, |(_, code)| code))
+        }
+        Heard::Refusal | Heard::Unreadable => Vec::new(),
+    })
 }

@@ -9,7 +9,7 @@ use smallcode_output::Diagnostic;
 use smallcode_protocol::attempt::{AttemptState, MendedFile, Work};
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::doubt::Doubt;
-use smallcode_protocol::event::{Landed, Stage};
+use smallcode_protocol::event::Landed;
 use smallcode_protocol::mending::{FixSource, Fixes, Mending, Spot, count_rules};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -36,6 +36,7 @@ impl Mender<'_> {
     pub(super) async fn conclude(&self, held: Option<&Landed>) -> Result<Vec<MendedFile>, Stop> {
         let mut changes = self.sound_changes().await?;
         self.question(&mut changes).await?;
+        self.settle_by_examples(&mut changes).await?;
         self.work_for(changes, held).await
     }
 
@@ -242,7 +243,7 @@ impl Mender<'_> {
             left: count_rules(to.of(path).iter().map(|one| (&*one.rule, 1))),
             examples,
             opens_phase: self.opens_phase,
-            is_probed: self.job.stage == Stage::Proof,
+            is_probed: self.is_probed,
             proofs: changes
                 .iter()
                 .filter_map(|change| change.proof.clone())

@@ -33,6 +33,8 @@ pub(super) struct Mender<'a> {
     /// For a task's own check, which may pass with warnings.
     counts_only_errors: bool,
     pub(super) opens_phase: bool,
+    /// Whether a model has been asked for calls for each fix that stays held.
+    pub(super) is_probed: bool,
 }
 
 /// What the checker has said of the drafts with a batch in them.
@@ -68,6 +70,7 @@ impl<'a> Mender<'a> {
             diagnosis: Arc::default(),
             counts_only_errors: false,
             opens_phase: false,
+            is_probed: false,
         };
         let diagnosis = mender.diagnose(start).await?.map_err(|why| {
             Stop::with(End::Hopeless(format!(

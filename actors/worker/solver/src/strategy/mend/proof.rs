@@ -8,6 +8,8 @@ use crate::stop::Stop;
 use smallcode_checks::{Check, CheckReport};
 use smallcode_doubts::{ChangedFile, Inquiry, question_fix, untested_fixes};
 use smallcode_mending::Unit;
+use smallcode_output::{Diagnostic, TestOutcome};
+use smallcode_protocol::wording::some_of;
 use smallcode_protocol::{commit::CommitId, doubt::Doubt, event::Phase};
 use smallcode_syntax::File;
 use std::collections::BTreeMap;
@@ -34,6 +36,19 @@ fn changed_file(path: &str, old: String, new: String) -> ChangedFile {
         exists: true,
         old,
         new,
+    }
+}
+
+/// What fails with a change, in a few words.
+fn breakage(after: &CheckReport, before: Option<&CheckReport>) -> String {
+    let failed = after.tests.with(TestOutcome::Failed);
+    let new: Vec<_> = failed
+        .filter(|test| before.is_none_or(|before| !before.tests.has_failed(test)))
+        .collect();
+    match after.failed() {
+        _ if !new.is_empty() => format!("it makes {} fail", some_of(&new, 2)),
+        Some(ran) => format!("with it, {}", ran.headline()),
+        None => "with it, fewer tests pass".into(),
     }
 }
 
@@ -92,6 +107,22 @@ impl Mender<'_> {
             .for_each(|fix| self.host.lessons().note_failed(fix));
     }
 
+    /// Gives up a change that is shown to be wrong. The user hears how, and so does the next model.
+    pub(super) fn refuse(&self, change: &Change, how: String) {
+        self.give_up(change);
+        for fix in &change.unit.fixes {
+            self.host.lessons().note_refuted(&fix.finding, how.clone());
+        }
+        if let Some(fix) = change.unit.fixes.first() {
+            let Diagnostic {
+                path, line, rule, ..
+            } = &fix.finding.diagnostic;
+            self.host.warn(format!(
+                "a fix of {rule} at {path}:{line} was refused: {how}"
+            ));
+        }
+    }
+
     /// The changes that leave fewer diagnostics, and with which the tests pass. A batch that fails is halved.
     pub(super) async fn sound_changes(&self) -> Result<Vec<Change>, Stop> {
         let mut all = Vec::new();
@@ -131,7 +162,7 @@ impl Mender<'_> {
             if before.as_ref().is_none_or(|before| !breaks(&after, before)) {
                 sound.append(&mut batch);
             } else if let [culprit] = &batch[..] {
-                self.give_up(culprit);
+                self.refuse(culprit, breakage(&after, before.as_ref()));
             } else {
                 queue.extend([batch.split_off(batch.len() / 2), batch]);
             }
@@ -149,11 +180,8 @@ impl Mender<'_> {
             .await?;
         self.base.workspace.restore(work).await?;
         let lab = WorktreeLab {
-            base: self.base,
-            task: &self.job.task,
             trusted: self.start,
-            work,
-            changes: &[],
+            ..WorktreeLab::at(self.base, &self.job.task, work)
         };
         let (tests, nothing) = (self.tests(), CheckReport::default());
         let inquiry = |files, statement| Inquiry {

@@ -1,4 +1,4 @@
-//! Settles held fixes that no test would notice: calls are run on the code before and after each.
+//! Settles fixes that no test would notice: calls are run on the code before and after each.
 
 use super::mender::{Mender, held_on_base, parsed};
 use super::proof::Change;
@@ -8,42 +8,19 @@ use crate::context::Context;
 use crate::evidence::Evidence;
 use crate::judge::Judge;
 use crate::lab::WorktreeLab;
-use crate::stop::{Stop, failure};
-use crate::strategy::asker::Asker;
-use crate::strategy::cover::{Prober, ask_for_calls, bench_for};
-use smallcode_cover::{
-    Bench, Case, Ending, Seen, documented_cases, faults_in, full_name, is_unsteady,
-};
-use smallcode_mutation::{Fault, Mutation};
+use crate::stop::Stop;
+use crate::strategy::cover::{Comparer, Finding, bench_for};
+use smallcode_cover::documented_uses;
 use smallcode_protocol::attempt::{End, Pass};
 use smallcode_protocol::doubt::DoubtKind;
 use smallcode_protocol::mending::FixSource;
 use smallcode_protocol::rung::{Rung, WorkKind};
-use smallcode_protocol::text::one_line;
-use smallcode_syntax::Source;
-use smallcode_syntax::edit::narrowed;
-use std::collections::HashMap;
+use std::collections::BTreeSet;
+use std::time::Instant;
 
-const QUESTIONS_PER_FIX: usize = 2;
-const CALLS_PER_QUESTION: usize = 2;
+const UNSETTLED: &str = "no call shows its held fixes to be right or wrong";
 
-enum Finding {
-    /// With the calls.
-    Same(String),
-    /// With the call, and both results.
-    Differs(String),
-    Unknown,
-}
-
-/// What the calls of one file share.
-struct Trial<'a> {
-    bench: &'a Bench,
-    prober: Prober<'a>,
-    asker: Asker,
-    /// By function.
-    cases: HashMap<String, Vec<Case>>,
-}
-
+/// An attempt in which a model writes calls for the held fixes of one file.
 pub(super) async fn try_held(
     attempt: &mut Attempt,
     base: &CheckedBase,
@@ -52,16 +29,8 @@ pub(super) async fn try_held(
 ) -> Result<End, Stop> {
     let task = attempt.job.task.clone();
     let path = task.mends().map_or("", |(_, path)| path);
-    let unsettled = || {
-        Ok(End::Failed(failure(
-            "no call shows its held fixes to be right or wrong".into(),
-            String::new(),
-        )))
-    };
-    let bench = bench_for(base, base.commit, path, &attempt.job.project.check).await?;
-    let (Some(held), Ok(bench)) = (held_on_base(attempt, base).await?, bench) else {
-        return unsettled();
-    };
+    let held = held_on_base(attempt, base).await?;
+    let held = held.ok_or_else(|| Stop::failed(UNSETTLED))?;
     // The held commit is taken apart into its fixes again.
     let mut mender =
         Mender::new(attempt, base, checker, base.commit, |other| other == path).await?;
@@ -76,25 +45,13 @@ pub(super) async fn try_held(
     let mut cx = Context::open(attempt, base, start, judge, evidence).await?;
     cx.attempt.models.local.release();
     cx.attempt.climb(WorkKind::Tests, Rung::Calls);
-    let lab = WorktreeLab {
-        base,
-        task: &task,
-        trusted: base.commit,
-        work: base.commit,
-        changes: &[],
-    };
-    let mut trial = Trial {
-        bench: &bench,
-        prober: Prober::new(&lab, &bench),
-        asker: Asker::default(),
-        cases: HashMap::new(),
-    };
     let count = changes.len();
-    let tried = trial.settle(&mut cx, &mender, &mut changes).await;
+    let settled = mender.settle(path, &mut changes, Some(&mut cx)).await;
     cx.close().await?;
     if changes.len() == count && changes.iter().all(|change| task.holds(&change.doubts)) {
-        return tried.and_then(|()| unsettled());
+        return Err(settled.err().unwrap_or_else(|| Stop::failed(UNSETTLED)));
     }
+    mender.is_probed = !changes.iter().any(|change| mender.awaits_calls(change));
     let mut files = mender.work_for(changes, None).await?;
     if files.is_empty() {
         files.push(mender.no_work(path).await?);
@@ -102,188 +59,81 @@ pub(super) async fn try_held(
     Ok(End::Mended(files))
 }
 
-impl Trial<'_> {
-    /// A fix that is proven loses its doubt, and one that is refuted goes.
-    async fn settle(
-        &mut self,
-        cx: &mut Context<'_>,
-        mender: &Mender<'_>,
-        changes: &mut Vec<Change>,
-    ) -> Result<(), Stop> {
-        let path = &self.bench.path;
-        for at in (0..changes.len()).rev() {
-            let change = &changes[at];
-            if change.doubts.is_empty()
-                || change
-                    .doubts
-                    .iter()
-                    .any(|doubt| doubt.kind != DoubtKind::Untested)
-            {
-                continue;
-            }
-            let draft = &mender.drafts[path];
-            // Each is compared with the base, so that it is right whichever of the others land.
-            let Some(new) = parsed(path, &draft.text_with([&change.unit])) else {
-                continue;
-            };
-            match self.compare(cx, &draft.original, &new).await? {
-                Finding::Same(calls) => {
-                    (changes[at].doubts, changes[at].proof) = (Vec::new(), Some(calls))
-                }
-                Finding::Differs(how) => {
-                    let change = changes.remove(at);
-                    mender.give_up(&change);
-                    change.unit.fixes.iter().for_each(|fix| {
-                        mender
-                            .host
-                            .lessons()
-                            .note_refuted(&fix.finding, how.clone())
-                    });
-                    mender
-                        .host
-                        .warn(format!("a fix in {path} was refused: {how}"));
-                }
-                Finding::Unknown => {}
+impl Mender<'_> {
+    fn is_unproven(&self, change: &Change) -> bool {
+        self.job.task.lacks_only_tests(&change.doubts)
+    }
+
+    /// Whether it could be proven, and no model has been asked for that in this run.
+    fn awaits_calls(&self, change: &Change) -> bool {
+        let lessons = self.host.lessons();
+        self.is_unproven(change) && !change.unit.fixes.iter().all(|fix| lessons.was_probed(fix))
+    }
+
+    /// Tries the examples in the files' docstrings, which takes no model.
+    pub(super) async fn settle_by_examples(&self, changes: &mut Vec<Change>) -> Result<(), Stop> {
+        let unproven = changes.iter().filter(|change| self.is_unproven(change));
+        let paths: BTreeSet<_> = unproven.map(|change| change.path.clone()).collect();
+        let started = Instant::now();
+        for path in paths {
+            let source = parsed(&path, &self.drafts[&path].original);
+            let has_examples = source.is_some_and(|source| !documented_uses(&source).is_empty());
+            if has_examples && started.elapsed() < self.job.task.timeout / 2 {
+                self.settle(&path, changes, None).await?;
             }
         }
         Ok(())
     }
 
-    async fn compare(
-        &mut self,
-        cx: &mut Context<'_>,
-        old: &str,
-        new: &Source,
-    ) -> Result<Finding, Stop> {
-        let edit = narrowed(old, &new.text);
-        let written = edit.range.start..edit.range.start + edit.text.len().max(1);
-        let around = new
-            .item_at(new.line_of(written.end - 1))
-            .into_iter()
-            .flat_map(|item| new.outwards(item));
-        let outermost = around
-            .map(|at| &new.items[at])
-            .filter(|item| item.kind == smallcode_syntax::Kind::Function)
-            .last();
-        let is_callable = |name: &str| {
-            self.bench
-                .source
-                .items
-                .iter()
-                .any(|item| full_name(item) == name && self.bench.can_call(item))
+    /// A fix that is proven loses its doubt, and one that is refuted goes.
+    async fn settle(
+        &self,
+        path: &str,
+        changes: &mut Vec<Change>,
+        mut cx: Option<&mut Context<'_>>,
+    ) -> Result<(), Stop> {
+        let check = &self.job.project.check;
+        let bench = bench_for(self.base, self.start, path, check).await?;
+        let Some(bench) = bench.ok().filter(|_| !check.is_empty()) else {
+            return Ok(());
         };
-        let Some(function) =
-            outermost.filter(|item| is_callable(&full_name(item)) && !is_unsteady(new, item))
-        else {
-            return Ok(Finding::Unknown);
-        };
-        // Above the function, only imports may have changed.
-        let is_import = |line: usize| {
-            new.imports
-                .iter()
-                .any(|import| new.line_of(import.range.start) == line)
-        };
-        if written.start < function.code.start && !is_import(new.line_of(written.start)) {
-            return Ok(Finding::Unknown);
-        }
-        let before = self
-            .bench
-            .source
-            .items
-            .iter()
-            .find(|item| full_name(item) == full_name(function));
-        let edit = narrowed(
-            before.map_or("", |item| self.bench.source.slice(&item.code)),
-            new.slice(&function.code),
-        );
-        let start = function.code.start + edit.range.start;
-        let written = start.saturating_sub(1)..start + edit.text.len() + 1;
-        let mut faults = faults_in(new, function, &written);
-        faults.retain(|fault| {
-            fault.fault == Fault::Planted
-                || (fault.range.start < written.end && written.start < fault.range.end)
-        });
-        if faults.is_empty() {
-            return Ok(Finding::Unknown);
-        }
-        let mut cases = self
-            .cases
-            .remove(&full_name(function))
-            .unwrap_or_else(|| documented_cases(new, function));
-        let mut fresh = cases.clone();
-        let mut used = Vec::new();
-        let mut finding = Finding::Unknown;
-        for round in 0..=QUESTIONS_PER_FIX {
-            if round > 0 {
-                fresh = ask_for_calls(
-                    cx,
-                    &mut self.asker,
-                    self.bench,
-                    new,
-                    function,
-                    (faults.first(), &cases),
-                    CALLS_PER_QUESTION,
-                )
-                .await?;
-                cases.extend(fresh.iter().cloned());
+        let lab = WorktreeLab::at(self.base, &self.job.task, self.start);
+        let mut comparer = Comparer::new(&lab, &bench);
+        let mut has_settled_any = false;
+        for at in (0..changes.len()).rev() {
+            let change = &changes[at];
+            if change.path != path || !self.is_unproven(change) {
+                continue;
             }
-            if let Some(how) = self
-                .difference(std::mem::take(&mut fresh), old, new, &mut faults, &mut used)
-                .await?
-            {
-                finding = Finding::Differs(how);
-                break;
+            // Each is compared with the start, so that it is right whichever of the others land.
+            let Some(new) = parsed(path, &self.drafts[path].text_with([&change.unit])) else {
+                continue;
+            };
+            // What has been won lands soon, so that a night that is cut short loses little.
+            let asking = cx.as_deref_mut().filter(|cx| {
+                let should_land =
+                    has_settled_any && comparer.questions >= cx.limits.samples.per_landing;
+                !should_land && self.awaits_calls(change)
+            });
+            if asking.is_some() {
+                change
+                    .unit
+                    .fixes
+                    .iter()
+                    .for_each(|fix| self.host.lessons().note_probed(fix));
             }
-            if faults.is_empty() {
-                finding = Finding::Same(one_line(&used.join(", "), 200));
-                break;
+            match comparer.compare(&new, asking).await? {
+                Finding::Same(calls) => {
+                    changes[at]
+                        .doubts
+                        .retain(|doubt| doubt.kind != DoubtKind::Untested);
+                    changes[at].proof = Some(calls);
+                }
+                Finding::Differs(how) => self.refuse(&changes.remove(at), how),
+                Finding::Unknown => continue,
             }
+            has_settled_any = true;
         }
-        self.cases.insert(full_name(function), cases);
-        Ok(finding)
-    }
-
-    /// Where the calls agree, the `faults` that they catch go, and they join those `used`.
-    async fn difference(
-        &mut self,
-        cases: Vec<Case>,
-        old: &str,
-        new: &Source,
-        faults: &mut Vec<Mutation>,
-        used: &mut Vec<String>,
-    ) -> Result<Option<String>, Stop> {
-        let (cases, before): (Vec<_>, Vec<Seen>) =
-            self.prober.steady(cases, old).await?.into_iter().unzip();
-        if cases.is_empty() {
-            return Ok(None);
-        }
-        let after = self.prober.observe(&cases, &new.text).await?;
-        // How a wrong call fails is nothing that a caller relies on.
-        let is_telling = |at: &usize| before[*at].ending != Ending::Misused;
-        let telling: Vec<_> = (0..cases.len()).filter(is_telling).collect();
-        if let Some(&at) = telling.iter().find(|at| before[**at] != after[**at]) {
-            let call = one_line(&cases[at].code().replace('\n', "; "), 200);
-            return Ok(Some(format!(
-                "`{call}` gave {}, and then {}",
-                before[at].describe(),
-                after[at].describe()
-            )));
-        }
-        for fault in std::mem::take(faults) {
-            let faulty = self.prober.observe(&cases, &fault.apply(new)).await?;
-            let is_stillborn =
-                faulty[0].ending == Ending::Unreached && fault.fault != Fault::Planted;
-            match telling
-                .iter()
-                .find(|at| faulty[**at].ending != Ending::Unreached && faulty[**at] != after[**at])
-            {
-                Some(&at) => used.extend(
-                    Some(format!("`{}`", cases[at].call)).filter(|call| !used.contains(call)),
-                ),
-                None if is_stillborn => {}
-                None => faults.push(fault),
-            }
-        }
-        Ok(None)
+        Ok(())
     }
 }

@@ -44,41 +44,24 @@ async fn complete(
     max_tokens: usize,
     is_first: bool,
 ) -> Result<String, Stop> {
-    for _ in 0..2 {
-        let continues = asker.continues();
-        let stops = ["\n```", "\n\n", "\n#"].map(Into::into).into();
-        let prompt = Prompt {
-            message: message.clone(),
-            beginning: continues.then_some(Beginning {
-                words: begun,
-                stops,
-                is_continued_by: |words| !words.is_empty() && words.matches("```").count() < 2,
-            }),
-            max_tokens: max_tokens
-                + if continues {
-                    0
-                } else {
-                    cx.limits.samples.prose_tokens
-                },
-            rung: Rung::Operations,
-            is_first,
-            place: "operations".into(),
-        };
-        match asker.ask(cx, prompt).await? {
-            Heard::Rest { code, .. } => {
-                return Ok(format!(
-                    "{}{code}",
-                    begun.rsplit('\n').next().unwrap_or_default()
-                ));
-            }
-            Heard::Own(reply) => {
-                return Ok(reply.text.split("```").nth(1).unwrap_or(&reply.text).into());
-            }
-            Heard::Refusal => {}
-            Heard::Unreadable => break,
-        }
-    }
-    Ok(String::new())
+    let prompt = Prompt {
+        message,
+        beginning: Some(Beginning {
+            words: begun,
+            stops: ["\n```", "\n\n", "\n#"].map(Into::into).into(),
+            is_continued_by: |words| !words.is_empty() && words.matches("```").count() < 2,
+        }),
+        max_tokens,
+        rung: Rung::Operations,
+        is_first,
+        place: "operations".into(),
+    };
+    let opening = begun.rsplit('\n').next().unwrap_or_default();
+    Ok(match asker.ask_either_way(cx, prompt).await? {
+        Heard::Rest { code, .. } => format!("{opening}{code}"),
+        Heard::Own(reply) => reply.text.split("```").nth(1).unwrap_or(&reply.text).into(),
+        Heard::Refusal | Heard::Unreadable => String::new(),
+    })
 }
 
 /// `None` if the task names nothing of the project, or the model finds no operations that can be made.

@@ -1,0 +1,6 @@
+def lacks_address(address):
+    return address == None
+
+
+def lacks_card(card):
+    return card == None
