@@ -199,6 +199,23 @@ pub struct Work {
     pub stumble: Option<String>,
     pub mending: Option<Box<Mending>>,
     pub covering: Option<Box<Covering>>,
+    /// Changed lines that no test runs.
+    pub unrun: Vec<String>,
+}
+
+impl Work {
+    pub fn new(carried: AttemptState, summary: String) -> Self {
+        Self {
+            carried,
+            summary,
+            diff: String::new(),
+            doubts: Vec::new(),
+            stumble: None,
+            mending: None,
+            covering: None,
+            unrun: Vec::new(),
+        }
+    }
 }
 
 /// The fixes of one file, of which there is at least one.

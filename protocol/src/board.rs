@@ -240,6 +240,7 @@ mod tests {
             text: text.into(),
             meaning,
             id: String::new(),
+            revises: false,
         });
         board.tasks["t"].clone()
     }

@@ -112,6 +112,9 @@ pub enum Event {
         text: String,
         meaning: Meaning,
         id: String,
+        /// It sends landed or held work back.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        revises: bool,
     },
     Escalated {
         task: String,
@@ -424,6 +427,9 @@ pub struct Landed {
     pub mending: Option<Box<Mending>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub covering: Option<Box<Covering>>,
+    /// As `path:line`, changed lines that no test runs, in work that has turned a test green.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unrun: Vec<String>,
 }
 
 impl Landed {

@@ -37,9 +37,9 @@ pub struct Record {
     pub(crate) open: Option<Vec<RuleCount>>,
     #[serde(skip)]
     mended: Vec<Fixes>,
-    /// The places of its landed fixes, and of those that a person has rejected.
+    /// The places of its landed fixes, each with its commit, and of those that a person has rejected.
     #[serde(skip)]
-    pub spots: Vec<Spot>,
+    pub spots: Vec<(Option<ShortId>, Spot)>,
     #[serde(skip)]
     pub declined: Vec<Spot>,
     /// All that have landed for it.
@@ -74,7 +74,7 @@ pub struct Record {
     pub is_sent_back: bool,
     /// The commit that was held, until a person spoke of it.
     #[serde(skip)]
-    sent_back_held: Option<ShortId>,
+    pub sent_back_held: Option<ShortId>,
     /// A chore's latest items.
     #[serde(skip)]
     pub listing: Option<Arc<Listing>>,
@@ -111,6 +111,11 @@ impl Record {
     /// Whether nothing more happens to it until a person decides on its held work.
     pub fn is_held(&self) -> bool {
         self.status == Status::Blocked && self.held.is_some()
+    }
+
+    /// Whether a revision is about its work on the branch, as for a chore's file with diagnostics left.
+    pub fn has_only_landed_work(&self) -> bool {
+        self.commit.is_some() && self.held.is_none() && self.sent_back_held.is_none()
     }
 
     pub fn held_commit(&self) -> Option<ShortId> {
@@ -177,8 +182,14 @@ impl Record {
             self.stage = None;
             self.open = Some(mending.left.clone());
             self.mended.extend(mending.fixes.iter().cloned());
-            self.spots.extend(mending.spots.iter().cloned());
-            self.spots.retain(|spot| !mending.declined.contains(spot));
+            self.spots.extend(
+                mending
+                    .spots
+                    .iter()
+                    .map(|spot| (landed.commit, spot.clone())),
+            );
+            self.spots
+                .retain(|(_, spot)| !mending.declined.contains(spot));
             self.declined.extend(mending.declined.iter().cloned());
             for undone in &mending.undone {
                 let mut count = undone.count;
@@ -337,7 +348,16 @@ impl Record {
                 self.identify(fingerprint);
                 self.question = Some(question.clone());
             }
-            Event::Answered { text, meaning, .. } => self.answer(text.trim(), *meaning),
+            Event::Answered {
+                text,
+                meaning,
+                revises,
+                ..
+            } => {
+                self.is_sent_back |=
+                    self.status == Status::Completed || (*revises && self.has_only_landed_work());
+                self.answer(text.trim(), *meaning);
+            }
             _ => {}
         }
         self.status = event.status().unwrap_or(self.status);
@@ -370,7 +390,6 @@ impl Record {
     }
 
     fn answer(&mut self, text: &str, meaning: Meaning) {
-        self.is_sent_back |= self.status == Status::Completed;
         if self.held.is_some() && self.status != Status::InProgress {
             self.sent_back_held = self.held.take().and_then(|held| held.commit);
         }

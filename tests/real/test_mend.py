@@ -100,12 +100,12 @@ class Box:
 @pytest.mark.parametrize(
     ("body", "code", "evidence"),
     [
-        ("return 0 if n < 0 else n * 2", 0, "Proven by calls"),
-        ("return n * 2", 3, "`double(-1)` gave 0, and then -2"),
+        ("return 7 if n < 0 else n * 2", 0, "Proven by calls"),
+        ("return n * 2", 3, "`double(-1)` gave 7, and then -2"),
     ],
 )
 def test_calls_settle_the_rewrite_of_an_ordinary_task(tmp_path, body, code, evidence):
-    old = "def double(n):\n    if n < 0:\n        return 0\n    return n + n\n"
+    old = "def double(n):\n    if n < 0:\n        return 7\n    return n + n\n"
     task = {"id": "tidy", "title": "Shorten it", "files": ["shop.py"]}
     project = Project(tmp_path, [task], {**TEST, "shop.py": old}, check="python3 -m pytest -q")
     patch = ("patch", {"path": "shop.py", "old_str": old.split("\n", 1)[1], "new_str": f"    {body}\n"})
@@ -118,3 +118,10 @@ def test_calls_settle_the_rewrite_of_an_ordinary_task(tmp_path, body, code, evid
     ran = project.run("up", Server(script).flag)
     assert ran.returncode == code, ran.stderr
     assert evidence in ran.stdout + project.git("log", "smallcode/work")
+
+
+def test_a_file_with_diagnostics_left_can_be_sent_back(tmp_path):
+    project = chore(tmp_path, "F401,E721", "import os\n\n\ndef f(a):\n    return type(a) == int\n")
+    assert project.run("up", Server(lambda _: "I cannot.").flag).returncode == 1
+    assert project.run("revise", "lint:shop.py", "Keep the import").returncode == 0
+    assert "was sent back" in project.run("accept").stderr

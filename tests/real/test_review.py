@@ -116,6 +116,7 @@ def test_300_fixes_are_three_decisions_and_one_fix_can_go_alone(tmp_path, page):
         for scheme in ("light", "dark"):
             page.emulate_media(color_scheme=scheme)
             assert not violations(page)
+        assert "has not been applied" in project.run("accept").stderr
         page.keyboard.press("a")
         expect(page.locator("#review .outcome")).to_contain_text("whose fixes were rejected", timeout=120_000)
         assert page.locator("#review .outcome .bad").count() == 0
@@ -129,6 +130,26 @@ def test_300_fixes_are_three_decisions_and_one_fix_can_go_alone(tmp_path, page):
         project.run("up")
     assert "99 fixes in 20 files" in project.run("report", "--markdown").stdout
     project.assert_valid()
+
+
+def test_a_changed_line_that_no_test_runs_is_marked_and_a_second_tab_loses_no_verdict(tmp_path, page):
+    old = "def f(n):\n    if n:\n        return 1\n    return 2\n"
+    files = {"shop.py": old, "test_it.py": "import shop\n\n\ndef test_it():\n    assert shop.f(1) == 1 + 2\n"}
+    project = Project(tmp_path, [{"id": "fix", "title": "Mend f", "verify": "python3 -m pytest -q"}], files)
+    edit = ("write_file", {"path": "shop.py", "content": old.replace("1", "n + 2").replace("return 2", "return n")})
+    server = Server(lambda request: "No." if request.prompt != "agent" else FINISH if request.turn else edit)
+    assert project.run("up", server.flag).returncode == 0
+    notes = project.root / ".small-cache/review.json"
+    with served(project, "review") as review:
+        older = page.context.browser.new_page()
+        for tab in (older, page):
+            tab.goto(review.address)
+            expect(tab.locator("#pane .unrun + .doubt")).to_have_text("no test runs shop.py:4")
+        page.keyboard.press("r")
+        wait_until(lambda: notes.exists() and "reject" in notes.read_text())
+        with older.expect_response(lambda response: response.request.method == "POST"):
+            older.keyboard.press("j")
+    assert "reject" in notes.read_text()
 
 
 def test_a_terminal_walks_the_same_groups(tmp_path):

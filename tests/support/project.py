@@ -36,6 +36,8 @@ class Project:
         self.root, self.home = Path(folder) / "repo", Path(folder) / "home"
         self.home.mkdir(parents=True)
         self.env = {"PATH": os.environ["PATH"], "HOME": str(self.home), "SMALLCODE_LOCAL_PORTS": "none"}
+        # The browsers' plugins would triple the time of each check.
+        self.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         if tasks is None:
             shutil.copytree(REPOSITORY / "examples/textkit", self.root)
         else:

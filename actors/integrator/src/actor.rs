@@ -326,6 +326,13 @@ fn landing(one: &Candidate, commit: Option<CommitId>, mut files: Vec<String>) ->
         is_kept: one.is_kept,
         mending: one.work.mending.clone(),
         covering: one.work.covering.clone(),
+        unrun: one
+            .work
+            .unrun
+            .iter()
+            .take(FILES_RECORDED)
+            .cloned()
+            .collect(),
     }
 }
 

@@ -107,13 +107,11 @@ async fn candidate(
         .map(|other| other.checks())
         .collect();
     let work = Work {
-        carried,
-        summary: held.summary,
-        diff: String::new(),
         doubts: held.doubts,
-        stumble: None,
         mending: held.mending,
         covering: held.covering,
+        unrun: held.unrun,
+        ..Work::new(carried, held.summary)
     };
     Ok(Candidate {
         task,

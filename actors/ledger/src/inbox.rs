@@ -23,21 +23,28 @@ pub struct Answer {
 
 impl Answer {
     pub fn event(self, board: &Board) -> Event {
-        let Self { task, text, id, .. } = self;
+        let Self {
+            task,
+            text,
+            id,
+            revises,
+        } = self;
         Event::Answered {
             meaning: Meaning::of(&text, board.question(&task)),
             task,
             text,
             id,
+            revises,
         }
     }
 
     /// Its event, and the one that reopens the task if it is sent back.
     pub fn events(self, board: &Board) -> Vec<Event> {
-        let record = board
-            .tasks
-            .get(&self.task)
-            .filter(|record| self.revises && record.status == Status::Completed);
+        let record = board.tasks.get(&self.task).filter(|record| {
+            self.revises
+                && (record.status == Status::Completed
+                    || (record.status == Status::Blocked && record.has_only_landed_work()))
+        });
         let reopened = record
             .and_then(|record| record.fingerprint.clone())
             .map(|fingerprint| Event::Reopened {

@@ -51,15 +51,7 @@ fn pass(schedule: &mut Schedule, attempt: AttemptId, job: &Job) {
         commit: None,
         history: Vec::new(),
     };
-    let work = Work {
-        carried,
-        summary: String::new(),
-        diff: String::new(),
-        doubts: Vec::new(),
-        stumble: None,
-        mending: None,
-        covering: None,
-    };
+    let work = Work::new(carried, String::new());
     schedule.ended(
         attempt,
         Outcome {

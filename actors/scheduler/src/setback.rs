@@ -1,7 +1,6 @@
 //! A task's last failure, for the next attempt and for the user.
 
 use smallcode_output::gist;
-use smallcode_protocol::text::one_line;
 use std::collections::HashSet;
 
 const GIST_BYTES: usize = 220;

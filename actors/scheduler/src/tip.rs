@@ -3,8 +3,8 @@
 use smallcode_checks::{CheckReport, why_unrunnable};
 use smallcode_output::TestOutcome;
 use smallcode_output::gist;
+use smallcode_protocol::graph::Graph;
 use smallcode_protocol::wording::some_of;
-use smallcode_protocol::{graph::Graph, text::one_line};
 
 /// The state of the graph's `check` on the tip, with words for the user.
 pub(crate) enum Tip {

@@ -10,8 +10,8 @@ pub struct Bench {
     /// What that file holds, if it exists.
     pub tests: Option<String>,
     pub probe_path: String,
-    /// The commands that run the probe.
-    pub runner: Vec<String>,
+    /// Commands that may run the probe, the quickest first.
+    pub runners: Vec<Vec<String>>,
     /// The functions that a test file names, each with the shortest test that does.
     pub(crate) examples: BTreeMap<String, Option<String>>,
     pub(crate) style: Style,

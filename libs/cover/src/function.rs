@@ -1,13 +1,17 @@
 //! A function under test, and the faults that are tried in it.
 
 use smallcode_mutation::{Mutation, Statement};
+use smallcode_protocol::words::names;
 use smallcode_syntax::{Item, Source, descendants};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-pub(crate) const MOST_FAULTS: usize = 40;
+const MOST_FAULTS: usize = 40;
 /// Names of the standard libraries by which a result comes to depend on the moment or the machine.
-const UNSTEADY: [&str; 20] = [
+const UNSTEADY: [&str; 23] = [
+    "localtime",
+    "gmtime",
+    "time_ns",
     "now",
     "Now",
     "utcnow",
@@ -30,6 +34,9 @@ const UNSTEADY: [&str; 20] = [
     "urlopen",
 ];
 
+/// Calls whose names alone would say too little.
+const UNSTEADY_CALLS: [&str; 2] = ["new Date()", "time()"];
+
 /// `Cart.total`
 pub fn full_name(item: &Item) -> String {
     match &item.owner {
@@ -45,11 +52,17 @@ pub fn is_unsteady(source: &Source, item: &Item) -> bool {
         .names_in(&item.code)
         .iter()
         .map(|name| source.slice(&name.range));
+    let code = source.slice(&item.code);
     names.any(|name| UNSTEADY.contains(&name) && !parameters.contains(&name))
+        || UNSTEADY_CALLS.iter().any(|call| code.contains(call))
 }
 
-/// The faults of those statements of the function that touch `within`. The first, if any, is a failure planted before them.
-pub fn faults_in(source: &Source, item: &Item, within: &Range<usize>) -> Vec<Mutation> {
+/// Those of the function's statements that touch `within`, in their order.
+pub(crate) fn statements_in<'a>(
+    source: &'a Source,
+    item: &Item,
+    within: &Range<usize>,
+) -> Vec<Statement<'a>> {
     let Some(body) = &item.body else {
         return Vec::new();
     };
@@ -71,17 +84,23 @@ pub fn faults_in(source: &Source, item: &Item, within: &Range<usize>) -> Vec<Mut
                 .map(|statement| ((statement.range().start, statement.range().end), statement)),
         );
     }
-    let mut faults = Vec::from_iter(statements.values().find_map(Statement::plant));
-    for statement in statements.values() {
+    statements.into_values().collect()
+}
+
+/// Without such a statement, the code might not compile.
+pub(crate) fn is_exit(source: &Source, statement: &Statement) -> bool {
+    let first = names(source.slice(&statement.range())).next();
+    matches!(first, Some("return" | "raise" | "throw"))
+}
+
+/// The first, if any, is a failure planted at the function's start.
+pub fn faults_in(source: &Source, item: &Item) -> Vec<Mutation> {
+    let statements = statements_in(source, item, &item.code);
+    let mut faults = Vec::from_iter(statements.iter().find_map(Statement::plant));
+    for statement in &statements {
         let mut own = statement.mutations();
-        own.retain(|fault| {
-            body.contains(&fault.range.start) || item.header().contains(&fault.range.start)
-        });
-        let is_exit = ["return", "raise", "throw"].iter().any(|word| {
-            smallcode_protocol::words::names(source.slice(&statement.range())).next() == Some(word)
-        });
-        if own.is_empty() && is_exit {
-            // Without it the code might not compile.
+        own.retain(|fault| item.code.contains(&fault.range.start));
+        if own.is_empty() && is_exit(source, statement) {
             own.extend(
                 statement
                     .plant()

@@ -89,19 +89,27 @@ impl Bench {
         let is_path = |word: &str| {
             let word = word.trim_start_matches("./").trim_end_matches('/');
             word == "."
-                || texts
-                    .keys()
-                    .any(|known| known == word || known.starts_with(&format!("{word}/")))
+                || texts.keys().any(|known| {
+                    (known == word && is_test(known)) || known.starts_with(&format!("{word}/"))
+                })
         };
-        let runner = runner::for_file(check, &probe_path, is_path)
-            .map_or(check.to_vec(), |command| vec![command]);
+        let narrowed = runner::for_file(check, &probe_path, is_path).map(|command| vec![command]);
+        let runners = narrowed.into_iter().chain([check.to_vec()]).collect();
         let mut examples = BTreeMap::new();
         for item in source
             .items
             .iter()
             .filter(|item| item.kind == Kind::Function)
         {
-            if let Some((_, text)) = tests.iter().find(|(_, text)| mentions(text, &item.name)) {
+            // Another class may have a method of the same name.
+            let is_used_in = |text: &str| {
+                item.owner
+                    .iter()
+                    .chain([&item.name])
+                    .all(|name| mentions(text, name))
+            };
+            let test = tests.iter().find(|(_, text)| is_used_in(text));
+            if let Some((_, text)) = test.filter(|_| !item.name.starts_with("__")) {
                 examples.insert(full_name(item), shortest_test(&source, text, &item.name));
             }
         }
@@ -111,7 +119,7 @@ impl Bench {
             source,
             test_path,
             probe_path,
-            runner,
+            runners,
             examples,
             style,
         })

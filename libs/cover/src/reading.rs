@@ -119,6 +119,9 @@ pub fn read_cases(like: &Source, function: &Item, code: &str) -> Vec<Case> {
             call,
             documented: None,
         };
+        // A call on a variable may change it for the next.
+        let is_on_variable = earlier.iter().any(|made| subject(made) == subject(text));
+        earlier.extend(is_on_variable.then_some(text));
         if case.code().len() <= LONGEST_CASE
             && !cases.iter().any(|known| known.code() == case.code())
         {
@@ -128,18 +131,20 @@ pub fn read_cases(like: &Source, function: &Item, code: &str) -> Vec<Case> {
     cases
 }
 
-/// The statements about the variables that the call uses, back to where each was last made.
-pub(crate) fn needed(earlier: &[&str], call: &str) -> Vec<String> {
+/// The first name in a statement, after the words that declare it.
+fn subject(statement: &str) -> Option<&str> {
     let keywords = [
         "let", "mut", "const", "var", "def", "class", "function", "async",
     ];
+    names(statement).find(|name| !keywords.contains(name))
+}
+
+/// The statements about the variables that the call uses, back to where each was last made.
+pub(crate) fn needed(earlier: &[&str], call: &str) -> Vec<String> {
     let mut wanted: Vec<_> = names(call).collect();
     let mut setup = Vec::new();
     for statement in earlier.iter().rev() {
-        let Some(subject) = names(statement)
-            .find(|name| !keywords.contains(name))
-            .filter(|subject| wanted.contains(subject))
-        else {
+        let Some(subject) = subject(statement).filter(|subject| wanted.contains(subject)) else {
             continue;
         };
         let rest = statement
@@ -181,17 +186,19 @@ pub fn documented_cases(source: &Source, function: &Item) -> Vec<Case> {
         let result = lines
             .get(at + 1)
             .filter(|result| !is_end(at + 1) && is_end(at + 2) && !result.contains("..."));
-        match read_cases(source, function, &format!("{code}{line}\n")).pop() {
-            Some(case) => {
-                let is_whole = case.call == line || line == format!("list({})", case.call);
-                cases.push(Case {
-                    about: vec!["as".into(), "documented".into()],
-                    documented: result.filter(|_| is_whole).map(|result| result.to_string()),
-                    ..case
-                });
-            }
-            None => code.extend([line, "\n"]),
-        }
+        code.extend([line, "\n"]);
+        let Some(case) = read_cases(source, function, &code)
+            .into_iter()
+            .nth(cases.len())
+        else {
+            continue;
+        };
+        let is_whole = case.call == line || line == format!("list({})", case.call);
+        cases.push(Case {
+            about: vec!["as".into(), "documented".into()],
+            documented: result.filter(|_| is_whole).map(|result| result.to_string()),
+            ..case
+        });
     }
     cases
 }
@@ -212,6 +219,16 @@ mod tests {
             .iter()
             .map(|case| (case.about.join("_"), case.code()))
             .collect()
+    }
+
+    #[test]
+    fn a_call_on_a_variable_comes_before_the_next() {
+        let cases = read(
+            "a.py",
+            "class S:\n def take(self): pass",
+            "s = S()\ns.take()\ns.take()",
+        );
+        assert_eq!(cases[1].1, "s = S()\ns.take()\ns.take()");
     }
 
     #[test]

@@ -1,21 +1,25 @@
 //! What calls must exercise before they say anything about a new version of a file.
 
-use crate::function::{MOST_FAULTS, faults_in, full_name, is_unsteady};
-use smallcode_mutation::{Fault, Mutation};
+use crate::function::{full_name, is_exit, is_unsteady, statements_in};
+use smallcode_mutation::Mutation;
 use smallcode_protocol::words::mentions;
 use smallcode_syntax::edit::narrowed;
 use smallcode_syntax::{Item, Kind, Source};
 use std::ops::Range;
 
-/// One version of a changed function.
+/// More would take minutes of runs.
+const MOST_STATEMENTS: usize = 16;
+
+/// A changed statement, in one version of its function.
 pub struct Rewritten<'a> {
     pub source: &'a Source,
     pub function: &'a Item,
-    /// In its changed lines. The first may be a failure that is planted before them.
+    /// A failure before it, which tells the calls that reach it.
+    pub plant: Mutation,
     pub faults: Vec<Mutation>,
 }
 
-/// Each changed function as it is now, and as it was: a dropped branch shows only in the old code.
+/// Each changed statement as it is now, and as it was: a dropped branch shows only in the old code.
 ///
 /// `None` where no call could settle the matter, as when something other than a function has changed.
 pub fn rewritten<'a>(old: &'a Source, new: &'a Source) -> Option<Vec<Rewritten<'a>>> {
@@ -29,48 +33,52 @@ pub fn rewritten<'a>(old: &'a Source, new: &'a Source) -> Option<Vec<Rewritten<'
             .iter()
             .position(|other| full_name(other) == full_name(function));
         let Some(before) = namesake.map(|at| earlier.remove(at)) else {
-            all.push(Rewritten::new(new, function, function.code.clone())?);
+            all.extend(changed(new, function, function.code.clone())?);
             continue;
         };
         let (was, is) = (old.slice(&before.code), new.slice(&function.code));
         if was == is {
             continue;
         }
+        // No fault would show that a parameter's default has changed.
+        if old.slice(&before.header()) != new.slice(&function.header()) {
+            return None;
+        }
         let edit = narrowed(was, is);
         let around = |item: &Item, length: usize| {
             let start = item.code.start + edit.range.start;
             start.saturating_sub(1)..start + length + 1
         };
-        all.push(Rewritten::new(
-            new,
-            function,
-            around(function, edit.text.len()),
-        )?);
-        all.push(Rewritten::new(
-            old,
-            before,
-            around(before, edit.range.len()),
-        )?);
+        all.extend(changed(new, function, around(function, edit.text.len()))?);
+        all.extend(changed(old, before, around(before, edit.range.len()))?);
     }
-    (earlier.is_empty() && !all.is_empty()).then_some(all)
+    (earlier.is_empty() && (1..=MOST_STATEMENTS).contains(&all.len())).then_some(all)
 }
 
-impl<'a> Rewritten<'a> {
-    fn new(source: &'a Source, function: &'a Item, changed: Range<usize>) -> Option<Self> {
-        let mut faults = faults_in(source, function, &changed);
-        if faults.len() >= MOST_FAULTS || is_unsteady(source, function) {
-            return None;
+fn changed<'a>(
+    source: &'a Source,
+    function: &'a Item,
+    bytes: Range<usize>,
+) -> Option<Vec<Rewritten<'a>>> {
+    if is_unsteady(source, function) {
+        return None;
+    }
+    let mut all = Vec::new();
+    for statement in statements_in(source, function, &bytes) {
+        let mut faults = statement.mutations();
+        faults.retain(|one| one.range.start < bytes.end && bytes.start < one.range.end);
+        // What it returns or raises is compared. What else it does must be shown to matter.
+        if faults.is_empty() && !is_exit(source, &statement) {
+            faults.extend(statement.removal());
         }
-        faults.retain(|one| {
-            let is_within = one.range.start < changed.end && changed.start < one.range.end;
-            is_within || one.fault == Fault::Planted
-        });
-        (!faults.is_empty()).then_some(Self {
+        all.push(Rewritten {
             source,
             function,
+            plant: statement.plant()?,
             faults,
-        })
+        });
     }
+    Some(all)
 }
 
 fn outermost(source: &Source) -> Vec<&Item> {
@@ -126,22 +134,24 @@ mod tests {
     const OLD: &str =
         "import os\nSIZE = 1\n\ndef f(n):\n    if n is None:\n        return 0\n    return n + 1\n";
 
-    /// The faults of each version.
-    fn faults(new: &str) -> Option<Vec<usize>> {
+    /// The line of each statement that must be reached.
+    fn faults(new: &str) -> Option<Vec<String>> {
         let python = smallcode_languages::language_of("a.py").unwrap();
         let [old, new] = [OLD, new].map(|text| Source::parse(python, text.into()).unwrap());
-        Some(
-            rewritten(&old, &new)?
-                .iter()
-                .map(|one| one.faults.len())
-                .collect(),
-        )
+        let line = |one: &Rewritten| {
+            one.source.text[one.plant.range.start..]
+                .lines()
+                .next()
+                .unwrap()
+                .into()
+        };
+        Some(rewritten(&old, &new)?.iter().map(line).collect())
     }
 
     #[test]
     fn a_dropped_branch_must_be_exercised_in_the_old_code() {
-        let faults = faults(&OLD.replace("    if n is None:\n        return 0\n", "")).unwrap();
-        assert!(faults[1] > faults[0], "{faults:?}");
+        let lines = faults(&OLD.replace("    if n is None:\n        return 0\n", "")).unwrap();
+        assert!(lines.contains(&"return 0".into()), "{lines:?}");
     }
 
     #[test]
@@ -154,6 +164,7 @@ mod tests {
             ("import os", "import os\nfrom a import SIZE"),
             ("def f", "@cache\ndef f"),
             ("def f", "def g"),
+            ("f(n)", "f(n=2)"),
             ("1 + n", "n + random()"),
         ] {
             assert_eq!(faults(&changed.replace(from, to)), None, "{to}");

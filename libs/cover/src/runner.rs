@@ -6,7 +6,7 @@ use smallcode_protocol::wording::shell_word;
 /// The name that a probe's test has.
 pub(crate) const PROBE: &str = "smallcode_probe";
 
-/// `None` if no command starts a runner that is known to take a file. `is_path` tells the project's own paths.
+/// `None` if no command starts a runner that is known to take a file. `is_path` tells the paths that choose tests.
 pub(crate) fn for_file(
     check: &[String],
     file: &str,
@@ -15,18 +15,13 @@ pub(crate) fn for_file(
     let mut commands = check
         .iter()
         .filter(|line| !line.contains("cd "))
-        .flat_map(|line| {
-            let script = Script::parse(line);
-            let words = |command: &smallcode_bash::Command| {
-                command
-                    .words
-                    .iter()
-                    .map(|word| word.text().to_owned())
-                    .collect::<Vec<_>>()
-            };
-            script.commands().iter().map(words).collect::<Vec<_>>()
-        });
-    commands.find_map(|words| {
+        .flat_map(|line| Script::parse(line).commands());
+    commands.find_map(|command| {
+        let words: Vec<_> = command
+            .words
+            .iter()
+            .map(|word| word.text().to_owned())
+            .collect();
         let name = |at: usize| {
             words
                 .get(at)
@@ -55,14 +50,10 @@ pub(crate) fn for_file(
             "npm" => vec!["--".into(), file.into()],
             _ => options.chain([file.into()]).collect(),
         };
-        Some(
-            words[..at]
-                .iter()
-                .chain(&rest)
-                .map(|word| shell_word(word))
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
+        let start = command.words[..at].iter().map(|word| word.written.clone());
+        let line = command.assignments.iter().cloned().chain(start);
+        let line = line.chain(rest.iter().map(|word| shell_word(word)));
+        Some(line.collect::<Vec<_>>().join(" "))
     })
 }
 
@@ -84,6 +75,10 @@ mod tests {
             "python -m unittest t/p.py"
         );
         assert_eq!(narrowed("tsc && npm test").unwrap(), "npm test -- t/p.py");
+        assert_eq!(
+            narrowed("A=src $PY -m pytest").unwrap(),
+            "A=src $PY -m pytest t/p.py"
+        );
         assert_eq!(narrowed("make test"), None);
     }
 }

@@ -23,7 +23,9 @@ pub enum Ending {
     Crashes,
     /// The call is wrong.
     Misused,
-    /// No test could write its result down.
+    /// The result is an object that no test could write down. Its fields are in the state.
+    Object,
+    /// Nothing can be said of its result.
     Useless,
 }
 
@@ -43,7 +45,12 @@ impl Seen {
     pub fn can_be_asserted(&self) -> bool {
         !matches!(
             self.ending,
-            Ending::Unreached | Ending::Begun | Ending::Crashes | Ending::Misused | Ending::Useless
+            Ending::Unreached
+                | Ending::Begun
+                | Ending::Crashes
+                | Ending::Misused
+                | Ending::Object
+                | Ending::Useless
         ) && self.text.len() <= LONGEST_VALUE
     }
 
@@ -102,6 +109,7 @@ pub fn read_seen(record: &str, count: usize) -> Vec<Seen> {
             "raises" => Ending::Raises,
             "crashes" => Ending::Crashes,
             "misused" => Ending::Misused,
+            "object" => Ending::Object,
             _ => Ending::Useless,
         };
         *seen = Seen {

@@ -38,7 +38,7 @@ impl Bench {
             (
                 item.name.starts_with('_'),
                 self.examples.contains_key(&full_name(item)),
-                std::cmp::Reverse(crate::function::faults_in(&self.source, item, &item.code).len()),
+                std::cmp::Reverse(crate::function::faults_in(&self.source, item).len()),
             )
         });
         all

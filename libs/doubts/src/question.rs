@@ -17,6 +17,8 @@ pub struct Doubts {
     pub all: Vec<Doubt>,
     /// No doubt by itself, but a reason to prefer other work.
     pub leaves_failures: bool,
+    /// No doubt either. The review marks these lines.
+    pub unrun: Vec<String>,
 }
 
 impl Doubts {
@@ -138,7 +140,9 @@ async fn question_code(
     if has_turned_green(inquiry) && !inquiry.files.iter().any(ChangedFile::changes_tests) {
         doubts.add(bypass::bypass(inquiry, &rewrites));
     }
-    if !is_proven {
+    if is_proven {
+        doubts.unrun = untested::unrun_places(inquiry, &rewrites).await?;
+    } else {
         doubts.add(untested::untested(inquiry, &rewrites).await?);
     }
     Ok(())

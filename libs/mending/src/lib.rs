@@ -9,6 +9,7 @@ mod hunks;
 mod lessons;
 mod pattern;
 mod round;
+mod salvage;
 mod snippet;
 
 pub use draft::{Draft, Unit};

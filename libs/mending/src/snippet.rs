@@ -2,27 +2,57 @@
 
 use crate::finding::Finding;
 use crate::fix::Fix;
+use crate::salvage::{only_additions, without_new_comments};
+use similar::TextDiff;
 use smallcode_languages::Language;
 use smallcode_protocol::mending::{Example, FixSource};
 use smallcode_protocol::wording::some_of;
 use smallcode_protocol::words::names;
 use smallcode_syntax::edit::{Edit, applied, narrowed, whole_lines};
-use smallcode_syntax::{Kind, Role, Source};
+use smallcode_syntax::{Kind, Role, Source, descendants, outwards};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
+use tree_sitter::Node;
 
 const EXAMPLE_BYTES: usize = 700;
 /// A longer statement with a body is asked for by its first lines, if the finding lies in those.
 const LONG_STATEMENT_BYTES: usize = 400;
 /// Shorter words of a string may be parts of a format, such as the `02d` of `%02d`.
 const SHORTEST_WORD: usize = 4;
+const ALIKE: f32 = 0.6;
 
 /// How much around a finding is rewritten.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Reach {
     Narrow,
+    /// The nearest block of this kind of node around it, if that is short.
+    Block(u16),
     /// The whole function, for a fix that needs the lines beside the statement.
     Function,
+}
+
+impl Reach {
+    /// A rule's example shows what its fix takes. Where it changes a block's first line, as a loop's, that is the whole block.
+    pub fn of_example(language: &'static Language, wrong: &str, right: &str) -> Self {
+        let Some(source) = Source::parse(language, wrong.into()) else {
+            return Self::Narrow;
+        };
+        let is_block = |node: &Node| {
+            let first = source
+                .written(*node)
+                .lines()
+                .next()
+                .unwrap_or_default()
+                .trim();
+            ["_statement", "_clause", "_expression"]
+                .iter()
+                .any(|end| node.kind().ends_with(end))
+                && first.ends_with([':', '{'])
+                && !right.lines().any(|line| line.trim() == first)
+        };
+        let block = descendants(source.root(), |_| false).find(is_block);
+        block.map_or(Self::Narrow, |block| Self::Block(block.kind_id()))
+    }
 }
 
 pub struct Snippet<'a> {
@@ -31,7 +61,7 @@ pub struct Snippet<'a> {
     /// `None` in a language that has no grammar here. The snippet is then the finding's lines.
     source: Option<&'a Source>,
     statement: Range<usize>,
-    /// The statement, or its first lines.
+    /// The statement, its first lines, or a block around it.
     range: Range<usize>,
 }
 
@@ -61,11 +91,30 @@ impl<'a> Snippet<'a> {
             _ => source.statement_at(line),
         };
         snippet.statement = statement.unwrap_or(snippet.statement);
-        snippet.range = snippet
-            .header(source)
-            .filter(|_| reach == Reach::Narrow)
-            .unwrap_or(snippet.statement.clone());
+        let other = match reach {
+            Reach::Narrow => snippet.header(source),
+            Reach::Block(kind) => snippet
+                .block(source, kind)
+                .or_else(|| snippet.header(source)),
+            Reach::Function => None,
+        };
+        snippet.range = other.unwrap_or(snippet.statement.clone());
         snippet
+    }
+
+    fn block(&self, source: &Source, kind: u16) -> Option<Range<usize>> {
+        let indentation = common_indentation(&self.text[self.statement.clone()]);
+        let start = self.statement.start + indentation.len();
+        let inner = source.root().descendant_for_byte_range(start, start)?;
+        let block = outwards(inner).find(|node| node.kind_id() == kind)?;
+        let lines = whole_lines(self.text, &block.byte_range());
+        let is_around = lines.start < self.statement.start && self.statement.end <= lines.end;
+        (is_around && lines.len() <= EXAMPLE_BYTES).then_some(lines)
+    }
+
+    /// Whether it is a block around the finding's statement.
+    pub fn is_block(&self) -> bool {
+        self.range.start < self.statement.start
     }
 
     /// The lines before the statement's body, where the finding is about those.
@@ -95,7 +144,7 @@ impl<'a> Snippet<'a> {
 
     /// Whether its body is left out.
     pub fn is_header(&self) -> bool {
-        self.range != self.statement
+        self.range.end < self.statement.end
     }
 
     /// Without its indentation.
@@ -113,7 +162,7 @@ impl<'a> Snippet<'a> {
                 &self.text[whole_lines(self.text, &(self.range.start..end))],
             ));
         }
-        let source = self.source?;
+        let source = self.source.filter(|_| !self.is_block())?;
         let function = &source.items[source.item_at(self.finding.diagnostic.line)?];
         let header = whole_lines(self.text, &(function.code.start..function.code.start));
         let near = self
@@ -134,29 +183,49 @@ impl<'a> Snippet<'a> {
 
     /// The fix that puts `code` in its place, or why that is not worth a check. It may lose words that `allowed` has.
     pub fn fix(&self, code: &str, allowed: &str) -> Result<Fix, String> {
+        let written = self.fitted(code);
+        let whole = self.fix_with(&written, allowed);
+        whole.or_else(|why| {
+            let additions = only_additions(&self.text[self.range.clone()], &written);
+            // Half of a rewrite may well be wrong, so this is only for an answer that has kept the shape of the code.
+            let is_alike = TextDiff::from_chars(&additions, &written).ratio() >= ALIKE;
+            let salvaged = self.fix_with(&additions, allowed);
+            salvaged.ok().filter(|_| is_alike).ok_or(why)
+        })
+    }
+
+    /// The model's code, as it would stand in the file.
+    fn fitted(&self, code: &str) -> String {
         let lines = &self.text[self.range.clone()];
         let ending = if self.text.contains("\r\n") {
             "\r\n"
         } else {
             "\n"
         };
+        let code = self.source.map_or(code.into(), |source| {
+            without_new_comments(source, lines, code)
+        });
         let mut code = code.trim_start_matches(['\r', '\n']).trim_end();
         code = without_echo(code, &self.text[..self.range.start], lines);
         if self.is_header() {
             code = first_lines_up_to_body(code);
         }
-        let written = indented(
+        indented(
             code,
             common_indentation(code),
             common_indentation(lines),
             ending,
-        );
+        )
+    }
+
+    fn fix_with(&self, written: &str, allowed: &str) -> Result<Fix, String> {
+        let lines = &self.text[self.range.clone()];
         if written.split_whitespace().eq(lines.split_whitespace())
             && written.trim_end() == lines.trim_end()
         {
             return Err("it changes nothing".into());
         }
-        let edit = narrowed(lines, &written);
+        let edit = narrowed(lines, written);
         let range = self.range.start + edit.range.start..self.range.start + edit.range.end;
         let mut fix = Fix::new(
             self.finding,
@@ -164,8 +233,15 @@ impl<'a> Snippet<'a> {
             vec![Edit { range, ..edit }],
             self.text,
         );
-        fix.scope = self.statement.clone();
-        fix.example = example(&fix, self.text, &self.statement);
+        let is_within = fix.edits.iter().all(|edit| {
+            edit.range.start >= self.statement.start && edit.range.end <= self.statement.end
+        });
+        fix.scope = if is_within {
+            self.statement.clone()
+        } else {
+            self.range.clone()
+        };
+        fix.example = example(&fix, self.text, &fix.scope);
         let Some(old) = self.source else {
             return Ok(fix);
         };
@@ -174,7 +250,7 @@ impl<'a> Snippet<'a> {
             return Err("it adds a definition or a comment".into());
         }
         // Code that is gone has no diagnostics, and a linter cannot tell.
-        let lost = self.lost_words(old, &written, allowed);
+        let lost = self.lost_words(old, written, allowed);
         if !lost.is_empty() {
             return Err(format!("it loses {}", some_of(&lost, 3)));
         }
@@ -456,10 +532,6 @@ mod tests {
             ("if a.b:\n    print('two words', 3)", "it loses `why`"),
             ("if a.c:\n    print('two words', 3)  # why", "it loses `b`"),
             (
-                "if a.b:  # noqa\n    print('two words', 3)  # why",
-                "it adds a definition or a comment",
-            ),
-            (
                 "if a.b:\n    print('two words', 3  # why",
                 "it does not parse",
             ),
@@ -468,7 +540,38 @@ mod tests {
                 "it uses `c`, which exists nowhere",
             ),
         ] {
-            assert_eq!(rewritten(3, "Use one `if`", code).1.unwrap_err(), why);
+            let source = Source::parse(
+                smallcode_languages::language_of("a.py").unwrap(),
+                FILE.into(),
+            );
+            let found = findings(&[Diagnostic::new("a.py", 3, "R", "Use one `if`")], FILE);
+            let snippet = Snippet::new(&found[0], FILE, source.as_ref(), Reach::Narrow);
+            assert_eq!(
+                snippet.fix_with(&snippet.fitted(code), "").unwrap_err(),
+                why
+            );
         }
+    }
+
+    #[test]
+    fn a_rules_example_widens_the_snippet_and_only_what_the_answer_adds_is_taken() {
+        let python = smallcode_languages::language_of("a.py").unwrap();
+        let file =
+            "def f(k):\n    try:\n        f(k)\n    except KeyError:\n        raise OSError(k)\n";
+        let wrong = "try:\n    pass\nexcept A:\n    raise B\n";
+        let reach = Reach::of_example(python, wrong, &wrong.replace("A:", "A as e:"));
+        let source = Source::parse(python, file.into());
+        let found = findings(&[Diagnostic::new("a.py", 5, "R", "Chain it")], file);
+
+        let snippet = Snippet::new(&found[0], file, source.as_ref(), reach);
+        assert_eq!(snippet.text(), "except KeyError:\n    raise OSError(k)\n");
+        let answer = "except KeyError as e:\n    raise OSError('no') from e  # chained";
+        let mended = file
+            .replace("Error:", "Error as e:")
+            .replace("Error(k)", "Error(k) from e");
+        assert_eq!(
+            applied(file, &snippet.fix(answer, "").unwrap().edits),
+            mended
+        );
     }
 }

@@ -80,9 +80,11 @@ pub(crate) async fn run(command: Command) -> Result<u8> {
             block_in_place(|| diff::diff(&Project::open()?, task.as_deref(), branch.as_deref()))?
         }
         Command::Accept { branch, squash } => {
+            let project = Project::open()?;
+            crate::review::ensure_no_objection_waits(&project)?;
             say!(
                 "{}",
-                accept::accept(&Project::open()?, branch.as_deref(), squash, None).await?
+                accept::accept(&project, branch.as_deref(), squash, None).await?
             );
         }
         Command::Answer { task, text } => {

@@ -101,13 +101,14 @@ pub(super) async fn up(
         views.report = Some(crate::web::serve(project.clone()).await?);
     }
     stop_on_signals(finished)?;
-    let awake = crate::wakefulness::stay_awake();
+    let awake = tokio::spawn(crate::wakefulness::stay_awake());
     let requests =
         tokio::spawn(RequestTaker::new(project.clone(), supervisor.scheduler.clone()).run());
 
     let viewer = std::thread::spawn(move || views.show(&stream));
     let ended = supervisor.run(ending(finish, deadline)).await;
     requests.abort();
+    awake.abort();
     if let Some(dispatcher) = dispatcher {
         dispatcher.leave().await;
     }
@@ -141,7 +142,7 @@ pub(super) async fn up(
             say!(
                 "The tools have done what they can, and the rest needs a model. `smallcode-orch status` shows what has landed."
             );
-            drop(awake);
+
             return Err(run_again_with_a_model());
         }
         let summary = Summary {

@@ -198,6 +198,10 @@ pub(crate) fn diffs_of(
         None if has_failed => if_found(std::fs::read_to_string(project.layout.best_diff(task)))?,
         saved => saved,
     };
+    let sent_back = record
+        .sent_back_held
+        .map(|commit| project.repository.diff_of(commit));
+    let failed = failed.or(sent_back.transpose()?.flatten());
     let is_cleaned = has_failed && !project.layout.logs(task).exists();
     Ok(TaskDiffs {
         landed: Some(landed).filter(|diff| !diff.is_empty()),

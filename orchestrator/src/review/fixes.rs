@@ -130,6 +130,16 @@ impl FileFixes {
         text + self.old.lines(&(line..usize::MAX))
     }
 
+    /// Whether no fix names what an import brings, as with `from __future__ import annotations`.
+    fn is_orphan(&self, names: &[String]) -> bool {
+        let mut written = self
+            .fixes
+            .iter()
+            .flat_map(|fix| &fix.hunks)
+            .map(|at| self.new.lines(&self.hunks[*at].1));
+        !written.any(|code| names.iter().any(|name| mentions(code, name)))
+    }
+
     /// The old text with the chosen fixes in it.
     pub(super) fn with(&self, is_chosen: impl Fn(usize) -> bool) -> String {
         let mut chosen: Vec<_> = (0..self.fixes.len())
@@ -140,11 +150,14 @@ impl FileFixes {
             .iter()
             .map(|at| self.new.lines(&self.hunks[*at].1))
             .collect();
-        let is_all = (0..self.fixes.len()).all(&is_chosen);
+        let has_any = !chosen.is_empty();
         chosen.extend(
             self.imports
                 .iter()
-                .filter(|(_, names)| is_all || names.iter().any(|name| mentions(&written, name)))
+                .filter(|(_, names)| {
+                    names.iter().any(|name| mentions(&written, name))
+                        || (has_any && self.is_orphan(names))
+                })
                 .map(|(at, _)| *at),
         );
         self.text_of(&chosen)
@@ -163,17 +176,11 @@ impl FileFixes {
             .fixes
             .first()
             .is_some_and(|first| std::ptr::eq(first, fix));
-        let is_orphan = |names: &Vec<String>| {
-            !self.fixes.iter().flat_map(|fix| &fix.hunks).any(|at| {
-                names
-                    .iter()
-                    .any(|name| mentions(self.new.lines(&self.hunks[*at].1), name))
-            })
-        };
+
         let imports = self
             .imports
             .iter()
-            .filter(|(_, names)| needs(names) || (is_first && is_orphan(names)));
+            .filter(|(_, names)| needs(names) || (is_first && self.is_orphan(names)));
         let mut shown: Vec<_> = imports
             .map(|(at, _)| *at)
             .chain(fix.hunks.iter().copied())

@@ -14,4 +14,4 @@ pub(crate) use pieces::{
     Group, Piece, Place, grouped, held_commits, landed_commits, pieces_of, read_pieces,
 };
 pub(crate) use terminal::walk;
-pub(crate) use verdicts::apply;
+pub(crate) use verdicts::{apply, ensure_no_objection_waits};

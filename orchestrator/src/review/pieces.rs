@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 use smallcode_git::Database;
 use smallcode_protocol::board::Record;
-use smallcode_protocol::commit::CommitId;
+use smallcode_protocol::commit::{CommitId, ShortId};
 use smallcode_protocol::doubt::{Doubt, DoubtKind};
 use smallcode_protocol::mending::{FixSource, Spot};
 use smallcode_protocol::naming::digest;
@@ -52,6 +52,8 @@ pub(crate) struct Piece {
     pub(crate) fix: Option<FixView>,
     /// Each with the line that it is about, if it names one.
     pub(crate) doubts: Vec<(Option<usize>, String)>,
+    /// Remarks on changed lines that no test runs.
+    pub(crate) unrun: Vec<String>,
 }
 
 #[derive(Clone, Serialize)]
@@ -65,7 +67,7 @@ pub(crate) struct FixView {
 pub(crate) struct Group<'a> {
     pub(crate) kind: &'a str,
     pub(crate) place: Place,
-    /// Those that differ most come first.
+    /// The riskiest come first, and among those the ones that differ most.
     pub(crate) pieces: Vec<&'a Piece>,
 }
 
@@ -134,23 +136,15 @@ fn sheet(
         return Ok(None);
     };
     let file = FileFixes::new(&path, old, new, spots);
-    let mut twins = HashMap::<_, usize>::new();
-    let mut id = |identity: String| {
-        let number = twins
-            .entry(identity.clone())
-            .and_modify(|count| *count += 1)
-            .or_default();
-        digest(format!(
-            "{task}\0{}\0{number}\0{identity}",
-            place == Place::Held
-        ))[..12]
-            .to_owned()
+    let identities: Vec<_> = file.fixes.iter().map(|fix| file.identity(fix)).collect();
+    let is_held = place == Place::Held;
+    // With the count of its twins in it, no fix takes over the id of one that has gone.
+    let id = |(at, identity): (usize, &String)| {
+        let twins = |among: &[String]| among.iter().filter(|other| *other == identity).count();
+        let (number, count) = (twins(&identities[..at]), twins(&identities));
+        digest(format!("{task}\0{is_held}\0{number}/{count}\0{identity}"))[..12].to_owned()
     };
-    let ids = file
-        .fixes
-        .iter()
-        .map(|fix| id(file.identity(fix)))
-        .collect();
+    let ids = identities.iter().enumerate().map(id).collect();
     let mut own = vec![Vec::new(); file.fixes.len()];
     for doubt in doubts {
         match doubt.line_in(&path).and_then(|line| file.fix_at(line)) {
@@ -197,8 +191,27 @@ pub(super) fn sheet_of(
             held.mending.as_ref().map_or(&[], |mending| &mending.spots),
             &held.doubts,
         ),
-        _ => sheet(git, task, place, commits, &record.spots, &landed),
+        _ => sheet(
+            git,
+            task,
+            place,
+            commits,
+            &spots_of(record, commits),
+            &landed,
+        ),
     }
+}
+
+/// Without those of earlier nights. Commits that have been rebased are not known, and get them all.
+fn spots_of(record: &Record, commits: &[CommitId]) -> Vec<Spot> {
+    let is_own =
+        |cited: &Option<ShortId>| commits.iter().any(|commit| Some(commit.short()) == *cited);
+    let is_known = record.spots.iter().any(|(commit, _)| is_own(commit));
+    let own = record
+        .spots
+        .iter()
+        .filter(|(commit, _)| !is_known || is_own(commit));
+    own.map(|(_, spot)| spot.clone()).collect()
 }
 
 fn kind_of(spots: &[Spot]) -> (String, FixSource) {
@@ -259,6 +272,7 @@ pub(crate) fn pieces_of(
                         .iter()
                         .map(|doubt| (doubt.line_in(&path), doubt.to_string()))
                         .collect(),
+                    unrun: Vec::new(),
                 });
             }
             continue;
@@ -274,6 +288,11 @@ pub(crate) fn pieces_of(
                 .iter()
                 .map(|(_, doubt)| doubt.clone())
                 .collect(),
+        };
+        let work = if place == Place::Held {
+            &record.held
+        } else {
+            &record.landed
         };
         let is_undone =
             matches!(task.status, Status::Blocked | Status::Cancelled) && place == Place::Landed;
@@ -291,6 +310,11 @@ pub(crate) fn pieces_of(
             doubts: doubts
                 .iter()
                 .map(|doubt| (None, doubt.to_string()))
+                .collect(),
+            unrun: work
+                .iter()
+                .flat_map(|work| &work.unrun)
+                .map(|place| format!("no test runs {place}"))
                 .collect(),
         });
     }
@@ -345,13 +369,10 @@ pub(crate) fn grouped<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<Gr
     let group = |((place, kind), (_, mut pieces)): ((Place, &'a str), (usize, Vec<&'a Piece>))| {
         let mut seen = HashMap::<_, usize>::new();
         pieces.sort_by_cached_key(|piece| {
-            (
-                *seen
-                    .entry(piece.fix.as_ref().map(|fix| &fix.shape))
-                    .and_modify(|count| *count += 1)
-                    .or_default(),
-                piece.rank,
-            )
+            let shape = piece.fix.as_ref().map(|fix| &fix.shape);
+            let alike = seen.entry((piece.rank, shape)).or_default();
+            *alike += 1;
+            (piece.rank, *alike)
         });
         Group {
             kind,

@@ -165,17 +165,16 @@ async fn land(
     let commit = commit(&project.repository.open()?, base, path, &part.steps)?;
     let summary = part.mending.summary();
     let work = Work {
-        carried: AttemptState {
-            base,
-            commit,
-            history: Vec::new(),
-        },
-        summary: summary.clone(),
-        diff: String::new(),
         doubts: part.doubts,
-        stumble: None,
         mending: Some(Box::new(part.mending)),
-        covering: None,
+        ..Work::new(
+            AttemptState {
+                base,
+                commit,
+                history: Vec::new(),
+            },
+            summary.clone(),
+        )
     };
     let model = record.held.as_ref().and_then(|held| held.model.clone());
     let candidate = Candidate {
@@ -228,6 +227,16 @@ pub(super) async fn sift(
                 branch.commits_of(id),
                 &keeps,
             )?;
+            // Landing ends the hold, so the rest must be known to fit before that.
+            if let Some(holding) = &holding {
+                let tip = integrator.branch_tip().await?;
+                commit(
+                    &project.repository.open()?,
+                    tip,
+                    &path,
+                    &[&landing.steps[..], &holding.steps].concat(),
+                )?;
+            }
             let said = land(
                 project,
                 &integrator,

@@ -26,6 +26,8 @@ struct Walk<'a> {
     branch: &'a Branch,
     groups: Vec<Group<'a>>,
     notes: Notes,
+    /// As they were last read or written here.
+    stored: Notes,
     at: usize,
     /// The piece that is shown, in a group that is open.
     inner: Option<usize>,
@@ -119,7 +121,9 @@ impl Walk<'_> {
         piece
             .doubts
             .iter()
-            .for_each(|(_, doubt)| shown!("{}", style(format!("! {}", printable(doubt))).yellow()));
+            .map(|(_, doubt)| doubt)
+            .chain(&piece.unrun)
+            .for_each(|doubt| shown!("{}", style(format!("! {}", printable(doubt))).yellow()));
         Ok(())
     }
 
@@ -147,7 +151,8 @@ impl Walk<'_> {
         self.notes.place = place_name(group);
         let read: Vec<_> = self.chosen().iter().map(|piece| piece.id.clone()).collect();
         self.notes.read.extend(read);
-        self.notes.write(&self.project.layout)
+        let before = std::mem::replace(&mut self.stored, self.notes.clone());
+        self.notes.write_changes(&before, &self.project.layout)
     }
 
     fn step(&mut self, by: isize) {
@@ -232,7 +237,8 @@ pub(crate) async fn walk(project: &Project) -> Result<()> {
             say!("No work waits for a review.");
             return Ok(());
         }
-        let mut notes = Notes::read(&project.layout)?;
+        let stored = Notes::read(&project.layout)?;
+        let mut notes = stored.clone();
         notes
             .verdicts
             .retain(|id, _| pieces.iter().any(|piece| piece.id == *id));
@@ -246,14 +252,18 @@ pub(crate) async fn walk(project: &Project) -> Result<()> {
             branch: &branch,
             groups,
             notes,
+            stored,
             at,
             inner: None,
             earlier: Vec::new(),
         };
         if !tokio::task::block_in_place(|| walk.run(&term))? {
-            say!(
-                "Your place and your verdicts are kept. `smallcode-orch accept` merges the branch."
-            );
+            match walk.notes.verdicts.len() {
+                0 => say!("Your place is kept. `smallcode-orch accept` merges the branch."),
+                _ => say!(
+                    "Your verdicts are kept, and have no effect until you apply them with `a`."
+                ),
+            }
             return Ok(());
         }
         let applied = super::apply(project, &walk.notes.verdicts).await?;
@@ -261,8 +271,7 @@ pub(crate) async fn walk(project: &Project) -> Result<()> {
             .results
             .iter()
             .for_each(|(_, said)| shown!("{}", printable(said)));
-        walk.notes.verdicts = applied.left;
-        walk.notes.write(&project.layout)?;
+
         shown!("Any key goes on.");
         term.read_key()?;
     }

@@ -1,13 +1,13 @@
 //! Carries out a review's verdicts, with as few rounds of checks as can be.
 
-use super::notes::Verdict;
+use super::notes::{Notes, Verdict};
 use super::pieces::{Piece, Place, read_pieces};
 use super::sifting::sift;
 use crate::operations::changes::Branch;
 use crate::operations::status::Standing;
 use crate::operations::{answers, keep, reject};
 use crate::project::Project;
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 use std::collections::BTreeMap;
 use tokio::task::block_in_place;
@@ -84,7 +84,18 @@ pub(crate) async fn apply(
         let rejection = judged
             .iter()
             .find(|(_, verdict)| **verdict != Verdict::Keep);
+        let stays = |piece: &&Piece| piece.task == task && piece.place == Place::Landed;
+        let has_kept_work = pieces
+            .iter()
+            .filter(stays)
+            .any(|piece| !matches!(verdicts.get(&piece.id), Some(Verdict::Reject { .. })));
         match rejection {
+            Some((piece, _)) if piece.fix.is_none() && has_kept_work => {
+                let why = anyhow!(
+                    "rejecting {task} would take its landed work off too; reject that as well, or revise it"
+                );
+                applied.note(Err(why), &judged);
+            }
             Some((piece, Verdict::Reject { words, cascades })) if piece.fix.is_none() => {
                 applied.note(
                     reject::reject(project, task, words, *cascades).await,
@@ -112,16 +123,50 @@ pub(crate) async fn apply(
                         .collect(),
                 );
             }),
-            Err(error) => {
-                applied.note(Err(error.context("verdicts on single fixes wait")), &parted)
-            }
+            Err(error) => applied.note(
+                Err(error.context(
+                    "verdicts on only some of a file's fixes are applied while no run is at work",
+                )),
+                &parted,
+            ),
         }
     }
     for (task, judged) in revised {
         let result = block_in_place(|| answers::post_revision(project, task, &revision(&judged)));
         applied.note(result.map(|said| format!("{task}: {said}")), &judged);
     }
+    // The view that has asked for this may be gone by now.
+    let notes = |verdicts: &BTreeMap<_, _>| Notes {
+        verdicts: verdicts.clone(),
+        ..Notes::default()
+    };
+    notes(&applied.left).write_changes(&notes(verdicts), &project.layout)?;
     Ok(applied)
+}
+
+/// Nothing is merged that the person has rejected or sent back in a review, and not yet applied.
+pub(crate) fn ensure_no_objection_waits(project: &Project) -> Result<()> {
+    let mut objections = Notes::read(&project.layout)?.verdicts;
+    objections.retain(|_, verdict| *verdict != Verdict::Keep);
+    if objections.is_empty() {
+        return Ok(());
+    }
+    let standing = Standing::read(project)?;
+    let pieces = read_pieces(
+        project,
+        &standing,
+        &Branch::latest(project, &standing.board)?,
+    )?;
+    let is_refused =
+        |piece: &&Piece| piece.place == Place::Landed && objections.contains_key(&piece.id);
+    match pieces.iter().find(is_refused) {
+        Some(piece) => bail!(
+            "your verdict against work of {} has not been applied, so nothing was merged; \
+             run `smallcode-orch review`, and press `a` to apply it or `y` to keep the work",
+            piece.task
+        ),
+        None => Ok(()),
+    }
 }
 
 /// The person's words, each with the place that they were said of.

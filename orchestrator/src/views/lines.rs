@@ -1,6 +1,7 @@
 //! Each event in words, for the terminal, `log` and the page.
 
 use serde::Serialize;
+use smallcode_output::gist;
 
 use smallcode_protocol::event::{
     AttemptEnded, Checked, Ending, Event, Landed, Phase, Question, ServerState, Stage,
@@ -71,18 +72,18 @@ fn checked(
         Some(code) => (Tone::Red, format!("exited with {code}")),
         None => (Tone::Red, "ran out of time".into()),
     };
-    // Where the tests are tested, red is no bad news.
-    let tone = if *phase == Phase::Variant {
-        Tone::Minor
-    } else {
-        tone
-    };
+    let text = format!("`{}` {result} {place}", one_line(command, 120));
+    // Where the tests are tested, red is no bad news, and there are hundreds of such runs.
+    if *phase == Phase::Variant {
+        let cause = output.as_ref().filter(|_| tone == Tone::Red);
+        return (Tone::Minor, text, cause.map(|output| gist(output, 200)));
+    }
     let rest = log
         .as_ref()
         .map_or(String::new(), |log| format!("\n(all of it: {log})"));
     (
         tone,
-        format!("`{}` {result} {place}", one_line(command, 120)),
+        text,
         output
             .as_ref()
             .filter(|text| !text.is_empty())

@@ -40,6 +40,9 @@ pub(crate) struct Summary<'a> {
 pub(crate) fn note_on(record: &Record, status: Status) -> Option<String> {
     match status {
         Status::Cancelled if record.status != status => None,
+        Status::Blocked if record.sent_back_held.is_some() && !record.has_failed => {
+            Some("you sent its held work back, and the next `up` goes on from that".into())
+        }
         Status::Blocked if let Some(tally) = record.diagnostics() => {
             Some(note_on_file(record, &tally))
         }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use smallcode_blocking::blocking;
 use smallcode_protocol::commit::ShortId;
 use std::collections::BTreeMap;
+use tokio::task::block_in_place;
 
 #[derive(Deserialize)]
 pub(super) struct Words {
@@ -68,6 +69,7 @@ pub(super) async fn accept(
             now == into,
             "your checkout is on {now} now, and not on {into}; nothing was merged"
         );
+        block_in_place(|| review::ensure_no_objection_waits(&server.project))?;
         Ok(accept::accept(&server.project, None, false, Some(tip))
             .await?
             .to_string())
@@ -81,7 +83,10 @@ pub(super) async fn read_notes(State(server): State<PageServer>) -> Response {
 
 pub(super) async fn write_notes(
     State(server): State<PageServer>,
-    Json(notes): Json<Notes>,
+    Json([before, notes]): Json<[Notes; 2]>,
 ) -> Response {
-    to_its_end(blocking(move || notes.write(&server.project.layout))).await
+    to_its_end(blocking(move || {
+        notes.write_changes(&before, &server.project.layout)
+    }))
+    .await
 }

@@ -44,15 +44,7 @@ fn passed() -> Outcome {
         commit: None,
         history: Vec::new(),
     };
-    outcome(End::Passed(Work {
-        carried,
-        summary: String::new(),
-        diff: String::new(),
-        doubts: Vec::new(),
-        stumble: None,
-        mending: None,
-        covering: None,
-    }))
+    outcome(End::Passed(Work::new(carried, String::new())))
 }
 
 fn landed(task: &Task) -> Verdict {

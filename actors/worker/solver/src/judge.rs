@@ -6,6 +6,7 @@ use crate::lab::WorktreeLab;
 use crate::progress::{Checkpoint, is_nearer};
 use crate::prose::named_code;
 use crate::prose::statement;
+use crate::reproduction::unreproduced;
 use crate::stop::{Stop, failure, failure_of};
 use smallcode_checks::CheckContext;
 use smallcode_checks::{Check, CheckReport};
@@ -18,13 +19,11 @@ use smallcode_protocol::attempt::Job;
 use smallcode_protocol::attempt::{End, Failure, Work};
 use smallcode_protocol::doubt;
 use smallcode_protocol::doubt::Doubt;
+use smallcode_protocol::wording::some_of;
 use smallcode_protocol::{commit::CommitId, event::Phase, fence::Fence, graph::Task};
-use smallcode_protocol::{text::one_line, wording::some_of};
 use smallcode_syntax::File;
 use std::path::{Component, Path};
 use std::{sync::Arc, time::Duration};
-
-const UNREPRODUCED: &str = "the bug could not be reproduced";
 
 /// What a task's work is held to.
 pub(crate) struct Judge {
@@ -200,7 +199,7 @@ impl Judge {
             .trespass(base, &snapshot)
             .or_else(|| self.idleness(base, &snapshot, &ignored));
         if objection.is_none() && self.task.debugs() && !snapshot.changes.is_empty() {
-            objection = self.unreproduced(base, &snapshot).await?;
+            objection = unreproduced(&self.task, base, &snapshot).await?;
         }
         if let Some(failure) = objection {
             let diff = base.diff_to(snapshot.commit).await?;
@@ -230,12 +229,10 @@ impl Judge {
             });
             let work = Work {
                 doubts: doubts.all.clone(),
-                carried,
-                summary,
                 diff,
                 stumble: self.stumble.clone(),
-                mending: None,
-                covering: None,
+                unrun: doubts.unrun.clone(),
+                ..Work::new(carried, summary)
             };
             let passed = Passed { work, doubts };
             if self.task.refuses(&passed.doubts.all) {
@@ -486,72 +483,5 @@ impl Judge {
                 undo.into(),
             )
         })
-    }
-
-    /// The new tests must fail on the base, without the fix.
-    async fn unreproduced(
-        &self,
-        base: &CheckedBase,
-        snapshot: &Snapshot,
-    ) -> Result<Option<Failure>, Stop> {
-        let script = self.task.reproduction_script();
-        let is_named = |name: &str| {
-            self.task.verify.iter().any(|command| {
-                command
-                    .split_whitespace()
-                    .any(|word| word.trim_start_matches("./") == name)
-            })
-        };
-        let is_new = |name: &str| {
-            snapshot
-                .changes
-                .iter()
-                .any(|change| !change.existed && change.name() == name)
-        };
-        let is_own_test = |name: &str| is_test(name) || (is_named(name) && is_new(name));
-        let reproduces = |name: String| {
-            script
-                .as_ref()
-                .map_or_else(|| is_own_test(&name), |script| name == *script)
-        };
-        if !snapshot
-            .changes
-            .iter()
-            .any(|change| reproduces(change.name()))
-        {
-            // A check that was red is the test, as long as the model left the tests alone.
-            if base.report.failed().is_some() {
-                return Ok(None);
-            }
-            let wanted = script.map_or(
-                "a test that the check runs, in a test file of its own".into(),
-                |script| format!("the script {script}"),
-            );
-            return Ok(Some(failure(
-                format!("{UNREPRODUCED}: no test fails without the fix"),
-                format!("Add {wanted}, which must fail because of the bug."),
-            )));
-        }
-        let is_picked = |change: &&Change| is_test(&change.name()) || reproduces(change.name());
-        let picked: Vec<_> = snapshot.changes.iter().filter(is_picked).cloned().collect();
-        let from = base.commit;
-        let work = snapshot.commit;
-        let tests_only = base
-            .workspace
-            .git(move |git| git.part_of(from, work, &picked))
-            .await?;
-        base.workspace.restore(tests_only).await?;
-        let without_fix = base
-            .workspace
-            .check(&Check::of(&self.task), tests_only, Phase::Reproduction)
-            .await?;
-        base.workspace.restore(work).await?;
-        let passes = || {
-            failure(
-                format!("{UNREPRODUCED}: the new test passes without the fix"),
-                "Make the test fail because of the bug.".into(),
-            )
-        };
-        Ok(without_fix.failed().is_none().then(passes))
     }
 }

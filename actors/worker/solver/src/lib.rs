@@ -15,6 +15,7 @@ mod models;
 mod operating;
 mod progress;
 mod prose;
+mod reproduction;
 mod solve;
 mod stop;
 mod strategy;

@@ -95,15 +95,7 @@ async fn run(attempt: &mut Attempt) -> Result<End, Stop> {
         let carried = base.state_at(None);
         let summary = "Its check passes already.".into();
         base.workspace.release();
-        return Ok(End::Passed(Work {
-            carried,
-            summary,
-            diff: String::new(),
-            doubts: Vec::new(),
-            stumble: None,
-            mending: None,
-            covering: None,
-        }));
+        return Ok(End::Passed(Work::new(carried, summary)));
     }
     recall_own_work(attempt, &base).await?;
     let (base, end) = if is_skipped {

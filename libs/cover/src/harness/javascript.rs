@@ -1,7 +1,7 @@
 //! vitest, jest and node:test, in JavaScript and TypeScript.
 
 use super::rules::{Harness, Setting};
-use super::text::{importing, indented};
+use super::text::{importing, indented, with_watched_arguments};
 use crate::bench::{Bench, Framework, Style, split, stem};
 use crate::case::Case;
 use crate::seen::{Ending, Seen};
@@ -133,10 +133,16 @@ impl Harness for JavaScript {
         let calls: String = cases
             .iter()
             .map(|case| {
+                let kinds = ["array", "object", "identifier"];
+                let call = with_watched_arguments(
+                    bench.source.language,
+                    &case.call,
+                    &kinds,
+                    "smallcodeWatch(",
+                );
                 format!(
-                    "() => {{\n{}return {};\n}},\n",
-                    indented(&case.setup, ""),
-                    case.call
+                    "(smallcodeWatch) => {{\n{}return {call};\n}},\n",
+                    indented(&case.setup, "")
                 )
             })
             .collect();

@@ -1,7 +1,7 @@
 //! pytest and unittest.
 
 use super::rules::{Harness, Setting};
-use super::text::{capitalised, importing, indented, standard_imports};
+use super::text::{capitalised, importing, indented, standard_imports, with_watched_arguments};
 use crate::bench::{Bench, Framework, Style, split, stem};
 use crate::case::Case;
 use crate::seen::{Ending, Seen};
@@ -96,10 +96,18 @@ impl Harness for Python {
 
     fn probe(&self, bench: &Bench, cases: &[Case], record: &str) -> String {
         let define = |(number, case): (usize, &Case)| {
-            let lines = case.setup.iter().cloned().chain([
-                "_objects.update(locals())".into(),
-                format!("return {}", case.call),
-            ]);
+            let kinds = ["list", "dictionary", "set"];
+            let call = with_watched_arguments(
+                bench.source.language,
+                &case.call,
+                &kinds,
+                "_watched(_objects, ",
+            );
+            let lines = case
+                .setup
+                .iter()
+                .cloned()
+                .chain(["_objects.update(locals())".into(), format!("return {call}")]);
             format!("def _case{number}(_objects):\n{}\n", indented(lines, STEP))
         };
         let defined: String = cases.iter().enumerate().map(define).collect();

@@ -15,6 +15,8 @@ fn smallcode_probe() {
     for (number, case) in CASES.iter().enumerate() {
         writeln!(record, "{number}\tbegun").unwrap();
         match std::panic::catch_unwind(case) {
+            // A hash map's order may well be the same a few times.
+            Ok(text) if (0..30).any(|_| case() != text) => writeln!(record, "{number}\tuseless").unwrap(),
             Ok(text) => writeln!(record, "{number}\tshown\t{text:?}").unwrap(),
             Err(_) => writeln!(record, "{number}\tcrashes\ta panic").unwrap(),
         }

@@ -1,7 +1,8 @@
 //! Indentation, names and imports, for every harness.
 
 use smallcode_languages::Language;
-use smallcode_syntax::Source;
+use smallcode_syntax::{Source, descendants};
+use tree_sitter::Node;
 
 pub(super) fn indented(lines: impl IntoIterator<Item = impl AsRef<str>>, by: &str) -> String {
     let mut text = String::new();
@@ -97,4 +98,30 @@ pub(super) fn importing(
             )
         }
     }
+}
+
+/// The call, with each argument of these kinds of node put after `watch` and before a closing bracket.
+/// The probe can then see what the call has done to it.
+pub(super) fn with_watched_arguments(
+    language: &'static Language,
+    call: &str,
+    kinds: &[&str],
+    watch: &str,
+) -> String {
+    let Some(source) = Source::parse(language, call.into()) else {
+        return call.into();
+    };
+    let is_watched = |node: Node| {
+        let parent = node.parent().map_or("", |parent| parent.kind());
+        kinds.contains(&node.kind()) && parent.contains("argument")
+    };
+    let arguments: Vec<_> = descendants(source.root(), is_watched)
+        .filter(|node| is_watched(*node))
+        .collect();
+    let mut call = call.to_owned();
+    for argument in arguments.iter().rev() {
+        call.insert(argument.end_byte(), ')');
+        call.insert_str(argument.start_byte(), watch);
+    }
+    call
 }

@@ -6,6 +6,6 @@ mod suite;
 mod survey;
 mod verdict;
 
-pub(crate) use verdict::{untested, untested_places};
+pub(crate) use verdict::{unrun_places, untested, untested_places};
 
 pub use suite::{Outcome, Suite};

@@ -1,5 +1,6 @@
 //! Says whether rewrites are untested: a task's work as a whole, or each of many fixes.
 
+use super::marks::{Reach, reach};
 use super::site::{Site, sites, variant};
 use super::suite::{Suite, has_run_plant};
 use super::survey::{Extent, Standing, survey};
@@ -86,6 +87,24 @@ pub(crate) async fn untested_places(
         Some((site.rewrite.file.path.clone(), site.changed, doubt?))
     };
     Ok(sites.into_iter().zip(doubts).filter_map(placed).collect())
+}
+
+/// The changed lines that no test runs, where some test has gone from red to green.
+pub(crate) async fn unrun_places(
+    inquiry: &Inquiry<'_, impl Lab>,
+    rewrites: &[Rewrite<'_>],
+) -> Result<Vec<String>> {
+    let mut sites = sites(rewrites);
+    sites.retain(|site| !site.is_on_the_way);
+    // That test has run the only one.
+    if sites.len() < 2 || inquiry.after.tests.count() == 0 {
+        return Ok(Vec::new());
+    }
+    let reaches = reach(inquiry.lab, &Suite::find(inquiry).await?, &sites).await?;
+    let is_unrun =
+        |(_, tests): &(&Site, Option<Reach>)| tests.as_ref().is_some_and(Reach::is_empty);
+    let unrun = sites.iter().zip(reaches).filter(is_unrun);
+    Ok(unrun.map(|(site, _)| site.place()).collect())
 }
 
 fn without_tests(site: &Site) -> Doubt {

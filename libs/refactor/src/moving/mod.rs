@@ -6,22 +6,12 @@ mod placing;
 mod state;
 mod users;
 
-use crate::binding::{Binding, Form, Wanted};
 use crate::change::Change;
-use crate::dialect::{Sharing, import_path, package_name};
-use crate::files::{folder_of, stem};
-use crate::imports::ImportEdits;
 use crate::module::Module;
 use crate::project::Project;
-use crate::references::Reference;
-use crate::resolve::Meaning;
-use crate::scope::Qualifier;
-use crate::target::Target;
-use smallcode_syntax::edit::whole_lines;
-use smallcode_syntax::{Item, Name};
 use state::Move;
 use std::collections::{BTreeMap, BTreeSet};
-use std::{ops::Range, rc::Rc};
+use std::rc::Rc;
 
 impl Project {
     /// Without `names`, everything goes, and the file with it. `to` must exist, if only as an empty file.

@@ -1,21 +1,11 @@
 //! Gives moved code the names that it had in its old file.
 
 use super::state::Move;
-use crate::binding::{Binding, Form, Wanted};
-use crate::change::Change;
-use crate::dialect::{Sharing, import_path, package_name};
-use crate::files::{folder_of, stem};
-use crate::imports::ImportEdits;
+use crate::binding::Form;
 use crate::module::Module;
-use crate::project::Project;
-use crate::references::Reference;
 use crate::resolve::Meaning;
 use crate::scope::Qualifier;
-use crate::target::Target;
-use smallcode_syntax::edit::whole_lines;
-use smallcode_syntax::{Item, Name};
-use std::collections::{BTreeMap, BTreeSet};
-use std::{ops::Range, rc::Rc};
+use smallcode_syntax::Name;
 
 impl Move<'_> {
     /// Gives the new file what the moved code takes from the old one, and from that one's imports.

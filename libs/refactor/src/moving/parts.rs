@@ -1,21 +1,9 @@
 //! Chooses the lines that go.
 
 use super::state::Move;
-use crate::binding::{Binding, Form, Wanted};
-use crate::change::Change;
-use crate::dialect::{Sharing, import_path, package_name};
-use crate::files::{folder_of, stem};
-use crate::imports::ImportEdits;
-use crate::module::Module;
-use crate::project::Project;
-use crate::references::Reference;
 use crate::resolve::Meaning;
-use crate::scope::Qualifier;
-use crate::target::Target;
+use smallcode_syntax::Item;
 use smallcode_syntax::edit::whole_lines;
-use smallcode_syntax::{Item, Name};
-use std::collections::{BTreeMap, BTreeSet};
-use std::{ops::Range, rc::Rc};
 
 impl Move<'_> {
     pub(super) fn choose_parts(&mut self) -> Result<(), String> {

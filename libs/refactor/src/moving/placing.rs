@@ -1,21 +1,10 @@
 //! Takes moved code out of its old file, and puts it into the new one.
 
 use super::state::Move;
-use crate::binding::{Binding, Form, Wanted};
 use crate::change::Change;
-use crate::dialect::{Sharing, import_path, package_name};
-use crate::files::{folder_of, stem};
-use crate::imports::ImportEdits;
-use crate::module::Module;
-use crate::project::Project;
-use crate::references::Reference;
-use crate::resolve::Meaning;
-use crate::scope::Qualifier;
-use crate::target::Target;
 use smallcode_syntax::edit::whole_lines;
 use smallcode_syntax::{Item, Name};
-use std::collections::{BTreeMap, BTreeSet};
-use std::{ops::Range, rc::Rc};
+use std::ops::Range;
 
 impl Move<'_> {
     pub(super) fn finish(mut self) -> Result<Change, String> {

@@ -1,21 +1,14 @@
 //! Points the users of moved code at its new file.
 
 use super::state::Move;
-use crate::binding::{Binding, Form, Wanted};
-use crate::change::Change;
-use crate::dialect::{Sharing, import_path, package_name};
+use crate::binding::{Form, Wanted};
+use crate::dialect::Sharing;
 use crate::files::{folder_of, stem};
-use crate::imports::ImportEdits;
-use crate::module::Module;
-use crate::project::Project;
 use crate::references::Reference;
 use crate::resolve::Meaning;
 use crate::scope::Qualifier;
-use crate::target::Target;
+use smallcode_syntax::Name;
 use smallcode_syntax::edit::whole_lines;
-use smallcode_syntax::{Item, Name};
-use std::collections::{BTreeMap, BTreeSet};
-use std::{ops::Range, rc::Rc};
 
 impl Move<'_> {
     pub(super) fn redirect_users(&mut self, name: &str, keeps_old: bool) -> Result<(), String> {

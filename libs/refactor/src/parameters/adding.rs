@@ -2,19 +2,10 @@
 
 use super::sites::{Call, Header, is_variadic};
 use crate::change::Change;
-use crate::list::List;
-use crate::module::Module;
-use crate::operation::{Alteration, NewParameter};
-use crate::project::Project;
-use crate::references::Reference;
+use crate::operation::NewParameter;
 use crate::rename::ensure_name;
 use crate::scope::Qualifier;
-use crate::target::Target;
 use smallcode_languages::Parameters;
-use smallcode_protocol::words::{is_name_char, names};
-use smallcode_syntax::{Kind, outwards};
-use std::ops::Range;
-use tree_sitter::Node;
 
 /// A model may write a constant as another language does.
 fn in_language(rules: &Parameters, value: &str) -> String {

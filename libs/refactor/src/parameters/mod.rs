@@ -5,22 +5,14 @@ mod altering;
 mod sites;
 
 use crate::change::Change;
-use crate::list::List;
-use crate::module::Module;
-use crate::operation::{Alteration, NewParameter};
+use crate::operation::Alteration;
 use crate::project::Project;
 use crate::references::Reference;
-use crate::rename::ensure_name;
-use crate::scope::Qualifier;
 use crate::target::Target;
 use adding::add;
 use altering::{remove, rename, reorder};
 use sites::{Call, Header};
-use smallcode_languages::Parameters;
-use smallcode_protocol::words::{is_name_char, names};
 use smallcode_syntax::{Kind, outwards};
-use std::ops::Range;
-use tree_sitter::Node;
 
 const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "new"];
 

@@ -1,17 +1,12 @@
 //! The places that list a function's parameters: its headers, and the arguments of its calls.
 
-use crate::change::Change;
 use crate::list::List;
 use crate::module::Module;
-use crate::operation::{Alteration, NewParameter};
-use crate::project::Project;
 use crate::references::Reference;
-use crate::rename::ensure_name;
 use crate::scope::Qualifier;
-use crate::target::Target;
 use smallcode_languages::Parameters;
 use smallcode_protocol::words::{is_name_char, names};
-use smallcode_syntax::{Kind, outwards};
+use smallcode_syntax::outwards;
 use std::ops::Range;
 use tree_sitter::Node;
 

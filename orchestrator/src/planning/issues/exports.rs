@@ -16,7 +16,7 @@ const CLOSED: [&str; 6] = [
     "canceled",
 ];
 
-fn is_closed(state: &str) -> bool {
+pub(super) fn is_closed(state: &str) -> bool {
     CLOSED.contains(&state.trim().to_lowercase().as_str())
 }
 
@@ -114,7 +114,9 @@ pub(super) fn from_csv(text: &str) -> Option<Result<Vec<String>>> {
             .by_ref()
             .take(ROWS_ABOVE_HEADER)
             .map_while(Result::ok);
-        let is_header = |row: &Vec<String>| row.len() > 1 && column(row, &TITLES).is_some();
+        let is_header = |row: &Vec<String>| {
+            row.len() > 1 && !is_entry(&row[0]) && column(row, &TITLES).is_some()
+        };
         let header = top.map(|record| cells(&record)).find(is_header)?;
         let rows = records.map(|record| row_under(&header, &record?, delimiter));
         Some(
@@ -122,6 +124,13 @@ pub(super) fn from_csv(text: &str) -> Option<Result<Vec<String>>> {
                 .and_then(|rows| from_table(&header, &rows)),
         )
     })
+}
+
+/// As in Markdown's lists, whose words may have commas too.
+fn is_entry(line: &str) -> bool {
+    let marker = line.split_once(' ').map_or("", |(marker, _)| marker);
+    let rest = marker.trim_start_matches(|c: char| c.is_ascii_digit());
+    matches!(rest, "-" | "*" | "+" | "•" | "." | ")")
 }
 
 fn row_under(header: &[String], record: &csv::StringRecord, delimiter: u8) -> Result<Vec<String>> {

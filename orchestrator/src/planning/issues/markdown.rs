@@ -1,6 +1,6 @@
 //! Lists of issues as people type them: checklists, bullets, sections, a table, or plain lines.
 
-use super::exports::{ensure_no_table, from_table};
+use super::exports::{ensure_no_table, from_table, is_closed};
 use anyhow::Result;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use std::ops::Range;
@@ -104,7 +104,11 @@ impl Outline {
                     && inner.depth > entry.depth
                     && entry.range.contains(&inner.range.start)
             });
-            if entry.range.start < taken || !is_open || (entry.is_ticked.is_none() && has_boxes) {
+            if entry.range.start < taken
+                || !is_open
+                || self.is_under_closed_heading(text, entry)
+                || (entry.is_ticked.is_none() && has_boxes)
+            {
                 continue;
             }
             taken = entry.range.end;
@@ -114,7 +118,17 @@ impl Outline {
                 .map_or("", |(_, words)| words.trim_start());
             issues.push(words.trim_start_matches("[ ]").trim().to_owned());
         }
+        issues.retain(|issue| !(issue.starts_with("~~") && issue.ends_with("~~")));
         issues
+    }
+
+    fn is_under_closed_heading(&self, text: &str, entry: &Entry) -> bool {
+        let above = self
+            .headings
+            .iter()
+            .rfind(|(_, heading)| heading.start < entry.range.start);
+        let title = above.map_or("", |(_, heading)| &text[heading.clone()]);
+        entry.is_ticked.is_none() && is_closed(title.trim().trim_matches(['#', ':']))
     }
 
     /// Sections are issues if some have prose of their own, and otherwise only group their lists' entries.
@@ -152,22 +166,29 @@ impl Outline {
 pub(super) fn issues(text: &str) -> Result<Vec<String>> {
     let text = with_known_marks(text);
     let outline = outline(&text);
+    // A report may have boxes, steps and tables of its own.
+    let mut top = outline.entries.iter().filter(|entry| entry.depth == 0);
     let is_checklist = outline
         .entries
         .iter()
-        .any(|entry| entry.is_ticked.is_some());
+        .any(|entry| entry.is_ticked == Some(false))
+        && top.all(|entry| entry.is_ticked.is_some());
+    let tables = outline
+        .tables
+        .iter()
+        .map(|table| from_table(&table[0], &table[1..]));
+    let (listed, others): (Vec<_>, Vec<_>) = tables.partition(Result::is_ok);
     let mut issues = Vec::new();
     if let Some(sections) = outline
         .sections(&text)
-        .filter(|_| !is_checklist && outline.tables.is_empty())
+        .filter(|_| !is_checklist && listed.is_empty())
     {
         issues = sections;
-    } else if !outline.entries.is_empty() {
-        issues = outline.open_entries(&text);
-    } else if !outline.tables.is_empty() {
-        for table in &outline.tables {
-            issues.extend(from_table(&table[0], &table[1..])?);
+    } else if !outline.entries.is_empty() || !outline.tables.is_empty() {
+        for table in listed.into_iter().chain(others) {
+            issues.extend(table?);
         }
+        issues.extend(outline.open_entries(&text));
     } else if let [only] = &outline.paragraphs[..] {
         ensure_no_table(&text[only.clone()])?;
         issues.extend(

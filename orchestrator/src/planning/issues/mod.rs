@@ -52,6 +52,8 @@ mod tests {
             "[ ] One\r\n[x] Old\r\n[ ] Two\r\n",
             "• One\n• Two\n",
             "One\nTwo\n",
+            "## Open\n- One\n- ~~Old~~\n- Two\n## Done\n- Old\n",
+            "| Title |\n|---|\n| One |\n\n- Two\n",
             "# Bugs\n\nOne\n\nTwo",
             "| Title | State |\n|---|---|\n| One | open |\n| Old | closed |\n| Two | open |\n",
             r#"[{"title": "One", "body": null}, {"title": "PR", "pull_request": {}}][{"title": "Two"}, {"title": "Old", "state": "CLOSED"}]"#,
@@ -75,6 +77,11 @@ mod tests {
                 "# Bugs\n## One\nSteps:\n- run\n~~~\n## no heading\n~~~\n## Two\nIt hangs.",
                 "One\nSteps:\n- run\n~~~\n## no heading\n~~~",
             ),
+            (
+                "## One\nIt dies.\n- [x] I searched\n## Two\n- run it",
+                "One\nIt dies.\n- [x] I searched",
+            ),
+            ("- One\n- Sort by date, title, author\n- Add a, b, c", "One"),
             ("- One\n  - detail\n- Two", "One\n  - detail"),
             (
                 r#"[{"title": "One", "description": "It hangs."}]"#,

@@ -16,11 +16,14 @@ export const notes = {
 
 let saving = Promise.resolve();
 let isWaiting = false;
+/** As this page last read or sent them. The server stores only what differs from that. */
+let stored = {};
 
 export async function loadNotes() {
   if (!state.isServed) return;
   try {
     const { place, read, drafts, verdicts } = await ask("/notes", {});
+    stored = { place, read, drafts, verdicts };
     Object.assign(notes, { place, read: new Set(read), drafts: new Map(Object.entries(drafts)), verdicts: new Map(Object.entries(verdicts)) });
   } catch (error) {
     notes.problem = explain(error);
@@ -31,10 +34,12 @@ export async function loadNotes() {
 export function saveNotes() {
   if (!state.isServed || isWaiting) return;
   isWaiting = true;
-  const send = () => {
+  const send = async () => {
     isWaiting = false;
     const read = [...notes.read].filter((id) => state.pieces.has(id));
-    return ask("/notes", {}, { place: notes.place, read, drafts: Object.fromEntries(notes.drafts), verdicts: Object.fromEntries(notes.verdicts) });
+    const now = { place: notes.place, read, drafts: Object.fromEntries(notes.drafts), verdicts: Object.fromEntries(notes.verdicts) };
+    await ask("/notes", {}, [stored, now]);
+    stored = now;
   };
   saving = saving.then(send).then(() => "", explain).then((problem) => {
     notes.problem = problem;

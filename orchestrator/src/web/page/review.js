@@ -151,7 +151,7 @@ function workView(/** @type {Piece} */ piece) {
     [...new Set([...doubts, ...(piece.place === "landed" ? task.concerns : [])])].map(doubtView),
     rejectionForm(piece),
     !state.isServed && piece.place !== "merged" && h("p", "", (piece.place === "held" ? ["keep", "reject"] : ["reject"]).map((verb) => [command(`${verb} ${shellWord(task.id)}`), " "])),
-    dossier ? filesView(piece.id, files, doubts) : h("p", "soft", "Loading…"),
+    dossier ? filesView(piece.id, files, [...doubts, ...piece.unrun]) : h("p", "soft", "Loading…"),
     dossier?.error && h("p", "step bad", quoted(dossier.error)),
     dossier?.evidence.length > 0 && fold(`check ${task.id}`, "What its check printed", () => evidenceView(dossier)));
 }

@@ -9,7 +9,7 @@ use crate::strategy::asker::Asker;
 use smallcode_cover::{
     Bench, Case, Ending, Rewritten, Seen, documented_uses, full_name, rewritten,
 };
-use smallcode_mutation::{Fault, Mutation};
+use smallcode_mutation::Mutation;
 use smallcode_protocol::text::one_line;
 use smallcode_syntax::Source;
 use std::collections::{BTreeSet, HashMap};
@@ -71,6 +71,9 @@ impl<'a> Comparer<'a> {
         let Some(versions) = rewritten(old, new) else {
             return Ok(Finding::Unknown);
         };
+        if self.prober.obstacle().await?.is_some() {
+            return Ok(Finding::Unknown);
+        }
         if !std::mem::replace(&mut self.has_read_docs, true) {
             self.learn(documented_uses(old)).await?;
         }
@@ -100,8 +103,8 @@ impl<'a> Comparer<'a> {
 
     async fn learn(&mut self, cases: Vec<Case>) -> Result<(), Stop> {
         let mut steady = self.prober.steady(cases, &self.bench.source.text).await?;
-        // How a wrong call fails is nothing that a caller relies on.
-        steady.retain(|(_, seen)| seen.ending != Ending::Misused);
+        // Nobody relies on how a wrong call fails, and a result that cannot be read always looks the same.
+        steady.retain(|(_, seen)| !matches!(seen.ending, Ending::Misused | Ending::Useless));
         self.known.append(&mut steady);
         Ok(())
     }
@@ -113,26 +116,16 @@ impl<'a> Comparer<'a> {
         version: &Rewritten<'_>,
         mut cx: Option<&mut Context<'_>>,
     ) -> Result<Option<Finding>, Stop> {
-        let plant = version
-            .faults
-            .first()
-            .filter(|first| first.fault == Fault::Planted);
-        let mut faults = version
-            .faults
-            .iter()
-            .skip(usize::from(plant.is_some()))
-            .peekable();
+        let mut faults = version.faults.iter().peekable();
         let mut witnesses = Vec::new();
         let mut heard = 0;
         loop {
-            let mut fresh = Vec::from_iter(heard..self.known.len());
+            let unheard = Vec::from_iter(heard..self.known.len());
             heard = self.known.len();
-            if let Some(plant) = plant {
-                fresh = self
-                    .changed_by(&fresh, plant, version)
-                    .await?
-                    .unwrap_or_default();
-            }
+            let fresh = self
+                .changed_by(&unheard, &version.plant, version)
+                .await?
+                .unwrap_or_default();
             if let Some(finding) = self.disagreement(comparison, &fresh).await? {
                 return Ok(Some(finding));
             }
@@ -150,7 +143,7 @@ impl<'a> Comparer<'a> {
                     return Ok(None);
                 }
                 (Some(_), Some(missed)) => missed,
-                (None, _) => &version.faults[0],
+                (None, _) => &version.plant,
             };
             let may_ask = comparison.questions_left > 0 && self.can_call(version);
             let Some(cx) = cx.as_deref_mut().filter(|_| may_ask) else {
@@ -158,6 +151,10 @@ impl<'a> Comparer<'a> {
             };
             comparison.questions_left -= 1;
             self.ask(cx, version, aim).await?;
+            // A model whose calls do not even run has no way to use this function.
+            if self.known.len() == heard {
+                return Ok(Some(Finding::Unknown));
+            }
         }
     }
 
@@ -234,8 +231,8 @@ impl<'a> Comparer<'a> {
         else {
             return Ok(None);
         };
-        // The rewrite may have mended that crash, which only a person can say.
-        if before.ending == Ending::Crashes {
+        // The rewrite may have mended that crash, and a run that never began shows nothing.
+        if before.ending == Ending::Crashes || after.ending == Ending::Unreached {
             return Ok(Some(Finding::Unknown));
         }
         let call = one_line(&case.code().replace('\n', "; "), QUOTED_BYTES);

@@ -95,13 +95,11 @@ pub(crate) async fn cover_file(
             )))
         }
         _ => Ok(End::Passed(Work {
-            carried: base.state_at((commit != base.commit).then_some(commit)),
-            summary: format!("{covering}."),
-            diff: String::new(),
-            doubts: Vec::new(),
-            stumble: None,
-            mending: None,
-            covering: Some(Box::new(covering)),
+            covering: Some(Box::new(covering.clone())),
+            ..Work::new(
+                base.state_at((commit != base.commit).then_some(commit)),
+                format!("{covering}."),
+            )
         })),
     }
 }

@@ -9,6 +9,7 @@ use crate::strategy::asker::Asker;
 use smallcode_cover::{Bench, Case, Ending, Seen, documented_cases, faults_in};
 use smallcode_doubts::{Outcome, Suite, Version};
 use smallcode_mutation::{Fault, Mutation};
+use smallcode_protocol::attempt::End;
 use smallcode_syntax::Item;
 use std::collections::BTreeSet;
 
@@ -47,10 +48,7 @@ impl Hunt {
     ) -> Result<Self, Stop> {
         let mut hunt = Self::default();
         let mut is_reached = true;
-        for (at, fault) in faults_in(&bench.source, function, &function.code)
-            .into_iter()
-            .enumerate()
-        {
+        for (at, fault) in faults_in(&bench.source, function).into_iter().enumerate() {
             let mut outcome = Outcome::Missed;
             if is_reached {
                 let variant = vec![(
@@ -87,6 +85,9 @@ impl Hunt {
     ) -> Result<(), Stop> {
         if self.missed.is_empty() {
             return Ok(());
+        }
+        if let Some(why) = prober.obstacle().await? {
+            return Err(Stop::with(End::Hopeless(why)));
         }
         self.try_calls(prober, bench, documented_cases(&bench.source, function))
             .await?;
@@ -141,7 +142,7 @@ impl Hunt {
 
     async fn try_calls(
         &mut self,
-        prober: &mut Prober<'_>,
+        prober: &Prober<'_>,
         bench: &Bench,
         cases: Vec<Case>,
     ) -> Result<(), Stop> {
@@ -153,8 +154,9 @@ impl Hunt {
                     .split_whitespace()
                     .collect::<String>()
             };
-            let is_literal =
-                matches!(seen.ending, Ending::Value | Ending::Listed) && !seen.text.contains('{');
+            let is_literal = matches!(seen.ending, Ending::Value | Ending::Listed)
+                && !seen.text.contains('{')
+                && seen.text != "None";
             if let Some(said) = case
                 .documented
                 .as_ref()

@@ -3,8 +3,10 @@
 use crate::base::CheckedBase;
 use crate::lab::{MAX_FILE_BYTES, WorktreeLab};
 use crate::stop::Stop;
+use smallcode_checks::CheckReport;
 use smallcode_cover::{Bench, Case, Ending, Seen, read_seen};
 use smallcode_doubts::{Lab, Trial, Version};
+use smallcode_output::gist;
 use smallcode_protocol::commit::CommitId;
 use std::io::Read;
 use std::time::Duration;
@@ -51,8 +53,11 @@ pub(in crate::strategy) async fn bench_for(
 pub(super) struct Prober<'a> {
     lab: &'a WorktreeLab<'a>,
     bench: &'a Bench,
-    /// Of the last run on sound code.
+    /// Of a run on sound code that had to be compiled.
     took: Option<Duration>,
+    /// Which of the bench's is in use.
+    runner: usize,
+    obstacle: Option<String>,
 }
 
 impl<'a> Prober<'a> {
@@ -61,7 +66,37 @@ impl<'a> Prober<'a> {
             lab,
             bench,
             took: None,
+            runner: 0,
+            obstacle: None,
         }
+    }
+
+    /// Why no call can be run, if so. It is learnt before any model is asked for calls.
+    pub(super) async fn obstacle(&mut self) -> Result<Option<String>, Stop> {
+        let idle = [Case {
+            call: "1".into(),
+            ..Case::default()
+        }];
+        // The deadlines must allow for a build, so the text differs.
+        let text = format!("{}\n", self.bench.source.text);
+        while self.took.is_none() && self.obstacle.is_none() {
+            let (seen, report) = self.run(&idle, &text, CIRCUMSTANCES[0]).await?;
+            if seen[0].ending != Ending::Unreached {
+                self.took = Some(report.results.took);
+            } else if self.runner + 1 < self.bench.runners.len() {
+                self.runner += 1;
+            } else {
+                let cause = report
+                    .failed()
+                    .map(|ran| format!(": {}", gist(&ran.output, 200)));
+                let path = &self.bench.probe_path;
+                self.obstacle = Some(format!(
+                    "the graph's `check` does not run a new test file such as {path}{}",
+                    cause.unwrap_or_default()
+                ));
+            }
+        }
+        Ok(self.obstacle.clone())
     }
 
     async fn run(
@@ -69,7 +104,7 @@ impl<'a> Prober<'a> {
         cases: &[Case],
         text: &str,
         circumstance: &str,
-    ) -> Result<(Vec<Seen>, Duration), Stop> {
+    ) -> Result<(Vec<Seen>, CheckReport), Stop> {
         let bench = self.bench;
         let folder = tempfile::tempdir_in(self.lab.scratch()).map_err(anyhow::Error::from)?;
         let record = folder.path().join("record");
@@ -83,8 +118,7 @@ impl<'a> Prober<'a> {
         let report = self
             .lab
             .run(Trial {
-                commands: bench
-                    .runner
+                commands: bench.runners[self.runner]
                     .iter()
                     .map(|command| limited(&format!("export {circumstance}; {command}")))
                     .collect(),
@@ -107,7 +141,7 @@ impl<'a> Prober<'a> {
             .map_err(anyhow::Error::from)?;
         Ok((
             read_seen(&String::from_utf8_lossy(&bytes), cases.len()),
-            report.results.took,
+            report,
         ))
     }
 
@@ -143,16 +177,14 @@ impl<'a> Prober<'a> {
 
     /// Those of the calls that end, and do the same in either order, at any time and in any place.
     pub(super) async fn steady(
-        &mut self,
+        &self,
         cases: Vec<Case>,
         text: &str,
     ) -> Result<Vec<(Case, Seen)>, Stop> {
         if cases.is_empty() {
             return Ok(Vec::new());
         }
-        if self.took.is_none() {
-            self.took = Some(self.run(&[], text, CIRCUMSTANCES[0]).await?.1);
-        }
+
         let mut found = Vec::new();
         for (case, seen) in self.observe_each(cases, text).await? {
             let dirs = &self.lab.base.dirs;
@@ -173,8 +205,7 @@ impl<'a> Prober<'a> {
             }
             found.reverse();
             let cases: Vec<_> = found.iter().map(|(case, _)| case.clone()).collect();
-            let (again, took) = self.run(&cases, text, circumstance).await?;
-            self.took = Some(took);
+            let (again, _) = self.run(&cases, text, circumstance).await?;
             let mut again = again.into_iter();
             found.retain(|(_, seen)| again.next().as_ref() == Some(seen));
         }

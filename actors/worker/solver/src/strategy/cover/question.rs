@@ -118,18 +118,28 @@ impl Request<'_> {
         } = *self;
         let path = &bench.path;
         let example = fenced(path, &EXAMPLE.replace('#', bench.comment_mark()));
-        let code = owner(source, function).unwrap_or_default() + &shown(source, function);
+        let mut code = function.clone();
+        // What comes after a line cannot help to reach it.
+        if let Some(aim) = self.aim.filter(|aim| aim.fault == Fault::Planted) {
+            let statement = source.statement_at(source.line_of(aim.range.start));
+            code.code.end = statement.map_or(code.code.end, |lines| lines.end.min(code.code.end));
+        }
+        let code = owner(source, function).unwrap_or_default() + &shown(source, &code);
         let test = bench.example(function).map(|test| fenced(path, test));
         let earlier: Vec<_> = self.tried.iter().map(|case| case.call.as_str()).collect();
         let earlier = (!earlier.is_empty()).then(|| fenced(path, &earlier.join("\n")));
-        let (name, wish) = (full_name(function), self.wish());
+        let name = match &function.owner {
+            Some(owner) => format!("`{}` on a new `{owner}`", function.name),
+            None => format!("`{}`", function.name),
+        };
+        let wish = self.wish();
         paragraphs([
             Some(format!("{INTRODUCTION}\n{example}")),
             Some(fenced(path, &code)),
             test.map(|test| format!("A test uses it so:\n{test}")),
             earlier.map(|calls| format!("These are not enough:\n{calls}")),
             Some(format!(
-                "Write {count} different calls of `{name}`, each under a comment of two words. {wish}"
+                "Write {count} different calls of {name}, each under a comment of two words. {wish}"
             )),
         ])
     }

@@ -250,18 +250,16 @@ impl Mender<'_> {
                 .take(DOUBTS_PER_KIND)
                 .collect(),
         };
+        let carried = AttemptState {
+            base: onto,
+            commit: Some(commit),
+            history: Vec::new(),
+        };
+        let summary = mending.summary();
         Ok(Work {
-            carried: AttemptState {
-                base: onto,
-                commit: Some(commit),
-                history: Vec::new(),
-            },
-            summary: mending.summary(),
-            diff: String::new(),
             doubts,
-            stumble: None,
             mending: Some(Box::new(mending)),
-            covering: None,
+            ..Work::new(carried, summary)
         })
     }
 }

@@ -39,6 +39,10 @@ fn changed_file(path: &str, old: String, new: String) -> ChangedFile {
     }
 }
 
+fn deadline_after(sound: &CheckReport) -> Duration {
+    LEAST_DEADLINE + 4 * sound.results.took
+}
+
 /// What fails with a change, in a few words.
 fn breakage(after: &CheckReport, before: Option<&CheckReport>) -> String {
     let failed = after.tests.with(TestOutcome::Failed);
@@ -147,17 +151,18 @@ impl Mender<'_> {
             let commit = self
                 .commit_with(&sound.iter().chain(&batch).collect::<Vec<_>>())
                 .await?;
-            let after = self
-                .test(
-                    commit,
-                    before
-                        .as_ref()
-                        .map(|before| LEAST_DEADLINE + 4 * before.results.took),
-                )
-                .await?;
+            // The tests are timed without the fixes only once they have failed with them.
+            let deadline = before
+                .as_ref()
+                .map_or(self.job.task.timeout / 4, deadline_after);
+            let after = self.test(commit, Some(deadline)).await?;
             time_left = time_left.saturating_sub(after.results.took);
             if after.failed().is_some() && before.is_none() {
-                before = Some(self.test(self.start, None).await?);
+                let sound = before.insert(self.test(self.start, None).await?);
+                if after.timed_out() && deadline_after(sound) > deadline {
+                    queue.push(batch);
+                    continue;
+                }
             }
             if before.as_ref().is_none_or(|before| !breaks(&after, before)) {
                 sound.append(&mut batch);

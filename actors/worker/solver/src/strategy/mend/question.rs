@@ -92,11 +92,15 @@ impl Interview {
                 let is_covered = fixes
                     .iter()
                     .any(|fix| fix.finding.diagnostic.path == *path && fix.covers(finding));
+                if is_covered || mender.is_declined(finding) {
+                    continue;
+                }
+                let explanation = explanation(mender, cx, &finding.diagnostic.rule).await?;
                 // After the first attempt, every other question offers the whole function.
                 let reach = if tries >= limits.per_diagnostic && tries.is_multiple_of(2) {
                     Reach::Function
                 } else {
-                    Reach::Narrow
+                    reach_of(path, &explanation)
                 };
                 let snippet = Snippet::new(finding, &draft.text, source.as_ref(), reach);
                 let key = (finding.identity.clone(), snippet.text());
@@ -104,14 +108,9 @@ impl Interview {
                     && Fix::offered(finding, &draft.text)
                         .iter()
                         .any(|fix| mender.is_worth_trying(fix));
-                if is_covered
-                    || mender.is_declined(finding)
-                    || is_for_tools
-                    || key.1.len() > cx.limits.shown.sampled_code
-                {
+                if is_for_tools || key.1.len() > cx.limits.shown.sampled_code {
                     continue;
                 }
-                let explanation = explanation(mender, cx, &finding.diagnostic.rule).await?;
                 if !self.answers.contains_key(&key) {
                     let is_dry =
                         lessons.drought_of(&finding.diagnostic.rule) >= limits.per_rule * rounds;
@@ -163,7 +162,12 @@ impl Interview {
         let diagnostic = &finding.diagnostic;
         let path = &diagnostic.path;
         let tag = language_of(path).map_or("", |language| language.tag);
-        let begun = format!("Refactored snippet:\n```{tag}");
+        let opening = if snippet.is_block() {
+            "Right"
+        } else {
+            "Refactored snippet"
+        };
+        let begun = format!("{opening}:\n```{tag}");
         let continues = self.asker.continues();
         let limits = cx.limits.samples;
         let prompt = Prompt {
@@ -200,6 +204,24 @@ impl Interview {
             Heard::Rest { .. } | Heard::Refusal => Answer::Unfinished,
             Heard::Unreadable => Answer::NoCode,
         })
+    }
+}
+
+fn reach_of(path: &str, explanation: &str) -> Reach {
+    let code = |block: &str| {
+        block
+            .split_once('\n')
+            .map_or("", |(_, code)| code)
+            .to_owned()
+    };
+    match (
+        language_of(path),
+        &explanation.split("```").collect::<Vec<_>>()[..],
+    ) {
+        (Some(language), [_, wrong, _, right, ..]) => {
+            Reach::of_example(language, &code(wrong), &code(right))
+        }
+        _ => Reach::Narrow,
     }
 }
 
@@ -246,11 +268,15 @@ fn message(cx: &Context, finding: &Finding, snippet: &Snippet, explanation: &str
     } else {
         ""
     };
-    let request = format!(
-        "Refactor this snippet: {}{body}\n\n{}",
-        clip(&one_line(&said, usize::MAX), cx.limits.shown.diagnostic),
-        fenced(path, &lines)
-    );
+    let said = one_line(&said, usize::MAX);
+    let said = clip(&said, cx.limits.shown.diagnostic);
+    let lines = fenced(path, &lines);
+    // A block is laid out as the rule's example is, which a small model follows better than any words.
+    let request = if snippet.is_block() {
+        format!("Wrong:\n{lines}\nFix this, and change nothing else: {said}")
+    } else {
+        format!("Refactor this snippet: {said}{body}\n\n{lines}")
+    };
     cx.attempt.render(context, request)
 }
 
