@@ -17,7 +17,11 @@ pub(crate) fn tune() {
 pub(crate) async fn keep_trimmed() {
     loop {
         tokio::time::sleep(TRIM_PAUSE).await;
-        // SAFETY: it takes the allocator's own locks, and touches only free memory.
-        unsafe { libc::malloc_trim(0) };
+        trim();
     }
+}
+
+pub(crate) fn trim() {
+    // SAFETY: it takes the allocator's own locks, and touches only free memory.
+    unsafe { libc::malloc_trim(0) };
 }

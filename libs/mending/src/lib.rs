@@ -5,6 +5,7 @@
 mod draft;
 mod finding;
 mod fix;
+mod guards;
 mod hunks;
 mod lessons;
 mod pattern;
@@ -15,8 +16,9 @@ mod snippet;
 pub use draft::{Draft, Unit};
 pub use finding::{Finding, findings};
 pub use fix::{Fix, compatible};
+pub use guards::adds_directive;
 pub use hunks::{as_one_fix, fixes_between};
 pub use lessons::Lessons;
 pub use pattern::{Pattern, nearest_example};
 pub use round::{Round, added};
-pub use snippet::{Reach, Snippet, adds_directive};
+pub use snippet::{Reach, Snippet};

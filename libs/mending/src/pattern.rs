@@ -2,7 +2,7 @@
 
 use crate::finding::Finding;
 use crate::fix::Fix;
-use crate::snippet::sound;
+use crate::guards::sound;
 use smallcode_languages::Language;
 use smallcode_protocol::mending::{Example, FixSource};
 use smallcode_protocol::words::names;

@@ -3,6 +3,7 @@
 use crate::draft::Draft;
 use crate::finding::Finding;
 use crate::fix::Fix;
+use smallcode_protocol::mending::FixSource;
 use smallcode_syntax::edit::{Edit, applied, moved};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -60,11 +61,12 @@ impl<'a> Round<'a> {
 
     /// `after` is what the checker says of the round's text.
     pub fn has_mended(&self, fix: &Fix, after: &[Finding]) -> bool {
-        let count = |findings, scope| {
-            within(findings, scope)
-                .filter(|one| one.identity == fix.finding.identity)
-                .count()
+        // A model can garble the code so that the same rule only speaks of something else.
+        let is_same = |one: &&Finding| match fix.source {
+            FixSource::Model => one.diagnostic.rule == fix.finding.diagnostic.rule,
+            _ => one.identity == fix.finding.identity,
         };
+        let count = |findings, scope| within(findings, scope).filter(is_same).count();
         count(after, &moved(&fix.scope, &self.edits)) < count(&self.draft.findings, &fix.scope)
     }
 
@@ -119,7 +121,6 @@ mod tests {
     use super::*;
     use crate::finding::findings;
     use smallcode_output::Diagnostic;
-    use smallcode_protocol::mending::FixSource;
 
     /// Names the first digit of each line.
     fn check(text: &str) -> Vec<Finding> {
@@ -171,6 +172,13 @@ mod tests {
             .kept(Vec::new())
             .units();
         assert_eq!((units.len(), units[0].is_vain), (1, false));
+    }
+
+    #[test]
+    fn a_model_has_not_mended_what_the_same_rule_reports_in_other_words() {
+        let draft = draft("1\n");
+        let garbling = fix(&draft, 0, 0..1, "2");
+        assert!(!Round::new(&draft, vec![&garbling]).has_mended(&garbling, &check("2\n")));
     }
 
     #[test]

@@ -1,9 +1,11 @@
-//! Takes what is of use from an answer that does more than it was asked.
+//! Takes what is of use from an answer that is nearly right.
 
 use regex::Regex;
 use similar::{DiffTag, TextDiff};
 use smallcode_protocol::words::names;
 use smallcode_syntax::Source;
+use smallcode_syntax::edit::whole_lines;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 /// A string, a word, white space, or any one mark.
@@ -45,6 +47,35 @@ pub(crate) fn without_new_comments(like: &Source, old: &str, code: &str) -> Stri
         }
     }
     code
+}
+
+/// A model puts its imports where it happens to be writing.
+pub(crate) fn without_imports(like: &Source, code: &str) -> String {
+    let imports = Source::parse(like.language, code.into()).map(|source| source.imports);
+    let mut code = code.to_owned();
+    for import in imports.iter().flatten().rev() {
+        code.replace_range(whole_lines(&code, &import.range), "");
+    }
+    code
+}
+
+/// The comments within `range` that `code` has dropped, a line each. A directive would mean something else elsewhere.
+pub(crate) fn dropped_comments(source: &Source, range: &Range<usize>, code: &str) -> String {
+    let own = source
+        .comments
+        .iter()
+        .filter(|comment| range.contains(&comment.start));
+    let texts = own.map(|comment| source.slice(comment).trim_end());
+    let is_directive = |text: &str| {
+        source
+            .language
+            .directives
+            .iter()
+            .any(|word| text.contains(word))
+    };
+    let dropped =
+        texts.filter(|text| !code.contains(text) && !is_directive(text) && !text.contains('\n'));
+    dropped.map(|text| format!("{text}\n")).collect()
 }
 
 #[cfg(test)]

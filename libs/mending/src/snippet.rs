@@ -1,24 +1,23 @@
 //! The lines that a model is asked to rewrite for one finding, and whether its words can take their place.
 
+mod losses;
+
 use crate::finding::Finding;
 use crate::fix::Fix;
-use crate::salvage::{only_additions, without_new_comments};
+use crate::guards::sound;
+use crate::salvage::{dropped_comments, only_additions, without_imports, without_new_comments};
 use similar::TextDiff;
 use smallcode_languages::Language;
 use smallcode_protocol::mending::{Example, FixSource};
 use smallcode_protocol::wording::some_of;
-use smallcode_protocol::words::names;
 use smallcode_syntax::edit::{Edit, applied, narrowed, whole_lines};
-use smallcode_syntax::{Kind, Role, Source, descendants, outwards};
-use std::collections::{BTreeSet, HashMap};
+use smallcode_syntax::{Kind, Source, descendants, outwards};
 use std::ops::Range;
 use tree_sitter::Node;
 
 const EXAMPLE_BYTES: usize = 700;
 /// A longer statement with a body is asked for by its first lines, if the finding lies in those.
 const LONG_STATEMENT_BYTES: usize = 400;
-/// Shorter words of a string may be parts of a format, such as the `02d` of `%02d`.
-const SHORTEST_WORD: usize = 4;
 const ALIKE: f32 = 0.6;
 
 /// How much around a finding is rewritten.
@@ -183,6 +182,22 @@ impl<'a> Snippet<'a> {
 
     /// The fix that puts `code` in its place, or why that is not worth a check. It may lose words that `allowed` has.
     pub fn fix(&self, code: &str, allowed: &str) -> Result<Fix, String> {
+        let is_import = |source: &Source| {
+            source
+                .imports
+                .iter()
+                .any(|one| self.range.contains(&one.range.start))
+        };
+        // A standard import that it needs is added at the top of the file.
+        let bare = self
+            .source
+            .filter(|source| !is_import(source))
+            .map(|source| without_imports(source, code));
+        if let Some(bare) = bare.filter(|bare| bare != code)
+            && let Ok(fix) = self.fix_with(&self.fitted(&bare), allowed)
+        {
+            return Ok(fix);
+        }
         let written = self.fitted(code);
         let whole = self.fix_with(&written, allowed);
         whole.or_else(|why| {
@@ -210,12 +225,13 @@ impl<'a> Snippet<'a> {
         if self.is_header() {
             code = first_lines_up_to_body(code);
         }
-        indented(
-            code,
-            common_indentation(code),
-            common_indentation(lines),
-            ending,
-        )
+        // Where lines are merged, their comments go above the result.
+        let comments = self
+            .source
+            .filter(|_| !code.is_empty())
+            .map(|source| dropped_comments(source, &self.range, code));
+        let code = comments.unwrap_or_default() + &dedented(code);
+        indented(&code, "", common_indentation(lines), ending)
     }
 
     fn fix_with(&self, written: &str, allowed: &str) -> Result<Fix, String> {
@@ -249,65 +265,14 @@ impl<'a> Snippet<'a> {
         if new.items.len() > old.items.len() || new.comments.len() > old.comments.len() {
             return Err("it adds a definition or a comment".into());
         }
-        // Code that is gone has no diagnostics, and a linter cannot tell.
-        let lost = self.lost_words(old, written, allowed);
+
+        let mut lost = self.lost_words(old, written, allowed);
+        lost.extend(self.names_turned_to_text(old, &new));
         if !lost.is_empty() {
             return Err(format!("it loses {}", some_of(&lost, 3)));
         }
         Ok(fix)
     }
-
-    fn lost_words(&self, source: &Source, written: &str, allowed: &str) -> Vec<String> {
-        let diagnostic = &self.finding.diagnostic;
-        let spared: BTreeSet<_> = [written, allowed, &diagnostic.message, &diagnostic.help]
-            .into_iter()
-            .flat_map(names)
-            .collect();
-        // A fix may drop a member, as in `.keys()`. One that swaps it for a member of its own choice changes the meaning.
-        let known = [
-            &self.text[self.range.clone()],
-            allowed,
-            &diagnostic.message,
-            &diagnostic.help,
-        ]
-        .concat();
-        let is_new = |member: &str| !names(&known).any(|word| word == member);
-        let calls_another = members(source, written).iter().any(|member| is_new(member));
-        let used = source
-            .names_in(&self.range)
-            .iter()
-            .filter(|name| name.role != Role::Member || calls_another);
-        let used = used.map(|name| source.slice(&name.range));
-        let parts = source
-            .literals
-            .iter()
-            .chain(&source.comments)
-            .filter(|part| self.range.contains(&part.start));
-        let words = parts.flat_map(|part| {
-            let text = source.slice(part);
-            names(text).filter(move |word| {
-                word.len() >= SHORTEST_WORD || *word == text || text.starts_with(['#', '/'])
-            })
-        });
-        let lost: BTreeSet<_> = used
-            .chain(words)
-            .filter(|word| !spared.contains(word))
-            .collect();
-        lost.into_iter().map(|word| format!("`{word}`")).collect()
-    }
-}
-
-fn members(like: &Source, code: &str) -> Vec<String> {
-    let Some(source) = Source::parse(like.language, dedented(code)) else {
-        return Vec::new();
-    };
-    let members = source
-        .names_in(&(0..source.text.len()))
-        .iter()
-        .filter(|name| name.role == Role::Member);
-    members
-        .map(|name| source.slice(&name.range).to_owned())
-        .collect()
 }
 
 /// A model that is shown what leads up to `lines` may write the end of that again.
@@ -338,64 +303,6 @@ fn first_lines_up_to_body(code: &str) -> &str {
     code[..end].trim_end()
 }
 
-/// The file with the fix in it, which gains the standard imports that it needs. An error says why it cannot be right.
-pub(crate) fn sound(old: &Source, fix: &mut Fix) -> Result<Source, String> {
-    let new = Source::parse(old.language, applied(&old.text, &fix.edits));
-    let new = new
-        .filter(|new| new.first_error.is_none() || old.first_error.is_some())
-        .ok_or("it does not parse")?;
-    let line = fix.finding.diagnostic.line;
-    let Some((before, after)) = old.item_at(line).zip(new.item_at(line)) else {
-        return Ok(new);
-    };
-    let was_missing = old.missing_imports(before);
-    let mut imports = new.missing_imports(after);
-    imports.retain(|import| !was_missing.contains(import));
-    let was_unknown = old.unknown_names(before);
-    let is_unknown = |name: &&str| {
-        !was_unknown.contains(name)
-            && !imports
-                .iter()
-                .any(|import| names(import).any(|word| word == *name))
-    };
-    if let Some(name) = new.unknown_names(after).into_iter().find(is_unknown) {
-        return Err(format!("it uses `{name}`, which exists nowhere"));
-    }
-    if !imports.is_empty() {
-        let last = old
-            .imports
-            .iter()
-            .map(|import| import.range.end)
-            .take_while(|end| *end < fix.scope.start)
-            .last();
-        let end = last.unwrap_or(old.header_end);
-        let at = if end == 0 {
-            0
-        } else {
-            whole_lines(&old.text, &(end - 1..end)).end
-        };
-        let ending = if old.text.contains("\r\n") {
-            "\r\n"
-        } else {
-            "\n"
-        };
-        let text = imports
-            .iter()
-            .flat_map(|import| [import.as_str(), ending])
-            .collect();
-        if at < fix.edits[0].range.start {
-            fix.edits.insert(
-                0,
-                Edit {
-                    range: at..at,
-                    text,
-                },
-            );
-        }
-    }
-    Ok(new)
-}
-
 /// The statement at `scope` before and after the fix, if the fix lies within it and both are short.
 pub(crate) fn example(fix: &Fix, text: &str, scope: &Range<usize>) -> Option<Example> {
     let within = |edit: &Edit| {
@@ -413,26 +320,6 @@ pub(crate) fn example(fix: &Fix, text: &str, scope: &Range<usize>) -> Option<Exa
         before: dedented(before),
         after: dedented(&after),
     })
-}
-
-/// Whether the fix tells a checker to look away. That is never mending.
-pub fn adds_directive(fix: &Fix, text: &str, language: Option<&Language>) -> bool {
-    const ANYWHERE: [&str; 4] = ["noqa", "nolint", "disable", "ignore"];
-    let mut growth = HashMap::<&str, isize>::new();
-    for edit in &fix.edits {
-        let lines = whole_lines(text, &edit.range);
-        let new = [
-            &text[lines.start..edit.range.start],
-            &edit.text,
-            &text[edit.range.end..lines.end],
-        ]
-        .concat();
-        for directive in language.map_or(&ANYWHERE[..], |language| language.directives) {
-            *growth.entry(directive).or_default() += new.matches(directive).count() as isize
-                - text[lines.clone()].matches(directive).count() as isize;
-        }
-    }
-    growth.values().any(|growth| *growth > 0)
 }
 
 pub(crate) fn common_indentation(text: &str) -> &str {
@@ -460,118 +347,4 @@ fn indented(text: &str, from: &str, to: &str, ending: &str) -> String {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::finding::findings;
-    use smallcode_output::Diagnostic;
-
-    const FILE: &str = "import os\r\ndef f(a):\r\n    if a:\r\n        if a.b:\r\n            print('two words', 3)  # why\r\n";
-
-    /// What is asked for, and the file with `code` in its place.
-    fn rewritten(line: usize, message: &str, code: &str) -> (String, Result<String, String>) {
-        let source = Source::parse(
-            smallcode_languages::language_of("a.py").unwrap(),
-            FILE.into(),
-        );
-        let found = findings(&[Diagnostic::new("a.py", line, "R", message)], FILE);
-        let snippet = Snippet::new(&found[0], FILE, source.as_ref(), Reach::Narrow);
-        (
-            snippet.text(),
-            snippet.fix(code, "").map(|fix| applied(FILE, &fix.edits)),
-        )
-    }
-
-    #[test]
-    fn a_rewrite_follows_the_files_indentation_and_line_endings() {
-        let (asked, text) = rewritten(
-            3,
-            "Use one `if`",
-            "\nif a and a.b:\n    print('two words', 3)  # why\n",
-        );
-        assert_eq!(
-            asked,
-            "if a:\n    if a.b:\n        print('two words', 3)  # why\n"
-        );
-        assert_eq!(
-            text.unwrap(),
-            "import os\r\ndef f(a):\r\n    if a and a.b:\r\n        print('two words', 3)  # why\r\n"
-        );
-    }
-
-    #[test]
-    fn lines_that_only_repeat_what_was_shown_before_the_snippet_are_left_out() {
-        let (_, text) = rewritten(
-            5,
-            "Print four",
-            "if a:\n    if a.b:\n        print('two words', 3, 4)  # why",
-        );
-        assert_eq!(text.unwrap(), FILE.replace("3)", "3, 4)"));
-    }
-
-    #[test]
-    fn a_function_is_asked_for_by_its_header_and_gets_its_imports() {
-        let (asked, text) = rewritten(2, "Annotate it", "def f(a: Path) -> None:\n    pass\n");
-        assert_eq!(asked, "def f(a):\n");
-        assert_eq!(
-            text.unwrap(),
-            FILE.replace(
-                "def f(a)",
-                "from pathlib import Path\r\ndef f(a: Path) -> None"
-            )
-        );
-    }
-
-    #[test]
-    fn only_what_the_diagnostic_names_may_go() {
-        assert_eq!(
-            rewritten(1, "`os` is unused", "").1.unwrap(),
-            FILE.replace("import os\r\n", "")
-        );
-        for (code, why) in [
-            ("if a.b:\n    print('two', 3)  # why", "it loses `words`"),
-            ("if a.b:\n    print('two words', 3)", "it loses `why`"),
-            ("if a.c:\n    print('two words', 3)  # why", "it loses `b`"),
-            (
-                "if a.b:\n    print('two words', 3  # why",
-                "it does not parse",
-            ),
-            (
-                "if c.b:\n    print('two words', 3, a)  # why",
-                "it uses `c`, which exists nowhere",
-            ),
-        ] {
-            let source = Source::parse(
-                smallcode_languages::language_of("a.py").unwrap(),
-                FILE.into(),
-            );
-            let found = findings(&[Diagnostic::new("a.py", 3, "R", "Use one `if`")], FILE);
-            let snippet = Snippet::new(&found[0], FILE, source.as_ref(), Reach::Narrow);
-            assert_eq!(
-                snippet.fix_with(&snippet.fitted(code), "").unwrap_err(),
-                why
-            );
-        }
-    }
-
-    #[test]
-    fn a_rules_example_widens_the_snippet_and_only_what_the_answer_adds_is_taken() {
-        let python = smallcode_languages::language_of("a.py").unwrap();
-        let file =
-            "def f(k):\n    try:\n        f(k)\n    except KeyError:\n        raise OSError(k)\n";
-        let wrong = "try:\n    pass\nexcept A:\n    raise B\n";
-        let reach = Reach::of_example(python, wrong, &wrong.replace("A:", "A as e:"));
-        let source = Source::parse(python, file.into());
-        let found = findings(&[Diagnostic::new("a.py", 5, "R", "Chain it")], file);
-
-        let snippet = Snippet::new(&found[0], file, source.as_ref(), reach);
-        assert_eq!(snippet.text(), "except KeyError:\n    raise OSError(k)\n");
-        let answer = "except KeyError as e:\n    raise OSError('no') from e  # chained";
-        let mended = file
-            .replace("Error:", "Error as e:")
-            .replace("Error(k)", "Error(k) from e");
-        assert_eq!(
-            applied(file, &snippet.fix(answer, "").unwrap().edits),
-            mended
-        );
-    }
-}
+mod tests;

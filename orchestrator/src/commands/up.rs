@@ -46,6 +46,9 @@ pub(super) async fn up(
         super::dry_run::dry_run(&prepared, project.repository.open()?.head()?, flags.json);
         return Ok(0);
     }
+    // A large graph's YAML has taken many times the room of its tasks.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    crate::allocator::trim();
     let project = Arc::new(project);
     let started = Instant::now();
     let provider = smallcode_escalation::provider(&|name| project.settings.text(name));

@@ -14,7 +14,8 @@ use smallcode_protocol::text::one_line;
 use smallcode_syntax::Source;
 use std::collections::{BTreeSet, HashMap};
 
-const QUESTIONS_PER_REWRITE: usize = 2;
+/// After so many in vain, the model is taken to have no way into the function.
+const QUESTIONS_PER_FUNCTION: usize = 3;
 const CALLS_PER_QUESTION: usize = 2;
 const QUOTED_BYTES: usize = 200;
 
@@ -36,6 +37,8 @@ pub(in crate::strategy) struct Comparer<'a> {
     has_read_docs: bool,
     /// The model's calls, by function.
     written: HashMap<String, Vec<Case>>,
+    /// For each function, the questions about it since a rewrite of it was last proven.
+    fruitless: HashMap<String, usize>,
     pub(in crate::strategy) questions: usize,
 }
 
@@ -45,7 +48,6 @@ struct Comparison<'a> {
     agreeing: BTreeSet<usize>,
     /// Those that have caught a fault.
     used: BTreeSet<usize>,
-    questions_left: usize,
 }
 
 impl<'a> Comparer<'a> {
@@ -57,6 +59,7 @@ impl<'a> Comparer<'a> {
             known: Vec::new(),
             has_read_docs: false,
             written: HashMap::new(),
+            fruitless: HashMap::new(),
             questions: 0,
         }
     }
@@ -81,7 +84,6 @@ impl<'a> Comparer<'a> {
             new,
             agreeing: BTreeSet::new(),
             used: BTreeSet::new(),
-            questions_left: QUESTIONS_PER_REWRITE,
         };
         for version in &versions {
             if let Some(finding) = self
@@ -90,6 +92,9 @@ impl<'a> Comparer<'a> {
             {
                 return Ok(finding);
             }
+        }
+        for version in &versions {
+            self.fruitless.remove(&full_name(version.function));
         }
         let calls = comparison
             .used
@@ -145,11 +150,15 @@ impl<'a> Comparer<'a> {
                 (Some(_), Some(missed)) => missed,
                 (None, _) => &version.plant,
             };
-            let may_ask = comparison.questions_left > 0 && self.can_call(version);
+            let fruitless = self
+                .fruitless
+                .get(&full_name(version.function))
+                .unwrap_or(&0);
+            let may_ask = *fruitless < QUESTIONS_PER_FUNCTION && self.can_call(version);
             let Some(cx) = cx.as_deref_mut().filter(|_| may_ask) else {
                 return Ok(Some(Finding::Unknown));
             };
-            comparison.questions_left -= 1;
+
             self.ask(cx, version, aim).await?;
             // A model whose calls do not even run has no way to use this function.
             if self.known.len() == heard {
@@ -181,6 +190,10 @@ impl<'a> Comparer<'a> {
         };
         let cases = ask_for_calls(cx, &mut self.asker, &request).await?;
         self.questions += 1;
+        *self
+            .fruitless
+            .entry(full_name(version.function))
+            .or_default() += 1;
         written.extend(cases.iter().cloned());
         self.learn(cases).await
     }

@@ -130,20 +130,20 @@ impl Interview {
                     }
                     lessons.note_question(finding);
                 }
-                let code = self.answers.get(&key);
-                fixes.extend(
-                    code.map(|code| {
-                        read(
-                            code,
-                            draft,
-                            source.as_ref(),
-                            finding,
-                            &snippet,
-                            &explanation,
-                        )
-                    })
-                    .unwrap_or_default(),
-                );
+                let Some(code) = self.answers.get(&key) else {
+                    continue;
+                };
+                match read(
+                    code,
+                    draft,
+                    source.as_ref(),
+                    finding,
+                    &snippet,
+                    &explanation,
+                ) {
+                    Ok(read) => fixes.extend(read),
+                    Err(why) => lessons.note_refuted(finding, why),
+                }
             }
         }
         Ok((fixes, Asked::Spent))
@@ -288,27 +288,21 @@ fn read(
     finding: &Finding,
     snippet: &Snippet,
     explanation: &str,
-) -> Vec<Fix> {
+) -> Result<Vec<Fix>, String> {
     let diagnostic = &finding.diagnostic;
-    let is_edit = code.contains("<<< SEARCH") || code.lines().any(|line| line.starts_with("@@"));
-    if !is_edit && let Ok(fix) = snippet.fix(code, explanation) {
-        return vec![fix];
+    if code.contains("<<< SEARCH") || code.lines().any(|line| line.starts_with("@@")) {
+        let mut edit = BlockEdit::new(&diagnostic.path, &draft.text, &diagnostic.message);
+        edit.focus = Some(diagnostic.line);
+        let edited = edit.apply(code).map_err(|_| "its edit does not apply")?;
+        return Ok(fixes_between(draft, source, &edited.text, FixSource::Model));
     }
     let whole = Snippet::new(finding, &draft.text, source, Reach::Function);
     let opening = |text: &str| text.trim_start().split('(').next().map(str::to_owned);
-    if !is_edit {
-        return Vec::from_iter(
-            whole
-                .fix(code, explanation)
-                .ok()
-                .filter(|_| opening(code) == opening(&whole.text())),
-        );
-    }
-    let mut edit = BlockEdit::new(&diagnostic.path, &draft.text, &diagnostic.message);
-    edit.focus = Some(diagnostic.line);
-    edit.apply(code)
-        .map(|edited| fixes_between(draft, source, &edited.text, FixSource::Model))
-        .unwrap_or_default()
+    let fix = match snippet.fix(code, explanation) {
+        Err(_) if opening(code) == opening(&whole.text()) => whole.fix(code, explanation),
+        fix => fix,
+    };
+    Ok(vec![fix?])
 }
 
 /// What the checker itself says of the rule. It is empty for a checker that cannot.

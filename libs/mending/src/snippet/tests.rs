@@ -1,0 +1,144 @@
+use super::*;
+use crate::finding::findings;
+use smallcode_output::Diagnostic;
+
+const FILE: &str = "import os\r\ndef f(a):\r\n    if a:\r\n        if a.b:\r\n            print('two words', 3)  # why\r\n";
+
+/// What is asked for, and the file with `code` in its place.
+fn rewritten(line: usize, message: &str, code: &str) -> (String, Result<String, String>) {
+    let source = Source::parse(
+        smallcode_languages::language_of("a.py").unwrap(),
+        FILE.into(),
+    );
+    let found = findings(&[Diagnostic::new("a.py", line, "R", message)], FILE);
+    let snippet = Snippet::new(&found[0], FILE, source.as_ref(), Reach::Narrow);
+    (
+        snippet.text(),
+        snippet.fix(code, "").map(|fix| applied(FILE, &fix.edits)),
+    )
+}
+
+#[test]
+fn a_rewrite_follows_the_files_indentation_and_line_endings() {
+    let (asked, text) = rewritten(
+        3,
+        "Use one `if`",
+        "\nif a and a.b:\n    print('two words', 3)  # why\n",
+    );
+    assert_eq!(
+        asked,
+        "if a:\n    if a.b:\n        print('two words', 3)  # why\n"
+    );
+    assert_eq!(
+        text.unwrap(),
+        "import os\r\ndef f(a):\r\n    if a and a.b:\r\n        print('two words', 3)  # why\r\n"
+    );
+}
+
+#[test]
+fn lines_that_only_repeat_what_was_shown_before_the_snippet_are_left_out() {
+    let (_, text) = rewritten(
+        5,
+        "Print four",
+        "if a:\n    if a.b:\n        print('two words', 3, 4)  # why",
+    );
+    assert_eq!(text.unwrap(), FILE.replace("3)", "3, 4)"));
+}
+
+#[test]
+fn a_function_is_asked_for_by_its_header_and_gets_its_imports() {
+    let (asked, text) = rewritten(2, "Annotate it", "def f(a: Path) -> None:\n    pass\n");
+    assert_eq!(asked, "def f(a):\n");
+    assert_eq!(
+        text.unwrap(),
+        FILE.replace(
+            "def f(a)",
+            "from pathlib import Path\r\ndef f(a: Path) -> None"
+        )
+    );
+}
+
+#[test]
+fn only_what_the_diagnostic_names_may_go() {
+    assert_eq!(
+        rewritten(1, "`os` is unused", "").1.unwrap(),
+        FILE.replace("import os\r\n", "")
+    );
+    for (code, why) in [
+        ("if a.b:\n    print('two', 3)  # why", "it loses `words`"),
+        ("if a.c:\n    print('two words', 3)  # why", "it loses `b`"),
+        (
+            "if a.b:\n    print('two words', 3  # why",
+            "it does not parse",
+        ),
+        (
+            "if c.b:\n    print('two words', 3, a)  # why",
+            "it uses `c`, which exists nowhere",
+        ),
+    ] {
+        let source = Source::parse(
+            smallcode_languages::language_of("a.py").unwrap(),
+            FILE.into(),
+        );
+        let found = findings(&[Diagnostic::new("a.py", 3, "R", "Use one `if`")], FILE);
+        let snippet = Snippet::new(&found[0], FILE, source.as_ref(), Reach::Narrow);
+        assert_eq!(
+            snippet.fix_with(&snippet.fitted(code), "").unwrap_err(),
+            why
+        );
+    }
+}
+
+#[test]
+fn a_dropped_comment_goes_above_the_fix_and_an_import_to_the_top() {
+    let (_, text) = rewritten(
+        3,
+        "Use one `if`",
+        "import math\nif a and a.b:\n    print('two words', 3, math.pi)",
+    );
+    let body = "    # why\r\n    if a and a.b:\r\n        print('two words', 3, math.pi)\r\n";
+    assert_eq!(
+        text.unwrap(),
+        format!("import os\r\nimport math\r\ndef f(a):\r\n{body}")
+    );
+}
+
+#[test]
+fn a_string_that_loses_its_f_is_put_back() {
+    let file = "def f(k):\n    raise OSError(f'no {k}')\n";
+    let source = Source::parse(
+        smallcode_languages::language_of("a.py").unwrap(),
+        file.into(),
+    );
+    let found = findings(&[Diagnostic::new("a.py", 2, "R", "Chain it")], file);
+    let snippet = Snippet::new(&found[0], file, source.as_ref(), Reach::Narrow);
+    let fix = snippet
+        .fix("raise OSError('no {k}') from None", "")
+        .unwrap();
+    assert_eq!(
+        applied(file, &fix.edits),
+        file.replace("')", "') from None")
+    );
+}
+
+#[test]
+fn a_rules_example_widens_the_snippet_and_only_what_the_answer_adds_is_taken() {
+    let python = smallcode_languages::language_of("a.py").unwrap();
+    let file =
+        "def f(k):\n    try:\n        f(k)\n    except KeyError:\n        raise OSError(k)\n";
+    let wrong = "try:\n    pass\nexcept A:\n    raise B\n";
+    let reach = Reach::of_example(python, wrong, &wrong.replace("A:", "A as e:"));
+    let source = Source::parse(python, file.into());
+    let found = findings(&[Diagnostic::new("a.py", 5, "R", "Chain it")], file);
+
+    let snippet = Snippet::new(&found[0], file, source.as_ref(), reach);
+    assert_eq!(snippet.text(), "except KeyError:\n    raise OSError(k)\n");
+    let answer = "except KeyError as e:\n    raise OSError('no') from e  # chained";
+    let mended = file
+        .replace("Error:", "Error as e:")
+        .replace("Error(k)", "Error(k) from e");
+    assert_eq!(
+        applied(file, &snippet.fix(answer, "").unwrap().edits),
+        mended
+    );
+}
