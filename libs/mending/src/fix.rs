@@ -13,6 +13,8 @@ pub struct Fix {
     /// The lines in which it may uncover the next diagnostic.
     pub(crate) scope: Range<usize>,
     pub(crate) example: Option<Example>,
+    /// Its rule is a linter's, which says all at once. A compiler may name a line's next fault only after the first.
+    pub(crate) must_end_rule: bool,
 }
 
 impl Fix {
@@ -31,6 +33,7 @@ impl Fix {
             edits,
             scope,
             example: None,
+            must_end_rule: false,
         }
     }
 

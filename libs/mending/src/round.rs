@@ -3,7 +3,6 @@
 use crate::draft::Draft;
 use crate::finding::Finding;
 use crate::fix::Fix;
-use smallcode_protocol::mending::FixSource;
 use smallcode_syntax::edit::{Edit, applied, moved};
 use std::collections::HashMap;
 use std::ops::Range;
@@ -62,9 +61,9 @@ impl<'a> Round<'a> {
     /// `after` is what the checker says of the round's text.
     pub fn has_mended(&self, fix: &Fix, after: &[Finding]) -> bool {
         // A model can garble the code so that the same rule only speaks of something else.
-        let is_same = |one: &&Finding| match fix.source {
-            FixSource::Model => one.diagnostic.rule == fix.finding.diagnostic.rule,
-            _ => one.identity == fix.finding.identity,
+        let is_same = |one: &&Finding| {
+            one.identity == fix.finding.identity
+                || (fix.must_end_rule && one.diagnostic.rule == fix.finding.diagnostic.rule)
         };
         let count = |findings, scope| within(findings, scope).filter(is_same).count();
         count(after, &moved(&fix.scope, &self.edits)) < count(&self.draft.findings, &fix.scope)
@@ -121,6 +120,7 @@ mod tests {
     use super::*;
     use crate::finding::findings;
     use smallcode_output::Diagnostic;
+    use smallcode_protocol::mending::FixSource;
 
     /// Names the first digit of each line.
     fn check(text: &str) -> Vec<Finding> {
@@ -177,7 +177,8 @@ mod tests {
     #[test]
     fn a_model_has_not_mended_what_the_same_rule_reports_in_other_words() {
         let draft = draft("1\n");
-        let garbling = fix(&draft, 0, 0..1, "2");
+        let mut garbling = fix(&draft, 0, 0..1, "2");
+        garbling.must_end_rule = true;
         assert!(!Round::new(&draft, vec![&garbling]).has_mended(&garbling, &check("2\n")));
     }
 

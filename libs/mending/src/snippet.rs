@@ -180,8 +180,8 @@ impl<'a> Snippet<'a> {
             .then(|| dedented(&[&self.text[header], &self.text[start..self.range.end]].concat()))
     }
 
-    /// The fix that puts `code` in its place, or why that is not worth a check. It may lose words that `allowed` has.
-    pub fn fix(&self, code: &str, allowed: &str) -> Result<Fix, String> {
+    /// The fix that puts `code` in its place, or why that is not worth a check. It may lose words that the rule's `explanation` has.
+    pub fn fix(&self, code: &str, explanation: &str) -> Result<Fix, String> {
         let is_import = |source: &Source| {
             source
                 .imports
@@ -194,17 +194,17 @@ impl<'a> Snippet<'a> {
             .filter(|source| !is_import(source))
             .map(|source| without_imports(source, code));
         if let Some(bare) = bare.filter(|bare| bare != code)
-            && let Ok(fix) = self.fix_with(&self.fitted(&bare), allowed)
+            && let Ok(fix) = self.fix_with(&self.fitted(&bare), explanation)
         {
             return Ok(fix);
         }
         let written = self.fitted(code);
-        let whole = self.fix_with(&written, allowed);
+        let whole = self.fix_with(&written, explanation);
         whole.or_else(|why| {
             let additions = only_additions(&self.text[self.range.clone()], &written);
             // Half of a rewrite may well be wrong, so this is only for an answer that has kept the shape of the code.
             let is_alike = TextDiff::from_chars(&additions, &written).ratio() >= ALIKE;
-            let salvaged = self.fix_with(&additions, allowed);
+            let salvaged = self.fix_with(&additions, explanation);
             salvaged.ok().filter(|_| is_alike).ok_or(why)
         })
     }
@@ -234,7 +234,7 @@ impl<'a> Snippet<'a> {
         indented(&code, "", common_indentation(lines), ending)
     }
 
-    fn fix_with(&self, written: &str, allowed: &str) -> Result<Fix, String> {
+    fn fix_with(&self, written: &str, explanation: &str) -> Result<Fix, String> {
         let lines = &self.text[self.range.clone()];
         if written.split_whitespace().eq(lines.split_whitespace())
             && written.trim_end() == lines.trim_end()
@@ -258,6 +258,7 @@ impl<'a> Snippet<'a> {
             self.range.clone()
         };
         fix.example = example(&fix, self.text, &fix.scope);
+        fix.must_end_rule = !explanation.is_empty();
         let Some(old) = self.source else {
             return Ok(fix);
         };
@@ -266,7 +267,7 @@ impl<'a> Snippet<'a> {
             return Err("it adds a definition or a comment".into());
         }
 
-        let mut lost = self.lost_words(old, written, allowed);
+        let mut lost = self.lost_words(old, written, explanation);
         lost.extend(self.names_turned_to_text(old, &new));
         if !lost.is_empty() {
             return Err(format!("it loses {}", some_of(&lost, 3)));
