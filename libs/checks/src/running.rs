@@ -104,7 +104,10 @@ impl Workspace {
         };
         let commit = context.commit;
         let tree = self.git(move |git| git.tree_id(commit)).await?;
-        let opinion = nodes.ask(check, context, &tree.to_string()).await;
+        let is_free_here = || self.source.runner.is_free();
+        let opinion = nodes
+            .ask(check, context, &tree.to_string(), is_free_here)
+            .await;
         self.pass_on_warnings();
         opinion
     }

@@ -60,7 +60,7 @@ pub struct Snippet<'a> {
     /// `None` in a language that has no grammar here. The snippet is then the finding's lines.
     source: Option<&'a Source>,
     statement: Range<usize>,
-    /// The statement, its first lines, or a block around it.
+    /// The statement, some of its lines, or a block around it.
     range: Range<usize>,
 }
 
@@ -90,15 +90,21 @@ impl<'a> Snippet<'a> {
             _ => source.statement_at(line),
         };
         snippet.statement = statement.unwrap_or(snippet.statement);
+        let part = || snippet.header(source).or_else(|| snippet.own_lines());
         let other = match reach {
-            Reach::Narrow => snippet.header(source),
-            Reach::Block(kind) => snippet
-                .block(source, kind)
-                .or_else(|| snippet.header(source)),
+            Reach::Narrow => part(),
+            Reach::Block(kind) => snippet.block(source, kind).or_else(part),
             Reach::Function => None,
         };
         snippet.range = other.unwrap_or(snippet.statement.clone());
         snippet
+    }
+
+    /// To write a whole table again, for one of its rows, would take the tokens of dozens of fixes.
+    fn own_lines(&self) -> Option<Range<usize>> {
+        let lines = whole_lines(self.text, &self.finding.range);
+        let is_inside = self.statement.start < lines.start && lines.end <= self.statement.end;
+        (is_inside && self.statement.len() > EXAMPLE_BYTES).then_some(lines)
     }
 
     fn block(&self, source: &Source, kind: u16) -> Option<Range<usize>> {
@@ -141,7 +147,7 @@ impl<'a> Snippet<'a> {
             .then_some(header)
     }
 
-    /// Whether its body is left out.
+    /// Whether the rest of its statement, such as a body, is left out.
     pub fn is_header(&self) -> bool {
         self.range.end < self.statement.end
     }

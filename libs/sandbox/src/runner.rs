@@ -102,6 +102,11 @@ impl Runner {
         }
     }
 
+    /// Whether a command could start at once.
+    pub fn is_free(&self) -> bool {
+        self.turns.available_permits() > 0
+    }
+
     /// Lists of commands that share an `exclusive` name take turns, even a landed task's check that is run again.
     pub async fn take_turn(&self, exclusive: &[String]) -> Vec<OwnedMutexGuard<()>> {
         let mut held = Vec::new();

@@ -112,6 +112,7 @@ impl NodeChecks {
         check: &Check,
         context: CheckContext<'_>,
         tree: &str,
+        is_free_here: impl Fn() -> bool,
     ) -> Result<Opinion> {
         let Some(mut job) = self.job(check, context).await? else {
             return Ok(Opinion::Open(None));
@@ -131,6 +132,10 @@ impl NodeChecks {
         let Confirmation::Among(others) = confirmation else {
             return Ok(Opinion::Settled(vec![first]));
         };
+        // This machine has little else to do, and its word is worth more.
+        if is_free_here() {
+            return Ok(Opinion::Open(Some(first)));
+        }
         let second = self.run(&mut job, Wish::among(others), context, tree).await;
         let Some(second) = second.filter(|second| second.verdict() != Verdict::CannotRun) else {
             return Ok(Opinion::Open(Some(first)));

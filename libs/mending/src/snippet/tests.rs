@@ -142,3 +142,20 @@ fn a_rules_example_widens_the_snippet_and_only_what_the_answer_adds_is_taken() {
         mended
     );
 }
+
+#[test]
+fn one_row_of_a_long_table_is_asked_for_alone() {
+    let rows: String = (0..99)
+        .map(|row| format!("    'k{row}': {row},\n"))
+        .collect();
+    let file = format!("TABLE = {{\n{rows}}}\n");
+    let source = Source::parse(
+        smallcode_languages::language_of("a.py").unwrap(),
+        file.clone(),
+    );
+    let found = findings(&[Diagnostic::new("a.py", 9, "R", "Quote it")], &file);
+    let snippet = Snippet::new(&found[0], &file, source.as_ref(), Reach::Narrow);
+    assert_eq!(snippet.text(), "'k7': 7,\n");
+    let fix = snippet.fix("'k7': '7',", "").unwrap();
+    assert_eq!(applied(&file, &fix.edits), file.replace(": 7,", ": '7',"));
+}
