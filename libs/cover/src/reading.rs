@@ -9,8 +9,20 @@ use tree_sitter::Node;
 const WORDS_IN_NAME: usize = 5;
 pub(crate) const LONGEST_CASE: usize = 600;
 /// They say nothing of a behaviour.
-const FILLERS: [&str; 10] = [
-    "test", "tests", "testing", "case", "example", "call", "the", "a", "an", "function",
+const FILLERS: [&str; 13] = [
+    "branch",
+    "calls",
+    "different",
+    "test",
+    "tests",
+    "testing",
+    "case",
+    "example",
+    "call",
+    "the",
+    "a",
+    "an",
+    "function",
 ];
 
 fn words_in(comment: &str, function: &str) -> Vec<String> {
@@ -54,6 +66,22 @@ fn call_within<'a>(source: &Source, statement: Node<'a>, function: &Item) -> Opt
     Some(call)
 }
 
+/// JavaScript runs a call with more arguments than parameters, and TypeScript's compiler would refuse its test.
+fn has_surplus(like: &Source, function: &Item, source: &Source, call: Node) -> bool {
+    let listed = function.parameters.as_ref().map(|list| like.slice(list));
+    let Some(listed) = listed.filter(|listed| !listed.contains("...")) else {
+        return false;
+    };
+    let callee = call
+        .child_by_field_name("function")
+        .map(|callee| source.written(callee));
+    let arguments = call
+        .child_by_field_name("arguments")
+        .filter(|list| list.kind() == "arguments");
+    callee == Some(&function.name)
+        && arguments.is_some_and(|list| list.named_child_count() > listed.split(',').count())
+}
+
 /// Every statement that calls the function is a case, however it is wrapped. Other statements prepare those after them.
 pub fn read_cases(like: &Source, function: &Item, code: &str) -> Vec<Case> {
     let Some(harness) = harness_of(like.language) else {
@@ -86,8 +114,11 @@ pub fn read_cases(like: &Source, function: &Item, code: &str) -> Vec<Case> {
             .items
             .iter()
             .any(|item| item.name == function.name && item.code.start == statement.start_byte());
-        let Some(call) = call_within(&source, statement, function).filter(|_| !is_redefinition)
-        else {
+        let call = call_within(&source, statement, function);
+        if call.is_some_and(|call| has_surplus(like, function, &source, call)) {
+            continue;
+        }
+        let Some(call) = call.filter(|_| !is_redefinition) else {
             if !is_redefinition
                 && !text.starts_with("print")
                 && !text.starts_with("assert")
@@ -219,6 +250,16 @@ mod tests {
             .iter()
             .map(|case| (case.about.join("_"), case.code()))
             .collect()
+    }
+
+    #[test]
+    fn a_call_with_too_many_arguments_is_no_case() {
+        let cases = read(
+            "a.ts",
+            "function take(a: number, b = 1) {}",
+            "take(1, 2, 3);\ntake(1, 2);",
+        );
+        assert_eq!(cases, [(String::new(), "take(1, 2)".into())]);
     }
 
     #[test]

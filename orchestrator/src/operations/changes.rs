@@ -267,7 +267,8 @@ pub(crate) fn diff_of_task(
         ),
         (Some(landed), None) => (
             Some(landed),
-            (status != Status::Completed).then(|| format!("{is} This work of its has landed.")),
+            (status != Status::Completed)
+                .then(|| format!("{is} This part of its work has landed.")),
         ),
         (None, None) if is_cleaned => (
             None,

@@ -97,6 +97,9 @@ pub(crate) fn add_chore(project: &Project, chore: &Chore, graph: Option<PathBuf>
             toolchain
                 .map(|found| format!("Its work must pass the project's tests: {}", found.test)),
         );
+        if text.trim().is_empty() && edit::has_setting(&added, "setup") {
+            notes.push(format!("The `setup` in {file} installs what they need, outside your checkout. Delete it if that is not needed."));
+        }
         if !edit::has_setting(&added, "check") {
             notes.push(format!("{file} has no `check`, so only what is known to be safe can land. Put your test command there."));
         }

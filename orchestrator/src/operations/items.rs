@@ -51,9 +51,16 @@ pub(crate) fn warn_of_empty_chores(graph: &Graph) {
         let is_listed = graph
             .chore(&task.id)
             .is_some_and(|source| !matches!(source, ItemSource::Commands(_)));
+        // A checker lists its files only in a run.
+        let is_listed = is_listed && task.mend.is_none();
         if is_listed && task.dependencies.is_empty() && graph.items(&task.id).next().is_none() {
             warning(&format!(
-                "the `each` of `{}` matches no committed file",
+                "the `{}` of `{}` matches no committed file",
+                if task.cover.is_empty() {
+                    "each"
+                } else {
+                    "cover"
+                },
                 task.id
             ));
         }

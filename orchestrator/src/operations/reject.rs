@@ -17,12 +17,11 @@ pub(crate) async fn reject(
     cascades: bool,
 ) -> Result<String> {
     project.task(task)?;
-    let is_chore = project
-        .board()?
-        .tasks
-        .get(task)
-        .is_some_and(|record| record.listing.is_some());
-    ensure!(!is_chore, "{task} is a chore; name one of its items");
+    let record = project.board()?.tasks.remove(task).unwrap_or_default();
+    ensure!(
+        record.listing.is_none(),
+        "{task} is a chore; name one of its items"
+    );
     let request = Request::Reject {
         task: task.into(),
         why: why.into(),
@@ -47,8 +46,14 @@ pub(crate) async fn reject(
     } else {
         String::new()
     };
+    let both = match record.held.is_some() && record.commit.is_some() {
+        true => {
+            " Its landed work is reverted as well as its held work; `review` can reject single fixes."
+        }
+        false => "",
+    };
     Ok(format!(
-        "Rejected {task}{more}. It stays out until it changes, or you run `smallcode-orch up --redo {}`.",
+        "Rejected {task}{more}.{both} It stays out until you edit the task, or run `smallcode-orch up --redo {}`.",
         taken
             .iter()
             .map(|task| shell_word(task))

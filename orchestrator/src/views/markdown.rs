@@ -116,7 +116,7 @@ pub(crate) fn pull_request(
 ) -> String {
     let count = |status| standing.work().filter(|task| task.status == status).count();
     let mut text = format!(
-        "{} of {} completed on {}. Local models wrote this work, and smallcode-orch ran each task's check on the merged code.\n",
+        "{} of {} completed on {}. Tools and local models made this work, and smallcode-orch ran each task's check on the merged code.\n",
         count(Status::Completed),
         counted(standing.work().count(), "task"),
         code(&branch.name, 200),
