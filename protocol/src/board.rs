@@ -8,12 +8,13 @@ pub use crate::record::{Advice, Record};
 use crate::small::Status;
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// The state of every task, folded from events.
 #[derive(Clone, Debug, Default)]
 pub struct Board {
-    pub tasks: HashMap<String, Record>,
+    /// Records are large, and a growing table would hold room for twice as many.
+    pub tasks: HashMap<String, Box<Record>>,
     pub models: BTreeMap<String, ModelRecord>,
     pub experience: Arc<Experience>,
     /// The SMALL run that `escalations` belong to.
@@ -57,10 +58,14 @@ pub fn paced(before: Option<f64>, seconds: f64) -> f64 {
 }
 
 impl Board {
+    /// An empty one for a task that no event has named.
+    pub fn record(&self, task: &str) -> &Record {
+        static UNKNOWN: LazyLock<Record> = LazyLock::new(Record::default);
+        self.tasks.get(task).map_or(&UNKNOWN, |record| record)
+    }
+
     pub fn status(&self, task: &str) -> Status {
-        self.tasks
-            .get(task)
-            .map_or(Status::Pending, |record| record.status)
+        self.record(task).status
     }
 
     /// What the task waits to have answered.
@@ -242,7 +247,7 @@ mod tests {
             id: String::new(),
             revises: false,
         });
-        board.tasks["t"].clone()
+        board.record("t").clone()
     }
 
     #[test]

@@ -24,9 +24,9 @@ pub struct Record {
     /// Why it is blocked, or how it was adopted.
     pub reason: Option<String>,
     pub commit: Option<ShortId>,
-    pub landed: Option<Landed>,
+    pub landed: Option<Box<Landed>>,
     /// Its work that waits beside the branch.
-    pub held: Option<Landed>,
+    pub held: Option<Box<Landed>>,
     /// Its best work that has not passed.
     pub saved: Option<Saved>,
     /// Failed attempts since that last improved, or since the task was last opened.
@@ -215,6 +215,8 @@ impl Record {
         self.is_sent_back = false;
         self.held = None;
         self.sent_back_held = None;
+        // Most tasks land once, and a list would otherwise make room for four.
+        self.commits.reserve_exact(1);
         self.commits.extend(landed.commit);
         self.commit = landed.commit.or(self.commit.take());
         if landed.commit.is_some()
@@ -223,7 +225,7 @@ impl Record {
                 .as_ref()
                 .is_none_or(|earlier| earlier.commit.is_none())
         {
-            self.landed = Some(landed.clone());
+            self.landed = Some(Box::new(landed.clone()));
         }
     }
 
@@ -273,7 +275,7 @@ impl Record {
             Event::Held(held) => {
                 self.identify(&held.fingerprint);
                 self.failures.extend(self.stage.take());
-                self.held = Some(held.clone());
+                self.held = Some(Box::new(held.clone()));
                 self.saved = None;
                 self.sent_back_held = None;
             }

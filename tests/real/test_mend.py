@@ -24,8 +24,12 @@ def tally(project):
 def test_safe_fixes_land_and_an_untested_one_is_held_without_any_model(tmp_path):
     code = "import os\n\n\ndef sign(n):\n    if n < 0:\n        s = -1\n    else:\n        s = 1\n    return s\n"
     project = chore(tmp_path, "F401,SIM108", code)
-    assert project.run("up").returncode == 3
+    ran = project.run("up")
+    assert ran.returncode == 3 and "1 of 2 diagnostics mended" in ran.stdout
     assert project.git("show", "smallcode/work:shop.py") == code.replace("import os\n", "")
+    assert project.git("log", "-1", "--format=%s", "smallcode/work").strip().endswith("(F401)")
+    report = project.run("report", "--markdown").stdout
+    assert report.startswith("1 of 2 diagnostics mended") and "(`shop.py`)" in report
     assert tally(project) == (2, 1, 0)
     assert project.run("keep", "--doubt", "untested").returncode == 0
     assert "s = -1 if n < 0 else 1" in project.git("show", "smallcode/work:shop.py")

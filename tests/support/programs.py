@@ -70,6 +70,6 @@ def llama_router(folder: Path, presets: str):
 def ollama(**settings: str):
     address = f"127.0.0.1:{free_port()}"
     env = {"HOME": str(CACHE), "OLLAMA_HOST": address, "OLLAMA_NO_CLOUD": "1", "OLLAMA_MODELS": str(CACHE / "models")}
-    with running([CACHE / "ollama/bin/ollama", "serve"], f"http://{address}/api/tags", **env, **settings) as process:
+    with running([CACHE / "ollama/bin/ollama", "serve"], f"http://{address}/api/tags", **env | settings) as process:
         process.address = address
         yield process

@@ -62,10 +62,10 @@ async fn candidate(
     since: usize,
 ) -> Result<Candidate> {
     let graph = resources.steering.graph();
-    let held = board
-        .tasks
-        .get(id)
-        .and_then(|record| record.held.clone())
+    let held = *board
+        .record(id)
+        .held
+        .clone()
         .context("it has no held work")?;
     let task = graph.position(id).map(|at| graph.tasks[at].clone());
     let task = task

@@ -94,7 +94,7 @@ pub(crate) fn unrecorded(git: &Database, graph: &Graph, board: &Board) -> Result
             _ if record.commit == Some(work.latest.short()) => false,
             status => status != Status::Completed && (branch.is_some() || record.commit.is_none()),
         };
-        is_declared && record.is_none_or(is_unknown)
+        is_declared && record.is_none_or(|record| is_unknown(record))
     };
     Ok(git
         .work_between(known.unwrap_or(head), tip)?

@@ -2,11 +2,14 @@
 
 use anyhow::Result;
 use smallcode_git::{Change, Combined, Database, Merged, Renames, Repository, TaskTrailers};
+use smallcode_protocol::mending::count_rules;
 use smallcode_protocol::{attempt::Work, commit::CommitId, graph::Task};
 use smallcode_protocol::{redact::redact, text::one_line, wording::some_of};
 use std::collections::HashSet;
 use std::sync::Arc;
 use tracing::Span;
+
+const RULES_IN_SUBJECT: usize = 3;
 
 /// Work that passed alone, and asks to land.
 pub struct Candidate {
@@ -110,6 +113,19 @@ fn put_on(
     })
 }
 
+/// A file's fixes may land in several commits, which their rules tell apart.
+fn subject(task: &Task, work: &Work) -> String {
+    let title = one_line(&task.title, 200);
+    let fixes = work.mending.iter().flat_map(|mending| &mending.fixes);
+    let counts = count_rules(fixes.map(|fixes| (&*fixes.rule, fixes.count)));
+    let rules: Vec<_> = counts.iter().map(|one| one_line(&one.rule, 40)).collect();
+    if rules.is_empty() {
+        title
+    } else {
+        format!("{title} ({})", some_of(&rules, RULES_IN_SUBJECT))
+    }
+}
+
 fn message(
     Candidate {
         task, model, work, ..
@@ -137,7 +153,7 @@ fn message(
         .collect();
     format!(
         "{}\n\n{}{evidence}{trailers}{doubts}",
-        one_line(&task.title, 200),
+        subject(task, work),
         body.unwrap_or_default()
     )
 }

@@ -21,10 +21,7 @@ pub(crate) fn parse(artifact: Artifact, text: &str) -> Result<Node> {
     small::parse(text).map_err(|error| unreadable(artifact, error))
 }
 
-/// A large plan's whole tree would take ten times the room of its text.
-pub(crate) fn each_planned_task(text: &str, visit: &mut dyn FnMut(Node)) -> Result<()> {
-    let parsed = yaml::parse_streaming(text, "tasks", visit);
-    parsed
-        .map(drop)
-        .map_err(|error| unreadable(Artifact::Plan, error))
+/// Returns the plan without its tasks. A large plan's whole tree would take ten times the room of its text.
+pub(crate) fn each_planned_task(text: &str, visit: &mut dyn FnMut(Node)) -> Result<Node> {
+    yaml::parse_streaming(text, "tasks", visit).map_err(|error| unreadable(Artifact::Plan, error))
 }

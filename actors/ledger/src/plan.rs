@@ -1,12 +1,12 @@
 //! `plan.small.yml` as text, so that comments and unknown fields survive both mirroring and status changes.
 
-use crate::artifact::{each_planned_task, parse};
+use crate::artifact::each_planned_task;
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value, json};
 use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::small::{Artifact, Status, acceptable};
 use smallcode_protocol::yaml::{Node, flow};
-use std::collections::HashMap;
+use std::borrow::Cow;
 
 fn is_readable(text: &str) -> bool {
     each_planned_task(text, &mut drop).is_ok()
@@ -66,94 +66,111 @@ fn item_text(fields: &Map<String, Value>, indent: usize) -> String {
     text
 }
 
-/// A block-style plan cut at its tasks: what comes before them, each one's lines, and the dashes' indentation.
-fn cut<'a>(text: &'a str, root: &Node) -> Option<(&'a str, Vec<&'a str>, usize)> {
+/// A block-style plan, cut at its tasks.
+struct Cut<'a> {
+    head: &'a str,
+    /// Each task's lines.
+    chunks: Vec<&'a str>,
+    /// That of the dashes.
+    indent: usize,
+}
+
+fn cut<'a>(text: &'a str, root: &Node, item_starts: &[usize]) -> Option<Cut<'a>> {
     let (key, list) = root.pairs()?.last()?;
-    let starts: Vec<_> = list
-        .items()?
+    let starts: Vec<_> = item_starts
         .iter()
-        .map(|item| text[..item.span.start].rfind('\n').map_or(0, |at| at + 1))
+        .map(|start| text[..*start].rfind('\n').map_or(0, |at| at + 1))
         .collect();
-    let dashed = starts
+    let is_dashed = starts
         .iter()
         .all(|start| text[*start..].trim_start_matches(' ').starts_with("- "));
-    let first = *starts
-        .first()
-        .filter(|_| key.text() == Some("tasks") && !list.is_flow() && dashed)?;
+    if key.text() != Some("tasks") || list.is_flow() || !is_dashed {
+        return None;
+    }
+    let first = *starts.first()?;
     let ends = starts.iter().skip(1).copied().chain([list.span.end]);
-    Some((
-        &text[..first],
-        starts
-            .iter()
-            .zip(ends)
-            .map(|(start, end)| &text[*start..end])
-            .collect(),
-        text[first..].find('-')?,
-    ))
+    let chunks = starts
+        .iter()
+        .zip(ends)
+        .map(|(start, end)| text.get(*start..end));
+    Some(Cut {
+        head: &text[..first],
+        chunks: chunks.collect::<Option<_>>()?,
+        indent: text[first..].find('-')?,
+    })
 }
 
 /// The plan with the graph's tasks in it. Tasks that the graph lacks are dropped, unless `keep_others`.
 pub(crate) fn mirror(existing: &str, graph: &Graph, keep_others: bool) -> Result<String> {
-    let root = parse(Artifact::Plan, existing)?;
-    let spliced = splice(&root, cut(existing, &root), graph, keep_others);
-    // Moving text can separate an alias from its anchor; the values are then written out afresh.
-    Ok(if is_readable(&spliced) {
-        spliced
-    } else {
-        splice(&root, None, graph, keep_others)
-    })
+    let mut starts = Vec::new();
+    let root = each_planned_task(existing, &mut |item| starts.push(item.span.start))?;
+    if let Some(cut) = cut(existing, &root, &starts) {
+        let spliced = splice(existing, &cut, graph, keep_others)?;
+        // Moving text can separate an alias from its anchor; the values are then written out afresh.
+        if spliced == existing || is_readable(&spliced) {
+            return Ok(spliced);
+        }
+    }
+    let afresh = Cut {
+        head: &format!("{}tasks:\n", Artifact::Plan.header()),
+        chunks: Vec::new(),
+        indent: 2,
+    };
+    splice(existing, &afresh, graph, keep_others)
 }
 
-fn splice(
-    root: &Node,
-    parts: Option<(&str, Vec<&str>, usize)>,
-    graph: &Graph,
-    keep_others: bool,
-) -> String {
-    let fresh = format!("{}tasks:\n", Artifact::Plan.header());
-    let (head, chunks, indent) = parts.unwrap_or((&fresh, Vec::new(), 2));
-    let items = root.items_of("tasks");
-    let positions: HashMap<_, _> = items
-        .iter()
-        .enumerate()
-        .filter_map(|(at, item)| Some((item.text_of("id")?, at)))
-        .collect();
-    let render = |at: Option<usize>, mut fields: Map<String, Value>| {
-        let old = at.map_or(Value::Null, |at| items[at].to_json());
-        let chunk = at.and_then(|at| chunks.get(at));
-        if let Some(chunk) = chunk.filter(|_| fields.iter().all(|(key, value)| old[key] == *value))
-        {
-            return format!("{chunk}{}", if chunk.ends_with('\n') { "" } else { "\n" });
+fn splice(existing: &str, cut: &Cut, graph: &Graph, keep_others: bool) -> Result<String> {
+    let mut ours = vec![None; graph.tasks.len()];
+    let mut others = Vec::new();
+    let mut chunks = cut.chunks.iter().copied();
+    each_planned_task(existing, &mut |item| {
+        let chunk = chunks.next();
+        match item.text_of("id").map(|id| graph.position(id)) {
+            Some(Some(at)) => {
+                ours[at] = Some(updated(
+                    &item,
+                    chunk,
+                    mirrored(&graph.tasks[at]),
+                    cut.indent,
+                ));
+            }
+            Some(None) if keep_others => others.push(updated(&item, chunk, Map::new(), cut.indent)),
+            _ => {}
         }
-        for (key, value) in old.as_object().into_iter().flatten() {
-            fields.entry(key).or_insert(value.clone());
+    })?;
+    let mut text = cut.head.to_owned();
+    for (task, known) in graph.tasks.iter().zip(ours) {
+        text += &known.unwrap_or_else(|| item_text(&mirrored(task), cut.indent).into());
+    }
+    text.extend(others);
+    Ok(text)
+}
+
+/// The item's lines with these fields. Its other fields and its comments stay.
+fn updated<'a>(
+    item: &Node,
+    chunk: Option<&'a str>,
+    mut fields: Map<String, Value>,
+    indent: usize,
+) -> Cow<'a, str> {
+    let old = item.to_json();
+    let is_current = fields.iter().all(|(key, value)| old[key] == *value);
+    match chunk {
+        Some(chunk) if is_current && chunk.ends_with('\n') => return chunk.into(),
+        Some(chunk) if is_current => return format!("{chunk}\n").into(),
+        _ => {}
+    }
+    for (key, value) in old.as_object().into_iter().flatten() {
+        fields.entry(key).or_insert(value.clone());
+    }
+    let mut text = item_text(&fields, indent);
+    for line in chunk.unwrap_or_default().lines() {
+        if line.trim_start().starts_with('#') {
+            text += line;
+            text += "\n";
         }
-        let comments = chunk
-            .into_iter()
-            .flat_map(|chunk| chunk.lines())
-            .filter(|line| line.trim_start().starts_with('#'));
-        comments.fold(item_text(&fields, indent), |text, comment| {
-            text + comment + "\n"
-        })
-    };
-    let ours = graph
-        .tasks
-        .iter()
-        .map(|task| render(positions.get(task.id.as_str()).copied(), mirrored(task)));
-    let is_other = |at: &usize| {
-        keep_others
-            && items[*at]
-                .text_of("id")
-                .is_some_and(|id| graph.position(id).is_none())
-    };
-    std::iter::once(head.to_owned())
-        .chain(ours)
-        .chain(
-            (0..items.len())
-                .filter(is_other)
-                .map(|at| render(Some(at), Map::new())),
-        )
-        .collect()
+    }
+    text.into()
 }
 
 /// The plan's text with a gap for each status, so that a change costs no parsing.
@@ -203,7 +220,7 @@ impl Template {
             let Some(before) = text.get(done..until) else {
                 return;
             };
-            gaps.push((format!("{carried}{before}{lead}"), task));
+            gaps.push(([&carried, before, lead].concat(), task));
             carried = trail;
             done = resume;
         })?;
@@ -223,11 +240,12 @@ impl Template {
     }
 
     pub(crate) fn fill(&self, status: impl Fn(usize) -> Status) -> String {
-        self.gaps
-            .iter()
-            .flat_map(|(before, task)| [before, status(*task).name()])
-            .chain([self.tail.as_str()])
-            .collect()
+        let mut parts = Vec::with_capacity(2 * self.gaps.len() + 1);
+        for (before, task) in &self.gaps {
+            parts.extend([before, status(*task).name()]);
+        }
+        parts.push(&self.tail);
+        parts.concat()
     }
 }
 

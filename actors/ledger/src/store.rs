@@ -167,9 +167,11 @@ impl Store {
             }
         })?;
         drop(old_plan);
+        let plan = Template::new(&plan_text, graph)?;
+        drop(plan_text);
 
         let mut store = Self {
-            plan: Template::new(&plan_text, graph)?,
+            plan,
             plan_version: Version::of(&layout.artifact(Artifact::Plan))?,
             fingerprints: graph.tasks.iter().map(|task| task.fingerprint()).collect(),
             replay_id: pin.unwrap_or_default(),

@@ -48,7 +48,7 @@ pub(crate) fn next_stage(
         ]);
         let proof = first_of(&[(
             Stage::Proof,
-            once(can_probe && record.held.as_ref().is_some_and(is_unproven)),
+            once(can_probe && record.held.as_deref().is_some_and(is_unproven)),
         )]);
         // Calls land more for their tokens than a second round of questions or a conversation does.
         let is_early = failed(Stage::Direct) == 0 && task.attempts > 1;

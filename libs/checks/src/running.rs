@@ -104,9 +104,9 @@ impl Workspace {
         };
         let commit = context.commit;
         let tree = self.git(move |git| git.tree_id(commit)).await?;
-        let is_free_here = || self.source.runner.is_free();
+        let load_here = || self.source.runner.load();
         let opinion = nodes
-            .ask(check, context, &tree.to_string(), is_free_here)
+            .ask(check, context, &tree.to_string(), load_here)
             .await;
         self.pass_on_warnings();
         opinion

@@ -34,8 +34,8 @@ const UNSTEADY: [&str; 23] = [
     "urlopen",
 ];
 
-/// Calls whose names alone would say too little.
-const UNSTEADY_CALLS: [&str; 2] = ["new Date()", "time()"];
+/// These read the clock only when they are called without arguments.
+const CLOCKS: [&str; 2] = ["Date", "time"];
 
 /// `Cart.total`
 pub fn full_name(item: &Item) -> String {
@@ -48,13 +48,14 @@ pub fn full_name(item: &Item) -> String {
 /// Whether the code reads a clock, chance or the machine. Runs find out the rest.
 pub fn is_unsteady(source: &Source, item: &Item) -> bool {
     let parameters: Vec<_> = source.parameters(item).collect();
-    let mut names = source
-        .names_in(&item.code)
-        .iter()
-        .map(|name| source.slice(&name.range));
-    let code = source.slice(&item.code);
-    names.any(|name| UNSTEADY.contains(&name) && !parameters.contains(&name))
-        || UNSTEADY_CALLS.iter().any(|call| code.contains(call))
+    source.names_in(&item.code).iter().any(|name| {
+        let word = source.slice(&name.range);
+        let is_bare_call = source
+            .slice(&(name.range.end..item.code.end))
+            .starts_with("()");
+        let is_known = UNSTEADY.contains(&word) || (CLOCKS.contains(&word) && is_bare_call);
+        is_known && !parameters.contains(&word)
+    })
 }
 
 /// Those of the function's statements that touch `within`, in their order.
@@ -113,4 +114,22 @@ pub fn faults_in(source: &Source, item: &Item) -> Vec<Mutation> {
     }
     faults.truncate(MOST_FAULTS);
     faults
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_clock_is_told_from_a_name_that_ends_like_one() {
+        let judge = |path: &str, text: &str| {
+            let language = smallcode_languages::language_of(path).unwrap();
+            let source = Source::parse(language, text.into()).unwrap();
+            is_unsteady(&source, &source.items[0])
+        };
+        assert!(judge("a.py", "def f():\n    return time()\n"));
+        assert!(judge("a.js", "function f() { return new Date(); }\n"));
+        assert!(!judge("a.py", "def f():\n    return lifetime()\n"));
+        assert!(!judge("a.js", "function f(n) { return new Date(n); }\n"));
+    }
 }

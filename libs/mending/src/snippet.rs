@@ -25,7 +25,11 @@ const ALIKE: f32 = 0.6;
 pub enum Reach {
     Narrow,
     /// The nearest block of this kind of node around it, if that is short.
-    Block(u16),
+    Block {
+        kind: u16,
+        /// Whether the rule's example does away with that block.
+        goes: bool,
+    },
     /// The whole function, for a fix that needs the lines beside the statement.
     Function,
 }
@@ -49,9 +53,19 @@ impl Reach {
                 && first.ends_with([':', '{'])
                 && !right.lines().any(|line| line.trim() == first)
         };
-        let block = descendants(source.root(), |_| false).find(is_block);
-        block.map_or(Self::Narrow, |block| Self::Block(block.kind_id()))
+        let Some(block) = descendants(source.root(), |_| false).find(is_block) else {
+            return Self::Narrow;
+        };
+        let kind = block.kind_id();
+        let mended = Source::parse(language, right.into());
+        let goes = mended.is_some_and(|mended| count_of(&mended, kind) < count_of(&source, kind));
+        Self::Block { kind, goes }
     }
+}
+
+fn count_of(source: &Source, kind: u16) -> usize {
+    let nodes = descendants(source.root(), |_| false);
+    nodes.filter(|node| node.kind_id() == kind).count()
 }
 
 pub struct Snippet<'a> {
@@ -62,6 +76,7 @@ pub struct Snippet<'a> {
     statement: Range<usize>,
     /// The statement, some of its lines, or a block around it.
     range: Range<usize>,
+    reach: Reach,
 }
 
 impl<'a> Snippet<'a> {
@@ -78,6 +93,7 @@ impl<'a> Snippet<'a> {
             source,
             statement: lines.clone(),
             range: lines,
+            reach,
         };
         let Some(source) = source else { return snippet };
         let line = finding.diagnostic.line;
@@ -93,7 +109,7 @@ impl<'a> Snippet<'a> {
         let part = || snippet.header(source).or_else(|| snippet.own_lines());
         let other = match reach {
             Reach::Narrow => part(),
-            Reach::Block(kind) => snippet.block(source, kind).or_else(part),
+            Reach::Block { kind, .. } => snippet.block(source, kind).or_else(part),
             Reach::Function => None,
         };
         snippet.range = other.unwrap_or(snippet.statement.clone());
@@ -115,6 +131,20 @@ impl<'a> Snippet<'a> {
         let lines = whole_lines(self.text, &block.byte_range());
         let is_around = lines.start < self.statement.start && self.statement.end <= lines.end;
         (is_around && lines.len() <= EXAMPLE_BYTES).then_some(lines)
+    }
+
+    /// Such an answer has only hidden the block from the checker.
+    fn keeps_block(&self, old: &Source, new: &Source) -> bool {
+        let Reach::Block { kind, goes: true } = self.reach else {
+            return false;
+        };
+        let lines = &self.text[self.range.clone()];
+        let start = self.range.end - lines.trim_start().len();
+        let first = old.root().descendant_for_byte_range(start, start);
+        let is_that_block = |node: Node| node.kind_id() == kind && node.start_byte() == start;
+        first.into_iter().flat_map(outwards).any(is_that_block)
+            && !self.is_header()
+            && count_of(new, kind) >= count_of(old, kind)
     }
 
     /// Whether it is a block around the finding's statement.
@@ -273,6 +303,12 @@ impl<'a> Snippet<'a> {
             return Err("it adds a definition or a comment".into());
         }
 
+        if self.keeps_block(old, &new) {
+            let first = lines.trim_start().lines().next().unwrap_or_default();
+            return Err(format!(
+                "the block `{first}` must go, as in the rule's example"
+            ));
+        }
         let mut lost = self.lost_words(old, written, explanation);
         lost.extend(self.names_turned_to_text(old, &new));
         if !lost.is_empty() {

@@ -134,7 +134,12 @@ impl Dispatcher {
 
     /// How many jobs can run at once.
     pub fn slots(&self) -> usize {
-        self.roster.lock().nodes().map(|node| node.jobs).sum()
+        self.roster.lock().slots()
+    }
+
+    /// The jobs that run or wait, for each that can run at once.
+    pub fn load(&self) -> f64 {
+        self.roster.lock().load()
     }
 
     /// The warnings since it was last asked.

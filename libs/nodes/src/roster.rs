@@ -183,6 +183,15 @@ impl Roster {
             .map(|member| &member.node)
     }
 
+    pub(crate) fn slots(&self) -> usize {
+        self.nodes().map(|node| node.jobs).sum()
+    }
+
+    pub(crate) fn load(&self) -> f64 {
+        let running: usize = self.members.values().map(|member| member.ours).sum();
+        (running + self.waiting.len()) as f64 / self.slots().max(1) as f64
+    }
+
     pub(crate) fn join_queue(&mut self, wish: Wish) -> Ticket {
         self.tickets += 1;
         let ticket = Ticket(self.tickets);
@@ -266,6 +275,18 @@ mod tests {
         assert_eq!(roster.turn(second), Turn::Wait);
         roster.give_back("a");
         assert_eq!(taken(roster.turn(second)), "a");
+    }
+
+    #[test]
+    fn the_load_counts_jobs_that_run_and_jobs_that_wait() {
+        let mut roster = Roster::new("ours".into());
+        roster.hear(announcement("a"), Instant::now());
+        roster.hear(announcement("b"), Instant::now());
+        let [first, ..] = [(); 3].map(|()| roster.join_queue(Wish::default()));
+        let node = taken(roster.turn(first));
+        assert_eq!(roster.load(), 1.5);
+        roster.give_back(&node);
+        assert_eq!(roster.load(), 1.0);
     }
 
     #[test]

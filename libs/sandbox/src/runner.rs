@@ -43,6 +43,8 @@ pub struct Runner {
     pub jobs: usize,
     layout: Layout,
     turns: Semaphore,
+    /// Each command holds a copy while it runs or waits.
+    tickets: Arc<()>,
     exclusive: DashMap<String, Arc<Mutex<()>>>,
 }
 
@@ -98,13 +100,14 @@ impl Runner {
             layout,
             jobs,
             turns: Semaphore::new(jobs),
+            tickets: Arc::default(),
             exclusive: DashMap::new(),
         }
     }
 
-    /// Whether a command could start at once.
-    pub fn is_free(&self) -> bool {
-        self.turns.available_permits() > 0
+    /// The commands that run or wait, for each that may run at once.
+    pub fn load(&self) -> f64 {
+        (Arc::strong_count(&self.tickets) - 1) as f64 / self.jobs as f64
     }
 
     /// Lists of commands that share an `exclusive` name take turns, even a landed task's check that is run again.
@@ -138,6 +141,7 @@ impl Runner {
         variables: &[(&str, String)],
         observer: Observer<'_>,
     ) -> io::Result<CommandResult> {
+        let _ticket = self.tickets.clone();
         let _job = self.turns.acquire().await.map_err(io::Error::other)?;
         let started = awake::Instant::now();
         let (mut process, mut output) =

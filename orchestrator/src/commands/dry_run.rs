@@ -78,7 +78,7 @@ pub(super) fn dry_run(prepared: &Prepared, head: CommitId, json: bool) {
         );
     }
     // A chore's items speak for it, once they are known.
-    let is_work = |task: &&Arc<Task>| graph.items(&task.id).next().is_none();
+    let is_work = |task: &&Arc<Task>| task.each.is_none() || graph.items(&task.id).next().is_none();
     let total = counted(graph.tasks.iter().filter(is_work).count(), "task");
     out!(
         "{} of {total} would run, and land on {}.",

@@ -12,7 +12,6 @@ use smallcode_ledger::Lock;
 use smallcode_marrow::program::Program;
 use smallcode_pool::{Examined, ModelCatalog, Routing};
 use smallcode_protocol::board::Board;
-use smallcode_protocol::board::Record;
 use smallcode_protocol::graph::{Graph, Task};
 use smallcode_protocol::pattern::patterns;
 use smallcode_protocol::small::Status;
@@ -96,7 +95,7 @@ pub(super) async fn prepare(
     // A chore that is completed may have new items.
     let is_open = |task: &Task| match board.status(&task.id) {
         Status::Completed => graph.chore(&task.id).is_some() && task.status != Status::Completed,
-        Status::Blocked => !board.tasks.get(&task.id).is_some_and(Record::is_held),
+        Status::Blocked => !board.record(&task.id).is_held(),
         status => status != Status::Cancelled,
     };
     let open: Vec<_> = graph

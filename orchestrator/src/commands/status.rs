@@ -18,10 +18,7 @@ pub(super) fn status(project: &Project, opened: Option<&str>, json: bool) -> Res
         return Ok(());
     }
     opened.map(|chore| project.task(chore)).transpose()?;
-    let branch = match standing.board.branch {
-        Some(_) => Branch::latest(project, &standing.board)?,
-        None => Branch::default(),
-    };
+    let branch = Branch::latest_or_empty(project, &standing.board)?;
     let git = project.repository.open()?;
     let note = |task: &PlannedTask| note_on(standing.record(&task.id), task.status);
     let mut rows = Vec::new();

@@ -15,7 +15,6 @@ use jiff::ZonedDateTime;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use smallcode_git::Diffstat;
 use smallcode_mailbox::{Events, Steering};
-use smallcode_protocol::board::Record;
 use smallcode_protocol::commit::ShortId;
 use smallcode_protocol::{event::Exit, naming::slug};
 use smallcode_scheduler::Finish;
@@ -136,10 +135,12 @@ pub(super) async fn up(
         project
             .square_doubts(&mut snapshot.board)
             .unwrap_or_else(|error| warning(&format!("{error:#}")));
-        let has_left = |record: &Record| record.diagnostics().is_some_and(|tally| tally.left > 0);
-        if has_put_off_models
-            && ended.exit == Exit::Blocked
-            && snapshot.board.tasks.values().any(has_left)
+        let mut tallies = snapshot
+            .board
+            .tasks
+            .values()
+            .filter_map(|record| record.diagnostics());
+        if has_put_off_models && ended.exit == Exit::Blocked && tallies.any(|tally| tally.left > 0)
         {
             telemetry.finish().await;
             say!(

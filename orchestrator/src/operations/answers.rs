@@ -72,7 +72,7 @@ pub(crate) fn post_answer(project: &Project, task: &str, text: &str) -> Result<S
 pub(crate) fn post_revision(project: &Project, task: &str, text: &str) -> Result<String> {
     in_latest_graph(project, task)?;
     let board = board_with_answers(project)?;
-    let record = board.tasks.get(task).cloned().unwrap_or_default();
+    let record = board.record(task);
     ensure!(
         record.listing.is_none(),
         "{task} is a chore; name one of its items"
@@ -87,9 +87,13 @@ pub(crate) fn post_revision(project: &Project, task: &str, text: &str) -> Result
     } else {
         ""
     };
-    let is_command = record.held.or(record.landed).is_some_and(|landed| {
-        landed.commit.is_some() && landed.model.is_none() && landed.mending.is_none()
-    });
+    let is_command = record
+        .held
+        .as_ref()
+        .or(record.landed.as_ref())
+        .is_some_and(|landed| {
+            landed.commit.is_some() && landed.model.is_none() && landed.mending.is_none()
+        });
     ensure!(
         !is_command,
         "{task} is a command, which takes no words; change its `run`"

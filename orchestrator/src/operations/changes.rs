@@ -74,6 +74,14 @@ impl Branch {
         )
     }
 
+    /// An empty one before the first run.
+    pub(crate) fn latest_or_empty(project: &Project, board: &Board) -> Result<Self> {
+        match board.branch {
+            Some(_) => Self::latest(project, board),
+            None => Ok(Self::default()),
+        }
+    }
+
     /// Every branch that a run has used.
     pub(crate) fn all(project: &Project) -> Result<Vec<Self>> {
         let mut runs = BTreeMap::<_, (String, Vec<_>)>::new();
@@ -218,12 +226,8 @@ pub(crate) fn diff_of_task(
 ) -> Result<(Option<String>, Option<String>)> {
     let status = project.task(task)?.status;
     let board = project.board()?;
-    let record = board.tasks.get(task).cloned().unwrap_or_default();
-    let branch = if board.branch.is_some() {
-        Branch::latest(project, &board)?
-    } else {
-        Branch::default()
-    };
+    let record = board.record(task);
+    let branch = Branch::latest_or_empty(project, &board)?;
     let chores = board.chores();
     let items = branch
         .work
@@ -240,8 +244,8 @@ pub(crate) fn diff_of_task(
         held,
         failed,
         is_cleaned,
-    } = diffs_of(project, task, &record, &commits)?;
-    if let Some((diff, work)) = held.zip(record.held) {
+    } = diffs_of(project, task, record, &commits)?;
+    if let Some((diff, work)) = held.zip(record.held.as_ref()) {
         let doubts = doubt::listed(&work.doubts);
         let keep = format!("smallcode-orch keep {}", shell_word(task));
         return Ok((

@@ -9,9 +9,6 @@ use smallcode_ledger::Lock;
 use smallcode_protocol::board::{Board, Record};
 use smallcode_protocol::{event::FORMAT, small::Status};
 use std::collections::HashMap;
-use std::sync::LazyLock;
-
-static UNKNOWN: LazyLock<Record> = LazyLock::new(Record::default);
 
 /// The tasks of the latest run, and what the ledger says of them.
 pub(crate) struct Standing {
@@ -57,7 +54,7 @@ impl Standing {
     }
 
     pub(crate) fn record(&self, task: &str) -> &Record {
-        self.board.tasks.get(task).unwrap_or(&UNKNOWN)
+        self.board.record(task)
     }
 
     pub(crate) fn chore_of(&self, task: &str) -> Option<&str> {

@@ -14,7 +14,7 @@ use smallcode_protocol::doubt::{Doubt, DoubtKind};
 use smallcode_protocol::mending::{FixSource, Spot};
 use smallcode_protocol::naming::digest;
 use smallcode_protocol::small::Status;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const CONTEXT: usize = 3;
 
@@ -119,6 +119,36 @@ pub(crate) fn landed_commits(
     }
 }
 
+/// With the count of its twins in it, no fix takes over the id of one that has gone.
+fn ids_of(task: &str, place: Place, identities: &[String]) -> Vec<String> {
+    let mut twins = HashMap::<_, usize>::new();
+    let mut numbers = Vec::new();
+    for identity in identities {
+        let count = twins.entry(identity).or_default();
+        numbers.push(*count);
+        *count += 1;
+    }
+    let is_held = place == Place::Held;
+    let numbered = identities.iter().zip(numbers);
+    numbered
+        .map(|(identity, number)| {
+            let count = twins[identity];
+            digest(format!("{task}\0{is_held}\0{number}/{count}\0{identity}"))[..12].to_owned()
+        })
+        .collect()
+}
+
+fn doubts_at(place: Place, record: &Record) -> Vec<Doubt> {
+    match (place, &record.held) {
+        (Place::Held, Some(held)) => held.doubts.clone(),
+        _ => record
+            .doubts
+            .iter()
+            .map(|(_, doubt)| doubt.clone())
+            .collect(),
+    }
+}
+
 fn sheet(
     git: &Database,
     task: &str,
@@ -137,14 +167,7 @@ fn sheet(
     };
     let file = FileFixes::new(&path, old, new, spots);
     let identities: Vec<_> = file.fixes.iter().map(|fix| file.identity(fix)).collect();
-    let is_held = place == Place::Held;
-    // With the count of its twins in it, no fix takes over the id of one that has gone.
-    let id = |(at, identity): (usize, &String)| {
-        let twins = |among: &[String]| among.iter().filter(|other| *other == identity).count();
-        let (number, count) = (twins(&identities[..at]), twins(&identities));
-        digest(format!("{task}\0{is_held}\0{number}/{count}\0{identity}"))[..12].to_owned()
-    };
-    let ids = identities.iter().enumerate().map(id).collect();
+    let ids = ids_of(task, place, &identities);
     let mut own = vec![Vec::new(); file.fixes.len()];
     for doubt in doubts {
         match doubt.line_in(&path).and_then(|line| file.fix_at(line)) {
@@ -176,30 +199,18 @@ pub(super) fn sheet_of(
     place: Place,
     commits: &[CommitId],
 ) -> Result<Option<Sheet>> {
-    let landed: Vec<_> = record
-        .doubts
-        .iter()
-        .map(|(_, doubt)| doubt.clone())
-        .collect();
-    match (place, &record.held) {
-        _ if record.diagnostics().is_none() || commits.is_empty() => Ok(None),
-        (Place::Held, Some(held)) => sheet(
-            git,
-            task,
-            place,
-            commits,
-            held.mending.as_ref().map_or(&[], |mending| &mending.spots),
-            &held.doubts,
-        ),
-        _ => sheet(
-            git,
-            task,
-            place,
-            commits,
-            &spots_of(record, commits),
-            &landed,
-        ),
+    if record.diagnostics().is_none() || commits.is_empty() {
+        return Ok(None);
     }
+    let spots = match (place, &record.held) {
+        (Place::Held, Some(held)) => held
+            .mending
+            .iter()
+            .flat_map(|mending| mending.spots.clone())
+            .collect(),
+        _ => spots_of(record, commits),
+    };
+    sheet(git, task, place, commits, &spots, &doubts_at(place, record))
 }
 
 /// Without those of earlier nights. Commits that have been rebased are not known, and get them all.
@@ -281,14 +292,7 @@ pub(crate) fn pieces_of(
         if git.tree_id(from)? == git.tree_id(to)? {
             continue;
         }
-        let doubts: Vec<_> = match (place, &record.held) {
-            (Place::Held, Some(held)) => held.doubts.clone(),
-            _ => record
-                .doubts
-                .iter()
-                .map(|(_, doubt)| doubt.clone())
-                .collect(),
-        };
+        let doubts = doubts_at(place, record);
         let work = if place == Place::Held {
             &record.held
         } else {
@@ -384,14 +388,15 @@ pub(crate) fn grouped<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> Vec<Gr
 }
 
 impl Group<'_> {
+    /// Those in which its fixes lie.
+    pub(crate) fn files(&self) -> BTreeSet<&str> {
+        let fixes = self.pieces.iter().filter_map(|piece| piece.fix.as_ref());
+        fixes.map(|fix| fix.path.as_str()).collect()
+    }
+
     /// `41 fixes in 12 files`, or `3 tasks`. It is empty for one task.
     pub(crate) fn extent(&self) -> String {
-        let files: std::collections::HashSet<_> = self
-            .pieces
-            .iter()
-            .filter_map(|piece| Some(&piece.fix.as_ref()?.path))
-            .collect();
-        match (self.pieces.len(), files.len()) {
+        match (self.pieces.len(), self.files().len()) {
             (1, 0) => String::new(),
             (count, 0) => format!("{count} tasks"),
             (1, _) => "1 fix".into(),

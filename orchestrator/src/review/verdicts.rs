@@ -48,7 +48,9 @@ pub(crate) async fn apply(
     let pieces = block_in_place(|| read_pieces(project, &standing, &branch))?;
     let mut applied = Applied::default();
     let mut by_task = BTreeMap::<&str, Judged>::new();
+    let mut pieces_by_task = BTreeMap::<&str, Vec<&Piece>>::new();
     for piece in pieces.iter().filter(|piece| piece.place != Place::Merged) {
+        pieces_by_task.entry(&piece.task).or_default().push(piece);
         verdicts.get(&piece.id).into_iter().for_each(|verdict| {
             by_task
                 .entry(&piece.task)
@@ -77,17 +79,17 @@ pub(crate) async fn apply(
             .extract_if(.., |(_, verdict)| matches!(verdict, Verdict::Revise { .. }))
             .collect();
         revised.extend((!sent_back.is_empty()).then_some((task, sent_back)));
-        let held = pieces
+        let own = &pieces_by_task[task];
+        let held = own
             .iter()
-            .filter(|piece| piece.task == task && piece.place == Place::Held)
+            .filter(|piece| piece.place == Place::Held)
             .count();
         let rejection = judged
             .iter()
             .find(|(_, verdict)| **verdict != Verdict::Keep);
-        let stays = |piece: &&Piece| piece.task == task && piece.place == Place::Landed;
-        let has_kept_work = pieces
+        let has_kept_work = own
             .iter()
-            .filter(stays)
+            .filter(|piece| piece.place == Place::Landed)
             .any(|piece| !matches!(verdicts.get(&piece.id), Some(Verdict::Reject { .. })));
         match rejection {
             Some((piece, _)) if piece.fix.is_none() && has_kept_work => {

@@ -27,14 +27,32 @@ pub(crate) struct ChoreCounts {
     pub(crate) covering: Option<Covering>,
 }
 
+/// `2 of 5 tasks completed`. A file with one diagnostic left is not completed, so a night of `mend` counts diagnostics.
+pub(super) fn progress(work: &[(Status, &Record)]) -> String {
+    let tallies = work.iter().map(|(_, record)| record.diagnostics());
+    if let Some(tally) = tallies.sum::<Option<Tally>>()
+        && tally.found > 0
+    {
+        let mended = tally.found - tally.held - tally.left;
+        return format!("{mended} of {} mended", counted(tally.found, "diagnostic"));
+    }
+    let completed = work
+        .iter()
+        .filter(|(status, _)| *status == Status::Completed);
+    format!(
+        "{} of {} completed",
+        completed.count(),
+        counted(work.len(), "task")
+    )
+}
+
 impl ChoreCounts {
     /// Without the items that the graph has cancelled.
     pub(super) fn in_run(graph: &Graph, board: &Board, chore: &str) -> Self {
-        let unknown = Record::default();
         let items = graph
             .items(chore)
             .filter(|(_, item)| item.status != Status::Cancelled);
-        let records = items.map(|(_, item)| board.tasks.get(&item.id).unwrap_or(&unknown));
+        let records = items.map(|(_, item)| board.record(&item.id));
         records.map(|record| (record.status, record)).collect()
     }
 }

@@ -1,19 +1,21 @@
 //! The text of a pull request: what landed, its evidence, the doubts, and what did not land.
 
+use super::chores::progress;
 use super::summary::note_on;
 use crate::operations::changes::Branch;
 use crate::operations::evidence::{Evidence, Proof};
 use crate::operations::status::Standing;
 use crate::project::PlannedTask;
-use crate::review::{Piece, Place, grouped};
+use crate::review::{Group, Piece, Place, grouped};
 use smallcode_output::causes;
 use smallcode_protocol::commit::CommitId;
 use smallcode_protocol::event::Checked;
 use smallcode_protocol::text::{last_lines, one_line};
-use smallcode_protocol::{redact::redact, small::Status, wording::counted};
+use smallcode_protocol::{redact::redact, small::Status, wording::some_of};
 
 /// GitHub takes 65,536 characters, and there are six sections.
 const SECTION_BYTES: usize = 10_000;
+const FILES_NAMED: usize = 5;
 
 /// In a code span nothing is markup, a mention or a link.
 fn code(text: &str, limit: usize) -> String {
@@ -106,6 +108,16 @@ fn landed(
     )
 }
 
+fn fixes(group: &Group) -> String {
+    let files: Vec<_> = group.files().iter().map(|path| code(path, 120)).collect();
+    let kind = code(group.kind, 200);
+    format!(
+        "{kind}: {} ({})",
+        group.extent(),
+        some_of(&files, FILES_NAMED)
+    )
+}
+
 /// `concerns` pairs a task with a reason to read its work.
 pub(crate) fn pull_request(
     standing: &Standing,
@@ -114,11 +126,13 @@ pub(crate) fn pull_request(
     concerns: &[(String, String)],
     pieces: &[Piece],
 ) -> String {
-    let count = |status| standing.work().filter(|task| task.status == status).count();
+    let work: Vec<_> = standing
+        .work()
+        .map(|task| (task.status, standing.record(&task.id)))
+        .collect();
     let mut text = format!(
-        "{} of {} completed on {}. Tools and local models made this work, and smallcode-orch ran each task's check on the merged code.\n",
-        count(Status::Completed),
-        counted(standing.work().count(), "task"),
+        "{} on {}. Tools and local models made this work, and smallcode-orch ran each task's check on the merged code.\n",
+        progress(&work),
         code(&branch.name, 200),
     );
     let concerns = concerns
@@ -139,11 +153,7 @@ pub(crate) fn pull_request(
         (Place::Held, "Fixes that are held, and not part of this"),
     ] {
         let own = groups.iter().filter(|group| group.place == place);
-        text += &section(
-            title,
-            own.map(|group| format!("{}: {}", code(group.kind, 200), group.extent()))
-                .collect(),
-        );
+        text += &section(title, own.map(fixes).collect());
     }
     let is_grouped = |task: &str| standing.record(task).diagnostics().is_some();
     let work = branch

@@ -1,6 +1,6 @@
 //! The end of a run: what landed, what did not and why, and the next command to type.
 
-use super::chores::ChoreCounts;
+use super::chores::{ChoreCounts, progress};
 use super::lines::question;
 use crate::output::duration;
 use crate::project::GRAPH_FILE;
@@ -158,12 +158,12 @@ impl Summary<'_> {
     fn notes(&self, status: Status) -> Vec<(&str, String)> {
         self.with(status)
             .into_iter()
-            .filter_map(|id| Some((id, note_on(self.board.tasks.get(id)?, status)?)))
+            .filter_map(|id| Some((id, note_on(self.board.record(id), status)?)))
             .collect()
     }
 
     fn is_held(&self, id: &str) -> bool {
-        self.board.tasks.get(id).is_some_and(Record::is_held)
+        self.board.record(id).is_held()
     }
 
     fn command_to_go_on(&self) -> String {
@@ -263,7 +263,11 @@ impl Summary<'_> {
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (completed, pending) = (self.with(Status::Completed), self.with(Status::Pending));
-        let total = completed.len() + pending.len() + self.with(Status::Blocked).len();
+        let work: Vec<_> = [Status::Completed, Status::Pending, Status::Blocked]
+            .into_iter()
+            .flat_map(|status| self.with(status))
+            .map(|id| (self.board.status(id), self.board.record(id)))
+            .collect();
         let interrupted = if self.exit == Exit::Interrupted {
             "Interrupted. "
         } else {
@@ -271,9 +275,8 @@ impl fmt::Display for Summary<'_> {
         };
         write!(
             f,
-            "\n{interrupted}{} of {} completed on {}, in {}",
-            completed.len(),
-            counted(total, "task"),
+            "\n{interrupted}{} on {}, in {}",
+            progress(&work),
             self.graph.branch(),
             duration(self.seconds)
         )?;

@@ -7,7 +7,7 @@ use console::{Term, style, truncate_str};
 use indicatif::{ProgressBar, ProgressStyle};
 use smallcode_mailbox::Steering;
 use smallcode_protocol::event::{AttemptEnded, Ending, Event, Landed, ModelCall};
-use smallcode_protocol::{board::Board, board::Record, small::Status};
+use smallcode_protocol::{board::Board, small::Status};
 use smallcode_protocol::{graph::Graph, redact::redact, text::one_line};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
@@ -113,9 +113,8 @@ impl Terminal {
             Event::AttemptEnded(_) => mends,
             Event::Blocked { task, .. } => self
                 .board
-                .tasks
-                .get(task)
-                .and_then(Record::diagnostics)
+                .record(task)
+                .diagnostics()
                 .is_some_and(|tally| tally.left == 0 || self.has_put_off_models),
             Event::Landed(landed) => landed.commit.is_none() && is_item(),
             _ => false,

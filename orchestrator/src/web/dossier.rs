@@ -70,7 +70,7 @@ impl Dossier {
 
         Self {
             task: task.into(),
-            record: report.board.tasks.get(task).cloned().unwrap_or_default(),
+            record: report.board.record(task).clone(),
             commits: overview.branch.commits_of(task).into(),
             lines: lines.map(step).collect(),
             evidence: proofs.map(proof).collect(),

@@ -36,12 +36,7 @@ impl Overview {
 
     pub(super) fn refresh(&mut self, project: &Project, report: &ReportData) -> Result<()> {
         let standing = standing(project, report)?;
-        let has_run = standing.board.branch.is_some();
-        self.branch = if has_run {
-            Branch::latest(project, &standing.board)?
-        } else {
-            Branch::default()
-        };
+        self.branch = Branch::latest_or_empty(project, &standing.board)?;
         let mut worries = HashMap::<_, Vec<_>>::new();
         for (task, concern) in concerns(project, &standing, &self.branch)? {
             worries.entry(task).or_default().push(concern);

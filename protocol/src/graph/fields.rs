@@ -149,9 +149,11 @@ impl Reader {
 
     /// A list, or one value in place of a list.
     pub(super) fn list(&mut self, name: &str, node: &Node) -> Vec<String> {
-        one_or_many(node)
-            .filter_map(|item| self.text(name, item))
-            .collect()
+        let texts = one_or_many(node).filter_map(|item| self.text(name, item));
+        let mut list: Vec<_> = texts.collect();
+        // A graph may have several lists of one text for each of many thousands of tasks.
+        list.shrink_to_fit();
+        list
     }
 
     pub(super) fn commands(&mut self, name: &str, node: &Node) -> Vec<String> {

@@ -10,9 +10,6 @@ use std::sync::Arc;
 
 impl Schedule {
     pub(super) fn make_entries(&mut self) {
-        for task in &self.graph.tasks[self.entries.len()..] {
-            self.board.tasks.entry(task.id.clone()).or_default();
-        }
         self.entries
             .resize_with(self.graph.tasks.len(), Entry::default);
     }

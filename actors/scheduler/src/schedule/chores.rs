@@ -94,7 +94,7 @@ impl Schedule {
     pub(crate) fn listing_of(&self, at: TaskIndex, source: String, found: &[String]) -> Listing {
         let is_found: HashSet<_> = found.iter().map(String::as_str).collect();
         let has_work = |id: &str| {
-            let record = &self.board.tasks[id];
+            let record = self.board.record(id);
             let is_done = record.status == Status::Completed || self.graph.tasks[at].mend.is_some();
             is_done && record.commit.is_some()
         };
@@ -154,7 +154,7 @@ impl Schedule {
             if !is_open
                 && item.is_some_and(|item| {
                     self.graph.tasks[item].fingerprint() == *fingerprint
-                        && self.board.tasks[task].fingerprint.is_none()
+                        && self.board.record(task).fingerprint.is_none()
                 })
             {
                 self.record(event);

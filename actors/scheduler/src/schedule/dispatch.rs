@@ -185,7 +185,11 @@ impl Schedule {
                 revises,
                 saved,
                 fewest_left: record.saved.as_ref().map(|saved| saved.left),
-                held: record.held.clone().filter(|held| held.mending.is_some()),
+                held: record
+                    .held
+                    .as_deref()
+                    .filter(|held| held.mending.is_some())
+                    .cloned(),
                 sweep: sweep.clone(),
                 declined: self.declined_for(at),
                 covered: record

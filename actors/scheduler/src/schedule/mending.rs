@@ -216,7 +216,8 @@ impl Schedule {
             }
             let mut works = clean.into_iter().chain(doubtful);
             if let Some(first) = works.next() {
-                self.entries[item].doubtful = works.next().map(|work| (model.clone(), work));
+                self.entries[item].doubtful =
+                    works.next().map(|work| (model.clone(), Box::new(work)));
                 self.land(item, attempt, model.clone(), first);
             }
         }
@@ -230,7 +231,7 @@ impl Schedule {
     /// Some of a file's fixes have landed, or are held. Says whether the file has more to do.
     pub(super) fn goes_on_mending(&mut self, at: TaskIndex, attempt: u32) -> bool {
         if let Some((model, work)) = self.entries[at].doubtful.take() {
-            self.land(at, attempt, model, work);
+            self.land(at, attempt, model, *work);
             return true;
         }
         if !self.graph.tasks[at].lands_in_parts() || self.record_of(at).status == Status::Completed

@@ -131,7 +131,7 @@ struct Entry {
     stage: Option<Stage>,
     notes: Notes,
     /// A file's fixes that are in doubt, while its others are at the gate.
-    doubtful: Option<(Option<String>, Work)>,
+    doubtful: Option<(Option<String>, Box<Work>)>,
 }
 
 impl Entry {
@@ -258,7 +258,7 @@ impl Schedule {
     }
 
     fn record_of(&self, task: TaskIndex) -> &Record {
-        &self.board.tasks[&self.graph.tasks[task].id]
+        self.board.record(&self.graph.tasks[task].id)
     }
 
     fn weight(&self, task: TaskIndex) -> u64 {

@@ -32,7 +32,6 @@ pub struct NodeChecks {
     project: Project,
     code: Code,
     sends_hidden: bool,
-
     trust: Mutex<Trust>,
     /// The checks that have asked git for history.
     staying: Mutex<HashSet<Vec<String>>>,
@@ -112,13 +111,12 @@ impl NodeChecks {
         check: &Check,
         context: CheckContext<'_>,
         tree: &str,
-        is_free_here: impl Fn() -> bool,
+        load_here: impl Fn() -> f64,
     ) -> Result<Opinion> {
         let Some(mut job) = self.job(check, context).await? else {
             return Ok(Opinion::Open(None));
         };
         // The gate waits its turn too. If it went first, it would land tasks one by one, and check the others again for each.
-
         let Some(first) = self.run(&mut job, Wish::default(), context, tree).await else {
             if self.slots() == 0 {
                 self.warn_once(NO_NODE.into());
@@ -132,8 +130,8 @@ impl NodeChecks {
         let Confirmation::Among(others) = confirmation else {
             return Ok(Opinion::Settled(vec![first]));
         };
-        // This machine has little else to do, and its word is worth more.
-        if is_free_here() {
+        // This machine's word is worth more, so a node is asked only if that is sooner.
+        if load_here() < self.dispatcher.load().max(1.0) {
             return Ok(Opinion::Open(Some(first)));
         }
         let second = self.run(&mut job, Wish::among(others), context, tree).await;

@@ -144,6 +144,21 @@ fn a_rules_example_widens_the_snippet_and_only_what_the_answer_adds_is_taken() {
 }
 
 #[test]
+fn a_block_that_the_rules_example_does_away_with_must_go() {
+    let python = smallcode_languages::language_of("a.py").unwrap();
+    let file = "from x import quiet\ndef f(k):\n    try:\n        f(k)\n    except KeyError:\n        pass\n";
+    let wrong = "try:\n    g()\nexcept A:\n    pass\n";
+    let reach = Reach::of_example(python, wrong, "with quiet(A):\n    g()\n");
+    let source = Source::parse(python, file.into());
+    let found = findings(&[Diagnostic::new("a.py", 3, "R", "Use `quiet`")], file);
+
+    let snippet = Snippet::new(&found[0], file, source.as_ref(), reach);
+    let hidden = snippet.fix("try:\n    f(k)\nexcept quiet(KeyError):\n    pass", "");
+    assert!(hidden.is_err_and(|why| why.contains("`try:` must go")));
+    assert!(snippet.fix("with quiet(KeyError):\n    f(k)", "").is_ok());
+}
+
+#[test]
 fn one_row_of_a_long_table_is_asked_for_alone() {
     let rows: String = (0..99)
         .map(|row| format!("    'k{row}': {row},\n"))

@@ -93,8 +93,10 @@ impl Mender<'_> {
         mut cx: Option<&mut Context<'_>>,
     ) -> Result<(), Stop> {
         let check = &self.job.project.check;
-        let bench = bench_for(self.base, self.start, path, check).await?;
-        let Some(bench) = bench.ok().filter(|_| !check.is_empty()) else {
+        if check.is_empty() {
+            return Ok(());
+        }
+        let Ok(bench) = bench_for(self.base, self.start, path, check).await? else {
             return Ok(());
         };
         let lab = WorktreeLab::at(self.base, &self.job.task, self.start);
