@@ -8,10 +8,10 @@ mod verify;
 pub use scan::acceptable;
 pub use verify::{Problem, Verdict, check_artifact, verify};
 
-use crate::naming::digest;
 use crate::typed::with_lf;
 use crate::yaml::{self, Node};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 /// One of SMALL's six files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,7 +94,14 @@ impl Status {
 
 /// The id of a run that starts from these artifacts.
 pub fn replay_id(intent: &str, plan: &str, constraints: &str) -> String {
-    digest([intent, plan, constraints].map(with_lf).join("\n"))
+    let mut hasher = Sha256::new();
+    // A large plan is not copied whole.
+    for text in [intent, "\n", plan, "\n", constraints] {
+        for line in text.split_inclusive('\n') {
+            hasher.update(with_lf(line));
+        }
+    }
+    hex::encode(hasher.finalize())
 }
 
 /// What the human-owned artifacts ask of every task.
