@@ -1,6 +1,7 @@
 //! What source files contain: definitions, imports, calls and syntax errors.
 
 mod behaviour;
+mod docstring;
 pub mod edit;
 mod errors;
 mod file;

@@ -1,8 +1,9 @@
 //! A parsed file.
 
+use crate::docstring::docstring;
 use crate::errors::{certain_error, error_line};
 use crate::imports::{IMPORTS, Import};
-use crate::item::{Item, Kind, docstring};
+use crate::item::{Item, Kind};
 use crate::names::{Name, Role};
 use crate::tree::parse;
 use smallcode_languages::Language;

@@ -239,8 +239,14 @@ impl Renderer<'_> {
         });
         let first = comment.map_or(body.start, |comment| comment.start);
         let header = self.moved(new, new.code.start..first);
-        let rest = match &new.docstring {
-            Some(docstring) => self.moved(new, docstring.end..new.code.end),
+        // Small models go on with a docstring in further strings. Those stay only where the file has some.
+        let replaced = if self.file.leading_strings(old) == old.docstring {
+            self.reply.leading_strings(new)
+        } else {
+            new.docstring.clone()
+        };
+        let rest = match replaced {
+            Some(strings) => self.moved(new, strings.end..new.code.end),
             None => format!("\n{inner}{}", self.moved(new, first..new.code.end)),
         };
         format!(
@@ -307,6 +313,11 @@ impl Renderer<'_> {
         lines.join("\n")
     }
 
+    fn file_has(&self, line: &str) -> bool {
+        let line = line.trim_end_matches('\n');
+        self.file.text.lines().any(|own| own == line)
+    }
+
     /// A part of the item, indented for its place.
     pub(super) fn moved(&self, item: &Item, range: Range<usize>) -> String {
         let from = self.reply.indentation_at(item.code.start);
@@ -320,15 +331,14 @@ impl Renderer<'_> {
                 .iter()
                 .any(|item| item.docstring.as_ref() == Some(string))
         };
+        let is_in_string = |at: usize| {
+            let mut strings = self.reply.long_strings.iter();
+            strings.any(|string| string.start < at && at < string.end && !is_docstring(string))
+        };
         let mut text = String::new();
         let mut at = range.start;
         for line in self.reply.slice(&range).split_inclusive('\n') {
-            let in_string = self
-                .reply
-                .long_strings
-                .iter()
-                .any(|string| string.start < at && at < string.end && !is_docstring(string));
-            if at == range.start || in_string {
+            if at == range.start || is_in_string(at) {
                 text.push_str(line);
             } else if line.trim().is_empty() && line.ends_with('\n') {
                 text.push('\n');
@@ -344,6 +354,13 @@ impl Renderer<'_> {
                 text.push_str(line);
             }
             at += line.len();
+            // Spaces at a line's end are a habit of small models. Where the file has that line, it stays as it is.
+            let is_padded = text.ends_with(" \n") && !is_in_string(at - 1);
+            if is_padded && !self.file_has(line) {
+                text.pop();
+                text.truncate(text.trim_end_matches(' ').len());
+                text.push('\n');
+            }
         }
         text
     }

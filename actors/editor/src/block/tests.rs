@@ -52,6 +52,7 @@ fn a_method_takes_its_place_and_keeps_its_notes_however_it_is_given() {
     for block in [
         "def tithe(self, income):\n  share = income // 10\n  return share\n",
         "    def tithe(self, income):\n        \"\"\"What is owed.\"\"\"\n        share = income // 10\n        return share\n",
+        "def tithe(self, income):\n  'What is'\n  'owed.' + 'It is rounded.'\n  share = income // 10\n  return share\n",
         "class Purse:\n\t# ... other methods unchanged ...\n\n\tdef tithe(self, income):\n\t\tshare = income // 10\n\t\treturn share\n\npurse = Purse()\nprint(purse.tithe(5))\n",
     ] {
         changes("a.py", PURSE, block, "// 100", "// 10");
@@ -70,6 +71,13 @@ fn a_method_takes_its_place_and_keeps_its_notes_however_it_is_given() {
         "return 0",
         "return income",
     );
+}
+
+#[test]
+fn spaces_at_the_end_of_a_line_stay_only_in_strings_and_where_the_file_has_them() {
+    let file = "function f(n) {\n  n++; \n  return n;\n}\n";
+    let block = "function f(n) { \n  n++; \n  return `a \n${n}`; \n}\n";
+    changes("a.js", file, block, "return n;", "return `a \n${n}`;");
 }
 
 #[test]

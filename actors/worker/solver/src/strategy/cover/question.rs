@@ -20,18 +20,12 @@ const FUNCTION_BYTES: usize = 2400;
 const OWNER_BYTES: usize = 500;
 const CONSTRUCTORS: [&str; 3] = ["__init__", "constructor", "new"];
 
-/// The function with only the first line of its docstring, whose examples have been tried already.
+/// The function with only the first sentence of its docstring, whose examples have been tried already.
 fn shown(source: &Source, item: &Item) -> String {
     let start = source.line(source.line_of(item.code.start)).start;
     let text = match &item.docstring {
         Some(docs) => {
-            let summary = source
-                .slice(docs)
-                .trim_matches(['r', '"', '\''])
-                .trim()
-                .lines()
-                .next()
-                .unwrap_or_default();
+            let summary = source.summary(docs);
             format!(
                 "{}\"\"\"{summary}\"\"\"{}",
                 &source.text[start..docs.start],

@@ -27,7 +27,6 @@ pub(super) struct Opening {
     /// The function's text before and after the part that the model writes. No `after` means all the rest.
     before: String,
     after: Option<String>,
-
     indentation: String,
     has_braces: bool,
 }
@@ -85,23 +84,15 @@ impl<'a> Function<'a> {
         )
     }
 
-    /// The header, with the docstring cut to its first line. Without one, small models write their own at length.
+    /// The header, with the docstring cut to its first sentence. Without one, small models write their own at length.
     fn short_opening(&self) -> String {
         let Some(docstring) = &self.item.docstring else {
             return self.text(self.item.code.start..self.opening_end);
         };
-        let text = self.text(docstring.clone());
-        let first = text
-            .trim_start_matches(['r', 'u'])
-            .trim_matches(['"', '\''])
-            .trim()
-            .lines()
-            .next()
-            .unwrap_or_default();
         format!(
             "{}\"\"\"{}\"\"\"",
             self.text(self.item.code.start..docstring.start),
-            first.trim()
+            self.source.summary(docstring)
         )
     }
 
