@@ -1,23 +1,10 @@
-//! The strings with which Python's blocks begin.
+//! What a Python function says before its code.
 
 use crate::{Item, Source};
 use std::ops::Range;
 use tree_sitter::Node;
 
 const SUMMARY_LINES: usize = 4;
-
-/// The string with which a block begins.
-pub(crate) fn docstring(block: Node) -> Option<Range<usize>> {
-    let first = block
-        .named_children(&mut block.walk())
-        .find(|child| child.kind() != "comment")?;
-    let text = if first.kind() == "expression_statement" {
-        first.named_child(0)?
-    } else {
-        first
-    };
-    (text.kind() == "string").then(|| first.byte_range())
-}
 
 /// Whether it only spells out text, and so does nothing as a statement.
 fn is_text(node: Node) -> bool {

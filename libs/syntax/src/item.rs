@@ -1,6 +1,5 @@
 //! One definition, and where its parts lie.
 
-use crate::docstring::docstring;
 use crate::symbols::{defined_name, field, innermost};
 use std::ops::Range;
 use tree_sitter::Node;
@@ -257,4 +256,17 @@ fn written_owner(node: Node, text: &str) -> Option<String> {
         .split_once(".prototype.")
         .or(declared.rsplit_once("::"))?;
     Some(owner.trim_start_matches(['*', '&', ' ']).into())
+}
+
+/// The string with which a block begins.
+pub(crate) fn docstring(block: Node) -> Option<Range<usize>> {
+    let first = block
+        .named_children(&mut block.walk())
+        .find(|child| child.kind() != "comment")?;
+    let text = if first.kind() == "expression_statement" {
+        first.named_child(0)?
+    } else {
+        first
+    };
+    (text.kind() == "string").then(|| first.byte_range())
 }

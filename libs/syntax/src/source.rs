@@ -1,9 +1,8 @@
 //! A parsed file.
 
-use crate::docstring::docstring;
 use crate::errors::{certain_error, error_line};
 use crate::imports::{IMPORTS, Import};
-use crate::item::{Item, Kind};
+use crate::item::{Item, Kind, docstring};
 use crate::names::{Name, Role};
 use crate::tree::parse;
 use smallcode_languages::Language;
