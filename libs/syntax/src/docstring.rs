@@ -1,5 +1,6 @@
 //! What a Python function says before its code.
 
+use crate::tree::outwards;
 use crate::{Item, Source};
 use std::ops::Range;
 use tree_sitter::Node;
@@ -26,8 +27,7 @@ impl Source {
         let inner = self
             .root()
             .descendant_for_byte_range(body.start, body.end)?;
-        let mut outwards = std::iter::successors(Some(inner), Node::parent);
-        let block = outwards.find(|node| node.kind() == "block")?;
+        let block = outwards(inner).find(|node| node.kind() == "block")?;
         let strings: Vec<_> = block
             .named_children(&mut block.walk())
             .skip_while(Node::is_extra)

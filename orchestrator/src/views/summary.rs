@@ -263,9 +263,11 @@ impl Summary<'_> {
 impl fmt::Display for Summary<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (completed, pending) = (self.with(Status::Completed), self.with(Status::Pending));
-        let work: Vec<_> = [Status::Completed, Status::Pending, Status::Blocked]
-            .into_iter()
-            .flat_map(|status| self.with(status))
+        let blocked = self.with(Status::Blocked);
+        let work: Vec<_> = completed
+            .iter()
+            .chain(&pending)
+            .chain(&blocked)
             .map(|id| (self.board.status(id), self.board.record(id)))
             .collect();
         let interrupted = if self.exit == Exit::Interrupted {
