@@ -66,6 +66,7 @@ fn changed<'a>(
     let mut all = Vec::new();
     for statement in statements_in(source, function, &bytes) {
         let mut faults = statement.mutations();
+        faults.extend(statement.ignored_operands());
         faults.retain(|one| one.range.start < bytes.end && bytes.start < one.range.end);
         // What it returns or raises is compared. What else it does must be shown to matter.
         if faults.is_empty() && !is_exit(source, &statement) {
@@ -152,6 +153,18 @@ mod tests {
     fn a_dropped_branch_must_be_exercised_in_the_old_code() {
         let lines = faults(&OLD.replace("    if n is None:\n        return 0\n", "")).unwrap();
         assert!(lines.contains(&"return 0".into()), "{lines:?}");
+    }
+
+    #[test]
+    fn a_rewritten_operand_must_be_seen_to_decide() {
+        let python = smallcode_languages::language_of("a.py").unwrap();
+        let [old, new] = ["type(a) == type(b)", "isinstance(a, type(b))"].map(|operand| {
+            let text = format!("def f(a, b):\n    return {operand} and a.n == b.n\n");
+            Source::parse(python, text).unwrap()
+        });
+        let statements = rewritten(&old, &new).unwrap();
+        let mut faults = statements[0].faults.iter().map(|one| one.describe(&new));
+        assert!(faults.any(|one| one == "`True` in place of `isinstance(a, type(b))`"));
     }
 
     #[test]

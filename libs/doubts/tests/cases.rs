@@ -318,6 +318,18 @@ async fn a_lint_fix_cannot_change_what_lies_around_a_body_unseen() {
     );
 }
 
+#[tokio::test]
+async fn a_new_operand_is_untested_until_it_decides_a_test() {
+    let given = "sed -i 's/if n > 0:/if type(n) == int and n > 0:/' sums.py";
+    let work = "sed -i 's/type(n) == int/isinstance(n, int)/' sums.py";
+    let verify = [GREEN_TESTS, "bash lint.sh 'type(n)'"];
+    assert_eq!(doubts_about(given, &verify, work).await, [Untested]);
+
+    let test = "echo '        self.assertEqual(sums.sign(1.5), 0)' >> test_sums.py";
+    let tested = format!("{given}; {test}");
+    assert_eq!(doubts_about(&tested, &verify, work).await, []);
+}
+
 #[test]
 fn no_doubt_lacks_a_case() {
     let has_case = |kind: &DoubtKind| {

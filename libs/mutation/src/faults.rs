@@ -40,6 +40,13 @@ const OPERATIONS: [&str; 10] = [
     "range_expression",
 ];
 const BOOLEANS: [(&str, &str); 2] = [("true", "false"), ("True", "False")];
+/// Each logical operator, with the operand that leaves the result to the other.
+const NEUTRAL_OPERANDS: [(&str, &str); 4] = [
+    ("and", "True"),
+    ("or", "False"),
+    ("&&", "true"),
+    ("||", "false"),
+];
 /// The order of their arguments changes nothing.
 const COMMUTATIVE: [&str; 4] = ["min", "max", "gcd", "hypot"];
 
@@ -58,6 +65,20 @@ pub(crate) fn of(source: &Source, node: Node) -> Vec<Mutation> {
         })
     };
     faults.into_iter().filter_map(mutation).collect()
+}
+
+/// `None` unless the node is one side of a logical operator.
+pub(crate) fn ignored_operand(source: &Source, node: Node) -> Option<Mutation> {
+    let parent = node
+        .parent()
+        .filter(|_| node.is_named() && !node.is_extra())?;
+    let operator = source.written(parent.child_by_field_name("operator")?);
+    let (_, neutral) = NEUTRAL_OPERANDS.iter().find(|(one, _)| *one == operator)?;
+    (source.written(node) != *neutral).then(|| Mutation {
+        fault: Fault::IgnoredOperand,
+        range: node.byte_range(),
+        replacement: (*neutral).into(),
+    })
 }
 
 fn counterpart(pairs: &[(&'static str, &'static str)], written: &str) -> Option<String> {

@@ -20,6 +20,8 @@ pub enum Fault {
     Constant,
     SwappedArguments,
     NegatedCondition,
+    /// One side of an `and` or an `or` no longer counts.
+    IgnoredOperand,
     RemovedStatement,
 }
 

@@ -3,21 +3,13 @@
 use crate::faults;
 use crate::mutation::{Fault, Mutation};
 use smallcode_languages::Blocks;
-use smallcode_syntax::{Source, descendants, outwards};
+use smallcode_syntax::{Source, descendants, is_block, outwards};
 use std::ops::Range;
 use tree_sitter::Node;
 
 /// What a planted failure says when it is run.
 pub const PLANTED: &str = "planted failure";
 
-/// Nodes whose children run one after the other.
-const BLOCKS: [&str; 5] = [
-    "block",
-    "statement_block",
-    "statement_list",
-    "compound_statement",
-    "constructor_body",
-];
 const CASES: [&str; 4] = [
     "switch_case",
     "switch_default",
@@ -32,14 +24,6 @@ const JUMPS: [&str; 4] = ["return", "continue", "break", "pass"];
 pub struct Statement<'a> {
     source: &'a Source,
     node: Node<'a>,
-}
-
-fn is_block(node: Node) -> bool {
-    // In Python a class has a block too, and that runs as the file loads.
-    BLOCKS.contains(&node.kind())
-        && node
-            .parent()
-            .is_none_or(|parent| parent.kind() != "class_definition")
 }
 
 fn is_in_block(node: Node) -> bool {
@@ -104,11 +88,22 @@ impl<'a> Statement<'a> {
 
     /// Its small faults, in the order of the text. Some may not compile.
     pub fn mutations(&self) -> Vec<Mutation> {
-        let is_apart =
-            |node: Node| is_block(node) || self.source.language.annotations.contains(&node.kind());
-        descendants(self.node, is_apart)
+        self.parts()
             .flat_map(|node| faults::of(self.source, node))
             .collect()
+    }
+
+    /// Tests that pass with one of these have never seen that operand decide anything.
+    pub fn ignored_operands(&self) -> Vec<Mutation> {
+        self.parts()
+            .filter_map(|node| faults::ignored_operand(self.source, node))
+            .collect()
+    }
+
+    fn parts(&self) -> impl Iterator<Item = Node<'a>> {
+        let annotations = self.source.language.annotations;
+        let is_apart = move |node: Node| is_block(node) || annotations.contains(&node.kind());
+        descendants(self.node, is_apart)
     }
 
     /// `None` for one that holds others, or only jumps.

@@ -133,3 +133,21 @@ fn a_string_is_changed_within_its_quotes() {
         );
     }
 }
+
+#[test]
+fn each_side_of_a_logical_operator_is_ignored_in_turn() {
+    for (path, text) in FUNCTIONS {
+        let [and, or, yes, no] = match path {
+            "a.py" => ["and", "or", "True", "False"],
+            _ => ["&&", "||", "true", "false"],
+        };
+        for (operator, neutral) in [(and, yes), (or, no)] {
+            let text = text.replace("10", &format!("10 {operator} h(a)"));
+            let source = parse(path, &text);
+            let faults = statement(&source, ">=").ignored_operands();
+            let texts: Vec<_> = faults.iter().map(|one| one.apply(&source)).collect();
+            let expected = ["g(a, b) >= 10", "h(a)"].map(|side| text.replace(side, neutral));
+            assert_eq!(texts, expected);
+        }
+    }
+}

@@ -23,7 +23,7 @@ pub use errors::first_error;
 pub use file::File;
 pub use imports::Import;
 pub use item::{Item, Kind};
-pub use tree::{descendants, outwards};
+pub use tree::{descendants, is_block, outwards};
 
 pub use names::{Name, Role};
 pub use outline::{Heading, outline};

@@ -26,6 +26,24 @@ pub(crate) fn parse(language: &Language, source: &[u8]) -> Option<Tree> {
     )
 }
 
+/// Nodes whose children run one after the other.
+const BLOCKS: [&str; 5] = [
+    "block",
+    "statement_block",
+    "statement_list",
+    "compound_statement",
+    "constructor_body",
+];
+
+/// Whether its statements run one after the other, within some function or other statement.
+pub fn is_block(node: Node) -> bool {
+    // In Python a class has a block too, and that runs as the file loads.
+    BLOCKS.contains(&node.kind())
+        && node
+            .parent()
+            .is_none_or(|parent| parent.kind() != "class_definition")
+}
+
 /// The node and all below it, in the order of the text. It passes over what lies within a node that `is_closed`.
 pub fn descendants<'a>(
     root: Node<'a>,

@@ -100,6 +100,9 @@ fn likeliest_faults(rewrite: &Rewrite, statement: &Statement) -> Vec<Mutation> {
             .changed
             .iter()
             .filter(|token| is_written(token.kind) && mutation.range.contains(&token.range.start));
+        if mutation.fault == Fault::IgnoredOperand {
+            return within.any(|token| rewrite.is_novel(token)).then_some(0);
+        }
         let token = within.next()?;
         Some(match mutation.fault {
             Fault::Operator | Fault::Constant if rewrite.is_novel(token) => 0,
@@ -111,13 +114,14 @@ fn likeliest_faults(rewrite: &Rewrite, statement: &Statement) -> Vec<Mutation> {
     let mut ranked: Vec<_> = statement
         .mutations()
         .into_iter()
+        .chain(statement.ignored_operands())
         .filter_map(|mutation| Some((rank(&mutation)?, mutation)))
         .collect();
     ranked.sort_by_key(|(rank, _)| *rank);
     if ranked.is_empty() {
         return Vec::from_iter(statement.removal());
     }
-    // Each operator and constant that the work brings in is tried, however many there are.
+    // Each operator, operand and constant that the work brings in is tried, however many there are.
     let count = ranked
         .iter()
         .filter(|(rank, _)| *rank == 0)
