@@ -8,6 +8,9 @@ use smallcode_syntax::edit::whole_lines;
 use std::ops::Range;
 use std::sync::LazyLock;
 
+/// The share of their characters that two versions of the same code have in common.
+pub(crate) const ALIKE: f32 = 0.6;
+
 /// A string, a word, white space, or any one mark.
 static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\w+|\s+|."#).expect("a valid pattern")
@@ -59,23 +62,68 @@ pub(crate) fn without_imports(like: &Source, code: &str) -> String {
     code
 }
 
-/// The comments within `range` that `code` has dropped, a line each. A directive would mean something else elsewhere.
-pub(crate) fn dropped_comments(source: &Source, range: &Range<usize>, code: &str) -> String {
-    let own = source
+/// `code` with the comments within `range` that it has dropped. A directive would mean something else elsewhere.
+pub(crate) fn with_dropped_comments(source: &Source, range: &Range<usize>, code: &str) -> String {
+    let is_directive = |text: &str| {
+        let mut directives = source.language.directives.iter();
+        directives.any(|word| text.contains(word))
+    };
+    let mut above = String::new();
+    let mut restored = code.to_owned();
+    for comment in source
         .comments
         .iter()
-        .filter(|comment| range.contains(&comment.start));
-    let texts = own.map(|comment| source.slice(comment).trim_end());
-    let is_directive = |text: &str| {
-        source
-            .language
-            .directives
-            .iter()
-            .any(|word| text.contains(word))
+        .filter(|one| range.contains(&one.start))
+    {
+        let text = source.slice(comment).trim_end();
+        if code.contains(text) || is_directive(text) || text.contains('\n') {
+            continue;
+        }
+        match beside_its_line(source, comment, &restored) {
+            Some(placed) => restored = placed,
+            // Its line was merged into others.
+            None => above += &format!("{text}\n"),
+        }
+    }
+    above + &restored
+}
+
+/// `code` with the comment at the line that its own line has become.
+fn beside_its_line(source: &Source, comment: &Range<usize>, code: &str) -> Option<String> {
+    let text = source.slice(comment).trim_end();
+    let lines = whole_lines(&source.text, comment);
+    let before = source.text[lines.start..comment.start].trim();
+    let is_trailing = !before.is_empty();
+    let is_code = |line: &&str| {
+        let mut comments = source.comments.iter();
+        !line.is_empty() && !comments.any(|one| source.slice(one).trim_end() == *line)
     };
-    let dropped =
-        texts.filter(|text| !code.contains(text) && !is_directive(text) && !text.contains('\n'));
-    dropped.map(|text| format!("{text}\n")).collect()
+    let subject = if is_trailing {
+        before
+    } else {
+        source.text[lines.end..]
+            .lines()
+            .map(str::trim)
+            .find(is_code)?
+    };
+    let mut new: Vec<_> = code.lines().map(str::to_owned).collect();
+    let likeness = |line: &str| TextDiff::from_chars(subject, line.trim()).ratio();
+    let candidates = new.iter_mut().rev().filter(|line| likeness(line) >= ALIKE);
+    let line = candidates.max_by(|one, other| likeness(one).total_cmp(&likeness(other)))?;
+    *line = if is_trailing {
+        let code_end = source.text[..comment.start].trim_end().len();
+        format!("{line}{}{text}", &source.text[code_end..comment.start])
+    } else {
+        let indentation = &line[..line.len() - line.trim_start().len()];
+        format!("{indentation}{text}\n{line}")
+    };
+    // Within a string, or behind another comment, it would be no comment of its own.
+    let placed = Source::parse(source.language, new.join("\n") + "\n")?;
+    let is_comment = placed
+        .comments
+        .iter()
+        .any(|one| placed.slice(one).trim_end() == text);
+    is_comment.then_some(placed.text)
 }
 
 #[cfg(test)]

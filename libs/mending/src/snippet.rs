@@ -5,7 +5,9 @@ mod losses;
 use crate::finding::Finding;
 use crate::fix::Fix;
 use crate::guards::sound;
-use crate::salvage::{dropped_comments, only_additions, without_imports, without_new_comments};
+use crate::salvage::{
+    ALIKE, only_additions, with_dropped_comments, without_imports, without_new_comments,
+};
 use similar::TextDiff;
 use smallcode_languages::Language;
 use smallcode_protocol::mending::{Example, FixSource};
@@ -18,7 +20,6 @@ use tree_sitter::Node;
 const EXAMPLE_BYTES: usize = 700;
 /// A longer statement with a body is asked for by its first lines, if the finding lies in those.
 const LONG_STATEMENT_BYTES: usize = 400;
-const ALIKE: f32 = 0.6;
 
 /// How much around a finding is rewritten.
 #[derive(Clone, Copy, PartialEq)]
@@ -261,12 +262,10 @@ impl<'a> Snippet<'a> {
         if self.is_header() {
             code = first_lines_up_to_body(code);
         }
-        // Where lines are merged, their comments go above the result.
-        let comments = self
-            .source
-            .filter(|_| !code.is_empty())
-            .map(|source| dropped_comments(source, &self.range, code));
-        let code = comments.unwrap_or_default() + &dedented(code);
+        let code = match self.source.filter(|_| !code.is_empty()) {
+            Some(source) => with_dropped_comments(source, &self.range, &dedented(code)),
+            None => dedented(code),
+        };
         indented(&code, "", common_indentation(lines), ending)
     }
 

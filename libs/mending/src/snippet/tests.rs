@@ -90,13 +90,13 @@ fn only_what_the_diagnostic_names_may_go() {
 }
 
 #[test]
-fn a_dropped_comment_goes_above_the_fix_and_an_import_to_the_top() {
+fn a_dropped_comment_returns_to_its_line_and_an_import_goes_to_the_top() {
     let (_, text) = rewritten(
         3,
         "Use one `if`",
         "import math\nif a and a.b:\n    print('two words', 3, math.pi)",
     );
-    let body = "    # why\r\n    if a and a.b:\r\n        print('two words', 3, math.pi)\r\n";
+    let body = "    if a and a.b:\r\n        print('two words', 3, math.pi)  # why\r\n";
     assert_eq!(
         text.unwrap(),
         format!("import os\r\nimport math\r\ndef f(a):\r\n{body}")
@@ -173,4 +173,43 @@ fn one_row_of_a_long_table_is_asked_for_alone() {
     assert_eq!(snippet.text(), "'k7': 7,\n");
     let fix = snippet.fix("'k7': '7',", "").unwrap();
     assert_eq!(applied(&file, &fix.edits), file.replace(": 7,", ": '7',"));
+}
+
+/// The file with `code` in place of the statement on its second line.
+fn with_second_statement(file: &str, code: &str) -> Result<String, String> {
+    let python = smallcode_languages::language_of("a.py").unwrap();
+    let source = Source::parse(python, file.into());
+    let found = findings(&[Diagnostic::new("a.py", 2, "R", "Simplify")], file);
+    let snippet = Snippet::new(&found[0], file, source.as_ref(), Reach::Narrow);
+    snippet.fix(code, "").map(|fix| applied(file, &fix.edits))
+}
+
+#[test]
+fn a_comment_stays_above_its_line_or_above_the_lines_that_were_merged() {
+    let file = "def f(a):\n    if a:  # mostly\n        f(0)\n        # last\n        f(a - 1)\n";
+    assert_eq!(
+        with_second_statement(
+            file,
+            "while a is not None and a > 0:\n    f(0)\n    f(a - 1)"
+        )
+        .unwrap(),
+        "def f(a):\n    # mostly\n    while a is not None and a > 0:\n        f(0)\n        # last\n        f(a - 1)\n"
+    );
+}
+
+#[test]
+fn a_comment_never_returns_into_a_string() {
+    let file = "def f(a):\n    print(a, 'first')  # why\n";
+    let text = with_second_statement(file, "print(a, \'\'\'first\n\'\'\')").unwrap();
+    assert!(
+        text.starts_with("def f(a):\n    # why\n    print("),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_fix_that_strands_the_next_statement_is_refused() {
+    let file = "def f(a):\n    if not a:\n        return False\n    return True\n";
+    let refusal = with_second_statement(file, "return False if not a else a").unwrap_err();
+    assert_eq!(refusal, "it leaves code after it that can never run");
 }
