@@ -111,3 +111,13 @@ def test_calls_become_tests_that_each_catch_a_fault(tmp_path, runner):
         assert "stamp" not in written and "half" not in written
         assert faults["suspected_bugs"] == ["`half(4)` gives 8, and its docstring says 2"]
     project.assert_valid()
+
+
+def test_how_a_returned_function_prints_is_never_asserted(tmp_path):
+    code = "import operator\n\n\ndef pick(at):\n    return operator.itemgetter(at + 1) if at else 0\n"
+    files = {**AROUND, "shop.py": code}
+    project = Project(tmp_path, [{"id": "tests", "cover": "shop.py"}], files, check="python3 -m pytest -q")
+    ran = project.run("up", Server(lambda _: " second\npick(1)\n# none\npick(0)").flag)
+    assert ran.returncode == 0, ran.stderr
+    written = project.git("show", "smallcode/work:tests/test_shop.py")
+    assert "pick(0) == 0" in written and "repr" not in written
