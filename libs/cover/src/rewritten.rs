@@ -63,15 +63,16 @@ fn changed<'a>(
     if is_unsteady(source, function) {
         return None;
     }
+    let is_changed = |one: &Mutation| one.range.start < bytes.end && bytes.start < one.range.end;
     let mut all = Vec::new();
     for statement in statements_in(source, function, &bytes) {
         let mut faults = statement.mutations();
-        faults.extend(statement.ignored_operands());
-        faults.retain(|one| one.range.start < bytes.end && bytes.start < one.range.end);
+        faults.retain(is_changed);
         // What it returns or raises is compared. What else it does must be shown to matter.
         if faults.is_empty() && !is_exit(source, &statement) {
             faults.extend(statement.removal());
         }
+        faults.extend(statement.ignored_operands().into_iter().filter(is_changed));
         all.push(Rewritten {
             source,
             function,
@@ -165,6 +166,19 @@ mod tests {
         let statements = rewritten(&old, &new).unwrap();
         let mut faults = statements[0].faults.iter().map(|one| one.describe(&new));
         assert!(faults.any(|one| one == "`True` in place of `isinstance(a, type(b))`"));
+    }
+
+    #[test]
+    fn a_statement_with_operands_must_still_be_seen_to_matter() {
+        let python = smallcode_languages::language_of("a.py").unwrap();
+        let [old, new] = ["a.m", "a.n"].map(|operand| {
+            let text = format!("def f(a, b):\n    b.add({operand} or b)\n");
+            Source::parse(python, text).unwrap()
+        });
+        let statements = rewritten(&old, &new).unwrap();
+        let faults = statements[0].faults.iter();
+        let replacements: Vec<_> = faults.map(|one| &one.replacement).collect();
+        assert_eq!(replacements, ["pass", "False"]);
     }
 
     #[test]

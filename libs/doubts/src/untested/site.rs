@@ -3,7 +3,7 @@
 use crate::inquiry::{Variant, Version};
 use crate::rewrites::Rewrite;
 use smallcode_mutation::{Fault, Mutation, Statement};
-use smallcode_syntax::TokenKind;
+use smallcode_syntax::{Token, TokenKind};
 use std::collections::BTreeMap;
 
 const MUTATIONS_PER_STATEMENT: usize = 3;
@@ -66,7 +66,9 @@ impl Site<'_> {
     }
 
     pub(super) fn mutants(&self) -> Vec<Mutation> {
-        likeliest_faults(self.rewrite, &self.statement)
+        let mut mutants = likeliest_faults(self.rewrite, &self.statement);
+        mutants.extend(novel_operands(self.rewrite, &self.statement));
+        mutants
     }
 }
 
@@ -95,15 +97,7 @@ pub(super) fn variant<'a>(
 /// The mutations that stand for the mistakes which this change could have made.
 fn likeliest_faults(rewrite: &Rewrite, statement: &Statement) -> Vec<Mutation> {
     let rank = |mutation: &Mutation| {
-        let is_written = |kind| !matches!(kind, TokenKind::BlockStart | TokenKind::BlockEnd);
-        let mut within = rewrite
-            .changed
-            .iter()
-            .filter(|token| is_written(token.kind) && mutation.range.contains(&token.range.start));
-        if mutation.fault == Fault::IgnoredOperand {
-            return within.any(|token| rewrite.is_novel(token)).then_some(0);
-        }
-        let token = within.next()?;
+        let token = changed_within(rewrite, mutation).next()?;
         Some(match mutation.fault {
             Fault::Operator | Fault::Constant if rewrite.is_novel(token) => 0,
             Fault::SwappedArguments => 1,
@@ -114,14 +108,13 @@ fn likeliest_faults(rewrite: &Rewrite, statement: &Statement) -> Vec<Mutation> {
     let mut ranked: Vec<_> = statement
         .mutations()
         .into_iter()
-        .chain(statement.ignored_operands())
         .filter_map(|mutation| Some((rank(&mutation)?, mutation)))
         .collect();
     ranked.sort_by_key(|(rank, _)| *rank);
     if ranked.is_empty() {
         return Vec::from_iter(statement.removal());
     }
-    // Each operator, operand and constant that the work brings in is tried, however many there are.
+    // Each operator and constant that the work brings in is tried, however many there are.
     let count = ranked
         .iter()
         .filter(|(rank, _)| *rank == 0)
@@ -132,4 +125,21 @@ fn likeliest_faults(rewrite: &Rewrite, statement: &Statement) -> Vec<Mutation> {
         .take(count)
         .map(|(_, mutation)| mutation)
         .collect()
+}
+
+/// Each operand that the work brings in must be seen to decide a test.
+fn novel_operands(rewrite: &Rewrite, statement: &Statement) -> Vec<Mutation> {
+    let mut operands = statement.ignored_operands();
+    operands.retain(|one| changed_within(rewrite, one).any(|token| rewrite.is_novel(token)));
+    operands
+}
+
+fn changed_within<'a>(
+    rewrite: &'a Rewrite,
+    mutation: &Mutation,
+) -> impl Iterator<Item = &'a Token> {
+    let is_written = |kind| !matches!(kind, TokenKind::BlockStart | TokenKind::BlockEnd);
+    let changed = rewrite.changed.iter();
+    changed
+        .filter(move |token| is_written(token.kind) && mutation.range.contains(&token.range.start))
 }
