@@ -16,10 +16,15 @@ pub(crate) fn sound(old: &Source, fix: &mut Fix) -> Result<Source, String> {
     let new = new
         .filter(|new| new.first_error.is_none() || old.first_error.is_some())
         .ok_or("it does not parse")?;
-    if unreachable_places(&new) > unreachable_places(old) {
+    // Most files have none, and are then walked only once.
+    let gains = |count: fn(&Source) -> usize| match count(&new) {
+        0 => false,
+        now => now > count(old),
+    };
+    if gains(unreachable_places) {
         return Err("it leaves code after it that can never run".into());
     }
-    if types_given_as_causes(&new) > types_given_as_causes(old) {
+    if gains(types_given_as_causes) {
         return Err("its cause is the error's type, and not the error that was caught".into());
     }
     let line = fix.finding.diagnostic.line;
@@ -116,7 +121,8 @@ fn types_given_as_causes(source: &Source) -> usize {
         })
     };
     let nodes = descendants(source.root(), |_| false);
-    let causes = nodes.filter_map(|node| node.child_by_field_name("cause"));
+    let raises = nodes.filter(|node| node.kind() == "raise_statement");
+    let causes = raises.filter_map(|node| node.child_by_field_name("cause"));
     causes.filter(is_caught_type).count()
 }
 

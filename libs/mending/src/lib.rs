@@ -7,6 +7,7 @@ mod finding;
 mod fix;
 mod guards;
 mod hunks;
+mod indentation;
 mod lessons;
 mod pattern;
 mod round;

@@ -1,5 +1,6 @@
 //! Takes what is of use from an answer that is nearly right.
 
+use crate::indentation::common_indentation;
 use regex::Regex;
 use similar::{DiffTag, TextDiff};
 use smallcode_protocol::words::names;
@@ -114,8 +115,7 @@ fn beside_its_line(source: &Source, comment: &Range<usize>, code: &str) -> Optio
         let code_end = source.text[..comment.start].trim_end().len();
         format!("{line}{}{text}", &source.text[code_end..comment.start])
     } else {
-        let indentation = &line[..line.len() - line.trim_start().len()];
-        format!("{indentation}{text}\n{line}")
+        format!("{}{text}\n{line}", common_indentation(line))
     };
     // Within a string, or behind another comment, it would be no comment of its own.
     let placed = Source::parse(source.language, new.join("\n") + "\n")?;

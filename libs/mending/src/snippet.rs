@@ -5,6 +5,7 @@ mod losses;
 use crate::finding::Finding;
 use crate::fix::Fix;
 use crate::guards::sound;
+use crate::indentation::{common_indentation, dedented, indented};
 use crate::salvage::{
     ALIKE, only_additions, with_dropped_comments, without_imports, without_new_comments,
 };
@@ -362,30 +363,6 @@ pub(crate) fn example(fix: &Fix, text: &str, scope: &Range<usize>) -> Option<Exa
         before: dedented(before),
         after: dedented(&after),
     })
-}
-
-pub(crate) fn common_indentation(text: &str) -> &str {
-    let lines = text.lines().filter(|line| !line.trim().is_empty());
-    let indentations =
-        lines.map(|line| &line[..line.len() - line.trim_start_matches([' ', '\t']).len()]);
-    indentations
-        .min_by_key(|indentation| indentation.len())
-        .unwrap_or_default()
-}
-
-fn dedented(text: &str) -> String {
-    indented(text, common_indentation(text), "", "\n")
-}
-
-fn indented(text: &str, from: &str, to: &str, ending: &str) -> String {
-    let line = |line: &str| match line
-        .strip_prefix(from)
-        .filter(|rest| !rest.trim().is_empty())
-    {
-        Some(rest) => format!("{to}{rest}{ending}"),
-        None => format!("{}{ending}", line.trim_end()),
-    };
-    text.lines().map(line).collect()
 }
 
 #[cfg(test)]

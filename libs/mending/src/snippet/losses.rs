@@ -1,6 +1,7 @@
 //! What an answer has dropped of its snippet. Code that is gone has no diagnostics, and a linter cannot tell.
 
-use super::{Snippet, dedented};
+use super::Snippet;
+use crate::indentation::dedented;
 use smallcode_protocol::words::names;
 use smallcode_syntax::{Role, Source};
 use std::collections::BTreeSet;
