@@ -188,19 +188,28 @@ impl Database {
     }
 
     /// Each file of UTF-8 text, of up to `limit` bytes.
-    pub fn texts(
+    pub fn texts(&self, commit: CommitId, limit: usize) -> Result<BTreeMap<String, String>> {
+        self.texts_where(commit, limit, |_| true)
+    }
+
+    /// The same, without reading any file whose path is not wanted.
+    pub fn texts_where(
         &self,
         commit: CommitId,
         limit: usize,
-    ) -> Result<std::collections::BTreeMap<String, String>> {
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<BTreeMap<String, String>> {
         let mut files = Vec::new();
         self.each_changed_version(None, commit, &mut |file| files.push(file))?;
-        let mut texts = std::collections::BTreeMap::new();
+        let mut texts = BTreeMap::new();
         for FileVersion { path, blob, .. } in files {
+            let Some(path) = path.to_str().filter(|path| is_wanted(path)) else {
+                continue;
+            };
             let text = self
                 .blob(blob, limit)?
                 .and_then(|bytes| String::from_utf8(bytes).ok());
-            texts.extend(path.to_str().map(str::to_owned).zip(text));
+            texts.extend(text.map(|text| (path.to_owned(), text)));
         }
         Ok(texts)
     }

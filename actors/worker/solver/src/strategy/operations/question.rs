@@ -6,6 +6,7 @@ use crate::operating::{FAMILIES, Made, make};
 use crate::prose::{paragraphs, statement};
 use crate::stop::Stop;
 use crate::strategy::asker::{Asker, Beginning, Heard, Prompt};
+use smallcode_languages::language_of;
 use smallcode_protocol::attempt::Message;
 use smallcode_protocol::rung::{Rung, WorkKind};
 use smallcode_protocol::words::{mentions, names};
@@ -75,10 +76,9 @@ pub(super) async fn ask(cx: &mut Context<'_>, kind: WorkKind) -> Result<Option<M
         .base
         .workspace
         .git(move |git| {
-            Ok(names_for(
-                &Project::new(git.texts(start, MAX_FILE_BYTES)?),
-                &words,
-            ))
+            let is_code = |path: &str| language_of(path).is_some();
+            let code = git.texts_where(start, MAX_FILE_BYTES, is_code)?;
+            Ok(names_for(&Project::new(code), &words))
         })
         .await?;
     if listed.is_empty() {
