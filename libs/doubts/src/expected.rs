@@ -73,10 +73,11 @@ fn is_argument_of_equality(before: &str, after: &str, language: &'static Languag
     let Some((callee, earlier)) = open_call(before) else {
         return false;
     };
-    if !EQUALITIES
-        .iter()
-        .any(|name| callee.trim_end().ends_with(name))
-    {
+    let callee = callee.trim().trim_start_matches("await ");
+    // A call within the statement, as in `assert is_equal(1)`, is of the code under test.
+    let is_statement =
+        open_call(callee).is_none() && !outside_brackets(callee).any(char::is_whitespace);
+    if !is_statement || !EQUALITIES.iter().any(|name| callee.ends_with(name)) {
         return false;
     }
     let commas = |text| outside_brackets(text).filter(|c| *c == ',').count();
@@ -130,6 +131,10 @@ mod tests {
             ("a.js", "expect(f(1)).toBeGreaterThanOrEqual(2);", None),
             ("a.py", "assert Tag('A') == Tag('a')", None),
             ("a.py", "assert f('x') is None", None),
+            ("a.py", "self.assertTrue(m.is_equal('a'))", None),
+            ("a.py", "assert is_equal('a', 'a')", None),
+            ("a.js", "ok(deepEqual(x, 1));", None),
+            ("a.js", "await expect(f(a, b)).resolves.toBe(2);", Some("2")),
             ("a.py", "assert 'x' not in f('x')", None),
         ] {
             let source = Source::parse(
