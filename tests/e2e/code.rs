@@ -105,6 +105,62 @@ fn a_begun_reply_mends_one_line_and_hopeless_samples_are_never_checked() {
 }
 
 #[test]
+fn one_empty_reply_is_excused_and_a_line_is_asked_for_again_from_a_later_word() {
+    let (project, file) = money("files: [money.py], attempts: 1");
+    let server = Server::new(|request: &Request| {
+        Reply::Text(match request.last_message() {
+            begun if begun.ends_with("share =") => " 0".into(),
+            begun if begun.ends_with("share = income") => " // 10".into(),
+            _ => String::new(),
+        })
+    });
+    without_tools(&project, &server);
+    project.run(&["up"]).exits(0);
+    assert_eq!(
+        project.on_branch("money.py"),
+        file.replace("// 100", "// 10")
+    );
+}
+
+#[test]
+fn a_server_that_never_goes_on_from_begun_words_is_soon_asked_without_them() {
+    let (project, _) = money("files: [money.py], attempts: 1");
+    let is_begun = |request: &Request| {
+        let messages = request.body["messages"].as_array().unwrap();
+        messages.last().unwrap()["role"] == "assistant"
+    };
+    let server = Server::new(move |request: &Request| match is_begun(request) {
+        true => Reply::Text(String::new()),
+        false => block(&TITHE.replace("100", "10")),
+    });
+    without_tools(&project, &server);
+    project.run(&["up"]).exits(0);
+    let begun = server.requests().into_iter().filter(is_begun);
+    assert_eq!(begun.count(), 2);
+}
+
+#[test]
+fn a_method_of_a_string_is_no_call_of_a_function_of_that_name() {
+    let (project, file) = money("attempts: 1");
+    let namesake = "def join(left, right):\n    return left + right\n";
+    let test = TEST.replace(
+        "money.yearly(250), 25",
+        "''.join([str(money.yearly(250))]), '25'",
+    );
+    project.commit(&[
+        ("money.py", &format!("{namesake}\n\n{file}")),
+        ("test_money.py", &test),
+    ]);
+    let server = Server::new(|_| block(TITHE));
+    project.up(&server, &[]).exits(1);
+    let is_about = |name: &str| {
+        let mut quick = server.asked("quick").into_iter();
+        quick.any(|request| request.text().contains(name))
+    };
+    assert!(is_about("def tithe") && !is_about("def join"));
+}
+
+#[test]
 fn a_model_with_tools_is_first_asked_without_them() {
     let (project, file) = money("attempts: 1");
     let server = Server::new(|_| block(&TITHE.replace("100", "10")));

@@ -161,11 +161,11 @@ impl Limits {
             },
             samples: Samples {
                 at_first: Allowance {
-                    samples: 32,
+                    samples: 64,
                     tokens: 1200,
                 },
                 in_full: Allowance {
-                    samples: 64,
+                    samples: 96,
                     tokens: 4000,
                 },
                 with_thought: Allowance {

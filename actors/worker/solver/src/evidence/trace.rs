@@ -51,6 +51,8 @@ pub(super) struct Trace<'a> {
 struct Usage {
     is_called: bool,
     is_plain: bool,
+    /// It is not only a method of string literals, as in `"".join`.
+    may_be_function: bool,
     is_on_named_line: bool,
 }
 
@@ -75,7 +77,9 @@ fn usages(excerpt: &Excerpt) -> BTreeMap<String, Usage> {
         if name.role == Role::Member || !local.contains(text) {
             let usage = usages.entry(text.into()).or_default();
             usage.is_called |= source.text[name.range.end..].starts_with(['(', '!', '{']);
-            usage.is_plain |= !source.text[..name.range.start].ends_with('.');
+            let receiver = source.text[..name.range.start].strip_suffix('.');
+            usage.is_plain |= receiver.is_none();
+            usage.may_be_function |= !receiver.is_some_and(|text| text.ends_with(['"', '\'', '`']));
             usage.is_on_named_line |= excerpt
                 .named_lines
                 .contains(&source.line_of(name.range.start));
@@ -103,6 +107,7 @@ fn affinity(user: &File, usage: Usage, file: &File, item: usize) -> f32 {
     let owner = match &file.items()[item].owner {
         Some(owner) if !user.text.contains(owner) => 0.7,
         Some(_) if usage.is_plain && needs_receiver => 0.3,
+        None if !usage.may_be_function => 0.0,
         _ => 1.0,
     };
     if family(&user.path) == family(&file.path) {

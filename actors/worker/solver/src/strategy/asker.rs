@@ -50,10 +50,19 @@ pub(super) enum Heard {
 pub(super) struct Asker {
     has_continued: bool,
     never_continues: bool,
+    excuses_empty_reply: bool,
     last_message: String,
 }
 
 impl Asker {
+    /// For replies whose begun words a model may take for complete. One empty reply then says nothing of the server.
+    pub(super) fn excusing_one_empty_reply() -> Self {
+        Self {
+            excuses_empty_reply: true,
+            ..Self::default()
+        }
+    }
+
     /// Whether it is worth beginning a reply for the model.
     pub(super) fn continues(&self) -> bool {
         !self.never_continues
@@ -130,8 +139,10 @@ impl Asker {
                     is_cut: reply.is_cut() && code.len() == rest.len(),
                 });
             }
-            self.never_continues = !self.has_continued;
-            if reply.calls.is_empty() && rest.trim().is_empty() {
+            let is_empty = reply.calls.is_empty() && rest.trim().is_empty();
+            let is_excused = is_empty && std::mem::take(&mut self.excuses_empty_reply);
+            self.never_continues = !self.has_continued && !is_excused;
+            if is_empty {
                 return Ok(Heard::Refusal);
             }
         }

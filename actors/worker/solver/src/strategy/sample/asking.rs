@@ -3,12 +3,14 @@
 use super::function::Opening;
 use super::plan::{Ask, Plan, function};
 use super::prompt::message;
+use super::sweep::Sweep;
 use crate::context::Context;
 use crate::limits::tokens_in;
 use crate::stop::Stop;
 use crate::strategy::asker::{Asker, Beginning, Heard, Prompt, code_in};
 use smallcode_llm::Reply;
 use smallcode_protocol::rung::Rung;
+use std::collections::HashMap;
 
 const MOST_RUN_ONS: usize = 2;
 
@@ -33,16 +35,19 @@ pub(super) struct Questioner<'a> {
     asked: Vec<(usize, Ask)>,
     /// The questions whose answers ran into their limit.
     run_on: Vec<(usize, Ask)>,
+    /// By suspect and line.
+    sweeps: HashMap<(usize, usize), Sweep>,
 }
 
 impl<'a> Questioner<'a> {
     pub(super) fn new(plan: &'a Plan) -> Self {
         Self {
             plan,
-            asker: Asker::default(),
+            asker: Asker::excusing_one_empty_reply(),
             patience: 1,
             asked: Vec::new(),
             run_on: Vec::new(),
+            sweeps: HashMap::new(),
         }
     }
 
@@ -57,8 +62,15 @@ impl<'a> Questioner<'a> {
             .iter()
             .filter(|cut| **cut == (suspect, ask))
             .count();
+        let is_settled = matches!(ask, Ask::Line(line) if self.sweep(suspect, line).is_settled());
         times_cut < MOST_RUN_ONS
+            && !is_settled
             && (self.asker.continues() || !matches!(ask, Ask::Line(_) | Ask::Return))
+    }
+
+    fn sweep(&self, suspect: usize, line: usize) -> Sweep {
+        let sweep = self.sweeps.get(&(suspect, line));
+        sweep.copied().unwrap_or_default()
     }
 
     pub(super) async fn ask(
@@ -96,7 +108,16 @@ impl<'a> Questioner<'a> {
             place: excerpt.map_or_else(|| path.clone(), |excerpt| excerpt.place()),
         };
         self.asked.push((suspect, ask));
-        Ok(match self.asker.ask(cx, prompt).await? {
+        let heard = self.asker.ask(cx, prompt).await?;
+        if let (Ask::Line(line), Some(opening)) = (ask, &opening) {
+            let answer = match &heard {
+                Heard::Rest { code, .. } => code,
+                _ => "",
+            };
+            let sweep = self.sweeps.entry((suspect, line)).or_default();
+            sweep.advance(&opening.hidden, answer);
+        }
+        Ok(match heard {
             Heard::Rest { code, is_cut } => {
                 match opening.and_then(|opening| opening.complete(&code, is_cut)) {
                     Some(block) => Answer::Code {
@@ -128,7 +149,7 @@ impl<'a> Questioner<'a> {
             }
             Ask::Write => Some(function.body_opening()),
             Ask::Return => Some(function.return_opening()),
-            Ask::Line(line) => function.line_opening(line),
+            Ask::Line(line) => function.line_opening(line, self.sweep(suspect, line).given),
             Ask::Free | Ask::Think => None,
         }
     }
@@ -139,8 +160,12 @@ impl<'a> Questioner<'a> {
         let grown = |tokens: usize| tokens * (2 + cx.attempt.job.failures.min(6) as usize) / 2;
         match (ask, opening) {
             (Ask::Return, Some(_)) => limits.expression_tokens,
-            (Ask::Line(_), Some(opening)) => tokens_in(opening.size) + 16,
-            (_, Some(opening)) => grown(limits.new_body_tokens.max(opening.size * 2 / 5 + 30)),
+            (Ask::Line(_), Some(opening)) => tokens_in(opening.hidden.len()) + 16,
+            (_, Some(opening)) => grown(
+                limits
+                    .new_body_tokens
+                    .max(opening.hidden.len() * 2 / 5 + 30),
+            ),
             (_, None) => {
                 let sizes = self
                     .plan
@@ -173,11 +198,12 @@ impl<'a> Questioner<'a> {
     }
 }
 
-/// Whether the words open no code block of their own.
+/// Whether there are words, and they open no code block of their own.
 fn continues_line(words: &str) -> bool {
-    !words
+    let opens_block = words
         .split_once("```")
-        .is_some_and(|(_, rest)| rest.starts_with(char::is_alphabetic) || rest.contains("```"))
+        .is_some_and(|(_, rest)| rest.starts_with(char::is_alphabetic) || rest.contains("```"));
+    !words.trim().is_empty() && !opens_block
 }
 
 fn continues_body(words: &str) -> bool {

@@ -22,8 +22,8 @@ pub(super) struct Opening {
     /// What the model is given as its own words.
     pub(super) begun: String,
     pub(super) stops: Vec<String>,
-    /// About as many bytes as are asked for.
-    pub(super) size: usize,
+    /// What stands today where the model is to write.
+    pub(super) hidden: String,
     /// The function's text before and after the part that the model writes. No `after` means all the rest.
     before: String,
     after: Option<String>,
@@ -100,19 +100,15 @@ impl<'a> Function<'a> {
     fn opening(&self, kept: usize, words: &str, until: Option<usize>) -> Opening {
         let indentation = self.indentation();
         let body = self.text(self.opening_end..kept) + words;
-        let replaced = self.text(kept..until.unwrap_or(self.item.code.end));
         let mut stops = vec!["\n```".to_owned()];
         match until {
             Some(_) => stops = vec!["\n".into()],
             None if self.has_braces() => stops.push(format!("\n{indentation}}}")),
-            None => stops.extend(["\n\n", "def ", "class ", "#", "print(", "assert "].map(
-                |start| {
-                    format!(
-                        "\n{}{start}",
-                        if start == "\n\n" { "" } else { indentation }
-                    )
-                },
-            )),
+            // Blank lines are no stop, since a model may begin the body with some.
+            None => stops.extend(
+                ["def ", "class ", "#", "print(", "assert "]
+                    .map(|start| format!("\n{indentation}{start}")),
+            ),
         }
         Opening {
             begun: format!(
@@ -121,7 +117,7 @@ impl<'a> Function<'a> {
                 self.short_opening()
             ),
             stops,
-            size: replaced.len(),
+            hidden: self.text(kept..until.unwrap_or(self.item.code.end)),
             before: format!(
                 "{indentation}{}{body}",
                 self.text(self.item.code.start..self.opening_end)
@@ -147,8 +143,9 @@ impl<'a> Function<'a> {
         )
     }
 
-    /// For one of [`lines`](Self::lines). The model sees the lines above it and its first word, and so cannot copy it.
-    pub(super) fn line_opening(&self, line: usize) -> Option<Opening> {
+    /// For one of [`lines`](Self::lines). The model sees the lines above it, its first word and `given` more bytes, and
+    /// so cannot copy it.
+    pub(super) fn line_opening(&self, line: usize, given: usize) -> Option<Opening> {
         let rest = self.rest_of_line(line)?;
         // An answer for the last line may run over several.
         let is_last = self.source.text[rest.end..self.item.code.end]
@@ -157,7 +154,7 @@ impl<'a> Function<'a> {
         let is_outermost = self.source.indentation_at(rest.start).len()
             <= self.indentation().len() + self.source.indentation_step().map_or(4, str::len);
         Some(self.opening(
-            rest.start,
+            self.source.text.ceil_char_boundary(rest.start + given),
             "",
             Some(rest.end).filter(|_| !(is_last && is_outermost)),
         ))
@@ -211,14 +208,11 @@ impl Opening {
     pub(super) fn complete(&self, words: &str, is_cut: bool) -> Option<String> {
         let words = words.replace('\r', "");
         let (written, after) = match &self.after {
-            Some(after) => (
-                words
-                    .lines()
-                    .next()
-                    .filter(|_| !is_cut || words.contains('\n'))?
-                    .trim_end(),
-                after.clone(),
-            ),
+            Some(after) => {
+                let is_whole = !is_cut || words.contains('\n');
+                let line = words.lines().next().filter(|_| is_whole)?;
+                (line.trim_end().to_owned(), after.clone())
+            }
             None => {
                 let end = self
                     .end_of_body(&words)
@@ -228,21 +222,21 @@ impl Opening {
                 } else {
                     String::new()
                 };
-                let body = words[..end].trim_end();
-                // Spaces before the first line break would end the header's line.
-                let unspaced = body.trim_start_matches([' ', '\t']);
-                (
-                    if unspaced.starts_with('\n') {
-                        unspaced
-                    } else {
-                        body
-                    },
-                    closing,
-                )
+                (self.spaced_as_before(words[..end].trim_end()), closing)
             }
         };
         let block = format!("{}{written}{after}\n", self.before);
         (!written.trim().is_empty()).then_some(block)
+    }
+
+    /// The body, with the blank lines that the old one had above its code in place of its own.
+    fn spaced_as_before(&self, body: &str) -> String {
+        let last_break = |text: &str| text[..text.len() - text.trim_start().len()].rfind('\n');
+        let Some(start) = last_break(body) else {
+            return body.into();
+        };
+        let blank = &self.hidden[..last_break(&self.hidden).unwrap_or(0)];
+        format!("{blank}{}", &body[start..])
     }
 
     /// Where the first line starts that is indented no further than the function.
@@ -286,7 +280,7 @@ mod tests {
         let opening = with(
             smallcode_languages::language_of("a.py").unwrap(),
             PYTHON,
-            |function| function.line_opening(8).unwrap(),
+            |function| function.line_opening(8, 0).unwrap(),
         );
         assert_eq!(
             opening.begun,
@@ -301,6 +295,32 @@ mod tests {
     }
 
     #[test]
+    fn no_stop_ends_a_body_that_begins_with_blank_lines() {
+        let opening = with(
+            smallcode_languages::language_of("a.py").unwrap(),
+            PYTHON,
+            |function| function.body_opening(),
+        );
+        let body = "\n\n\n        return n // 2";
+        assert!(!opening.stops.iter().any(|stop| body.contains(stop)));
+        let completed = opening.complete(body, false).unwrap();
+        assert!(completed.ends_with("\"\"\"\n        return n // 2\n"));
+    }
+
+    #[test]
+    fn more_of_a_line_can_be_given() {
+        let opening = with(
+            smallcode_languages::language_of("a.py").unwrap(),
+            PYTHON,
+            |function| function.line_opening(8, 2).unwrap(),
+        );
+        assert!(opening.begun.ends_with("half = n"));
+        assert_eq!(opening.hidden, " // 3");
+        let expected = PYTHON.replace("class A:\n", "").replace('3', "2");
+        assert_eq!(opening.complete(" // 2", false), Some(expected));
+    }
+
+    #[test]
     fn a_body_ends_where_the_model_leaves_the_function() {
         let opening = with(
             smallcode_languages::language_of("a.go").unwrap(),
@@ -310,6 +330,7 @@ mod tests {
         for (words, is_cut) in [
             ("\n\treturn 1", false),
             (" \n\treturn 1", false),
+            ("\n\n\n\treturn 1", false),
             ("\n\treturn 1\n}\n\nfunc main() {", true),
         ] {
             assert_eq!(

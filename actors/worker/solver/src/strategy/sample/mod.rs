@@ -8,6 +8,7 @@ mod plan;
 mod priority;
 mod prompt;
 mod run;
+mod sweep;
 
 pub(super) use plan::Plan;
 pub(super) use prompt::preamble;
