@@ -109,7 +109,7 @@ fn one_empty_reply_is_excused_and_a_line_is_asked_for_again_from_a_later_word() 
     let (project, file) = money("files: [money.py], attempts: 1");
     let server = Server::new(|request: &Request| {
         Reply::Text(match request.last_message() {
-            begun if begun.ends_with("share =") => " 0".into(),
+            begun if begun.ends_with("share =") || begun.ends_with("return") => " 0".into(),
             begun if begun.ends_with("share = income") => " // 10".into(),
             _ => String::new(),
         })
@@ -143,7 +143,7 @@ fn a_server_that_never_goes_on_from_begun_words_is_soon_asked_without_them() {
 fn a_method_of_a_string_is_no_call_of_a_function_of_that_name() {
     let (project, file) = money("attempts: 1");
     let namesake = "def join(left, right):\n    return left + right\n";
-    let test = TEST.replace(
+    let test = TEST.replace("test_year", "test_yearly").replace(
         "money.yearly(250), 25",
         "''.join([str(money.yearly(250))]), '25'",
     );
@@ -151,13 +151,13 @@ fn a_method_of_a_string_is_no_call_of_a_function_of_that_name() {
         ("money.py", &format!("{namesake}\n\n{file}")),
         ("test_money.py", &test),
     ]);
-    let server = Server::new(|_| block(TITHE));
-    project.up(&server, &[]).exits(1);
-    let is_about = |name: &str| {
-        let mut quick = server.asked("quick").into_iter();
-        quick.any(|request| request.text().contains(name))
-    };
-    assert!(is_about("def tithe") && !is_about("def join"));
+    let server = Server::new(|request| match request.text().contains("def tithe") {
+        true => block(&TITHE.replace("100", "10")),
+        false => block(TITHE),
+    });
+    project.up(&server, &[]).exits(0);
+    let is_about_join = |request: &Request| request.text().contains("def join");
+    assert!(!server.asked("quick").iter().any(is_about_join));
 }
 
 #[test]
