@@ -4,12 +4,13 @@ It takes recent commits that changed both source and tests, undoes the source, a
 task. A commit counts if COMMAND passes with its source and fails without. In COMMAND, {tests} stands for the commit's
 test files, {folders} for their folders, and {names} for their names without an extension.
 
-Without --model, it reports whether the first request shows the code that the commit changed. With one, it reports
+Without --model, it reports whether a conversation begins with the code that the commit changed. With one, it reports
 whether the model's work lands. With --doubts, a script makes the whole commit again, tests too, as if a model had
 written it under `expect: [edited_tests]`, and each doubt about that is counted.
 """
 
 import argparse
+import base64
 import json
 import os
 import re
@@ -133,12 +134,14 @@ def start(options, commit, root, tasks, *flags):
 
 
 def look(options, commit, root):
-    """Counts what the first requests show, with and without `files` in the task."""
+    """Counts what a conversation's first request shows, with and without `files` in the task."""
     requests, done = {}, threading.Event()
 
     def listen(request):
-        requests.setdefault(request.task, request.body["messages"][-1]["content"])
-        done.wait(2 * CHECK_SECONDS)
+        # A short question that gets no code leads to the conversation.
+        if request.prompt == "agent":
+            requests.setdefault(request.task, request.body["messages"][-1]["content"])
+            done.wait(2 * CHECK_SECONDS)
         return "Nothing."
 
     server = Server(listen)
@@ -171,7 +174,9 @@ def replay(options, commit, root):
     )
     git(root, "apply", "-R", *(f"--exclude={path}" for path in commit.sources), patch)
     git(root, "commit", "-qam", "Undo the tests")
-    server = Server(lambda request: FINISH if request.turn else ("bash", {"command": f"git apply {patch}"}))
+    # The sandbox cannot read the patch's file.
+    command = f"echo {base64.b64encode(patch.read_bytes()).decode()} | base64 -d | git apply"
+    server = Server(lambda request: FINISH if request.turn else ("bash", {"command": command}))
     task = {"id": "task", "attempts": 1, "protect": [], "expect": ["edited_tests"]}
     up = start(options, commit, root, [task], server.flag)
     events = [json.loads(line) for line in up.communicate()[0].splitlines()]
