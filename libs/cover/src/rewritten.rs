@@ -156,13 +156,20 @@ mod tests {
         assert!(lines.contains(&"return 0".into()), "{lines:?}");
     }
 
+    /// One function for each statement, as its whole body.
+    fn versions(statements: [&str; 2]) -> [Source; 2] {
+        let python = smallcode_languages::language_of("a.py").unwrap();
+        statements.map(|statement| {
+            Source::parse(python, format!("def f(a, b):\n    {statement}\n")).unwrap()
+        })
+    }
+
     #[test]
     fn a_rewritten_operand_must_be_seen_to_decide() {
-        let python = smallcode_languages::language_of("a.py").unwrap();
-        let [old, new] = ["type(a) == type(b)", "isinstance(a, type(b))"].map(|operand| {
-            let text = format!("def f(a, b):\n    return {operand} and a.n == b.n\n");
-            Source::parse(python, text).unwrap()
-        });
+        let [old, new] = versions([
+            "return type(a) == type(b) and a.n == b.n",
+            "return isinstance(a, type(b)) and a.n == b.n",
+        ]);
         let statements = rewritten(&old, &new).unwrap();
         let mut faults = statements[0].faults.iter().map(|one| one.describe(&new));
         assert!(faults.any(|one| one == "`True` in place of `isinstance(a, type(b))`"));
@@ -170,11 +177,7 @@ mod tests {
 
     #[test]
     fn a_statement_with_operands_must_still_be_seen_to_matter() {
-        let python = smallcode_languages::language_of("a.py").unwrap();
-        let [old, new] = ["a.m", "a.n"].map(|operand| {
-            let text = format!("def f(a, b):\n    b.add({operand} or b)\n");
-            Source::parse(python, text).unwrap()
-        });
+        let [old, new] = versions(["b.add(a.m or b)", "b.add(a.n or b)"]);
         let statements = rewritten(&old, &new).unwrap();
         let faults = statements[0].faults.iter();
         let replacements: Vec<_> = faults.map(|one| &one.replacement).collect();
